@@ -1,0 +1,109 @@
+#pragma once
+
+#include <coroutine>
+#include <cstddef>
+#include <exception>
+#include <optional>
+#include <utility>
+
+namespace cowrk {
+
+template <class T = void>
+class task;
+
+/// Not part of the API: names in here may change in any release.
+namespace detail {
+
+void* allocate_frame(std::size_t size);
+void free_frame(void* frame, std::size_t size) noexcept;
+
+struct promise_base {
+  struct resume_parent {
+    [[nodiscard]] bool await_ready() const noexcept { return false; }
+    template <class Promise>
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<Promise> self) noexcept {
+      const std::coroutine_handle<> next = self.promise().parent;
+      if (next) return next;
+      return std::noop_coroutine();
+    }
+    void await_resume() const noexcept {}
+  };
+
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete below is its match.
+  static void* operator new(std::size_t size) { return allocate_frame(size); }
+  static void operator delete(void* frame, std::size_t size) noexcept { free_frame(frame, size); }
+
+  std::suspend_always initial_suspend() noexcept { return {}; }
+  resume_parent final_suspend() noexcept { return {}; }
+  void unhandled_exception() noexcept { exception = std::current_exception(); }
+
+  std::coroutine_handle<> parent;
+  std::exception_ptr exception;
+};
+
+template <class T>
+struct promise : promise_base {
+  task<T> get_return_object() noexcept;
+  void return_value(T returned) { value.emplace(std::move(returned)); }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a task ends with a value or an exception.
+  T take() { return std::move(*value); }
+
+  std::optional<T> value;
+};
+
+template <>
+struct promise<void> : promise_base {
+  task<> get_return_object() noexcept;
+  void return_void() const noexcept {}
+  void take() const noexcept {}
+};
+
+}  // namespace detail
+
+/// A coroutine that starts when it is awaited and gives its value, or its exception, to the awaiter.
+template <class T>
+class [[nodiscard]] task {
+ public:
+  using promise_type = detail::promise<T>;
+
+  task(task&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
+  task& operator=(task&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~task() {
+    if (handle_) handle_.destroy();
+  }
+
+  [[nodiscard]] bool await_ready() const noexcept { return false; }
+
+  // A plain call keeps the stack flat when tasks finish at once; symmetric transfer does not at -O0.
+  bool await_suspend(std::coroutine_handle<> parent) {
+    handle_.resume();
+    if (handle_.done()) return false;
+    handle_.promise().parent = parent;
+    return true;
+  }
+
+  T await_resume() {
+    if (handle_.promise().exception) std::rethrow_exception(handle_.promise().exception);
+    return handle_.promise().take();
+  }
+
+ private:
+  friend promise_type;
+  explicit task(std::coroutine_handle<promise_type> handle) noexcept : handle_(handle) {}
+
+  std::coroutine_handle<promise_type> handle_;
+};
+
+template <class T>
+task<T> detail::promise<T>::get_return_object() noexcept {
+  return task<T>(std::coroutine_handle<promise>::from_promise(*this));
+}
+
+inline task<> detail::promise<void>::get_return_object() noexcept {
+  return task<>(std::coroutine_handle<promise>::from_promise(*this));
+}
+
+}  // namespace cowrk

@@ -1,0 +1,130 @@
+#include "core/files.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/errors.hpp"
+#include "core/text.hpp"
+
+namespace cowrk {
+namespace {
+
+int output_descriptor = STDOUT_FILENO;
+
+[[noreturn]] void cannot_write(std::string_view name, int number) {
+  fail("cannot write {}: {}", name, describe_errno(number));
+}
+
+int write_fully(int fd, std::string_view bytes) noexcept {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {
+      pollfd room{fd, POLLOUT, 0};
+      ::poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+descriptor open_for_writing(const std::string& path, int flags, std::string_view name) {
+  descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666));
+  if (!file) cannot_write(name, errno);
+  return file;
+}
+
+std::string draft_path(const std::string& path) { return fmt::format("{}.{}.part", path, getpid()); }
+
+}  // namespace
+
+std::string read_file(const std::string& path) {
+  const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string content;
+  std::array<char, 16384> block{};
+  while (file) {
+    const ssize_t count = ::read(file.get(), block.data(), block.size());
+    if (count == 0) return content;
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) content.append(block.data(), static_cast<std::size_t>(count));
+    if (content.size() > INT_MAX) fail("cannot read {}: it is larger than 2 GiB", quote(path));
+  }
+  const int number = errno;
+  fail("cannot read {}: {}", quote(path), describe_errno(number));
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view name) {
+  if (const int number = write_fully(fd, bytes)) cannot_write(name, number);
+}
+
+void print_output(std::string_view text) {
+  if (std::fflush(stdout) != 0) cannot_write("standard output", errno);
+  write_all(output_descriptor, text, "standard output");
+}
+
+void reserve_standard_output() {
+  if (output_descriptor != STDOUT_FILENO) return;
+  output_descriptor = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+void print_diagnostic(std::string_view text) noexcept { write_fully(STDERR_FILENO, text); }
+
+output_file::output_file(std::string path) : path_(std::move(path)) {
+  if (is_standard_output()) return;
+  if (path_.empty()) fail("the file name is empty");
+  struct stat status{};
+  if (::stat(path_.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) cannot_write(quote(path_), EISDIR);
+    if (::access(path_.c_str(), W_OK) != 0) cannot_write(quote(path_), errno);
+    in_place_ = !S_ISREG(status.st_mode) || path_.starts_with("/dev/std") || path_.starts_with("/dev/fd/");
+    if (in_place_) return;
+    // Renaming over a symbolic link would replace the link, not the file.
+    std::array<char, PATH_MAX> target{};
+    if (::realpath(path_.c_str(), target.data()) != nullptr) path_ = target.data();
+  }
+  open_for_writing(draft_path(path_), O_CREAT | O_EXCL, quote(path_));
+  ::unlink(draft_path(path_).c_str());
+}
+
+void output_file::replace(std::string_view content) {
+  if (!can_be_rewritten()) {
+    append(content);
+    return;
+  }
+  const std::string draft = draft_path(path_);
+  const descriptor file = open_for_writing(draft, O_CREAT | O_EXCL, quote(path_));
+  struct stat old{};
+  if (::stat(path_.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & 0777U);
+  int number = write_fully(file.get(), content);
+  if (number == 0 && (::fsync(file.get()) != 0 || std::rename(draft.c_str(), path_.c_str()) != 0))
+    number = errno;
+  if (number == 0) return;
+  ::unlink(draft.c_str());
+  cannot_write(quote(path_), number);
+}
+
+void output_file::append(std::string_view records) {
+  if (is_standard_output()) {
+    print_output(records);
+    return;
+  }
+  if (!stream_) stream_ = open_for_writing(path_, in_place_ ? O_APPEND : O_CREAT | O_TRUNC, quote(path_));
+  const off_t whole_records = ::lseek(stream_.get(), 0, SEEK_CUR);
+  if (const int number = write_fully(stream_.get(), records)) {
+    if (!in_place_) [[maybe_unused]]
+      const int ignored = ::ftruncate(stream_.get(), whole_records);
+    cannot_write(quote(path_), number);
+  }
+}
+
+}  // namespace cowrk

@@ -1,0 +1,125 @@
+#include "core/text.hpp"
+
+#include <fmt/core.h>
+#include <boost/beast/core/detail/base64.hpp>
+
+#include <algorithm>
+
+namespace cowrk {
+namespace {
+
+constexpr auto same_letter = [](char a, char b) { return to_lower(a) == to_lower(b); };
+
+}  // namespace
+
+std::string to_lower(std::string_view text) {
+  std::string lowered(text);
+  for (char& c : lowered) c = to_lower(c);
+  return lowered;
+}
+
+bool equals_ignoring_case(std::string_view a, std::string_view b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), same_letter);
+}
+
+bool equals_any_ignoring_case(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::any_of(choices.begin(), choices.end(),
+                     [&](std::string_view choice) { return equals_ignoring_case(text, choice); });
+}
+
+bool contains_ignoring_case(std::string_view text, std::string_view part) {
+  return std::search(text.begin(), text.end(), part.begin(), part.end(), same_letter) != text.end();
+}
+
+std::string_view trim(std::string_view text) {
+  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view piece = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), piece.size() + 1));
+  return piece;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces(
+      static_cast<std::size_t>(std::count(text.begin(), text.end(), separator)) + 1);
+  for (std::string_view& piece : pieces) piece = trim(take_until(text, separator));
+  return pieces;
+}
+
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+  std::string joined;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) joined += separator;
+    joined += piece;
+  }
+  return joined;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char c : valid_utf8(text)) {
+    if (c == '\n') {
+      shown += "\\n";
+    } else if (c == '\r') {
+      shown += "\\r";
+    } else if (is_control(c)) {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    } else {
+      shown += c;
+    }
+  }
+  return shown;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 200;
+  return fmt::format("'{}{}'", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
+}
+
+std::size_t utf8_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return 1;
+  const std::size_t length = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
+  char32_t code = lead & (0x7fU >> length);
+  for (const unsigned char next : text.substr(1, length - 1)) {
+    if ((next & 0xc0U) != 0x80) return 0;
+    code = code << 6U | (next & 0x3fU);
+  }
+  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+  return overlong || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
+}
+
+std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    valid += length > 0 ? text.substr(0, length) : "\xef\xbf\xbd";
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return valid;
+}
+
+std::string to_base64(std::string_view bytes) {
+  namespace base64 = boost::beast::detail::base64;
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  namespace base64 = boost::beast::detail::base64;
+  while (text.ends_with('=')) text.remove_suffix(1);
+  std::string bytes(base64::decoded_size(text.size()) + 3, '\0');
+  const auto [written, read] = base64::decode(bytes.data(), text.data(), text.size());
+  if (read != text.size()) return std::nullopt;
+  bytes.resize(written);
+  return bytes;
+}
+
+}  // namespace cowrk

@@ -1,0 +1,195 @@
+#include "io/executor.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+
+#include "core/frame_pool.hpp"
+
+namespace cowrk::io {
+
+using namespace std::chrono_literals;
+
+void waiter::await_suspend(std::coroutine_handle<> handle) {
+  handle_ = handle;
+  if (queue_ != nullptr) queue_->push_back(*this);
+  if (deadline != never) loop_.timers_.add(*this);
+}
+
+void waiter::wake(bool notified) {
+  notified_ = notified;
+  unlink();
+  loop_.timers_.remove(*this);
+  loop_.ready_.push_back(handle_);
+}
+
+/// The outermost frame of a spawned task. It frees itself when the task ends.
+struct executor::root_task {
+  struct promise_type : detail::promise_base, list_link {
+    root_task get_return_object() { return {this}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() const noexcept {}
+    auto handle() { return std::coroutine_handle<promise_type>::from_promise(*this); }
+  };
+
+  promise_type* promise;
+};
+
+executor::executor(const executor_options& options)
+    : buffers_(options.recv_buffer), stop_flag_(options.stop_flag) {
+  // By default the kernel may add 50 us to every timed wait.
+  prctl(PR_SET_TIMERSLACK, 1UL);
+}
+
+executor::~executor() { trim_frame_pool(); }
+
+executor::root_task executor::supervise(task<> work) {
+  try {
+    co_await work;
+  } catch (...) {
+    if (!failure_) failure_ = std::current_exception();
+    stop();
+  }
+}
+
+void executor::spawn(task<> work) {
+  root_task::promise_type& root = *supervise(std::move(work)).promise;
+  tasks_.push_back(root);
+  ready_.push_back(root.handle());
+}
+
+void executor::run() {
+  now_ = clock::now();
+  while (true) {
+    run_ready();
+    if (stopping_ || !tasks_.linked()) break;
+    wait_and_dispatch();
+    while (timers_.earliest() <= now_) static_cast<waiter&>(timers_.top()).wake(false);
+    if (next_sweep_ <= now_) sweep_deadlines();
+  }
+  shut_down();
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void executor::run_ready() {
+  // A few rounds let a chain of wake-ups share one submission, yet I/O and timers are never starved.
+  for (int round = 0; round < 3 && !ready_.empty(); ++round) {
+    resuming_.swap(ready_);
+    for (const std::coroutine_handle<> handle : resuming_) {
+      if (!stopping_) resume(handle);
+    }
+    resuming_.clear();
+  }
+}
+
+void executor::wait_and_dispatch() {
+  time_point until = std::min(timers_.earliest(), next_sweep_);
+  if (stop_flag_ != nullptr) {
+    if (stop_flag_->load(std::memory_order_relaxed)) {
+      stop();
+      return;
+    }
+    if (next_stop_check_ <= now_) next_stop_check_ = now_ + 100ms;
+    until = std::min(until, next_stop_check_);
+  }
+
+  const bool precise = precise_deadline_ != never && precise_deadline_ - wake_margin_ < until;
+  if (precise) {
+    until = precise_deadline_ - wake_margin_;
+    now_ = clock::now();
+  }
+  const time_point before = now_;
+  const bool waits = ready_.empty() && until > before;
+  const bool spins = precise && ready_.empty() && !waits;
+  const bool dispatched = turn(waits ? until : time_point{});
+  now_ = clock::now();
+
+  if (spins && !dispatched) idle_polling_ += now_ - before;
+  if (precise && waits && !dispatched) {
+    // The margin settles where nine wake-ups in ten are in time.
+    wake_margin_ += now_ > precise_deadline_ ? 1800ns : -200ns;
+    wake_margin_ = std::clamp<duration>(wake_margin_, 5us, 150us);
+  }
+  if (precise_deadline_ <= now_) precise_deadline_ = never;
+}
+
+void executor::sweep_deadlines() {
+  time_point earliest = never;
+  for (const socket_state& socket : sockets_) {
+    for (operation* op : {socket.reader, socket.writer}) {
+      if (op == nullptr || op->timed_out) continue;
+      if (op->deadline <= now_) {
+        interrupt(*op, true);
+      } else {
+        earliest = std::min(earliest, op->deadline);
+      }
+    }
+  }
+  // A sweep visits every socket, so the more there are, the less often it may run.
+  const duration pause = 1ms + 2us * static_cast<std::int64_t>(sockets_.size());
+  next_sweep_ = std::max(earliest, now_ + pause);
+}
+
+void executor::interrupt(operation& op, bool timed_out) {
+  op.timed_out = op.timed_out || timed_out;
+  if (op.in_kernel) {
+    cancel_in_kernel(op);
+    return;
+  }
+  op.result = timed_out ? -ETIME : -ECANCELED;
+  detach(op);
+  ready_.push_back(op.waiter);
+}
+
+socket_state& executor::adopt(int fd) {
+  if (spare_sockets_.empty()) spare_sockets_.push_back(&sockets_.emplace_back());
+  socket_state& socket = *spare_sockets_.back();
+  spare_sockets_.pop_back();
+  socket = {.fd = fd};
+  return socket;
+}
+
+void executor::cancel(socket_state& socket) {
+  for (operation* op : {socket.reader, socket.writer}) {
+    if (op != nullptr) interrupt(*op, false);
+  }
+}
+
+void executor::release(socket_state& socket, bool keep_descriptor) {
+  cancel(socket);
+  for (operation* op : {socket.reader, socket.writer}) {
+    if (op != nullptr) detach(*op);
+  }
+  close_socket(socket, keep_descriptor);
+}
+
+bool executor::hung_up(socket_state& socket) {
+  return socket.hung_up || (!watches(socket) && ask_kernel(socket, POLLRDHUP));
+}
+
+bool executor::has_input(socket_state& socket) {
+  if (socket.queued > 0) return true;
+  if (socket.armed || (watches(socket) && !socket.readable)) return false;
+  return socket.readable = ask_kernel(socket, POLLIN);
+}
+
+bool executor::ask_kernel(const socket_state& socket, short event) {
+  pollfd probe{socket.fd, event, 0};
+  ++system_calls_;
+  return ::poll(&probe, 1, 0) > 0;
+}
+
+void executor::shut_down() noexcept {
+  stopping_ = true;
+  drain();
+  timers_.clear();
+  for (socket_state& socket : sockets_) socket.reader = socket.writer = nullptr;
+  while (tasks_.linked()) static_cast<root_task::promise_type*>(tasks_.next())->handle().destroy();
+  drain();
+  ready_.clear();
+  precise_deadline_ = next_sweep_ = never;
+  stopping_ = false;
+}
+
+}  // namespace cowrk::io

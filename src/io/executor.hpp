@@ -1,0 +1,212 @@
+#pragma once
+
+#include <cowrk/task.hpp>
+
+#include <cerrno>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/list_link.hpp"
+#include "core/timer_heap.hpp"
+#include "io/operation.hpp"
+#include "io/options.hpp"
+
+namespace cowrk::io {
+
+class executor;
+
+/// A coroutine that waits for a time, for a notification, or for whichever comes first.
+/// Awaiting it gives true if it was notified.
+class [[nodiscard]] waiter : private timer, private list_link {
+ public:
+  waiter(executor& loop, time_point until, list_link* queue = nullptr) noexcept
+      : timer{until}, loop_(loop), queue_(queue) {}
+
+  [[nodiscard]] bool await_ready() const noexcept { return false; }
+  void await_suspend(std::coroutine_handle<> handle);
+  bool await_resume() const noexcept { return notified_; }  // NOLINT(modernize-use-nodiscard)
+
+ private:
+  friend executor;
+  friend class condition;
+  void wake(bool notified);
+
+  executor& loop_;
+  list_link* queue_;
+  std::coroutine_handle<> handle_;
+  bool notified_ = false;
+};
+
+/// Runs coroutines on one thread. Create, use and destroy it on that thread.
+class executor {
+ public:
+  executor(const executor&) = delete;
+  executor& operator=(const executor&) = delete;
+  virtual ~executor();
+
+  /// Starts `work` on the loop's next turn.
+  void spawn(task<> work);
+
+  /// Runs until every task has ended or `stop` is called, then frees the tasks that are left.
+  /// An exception that escapes a task stops the loop and is rethrown here.
+  void run();
+
+  /// Nothing is resumed after the calling coroutine suspends.
+  void stop() noexcept { stopping_ = true; }
+  [[nodiscard]] bool stopping() const noexcept { return stopping_; }
+
+  waiter sleep_until(time_point until) { return {*this, until}; }
+  waiter sleep_for(duration span) { return {*this, clock::now() + span}; }
+  /// Lets every other coroutine, and I/O, have a turn.
+  waiter yield() { return {*this, time_point{}}; }
+
+  /// Like `sleep_until`, but the loop wakes early and polls the last stretch. One such sleep at a time.
+  waiter sleep_precisely_until(time_point until) {
+    precise_deadline_ = until;
+    return {*this, until};
+  }
+
+  /// The time spent polling with nothing to do: it uses CPU, but is not work.
+  [[nodiscard]] duration idle_polling() const noexcept { return idle_polling_; }
+  [[nodiscard]] std::uint64_t system_calls() const noexcept { return system_calls_; }
+  /// When the current turn of the loop began.
+  [[nodiscard]] time_point turn_started() const noexcept { return now_; }
+
+  // The rest is for the awaitables.
+
+  /// Returns false if the operation is over and its coroutine may go on at once.
+  [[gnu::always_inline]] bool begin(operation& op) {
+    if (op.deadline <= now_) [[unlikely]] {
+      op.result = -ETIME;
+    } else if (start(op)) {
+      if (op.socket != nullptr) slot_of(op) = &op;
+      if (op.deadline < next_sweep_) next_sweep_ = op.deadline;
+      return true;
+    }
+    if (++inline_streak_ < max_inline_streak) return false;
+    op.socket = nullptr;
+    ready_.push_back(op.waiter);
+    return true;
+  }
+
+  /// Collects the outcome as the coroutine resumes.
+  void finish(operation& op) const noexcept {
+    if (!op.in_kernel) return;
+    op.in_kernel = false;
+    op.result = last_result_ == -ECANCELED && op.timed_out ? -ETIME : last_result_;
+    detach(op);
+  }
+
+  /// Takes over a non-blocking socket.
+  socket_state& adopt(int fd);
+  /// Ends the socket's pending operations with `cancelled`.
+  void cancel(socket_state& socket);
+  /// Cancels, then gives up the socket. The descriptor is closed unless the caller keeps it to close.
+  void release(socket_state& socket, bool keep_descriptor = false);
+  /// Whether the peer has closed its side. It costs a system call unless the executor is watching.
+  bool hung_up(socket_state& socket);
+  /// Whether a read would finish at once. The same holds for its cost.
+  bool has_input(socket_state& socket);
+  /// Closes a descriptor that the kernel made for an operation that was cut off by shutdown.
+  virtual void close_unclaimed(const operation& /*op*/) noexcept {}
+  /// Hands queued work to the kernel now.
+  virtual void flush() {}
+
+ protected:
+  explicit executor(const executor_options& options);
+
+  /// Returns true if `op` is pending, false if it is over and holds its result.
+  virtual bool start(operation& op) = 0;
+  /// Submits, waits until `until` at the latest, and dispatches. Returns false if nothing happened.
+  /// A time in the past means not to wait.
+  virtual bool turn(time_point until) = 0;
+  virtual void cancel_in_kernel(operation& /*op*/) {}
+  virtual void close_socket(socket_state& socket, bool keep_descriptor) = 0;
+  /// Whether `socket.hung_up` is kept up to date.
+  [[nodiscard]] virtual bool watches(const socket_state& socket) const = 0;
+  /// Returns once the kernel no longer refers to any operation.
+  virtual void drain() {}
+
+  void resume(std::coroutine_handle<> handle) {
+    inline_streak_ = 0;
+    handle.resume();
+  }
+  static void detach(operation& op) noexcept {
+    if (op.socket != nullptr) slot_of(op) = nullptr;
+    op.socket = nullptr;
+  }
+
+  /// Resumes an operation that is not in the kernel.
+  void complete(operation& op) {
+    detach(op);
+    resume(op.waiter);
+  }
+  void recycle(socket_state& socket) { spare_sockets_.push_back(&socket); }
+  [[nodiscard]] bool has_one_task() const noexcept { return tasks_.next()->next() == &tasks_; }
+  /// Frees the tasks. A derived destructor calls it, since their sockets close through virtual calls.
+  void shut_down() noexcept;
+
+  buffer_pool buffers_;
+  std::deque<socket_state> sockets_;
+  int last_result_ = 0;
+  std::uint64_t system_calls_ = 0;
+
+ private:
+  friend waiter;
+  struct root_task;
+
+  /// After this many operations finish inline in a row, the coroutine goes to the back of the queue.
+  static constexpr unsigned max_inline_streak = 16;
+
+  static operation*& slot_of(operation& op) { return op.reads() ? op.socket->reader : op.socket->writer; }
+  bool ask_kernel(const socket_state& socket, short event);
+  root_task supervise(task<> work);
+  void run_ready();
+  void wait_and_dispatch();
+  void sweep_deadlines();
+  void interrupt(operation& op, bool timed_out);
+
+  const std::atomic<bool>* stop_flag_;
+  list_link tasks_;
+  std::vector<std::coroutine_handle<>> ready_;
+  std::vector<std::coroutine_handle<>> resuming_;
+  std::vector<socket_state*> spare_sockets_;
+  timer_heap timers_;
+  std::exception_ptr failure_;
+  time_point now_ = clock::now();
+  time_point next_sweep_ = never;
+  time_point next_stop_check_;
+  time_point precise_deadline_ = never;
+  duration wake_margin_ = std::chrono::microseconds(60);
+  duration idle_polling_{};
+  unsigned inline_streak_ = 0;
+  bool stopping_ = false;
+};
+
+/// A queue of coroutines that wait to be notified, each with a deadline of its own.
+class condition {
+ public:
+  waiter wait(executor& loop, time_point deadline = never) { return {loop, deadline, &waiters_}; }
+  [[nodiscard]] bool has_waiters() const noexcept { return waiters_.linked(); }
+
+  /// The longest waiter resumes later in this turn of the loop.
+  void notify_one() {
+    if (has_waiters()) static_cast<waiter*>(waiters_.next())->wake(true);
+  }
+  void notify_all() {
+    while (has_waiters()) notify_one();
+  }
+
+ private:
+  list_link waiters_;
+};
+
+/// Throws a setup_error if the kernel refuses that kind of executor.
+std::unique_ptr<executor> make_executor(const executor_options& options);
+
+/// Replaces `automatic` by the best kind that works here. Returns why that is not io_uring, or nothing.
+std::string settle_executor(executor_options& options);
+
+}  // namespace cowrk::io

@@ -1,0 +1,52 @@
+#include <array>
+
+#include "core/errors.hpp"
+#include "core/text.hpp"
+#include "io/executor.hpp"
+#include "io/poller.hpp"
+#include "io/readiness_executor.hpp"
+#include "io/uring_executor.hpp"
+
+namespace cowrk::io {
+namespace {
+
+constexpr std::array<std::string_view, 7> kind_names{"auto", "uring",  "uring-nb", "epoll",
+                                                     "poll", "select", "blocking"};
+
+}  // namespace
+
+std::string_view name_of(executor_kind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
+
+executor_kind parse_executor_kind(std::string_view name) {
+  for (std::size_t i = 0; i < kind_names.size(); ++i) {
+    if (name == kind_names[i]) return static_cast<executor_kind>(i);
+  }
+  fail("{} is not an executor; choose from {}", quote(name),
+       join({kind_names.begin(), kind_names.end()}, ", "));
+}
+
+std::unique_ptr<executor> make_executor(const executor_options& options) {
+  switch (options.kind) {
+    case executor_kind::epoll: return make_readiness_executor(options, make_epoll_poller());
+    case executor_kind::select: return make_readiness_executor(options, make_select_poller());
+    case executor_kind::poll:
+    case executor_kind::blocking: return make_readiness_executor(options, make_poll_poller());
+    default: return make_uring_executor(options);
+  }
+}
+
+std::string settle_executor(executor_options& options) {
+  const bool automatic = options.kind == executor_kind::automatic;
+  if (automatic) options.kind = executor_kind::uring;
+  if (options.kind != executor_kind::uring && options.kind != executor_kind::uring_unbatched) return {};
+  try {
+    probe_uring(options);
+    return {};
+  } catch (const setup_error& refusal) {
+    if (!automatic || options.sqpoll_idle) fail("{}; use --executor epoll", refusal.what());
+    options.kind = executor_kind::epoll;
+    return fmt::format("{}; using epoll instead", refusal.what());
+  }
+}
+
+}  // namespace cowrk::io
