@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/text.hpp"
+
+namespace cowrk::http {
+
+using field_list = std::vector<std::pair<std::string, std::string>>;
+
+/// Whether `text` may be a method or a field name.
+bool is_token(std::string_view text);
+
+/// Whether `text` has no line break and no control character but tabs.
+bool is_field_value(std::string_view text);
+
+/// Throws a setup_error unless the field can be sent as one line.
+void require_valid_field(std::string_view name, std::string_view value);
+
+/// Parses and checks "Name: value".
+std::pair<std::string, std::string> parse_field(std::string_view line);
+
+/// The first value of the field with that name in any case, or null.
+const std::string* find_field(const field_list& fields, std::string_view name);
+
+std::string basic_credentials(std::string_view user_and_password);
+
+/// The size of the head that starts `text`, with its blank line, or zero. Lines may end in a bare LF.
+std::size_t find_head_end(std::string_view text, std::size_t search_from = 0);
+
+/// Calls `visit(name, value)` for each field line after the first line of `head`.
+template <class Visitor>
+void for_each_field(std::string_view head, Visitor visit) {
+  take_until(head, '\n');
+  while (!head.empty()) {
+    std::size_t end = head.find('\n');
+    // A folded value goes on in lines that start with a blank.
+    while (end < head.size() - 1 && (head[end + 1] == ' ' || head[end + 1] == '\t'))
+      end = head.find('\n', end + 1);
+    const std::string_view line = head.substr(0, end);
+    head.remove_prefix(std::min(head.size(), line.size() + 1));
+    const std::size_t colon = line.find(':');
+    if (colon != std::string_view::npos) visit(line.substr(0, colon), trim(line.substr(colon + 1)));
+  }
+}
+
+}  // namespace cowrk::http

@@ -1,0 +1,83 @@
+#include "net/address.hpp"
+
+#include <netdb.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "core/errors.hpp"
+#include "core/text.hpp"
+#include "net/url.hpp"
+
+namespace cowrk::net {
+namespace {
+
+int look_up(const std::string& host, const std::string& service, int family, int flags,
+            std::vector<address>& found) {
+  addrinfo hints{};
+  hints.ai_family = family;
+  hints.ai_socktype = SOCK_STREAM;
+  hints.ai_flags = flags;
+  addrinfo* answers = nullptr;
+  const int status = getaddrinfo(host.c_str(), service.c_str(), &hints, &answers);
+  if (status != 0) return status;
+  for (const addrinfo* answer = answers; answer != nullptr; answer = answer->ai_next) {
+    address entry{.size = answer->ai_addrlen};
+    std::memcpy(&entry.storage, answer->ai_addr, answer->ai_addrlen);
+    const auto same = [&](const address& other) { return other.text() == entry.text(); };
+    if (std::none_of(found.begin(), found.end(), same)) found.push_back(entry);
+  }
+  freeaddrinfo(answers);
+  return 0;
+}
+
+}  // namespace
+
+std::string address::text() const {
+  if (family() == AF_UNIX) return reinterpret_cast<const sockaddr_un*>(&storage)->sun_path;
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  getnameinfo(get(), size, host.data(), host.size(), port.data(), port.size(),
+              NI_NUMERICHOST | NI_NUMERICSERV);
+  return host_port{host.data(), parse_number<std::uint16_t>(port.data()).value_or(0)}.text();
+}
+
+address address::of_unix_socket(const std::string& path) {
+  sockaddr_un local{AF_UNIX, {}};
+  if (path.empty() || path.size() >= sizeof local.sun_path) {
+    fail("a socket's path must have 1 to {} bytes; {} has {}", sizeof local.sun_path - 1, quote(path),
+         path.size());
+  }
+  path.copy(local.sun_path, path.size());
+  address entry{.size = sizeof local};
+  std::memcpy(&entry.storage, &local, sizeof local);
+  return entry;
+}
+
+address address::of_ip(const std::string& literal) {
+  const bool bracketed = literal.starts_with('[') && literal.ends_with(']');
+  std::vector<address> found;
+  if (look_up(bracketed ? literal.substr(1, literal.size() - 2) : literal, "0", AF_UNSPEC, AI_NUMERICHOST,
+              found) != 0) {
+    fail("{} is not an IP address; write it like 127.0.0.2 or ::1", quote(literal));
+  }
+  return found.front();
+}
+
+address address::bound_to(int fd) {
+  address entry{.size = sizeof(sockaddr_storage)};
+  getsockname(fd, reinterpret_cast<sockaddr*>(&entry.storage), &entry.size);
+  return entry;
+}
+
+std::vector<address> resolve(const std::string& host, const std::string& service, int family) {
+  std::vector<address> found;
+  if (const int status = look_up(host, service, family, 0, found)) {
+    fail("unable to resolve {}:{} {}", printable(host), printable(service), gai_strerror(status));
+  }
+  return found;
+}
+
+}  // namespace cowrk::net

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <string>
+#include <vector>
+
+namespace cowrk::net {
+
+/// An IPv4, IPv6 or Unix socket address.
+struct address {
+  sockaddr_storage storage{};
+  socklen_t size = 0;
+
+  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+  [[nodiscard]] int family() const { return storage.ss_family; }
+  /// "127.0.0.1:80", "[::1]:80" or a path.
+  [[nodiscard]] std::string text() const;
+
+  static address of_unix_socket(const std::string& path);
+  /// An IP address in digits, with port 0.
+  static address of_ip(const std::string& literal);
+  static address bound_to(int fd);
+};
+
+/// Every address of `host`. `service` is a port or its name. Throws a setup_error if there is none.
+std::vector<address> resolve(const std::string& host, const std::string& service, int family = AF_UNSPEC);
+
+}  // namespace cowrk::net

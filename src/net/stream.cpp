@@ -1,0 +1,117 @@
+#include "net/stream.hpp"
+
+#include "net/tcp.hpp"
+
+namespace cowrk::net {
+
+task<error> stream::connect(const address& remote, const address* local, time_point deadline) {
+  result<descriptor> opened = open_client_socket(remote, local);
+  if (opened.error() == errors::out_of_descriptors) {
+    // Closes may still be waiting in the submission queue.
+    loop_.flush();
+    opened = open_client_socket(remote, local);
+  }
+  if (!opened) co_return opened.error();
+  socket_ = io::socket(loop_, std::move(*opened));
+  is_tcp_ = remote.family() != AF_UNIX;
+  error failure = co_await socket_.connect(remote.get(), remote.size, deadline);
+  // A Unix socket has no retransmission: while the server's queue is full, asking again is up to us.
+  while (failure == errors::would_block) {
+    co_await loop_.sleep_for(std::chrono::milliseconds(1));
+    failure = co_await socket_.connect(remote.get(), remote.size, deadline);
+  }
+  if (failure) close();
+  co_return failure;
+}
+
+task<error> stream::start_tls(tls_context& context, const std::string& host, time_point deadline) {
+  if (!tls_) tls_ = std::make_unique<tls_client>(context);
+  tls_->start(host);
+  result<bool> done = tls_->handshake({});
+  while (true) {
+    const error send_failure = co_await io::send_all(socket_, tls_->take_output(), deadline);
+    if (!done) co_return done.error();
+    if (send_failure) co_return send_failure;
+    if (*done) break;
+    const result<io::lease> received = co_await socket_.recv(deadline);
+    if (!received) co_return received.error();
+    done = tls_->handshake(received->bytes());
+  }
+  secure_ = true;
+  co_return error{};
+}
+
+void stream::close() {
+  if (secure_ && !has_unsent() && !socket_.seen_hung_up()) {
+    tls_->say_goodbye();
+    const std::string_view alert = tls_->take_output();
+    if (!alert.empty()) ::send(socket_.fd(), alert.data(), alert.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+  if (tls_) tls_->finish();
+  socket_.reset();
+  unread_.reset();
+  secure_ = false;
+  written_ = &uncounted_;
+  unsent_ = unencrypted_ = {};
+}
+
+void stream::encrypt_next_piece(std::string_view plaintext) {
+  // In pieces, so that a large upload is not held once more for every connection.
+  piece_size_ = std::min<std::size_t>(plaintext.size(), 65536);
+  unencrypted_ = plaintext.substr(piece_size_);
+  unsent_ = {};
+  if (plaintext.empty()) return;
+  tls_->encrypt(plaintext.substr(0, piece_size_));
+  unsent_ = tls_->take_output();
+}
+
+task<error> stream::flush(time_point deadline) {
+  while (has_unsent() && !abandon_send_) {
+    const result<std::size_t> sent = co_await send_some(deadline);
+    if (!sent) co_return sent.error();
+    advance(*sent);
+  }
+  co_return error{};
+}
+
+task<error> stream::send(std::string_view bytes, time_point deadline) {
+  if (ended()) co_return ended();
+  stage(bytes);
+  const error failure = co_await flush(deadline);
+  co_return failure;
+}
+
+task<error> stream::recv(std::string& into, time_point deadline) {
+  const std::size_t before = into.size();
+  if (unread_) into += *std::exchange(unread_, nullptr);
+  if (secure_ && tls_->has_early_input()) into += tls_->decrypt({});
+  while (into.size() == before) {
+    if (ended()) co_return ended();
+    const result<io::lease> received = co_await socket_.recv(deadline);
+    if (!received) co_return received.error();
+    into += decode(*received);
+  }
+  co_return error{};
+}
+
+void stream::send_rest_in_background() {
+  sending_ = true;
+  loop_.spawn(send_rest());
+}
+
+task<> stream::send_rest() {
+  // A failure needs no report of its own: the reader meets the same broken connection.
+  co_await flush(never);
+  sending_ = abandon_send_ = false;
+  sent_.notify_all();
+}
+
+task<> stream::finish_sending(time_point deadline) {
+  if (sending_) co_await sent_.wait(loop_, deadline);
+  if (!sending_) co_return;
+  abandon_send_ = true;
+  socket_.cancel();
+  co_await sent_.wait(loop_);
+}
+
+}  // namespace cowrk::net

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <memory>
+
+#include "io/socket.hpp"
+#include "net/address.hpp"
+#include "net/tls.hpp"
+
+namespace cowrk::net {
+
+/// A connection that is plain or TLS. It can be closed and connected again.
+///
+/// The request path uses the steps themselves (`stage`, `send_some`, `advance`; `socket().recv`, `decode`),
+/// which need no coroutine frame. `send` and `recv` put them together.
+class stream {
+ public:
+  explicit stream(io::executor& loop) : loop_(loop) {}
+  stream(const stream&) = delete;
+  stream& operator=(const stream&) = delete;
+  ~stream() = default;
+
+  task<error> connect(const address& remote, const address* local, time_point deadline);
+  task<error> start_tls(tls_context& context, const std::string& host, time_point deadline);
+  /// No background send may be running.
+  void close();
+
+  [[nodiscard]] bool is_open() const noexcept { return static_cast<bool>(socket_); }
+  [[nodiscard]] io::socket& socket() noexcept { return socket_; }
+  /// Null on a plain connection.
+  [[nodiscard]] const tls_client* tls() const noexcept { return secure_ ? tls_.get() : nullptr; }
+  /// Whether the kernel can drop bytes unread.
+  [[nodiscard]] bool can_discard() const noexcept { return is_tcp_ && !secure_; }
+
+  task<error> send(std::string_view bytes, time_point deadline);
+  /// Appends at least one byte to `into`.
+  task<error> recv(std::string& into, time_point deadline);
+
+  /// Makes the next `recv` give `bytes` first: a server may speak right behind a proxy's answer.
+  void unread(std::string_view bytes) {
+    if (!bytes.empty()) unread_ = std::make_unique<std::string>(bytes);
+  }
+
+  /// `bytes` must stay valid until they are all sent, or the stream is closed.
+  void stage(std::string_view bytes) {
+    unsent_ = bytes;
+    if (secure_) encrypt_next_piece(bytes);
+  }
+  io::count_awaitable send_some(time_point deadline) { return socket_.send(unsent_, deadline); }
+  void advance(std::size_t sent) {
+    unsent_.remove_prefix(sent);
+    if (!secure_) {
+      *written_ += sent;
+    } else if (unsent_.empty()) {
+      *written_ += piece_size_;
+      encrypt_next_piece(unencrypted_);
+    }
+  }
+  [[nodiscard]] bool has_unsent() const noexcept { return !unsent_.empty(); }
+  /// Until the stream is closed, bytes are added to `total` as they are sent, by their size before
+  /// encryption.
+  void count_writes_in(std::uint64_t& total) noexcept { written_ = &total; }
+
+  /// Sends what is left from another coroutine, so that the caller can read meanwhile.
+  void send_rest_in_background();
+  [[nodiscard]] bool sending() const noexcept { return sending_; }
+  /// Waits for the background send until `deadline`, and then cancels it.
+  task<> finish_sending(time_point deadline);
+
+  /// The bytes that `received` stands for. They may be none, and are valid until the caller next suspends.
+  std::string_view decode(const io::lease& received) {
+    return secure_ ? tls_->decrypt(received.bytes()) : received.bytes();
+  }
+  /// Set once TLS has seen the end: nothing more will come, whether or not the socket closes.
+  [[nodiscard]] error ended() const noexcept { return secure_ ? tls_->ended() : error{}; }
+
+ private:
+  void encrypt_next_piece(std::string_view plaintext);
+  task<error> flush(time_point deadline);
+  task<> send_rest();
+
+  io::executor& loop_;
+  io::socket socket_;
+  std::string_view unsent_;
+  std::uint64_t* written_ = &uncounted_;
+  bool secure_ = false;
+  bool is_tcp_ = true;
+  bool sending_ = false;
+  bool abandon_send_ = false;
+  std::unique_ptr<tls_client> tls_;
+  std::string_view unencrypted_;
+  std::size_t piece_size_ = 0;
+  std::uint64_t uncounted_ = 0;
+  std::unique_ptr<std::string> unread_;
+  io::condition sent_;
+};
+
+}  // namespace cowrk::net

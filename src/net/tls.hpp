@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cowrk/result.hpp>
+
+#include <memory>
+#include <string>
+
+struct ssl_ctx_st;
+struct ssl_st;
+struct ssl_session_st;
+
+namespace cowrk::net {
+
+struct tls_options {
+  bool verify = false;
+  bool resume = true;
+  std::string ca_file;
+  std::string certificate_file;
+  std::string key_file;
+  /// Replaces the URL's host as the name to send and to verify.
+  std::string server_name;
+  /// "1.2" or "1.3", for instance; empty for whatever is agreed.
+  std::string version;
+  std::string ciphers;
+  bool offer_http2 = false;
+};
+
+struct tls_free {
+  void operator()(ssl_ctx_st* context) const noexcept;
+  void operator()(ssl_st* connection) const noexcept;
+  void operator()(ssl_session_st* session) const noexcept;
+};
+
+/// Client settings, and the memory that one thread decrypts into.
+class tls_context {
+ public:
+  /// Throws a setup_error that names the flag at fault.
+  explicit tls_context(const tls_options& options);
+
+ private:
+  friend class tls_client;
+
+  std::unique_ptr<ssl_ctx_st, tls_free> context_;
+  std::string server_name_;
+  std::string plaintext_;
+};
+
+/// The TLS state of one connection. It turns bytes into bytes and never sees a descriptor.
+/// It can be started again, and then offers the previous session.
+class tls_client {
+ public:
+  explicit tls_client(tls_context& context) : context_(context) {}
+  tls_client(const tls_client&) = delete;
+  tls_client& operator=(const tls_client&) = delete;
+  ~tls_client() = default;
+
+  void start(const std::string& host);
+  /// Takes the handshake as far as `input` allows. Gives true when it is done.
+  result<bool> handshake(std::string_view input);
+  [[nodiscard]] bool resumed() const;
+  [[nodiscard]] bool agreed_on_http2() const;
+
+  void encrypt(std::string_view plaintext);
+  /// The result is valid until this thread next decrypts. It is empty if no whole record has come.
+  std::string_view decrypt(std::string_view input);
+  /// Set once the peer has closed the session or broken it.
+  [[nodiscard]] error ended() const noexcept { return ended_; }
+  /// Bytes that came behind the handshake's last message, and that `decrypt` has yet to see.
+  [[nodiscard]] bool has_early_input() const noexcept { return !early_input_.empty(); }
+
+  /// The bytes to send. They stay valid until the next call.
+  std::string_view take_output();
+  /// Adds the closing alert to the output.
+  void say_goodbye();
+  void finish() noexcept;
+
+ private:
+  friend tls_context;
+  struct callbacks;
+
+  [[nodiscard]] error failure(int returned) const;
+
+  tls_context& context_;
+  std::unique_ptr<ssl_st, tls_free> connection_;
+  std::unique_ptr<ssl_session_st, tls_free> session_;
+  std::string_view input_;
+  std::string early_input_;
+  std::string output_;
+  std::string in_flight_;
+  error ended_;
+};
+
+/// The SHA-256 digest of `bytes`, in hex.
+std::string sha256_hex(std::string_view bytes);
+
+}  // namespace cowrk::net

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace cowrk::net {
+
+struct host_port {
+  /// An IPv6 literal comes without its brackets.
+  std::string host;
+  std::uint16_t port = 0;
+
+  [[nodiscard]] std::string text() const;
+  bool operator==(const host_port&) const = default;
+};
+
+struct url {
+  /// http, https, tcp or tls.
+  std::string scheme;
+  host_port server;
+  /// The host and port as typed: the Host header's value.
+  std::string authority;
+  /// The path and query as typed.
+  std::string target;
+  /// The decoded "user:password", if the URL has one.
+  std::string credentials;
+
+  [[nodiscard]] bool secure() const { return scheme == "https" || scheme == "tls"; }
+  [[nodiscard]] bool is_http() const { return scheme.starts_with("http"); }
+  /// Equal for URLs that may share a connection.
+  [[nodiscard]] std::string origin() const;
+};
+
+/// Throws a setup_error that names what is wrong.
+url parse_url(std::string_view text);
+
+/// HOST:PORT. Port 0 is allowed.
+host_port parse_host_port(std::string_view text);
+
+/// Whether `text` starts with a scheme and "://".
+bool is_absolute_url(std::string_view text);
+
+/// Resolves a Location header against the URL that gave it.
+url resolve_reference(const url& base, std::string_view reference);
+
+/// `text` with the password of a URL in it replaced by stars.
+std::string mask_password(std::string_view text);
+
+/// Escapes every byte but letters, digits and "-._~".
+void append_percent_encoded(std::string& out, std::string_view text);
+/// A "%" that two hex digits do not follow stays as it is.
+std::string percent_decode(std::string_view text);
+
+}  // namespace cowrk::net
