@@ -1,0 +1,194 @@
+#include "report/charts.hpp"
+
+#include <fmt/format.h>
+
+#include "core/errors.hpp"
+#include "core/units.hpp"
+#include "report/json_text.hpp"
+#include "report/wrk_layout.hpp"
+#include "stats/inference.hpp"
+
+namespace cowrk::report {
+namespace {
+
+constexpr const char* time_axis = "Time (s)";
+constexpr const char* rate_axis = "Rate (1/s)";
+constexpr const char* latency_axis = "Latency (ms)";
+
+chart::line rate_line(std::string name, const stats::run_result& run,
+                      std::uint64_t stats::interval::* counter) {
+  chart::line line{std::move(name)};
+  for (const stats::interval& span : run.intervals.intervals()) {
+    // The sliver that ends an interrupted run is too short to have a rate.
+    const bool is_sliver = span.length_s < run.intervals.width_s() / 10 && !line.points.empty();
+    if (span.length_s > 0 && !is_sliver)
+      line.points.push_back({span.end_s, static_cast<double>(span.*counter) / span.length_s});
+  }
+  return line;
+}
+
+/// x is 1 / (1 - percentile), so each nine takes the same room on a log axis.
+chart::line spectrum_line(std::string name, const stats::histogram& latency) {
+  chart::line line{std::move(name)};
+  for (const spectrum_point& point : percentile_spectrum(latency)) {
+    if (point.percent < 100)
+      line.points.push_back({100 / (100 - point.percent), static_cast<double>(point.value) / 1000});
+  }
+  return line;
+}
+
+chart spectrum_chart(std::vector<chart::line> lines) {
+  return {"Percentile spectrum", "Percentile (%, log scale)", latency_axis, chart::scale::percentile,
+          std::move(lines)};
+}
+
+chart::point banded(double x, std::vector<double> samples, double unit) {
+  const stats::median_estimate estimate = stats::estimate_median(std::move(samples));
+  return {x, estimate.median / unit, estimate.low / unit, estimate.high / unit};
+}
+
+/// The flag's values as numbers, if they all are plain ones.
+std::optional<std::vector<double>> as_numbers(const std::vector<std::string>& values) {
+  std::vector<double> numbers;
+  try {
+    for (const std::string& value : values) numbers.push_back(parse_amount(value));
+  } catch (const setup_error&) {
+    return std::nullopt;
+  }
+  return numbers;
+}
+
+std::vector<std::string> values_of(const std::vector<variant_runs>& groups, std::size_t flag) {
+  std::vector<std::string> values;
+  for (const variant_runs& group : groups) {
+    if (flag >= group.variant.size()) continue;
+    const std::string& value = group.variant[flag].second;
+    if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
+  }
+  return values;
+}
+
+/// The first flag with numbers runs along the x axis; the others make the lines.
+chart sweep_chart(const std::vector<variant_runs>& groups, chart drawing, const run_figure& figure,
+                  double unit) {
+  const stats::named_values& flags = groups.front().variant;
+  std::size_t axis = 0;
+  while (axis < flags.size() && !as_numbers(values_of(groups, axis))) ++axis;
+  if (axis == flags.size()) axis = 0;
+  const std::vector<std::string> values = values_of(groups, axis);
+  const std::vector<double> numbers = as_numbers(values).value_or(std::vector<double>{});
+  drawing.x_label = flags[axis].first;
+  if (numbers.empty()) {
+    drawing.x_scale = chart::scale::category;
+    drawing.categories = values;
+  } else if (const auto [low, high] = std::minmax_element(numbers.begin(), numbers.end());
+             *low > 0 && *high / *low > 20) {
+    drawing.x_scale = chart::scale::log;
+    drawing.x_label += " (log scale)";
+  }
+
+  for (const variant_runs& group : groups) {
+    if (axis >= group.variant.size()) continue;
+    const auto index = static_cast<std::size_t>(
+        std::find(values.begin(), values.end(), group.variant[axis].second) - values.begin());
+    stats::named_values others = group.variant;
+    others.erase(others.begin() + static_cast<std::ptrdiff_t>(axis));
+    const std::string name = others.empty() ? "median" : label_of(others);
+    const auto known = std::find_if(drawing.lines.begin(), drawing.lines.end(),
+                                    [&](const chart::line& line) { return line.name == name; });
+    (known != drawing.lines.end() ? *known : drawing.lines.emplace_back(chart::line{name}))
+        .points.push_back(banded(numbers.empty() ? static_cast<double>(index) : numbers[index],
+                                 group.values(figure), unit));
+  }
+  return drawing;
+}
+
+}  // namespace
+
+std::vector<chart> charts_of_run(const stats::run_result& run) {
+  const chart rate{"Rate over time",
+                   time_axis,
+                   rate_axis,
+                   chart::scale::linear,
+                   {rate_line("responses", run, &stats::interval::responses),
+                    rate_line("errors", run, &stats::interval::errors)}};
+  chart latency{
+      "Latency over time", time_axis, latency_axis, chart::scale::linear, {{"p50"}, {"p90"}, {"p99"}}};
+  for (const stats::interval& span : run.intervals.intervals()) {
+    const stats::histogram samples = span.latency.unpack();
+    auto line = latency.lines.begin();
+    for (const double percent : {50, 90, 99}) {
+      if (samples.count() > 0)
+        (line++)->points.push_back({span.end_s, static_cast<double>(samples.percentile(percent)) / 1000});
+    }
+  }
+  std::vector<chart::line> spectra{spectrum_line(run.paced ? "from the due time" : "latency", run.latency)};
+  if (run.paced) spectra.push_back(spectrum_line("from the send", run.uncorrected_latency));
+  return {rate, latency, spectrum_chart(std::move(spectra))};
+}
+
+std::vector<chart> charts_of_search(const stats::rate_search& search) {
+  std::map<double, std::array<std::vector<double>, 3>> by_rate;
+  for (const stats::probe& probe : search.probes) {
+    if (probe.rate <= 0) continue;
+    auto& [achieved, p50, p99] = by_rate[probe.rate];
+    achieved.push_back(probe.achieved);
+    p50.push_back(static_cast<double>(probe.p50_us));
+    p99.push_back(static_cast<double>(probe.p99_us));
+  }
+  const char* offered = "Offered rate (1/s, log scale)";
+  chart rate{"Achieved rate", offered, rate_axis, chart::scale::log, {{"achieved"}, {"offered"}}};
+  chart latency{"Latency by rate", offered, latency_axis, chart::scale::log, {{"p50"}, {"p99"}}};
+  for (const auto& [x, samples] : by_rate) {
+    rate.lines[0].points.push_back(banded(x, samples[0], 1));
+    rate.lines[1].points.push_back({x, x});
+    latency.lines[0].points.push_back(banded(x, samples[1], 1000));
+    latency.lines[1].points.push_back(banded(x, samples[2], 1000));
+  }
+  return {rate, latency};
+}
+
+std::vector<chart> charts_of_sweep(run_span runs) {
+  std::vector<variant_runs> groups = group_by_variant(runs);
+  if (groups.front().variant.empty()) {
+    // Plain repeats: one point for each.
+    groups.clear();
+    for (const stats::run_result& run : runs)
+      groups.push_back({{{"Repeat", std::to_string(groups.size() + 1)}}, {&run}});
+  }
+  return {sweep_chart(groups, {"Throughput", "", rate_axis}, &stats::run_result::rate, 1),
+          sweep_chart(groups, {"Latency p50", "", latency_axis}, percentile_figure(50), 1000),
+          sweep_chart(groups, {"Latency p99", "", latency_axis}, percentile_figure(99), 1000)};
+}
+
+std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets) {
+  chart rate{"Rate over time", time_axis, rate_axis};
+  std::vector<chart::line> spectra;
+  for (const titled_runs& set : sets) {
+    if (is_sweep(set.runs)) continue;
+    rate.lines.push_back(rate_line(set.title, set.runs.front(), &stats::interval::responses));
+    spectra.push_back(spectrum_line(set.title, set.runs.front().latency));
+  }
+  return spectra.size() > 1 ? std::vector{rate, spectrum_chart(spectra)} : std::vector<chart>{};
+}
+
+std::string chart_json(const chart& drawing) {
+  namespace json = boost::json;
+  json::array lines;
+  for (const chart::line& line : drawing.lines) {
+    json::array points;
+    for (const chart::point& point : line.points)
+      points.push_back(json::array{point.x, point.y, point.low, point.high});
+    lines.push_back(json::object{{"name", json_string(line.name)}, {"points", std::move(points)}});
+  }
+  json::array categories;
+  for (const std::string& name : drawing.categories) categories.push_back(json_string(name));
+  constexpr std::array scales{"linear", "log", "percentile", "category"};
+  return format_json(json::object{{"xLabel", json_string(drawing.x_label)},
+                                  {"yLabel", json_string(drawing.y_label)},
+                                  {"xScale", scales.at(static_cast<std::size_t>(drawing.x_scale))},
+                                  {"categories", std::move(categories)},
+                                  {"lines", std::move(lines)}});
+}
+
+}  // namespace cowrk::report

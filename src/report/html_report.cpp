@@ -1,0 +1,165 @@
+#include "report/html_report.hpp"
+
+#include <fmt/chrono.h>
+
+#include "core/embedded.hpp"
+#include "core/text.hpp"
+#include "report/charts.hpp"
+#include "report/result_tables.hpp"
+#include "report/text_report.hpp"
+
+namespace cowrk {
+
+/// The style sheet, then the script.
+embedded_files page_assets();
+
+namespace report {
+namespace {
+
+std::string escaped(std::string_view text) {
+  std::string html;
+  for (const char c : valid_utf8(text)) {
+    switch (c) {
+      case '&': html += "&amp;"; break;
+      case '<': html += "&lt;"; break;
+      case '>': html += "&gt;"; break;
+      case '"': html += "&quot;"; break;
+      case '\'': html += "&#39;"; break;
+      default: html += c;
+    }
+  }
+  return html;
+}
+
+/// The only way for text to get into the page.
+std::string element(std::string_view tag, std::string_view text, std::string_view style = {}) {
+  return fmt::format("<{0}{1}>{2}</{0}>\n", tag, style.empty() ? "" : fmt::format(" class=\"{}\"", style),
+                     escaped(text));
+}
+
+std::string box(std::string_view style, const std::string& html) {
+  return html.empty() ? "" : fmt::format("<div class=\"{}\">\n{}</div>\n", style, html);
+}
+
+std::string table_html(const table& rows, std::string_view style = "figures") {
+  if (rows.size() < 2) return {};
+  std::string html;
+  for (const auto& row : rows) {
+    html += "<tr>";
+    for (const std::string& cell : row) html += element(&row == rows.data() ? "th" : "td", cell);
+    html += "</tr>";
+  }
+  return box(style, "<table>" + html + "</table>");
+}
+
+std::string charts_html(const std::vector<chart>& charts) {
+  std::string html;
+  for (const chart& drawing : charts) {
+    html += fmt::format("<figure>{}<script type=\"application/json\">{}</script></figure>\n",
+                        element("figcaption", drawing.title), chart_json(drawing));
+  }
+  return box("charts", html);
+}
+
+std::string notices(const std::vector<stats::check_verdict>& checks,
+                    const std::vector<std::string>& warnings) {
+  std::string html;
+  for (const stats::check_verdict& check : checks) {
+    html += element("p", trim(format_verdicts({check})), check.passed ? "notice pass" : "notice fail");
+  }
+  for (const std::string& warning : warnings) html += element("p", "Warning: " + warning, "notice warning");
+  return html;
+}
+
+std::string headline(const stats::run_result& run) {
+  const auto card = [](std::string_view name, const std::string& value) {
+    return box("card", element("b", value) + element("span", name));
+  };
+  const auto latency = [&](double percent) {
+    return run.latency.count() > 0 ? format_microseconds(percentile_figure(percent)(run)) : "-";
+  };
+  return box("cards", card("Requests/sec", fmt::format("{:.2f}", run.rate())) + card("p50", latency(50)) +
+                          card("p99", latency(99)) + card("Max", latency(100)) +
+                          card("Responses", std::to_string(run.requests.responses)) +
+                          card("Errors", std::to_string(run.errors.total())) +
+                          card("Transfer/sec", format_binary(run.per_second(run.bytes_read)) + 'B'));
+}
+
+std::string provenance(const stats::run_result& run) {
+  const auto started = static_cast<std::time_t>(std::min(run.origin.started_at, 1e11));
+  return table_html(
+      {{"About this result", ""},
+       {"Command", join(run.origin.command_line, " ")},
+       {"Started", fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(started))},
+       {"Machine", fmt::format("{}, {}, Linux {}", run.origin.host, run.origin.cpu_model, run.origin.kernel)},
+       {"Version", "cowrk " + run.origin.version}},
+      "about");
+}
+
+std::string run_html(const stats::run_result& run) {
+  std::string html = element(
+      "p",
+      fmt::format("{} threads and {} connections on {} for {}{}", run.threads, run.connections, run.executor,
+                  format_microseconds(run.duration_s * 1e6), run.interrupted ? ", interrupted" : ""),
+      "note");
+  if (run.search) {
+    html += element("p", format_search_conclusion(*run.search, run), "notice") +
+            charts_html(charts_of_search(*run.search)) + table_html(probe_table(*run.search)) +
+            element("h2", run.search->rate > 0 ? "The run at that rate" : "The run at the lowest rate");
+  }
+  const stats::request_counts& requests = run.requests;
+  const table counts{{"Requests", "Count"},
+                     {"sent", std::to_string(requests.sent)},
+                     {"responses", std::to_string(requests.responses)},
+                     {"failed", std::to_string(requests.failed)},
+                     {"unfinished", std::to_string(requests.unfinished)},
+                     {"unsent", std::to_string(requests.unsent)}};
+  std::string tables;
+  for (const table& rows :
+       {step_table("Step", run.steps, run), step_table("Target", run.targets, run), scenario_check_table(run),
+        counts, status_table(run), cause_table(run), timing_table(run),
+        health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
+    tables += table_html(rows);
+  }
+  return html + headline(run) + notices(run.checks, run.warnings) + charts_html(charts_of_run(run)) +
+         box("tables", tables);
+}
+
+std::string sweep_html(run_span runs) {
+  return notices(sweep_verdicts(runs), sweep_warnings(runs)) + charts_html(charts_of_sweep(runs)) +
+         table_html(sweep_table(runs)) +
+         element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note");
+}
+
+}  // namespace
+
+std::string format_html(const std::vector<titled_runs>& sets) {
+  const std::string title =
+      sets.size() == 1 ? sets.front().runs.front().url : fmt::format("{} results", sets.size());
+  std::string body = element("h1", "cowrk: " + title) + charts_html(charts_of_files(sets));
+  for (const titled_runs& set : sets) {
+    if (sets.size() > 1) body += element("h2", fmt::format("{}: {}", set.title, set.runs.front().url));
+    body += (is_sweep(set.runs) ? sweep_html(set.runs) : run_html(set.runs.front())) +
+            provenance(set.runs.front());
+  }
+  return fmt::format(R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+{}<style>
+{}</style>
+</head>
+<body>
+{}<script>
+{}</script>
+</body>
+</html>
+)",
+                     element("title", "cowrk: " + title), page_assets()[0].content, body,
+                     page_assets()[1].content);
+}
+
+}  // namespace report
+}  // namespace cowrk

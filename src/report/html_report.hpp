@@ -1,0 +1,17 @@
+#pragma once
+
+#include "report/sweep.hpp"
+
+namespace cowrk::report {
+
+/// What one result file holds.
+struct titled_runs {
+  /// May be empty if it is the only one.
+  std::string title;
+  run_span runs;
+};
+
+/// One page that needs no network. Whatever came from a user or a server is escaped.
+std::string format_html(const std::vector<titled_runs>& sets);
+
+}  // namespace cowrk::report

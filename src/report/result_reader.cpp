@@ -1,0 +1,221 @@
+#include <boost/json/parse.hpp>
+
+#include <cmath>
+#include <functional>
+
+#include "core/errors.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "report/result_fields.hpp"
+#include "report/result_file.hpp"
+
+namespace cowrk::report {
+namespace {
+
+namespace json = boost::json;
+
+/// A value and where it is, so that a complaint can name the field.
+class node {
+ public:
+  node(const json::value& value, std::string path) : value_(&value), path_(std::move(path)) {}
+
+  [[noreturn]] void reject(std::string_view problem) const {
+    fail("it is damaged: {} {}", quote(path_), problem);
+  }
+
+  [[nodiscard]] bool has(const char* name) const { return object().contains(name); }
+  node operator[](const char* name) const {
+    const json::value* member = object().if_contains(name);
+    if (member == nullptr) node(*value_, path_to(name)).reject("is missing");
+    return {*member, path_to(name)};
+  }
+
+  [[nodiscard]] std::vector<std::pair<std::string, node>> members() const {
+    std::vector<std::pair<std::string, node>> found;
+    for (const auto& member : object())
+      found.emplace_back(member.key(), node(member.value(), path_to(member.key())));
+    return found;
+  }
+
+  template <class Convert>
+  [[nodiscard]] auto list(Convert convert) const {
+    if (!value_->is_array()) reject("is not an array");
+    std::vector<std::invoke_result_t<Convert, node>> items;
+    for (const json::value& item : value_->get_array()) {
+      items.push_back(std::invoke(convert, node(item, path_to(std::to_string(items.size())))));
+    }
+    return items;
+  }
+
+  [[nodiscard]] std::uint64_t count() const {
+    if (!value_->is_int64() || value_->get_int64() < 0) reject("is not a count");
+    return static_cast<std::uint64_t>(value_->get_int64());
+  }
+  [[nodiscard]] double number() const {
+    const double amount = value_->is_number() ? value_->to_number<double>() : -1;
+    if (!(amount >= 0 && amount < 1e30)) reject("is not a number in range");
+    return amount;
+  }
+  [[nodiscard]] bool flag() const {
+    if (!value_->is_bool()) reject("is not true or false");
+    return value_->get_bool();
+  }
+  [[nodiscard]] std::string text() const {
+    if (!value_->is_string()) reject("is not a string");
+    return {value_->get_string().data(), value_->get_string().size()};
+  }
+
+ private:
+  [[nodiscard]] const json::object& object() const {
+    if (!value_->is_object()) reject("is not an object");
+    return value_->get_object();
+  }
+  [[nodiscard]] std::string path_to(std::string_view name) const {
+    return path_.empty() ? std::string(name) : fmt::format("{}.{}", path_, name);
+  }
+
+  const json::value* value_;
+  std::string path_;
+};
+
+stats::histogram read_histogram(const node& from) {
+  auto samples = stats::decode(from_base64(from["histogram"].text()).value_or(""));
+  if (!samples) from["histogram"].reject("is not an HdrHistogram of three digits");
+  // Boost.JSON may be off by one in a double's last digit, and the sum is whole.
+  if (samples->count() != from["count"].count() ||
+      !samples->restore_exact(from["min"].count(), from["max"].count(), std::round(from["sum"].number()))) {
+    from.reject("contradicts its histogram");
+  }
+  return std::move(*samples);
+}
+
+void read_tally(const node& from, stats::tally& tally) {
+  for (const auto& [name, member] : request_fields) tally.requests.*member = from["requests"][name].count();
+  for (const auto& [name, member] : error_fields) tally.errors.*member = from["errors"][name].count();
+  for (const auto& [cause, count] : from["errors"]["causes"].members())
+    tally.errors.causes[cause] = count.count();
+  for (const auto& [code, count] : from["status"].members()) {
+    const auto status = parse_number<int>(code);
+    if (!status) count.reject("is not a status code");
+    tally.status[*status] = count.count();
+  }
+  tally.latency = read_histogram(from["latency_us"]);
+  const stats::request_counts& requests = tally.requests;
+  if (requests.sent != requests.responses + requests.failed + requests.unfinished ||
+      tally.errors.status > requests.responses) {
+    from["requests"].reject("does not add up");
+  }
+}
+
+std::vector<stats::step> read_steps(const node& from) {
+  std::vector<stats::step> steps;
+  for (const auto& [name, step] : from.members()) {
+    read_tally(step, steps.emplace_back());
+    steps.back().name = name;
+  }
+  return steps;
+}
+
+stats::generator_health read_health(const node& from) {
+  return {from["name"].text(), from["cpu"].number(), from["busy"].number(), from["lag_p99_us"].count(),
+          from["saturated"].flag()};
+}
+
+stats::interval read_interval(const node& from) {
+  return {from["t_s"].number(),       from["length_s"].number(),
+          from["responses"].count(),  from["errors"].count(),
+          from["bytes_read"].count(), stats::packed_histogram(read_histogram(from["latency_us"]))};
+}
+
+stats::probe read_probe(const node& from) {
+  return {from["rate"].number(),  from["achieved"].number(), from["p50_us"].count(),   from["p99_us"].count(),
+          from["errors"].count(), from["failure"].text(),    from["limited_by"].text()};
+}
+
+stats::check_verdict read_verdict(const node& from) {
+  return {from["name"].text(), from["passed"].flag(), from["observed"].text()};
+}
+
+void read_description(const node& from, stats::run_result& result) {
+  for (const auto& [name, member] : provenance_fields) result.origin.*member = from[name].text();
+  for (const auto& [name, member] : count_fields) result.*member = from[name].count();
+  for (const auto& [name, member] : flag_fields) result.*member = from[name].flag();
+  result.origin.command_line = from["command_line"].list(&node::text);
+  result.origin.started_at = from["started_at"].number();
+  result.url = from["url"].text();
+  result.executor = from["executor"].text();
+  result.duration_s = from["duration_s"].number();
+  for (const auto& [name, value] : from["settings"].members()) result.settings[name] = value.text();
+  if (from.has("variant")) {
+    for (const auto& [name, value] : from["variant"].members())
+      result.variant.emplace_back(name, value.text());
+  }
+  result.shard = {from["shard"]["index"].count(), from["shard"]["count"].count()};
+  if (result.shard.index < 1 || result.shard.index > result.shard.count)
+    from["shard"].reject("is out of range");
+}
+
+stats::run_result read_run(const node& from) {
+  stats::run_result result;
+  read_description(from, result);
+  read_tally(from, result);
+  result.bytes_read = from["bytes"]["read"].count();
+  result.bytes_written = from["bytes"]["written"].count();
+  result.full_handshakes = from["tls"]["full_handshakes"].count();
+  result.resumed_handshakes = from["tls"]["resumed_handshakes"].count();
+  for (const auto& [name, member] : histogram_fields) {
+    if (from.has(name)) result.*member = read_histogram(from[name]);
+  }
+  result.workers = from["generator"]["workers"].list(read_health);
+  result.shards = from["generator"]["shards"].list(read_health);
+  if (from["interval_s"].number() < 1e-6) from["interval_s"].reject("is too short");
+  result.intervals = stats::timeline(from["interval_s"].number(), from["intervals"].list(read_interval));
+  result.steps = read_steps(from["steps"]);
+  result.targets = read_steps(from["targets"]);
+  for (const auto& [name, tally] : from["scenario_checks"].members()) {
+    result.scenario_checks.push_back({name, tally["passed"].count(), tally["failed"].count()});
+  }
+  result.checks = from["checks"].list(read_verdict);
+  result.warnings = from["warnings"].list(&node::text);
+  if (from.has("search")) {
+    const node search = from["search"];
+    result.search = {search["rate"].number(), search["limited_by"].text(), search["probes"].list(read_probe)};
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<stats::run_result> parse_results(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  if (trim(text).empty()) fail("it is empty");
+  if (!trim(text).starts_with('{')) fail("it is not a cowrk result; write one with --json");
+  boost::system::error_code problem;
+  const json::value document = json::parse(json::string_view(text.data(), text.size()), problem);
+  if (problem) fail("it is damaged: {}", problem.message());
+
+  const json::value* format = document.get_object().if_contains("format");
+  if (format == nullptr || !format->is_int64() || format->get_int64() < 1) {
+    fail("it is not a cowrk result: it has no format number");
+  }
+  if (format->get_int64() > result_format) {
+    fail("its format is {}, newer than the {} that this cowrk reads; upgrade cowrk", format->get_int64(),
+         result_format);
+  }
+  const node root(document, "");
+  std::vector<stats::run_result> runs =
+      root.has("runs") ? root["runs"].list(read_run) : std::vector{read_run(root)};
+  if (runs.empty()) fail("it holds no runs");
+  return runs;
+}
+
+std::vector<stats::run_result> read_results(const std::string& path) {
+  const std::string text = read_file(path);
+  try {
+    return parse_results(text);
+  } catch (const setup_error& problem) {
+    fail("cannot use {}: {}", quote(path), problem.what());
+  }
+}
+
+}  // namespace cowrk::report

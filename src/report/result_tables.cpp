@@ -1,0 +1,94 @@
+#include "report/result_tables.hpp"
+
+#include <fmt/format.h>
+
+namespace cowrk::report {
+namespace {
+
+using std::to_string;
+
+std::string time_cell(std::uint64_t microseconds) {
+  return format_microseconds(static_cast<double>(microseconds));
+}
+
+std::vector<std::string> with_timings(std::vector<std::string> row, const stats::histogram& samples) {
+  if (samples.count() == 0) {
+    row.insert(row.end(), 5, "-");
+  } else {
+    row.insert(row.end(), {format_microseconds(samples.mean()), time_cell(samples.percentile(50)),
+                           time_cell(samples.percentile(90)), time_cell(samples.percentile(99)),
+                           time_cell(samples.max())});
+  }
+  return row;
+}
+
+}  // namespace
+
+table status_table(const stats::run_result& result) {
+  table rows{{"Status", "Responses"}};
+  for (const auto& [status, count] : result.status) rows.push_back({to_string(status), to_string(count)});
+  return rows;
+}
+
+table cause_table(const stats::run_result& result) {
+  table rows{{"Error cause", "Count"}};
+  for (const auto& [cause, count] : result.errors.causes) rows.push_back({cause, to_string(count)});
+  return rows;
+}
+
+table timing_table(const stats::run_result& result) {
+  table rows{{"Timing", "Count", "Mean", "p50", "p90", "p99", "Max"}};
+  const auto add = [&](std::string name, const stats::histogram& samples) {
+    if (samples.count() > 0)
+      rows.push_back(with_timings({std::move(name), to_string(samples.count())}, samples));
+  };
+  add("Connect", result.connect_time);
+  add("TLS handshake", result.handshake_time);
+  add("First byte", result.first_byte);
+  add("Wait for a connection", result.connection_wait);
+  add("Generator lag", result.lag);
+  return rows;
+}
+
+table step_table(std::string title, const std::vector<stats::step>& steps, const stats::run_result& result) {
+  table rows{{std::move(title), "Responses", "Req/Sec", "Errors", "Mean", "p50", "p90", "p99", "Max"}};
+  for (const stats::step& step : steps) {
+    rows.push_back(with_timings(
+        {step.name, to_string(step.requests.responses),
+         format_metric(result.per_second(step.requests.responses)), to_string(step.errors.total())},
+        step.latency));
+  }
+  return rows;
+}
+
+table scenario_check_table(const stats::run_result& result) {
+  table rows{{"Check", "Passed", "Failed", "Share"}};
+  for (const stats::check_tally& check : result.scenario_checks) {
+    const auto all = static_cast<double>(check.passed + check.failed);
+    rows.push_back({check.name, to_string(check.passed), to_string(check.failed),
+                    all > 0 ? format_share(static_cast<double>(check.passed) / all) : "-"});
+  }
+  return rows;
+}
+
+table health_table(const std::vector<stats::generator_health>& parts, const stats::run_result& result) {
+  table rows{{fmt::format("Generator ({})", result.executor), "CPU", "Busy", "Lag p99", "Saturated"}};
+  for (const stats::generator_health& part : parts) {
+    rows.push_back({part.name, fmt::format("{:.0f}%", part.cpu * 100),
+                    fmt::format("{:.0f}%", part.busy * 100), result.paced ? time_cell(part.lag_p99_us) : "-",
+                    part.saturated ? "yes" : "no"});
+  }
+  return rows;
+}
+
+table probe_table(const stats::rate_search& search) {
+  table rows{{"Offered/sec", "Achieved/sec", "p50", "p99", "Errors", "Verdict"}};
+  for (const stats::probe& probe : search.probes) {
+    rows.push_back({fmt::format("{:.10g}", probe.rate), fmt::format("{:.1f}", probe.achieved),
+                    time_cell(probe.p50_us), time_cell(probe.p99_us), to_string(probe.errors),
+                    probe.failure.empty() ? "pass" : "fail: " + probe.failure});
+  }
+  return rows;
+}
+
+}  // namespace cowrk::report

@@ -1,0 +1,159 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "report/json_text.hpp"
+#include "report/result_fields.hpp"
+#include "report/result_file.hpp"
+
+namespace cowrk::report {
+namespace {
+
+namespace json = boost::json;
+
+double rounded(double value, double unit) { return std::round(value * unit) / unit; }
+
+template <class Range, class Convert>
+json::array array_of(const Range& items, Convert convert) {
+  json::array array;
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+template <class Pairs>
+json::object text_members(const Pairs& pairs) {
+  json::object object;
+  for (const auto& [name, value] : pairs) object[valid_utf8(name)] = json_string(value);
+  return object;
+}
+
+template <class Owner, class Fields>
+void put_fields(json::object& object, const Owner& owner, const Fields& fields) {
+  for (const auto& [name, member] : fields) object[name] = owner.*member;
+}
+
+json::object histogram_json(const stats::histogram& samples) {
+  json::object object;
+  object["count"] = samples.count();
+  object["min"] = samples.min();
+  object["mean"] = rounded(samples.mean(), 1e3);
+  object["max"] = samples.max();
+  object["stdev"] = rounded(samples.stdev(), 1e3);
+  for (const double percent : {50.0, 75.0, 90.0, 99.0, 99.9, 99.99}) {
+    object[fmt::format("p{}", percent)] = samples.percentile(percent);
+  }
+  object["sum"] = samples.sum();
+  object["histogram"] = to_base64(stats::encode(samples));
+  return object;
+}
+
+void put_tally(json::object& object, const stats::tally& tally, const stats::run_result& run) {
+  json::object& requests = object["requests"].emplace_object();
+  put_fields(requests, tally.requests, request_fields);
+  requests["per_second"] = rounded(run.per_second(tally.requests.responses), 1e4);
+  json::object& status = object["status"].emplace_object();
+  for (const auto& [code, count] : tally.status) status[std::to_string(code)] = count;
+  json::object& errors = object["errors"].emplace_object();
+  put_fields(errors, tally.errors, error_fields);
+  json::object& causes = errors["causes"].emplace_object();
+  for (const auto& [cause, count] : tally.errors.causes) causes[cause] = count;
+  object["latency_us"] = histogram_json(tally.latency);
+}
+
+json::object steps_json(const std::vector<stats::step>& steps, const stats::run_result& run) {
+  json::object object;
+  for (const stats::step& step : steps) put_tally(object[valid_utf8(step.name)].emplace_object(), step, run);
+  return object;
+}
+
+json::object health_json(const stats::generator_health& health) {
+  return {{"name", json_string(health.name)},
+          {"cpu", rounded(health.cpu, 1e4)},
+          {"busy", rounded(health.busy, 1e4)},
+          {"lag_p99_us", health.lag_p99_us},
+          {"saturated", health.saturated}};
+}
+
+json::object interval_json(const stats::interval& span) {
+  return {{"t_s", rounded(span.end_s, 1e9)}, {"length_s", rounded(span.length_s, 1e9)},
+          {"responses", span.responses},     {"errors", span.errors},
+          {"bytes_read", span.bytes_read},   {"latency_us", histogram_json(span.latency.unpack())}};
+}
+
+json::object probe_json(const stats::probe& probe) {
+  return {{"rate", probe.rate},
+          {"achieved", rounded(probe.achieved, 1e4)},
+          {"passed", probe.failure.empty()},
+          {"p50_us", probe.p50_us},
+          {"p99_us", probe.p99_us},
+          {"errors", probe.errors},
+          {"failure", json_string(probe.failure)},
+          {"limited_by", probe.limited_by}};
+}
+
+json::object verdict_json(const stats::check_verdict& check) {
+  return {
+      {"name", json_string(check.name)}, {"passed", check.passed}, {"observed", json_string(check.observed)}};
+}
+
+void put_description(json::object& object, const stats::run_result& result) {
+  object["format"] = result_format;
+  for (const auto& [name, member] : provenance_fields) object[name] = json_string(result.origin.*member);
+  object["command_line"] = array_of(result.origin.command_line, json_string);
+  object["started_at"] = rounded(result.origin.started_at, 1e6);
+  object["url"] = json_string(result.url);
+  object["settings"] = text_members(result.settings);
+  if (!result.variant.empty()) object["variant"] = text_members(result.variant);
+  object["shard"] = json::object{{"index", result.shard.index}, {"count", result.shard.count}};
+  object["executor"] = json_string(result.executor);
+  put_fields(object, result, count_fields);
+  put_fields(object, result, flag_fields);
+  object["duration_s"] = result.duration_s;
+}
+
+json::object result_json(const stats::run_result& result) {
+  json::object object;
+  put_description(object, result);
+  put_tally(object, result, result);
+  object["bytes"] = json::object{{"read", result.bytes_read}, {"written", result.bytes_written}};
+  object["tls"] = json::object{{"full_handshakes", result.full_handshakes},
+                               {"resumed_handshakes", result.resumed_handshakes}};
+  for (const auto& [name, member] : histogram_fields) {
+    if ((result.*member).count() > 0) object[name] = histogram_json(result.*member);
+  }
+
+  json::object generator = health_json(result.generator());
+  generator.erase("name");
+  generator["workers"] = array_of(result.workers, health_json);
+  generator["shards"] = array_of(result.shards, health_json);
+  object["generator"] = std::move(generator);
+
+  object["interval_s"] = result.intervals.width_s();
+  object["intervals"] = array_of(result.intervals.intervals(), interval_json);
+  object["steps"] = steps_json(result.steps, result);
+  object["targets"] = steps_json(result.targets, result);
+  json::object& scenario_checks = object["scenario_checks"].emplace_object();
+  for (const stats::check_tally& check : result.scenario_checks) {
+    scenario_checks[valid_utf8(check.name)] =
+        json::object{{"passed", check.passed}, {"failed", check.failed}};
+  }
+  object["checks"] = array_of(result.checks, verdict_json);
+  object["warnings"] = array_of(result.warnings, json_string);
+  if (const auto& search = result.search) {
+    object["search"] = json::object{{"rate", search->rate},
+                                    {"limited_by", search->limited_by},
+                                    {"probes", array_of(search->probes, probe_json)}};
+  }
+  return object;
+}
+
+}  // namespace
+
+std::string format_result(const stats::run_result& result) { return format_json(result_json(result)); }
+
+std::string format_runs(const std::vector<stats::run_result>& runs) {
+  return format_json(json::object{{"format", result_format}, {"runs", array_of(runs, result_json)}});
+}
+
+}  // namespace cowrk::report

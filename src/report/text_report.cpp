@@ -1,0 +1,66 @@
+#include "report/text_report.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "report/result_tables.hpp"
+#include "report/wrk_layout.hpp"
+
+namespace cowrk::report {
+namespace {
+
+/// A table under a blank line, or nothing if it has only its header.
+std::string section(const table& rows) { return rows.size() > 1 ? '\n' + format_table(rows) : ""; }
+
+std::string details(const stats::run_result& result) {
+  const stats::request_counts& requests = result.requests;
+  std::string text = fmt::format(
+      "\n  Requests: sent {}, responses {}, failed {}, unfinished {}, unsent {}, resent {}\n", requests.sent,
+      requests.responses, requests.failed, requests.unfinished, requests.unsent, requests.resent);
+  text += fmt::format("  Successful requests/sec: {:.2f}\n",
+                      result.per_second(requests.responses - result.errors.status));
+  if (result.handshake_time.count() > 0) {
+    text += fmt::format("  TLS handshakes: full {}, resumed {}\n", result.full_handshakes,
+                        result.resumed_handshakes);
+  }
+  return text + section(status_table(result)) + section(cause_table(result)) + section(timing_table(result)) +
+         section(step_table("Target", result.targets, result)) +
+         section(health_table(result.workers, result));
+}
+
+}  // namespace
+
+std::string format_report(const stats::run_result& result, const text_options& options) {
+  return format_wrk_report(result, options) + section(step_table("Step", result.steps, result)) +
+         section(scenario_check_table(result)) + (options.details ? details(result) : "") +
+         section(health_table(result.shards, result));
+}
+
+std::string format_verdicts(const std::vector<stats::check_verdict>& checks) {
+  std::string text;
+  for (const stats::check_verdict& check : checks) {
+    text += fmt::format("{} {} ({})\n", check.passed ? "PASS" : "FAIL", printable(check.name),
+                        printable(check.observed));
+  }
+  return text;
+}
+
+std::string format_search(const stats::rate_search& search, const stats::run_result& winner) {
+  return fmt::format("\n{}\n{}", format_table(probe_table(search), 0),
+                     format_search_conclusion(search, winner));
+}
+
+std::string format_search_conclusion(const stats::rate_search& search, const stats::run_result& winner) {
+  std::string limit = "the server";
+  if (search.limited_by == "generator") limit = "the generator, not the server; use more threads (-t)";
+  if (search.limited_by == "connections") limit = "the number of connections; use more (-c)";
+  if (search.limited_by == "unfinished")
+    limit = "unknown: the search did not finish, and the rate is not confirmed";
+  const std::string found = search.rate > 0
+                                ? fmt::format("Highest sustainable rate: {:.10g} {}/sec", search.rate,
+                                              winner.iterations > 0 ? "iterations" : "requests")
+                                : "No rate passed";
+  return fmt::format("{}\nLimited by: {}\n", found, limit);
+}
+
+}  // namespace cowrk::report

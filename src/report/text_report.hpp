@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "stats/run_result.hpp"
+
+namespace cowrk::report {
+
+struct text_options {
+  bool distribution = false;
+  bool uncorrected = false;
+  bool details = false;
+};
+
+/// The two lines that wrk prints before a run. `length` is "10s", for instance.
+std::string format_banner(std::string_view length, std::string_view url, std::uint64_t threads,
+                          std::uint64_t connections);
+
+/// wrk's report, or wrk2's for a paced run, and then whatever else the run or the options call for.
+std::string format_report(const stats::run_result& result, const text_options& options);
+
+std::string format_verdicts(const std::vector<stats::check_verdict>& checks);
+std::string format_search(const stats::rate_search& search, const stats::run_result& winner);
+std::string format_search_conclusion(const stats::rate_search& search, const stats::run_result& winner);
+
+}  // namespace cowrk::report
