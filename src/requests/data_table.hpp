@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cowrk::requests {
+
+/// The rows of a --data file.
+class data_table {
+ public:
+  /// `wanted` are the columns that are known to be needed: they help to find the header, and must be there.
+  /// Throws a setup_error that names the file, the line and the cause.
+  data_table(std::string bytes, std::string name, const std::vector<std::string>& wanted);
+
+  [[nodiscard]] std::size_t size() const { return lines_.size(); }
+  [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const {
+    const std::size_t index = row * columns_.size() + column;
+    return {text_.data() + starts_[index], starts_[index + 1] - starts_[index]};
+  }
+
+  /// Throws if more than one column answers to the name.
+  [[nodiscard]] std::optional<std::size_t> find_column(std::string_view name) const;
+  /// Throws if there is none, too.
+  [[nodiscard]] std::size_t column(std::string_view name) const;
+  /// "FILE:LINE"
+  [[nodiscard]] std::string place_of(std::size_t row) const;
+
+ private:
+  std::string name_;
+  std::size_t header_line_ = 0;
+  std::vector<std::string> columns_;
+  std::string text_;
+  std::vector<std::size_t> starts_{0};
+  std::vector<std::uint32_t> lines_;
+};
+
+}  // namespace cowrk::requests
