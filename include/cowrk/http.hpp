@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cowrk/result.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace cowrk::detail {
+class http_client;
+struct json_document;
+}  // namespace cowrk::detail
+
+namespace cowrk::http {
+
+/// A request, built step by step. It can be sent any number of times, by any user.
+/// A method or header that could not be sent as one line throws a `setup_error`.
+class request {
+ public:
+  /// `target` is a path on the run's server, or a whole URL. Spaces and control characters in it are escaped.
+  request(std::string_view method, std::string_view target);
+
+  /// Adds a header. It replaces one of that name from -H.
+  request& header(std::string_view name, std::string_view value) &;
+  /// Adds an escaped parameter to the query.
+  request& query(std::string_view name, std::string_view value) &;
+  /// Adds an escaped field to a form body.
+  request& form(std::string_view name, std::string_view value) &;
+  /// Sets a body of JSON text. `json_quote` makes a value safe to put in it.
+  request& json(std::string text) &;
+  request& body(std::string bytes, std::string_view content_type = {}) &;
+  /// Each hop counts as a request of the step.
+  request& follow_redirects(unsigned at_most = 10) &;
+
+  // The same for a request that has no name yet.
+  request header(std::string_view name, std::string_view value) && { return std::move(header(name, value)); }
+  request query(std::string_view name, std::string_view value) && { return std::move(query(name, value)); }
+  request form(std::string_view name, std::string_view value) && { return std::move(form(name, value)); }
+  request json(std::string text) && { return std::move(json(std::move(text))); }
+  request body(std::string bytes, std::string_view content_type = {}) && {
+    return std::move(body(std::move(bytes), content_type));
+  }
+  request follow_redirects(unsigned at_most = 10) && { return std::move(follow_redirects(at_most)); }
+
+ private:
+  friend detail::http_client;
+
+  std::string method_;
+  std::string target_;
+  std::vector<std::pair<std::string, std::string>> headers_;
+  std::optional<std::string> body_;
+  std::string content_type_;
+  unsigned redirects_ = 0;
+};
+
+inline request get(std::string_view target) { return {"GET", target}; }
+inline request head(std::string_view target) { return {"HEAD", target}; }
+inline request post(std::string_view target) { return {"POST", target}; }
+inline request put(std::string_view target) { return {"PUT", target}; }
+inline request patch(std::string_view target) { return {"PATCH", target}; }
+inline request del(std::string_view target) { return {"DELETE", target}; }
+
+/// `text` as a JSON string, with its quotes.
+std::string json_quote(std::string_view text);
+/// `text` escaped for one segment of a path.
+std::string url_escape(std::string_view text);
+
+/// A response, or the reason that there is none. It owns everything that it gives views of.
+class response {
+ public:
+  /// Zero if there was no response.
+  [[nodiscard]] int status() const noexcept { return status_; }
+  /// Whether the status is 2xx and nothing failed.
+  [[nodiscard]] bool ok() const noexcept { return !error_ && status_ / 100 == 2; }
+  /// A failure to connect, a reset, a timeout, a body that cannot be decoded. It has been counted.
+  [[nodiscard]] cowrk::error error() const noexcept { return error_; }
+
+  /// The first header of that name, in any case. Empty if there is none.
+  [[nodiscard]] std::string_view header(std::string_view name) const;
+  /// Every value of the header, in order.
+  [[nodiscard]] std::vector<std::string_view> headers(std::string_view name) const;
+  [[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> headers() const;
+
+  /// With chunks joined and gzip decoded.
+  [[nodiscard]] const std::string& body() const noexcept { return body_; }
+
+  /// The JSON text of the value at a JSON Pointer such as "/items/0/id". Nothing if it is not there.
+  [[nodiscard]] std::optional<std::string> json(std::string_view pointer) const;
+  /// A string without its quotes, or any other value as JSON text. Empty if it is not there, or null.
+  [[nodiscard]] std::string json_string(std::string_view pointer) const;
+  [[nodiscard]] std::optional<double> json_number(std::string_view pointer) const;
+
+ private:
+  friend detail::http_client;
+
+  int status_ = 0;
+  cowrk::error error_;
+  std::string head_;
+  std::string body_;
+  mutable std::shared_ptr<const detail::json_document> document_;
+};
+
+}  // namespace cowrk::http

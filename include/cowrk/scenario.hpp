@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cowrk/user.hpp>
+
+#include <functional>
+#include <string>
+#include <utility>
+
+namespace cowrk {
+
+using scenario_function = std::function<task<>(user&)>;
+
+/// What a user does in one iteration. When it returns, the next one starts.
+class scenario {
+ public:
+  scenario(std::string scenario_name, scenario_function scenario_body, double scenario_weight = 1)
+      : name(std::move(scenario_name)), body(std::move(scenario_body)), weight(scenario_weight) {}
+
+  std::string name;
+  scenario_function body;
+  /// Its share of the iterations, relative to the other scenarios.
+  double weight;
+};
+
+namespace detail {
+
+/// Raised whenever a scenario built against older headers could no longer be loaded.
+inline constexpr int binary_interface = 1;
+
+bool register_scenario(int built_for, const char* name, task<> (*body)(user&), double weight = 1) noexcept;
+bool register_setup(int built_for, task<> (*body)(user&)) noexcept;
+
+}  // namespace detail
+}  // namespace cowrk
+
+#define COWRK_DETAIL_JOIN(a, b) a##b
+#define COWRK_DETAIL_ONCE(number) \
+  [[maybe_unused]] static const bool COWRK_DETAIL_JOIN(cowrk_registered_, number)
+
+/// COWRK_SCENARIO(function) or COWRK_SCENARIO(function, weight), at namespace scope.
+#define COWRK_SCENARIO(function, ...)                                  \
+  COWRK_DETAIL_ONCE(__COUNTER__) = ::cowrk::detail::register_scenario( \
+      ::cowrk::detail::binary_interface, #function, function __VA_OPT__(, ) __VA_ARGS__)
+
+/// Runs `function` once, as a user of its own, before the clock starts. Nothing that it does is counted.
+#define COWRK_SETUP(function)      \
+  COWRK_DETAIL_ONCE(__COUNTER__) = \
+      ::cowrk::detail::register_setup(::cowrk::detail::binary_interface, function)

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cowrk/http.hpp>
+#include <cowrk/random.hpp>
+#include <cowrk/stream.hpp>
+#include <cowrk/task.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cowrk {
+
+namespace detail {
+struct user_state;
+struct timer_state;
+struct data_cursor;
+}  // namespace detail
+
+/// A named part of a scenario, with a histogram and counters of its own. `user::step` gives it.
+enum class step_id : std::uint16_t {};
+
+/// Times one exchange on a raw stream, which counts as one request.
+/// If it is destroyed without `stop`, the request has failed.
+class step_timer {
+ public:
+  step_timer(step_timer&& other) noexcept;
+  step_timer& operator=(step_timer&& other) noexcept;
+  ~step_timer();
+
+  /// Counts a response, or with an error a failure by that cause. Later calls do nothing.
+  void stop(error failure = {});
+
+ private:
+  friend class user;
+  explicit step_timer(std::unique_ptr<detail::timer_state> state) noexcept;
+
+  std::unique_ptr<detail::timer_state> state_;
+};
+
+/// A row of the --data file. It stays valid for the whole run.
+class data_row {
+ public:
+  /// The cell in a column, named in any case. An unknown column throws a `setup_error`.
+  std::string_view operator[](std::string_view column) const;
+
+ private:
+  friend class user;
+  data_row(const detail::data_cursor& source, std::size_t index) : source_(&source), index_(index) {}
+
+  const detail::data_cursor* source_;
+  std::size_t index_;
+};
+
+/// One virtual user. It keeps its connection, cookies and random sequence from one iteration to the next.
+/// A user does one thing at a time, and stays on one thread.
+class user {
+ public:
+  explicit user(detail::user_state& state) noexcept : state_(state) {}
+  user(const user&) = delete;
+  user& operator=(const user&) = delete;
+  ~user() = default;
+
+  /// Counted from zero, and unique across threads and machines.
+  [[nodiscard]] std::uint64_t id() const noexcept;
+  /// How many iterations this user has finished.
+  [[nodiscard]] std::uint64_t iteration() const noexcept;
+  /// The words that follow the URL on the command line.
+  [[nodiscard]] const std::vector<std::string>& args() const noexcept;
+  /// Seeded from --seed and the user's id.
+  random_source& random() noexcept;
+  /// The next row of --data. Rows are dealt out in turn to all users, and then again from the top.
+  data_row next_row();
+  /// False once no more requests may be sent.
+  bool running();
+
+  step_id step(std::string_view name);
+  /// Counts the outcome under that name, and returns it.
+  bool check(std::string_view name, bool passed);
+
+  /// Failures are counted and come back in the response; the next request reconnects.
+  task<http::response> send(step_id step, const http::request& request);
+  task<http::response> send(step_id step, http::request&& request);
+  /// The same, in no step.
+  task<http::response> send(const http::request& request);
+  task<http::response> send(http::request&& request);
+
+  /// The value of a cookie that the jar holds, or nothing.
+  [[nodiscard]] std::string cookie(std::string_view name) const;
+  /// Stores a cookie for the whole of the run's server.
+  void set_cookie(std::string_view name, std::string_view value);
+  void clear_cookies();
+
+  /// A pause, which is in no latency.
+  task<> think(std::chrono::nanoseconds time);
+  task<> think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds longest);
+  /// A pause within an exchange: a running step timer goes on.
+  task<> sleep(std::chrono::nanoseconds time) { return think(time); }
+
+  /// Opens a stream to the run's server, or to another URL: tcp:// is plain, tls:// is TLS. A failure is
+  /// counted.
+  task<result<stream>> connect(std::string url = {});
+  /// Starts timing. It is awaited because the run may have no requests left to give.
+  task<step_timer> start(step_id step);
+
+ private:
+  detail::user_state& state_;
+};
+
+}  // namespace cowrk

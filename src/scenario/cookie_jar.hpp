@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cowrk::scenarios {
+
+/// Where a request goes, as far as cookies care.
+struct cookie_site {
+  std::string_view host;
+  /// Without the query.
+  std::string_view path;
+  bool secure = false;
+};
+
+/// One user's cookies, by RFC 6265. Times are seconds since the Unix epoch.
+class cookie_jar {
+ public:
+  static constexpr std::size_t max_cookies = 180;
+  static constexpr std::size_t max_cookie_size = 8192;
+
+  /// Takes the value of one Set-Cookie header. A cookie that the RFC says to ignore is ignored.
+  void store(std::string_view set_cookie, const cookie_site& from, std::int64_t now);
+  /// The value for a Cookie header; empty if no cookie applies.
+  [[nodiscard]] std::string header_for(const cookie_site& to, std::int64_t now) const;
+  [[nodiscard]] std::string value_of(std::string_view name, std::int64_t now) const;
+
+  [[nodiscard]] bool empty() const noexcept { return cookies_.empty(); }
+  void clear() noexcept { cookies_.clear(); }
+
+ private:
+  struct cookie {
+    std::string name;
+    std::string value;
+    std::string domain;
+    std::string path;
+    std::int64_t expires = INT64_MAX;
+    bool host_only = true;
+    bool secure = false;
+  };
+
+  static void read_attributes(std::string_view attributes, std::int64_t now, cookie& into);
+
+  /// Longest path first, and then oldest first: the order in which they are sent.
+  std::vector<cookie> cookies_;
+};
+
+/// The lenient date parser of RFC 6265, section 5.1.1.
+std::optional<std::int64_t> parse_cookie_date(std::string_view text);
+
+}  // namespace cowrk::scenarios
