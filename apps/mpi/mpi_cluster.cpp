@@ -1,0 +1,182 @@
+#include "mpi_cluster.hpp"
+
+#include <thread>
+
+#include "core/errors.hpp"
+#include "report/result_file.hpp"
+#include "report/shard_merge.hpp"
+
+namespace cowrk::mpi {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A running rank is heard from every second. One that is setting up may be compiling or reading data.
+constexpr duration silence_while_running = 20s;
+constexpr duration silence_while_setting_up = 10min;
+
+/// Whether the run ended early comes first, so that the leader can see it without parsing the rest.
+std::string pack(const load::run_outcome& outcome) {
+  const bool ended_early = outcome.result.interrupted || !outcome.failure.empty();
+  return fmt::format("{}{}{}{}", ended_early ? '!' : '.', outcome.failure, '\0',
+                     report::format_result(outcome.result));
+}
+
+load::run_outcome unpack(std::string_view packed) {
+  const std::size_t end = packed.rfind('\0');
+  return {std::move(report::parse_results(packed.substr(end + 1)).front()),
+          std::string(packed.substr(1, end - 1))};
+}
+
+std::string pack(const stats::interval& span) {
+  load::run_outcome carrier;
+  carrier.result.intervals = stats::timeline(1, {span});
+  return pack(carrier);
+}
+
+}  // namespace
+
+mpi_cluster::mpi_cluster(mailbox& post)
+    : post_(post), peers_(leads() ? static_cast<std::size_t>(post.size()) : 1) {}
+
+std::optional<stats::shard_id> mpi_cluster::shard() const {
+  return stats::shard_id{static_cast<std::uint64_t>(post_.rank()) + 1,
+                         static_cast<std::uint64_t>(post_.size())};
+}
+
+void mpi_cluster::tell_others(topic about, const std::string& content) {
+  if (!leads()) post_.post(0, about, content);
+  for (int rank = 1; leads() && rank < post_.size(); ++rank) post_.post(rank, about, content);
+}
+
+void mpi_cluster::request_stop() {
+  if (!std::exchange(stop_requested_, true) && leads()) tell_others(topic::stop);
+}
+
+void mpi_cluster::read_mail(duration silence_limit) {
+  const time_point now = clock::now();
+  if (now >= next_heartbeat_) {
+    tell_others(topic::heartbeat);
+    next_heartbeat_ = now + 1s;
+  }
+  while (std::optional<letter> mail = post_.collect()) {
+    peer& sender = peers_.at(static_cast<std::size_t>(mail->from));
+    sender.heard_at = now;
+    switch (mail->about) {
+      case topic::heartbeat: break;
+      case topic::ready: sender.readiness = std::move(mail->content); break;
+      case topic::verdict: verdict_ = std::move(mail->content); break;
+      case topic::interval:
+        sender.intervals.push_back(unpack(mail->content).result.intervals.intervals().front());
+        break;
+      case topic::stop: request_stop(); break;
+      case topic::outcome:
+        if (mail->content.starts_with('!')) request_stop();
+        sender.outcome = std::move(mail->content);
+    }
+  }
+  for (std::size_t rank = leads() ? 1 : 0; rank < peers_.size(); ++rank) {
+    if (now - peers_[rank].heard_at < silence_limit) continue;
+    mailbox::abort(
+        fmt::format("rank {} has been silent for {:.0f}s; ending the run", rank, to_seconds(silence_limit)));
+  }
+}
+
+template <class Decide>
+std::string mpi_cluster::consult(topic question, std::optional<std::string> peer::* slot, std::string own,
+                                 Decide decide) {
+  if (leads()) {
+    peers_.front().*slot = std::move(own);
+  } else {
+    tell_others(question, own);
+  }
+  const auto has_answered = [&](const peer& other) { return (other.*slot).has_value(); };
+  // MPI's own waits spin, and would take a core from the ranks that are still running.
+  while (leads() ? !std::all_of(peers_.begin(), peers_.end(), has_answered) : !verdict_) {
+    std::this_thread::sleep_for(200us);
+    read_mail(question == topic::outcome ? silence_while_running + 10ms * post_.size()
+                                         : silence_while_setting_up);
+  }
+  if (!leads()) return std::exchange(verdict_, std::nullopt).value_or("");
+
+  std::vector<std::string> answers;
+  answers.reserve(peers_.size());
+  for (peer& other : peers_) answers.push_back(std::exchange(other.*slot, std::nullopt).value_or(""));
+  std::string verdict = decide(answers);
+  tell_others(topic::verdict, verdict);
+  return verdict;
+}
+
+std::string mpi_cluster::agree(const std::string& own_failure) {
+  if (!agreed_failure_.empty()) return agreed_failure_;
+  for (peer& other : peers_) other.heard_at = clock::now();
+  agreed_failure_ =
+      consult(topic::ready, &peer::readiness, own_failure, [](const std::vector<std::string>& failures) {
+        const auto first = std::find_if(failures.begin(), failures.end(),
+                                        [](const std::string& failure) { return !failure.empty(); });
+        if (first == failures.end()) return std::string();
+        // A failure in mid-run already names its rank.
+        return first->starts_with("rank ") ? *first
+                                           : fmt::format("rank {}: {}", first - failures.begin(), *first);
+      });
+  return agreed_failure_;
+}
+
+void mpi_cluster::await_start() {
+  stop_requested_ = run_is_over_ = false;
+  if (const std::string failure = agree(""); !failure.empty()) throw setup_error(failure);
+  for (peer& other : peers_) other.heard_at = clock::now();
+}
+
+std::string mpi_cluster::part(const std::string& own_failure) { return agree(own_failure); }
+
+std::vector<stats::interval> mpi_cluster::exchange(const stats::interval* ended) {
+  if (ended != nullptr && leads()) peers_.front().intervals.push_back(*ended);
+  if (ended != nullptr && !leads()) tell_others(topic::interval, pack(*ended));
+  if (!run_is_over_) read_mail(silence_while_running);
+
+  const auto has_interval = [](const peer& other) { return !other.intervals.empty(); };
+  const auto is_awaited = [&](const peer& other) {
+    return other.intervals.empty() && !other.outcome && !run_is_over_;
+  };
+  std::vector<stats::interval> complete;
+  while (std::any_of(peers_.begin(), peers_.end(), has_interval) &&
+         std::none_of(peers_.begin(), peers_.end(), is_awaited)) {
+    stats::interval whole = std::find_if(peers_.begin(), peers_.end(), has_interval)->intervals.front();
+    bool is_first = true;
+    for (peer& other : peers_) {
+      if (other.intervals.empty()) continue;
+      if (!std::exchange(is_first, false)) whole.merge(other.intervals.front());
+      other.intervals.pop_front();
+    }
+    complete.push_back(std::move(whole));
+  }
+  return complete;
+}
+
+load::run_outcome mpi_cluster::combine(load::run_outcome own) {
+  std::string packed = pack(own);
+  if (packed.starts_with('!')) request_stop();
+  const std::string whole = consult(topic::outcome, &peer::outcome, std::move(packed),
+                                    [](const std::vector<std::string>& outcomes) {
+                                      report::shard_merger merger("rank");
+                                      load::run_outcome all;
+                                      std::map<std::string, std::string> settings;
+                                      for (std::size_t rank = 0; rank < outcomes.size(); ++rank) {
+                                        load::run_outcome part = unpack(outcomes[rank]);
+                                        // The launcher decides what belongs together, and may give each rank
+                                        // flags of its own.
+                                        if (rank == 0) settings = part.result.settings;
+                                        part.result.settings = settings;
+                                        merger.add(part.result, fmt::format("rank {}", rank));
+                                        if (all.failure.empty() && !part.failure.empty())
+                                          all.failure = fmt::format("rank {}: {}", rank, part.failure);
+                                      }
+                                      all.result = merger.finish(false);
+                                      return pack(all);
+                                    });
+  run_is_over_ = true;
+  return unpack(whole);
+}
+
+}  // namespace cowrk::mpi

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+
+#include "cli/cluster.hpp"
+#include "mailbox.hpp"
+
+namespace cowrk::mpi {
+
+/// The ranks of an MPI job. Rank 0 leads; the others talk only to it.
+class mpi_cluster final : public cli::cluster {
+ public:
+  explicit mpi_cluster(mailbox& post);
+
+  [[nodiscard]] std::optional<stats::shard_id> shard() const override;
+  [[nodiscard]] bool leads() const override { return post_.rank() == 0; }
+  void await_start() override;
+  std::vector<stats::interval> exchange(const stats::interval* ended) override;
+  [[nodiscard]] bool stop_requested() const override { return stop_requested_; }
+  load::run_outcome combine(load::run_outcome own) override;
+
+  /// Every rank's last call. Returns, on all of them, the first failure with its rank; empty if there is
+  /// none.
+  std::string part(const std::string& own_failure);
+
+ private:
+  /// What has come from another rank. The leader's own entry holds what it would have sent itself.
+  struct peer {
+    time_point heard_at;
+    std::deque<stats::interval> intervals;
+    std::optional<std::string> readiness;
+    std::optional<std::string> outcome;
+  };
+
+  /// A barrier that also spreads the first failure.
+  std::string agree(const std::string& own_failure);
+  /// Sends to the leader, and waits for its answer. The leader gets every rank's and calls `decide`.
+  template <class Decide>
+  std::string consult(topic question, std::optional<std::string> peer::* slot, std::string own,
+                      Decide decide);
+  void read_mail(duration silence_limit);
+  void tell_others(topic about, const std::string& content = {});
+  void request_stop();
+
+  mailbox& post_;
+  std::vector<peer> peers_;
+  std::optional<std::string> verdict_;
+  std::string agreed_failure_;
+  time_point next_heartbeat_;
+  bool stop_requested_ = false;
+  bool run_is_over_ = false;
+};
+
+}  // namespace cowrk::mpi

@@ -1,0 +1,14 @@
+find_package(benchmark REQUIRED)
+
+file(GLOB microbenchmarks CONFIGURE_DEPENDS micro/*.cpp)
+add_executable(cowrk-bench ${microbenchmarks} ${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp)
+target_include_directories(cowrk-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(cowrk-bench PRIVATE cowrk_engine benchmark::benchmark_main PkgConfig::liburing)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+foreach(side client server)
+  add_executable(bare-${side} bare/${side}.cpp)
+  target_link_libraries(bare-${side} PRIVATE fmt::fmt)
+endforeach()
+
+cowrk_add_scenario(one-request scenarios/one_request.cpp)

@@ -1,0 +1,150 @@
+#!/usr/bin/env python3
+"""What each feature costs, as ratios from paired rounds."""
+
+import json
+import os
+import pty
+import subprocess
+import tempfile
+import threading
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import harness
+from harness import BIN, COWRK, Command, Rounds, local_url, measure, print_header, print_row
+
+LOAD = ["-t1", "-c100", "-d1"]
+LUA = 'n = 0 function request() n = n + 1 return wrk.format(nil, "/item/" .. n) end'
+
+
+def report(title: str, rounds: Rounds, name: str, baseline: str) -> None:
+    print_row(
+        f"{title}: {name} / {baseline}", rounds.ratio(name, baseline), rounds.ratio(name, baseline, "per_cpu")
+    )
+
+
+def against(peer: str, title: str, ours: Command, theirs: Command, count: int) -> None:
+    report(title, Rounds({"cowrk": [COWRK, *ours], peer: [peer, *theirs]}, count), "cowrk", peer)
+
+
+def scripts(count: int) -> None:
+    with harness.bare_server(13, "spin") as port, tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
+        Path(script.name).write_text(LUA)
+        url = local_url(port)
+        entrants = {
+            "plain": [COWRK, *LOAD, url],
+            "scenario": [BIN / "one-request", *LOAD, url],
+            "template": [COWRK, *LOAD, "--template", "-HId: {{uuid}}", url + "{{seq}}"],
+        }
+        rounds = Rounds(entrants, count)
+        report("One request", rounds, "scenario", "plain")
+        report("Two placeholders", rounds, "template", "plain")
+        with_script = [*LOAD, "-s", script.name, url]
+        against("wrk", "Lua request()", with_script, with_script, count)
+
+
+def protocols(count: int) -> None:
+    for scheme, listen in (("http", ""), ("https", "ssl")):
+        with harness.nginx(listen) as port:
+            load = [*LOAD, local_url(port, scheme=scheme)]
+            against("wrk", f"nginx, {scheme}", load, load, count)
+            closing = [*load, "-HConnection: close"]
+            against("wrk", f"nginx, {scheme}, a connection a request", closing, closing, count)
+        with harness.nginx(f"{listen} http2") as port:
+            load = ["-t1", "-c10", local_url(port, scheme=scheme)]
+            ours, theirs = [*load, "-d1", "--http2", "--streams=32"], [*load, "-D1", "-m32"]
+            against("h2load", f"nginx, {scheme}, HTTP/2, 10 x 32 streams", ours, theirs, count)
+
+
+def live_view(count: int) -> None:
+    screen, terminal = pty.openpty()
+    threading.Thread(target=lambda: all(iter(lambda: os.read(screen, 4096), b"")), daemon=True).start()
+    with harness.bare_server(13, "spin") as port:
+        shown = [COWRK, *LOAD, local_url(port)]
+        entrants = {
+            "shown": partial(measure, shown, terminal),
+            "quiet": partial(measure, [*shown, "-q"], terminal),
+        }
+        report("Live view", Rounds(entrants, count), "shown", "quiet")
+
+
+def servers(count: int) -> None:
+    print_header("Server", "Responses a second")
+    with harness.bare_server() as bare, harness.cowrk_serve("hello") as hello:
+        rounds = Rounds(
+            {"bare": [COWRK, *LOAD, local_url(bare)], "hello": [COWRK, *LOAD, local_url(hello)]}, count
+        )
+        print_row("hello / bare server", rounds.ratio("hello", "bare"))
+    with (
+        harness.site() as folder,
+        harness.nginx() as nginx,
+        harness.cowrk_serve("files", folder) as sync,
+        harness.cowrk_serve("files", folder, "--file-io=ring") as ring,
+        harness.cowrk_serve("files", folder, "--executor=epoll") as epoll,
+    ):
+        ports = {"uring, sync": sync, "uring, ring": ring, "epoll, sync": epoll, "nginx": nginx}
+        for size in harness.FILE_SIZES:
+            rounds = Rounds(
+                {name: [COWRK, *LOAD, local_url(port, size)] for name, port in ports.items()}, count
+            )
+            for name in list(ports)[:-1]:
+                print_row(f"files, {size}: {name} / nginx", rounds.ratio(name, "nginx"))
+
+
+def latency(count: int) -> None:
+    print_header("One connection", "cowrk's median, us", "wrk's median, us", "Ratio")
+    with harness.bare_server(13, "spin") as port:
+        load = ["-t1", "-c1", "-d1", "--latency", local_url(port)]
+        rounds = Rounds({"cowrk": [COWRK, *load], "wrk": ["wrk", *load]}, count)
+    medians = [rounds.median(name, "p50_us") for name in ("cowrk", "wrk")]
+    print_row("bare server", *medians, rounds.ratio("cowrk", "wrk", "p50_us"))
+
+
+def pacing(count: int) -> None:
+    print_header("Offered a second", "Worst rate error", "Median from due, us", "From send, us", "Client CPU")
+    with harness.cowrk_serve("hello") as port:
+        for rate in (2000, 20000):
+            runs = [
+                harness.result_of("-t1", "-c10", "-d2", f"-R{rate}", local_url(port)) for _ in range(count)
+            ]
+            error = max(abs(run["requests"]["per_second"] / rate - 1) for run in runs)
+            medians = [
+                median(run[kind]["p50"] for run in runs) for kind in ("latency_us", "uncorrected_latency_us")
+            ]
+            print_row(
+                rate, f"{error:.2%}", *medians, f"{median(run['generator']['cpu'] for run in runs):.0%}"
+            )
+
+
+def coroutines(count: int) -> None:
+    print_header("Ping-pong", "Time with coroutines / by hand")
+
+    def time_of(name: str) -> harness.Sample:
+        command = [BIN / "cowrk-bench", f"--benchmark_filter=^{name}/", "--benchmark_format=json"]
+        words = harness.pinned(harness.CLIENT_CPU, [*command, "--benchmark_min_time=0.15"])
+        (run,) = json.loads(subprocess.run(words, capture_output=True, check=True).stdout)["benchmarks"]
+        return harness.Sample(1e9 / run["real_time"], 1e9 / run["cpu_time"])
+
+    for case in (f"{executor}/connections:{n}" for executor in ("uring", "epoll") for n in (1, 16, 256)):
+        rounds = Rounds(
+            {name: partial(time_of, f"{name}/{case}") for name in ("ping_pong", "ping_pong_by_hand")}, count
+        )
+        print_row(case, rounds.ratio("ping_pong_by_hand", "ping_pong"))
+
+
+RATIOS = (scripts, protocols, live_view)
+BENCHMARKS = {function.__name__: function for function in (*RATIOS, servers, latency, pacing, coroutines)}
+
+
+def main() -> None:
+    names, count = harness.read_choice(__doc__, BENCHMARKS)
+    chosen = [BENCHMARKS[name] for name in names]
+    if chosen[0] in RATIOS:
+        print_header("Comparison", "Responses a second", "A second of client CPU")
+    for function in chosen:
+        function(count)
+
+
+if __name__ == "__main__":
+    main()

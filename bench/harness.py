@@ -1,0 +1,209 @@
+"""Starts servers, runs load generators against them, and compares those in paired rounds.
+
+Clients run on the first CPU that this process may use, and servers on the last.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import random
+import re
+import resource
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = ROOT / os.environ.get("COWRK_BUILD", "build") / "bin"
+COWRK = BIN / "cowrk"
+CLIENT_CPU, SERVER_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+Command = Sequence[object]
+
+_most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+resource.setrlimit(resource.RLIMIT_NOFILE, (_most_files, _most_files))
+
+
+@dataclass
+class Sample:
+    rate: float
+    # Responses a second of the client's CPU time.
+    per_cpu: float
+    p50_us: float | None = None
+    p99_us: float | None = None
+    errors: int = 0
+
+
+def read_choice(description: str | None, known: Collection[str]) -> tuple[list[str], int]:
+    """The names on the command line, or all if it has none, and the number of rounds."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
+    parser.add_argument("--rounds", type=int, default=9)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(known):
+        parser.error(f"unknown names: {', '.join(unknown)}")
+    return [name for name in known if name in (options.names or known)], options.rounds
+
+
+def pinned(cpu: int, command: Command) -> list[str]:
+    return ["taskset", "-c", str(cpu), *map(str, command)]
+
+
+def find(program: str) -> str | None:
+    return shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin")
+
+
+def run_client(command: Command, terminal: int | None = None) -> tuple[str, float]:
+    """What the command printed, and the share of a CPU that it used."""
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as log:
+        start = time.monotonic()
+        # Some peers keep a history under $HOME.
+        environment = {**os.environ, "HOME": home, "TERM": "xterm"}
+        process = subprocess.Popen(
+            pinned(CLIENT_CPU, command), stdout=log, stderr=terminal or log, env=environment
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        busy = (usage.ru_utime + usage.ru_stime) / (time.monotonic() - start)
+        log.seek(0)
+        out = log.read()
+    if process.returncode != 0:
+        sys.exit(f"{command[0]} failed:\n{out}")
+    return out, busy
+
+
+def percentile_in(report: str, percent: int) -> float | None:
+    found = re.search(rf"^ +{percent}(?:\.000)?% +([\d.]+)(us|ms|s)", report, re.M)
+    return float(found[1]) * {"us": 1, "ms": 1e3, "s": 1e6}[found[2]] if found else None
+
+
+def measure(command: Command, terminal: int | None = None) -> Sample:
+    """One run of cowrk, wrk, h2load, gcannon or the bare client."""
+    out, busy = run_client(command, terminal)
+    if counted := re.search(r"requests in ([\d.]+)s, (\d+) responses", out):
+        rate = int(counted[2]) / float(counted[1])
+    elif stated := re.search(r"Requests/sec: *([\d.]+)|([\d.]+) req/s", out):
+        rate = float(stated[1] or stated[2])
+    else:
+        sys.exit(f"{command[0]} printed no rate:\n{out}")
+    complaints = " ".join(re.findall(r"(?:Socket errors|3xx responses):(.*)", out))
+    errors = sum(map(int, re.findall(r"\d+", complaints)))
+    return Sample(rate, rate / busy, percentile_in(out, 50), percentile_in(out, 99), errors)
+
+
+def result_of(*arguments: object) -> Any:
+    """The result file of one run of cowrk."""
+    with tempfile.NamedTemporaryFile("r") as file:
+        run_client([COWRK, "--json", file.name, *arguments])
+        return json.loads(Path(file.name).read_text())
+
+
+class Rounds:
+    """Runs every entrant once a round, in a new order. A ratio within a round cancels the machine's drift."""
+
+    def __init__(self, entrants: Mapping[str, Command | Callable[[], Sample]], count: int) -> None:
+        self.samples: dict[str, list[Sample]] = {name: [] for name in entrants}
+        for _ in range(count):
+            for name in random.sample(list(entrants), len(entrants)):
+                entrant = entrants[name]
+                sample = entrant() if callable(entrant) else measure(entrant)
+                if sample.errors:
+                    print(f"warning: {name} had {sample.errors} errors", file=sys.stderr)
+                self.samples[name].append(sample)
+
+    def median(self, name: str, figure: str = "rate") -> float:
+        return float(median(getattr(sample, figure) for sample in self.samples[name]))
+
+    def ratio(self, name: str, baseline: str, figure: str = "rate") -> float:
+        pairs = zip(self.samples[name], self.samples[baseline], strict=True)
+        return float(median(getattr(ours, figure) / getattr(theirs, figure) for ours, theirs in pairs))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells) + " |", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
+
+
+@contextlib.contextmanager
+def server(command_for: Callable[[int], Command], cpu: int | None = SERVER_CPU) -> Iterator[int]:
+    """Runs the server that `command_for` gives for a free loopback port, and yields the port."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port: int = spare.getsockname()[1]
+    command = command_for(port)
+    words = list(map(str, command)) if cpu is None else pinned(cpu, command)
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+        try:
+            while True:
+                with socket.socket() as trial:
+                    if trial.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                if process.poll() is not None:
+                    sys.exit(f"{command[0]} did not start")
+                time.sleep(0.01)
+            yield port
+        finally:
+            process.terminate()
+
+
+def cowrk_serve(*arguments: object) -> contextlib.AbstractContextManager[int]:
+    return server(lambda port: [BIN / "cowrk-serve", *arguments, f"--listen=127.0.0.1:{port}"])
+
+
+def bare_server(body_bytes: int = 13, *modes: str) -> contextlib.AbstractContextManager[int]:
+    return server(lambda port: [BIN / "bare-server", port, body_bytes, *modes])
+
+
+FILE_SIZES = {"9B": 9, "12KB": 12_000, "2.1MB": 2_100_000}
+
+
+@contextlib.contextmanager
+def site() -> Iterator[Path]:
+    """A folder with a file of each size, named for it."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, size in FILE_SIZES.items():
+            Path(folder, name).write_bytes(random.randbytes(size))
+        yield Path(folder)
+
+
+@contextlib.contextmanager
+def nginx(listen: str = "") -> Iterator[int]:
+    """One worker that answers "/" from memory, and serves a `site`. `listen` may say ssl or http2."""
+    with site() as folder:
+        key = folder / "key.pem"
+        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+        subprocess.run([*request.split(), "-keyout", key, "-out", key], check=True, capture_output=True)
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+
+        def command_for(port: int) -> Command:
+            (folder / "nginx.conf").write_text(f"""
+                daemon off; master_process off; pid nginx.pid; events {{ worker_connections 10000; }}
+                http {{
+                  {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+                  access_log off; sendfile on; tcp_nopush on; keepalive_requests 1000000000;
+                  server {{
+                    listen 127.0.0.1:{port} {listen} backlog=65535; root {folder};
+                    ssl_certificate {key}; ssl_certificate_key {key}; ssl_protocols TLSv1.3;
+                    location = / {{ return 200 "Hello, world\\n"; }}
+                  }}
+                }}""")
+            return [find("nginx"), "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
+
+        with server(command_for) as port:
+            yield port
+
+
+def local_url(port: int, path: str = "", scheme: str = "http") -> str:
+    return f"{scheme}://127.0.0.1:{port}/{path}"

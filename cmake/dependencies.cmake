@@ -1,0 +1,18 @@
+# Everything comes from system packages; scripts/packages lists Debian's names for them.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
+find_package(fmt 9 REQUIRED GLOBAL)
+find_package(OpenSSL 3 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(CLI11_INCLUDE_DIR CLI/App.hpp REQUIRED)
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.43)
+pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit>=2.1)
+
+if(COWRK_BUILD_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+  if(NOT MPI_C_FOUND)
+    message(STATUS "MPI was not found, so cowrk-mpi will not be built")
+  endif()
+endif()

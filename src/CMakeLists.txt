@@ -1,0 +1,47 @@
+# One target a layer. A layer may use only the layers and libraries that it names here.
+function(cowrk_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(cowrk_${name} OBJECT ${sources})
+  target_include_directories(cowrk_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+  list(TRANSFORM layer_USES PREPEND cowrk_)
+  target_link_libraries(cowrk_${name} PUBLIC ${layer_USES} fmt::fmt PRIVATE ${layer_LIBRARIES})
+  set(layers ${layers} cowrk_${name} PARENT_SCOPE)
+endfunction()
+
+set(layers "")
+cowrk_layer(core LIBRARIES Boost::headers Threads::Threads)
+cowrk_layer(stats LIBRARIES Boost::headers ZLIB::ZLIB)
+cowrk_layer(io USES core LIBRARIES PkgConfig::liburing)
+cowrk_layer(net USES io LIBRARIES OpenSSL::SSL)
+cowrk_layer(http USES net LIBRARIES Boost::headers PkgConfig::nghttp2)
+cowrk_layer(load USES http stats)
+target_link_libraries(cowrk_load PUBLIC Boost::headers)
+cowrk_layer(serve USES http)
+cowrk_layer(report USES core stats LIBRARIES Boost::json)
+cowrk_layer(requests USES load)
+cowrk_layer(scenario USES requests LIBRARIES Boost::json ZLIB::ZLIB)
+cowrk_layer(script USES scenario LIBRARIES PkgConfig::luajit ${CMAKE_DL_LIBS})
+cowrk_layer(cli USES script serve report)
+
+file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/cowrk/*.hpp)
+cowrk_embed(cowrk_script public_headers ${public_headers})
+cowrk_embed(cowrk_script lua_prelude script/wrk.lua)
+cowrk_embed(cowrk_report page_assets report/page.css report/charts.js)
+target_include_directories(cowrk_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+
+# Every layer, linked whole into the project's own programs.
+list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+add_library(cowrk_engine INTERFACE)
+target_link_libraries(cowrk_engine INTERFACE ${layers} ${objects})
+
+# What other projects link: it is shared, so that they need no development package but fmt's.
+add_library(cowrk_library SHARED ${objects})
+add_library(cowrk::cowrk ALIAS cowrk_library)
+set_target_properties(cowrk_library PROPERTIES OUTPUT_NAME cowrk EXPORT_NAME cowrk
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_libraries(cowrk_library PUBLIC fmt::fmt PRIVATE "$<BUILD_INTERFACE:cowrk_cli>")
+target_link_options(cowrk_library PRIVATE LINKER:-Bsymbolic-functions)
+target_compile_features(cowrk_library PUBLIC cxx_std_20)
+target_include_directories(cowrk_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

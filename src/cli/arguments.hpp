@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/errors.hpp"
+
+namespace cowrk::cli {
+
+struct flag {
+  enum trait : std::uint8_t {
+    /// Every use counts. Otherwise the last one wins.
+    repeats = 1,
+    /// The value is given only after "=".
+    optional_value = 2,
+    /// It changes what is measured: it can be swept, and results record it.
+    shapes_load = 4,
+    /// Its value may hold commas.
+    list = 8,
+    /// wrk has it, so it may be abbreviated as in wrk.
+    from_wrk = 16,
+  };
+
+  std::string_view name;
+  char letter;
+  /// Empty for a switch. "FILE" and "a|b" also drive shell completion.
+  std::string_view value_name;
+  std::string_view help;
+  unsigned traits = 0;
+
+  [[nodiscard]] bool has(trait wanted) const { return (traits & wanted) != 0; }
+};
+
+struct flag_group {
+  std::string_view title;
+  std::vector<flag> flags;
+};
+
+/// A program's command line. Help, the man page and shell completion are all made from it.
+struct command {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<std::string_view> usage;
+  std::vector<flag_group> groups;
+  /// Words that may come first.
+  std::vector<std::string_view> verbs;
+
+  [[nodiscard]] const flag* find(std::string_view flag_name) const;
+};
+
+/// The flags that were given, by long name, as text.
+class arguments {
+ public:
+  /// Throws a setup_error for an unknown flag or a missing value.
+  arguments(const command& syntax, const std::vector<std::string>& words);
+
+  std::map<std::string, std::vector<std::string>, std::less<>> flags;
+  std::vector<std::string> operands;
+
+  [[nodiscard]] bool has(std::string_view name) const { return flags.contains(name); }
+  [[nodiscard]] const std::vector<std::string>& all(std::string_view name) const;
+  [[nodiscard]] std::string text(std::string_view name) const { return has(name) ? all(name).back() : ""; }
+
+  /// Calls `use` with each value of the flag. A setup_error from it gets the flag's name in front.
+  template <class Use>
+  void each(std::string_view name, Use use) const {
+    try {
+      for (const std::string& value : all(name)) use(value);
+    } catch (const setup_error& problem) {
+      fail("--{}: {}", name, problem.what());
+    }
+  }
+
+  /// Sets `into` to the parsed value, if the flag was given.
+  template <class Target, class Parse>
+  void read(std::string_view name, Target& into, Parse parse) const {
+    each(name, [&](const std::string& value) { into = parse(value); });
+  }
+
+  /// Throws if both are given.
+  void refuse_together(std::string_view first, std::string_view second, std::string_view reason) const;
+  /// Throws if `name` is given although `satisfied` is false.
+  void require_for(std::string_view name, bool satisfied, std::string_view needed) const;
+
+  /// The index of the flag's value among `choices`, or `fallback`.
+  [[nodiscard]] std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices,
+                                   std::size_t fallback = 0) const;
+};
+
+}  // namespace cowrk::cli

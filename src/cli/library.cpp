@@ -1,0 +1,90 @@
+// The public entry points: a plan becomes a command line, so that both mean exactly the same.
+
+#include <cowrk/run.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/load_flags.hpp"
+#include "cli/process.hpp"
+#include "report/result_file.hpp"
+
+namespace cowrk {
+namespace {
+
+std::vector<std::string> words_for(const plan& what) {
+  std::vector<std::string> words;
+  if (what.threads != 0) words.push_back(fmt::format("--threads={}", what.threads));
+  if (what.connections != 0) words.push_back(fmt::format("--connections={}", what.connections));
+  if (what.duration != duration::zero())
+    words.push_back(fmt::format("--duration={:.9f}", to_seconds(what.duration)));
+  if (what.requests != 0) words.push_back(fmt::format("--requests={}", what.requests));
+  if (what.rate != 0) words.push_back(fmt::format("--rate={:.9f}", what.rate));
+  words.insert(words.end(), what.flags.begin(), what.flags.end());
+  words.emplace_back("--");
+  if (!what.url.empty()) words.push_back(what.url);
+  words.insert(words.end(), what.args.begin(), what.args.end());
+  return words;
+}
+
+}  // namespace
+
+std::uint64_t figures::sent() const { return part_->requests.sent; }
+std::uint64_t figures::responses() const { return part_->requests.responses; }
+std::uint64_t figures::failed() const { return part_->requests.failed; }
+std::uint64_t figures::errors() const { return part_->errors.total(); }
+const std::map<int, std::uint64_t>& figures::statuses() const { return part_->status; }
+double figures::per_second() const { return run_->per_second(responses()); }
+
+std::chrono::duration<double, std::micro> figures::mean_latency() const {
+  return std::chrono::duration<double, std::micro>(part_->latency.mean());
+}
+
+std::chrono::microseconds figures::latency(double percentile) const {
+  return std::chrono::microseconds(part_->latency.percentile(percentile));
+}
+
+figures summary::step(std::string_view name) const {
+  for (const stats::step& each : run_->steps) {
+    if (each.name == name) return {run_, each};
+  }
+  throw std::out_of_range(fmt::format("no step is named {}", quote(name)));
+}
+
+bool summary::passed() const { return cli::exit_code_for(*run_) == cli::exit_success; }
+const std::vector<std::string>& summary::warnings() const { return run_->warnings; }
+std::string summary::json() const { return report::format_result(*run_); }
+
+std::string summary::text() const {
+  return report::format_report(*run_, {.distribution = true, .details = true}) +
+         report::format_verdicts(run_->checks);
+}
+
+summary run(const plan& what) {
+  std::vector<std::string> words = words_for(what);
+  const cli::arguments given(cli::load_command(), words);
+  for (const std::string_view name : {"sweep", "repeat", "find-rate", "self"}) {
+    if (given.has(name)) fail("--{} is for the command line; cowrk::run makes one run against a URL", name);
+  }
+  cli::outputs out(given, true);
+  out.drop_text();
+  cli::cluster alone;
+  scenarios::scenario_set built_in{what.scenarios};
+  if (what.setup) built_in.setups.push_back(what.setup);
+  words.insert(words.begin(), "cowrk");
+  const cli::invocation call{given, cli::mask_secrets(std::move(words), given), alone, out, built_in};
+
+  cli::job prepared(call, given);
+  load::run_outcome outcome = cli::execute(call, prepared, {});
+  out.write_result(outcome.result);
+  out.finish(outcome.failure);
+  prepared.work->conclude(outcome.result);
+  const auto whole = std::make_shared<const stats::run_result>(std::move(outcome.result));
+  return {whole, *whole};
+}
+
+int run_command_line(int argc, char** argv) {
+  cli::cluster alone;
+  return cli::run_program("cowrk", argc, argv,
+                          [&](const auto& words) { return cli::cowrk_command(words, alone); });
+}
+
+}  // namespace cowrk

@@ -1,0 +1,124 @@
+#include "cli/common_flags.hpp"
+#include "cli/load_flags.hpp"
+#include "cli/manual.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+constexpr unsigned shape = flag::shapes_load;
+constexpr unsigned wrk = flag::from_wrk;
+
+flag_group run_flags() {
+  return {"The run",
+          {{"threads", 't', "N", "Threads (2)", shape | wrk},
+           {"connections", 'c', "N", "Connections, over all threads (10)", shape | wrk},
+           {"duration", 'd', "TIME", "Length of the run (10s)", shape | wrk},
+           {"requests", 'n', "N", "Send exactly this many requests", shape},
+           {"timeout", 'T', "TIME", "When a request counts as timed out (2s)", shape | wrk},
+           {"abort-on-timeout", 0, "", "Give a timed-out request up, instead of waiting on", shape},
+           {"warmup", 0, "TIME", "Send load for this long before counting", shape},
+           {"self", 0, "", "Load an embedded server on loopback, in place of a URL"}}};
+}
+
+flag_group pacing_flags() {
+  return {"Open-loop load",
+          {{"rate", 'R', "N", "Requests a second, in total; latency counts from the due time", shape | wrk},
+           {"stages", 0, "TIME:RATE,...", "Ramp linearly to each rate in turn", shape | flag::list},
+           {"arrival", 0, "uniform|poisson", "How arrivals are spaced (uniform)", shape},
+           {"dist", 'D', "fixed|exp", "The same, as wrk2's forks spell it", shape},
+           {"seed", 0, "N", "Seed of everything random; a new one each run by default", shape},
+           {"connect-rate", 0, "N", "Open this many connections a second", shape},
+           {"find-rate", 0, "", "Search for the highest rate that passes the checks"}}};
+}
+
+flag_group request_flags() {
+  return {
+      "Requests",
+      {{"header", 'H', "'NAME: VALUE'", "Add a header", shape | wrk | flag::repeats | flag::list},
+       {"method", 'm', "METHOD", "GET, or POST if there is a body", shape},
+       {"body", 'b', "TEXT", "The body", shape | flag::list},
+       {"body-file", 0, "FILE", "The body, from a file", shape},
+       {"auth", 'a', "USER:PASSWORD", "Basic authentication"},
+       {"message-size", 0, "SIZE", "Bytes in each message to a tcp:// or tls:// echo server (512)", shape}}};
+}
+
+flag_group script_flags() {
+  return {"Varying the requests",
+          {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)",
+            shape | wrk},
+           {"debug", 0, "", "Run each C++ scenario once, and print what it sends and receives"},
+           {"targets", 0, "FILE", "Send these: one '[METHOD] URL-or-path [@BODY-FILE]' a line", shape},
+           {"template", 0, "", "Fill in {{seq}}, {{rand:1:1000}} and {{uuid}} in the path, headers and body",
+            shape},
+           {"data", 0, "FILE", "CSV rows for {{column}} placeholders, or for a scenario", shape},
+           {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape}}};
+}
+
+flag_group study_flags() {
+  return {"Many runs, and many machines",
+          {{"sweep", 0, "FLAG=A,B,...", "Run once with each value of a flag, or of url", flag::repeats},
+           {"repeat", 0, "N", "Run each variant this many times, interleaved"},
+           {"shard", 0, "I/N", "Send part I of N of the load, counted from 1"},
+           {"start-at", 0, "TIME", "Start then: Unix seconds, 2030-01-31T12:00:00Z, or 12:00:00"}}};
+}
+
+flag_group connection_flags() {
+  return {"Connections",
+          {{"pipeline", 0, "N", "Send this many requests at a time", shape},
+           {"requests-per-connection", 0, "N", "Reconnect after this many requests", shape},
+           {"no-keepalive", 0, "", "Use a new connection for each request", shape},
+           {"http2", 0, "", "Speak HTTP/2", shape},
+           {"streams", 0, "N", "Concurrent HTTP/2 streams on each connection (1)", shape},
+           {"unix-socket", 0, "FILE", "Connect to this Unix socket", shape},
+           {"connect-to", 0, "HOST:PORT", "Connect here, whatever the URL says", shape},
+           {"bind", 0, "ADDR,...", "Connect from these local addresses in turn", shape | flag::list},
+           {"ipv4", '4', "", "Use IPv4 only", shape},
+           {"ipv6", '6', "", "Use IPv6 only", shape},
+           {"all-addresses", 0, "", "Spread the connections over every address of the host", shape},
+           {"proxy", 0, "URL", "Go through this HTTP proxy", shape}}};
+}
+
+flag_group tls_flags() {
+  return {"TLS",
+          {{"verify", 0, "", "Verify the server's certificate and name", shape},
+           {"cacert", 0, "FILE", "Verify against these certificates", shape},
+           {"cert", 0, "FILE", "Client certificate, as PEM", shape},
+           {"key", 0, "FILE", "Its key, unless it is in the same file"},
+           {"sni", 0, "NAME", "The name to send and to verify", shape},
+           {"tls-version", 0, "1.0|1.1|1.2|1.3", "Use only this version", shape},
+           {"ciphers", 0, "LIST", "Offer only these suites, by OpenSSL's names", shape},
+           {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape}}};
+}
+
+flag_group output_flags() {
+  return {
+      "Results",
+      {{"latency", 'L', "", "Print the latency distribution", wrk},
+       {"u_latency", 'U', "", "With -R, also print latency from the send", wrk},
+       {"batch_latency", 'B', "", "Time each pipeline as a whole", shape | wrk},
+       {"wrk-correction", 0, "", "Add wrk's synthetic samples after stalls", shape},
+       {"details", 0, "", "Print statuses, error causes, timings and the generator's health"},
+       {"check", 0, "CONDITIONS", "Exit 3 unless these hold: 'p99<20ms,errors<0.1%,rps>5k'", flag::repeats},
+       {"json", 0, "FILE", "Write the result file; - prints it in place of the text"},
+       {"csv", 0, "FILE", "Write a row for each interval, or for each run of a sweep"},
+       {"hdr-log", 0, "FILE", "Write an HdrHistogram interval log"},
+       {"html", 0, "FILE", "Write a report as one page that needs no network"},
+       {"interval", 0, "TIME", "Length of an interval (1s)"},
+       {"quiet", 'q', "", "Show no live progress"}}};
+}
+
+}  // namespace
+
+const command& load_command() {
+  static const command syntax{
+      "cowrk",
+      "an HTTP and TCP load generator on io_uring",
+      {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "compare OLD.json NEW.json [--markdown] [--max-regression 5%]",
+       "report RESULT.json... [--html FILE]", "merge SHARD.json... [--json FILE]"},
+      {run_flags(), pacing_flags(), request_flags(), script_flags(), connection_flags(), tls_flags(),
+       output_flags(), study_flags(), executor_flags(), manual_flags()},
+      {"compare", "report", "merge"}};
+  return syntax;
+}
+
+}  // namespace cowrk::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+namespace cowrk::cli {
+
+/// --help, --version, --man-page and --bash-completion.
+flag_group manual_flags();
+
+/// Prints what one of those flags asks for. Returns true if nothing more is to be done.
+bool answer_manual_flags(const command& syntax, const arguments& given);
+
+}  // namespace cowrk::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace cowrk::cli {
+
+enum exit_code : std::uint8_t {
+  exit_success = 0,
+  exit_bad_input = 1,
+  exit_check_failed = 3,
+  exit_no_response = 4
+};
+
+/// Installs the signal handlers and calls `body` with the words after the program's name.
+/// SIGINT and SIGTERM set `interrupted`; another one, a second or more later, ends the process at once.
+/// An exception becomes one line on standard error, and exit code 1.
+int run_program(std::string_view name, int argc, char** argv,
+                const std::function<int(std::vector<std::string>)>& body);
+
+}  // namespace cowrk::cli

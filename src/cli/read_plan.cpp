@@ -1,0 +1,196 @@
+#include "cli/common_flags.hpp"
+#include "cli/load_flags.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+#include "net/tcp.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+double parse_rate(std::string_view text) {
+  const double rate = parse_amount(text);
+  if (rate > 1e9) fail("{} is too high; use at most 1G", quote(text));
+  return rate;
+}
+
+double parse_positive_rate(std::string_view text) {
+  const double rate = parse_rate(text);
+  if (rate < 1e-6) fail("{} is too low; use a rate such as 0.5 or 10k", quote(text));
+  return rate;
+}
+
+std::vector<load::stage> parse_stages(std::string_view text) {
+  std::vector<load::stage> stages;
+  for (const std::string_view stage : split(text, ',')) {
+    const auto parts = split(stage, ':');
+    if (parts.size() != 2) fail("{} is not a stage; write it like 10s:1k", quote(stage));
+    stages.push_back({parse_duration(parts[0]), parse_rate(parts[1])});
+  }
+  return stages;
+}
+
+stats::shard_id parse_shard(std::string_view text) {
+  const auto parts = split(text, '/');
+  const stats::shard_id shard{parse_number<std::uint32_t>(parts.front()).value_or(0),
+                              parse_number<std::uint32_t>(parts.back()).value_or(0)};
+  if (parts.size() != 2 || shard.index < 1 || shard.index > shard.count) {
+    fail("{} is not a shard; they run from 1/N to N/N", quote(text));
+  }
+  return shard;
+}
+
+void read_pacing(const arguments& given, load::plan& plan) {
+  given.read("stages", plan.stages, parse_stages);
+  given.read("rate", plan.rate, plan.stages.empty() ? parse_positive_rate : parse_rate);
+  plan.poisson = given.choice("arrival", {"uniform", "poisson"}, given.choice("dist", {"fixed", "exp"})) == 1;
+  given.read("seed", plan.seed, parse_count);
+  given.read("connect-rate", plan.connect_rate, parse_positive_rate);
+  const bool paced = plan.paced() || given.has("find-rate");
+  for (const std::string_view name : {"arrival", "dist", "u_latency"})
+    given.require_for(name, paced, "a rate; add -R");
+  if (paced && given.has("wrk-correction")) {
+    fail("--wrk-correction cannot be used with a rate: latency from the due time already holds every stall");
+  }
+
+  if (plan.stages.empty()) return;
+  duration staged{};
+  double load = 0;
+  double previous = plan.rate;
+  for (const load::stage& stage : plan.stages) {
+    staged += stage.length;
+    load += to_seconds(stage.length) * (std::exchange(previous, stage.rate) + stage.rate);
+  }
+  if (load == 0) fail("--stages: they send nothing; give a stage a length and a rate, like 10s:1k");
+  if (!given.has("duration")) plan.length = staged;
+}
+
+void read_run(const arguments& given, load::plan& plan) {
+  given.read("connections", plan.connections, count_between{1, 10'000'000});
+  plan.threads = std::min(plan.threads, plan.connections);
+  given.read("threads", plan.threads, count_between{1, 4096});
+  if (plan.threads > plan.connections) {
+    fail("--threads: {} threads need at least {} connections; raise -c or lower -t", plan.threads,
+         plan.threads);
+  }
+  given.read("requests", plan.requests, count_between{1});
+  if (plan.requests) plan.length.reset();
+  given.read("duration", plan.length, parse_positive_duration);
+  given.read("timeout", plan.timeout, parse_positive_duration);
+  given.read("warmup", plan.warmup, parse_duration);
+  given.read("interval", plan.interval, parse_duration);
+  if (plan.interval < std::chrono::milliseconds(10)) fail("--interval: it is too short; use at least 10ms");
+  plan.abort_on_timeout = given.has("abort-on-timeout");
+  plan.batch_latency = given.has("batch_latency");
+  plan.wrk_correction = given.has("wrk-correction");
+}
+
+void read_request(const arguments& given, load::plan& plan) {
+  given.refuse_together("body", "body-file", "a request has one body");
+  given.read("body", plan.body, [](const std::string& text) { return text; });
+  given.read("body-file", plan.body, read_file);
+  if (plan.body) plan.method = "POST";
+  given.each("method", [&](const std::string& method) {
+    if (!http::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
+    plan.method = method;
+  });
+  given.each("header", [&](const std::string& line) {
+    const auto& [name, value] = plan.fields.emplace_back(http::parse_field(line));
+    const std::size_t length = plan.body ? plan.body->size() : 0;
+    const bool own_bodies =
+        given.has("script") || given.has("targets") || given.has("template") || given.has("data");
+    if (equals_ignoring_case(name, "content-length") && parse_number<std::size_t>(value) != length &&
+        !own_bodies) {
+      fail("Content-Length is {}, but the body has {} bytes; leave the header out", quote(value), length);
+    }
+  });
+  given.each("auth", [&](const std::string& credentials) {
+    if (credentials.find(':') == std::string::npos) fail("it has no colon; write it like user:password");
+    if (http::find_field(plan.fields, "authorization") != nullptr)
+      fail("-H already sets Authorization; use only one");
+    plan.fields.emplace_back("Authorization", http::basic_credentials(credentials));
+  });
+  given.read("message-size", plan.message_size, size_between{1, std::uint64_t{1} << 30U});
+  given.require_for("message-size", !plan.url.is_http(), "a tcp:// or tls:// URL");
+  for (const std::string_view name :
+       {"header", "method", "body", "body-file", "auth", "http2", "targets", "template"}) {
+    given.require_for(name, plan.url.is_http(), "an http:// or https:// URL");
+  }
+}
+
+void read_protocol(const arguments& given, load::plan& plan) {
+  given.read("pipeline", plan.pipeline, count_between{1, 65536});
+  given.read("requests-per-connection", plan.requests_per_connection, count_between{1});
+  given.refuse_together("no-keepalive", "requests-per-connection", "it means one request a connection");
+  if (given.has("no-keepalive")) {
+    plan.requests_per_connection = 1;
+    if (http::find_field(plan.fields, "connection") == nullptr)
+      plan.fields.emplace_back("Connection", "close");
+    if (plan.pipeline > 1)
+      fail("--pipeline cannot be used with --no-keepalive: it means one request a connection");
+  }
+  plan.http2 = plan.network.tls.offer_http2 = given.has("http2");
+  given.read("streams", plan.streams, count_between{1, 65536});
+  given.require_for("streams", plan.http2 || plan.streams == 1, "--http2");
+  if (plan.http2 && plan.pipeline > 1) fail("--pipeline is for HTTP/1.1; with --http2 use --streams");
+}
+
+void read_network(const arguments& given, load::network_options& network) {
+  for (const std::string_view name : {"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"}) {
+    given.refuse_together("unix-socket", name, "a Unix socket has no IP address");
+  }
+  given.refuse_together("ipv4", "ipv6", "leave both out to allow either");
+  given.read("unix-socket", network.unix_socket, net::address::of_unix_socket);
+  given.read("connect-to", network.connect_to, net::parse_host_port);
+  given.each("proxy", [&](const std::string& text) {
+    network.proxy = net::parse_url(net::is_absolute_url(text) ? text : "http://" + text);
+    if (network.proxy->scheme != "http") fail("only http:// proxies are supported");
+  });
+  given.each("bind", [&](const std::string& text) {
+    for (const std::string_view literal : split(text, ',')) {
+      net::require_local_address(network.bind.emplace_back(net::address::of_ip(std::string(literal))));
+    }
+  });
+  if (given.has("ipv4")) network.family = AF_INET;
+  if (given.has("ipv6")) network.family = AF_INET6;
+  network.all_addresses = given.has("all-addresses");
+}
+
+void read_tls(const arguments& given, net::tls_options& tls) {
+  tls.verify = given.has("verify") || given.has("cacert");
+  tls.resume = !given.has("no-tls-resume");
+  tls.ca_file = given.text("cacert");
+  tls.certificate_file = given.text("cert");
+  tls.key_file = given.text("key");
+  tls.server_name = given.text("sni");
+  tls.version = given.text("tls-version");
+  tls.ciphers = given.text("ciphers");
+  given.require_for("key", given.has("cert"), "--cert");
+  if (tls.server_name.size() > 255) fail("--sni: a name has at most 255 bytes");
+  // Checked now, whatever the URL, and only if asked for: loading OpenSSL costs time and memory.
+  if (!(tls.ca_file + tls.certificate_file + tls.version + tls.ciphers).empty()) net::tls_context{tls};
+}
+
+}  // namespace
+
+load::plan read_plan(const arguments& given) {
+  if (given.operands.empty()) fail("no URL; give one, like http://127.0.0.1:8080/, or try --self or --help");
+  load::plan plan;
+  plan.url = net::parse_url(given.operands.front());
+  plan.shown_url = net::mask_password(given.operands.front());
+  read_run(given, plan);
+  read_pacing(given, plan);
+  read_request(given, plan);
+  read_protocol(given, plan);
+  read_network(given, plan.network);
+  read_tls(given, plan.network.tls);
+  given.read("shard", plan.shard, parse_shard);
+  plan.pin = read_pinning(given);
+  plan.executor = read_executor(given);
+  if (plan.executor.kind == io::executor_kind::blocking) {
+    fail("--executor blocking is for cowrk-serve only; choose uring, epoll, poll or select");
+  }
+  return plan;
+}
+
+}  // namespace cowrk::cli

@@ -1,0 +1,94 @@
+#include "cli/read_workload.hpp"
+
+#include "core/files.hpp"
+#include "load/request_loop.hpp"
+#include "requests/request_set.hpp"
+#include "script/lua_workload.hpp"
+#include "script/scenario_loader.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+void refuse_any(const arguments& given, std::initializer_list<std::string_view> names,
+                std::string_view reason) {
+  for (const std::string_view name : names) {
+    if (given.has(name)) fail("--{} cannot be used with {}", name, reason);
+  }
+}
+
+void refuse_placeholders(const arguments& given, std::string_view name, std::string_view advice) {
+  given.each(name, [&](const std::string& value) {
+    if (value.find("{{") != std::string::npos) fail("a placeholder would not be filled in here; {}", advice);
+  });
+}
+
+bool wants_random_order(const arguments& given) {
+  given.require_for("order", given.has("targets") || given.has("data"), "--targets or --data");
+  return given.choice("order", {"sequential", "random"}) == 1;
+}
+
+std::unique_ptr<load::workload> read_scenarios(const arguments& given, const load::plan& plan,
+                                               const scenarios::scenario_set& built_in) {
+  refuse_any(given, {"targets", "template", "method", "body", "body-file", "message-size"},
+             "a C++ scenario, which builds its own requests");
+  if (given.has("data")) refuse_placeholders(given, "header", "a scenario reads rows with next_row()");
+  if (plan.pipeline > 1)
+    fail("--pipeline cannot be used with a C++ scenario, whose users await each response");
+  if (!built_in.scenarios.empty())
+    refuse_any(given, {"script"}, "this program, which has scenarios of its own");
+  scenarios::scenario_options options{{given.operands.begin() + 1, given.operands.end()},
+                                      given.text("data"),
+                                      wants_random_order(given),
+                                      given.has("debug")};
+  return scenarios::make_scenario_workload(
+      given.has("script") ? script::load_scenarios(given.text("script")) : built_in, std::move(options));
+}
+
+}  // namespace
+
+std::vector<requests::target> read_targets(arguments& given) {
+  if (!given.has("targets")) return {};
+  std::string bytes;
+  given.read("targets", bytes, read_file);
+  std::vector<requests::target> targets = requests::parse_targets(std::move(bytes), given.text("targets"));
+  if (!given.operands.empty()) return targets;
+  for (const requests::target& entry : targets) {
+    if (entry.location.starts_with('/')) {
+      fail("{}:{}: a path needs the server's URL on the command line", given.text("targets"), entry.line);
+    }
+  }
+  given.operands.push_back(targets.front().location);
+  return targets;
+}
+
+bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built_in) {
+  return !built_in.scenarios.empty() || !built_in.setups.empty() ||
+         (given.has("script") && script::kind_of_script(given.text("script")) != script::script_kind::lua);
+}
+
+std::unique_ptr<load::workload> read_workload(const arguments& given, const load::plan& plan,
+                                              std::vector<requests::target> targets,
+                                              const scenarios::scenario_set& built_in) {
+  if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
+  given.require_for("debug", false, "a C++ scenario");
+  if (given.has("script")) {
+    refuse_any(given, {"targets", "template", "data", "order"},
+               "a Lua script, which builds its own requests");
+    given.require_for("script", plan.url.is_http(),
+                      "an http:// or https:// URL for Lua; raw TCP takes a C++ scenario");
+    return script::make_lua_workload(given.text("script"), given.operands);
+  }
+  if (given.operands.size() > 1)
+    fail("unexpected argument {}; only a script takes arguments",
+         quote(net::mask_password(given.operands[1])));
+
+  const bool templated = given.has("template") || given.has("data");
+  const bool random_order = wants_random_order(given);
+  if (templated) refuse_placeholders(given, "auth", "put the encoded credentials into a column, and use -H");
+  if (!templated && targets.empty()) return load::make_fixed_workload();
+  given.require_for("data", plan.url.is_http(), "an http:// or https:// URL");
+  return requests::make_request_workload(
+      plan, {std::move(targets), given.text("targets"), given.text("data"), templated, random_order});
+}
+
+}  // namespace cowrk::cli
