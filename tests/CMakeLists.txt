@@ -1,0 +1,27 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(cowrk-tests ${unit_tests})
+target_include_directories(cowrk-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(cowrk-tests PRIVATE COWRK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+# Unoptimised, the tests compile faster, and they show a stack that grows with each inline completion.
+target_compile_options(cowrk-tests PRIVATE -O0)
+target_link_libraries(cowrk-tests PRIVATE cowrk_engine)
+if(TARGET Catch2::Catch2WithMain AND Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_link_libraries(cowrk-tests PRIVATE Catch2::Catch2WithMain)
+else()
+  target_sources(cowrk-tests PRIVATE support/catch2_main.cpp)
+  target_link_libraries(cowrk-tests PRIVATE Catch2::Catch2)
+endif()
+target_sources(cowrk-tests PRIVATE support/allocations.cpp)
+set_source_files_properties(support/catch2_main.cpp support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_test(NAME unit COMMAND cowrk-tests)
+
+cowrk_add_scenario(test-flows e2e/flows.cpp)
+
+if(COWRK_BUILD_FUZZERS)
+  add_executable(cowrk-fuzz fuzz/targets.cpp)
+  target_include_directories(cowrk-fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(cowrk-fuzz PRIVATE cowrk_engine)
+  target_link_options(cowrk-fuzz PRIVATE -fsanitize=fuzzer)
+endif()

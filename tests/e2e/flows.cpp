@@ -1,0 +1,61 @@
+// Scenarios for test_scenarios.py. The first argument chooses one; each reports through its checks.
+
+#include <cowrk/cowrk.hpp>
+
+#include <stdexcept>
+
+namespace {
+
+namespace http = cowrk::http;
+
+cowrk::task<> builds_requests(cowrk::user& u) {
+  co_await u.send(http::get("/a b").query("q", "x&y=z").header("Tag", "1"));
+  co_await u.send(http::post("/form").form("a", "1 2").form("b", "\r\n"));
+  co_await u.send(http::request("REPORT", "/raw").body(std::string("a\0b", 3), "text/odd"));
+}
+
+cowrk::task<> follows_with_cookies(cowrk::user& u) {
+  const auto reply = co_await u.send(http::post("/start").json("{}").follow_redirects());
+  u.check("decoded", reply.json_string("/list/1/name") == "b" && reply.json_number("/n") == 2.5);
+  u.check("repeats kept", reply.headers("x-twice").size() == 2);
+  u.check("cookie kept", u.cookie("session") == "s1");
+}
+
+cowrk::task<> reports_errors(cowrk::user& u) {
+  const auto reply = co_await u.send(http::get("/"));
+  u.check(reply.error() ? reply.error().cause() : "answered", true);
+}
+
+cowrk::task<> reads_rows(cowrk::user& u) {
+  co_await u.send(http::get("/" + http::url_escape(u.next_row()["NAME"])));
+}
+
+cowrk::task<> speaks_raw(cowrk::user& u) {
+  auto stream = co_await u.connect();
+  auto timer = co_await u.start(u.step("raw"));
+  co_await stream->send("GET /raw HTTP/1.1\r\n\r\n");
+  const auto head = co_await stream->recv_until("\r\n\r\n");
+  const auto body = co_await stream->recv_exactly(2);
+  timer.stop(body.error());
+  u.check("read", head->starts_with("HTTP/1.1 200") && *body == "ok");
+}
+
+cowrk::task<> throws_later(cowrk::user& u) {
+  if (u.iteration() == 3) throw std::runtime_error("out of ideas");
+  co_await u.send(http::get("/"));
+}
+
+cowrk::task<> does_nothing(cowrk::user& /*u*/) { co_return; }
+
+cowrk::task<> chosen(cowrk::user& u) {
+  const std::map<std::string, cowrk::task<> (*)(cowrk::user&)> flows{
+      {"requests", builds_requests}, {"redirects", follows_with_cookies},
+      {"errors", reports_errors},    {"rows", reads_rows},
+      {"raw", speaks_raw},           {"throws", throws_later},
+      {"nothing", does_nothing}};
+  return flows.at(u.args().at(0))(u);
+}
+
+}  // namespace
+
+COWRK_SCENARIO(chosen);

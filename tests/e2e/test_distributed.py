@@ -1,0 +1,181 @@
+"""MPI ranks, and shards that are merged afterwards."""
+
+import contextlib
+import json
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from daemons import installed, nginx, serve
+from programs import BIN, COWRK, background, children_of, execute, load, refusal, wait_until
+from scripted import Scripted
+
+# Open MPI leaks by design, and its libraries are not built for the sanitizers.
+needs_mpi = pytest.mark.release_only
+RANK = BIN / "cowrk-mpi"
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+MPIRUN += ["--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "oob_tcp_if_include", "lo"]
+THREE_RANKS = [*MPIRUN, "-n", 3, RANK]
+
+
+@needs_mpi
+def test_three_ranks_add_up_to_the_access_log(tmp_path):
+    with nginx(tmp_path, log_format="$uri") as server:
+        run = load(
+            "-t2",
+            "-c10",
+            "-n5003",
+            "--template",
+            "--csv=rows.csv",
+            server.url + "/{{seq}}",
+            program=THREE_RANKS,
+        )
+        assert sorted(int(line[1:]) for line in server.log()) == list(range(1, 5004))
+    assert run.is_clean(5003) and (run["threads"], run["connections"], run["latency_us/count"]) == (
+        6,
+        10,
+        5003,
+    )
+    assert sum(int(row.split(",")[1]) for row in Path("rows.csv").read_text().splitlines()[1:]) == 5003
+    assert run.out.count("Requests/sec") == 1 and all(f"rank {rank} on" in run.out for rank in range(3))
+
+
+@needs_mpi
+def test_the_rate_is_a_total_and_checks_judge_the_whole(hello):
+    run = load("-c6", "--stages=1s:200", "--check=rps>150", hello, program=THREE_RANKS, code=3)
+    assert run["requests/sent"] + run["requests/unsent"] == 100
+
+
+@needs_mpi
+def test_rank_0_drives_the_search():
+    with serve("hello", "--status=500") as server:
+        run = load(
+            "-R16", "-d250ms", "--find-rate", "--check=errors<1%", server.url, program=THREE_RANKS, code=3
+        )
+    assert [probe["rate"] for probe in run["search/probes"]] == [16, 8, 4]
+
+
+@needs_mpi
+def test_a_set_up_failure_on_one_rank_stops_all_before_any_load():
+    with Scripted() as server:
+        healthy, broken = ["-n", 2, RANK, server.url], ["-n", 1, RANK, "--body-file=absent", server.url]
+        run = execute(*MPIRUN, *healthy, ":", *broken, code=1)
+    assert "rank 2: --body-file" in run.err and not server.requests
+
+
+@needs_mpi
+def test_a_rank_that_dies_fails_the_run_and_the_intervals_stay(hello):
+    rows = Path("rows.csv")
+    with background(*THREE_RANKS, "-R100", "-d5m", "--interval=100ms", "--csv", rows, hello) as launcher:
+        wait_until(lambda: rows.exists() and rows.read_text().count("\n") > 3)
+        os.kill(children_of(launcher.pid)[-1], signal.SIGKILL)
+        out, err = launcher.communicate(timeout=90)
+    assert launcher.returncode != 0 and "rank" in out + err and rows.read_text().count("\n") > 3
+
+
+@contextlib.contextmanager
+def hosts(count):
+    """Network namespaces on a bridge that is in one more, the hub. Yields the names, the hub's first."""
+    ip, names = installed("ip"), [f"cowrk-{os.getpid()}-{i}" for i in range(count + 1)]
+    with contextlib.ExitStack() as made:
+        for name in names:
+            attempt = execute(ip, "netns", "add", name, code=None)
+            if attempt.code != 0:
+                pytest.skip(f"no right to make network namespaces: {attempt.err.strip()}")
+            made.callback(execute, ip, "netns", "delete", name)
+        execute(ip, "-n", names[0], "link", "add", "eth0", "type", "bridge")
+        for i, name in enumerate(names):
+            if i > 0:
+                execute(
+                    ip,
+                    "-n",
+                    names[0],
+                    "link",
+                    "add",
+                    f"port{i}",
+                    "type",
+                    "veth",
+                    "peer",
+                    "eth0",
+                    "netns",
+                    name,
+                )
+                execute(ip, "-n", names[0], "link", "set", f"port{i}", "master", "eth0", "up")
+            execute(ip, "-n", name, "address", "add", f"10.77.0.{i + 1}/24", "dev", "eth0")
+            for link in ("lo", "eth0"):
+                execute(ip, "-n", name, "link", "set", link, "up")
+        yield names
+
+
+@needs_mpi
+def test_ranks_in_separate_network_namespaces(write):
+    with hosts(2) as (hub, *_):
+        inside = [installed("ip"), "netns", "exec", hub]
+        # Stands in for ssh: host 10.77.0.N is the namespace numbered N - 1.
+        agent = write(
+            "agent",
+            f'#!/bin/sh\nn=${{1##*.}}; shift\nexec {inside[0]} netns exec {hub[:-1]}$((n - 1)) sh -c "$*"\n',
+        )
+        agent.chmod(0o755)
+        launch = [*inside, *MPIRUN[:5], "--mca", "plm_rsh_agent", agent, "--mca", "plm_rsh_no_tree_spawn", 1]
+        launch += [
+            "--mca",
+            "btl",
+            "self,tcp",
+            "--mca",
+            "pml",
+            "ob1",
+            "--host",
+            "10.77.0.2,10.77.0.3",
+            "-n",
+            2,
+            RANK,
+        ]
+        with nginx(
+            Path.cwd(), settings="listen 10.77.0.1:80;", log_format="$remote_addr", inside=inside
+        ) as server:
+            assert load("-c4", "-n1001", "http://10.77.0.1/", program=launch).is_clean(1001)
+            assert sorted(server.log()) == ["10.77.0.2"] * 501 + ["10.77.0.3"] * 500
+
+
+def run_shard(number, url, *flags):
+    execute(COWRK, f"--shard={number}/3", "-c7", "-n100", "-T1m", f"--json={number}.json", *flags, url)
+    return f"{number}.json"
+
+
+def test_shards_split_exactly_and_merge():
+    with Scripted() as server:
+        files = [run_shard(number, server.url + "/{{seq}}", "--template") for number in (1, 2, 3)]
+    assert sorted(int(target[1:]) for target in server.targets) == list(range(1, 101))
+    execute(COWRK, "merge", *files, "--json=whole.json")
+    whole = json.loads(Path("whole.json").read_text())
+    assert (whole["connections"], whole["requests"]["responses"], whole["latency_us"]["count"]) == (
+        7,
+        100,
+        100,
+    )
+
+
+def test_merge_refuses_a_missing_repeated_or_mismatched_shard(hello):
+    one, two, other = run_shard(1, hello), run_shard(2, hello), run_shard(3, hello, "-mPUT")
+    assert "missing shards: 3/3" in refusal("merge", one, two)
+    assert "missing shards: 3/3" in execute(COWRK, "merge", one, two, "--allow-missing").err
+    assert "repeated" in refusal("merge", one, two, two)
+    assert "method" in refusal("merge", one, two, other)
+
+
+def test_start_at(hello):
+    moment = time.time() + 3
+    assert load("-n2", f"--start-at={moment:.3f}", hello)["started_at"] >= moment - 0.001
+    assert "passed" in refusal(f"--start-at={moment - 60}", hello)
+
+
+@pytest.mark.release_only
+def test_a_thousand_results_merge(hello):
+    shard = load("-d1", "--interval=100ms", "-R2k", hello).result
+    for number in range(1, 1001):
+        Path(f"{number}.json").write_text(json.dumps({**shard, "shard": {"index": number, "count": 1000}}))
+    out = execute(COWRK, "merge", *Path().glob("*.json"), "--json=-").out
+    assert json.loads(out)["latency_us"]["count"] == 1000 * shard["latency_us"]["count"]

@@ -1,0 +1,72 @@
+"""The example scenarios, whose counts must be those of the server."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+from daemons import daemon, free_port
+from programs import BIN, execute, load
+from scripted import Scripted, reply
+
+
+def responses_by_step(run):
+    return {name: step["requests"]["responses"] for name, step in run["steps"].items()}
+
+
+def shop(request):
+    if request.target == "/login":
+        return [reply(json.dumps({"token": f"t{json.loads(request.body)['user']}"}).encode())]
+    return [reply(b"[1]")]
+
+
+@pytest.mark.threaded
+def test_shopper(executor):
+    checks = "--check=browse.p99<1m,checks>99%"
+    with Scripted(shop) as server:
+        run = load(executor, "-t2", "-c4", "-n20", checks, server.url, program=[BIN / "example-shopper"])
+    assert responses_by_step(run) == {"login": 4, "browse": 16}
+    assert Counter(server.targets) == {"/login": 4, "/items": 16}
+    tokens = {(request.connection, request.field("authorization")) for request in server.requests}
+    assert sorted(token for _, token in tokens if token) == [f"Bearer t{user}" for user in range(4)]
+    assert re.search(r"\n  browse +16 ", run.out) and re.search(r"\n  has items +16 +0 ", run.out)
+
+
+def test_crud(executor):
+    with Scripted(lambda request: [reply(b'{"id":7}', 201 if request.method == "POST" else 200)]) as server:
+        run = load(executor, "-t1", "-c1", "-n1100", server.url, program=[BIN / "example-crud"])
+    seen = Counter(request.method for request in server.requests)
+    names = {"read": "GET", "update": "PUT", "create": "POST", "delete": "DELETE"}
+    assert responses_by_step(run) == {step: seen[method] for step, method in names.items()}
+    assert [seen[method] for method in names.values()] == pytest.approx([700, 200, 100, 100], abs=5)
+
+
+def test_redis(executor):
+    port = free_port()
+    with daemon(port, "redis-server", "--port", port, "--bind", "127.0.0.1", "--save", ""):
+        url = f"tcp://127.0.0.1:{port}"
+        run = load(executor, "-c8", "-n2000", "--check=checks>=100%", url, program=[BIN / "example-redis"])
+        calls = re.findall(
+            r"cmdstat_([sg]et):calls=(\d+)", execute("redis-cli", "-p", port, "info", "all").out
+        )
+    assert run.is_clean(2000) and responses_by_step(run) == {name: int(count) for name, count in calls}
+
+
+def test_the_rate_counts_iterations(hello):
+    run = load("-R100", "-d500ms", hello, program=[BIN / "example-crud"])
+    assert run["iterations"] + run["requests/unsent"] >= 50 >= run["iterations"]
+
+
+def test_a_loop_that_never_returns_gets_a_warning_under_a_rate():
+    with Scripted(shop) as server:
+        assert (
+            "never returned" in load("-c2", "-R100", "-d1", server.url, program=[BIN / "example-shopper"]).err
+        )
+
+
+def test_debug_prints_one_users_exchanges():
+    with Scripted(shop) as server:
+        out = execute(BIN / "example-shopper", "--debug", "-T1m", server.url).out
+    assert server.targets == ["/login", "/items"]
+    for line in ("> POST /login HTTP/1.1", '< {"token": "t0"}', "> Authorization: Bearer t0"):
+        assert line in out.splitlines()

@@ -1,0 +1,85 @@
+"""The HTML report, in headless Chromium."""
+
+import os
+from pathlib import Path
+
+import pytest
+from daemons import installed
+from programs import COWRK, ROOT, execute, load
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+pytestmark = pytest.mark.release_only
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    # No name resolves, so neither the page nor the browser can reach anything.
+    for flag in ("headless", "disable-background-networking", "no-proxy-server", "disable-dev-shm-usage"):
+        options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
+    options.add_argument("--window-size=1250,1000")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.ignore_local_proxy_environment_variables()
+    with webdriver.Chrome(service=Service(installed("chromedriver")), options=options) as driver:
+        yield driver
+
+
+def show(browser):
+    """Opens page.html, and gives its text."""
+    browser.get(Path("page.html").absolute().as_uri())
+    assert browser.get_log("browser") == []
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+    assert "NaN" not in "".join(svg.get_attribute("outerHTML") for svg in find(browser, "svg"))
+    return find(browser, "body")[0].text
+
+
+def find(browser, selector):
+    return browser.find_elements(By.CSS_SELECTOR, selector)
+
+
+def test_a_run(browser, hello):
+    run = load("-R500", "-n250", "--interval=100ms", "--check=p99<1us", "--html=page.html", hello, code=3)
+    text = show(browser)
+    for expected in (
+        f"{run['requests/per_second']:.1f}"[:-2],
+        "FAIL p99<1us",
+        "(ms)",
+        "(s)",
+        "99%",
+        "200 250",
+    ):
+        assert expected in text
+    assert len(find(browser, "svg")) >= 3
+
+    webdriver.ActionChains(browser).move_to_element(find(browser, "svg")[0]).perform()
+    assert "/s" in find(browser, ".tooltip")[0].text
+
+
+def test_users_text_stays_text(browser, hello, write):
+    hostile = "/</script><img/src=x/onerror=alert(1)>&amp;"
+    load("-n4", "--targets", write("t.txt", hostile), "--html=page.html", hello + hostile)
+    assert show(browser).count(hostile) >= 3 and not find(browser, "img")
+    load("-n4", f"--sweep=url={hello}{hostile},{hello}", "--html=page.html")
+    assert hostile in show(browser) and not find(browser, "img")
+
+
+def test_a_sweep_has_curves_with_bands(browser, hello):
+    load(
+        "-n50",
+        "--sweep=connections=2,4,8",
+        "--sweep=executor=epoll,uring",
+        "--repeat=3",
+        "--html=page.html",
+        hello,
+    )
+    assert "executor=epoll" in show(browser) and len(find(browser, "figure:first-child .band")) == 2
+
+
+def test_stored_results_on_one_page(browser):
+    execute(COWRK, "report", *sorted((ROOT / "tests/fixtures").glob("*.json")), "--html=page.html")
+    text = show(browser)
+    assert "Highest sustainable rate" in text and text.count("About this result") == 3

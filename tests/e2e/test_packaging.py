@@ -1,0 +1,64 @@
+"""The installed package, the .deb and FetchContent."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from programs import BUILD, ROOT, execute, load
+
+pytestmark = pytest.mark.release_only
+
+
+def check_installation(prefix, hello):
+    program = prefix / "bin/cowrk"
+    shutil.copy(ROOT / "apps/examples/shopper.cpp", "flow.cpp")
+    assert load("--self", "-n10", program=[program]).is_clean(10)
+    assert "login" in load("-c1", "-n2", "-s", "flow.cpp", hello, program=[program])["steps"]
+
+    # Nothing that it compiled or loads may come from the checkout, which users do not keep.
+    (inputs,) = Path("cache").rglob("inputs")
+    assert str(ROOT) not in inputs.read_text() + execute("ldd", program).out
+    assert "libmpi" not in execute("ldd", program).out
+
+    assert "\\-\\-connections" in (prefix / "share/man/man1/cowrk.1").read_text()
+    completion = prefix / "share/bash-completion/completions/cowrk"
+    typing = 'source "$0"; COMP_WORDS=(cowrk --find); COMP_CWORD=1; _cowrk; echo "${COMPREPLY[@]}"'
+    assert execute("bash", "-c", typing, completion).out == "--find-rate\n"
+
+
+def check_project(write, hello, finding, *options):
+    write("app/flow.cpp", (ROOT / "apps/examples/crud.cpp").read_text())
+    head = "cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n"
+    write("app/CMakeLists.txt", f"{head}{finding}\ncowrk_add_scenario(flow flow.cpp)\n")
+    execute("cmake", "-GNinja", "-Sapp", "-Bapp/build", *options)
+    execute("cmake", "--build", "app/build", "--target", "flow", timeout=900)
+    assert load("-c1", "-n10", hello, program=["app/build/flow"]).is_clean(10)
+
+
+def test_an_installed_tree_works_wherever_it_is_moved(tmp_path, write, hello):
+    execute("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "second")
+    check_installation(prefix, hello)
+    check_project(write, hello, "find_package(cowrk 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_the_deb(tmp_path, hello):
+    execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, timeout=900)
+    (package,) = tmp_path.glob("*.deb")
+    depends = execute("dpkg-deb", "--field", package, "Depends").out
+    assert "liburing" in depends and "libfmt-dev" in depends and "mpi" not in depends
+    execute("dpkg-deb", "--extract", package, "root")
+    check_installation(tmp_path / "root/usr", hello)
+
+
+def test_fetchcontent_from_a_git_url(tmp_path, write, hello):
+    for name in ("include", "src", "apps", "cmake"):
+        shutil.copytree(ROOT / name, tmp_path / "origin" / name)
+    shutil.copy(ROOT / "CMakeLists.txt", "origin")
+    for command in (["init", "-bmain"], ["add", "."], ["commit", "-mcopy"]):
+        execute("git", "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@localhost", *command)
+    fetching = f"""
+        include(FetchContent)
+        FetchContent_Declare(cowrk GIT_REPOSITORY file://{tmp_path}/origin GIT_TAG main)
+        FetchContent_MakeAvailable(cowrk)"""
+    check_project(write, hello, fetching, "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")

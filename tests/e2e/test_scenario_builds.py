@@ -1,0 +1,91 @@
+"""`-s flow.cpp`: compiling, the cache, and the code in the manual."""
+
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from programs import COWRK, ROOT, execute, load, refusal
+from scripted import Scripted
+
+pytestmark = pytest.mark.release_only
+
+FLOW = """
+#include <cowrk/cowrk.hpp>
+#include "path.hpp"
+cowrk::task<> visit(cowrk::user& u) { co_await u.send(cowrk::http::get(path)); }
+COWRK_SCENARIO(visit);
+"""
+
+
+@pytest.fixture
+def builds(write, monkeypatch):
+    """Makes $CXX a compiler that keeps count, and gives the count."""
+    compiler = write(
+        "counting-c++", f'#!/bin/sh\n[ "$1" = --version ] || echo >>{Path.cwd()}/builds\nexec c++ "$@"\n'
+    )
+    compiler.chmod(0o755)
+    monkeypatch.setenv("CXX", str(compiler))
+    return lambda: len(Path("builds").read_text())
+
+
+def test_only_a_change_rebuilds(write, builds):
+    source = write("odd name; $x/flow.cpp", FLOW)
+    source.with_name("path.hpp").write_text('const char* const path = "/one";')
+    with Scripted() as server:
+
+        def run(_=None):
+            load("-c1", "-n1", "-s", source, server.url)
+            return builds(), server.targets[-1]
+
+        with ThreadPoolExecutor() as at_once:
+            assert list(at_once.map(run, range(2))) == [(1, "/one")] * 2
+        source.with_name("path.hpp").write_text('const char* const path = "/two";')
+        assert [run(), run()] == [(2, "/two")] * 2
+        os.utime("counting-c++", (1, 1))
+        assert run() == (3, "/two")
+    assert Path("cache/cowrk").stat().st_mode & 0o077 == 0
+
+
+def test_compiler_errors_are_shown_as_they_are(hello, write):
+    run = execute(COWRK, "-s", write("bad.cpp", "\nint x = undeclared;"), hello, code=1)
+    assert re.search(r"bad.cpp:2:\d+: error", run.err) and run.out == ""
+
+
+def test_a_missing_compiler_is_named(hello, write, monkeypatch):
+    monkeypatch.setenv("CXX", "absent-c++")
+    assert "absent-c++" in refusal("-s", write("flow.cpp", FLOW), hello)
+
+
+def test_only_gcc_12_gets_a_warning_about_what_it_miscompiles(hello, write):
+    write("path.hpp", 'const char* const path = "/";')
+    risky = FLOW.replace(
+        "co_await u.send(cowrk::http::get(path));", "if ((co_await u.send(cowrk::http::get(path))).ok()) {}"
+    )
+    run = load("-d200ms", "-s", write("risky.cpp", risky), hello, code=None)
+    is_gcc_12 = execute("c++", "-dumpversion").out.split(".")[0].strip() == "12"
+    assert ("risky.cpp:4: warning: GCC 12" in run.err) == is_gcc_12
+
+
+MANUAL_CODE = re.findall(
+    r"```cpp\n(.*?)```", "".join(p.read_text() for p in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), re.S
+)
+
+
+@pytest.mark.parametrize("code", MANUAL_CODE, ids=range(len(MANUAL_CODE)))
+def test_the_code_in_the_manual_runs(code, write):
+    source = write("manual.cpp", code)
+    with Scripted([b'HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\n{"token":"t"}']) as server:
+        if "int main" in code:
+            library = COWRK.parents[1] / "lib"
+            linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lcowrk", "-lfmt"]
+            execute("c++", "-std=c++20", f"-I{ROOT}/include", source, *linking)
+            execute("./a.out", server.url, code=None)
+        else:
+            rows = write("users.csv", "name,password\nann,pw\n")
+            assert (
+                "warning: GCC"
+                not in load("-c1", "-n1", "-T5", "--data", rows, "-s", source, server.url, code=None).err
+            )
+    assert server.requests

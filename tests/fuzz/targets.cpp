@@ -1,0 +1,180 @@
+// libFuzzer targets for everything that cowrk parses or frames. COWRK_FUZZ names the one to run.
+// Each may refuse its input with a setup_error; any other exception, or a broken property, is a fault.
+
+#include <cstdlib>
+#include <map>
+
+#include "core/errors.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+#include "http/request_text.hpp"
+#include "net/url.hpp"
+#include "report/checks.hpp"
+#include "report/comparison.hpp"
+#include "report/html_report.hpp"
+#include "report/result_file.hpp"
+#include "report/shard_merge.hpp"
+#include "report/text_report.hpp"
+#include "requests/target_list.hpp"
+#include "requests/text_template.hpp"
+#include "scenario/cookie_jar.hpp"
+#include "script/subprocess.hpp"
+#include "serve/file_paths.hpp"
+#include "support/framing.hpp"
+
+namespace cowrk {
+namespace {
+
+void expect(bool holds) {
+  if (!holds) std::abort();
+}
+
+template <class Action>
+void may_refuse(Action action) {
+  try {
+    action();
+  } catch (const setup_error& problem) {
+    expect(*problem.what() != '\0');
+  }
+}
+
+/// How soon a broken message is noticed may depend on the split; the whole ones before it may not.
+void expect_same_messages(std::vector<std::string> a, std::vector<std::string> b,
+                          bool (*is_refusal)(const std::string&)) {
+  for (auto* seen : {&a, &b}) {
+    if (!seen->empty() && is_refusal(seen->back())) seen->pop_back();
+  }
+  expect(a == b);
+}
+
+void fuzz_responses(std::string_view input) {
+  const auto is_refusal = [](const std::string& seen) { return seen == "malformed"; };
+  const auto piece_size = [&] { return 1 + input.size() % 7; };
+  for (const bool keep : {true, false}) {
+    const bool head_requests = input.size() % 5 == 0;
+    expect_same_messages(test::read_responses(input, test::all_at_once, keep, head_requests),
+                         test::read_responses(input, piece_size, keep, head_requests), is_refusal);
+  }
+  scenarios::cookie_jar jar;
+  http::for_each_field(input, [&](std::string_view /*name*/, std::string_view value) {
+    jar.store(value, {"a.test", "/"}, 0);
+  });
+  expect(jar.header_for({"a.test", "/"}, 0).find_first_of("\r\n") == std::string::npos);
+}
+
+void fuzz_requests(std::string_view input) {
+  const auto is_refusal = [](const std::string& seen) { return seen.find(' ') == std::string::npos; };
+  expect_same_messages(test::read_requests(input, test::all_at_once),
+                       test::read_requests(input, [&] { return 1 + input.size() % 7; }), is_refusal);
+  if (const auto request = http::view_request(input)) {
+    expect(request->size() <= input.size() && request->decoded_body().size() <= request->body.size());
+    if (const auto path = serve::path_for(request->target))
+      expect(!path->starts_with('/') && path->find('\0') == std::string::npos);
+  }
+}
+
+void fuzz_urls(std::string_view input) {
+  may_refuse([&] { net::parse_host_port(input); });
+  may_refuse([&] {
+    const net::url base = net::parse_url(take_until(input, '\n'));
+    for (const net::url& url : {base, net::resolve_reference(base, input)}) {
+      expect(url.target.starts_with('/') &&
+             (url.target + url.authority).find_first_of(" \r\n") == std::string::npos);
+      expect(net::parse_url(url.scheme + "://" + url.authority).server == url.server);
+    }
+  });
+}
+
+void fuzz_units(std::string_view input) {
+  may_refuse([&] { expect(parse_amount(input) >= 0); });
+  may_refuse([&] { expect(parse_count(input) <= INT64_MAX); });
+  may_refuse([&] { expect(parse_size(input) <= INT64_MAX); });
+  may_refuse([&] { expect(parse_duration(input).count() >= 0); });
+  may_refuse([&] { expect(parse_share(input) >= 0); });
+  may_refuse([&] { expect(!parse_cpu_list(input.substr(0, 64)).empty()); });
+}
+
+void fuzz_checks(std::string_view input) {
+  may_refuse([&] {
+    for (const stats::check_verdict& verdict : report::apply_checks(report::parse_checks(input), {}))
+      expect(!verdict.passed);
+  });
+}
+
+void fuzz_templates(std::string_view input) {
+  static const requests::data_table data("a,b\n\"x \"\"y\"\"\nz\",1\n", "data", {});
+  for (const auto where : {requests::context::url, requests::context::json, requests::context::xml}) {
+    may_refuse([&] {
+      requests::text_template text;
+      text.append(input, where);
+      std::vector<std::size_t> in_headers;
+      text.bind(&data, in_headers);
+      random_source random(1);
+      std::string out;
+      text.render(out, {1, 0, &data, random});
+      const auto lines = [](std::string_view of) { return std::count(of.begin(), of.end(), '\n'); };
+      expect(where == requests::context::xml || lines(out) == lines(text.literal_text()));
+    });
+  }
+}
+
+void fuzz_data_files(std::string_view input) {
+  for (const std::vector<std::string>& wanted : {std::vector<std::string>{}, {"a"}}) {
+    may_refuse([&] {
+      const requests::data_table data(std::string(input), "data", wanted);
+      const std::string_view last = data.cell(data.size() - 1, wanted.empty() ? 0 : data.column("a"));
+      expect(valid_utf8(last) == last);
+    });
+  }
+  may_refuse([&] {
+    for (const requests::target& entry : requests::parse_targets(std::string(input), "targets")) {
+      expect((entry.method + entry.location).find_first_of(" \r\n") == std::string::npos);
+    }
+  });
+}
+
+void fuzz_results(std::string_view input) {
+  may_refuse([&] {
+    const std::vector<stats::run_result> runs = report::parse_results(input);
+    expect(report::format_report(runs.front(), {true, true, true}).find("nan ") == std::string::npos ||
+           input.find("nan") != std::string_view::npos);
+    expect(report::format_html({{"", runs}}).find("<img") == std::string::npos);
+    expect(report::compare(runs, runs, 0).regressions.empty());
+    report::shard_merger merger;
+    merger.add(runs.front(), "first");
+    report::format_result(merger.finish(true));
+  });
+}
+
+void fuzz_histograms(std::string_view input) {
+  stats::decode(input);
+  stats::decode(from_base64(input).value_or(""));
+  stats::histogram samples;
+  for (; input.size() >= 3; input.remove_prefix(3)) {
+    const auto byte = [&](std::size_t i) { return std::uint64_t{static_cast<unsigned char>(input[i])}; };
+    samples.record(byte(0) << (byte(1) % 57), 1 + (byte(2) << (byte(1) % 40)));
+  }
+  std::optional<stats::histogram> decoded = stats::decode(stats::encode(samples));
+  expect(decoded && decoded->restore_exact(samples.min(), samples.max(), samples.sum()) &&
+         decoded->buckets() == samples.buckets());
+  expect(samples.percentile(50) <= samples.percentile(99) && samples.percentile(100) == samples.max());
+}
+
+using fuzz_target = void (*)(std::string_view);
+
+fuzz_target chosen_target() {
+  const std::map<std::string, fuzz_target> targets{
+      {"responses", fuzz_responses},   {"requests", fuzz_requests}, {"urls", fuzz_urls},
+      {"units", fuzz_units},           {"checks", fuzz_checks},     {"templates", fuzz_templates},
+      {"data_files", fuzz_data_files}, {"results", fuzz_results},   {"histograms", fuzz_histograms}};
+  return targets.at(script::environment("COWRK_FUZZ"));
+}
+
+}  // namespace
+}  // namespace cowrk
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const cowrk::fuzz_target target = cowrk::chosen_target();
+  target({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

@@ -1,0 +1,379 @@
+// One suite for every executor.
+
+#include <sys/mman.h>
+
+#include <array>
+
+#include "io/file.hpp"
+#include "support/catch.hpp"
+#include "support/sockets.hpp"
+
+namespace cowrk::executor_test {
+
+using namespace std::chrono_literals;
+using io::executor_kind;
+
+/// Runs `body` on each executor, in each of its modes, and checks that no descriptor is left behind.
+template <class Body>
+void on_every_executor(Body body) {
+  const std::vector<std::pair<std::string, io::executor_options>> variants{
+      {"uring", {executor_kind::uring}},
+      {"uring, one-shot", {.kind = executor_kind::uring, .multishot = false}},
+      {"uring, one entry and one buffer",
+       {.kind = executor_kind::uring, .queue_depth = 1, .recv_buffer = 512, .ring_buffers = 1}},
+      {"uring, sqpoll", {.kind = executor_kind::uring, .sqpoll_idle = 1ms}},
+      {"uring-nb", {executor_kind::uring_unbatched}},
+      {"epoll", {executor_kind::epoll}},
+      {"poll", {executor_kind::poll}},
+      {"select", {executor_kind::select}},
+      {"blocking", {executor_kind::blocking}}};
+  for (const auto& [name, options] : variants) {
+    DYNAMIC_SECTION(name) {
+      const auto before = test::open_descriptors();
+      body(*io::make_executor(options));
+      // A polling kernel thread closes in its own time.
+      for (int i = 0; i < 500 && test::open_descriptors() != before; ++i) usleep(10'000);
+      CHECK(test::open_descriptors() == before);
+    }
+  }
+}
+
+/// Runs `script` with both ends of a connection.
+template <class Script>
+void with_connection(Script script) {
+  on_every_executor([&](io::executor& loop) {
+    auto [near_end, far_end] = test::connected_pair();
+    io::socket a(loop, std::move(near_end));
+    io::socket b(loop, std::move(far_end));
+    loop.spawn(script(a, b));
+    loop.run();
+  });
+}
+
+std::string pattern(std::size_t size) {
+  std::string bytes(size, '\0');
+  for (std::size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
+  return bytes;
+}
+
+task<std::string> read_to_end(io::socket& from) {
+  std::string bytes;
+  while (true) {
+    const result<io::lease> received = co_await from.recv();
+    if (!received) co_return bytes;
+    bytes += received->bytes();
+  }
+}
+
+task<> send_and_close(io::socket& to, std::string bytes) {
+  const error failure = co_await io::send_all(to, bytes);
+  CHECK_FALSE(failure);
+  const error closed = co_await to.close();
+  CHECK_FALSE(closed);
+}
+
+task<> await_failure(io::socket& from, error& failure) {
+  const result<io::lease> received = co_await from.recv();
+  failure = received.error();
+}
+
+TEST_CASE("connect, accept, send and recv") {
+  on_every_executor([](io::executor& loop) {
+    test::listener server;
+    const auto script = [&]() -> task<> {
+      io::socket listening(loop, std::move(server.fd));
+      for (int i = 0; i < 3; ++i) {
+        io::socket client(loop, std::move(*net::open_client_socket(server.address, nullptr)));
+        const error connected = co_await client.connect(server.address.get(), server.address.size);
+        REQUIRE_FALSE(connected);
+        result<descriptor> accepted = co_await listening.accept();
+        REQUIRE(accepted);
+        io::socket peer(loop, std::move(*accepted));
+        co_await send_and_close(client, "hello");
+        const std::string received = co_await read_to_end(peer);
+        CHECK(received == "hello");
+      }
+    };
+    loop.spawn(script());
+    loop.run();
+  });
+}
+
+TEST_CASE("a refused connection is an error value") {
+  on_every_executor([](io::executor& loop) {
+    const net::address closed = test::listener().address;
+    error failure;
+    const auto script = [&]() -> task<> {
+      io::socket client(loop, std::move(*net::open_client_socket(closed, nullptr)));
+      failure = co_await client.connect(closed.get(), closed.size);
+    };
+    loop.spawn(script());
+    loop.run();
+    CHECK(failure.cause() == "connection_refused");
+  });
+}
+
+TEST_CASE("partial sends deliver every byte in order, to a reader that pauses") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    const int small = 65536;
+    setsockopt(a.fd(), SOL_SOCKET, SO_SNDBUF, &small, sizeof small);
+    const std::string bytes = pattern(2'000'000);
+    const result<std::size_t> first = co_await a.send(bytes);
+    REQUIRE(*first < bytes.size());
+    a.loop().spawn(send_and_close(a, bytes.substr(*first)));
+
+    result<io::lease> start = co_await b.recv();
+    std::string received(start->bytes());
+    start->reset();
+    co_await b.loop().sleep_for(20ms);
+    const std::string rest = co_await read_to_end(b);
+    CHECK((received + rest == bytes));
+  });
+}
+
+TEST_CASE("a reset fails the pending read, and then a send") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    error failure;
+    a.loop().spawn(await_failure(a, failure));
+    co_await a.loop().sleep_for(1ms);
+    test::reset_on_close(b.fd());
+    co_await b.close();
+    while (!failure) co_await a.loop().sleep_for(1ms);
+    CHECK(failure.cause() == "connection_reset");
+    const result<std::size_t> sent = co_await a.send("x");
+    CHECK(sent.error().cause() == "broken_pipe");
+  });
+}
+
+TEST_CASE("a deadline ends a read and loses nothing") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    const time_point deadline = clock::now() + 20ms;
+    const result<io::lease> late = co_await b.recv(deadline);
+    CHECK(late.error().cause() == "timeout");
+    CHECK(clock::now() >= deadline);
+    co_await send_and_close(a, "after");
+    const std::string received = co_await read_to_end(b);
+    CHECK(received == "after");
+  });
+}
+
+TEST_CASE("a deadline ends a send to a peer that does not read") {
+  with_connection([](io::socket& a, io::socket& /*b*/) -> task<> {
+    const std::string bytes(std::size_t{32} << 20U, 'x');
+    const error failure = co_await io::send_all(a, bytes, clock::now() + 50ms);
+    CHECK(failure.cause() == "timeout");
+  });
+}
+
+TEST_CASE("a cancel that races a completion loses no byte and resumes once") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    std::string received;
+    int cancelled = 0;
+    bool ended = false;
+    const auto reader = [&]() -> task<> {
+      while (!ended) {
+        const result<io::lease> piece = co_await b.recv();
+        received += piece->bytes();
+        if (piece.error() == errors::cancelled) ++cancelled;
+        ended = piece.error() == errors::connection_closed;
+      }
+    };
+    a.loop().spawn(reader());
+    const std::string bytes = pattern(300);
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      if (i % 3 == 0) b.cancel();
+      REQUIRE(::send(a.fd(), &bytes[i], 1, 0) == 1);
+      if (i % 3 == 1) b.cancel();
+      co_await a.loop().yield();
+    }
+    while (cancelled == 0) {
+      b.cancel();
+      co_await a.loop().sleep_for(1ms);
+    }
+    a.reset();
+    while (!ended) co_await b.loop().sleep_for(1ms);
+    CHECK((received == bytes));
+  });
+}
+
+TEST_CASE("closing a socket cancels its reader") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    error failure;
+    a.loop().spawn(await_failure(a, failure));
+    co_await a.loop().sleep_for(1ms);
+    a.reset();
+    while (!failure) co_await b.loop().sleep_for(1ms);
+    CHECK(failure.cause() == "cancelled");
+    const std::string rest = co_await read_to_end(b);
+    CHECK(rest.empty());
+  });
+}
+
+TEST_CASE("more connections than ring entries or buffers, each holding its lease") {
+  on_every_executor([](io::executor& loop) {
+    constexpr int count = 150;
+    int holding = 0;
+    io::condition all_hold;
+    const auto converse = [&](int number) -> task<> {
+      auto [near_end, far_end] = test::connected_pair();
+      io::socket a(loop, std::move(near_end));
+      io::socket b(loop, std::move(far_end));
+      const std::string message = std::to_string(number);
+      co_await io::send_all(a, message);
+      const result<io::lease> received = co_await b.recv();
+      if (++holding < count) co_await all_hold.wait(loop);
+      all_hold.notify_all();
+      CHECK(received->bytes() == message);
+    };
+    for (int i = 0; i < count; ++i) loop.spawn(converse(i));
+    loop.run();
+    CHECK(holding == count);
+  });
+}
+
+TEST_CASE("discarding skips exactly the bytes that it reports") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    const std::string bytes = pattern(500'000);
+    a.loop().spawn(send_and_close(a, bytes));
+    std::size_t skipped = 0;
+    while (skipped < 300'000) {
+      const result<io::lease> piece = co_await b.discard(300'000 - skipped);
+      REQUIRE(piece);
+      skipped += piece->size();
+    }
+    const std::string rest = co_await read_to_end(b);
+    CHECK((rest == bytes.substr(skipped)));
+  });
+}
+
+TEST_CASE("shutdown frees tasks whose operations are in flight, without resuming them") {
+  on_every_executor([](io::executor& loop) {
+    test::listener server;
+    const auto witness = std::make_shared<int>(0);
+    const std::string flood(std::size_t{16} << 20U, 'x');
+    const auto stuck = [&](int how, std::shared_ptr<int> held) -> task<> {
+      auto [near_end, far_end] = test::connected_pair();
+      io::socket own(loop, how == 3 ? std::move(server.fd) : std::move(near_end));
+      if (how == 0) std::ignore = co_await own.recv();
+      if (how == 1) co_await io::send_all(own, flood);
+      if (how == 2) co_await loop.sleep_for(1h);
+      if (how == 3) std::ignore = co_await own.accept();
+      ++*held;
+    };
+    const auto stopper = [&]() -> task<> {
+      co_await loop.sleep_for(20ms);
+      // A connection that nobody will take: its descriptor must not leak.
+      CHECK(net::try_connect(server.address, nullptr, 1s) == 0);
+      loop.stop();
+    };
+    for (int how = 0; how < 4; ++how) loop.spawn(stuck(how, witness));
+    loop.spawn(stopper());
+    loop.run();
+    CHECK(*witness == 0);
+    CHECK(witness.use_count() == 1);
+  });
+}
+
+TEST_CASE("timers fire in order and never early; a notification ends a wait") {
+  on_every_executor([](io::executor& loop) {
+    const time_point start = clock::now();
+    std::vector<int> order;
+    io::condition signal;
+    const auto sleeper = [&](int ms) -> task<> {
+      co_await loop.sleep_until(start + ms * 1ms);
+      CHECK(clock::now() >= start + ms * 1ms);
+      order.push_back(ms);
+      if (ms == 30) signal.notify_one();
+    };
+    const auto listener = [&]() -> task<> {
+      const bool notified = co_await signal.wait(loop, start + 1h);
+      CHECK(notified);
+      const time_point due = clock::now() + 2ms;
+      co_await loop.sleep_precisely_until(due);
+      CHECK(clock::now() >= due);
+    };
+    for (const int ms : {30, 5, 20, 1, 10}) loop.spawn(sleeper(ms));
+    loop.spawn(listener());
+    loop.run();
+    CHECK(order == std::vector{1, 5, 10, 20, 30});
+  });
+}
+
+TEST_CASE("open, statx, read and splice") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    io::executor& loop = a.loop();
+    const descriptor memory(memfd_create("file", 0));
+    REQUIRE(::write(memory.get(), "0123456789", 10) == 10);
+    const std::string path = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
+    open_how how{O_RDONLY, 0, 0};
+    const result<descriptor> missing = co_await io::open(loop, AT_FDCWD, "/nonexistent", how);
+    CHECK(missing.error().cause() == "no_such_file_or_directory");
+    const result<descriptor> file = co_await io::open(loop, AT_FDCWD, path.c_str(), how);
+    REQUIRE(file);
+
+    struct statx status{};
+    co_await io::statx(loop, file->get(), status);
+    CHECK(status.stx_size == 10);
+    std::string text(4, '\0');
+    std::ignore = co_await io::read(loop, file->get(), text, 3);
+    CHECK(text == "3456");
+
+    std::array<int, 2> ends{};
+    REQUIRE(pipe(ends.data()) == 0);
+    const descriptor out(ends[0]);
+    const descriptor in(ends[1]);
+    std::ignore = co_await io::splice(loop, file->get(), 5, in.get(), 5);
+    co_await a.writable();
+    std::ignore = co_await io::splice(loop, out.get(), -1, a.fd(), 5);
+    a.reset();
+    text = co_await read_to_end(b);
+    CHECK(text == "56789");
+  });
+}
+
+TEST_CASE("a coroutine whose operations always finish at once starves no other") {
+  on_every_executor([](io::executor& loop) {
+    bool woke = false;
+    const auto busy = [&]() -> task<> {
+      while (!woke) co_await io::nop(loop);
+    };
+    const auto sleeper = [&]() -> task<> {
+      co_await loop.sleep_for(2ms);
+      woke = true;
+    };
+    loop.spawn(busy());
+    loop.spawn(sleeper());
+    loop.run();
+    CHECK(woke);
+  });
+}
+
+task<int> one() { co_return 1; }
+
+task<> failing() {
+  co_await one();
+  throw std::logic_error("escaped");
+}
+
+TEST_CASE("a million tasks that finish at once do not grow the stack") {
+  const auto loop = io::make_executor({executor_kind::epoll});
+  int sum = 0;
+  const auto script = [&]() -> task<> {
+    for (int i = 0; i < 1'000'000; ++i) {
+      const int value = co_await one();
+      sum += value;
+    }
+  };
+  loop->spawn(script());
+  loop->run();
+  CHECK(sum == 1'000'000);
+}
+
+TEST_CASE("an exception that escapes a task ends the run") {
+  on_every_executor([](io::executor& loop) {
+    loop.spawn(failing());
+    CHECK_THROWS_AS(loop.run(), std::logic_error);
+  });
+}
+
+}  // namespace cowrk::executor_test
