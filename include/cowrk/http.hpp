@@ -88,9 +88,11 @@ class response {
   [[nodiscard]] const std::string& body() const noexcept { return body_; }
 
   /// The JSON text of the value at a JSON Pointer such as "/items/0/id". Nothing if it is not there.
+  /// Numbers keep the digits that the server wrote.
   [[nodiscard]] std::optional<std::string> json(std::string_view pointer) const;
   /// A string without its quotes, or any other value as JSON text. Empty if it is not there, or null.
   [[nodiscard]] std::string json_string(std::string_view pointer) const;
+  /// The nearest double. Nothing if the value is not a number, or is outside a double's range.
   [[nodiscard]] std::optional<double> json_number(std::string_view pointer) const;
 
  private:

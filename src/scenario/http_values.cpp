@@ -2,22 +2,13 @@
 
 #include <cowrk/http.hpp>
 
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
-
 #include "core/errors.hpp"
 #include "http/fields.hpp"
 #include "net/url.hpp"
 #include "requests/text_template.hpp"
+#include "scenario/json_document.hpp"
 
-namespace cowrk {
-
-struct detail::json_document {
-  boost::json::value root;
-  bool valid = false;
-};
-
-namespace http {
+namespace cowrk::http {
 namespace {
 
 constexpr std::string_view form_type = "application/x-www-form-urlencoded";
@@ -29,19 +20,8 @@ void append_parameter(std::string& out, std::string_view name, std::string_view 
 
 const boost::json::value* look_up(std::shared_ptr<const detail::json_document>& document,
                                   const std::string& body, std::string_view pointer) {
-  boost::system::error_code problem;
-  if (!document) {
-    boost::json::parse_options options;
-    options.max_depth = 256;
-    boost::json::value root = boost::json::parse(body, problem, {}, options);
-    document = std::make_shared<detail::json_document>(detail::json_document{std::move(root), !problem});
-  }
-  return document->valid ? document->root.find_pointer({pointer.data(), pointer.size()}, problem) : nullptr;
-}
-
-std::string json_text(const boost::json::value& value) {
-  // Boost.JSON would write 0.25 as 2.5E-1.
-  return value.is_double() ? fmt::format("{:.15g}", value.get_double()) : boost::json::serialize(value);
+  if (!document) document = std::make_shared<const detail::json_document>(body);
+  return document->find(pointer);
 }
 
 }  // namespace
@@ -123,20 +103,19 @@ std::vector<std::pair<std::string_view, std::string_view>> response::headers() c
 
 std::optional<std::string> response::json(std::string_view pointer) const {
   const boost::json::value* value = look_up(document_, body_, pointer);
-  return value != nullptr ? std::optional(json_text(*value)) : std::nullopt;
+  return value != nullptr ? std::optional(document_->text_of(*value)) : std::nullopt;
 }
 
 std::string response::json_string(std::string_view pointer) const {
   const boost::json::value* value = look_up(document_, body_, pointer);
   if (value == nullptr || value->is_null()) return {};
   return value->is_string() ? std::string(value->get_string().data(), value->get_string().size())
-                            : json_text(*value);
+                            : document_->text_of(*value);
 }
 
 std::optional<double> response::json_number(std::string_view pointer) const {
   const boost::json::value* value = look_up(document_, body_, pointer);
-  return value != nullptr && value->is_number() ? std::optional(value->to_number<double>()) : std::nullopt;
+  return value != nullptr ? document_->number_of(*value) : std::nullopt;
 }
 
-}  // namespace http
-}  // namespace cowrk
+}  // namespace cowrk::http

@@ -2,6 +2,8 @@
 
 #include <cowrk/cowrk.hpp>
 
+#include <fmt/format.h>
+
 #include <stdexcept>
 
 namespace {
@@ -19,6 +21,17 @@ cowrk::task<> follows_with_cookies(cowrk::user& u) {
   u.check("decoded", reply.json_string("/list/1/name") == "b" && reply.json_number("/n") == 2.5);
   u.check("repeats kept", reply.headers("x-twice").size() == 2);
   u.check("cookie kept", u.cookie("session") == "s1");
+}
+
+cowrk::task<> returns_json(cowrk::user& u) {
+  const auto reply = co_await u.send(http::get("/"));
+  const std::string& pointer = u.args().at(1);
+  const std::optional<double> number = reply.json_number(pointer);
+  const auto echo = http::post("/")
+                        .header("String", reply.json_string(pointer))
+                        .header("Number", number ? fmt::format("{}", *number) : "none")
+                        .json(reply.json(pointer).value_or("absent"));
+  co_await u.send(echo);
 }
 
 cowrk::task<> reports_errors(cowrk::user& u) {
@@ -52,7 +65,7 @@ cowrk::task<> chosen(cowrk::user& u) {
       {"requests", builds_requests}, {"redirects", follows_with_cookies},
       {"errors", reports_errors},    {"rows", reads_rows},
       {"raw", speaks_raw},           {"throws", throws_later},
-      {"nothing", does_nothing}};
+      {"nothing", does_nothing},     {"json", returns_json}};
   return flows.at(u.args().at(0))(u);
 }
 

@@ -2,6 +2,7 @@
 
 import gzip
 
+import pytest
 from programs import BIN, load
 from scripted import RESET, SILENCE, Scripted, reply
 
@@ -36,6 +37,39 @@ def test_redirects_cookies_gzip_and_json(executor):
     with Scripted(lambda request: [answers[request.target]]) as server:
         assert len(passed(flow("redirects", server, executor, "-n2"))) == 3
     assert (server.requests[1].method, server.requests[1].field("cookie")) == ("GET", "session=s1")
+
+
+def echo_of_json(body, pointer):
+    with Scripted(lambda request: [reply(body.encode())]) as server:
+        load("-c1", "-n2", server.url, "json", pointer, program=[BIN / "test-flows"])
+    echo = server.requests[1]
+    return echo.body.decode(), echo.field("string"), echo.field("number")
+
+
+@pytest.mark.parametrize(
+    "number",
+    ["0.30000000000000004", "19.90", "-0", "1E+2", "9007199254740993", "1" * 30, "-2.2250738585072014e-308"],
+)
+def test_json_numbers_keep_their_digits(number):
+    for body, pointer in (f'{{"n": [1, {number} ]}}', "/n/1"), (number, ""):
+        text, string, nearest = echo_of_json(body, pointer)
+        assert (text, string, float(nearest)) == (number, number, float(number))
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ('{"a": {"b\\"": [0.25, {}, [], "x\\ny", true, null]}}', '{"b\\"":[0.25,{},[],"x\\ny",true,null]}'),
+        ('{"a": 1.5, "a": "2"} \n', '"2"'),
+        ('{"a": 1e999}', "1e999"),
+        ('{"a": 1} x', "absent"),
+        ('{"a": 1', "absent"),
+        ("", "absent"),
+    ],
+)
+def test_json_values_that_are_no_double(body, text):
+    echoed, _, number = echo_of_json(body, "/a")
+    assert (echoed, number) == (text, "none")
 
 
 def test_failures_are_values_and_the_next_request_reconnects(executor):
