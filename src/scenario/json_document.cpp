@@ -4,8 +4,9 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value_stack.hpp>
 
-#include <charconv>
 #include <utility>
+
+#include "core/text.hpp"
 
 namespace cowrk::detail {
 namespace {
@@ -88,11 +89,7 @@ std::string json_document::text_of(const boost::json::value& value) const {
 }
 
 std::optional<double> json_document::number_of(const boost::json::value& value) const {
-  if (!value.is_number()) return std::nullopt;
-  const std::string& text = numbers_[value.get_uint64()];
-  double number = 0;
-  const bool fits = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
-  return fits ? std::optional(number) : std::nullopt;
+  return value.is_number() ? parse_number<double>(numbers_[value.get_uint64()]) : std::nullopt;
 }
 
 }  // namespace cowrk::detail
