@@ -116,14 +116,16 @@ class Served:
 
 
 @contextlib.contextmanager
-def serve(kind, *arguments, port=0, **options):
-    """cowrk-serve, which must also end cleanly."""
+def serve(kind, *arguments, port=0, exit_code=0, **options):
+    """cowrk-serve, which must also end with that exit code."""
     with background(
         BIN / "cowrk-serve", kind, "--listen", f"127.0.0.1:{port}", *arguments, **options
     ) as process:
         port = int(process.stdout.readline().rpartition(":")[2] or 0)
         assert port, process.stderr.read()
-        yield Served(port, f"{'tcp' if kind == 'echo' else 'http'}://127.0.0.1:{port}", process)
-        if process.poll() is None:
+        try:
+            yield Served(port, f"{'tcp' if kind == 'echo' else 'http'}://127.0.0.1:{port}", process)
+        finally:
+            # Checked after a failure too, because a crash is then the likely cause.
             process.terminate()
-            assert process.wait(60) == 0, process.stderr.read()
+            assert process.wait(60) == exit_code, process.stderr.read()

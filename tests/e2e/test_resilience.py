@@ -22,7 +22,7 @@ def test_the_load_resumes_when_a_killed_server_is_back(executor):
         rows = path.read_text().split("\n")[1:-1] if path.exists() else []
         return [cell != "0" for cell in rows[-1].split(",")[1:3]] if rows else None
 
-    with serve("hello", port=port) as first:
+    with serve("hello", port=port, exit_code=-signal.SIGKILL) as first:
         flags = [executor, "-c4", "-R500", "-d5m", "-T1m", "--interval=100ms", "--csv", path]
         with background(COWRK, *flags, first.url) as process:
             wait_until(lambda: latest() == [True, False])

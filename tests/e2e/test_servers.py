@@ -157,6 +157,8 @@ def test_idle_and_slow_clients_time_out(model):
         assert exchange(server, b"GET / HT")[:12] in (b"HTTP/1.1 408", b"")
 
 
+# UBSan opens a pipe to check a vptr, and reports a sound one as invalid when no descriptor is left.
+@pytest.mark.release_only
 def test_running_out_of_descriptors_neither_spins_nor_kills(executor):
     with serve("hello", executor, preexec_fn=limited(NOFILE=(32, 32))) as server:
         with contextlib.ExitStack() as crowd:
