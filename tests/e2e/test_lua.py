@@ -16,9 +16,10 @@ def until_enough(program, servers, *arguments):
     """What the servers received first, in a form that does not depend on the order of headers."""
     with background(program, "-d2m", "-T1m", *arguments) as process:
         wait_until(lambda: all(len(server.requests) >= 9 for server in servers))
-        process.send_signal(signal.SIGINT)
-        # wrk installs its handler only after it has started its threads.
-        assert process.wait(60) == 0 or program != COWRK
+        # wrk can sleep through an early SIGINT, so it is left to the SIGTERM that ends the block.
+        if program == COWRK:
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
     return [
         (request.method, request.target, sorted(request.fields), request.body)
         for server in servers
