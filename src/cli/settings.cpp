@@ -1,6 +1,7 @@
 // What a result records about the command line.
 
 #include "cli/load_flags.hpp"
+#include "cli/sweep_text.hpp"
 #include "core/text.hpp"
 #include "report/format.hpp"
 
@@ -23,12 +24,11 @@ std::string mask_value(std::string_view flag_name, std::string_view value) {
     return net::mask_password(fmt::format("://{}", value)).substr(3);
   if (flag_name != "sweep") return net::mask_password(value);
 
-  const std::string_view swept = take_until(value, '=');
-  const flag* entry = load_command().find(swept);
-  const char separator = entry != nullptr && entry->has(flag::list) ? ';' : ',';
+  const sweep_text sweep(value);
   std::vector<std::string> masked;
-  for (const std::string_view each : split(value, separator)) masked.push_back(mask_value(swept, each));
-  return fmt::format("{}={}", swept, join(masked, {&separator, 1}));
+  masked.reserve(sweep.values.size());
+  for (const std::string_view each : sweep.values) masked.push_back(mask_value(sweep.name, each));
+  return fmt::format("{}={}", value.substr(0, value.find('=')), join(masked, {&sweep.separator, 1}));
 }
 
 std::vector<std::string> mask_secrets(std::vector<std::string> words, const arguments& given) {

@@ -4,6 +4,7 @@
 #include "cli/common_flags.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/process.hpp"
+#include "cli/sweep_text.hpp"
 #include "report/sweep.hpp"
 
 namespace cowrk::cli {
@@ -42,16 +43,13 @@ void apply_value(arguments& given, const flag* entry, const std::string& value) 
 std::vector<variant> multiply(const std::vector<variant>& variants, std::string_view sweep) {
   if (sweep.find('=') == std::string_view::npos)
     fail("{} has no values; write it like connections=1,10,100", quote(sweep));
-  std::string_view name = trim(take_until(sweep, '='));
-  while (name.starts_with('-')) name.remove_prefix(1);
-  const flag* entry = load_command().find(name);
+  const auto [name, entry, separator, values] = sweep_text(sweep);
   if (name != "url" && (entry == nullptr || !entry->has(flag::shapes_load))) {
     fail("{} cannot be swept; use url, or the long name of a flag that shapes the load", quote(name));
   }
   for (const auto& [swept, value] : variants.front().label) {
     if (swept == name) fail("{} is swept twice; list all its values at once", name);
   }
-  const auto values = split(sweep, entry != nullptr && entry->has(flag::list) ? ';' : ',');
   for (const std::string_view value : values) {
     if (value.empty() || std::count(values.begin(), values.end(), value) > 1)
       fail("a value of {} is empty or repeated", name);

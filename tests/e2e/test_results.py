@@ -45,6 +45,16 @@ def test_credentials_are_masked(hello):
     assert not re.search(r"secret\d", json.dumps(run.result) + run.out + Path("page.html").read_text())
 
 
+@pytest.mark.parametrize("name", ["header", "--header", " header "])
+def test_swept_credentials_are_masked_however_the_flag_is_spelled(name):
+    with Scripted() as server:
+        sweep = f"--sweep={name}=Authorization: secret1,secret2;Authorization: secret3"
+        run = load("-c1", "-n1", sweep, "--html=page.html", "--csv=runs.csv", server.url)
+    assert [request.field("authorization") for request in server.requests] == ["secret1,secret2", "secret3"]
+    files = Path("page.html").read_text() + Path("runs.csv").read_text()
+    assert not re.search(r"secret\d", json.dumps(run.result) + run.out + files)
+
+
 @pytest.mark.threaded
 def test_intervals_add_up_to_the_run(hello):
     run = load("-R1k", "-n550", "--interval=100ms", "--csv=rows.csv", hello)
