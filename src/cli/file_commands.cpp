@@ -100,10 +100,8 @@ int merge_command(const std::vector<std::string>& words) {
   if (answer_manual_flags(syntax, given)) return exit_success;
   if (given.operands.empty()) fail("merge needs the result files of the shards");
   outputs out(given, true);
-  std::vector<report::check> checks;
-  given.each("check", [&](const std::string& text) {
-    for (report::check& parsed : report::parse_checks(text)) checks.push_back(std::move(parsed));
-  });
+  // Any shard may have run scenarios.
+  std::vector<report::check> checks = read_checks(given, true);
 
   report::shard_merger merger;
   for (const std::string& path : given.operands) {

@@ -74,6 +74,8 @@ class monitor final : public load::run_observer {
   std::optional<live_view> progress_;
 };
 
+}  // namespace
+
 std::vector<report::check> read_checks(const arguments& given, bool has_scenarios) {
   std::vector<report::check> checks;
   given.each("check", [&](const std::string& text) {
@@ -87,8 +89,6 @@ std::vector<report::check> read_checks(const arguments& given, bool has_scenario
   });
   return checks;
 }
-
-}  // namespace
 
 job::job(const invocation& call, arguments given) : has_own_seed(given.has("seed")) {
   std::vector<requests::target> targets = read_targets(given);

@@ -51,6 +51,9 @@ struct run_role {
 /// Runs the job, and adds the diagnosis and the checks' verdicts to its result.
 load::run_outcome execute(const invocation& call, job& prepared, const run_role& role);
 
+/// Reads --check. Without `has_scenarios`, a condition that only a scenario could meet is refused.
+std::vector<report::check> read_checks(const arguments& given, bool has_scenarios);
+
 report::text_options read_text_options(const arguments& given);
 
 /// Prints the report, the verdicts and the warnings.
