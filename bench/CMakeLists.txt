@@ -3,7 +3,7 @@ find_package(benchmark REQUIRED)
 file(GLOB microbenchmarks CONFIGURE_DEPENDS micro/*.cpp)
 add_executable(cowrk-bench ${microbenchmarks} ${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp)
 target_include_directories(cowrk-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(cowrk-bench PRIVATE cowrk_engine benchmark::benchmark_main PkgConfig::liburing)
+target_link_libraries(cowrk-bench PRIVATE cowrk_layers benchmark::benchmark_main PkgConfig::liburing)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(side client server)

@@ -2,9 +2,9 @@
 
 #include <thread>
 
+#include "analysis/shard_merge.hpp"
 #include "core/errors.hpp"
 #include "report/result_file.hpp"
-#include "report/shard_merge.hpp"
 
 namespace cowrk::mpi {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "cli/cluster.hpp"
+#include "app/cluster.hpp"
 #include "mailbox.hpp"
 
 namespace cowrk::mpi {

@@ -2,7 +2,7 @@
 
 #include <sys/epoll.h>
 
-#include "io/ring.hpp"
+#include "io/uring/ring.hpp"
 #include "micro/meter.hpp"
 #include "support/sockets.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <cowrk/random.hpp>
 
-#include "http/response_reader.hpp"
+#include "metrics/histogram.hpp"
 #include "micro/meter.hpp"
-#include "stats/histogram.hpp"
+#include "wire/response_reader.hpp"
 
 namespace cowrk::bench {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/job.hpp"
+#include "app/job.hpp"
 
 // Each returns the exit code, or throws a setup_error.
 namespace cowrk::cli {

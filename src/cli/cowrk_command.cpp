@@ -1,5 +1,5 @@
+#include "app/live_view.hpp"
 #include "cli/commands.hpp"
-#include "cli/live_view.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 #include "cli/process.hpp"

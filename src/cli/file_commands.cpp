@@ -2,14 +2,14 @@
 
 #include <deque>
 
+#include "analysis/comparison.hpp"
+#include "analysis/shard_merge.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 #include "cli/process.hpp"
 #include "core/units.hpp"
-#include "report/comparison.hpp"
 #include "report/result_file.hpp"
-#include "report/shard_merge.hpp"
 #include "report/sweep.hpp"
 
 namespace cowrk::cli {

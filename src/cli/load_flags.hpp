@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "load/plan.hpp"
+#include "engine/plan.hpp"
 
 namespace cowrk::cli {
 

@@ -1,10 +1,10 @@
 #include "cli/read_workload.hpp"
 
 #include "core/files.hpp"
-#include "load/request_loop.hpp"
-#include "requests/request_set.hpp"
-#include "script/lua_workload.hpp"
-#include "script/scenario_loader.hpp"
+#include "engine/request_loop.hpp"
+#include "workloads/lua/lua_workload.hpp"
+#include "workloads/scenario/scenario_loader.hpp"
+#include "workloads/targets/request_set.hpp"
 
 namespace cowrk::cli {
 namespace {

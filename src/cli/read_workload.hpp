@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "load/workload.hpp"
-#include "requests/target_list.hpp"
-#include "scenario/scenario_workload.hpp"
+#include "engine/workload.hpp"
+#include "workloads/scenario/scenario_workload.hpp"
+#include "workloads/targets/target_list.hpp"
 
 namespace cowrk::cli {
 

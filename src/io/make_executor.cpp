@@ -3,9 +3,9 @@
 #include "core/errors.hpp"
 #include "core/text.hpp"
 #include "io/executor.hpp"
-#include "io/poller.hpp"
-#include "io/readiness_executor.hpp"
-#include "io/uring_executor.hpp"
+#include "io/readiness/poller.hpp"
+#include "io/readiness/readiness_executor.hpp"
+#include "io/uring/uring_executor.hpp"
 
 namespace cowrk::io {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "core/errors.hpp"
 #include "core/units.hpp"
+#include "metrics/inference.hpp"
 #include "report/json_text.hpp"
 #include "report/wrk_layout.hpp"
-#include "stats/inference.hpp"
 
 namespace cowrk::report {
 namespace {

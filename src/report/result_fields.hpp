@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "stats/run_result.hpp"
+#include "metrics/run_result.hpp"
 
 // The names in the result file, for the members that its writer and its reader treat alike.
 namespace cowrk::report {

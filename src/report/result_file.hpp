@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "stats/run_result.hpp"
+#include "metrics/run_result.hpp"
 
 // The result file. docs/results.md describes it; every later release has to read what this one writes.
 namespace cowrk::report {

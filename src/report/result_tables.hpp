@@ -1,7 +1,7 @@
 #pragma once
 
+#include "metrics/run_result.hpp"
 #include "report/format.hpp"
-#include "stats/run_result.hpp"
 
 // The tables that the text report and the HTML page share. One with no data has only its header.
 namespace cowrk::report {

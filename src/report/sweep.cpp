@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "metrics/inference.hpp"
 #include "report/interval_logs.hpp"
-#include "stats/inference.hpp"
 
 namespace cowrk::report {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <span>
 
+#include "metrics/run_result.hpp"
 #include "report/format.hpp"
-#include "stats/run_result.hpp"
 
 namespace cowrk::report {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "stats/run_result.hpp"
+#include "metrics/run_result.hpp"
 
 namespace cowrk::report {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "http/request_reader.hpp"
 #include "serve/service.hpp"
+#include "wire/request_reader.hpp"
 
 namespace cowrk::serve {
 

@@ -4,23 +4,23 @@
 #include <cstdlib>
 #include <map>
 
+#include "analysis/checks.hpp"
+#include "analysis/comparison.hpp"
+#include "analysis/shard_merge.hpp"
 #include "core/errors.hpp"
+#include "core/subprocess.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "http/request_text.hpp"
 #include "net/url.hpp"
-#include "report/checks.hpp"
-#include "report/comparison.hpp"
 #include "report/html_report.hpp"
 #include "report/result_file.hpp"
-#include "report/shard_merge.hpp"
 #include "report/text_report.hpp"
-#include "requests/target_list.hpp"
-#include "requests/text_template.hpp"
-#include "scenario/cookie_jar.hpp"
-#include "script/subprocess.hpp"
 #include "serve/file_paths.hpp"
 #include "support/framing.hpp"
+#include "wire/request_text.hpp"
+#include "workloads/scenario/cookie_jar.hpp"
+#include "workloads/targets/target_list.hpp"
+#include "workloads/targets/text_template.hpp"
 
 namespace cowrk {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "http/request_reader.hpp"
-#include "http/response_reader.hpp"
+#include "wire/request_reader.hpp"
+#include "wire/response_reader.hpp"
 
 // What the readers make of a stream that arrives in pieces of `next_size()` bytes.
 namespace cowrk::test {

@@ -1,0 +1,164 @@
+#include "analysis/checks.hpp"
+
+#include <cmath>
+
+#include "core/errors.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+#include "report/format.hpp"
+
+namespace cowrk::report {
+namespace {
+
+using metric = check::metric;
+
+bool parse_metric(const std::string& name, check& parsed) {
+  std::optional<double> percent;
+  if (name.size() > 1 && name[0] == 'p' && is_digit(name[1])) percent = parse_number<double>(name.substr(1));
+  if (name == "min") percent = 0;
+  if (name == "median") percent = 50;
+  if (name == "max") percent = 100;
+  if (percent) {
+    if (*percent > 100) fail("a percentile is at most p100; write the 99.9th as p99.9");
+    parsed.figure = metric::percentile;
+    parsed.percent = *percent;
+  } else if (name == "mean" || name == "avg") {
+    parsed.figure = metric::mean;
+  } else if (name == "rps") {
+    parsed.figure = metric::rps;
+  } else if (name == "errors") {
+    parsed.figure = metric::error_count;
+  } else if (name == "checks") {
+    parsed.figure = metric::passed_checks;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/// Both a step's name and a percentile may hold dots, so each dot is tried as the divider.
+void parse_subject_and_metric(std::string_view text, check& parsed) {
+  for (std::size_t start = 0; !parse_metric(to_lower(text.substr(start)), parsed);) {
+    const std::size_t dot = text.find('.', start);
+    if (dot == std::string_view::npos || dot == 0) {
+      fail("{} is not a metric; use a percentile such as p99, or mean, max, rps, errors or checks",
+           quote(text));
+    }
+    parsed.subject = text.substr(0, dot);
+    start = dot + 1;
+  }
+}
+
+check parse_check(std::string_view text) {
+  check parsed{.text = std::string(text)};
+  const std::size_t at = text.find_last_of("<>");
+  const std::size_t start = at != std::string_view::npos ? at : text.find('=');
+  if (start == std::string_view::npos) fail("it compares nothing; write it like p99<20ms");
+  const std::size_t size = text.substr(start + 1).starts_with('=') ? 2 : 1;
+  parsed.comparison = text.substr(start, size);
+  parse_subject_and_metric(trim(text.substr(0, start)), parsed);
+
+  const std::string_view bound = trim(text.substr(start + size));
+  if (parsed.figure == metric::error_count && bound.ends_with('%')) parsed.figure = metric::error_share;
+  switch (parsed.figure) {
+    case metric::rps: parsed.bound = parse_amount(bound); break;
+    case metric::error_count: parsed.bound = static_cast<double>(parse_count(bound)); break;
+    case metric::error_share:
+    case metric::passed_checks:
+      parsed.bound = parse_share(bound);
+      if (parsed.bound > 1) fail("a share is at most 100%");
+      break;
+    default: parsed.bound = static_cast<double>(parse_duration(bound).count()) / 1000;
+  }
+  return parsed;
+}
+
+std::optional<double> passed_share(const check& wanted, const stats::run_result& result) {
+  double passed = 0;
+  double all = 0;
+  for (const stats::check_tally& tally : result.scenario_checks) {
+    if (!wanted.subject.empty() && wanted.subject != tally.name) continue;
+    passed += static_cast<double>(tally.passed);
+    all += static_cast<double>(tally.passed + tally.failed);
+  }
+  return all > 0 ? std::optional(passed / all) : std::nullopt;
+}
+
+const stats::tally* find_subject(const std::string& name, const stats::run_result& result) {
+  if (name.empty()) return &result;
+  for (const auto* steps : {&result.steps, &result.targets}) {
+    for (const stats::step& step : *steps) {
+      if (step.name == name) return &step;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<double> measure(const check& wanted, const stats::tally& seen,
+                              const stats::run_result& result) {
+  // With nothing answered, a lack of errors is no evidence.
+  if (seen.requests.responses + seen.errors.total() == 0) return std::nullopt;
+  if (wanted.figure == metric::error_share) return seen.error_share();
+  if (wanted.figure == metric::error_count) return static_cast<double>(seen.errors.total());
+  if (seen.requests.responses == 0) return std::nullopt;
+  if (wanted.figure == metric::rps) return result.per_second(seen.requests.responses);
+  return wanted.figure == metric::mean ? seen.latency.mean()
+                                       : static_cast<double>(seen.latency.percentile(wanted.percent));
+}
+
+bool holds(const check& wanted, double value) {
+  // A share such as 0.1% is not exact in binary.
+  if (std::abs(value - wanted.bound) <= wanted.bound * 1e-12) return wanted.comparison.ends_with('=');
+  return wanted.comparison.starts_with(value < wanted.bound ? '<' : '>');
+}
+
+std::string show(metric figure, double value) {
+  switch (figure) {
+    case metric::rps: return fmt::format("{:.2f}", value);
+    case metric::error_count: return fmt::format("{:.0f}", value);
+    case metric::error_share:
+    case metric::passed_checks: return format_share(value);
+    default: return format_microseconds(value);
+  }
+}
+
+stats::check_verdict apply(const check& wanted, const stats::run_result& result) {
+  std::optional<double> value;
+  if (wanted.figure == metric::passed_checks) {
+    value = passed_share(wanted, result);
+  } else if (const stats::tally* seen = find_subject(wanted.subject, result)) {
+    value = measure(wanted, *seen, result);
+  } else {
+    return {wanted.text, false, fmt::format("no data: no step is named {}", quote(wanted.subject))};
+  }
+  if (!value) return {wanted.text, false, "no data"};
+  if (wanted.figure == metric::rps && result.shard.count > 1) {
+    return {wanted.text, holds(wanted, *value * static_cast<double>(result.shard.count)),
+            fmt::format("{} in one of {} shards", show(wanted.figure, *value), result.shard.count)};
+  }
+  return {wanted.text, holds(wanted, *value), show(wanted.figure, *value)};
+}
+
+}  // namespace
+
+std::vector<check> parse_checks(std::string_view text) {
+  std::vector<check> checks;
+  for (const std::string_view piece : split(text, ',')) {
+    try {
+      checks.push_back(parse_check(piece));
+    } catch (const setup_error& problem) {
+      fail("in {}: {}", quote(piece), problem.what());
+    }
+  }
+  return checks;
+}
+
+std::vector<stats::check_verdict> apply_checks(const std::vector<check>& checks,
+                                               const stats::run_result& result) {
+  std::vector<stats::check_verdict> verdicts;
+  verdicts.reserve(checks.size());
+  for (const check& wanted : checks) verdicts.push_back(apply(wanted, result));
+  return verdicts;
+}
+
+}  // namespace cowrk::report

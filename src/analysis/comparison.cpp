@@ -1,0 +1,185 @@
+#include "analysis/comparison.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "core/errors.hpp"
+#include "core/text.hpp"
+#include "metrics/inference.hpp"
+
+namespace cowrk::report {
+namespace {
+
+/// For each of the eight figures, so that all of them together raise a false alarm less than once in twenty.
+constexpr double significance = 0.005;
+/// Errors that grow by less than this share of the requests are no regression, however few there were before.
+constexpr double least_error_growth = 0.001;
+
+struct figure {
+  enum class kind : std::uint8_t { rate, latency, errors };
+
+  std::string name;
+  kind of;
+  run_figure measure;
+  bool gated;
+
+  [[nodiscard]] std::string show(double value) const {
+    if (of == kind::latency) return format_microseconds(value);
+    return of == kind::rate ? fmt::format("{:.2f}", value) : format_share(value);
+  }
+};
+
+std::vector<figure> figures_to_compare() {
+  using enum figure::kind;
+  return {
+      {"Requests/sec", rate, &stats::run_result::rate, true},
+      {"Mean", latency, [](const stats::run_result& run) { return run.latency.mean(); }, false},
+      {"p50", latency, percentile_figure(50), true},
+      {"p90", latency, percentile_figure(90), true},
+      {"p99", latency, percentile_figure(99), true},
+      {"p99.9", latency, percentile_figure(99.9), false},
+      {"Max", latency, percentile_figure(100), false},
+      {"Errors", errors, [](const stats::run_result& run) { return run.error_share().value_or(0); }, true}};
+}
+
+/// Whether two sets of repeats differ by more than their own spread explains.
+bool stands_out(const figure& what, std::vector<double> before, std::vector<double> after) {
+  // With two or three repeats the test has little power, but a factor of two between the sets is no noise.
+  const auto is_far_below = [](const std::vector<double>& low, const std::vector<double>& high) {
+    return 2 * *std::max_element(low.begin(), low.end()) < *std::min_element(high.begin(), high.end());
+  };
+  if (is_far_below(before, after) || is_far_below(after, before)) return true;
+  // Noise in rates and times is in proportion to them, and skewed; in logarithms it is neither.
+  for (std::vector<double>* side : {&before, &after}) {
+    for (double& value : *side)
+      value = what.of == figure::kind::errors ? value : std::log(std::max(value, 1e-9));
+  }
+  return stats::chance_of_no_difference(before, after) < significance;
+}
+
+void compare_variant(const variant_runs& before, const variant_runs& after, std::optional<double> limit,
+                     comparison& outcome) {
+  const bool repeated = before.runs.size() > 1 && after.runs.size() > 1;
+  comparison::part part{label_of(before.variant), {{"Figure", "Old", "New", "Change", "Verdict"}}};
+  bool any_stands_out = false;
+  for (const figure& what : figures_to_compare()) {
+    if (what.of == figure::kind::latency && !(before.has_latency() && after.has_latency())) continue;
+    const double old_value = stats::estimate_median(before.values(what.measure)).median;
+    const double new_value = stats::estimate_median(after.values(what.measure)).median;
+    const double worsening = what.of == figure::kind::rate ? old_value - new_value : new_value - old_value;
+    // One step of the histogram can separate two sets of samples that have no spread at all.
+    const bool resolved =
+        std::abs(worsening) > std::max(old_value * 0.002, what.of == figure::kind::latency ? 1.0 : 0.0);
+    const bool real =
+        repeated && resolved && stands_out(what, before.values(what.measure), after.values(what.measure));
+    any_stands_out = any_stands_out || real;
+
+    std::string verdict = repeated ? "within noise" : "cannot tell";
+    if (real) verdict = worsening > 0 ? "worse" : "better";
+    const std::string change =
+        old_value > 0 ? fmt::format("{:+.1f}%", (new_value / old_value - 1) * 100) : "-";
+    part.rows.push_back({what.name, what.show(old_value), what.show(new_value), change, verdict});
+
+    const double allowed =
+        std::max(old_value * limit.value_or(0), what.of == figure::kind::errors ? least_error_growth : 0);
+    if (limit && what.gated && resolved && worsening > allowed && (real || !repeated)) {
+      outcome.regressions.emplace_back(
+          trim(fmt::format("{} {} went from {} to {}, past the limit of {:g}%", part.title, what.name,
+                           what.show(old_value), what.show(new_value), *limit * 100)));
+    }
+  }
+  part.conclusion = repeated ? fmt::format("Medians of {} and {} runs. {} from the noise.",
+                                           before.runs.size(), after.runs.size(),
+                                           any_stands_out ? "What is marked better or worse stands out"
+                                                          : "No difference stands out")
+                             : "Without repeats on both sides, cowrk cannot tell a difference from noise; "
+                               "record each with --repeat 5.";
+  outcome.parts.push_back(std::move(part));
+}
+
+void warn_about(const variant_runs& before, const variant_runs& after, std::vector<std::string>& warnings) {
+  const stats::run_result& a = *before.runs.front();
+  const stats::run_result& b = *after.runs.front();
+  const auto add = [&](std::string warning) {
+    if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end())
+      warnings.push_back(std::move(warning));
+  };
+  for (const std::string& difference : differing_settings(a, b)) add("the settings differ: " + difference);
+  if (a.origin.cpu_model != b.origin.cpu_model)
+    add(fmt::format("the CPUs differ: {} vs {}", a.origin.cpu_model, b.origin.cpu_model));
+  if (a.shard.count != b.shard.count) add("the settings differ: one of them is only a shard");
+  if (a.interrupted || b.interrupted) add("a run was interrupted, so it is shorter than its settings say");
+}
+
+}  // namespace
+
+std::vector<std::string> differing_settings(const stats::run_result& a, const stats::run_result& b,
+                                            std::initializer_list<const char*> ignored) {
+  std::set<std::string> names;
+  for (const auto* settings : {&a.settings, &b.settings}) {
+    for (const auto& [name, value] : *settings) names.insert(name);
+  }
+  for (const char* name : ignored) names.erase(name);
+  std::vector<std::string> differences;
+  for (const std::string& name : names) {
+    const auto value_in = [&](const stats::run_result& run) {
+      return run.settings.contains(name) ? quote(run.settings.at(name)) : "unset";
+    };
+    if (a.settings.contains(name) && b.settings.contains(name) && a.settings.at(name) == b.settings.at(name))
+      continue;
+    differences.push_back(fmt::format("{}: {} vs {}", name, value_in(a), value_in(b)));
+  }
+  return differences;
+}
+
+comparison compare(run_span before, run_span after, std::optional<double> limit) {
+  const std::vector<variant_runs> old_groups = group_by_variant(before);
+  std::vector<variant_runs> new_groups = group_by_variant(after);
+  const bool single = old_groups.size() == 1 && new_groups.size() == 1;
+  comparison outcome;
+  for (const variant_runs& old_group : old_groups) {
+    const auto match = std::find_if(new_groups.begin(), new_groups.end(), [&](const variant_runs& group) {
+      return single || std::is_permutation(group.variant.begin(), group.variant.end(),
+                                           old_group.variant.begin(), old_group.variant.end());
+    });
+    if (match == new_groups.end()) {
+      outcome.warnings.push_back("only the old file has " + label_of(old_group.variant));
+      continue;
+    }
+    warn_about(old_group, *match, outcome.warnings);
+    compare_variant(old_group, *match, limit, outcome);
+    new_groups.erase(match);
+  }
+  if (outcome.parts.empty()) fail("the two files have no variant in common; sweep the same flags in both");
+  for (const variant_runs& group : new_groups)
+    outcome.warnings.push_back("only the new file has " + label_of(group.variant));
+  return outcome;
+}
+
+std::string format_comparison(const comparison& outcome) {
+  std::vector<std::string> blocks;
+  blocks.reserve(outcome.parts.size());
+  for (const comparison::part& part : outcome.parts) {
+    blocks.push_back((part.title.empty() ? "" : printable(part.title) + '\n') + format_table(part.rows) +
+                     part.conclusion + '\n');
+  }
+  std::string text = join(blocks, "\n");
+  for (const std::string& regression : outcome.regressions)
+    text += fmt::format("REGRESSION: {}\n", printable(regression));
+  return text;
+}
+
+std::string format_comparison_as_markdown(const comparison& outcome) {
+  std::vector<std::string> blocks;
+  for (const comparison::part& part : outcome.parts) {
+    if (!part.title.empty()) blocks.push_back(fmt::format("### {}\n", escape_markdown(part.title)));
+    blocks.insert(blocks.end(), {format_markdown_table(part.rows), part.conclusion + '\n'});
+  }
+  for (const std::string& line : outcome.regressions)
+    blocks.push_back(fmt::format("**Regression:** {}\n", escape_markdown(line)));
+  for (const std::string& line : outcome.warnings)
+    blocks.push_back(fmt::format("> Warning: {}\n", escape_markdown(line)));
+  return join(blocks, "\n");
+}
+
+}  // namespace cowrk::report

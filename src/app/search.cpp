@@ -1,0 +1,69 @@
+#include <cmath>
+
+#include "analysis/rate_search.hpp"
+#include "cli/commands.hpp"
+#include "cli/process.hpp"
+#include "report/format.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+constexpr double default_first_rate = 100;
+
+/// A probe must be long enough for one request.
+double lowest_rate(duration probe_length) { return std::max(0.5, std::ceil(1 / to_seconds(probe_length))); }
+
+}  // namespace
+
+int search_command(const invocation& call) {
+  const arguments& given = call.given;
+  given.require_for("find-rate", given.has("check"), "--check to say what passes, like --check 'p99<20ms'");
+  for (const std::string_view name :
+       {"stages", "requests", "sweep", "repeat", "shard", "start-at", "debug"}) {
+    given.refuse_together("find-rate", name, "each probe is one whole run at one rate");
+  }
+  job prepared(call, given);
+  prepared.plan.drain = true;
+  const duration length = prepared.plan.length.value_or(duration{});
+
+  std::map<double, stats::run_result> results;
+  std::string failure;
+  std::size_t probes = 0;
+  const auto run_probe = [&](double rate) -> std::optional<stats::probe> {
+    prepared.plan.rate = rate;
+    load::run_outcome outcome;
+    try {
+      outcome = execute(call, prepared, {false, fmt::format("probe {} at {:.10g}/s", ++probes, rate)});
+    } catch (const setup_error& problem) {
+      // A probe may have brought the server down; the ones before it still stand.
+      if (results.empty()) throw;
+      failure = problem.what();
+      return std::nullopt;
+    }
+    if (results.empty()) {
+      call.out.print(fmt::format("Searching with {} probes @ {}\n  {} threads and {} connections\n",
+                                 report::format_length(to_seconds(length)), outcome.result.url,
+                                 outcome.result.threads, outcome.result.connections));
+    }
+    failure = outcome.failure;
+    const bool whole = failure.empty() && !outcome.result.interrupted;
+    const stats::probe judged = load::judge_probe(rate, outcome.result, prepared.users(outcome.result));
+    if (whole || results.empty()) results[rate] = std::move(outcome.result);
+    return whole ? std::optional(judged) : std::nullopt;
+  };
+  const stats::rate_search search = load::search_rate(
+      prepared.plan.rate > 0 ? prepared.plan.rate : default_first_rate, lowest_rate(length), run_probe);
+
+  // The figures are those of the last probe at the winning rate, or at the lowest if none passed.
+  auto& [rate, result] = *results.lower_bound(search.rate);
+  result.search = search;
+  result.settings["rate"] = fmt::format("{}", rate);
+  print_result(call.out, result, read_text_options(given));
+  call.out.print(report::format_search(search, result));
+  call.out.write_logs(result);
+  call.out.write_result(result);
+  call.out.finish(failure);
+  return search.rate > 0 ? exit_success : exit_check_failed;
+}
+
+}  // namespace cowrk::cli

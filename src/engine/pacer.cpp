@@ -1,0 +1,104 @@
+#include "engine/pacer.hpp"
+
+#include <cmath>
+
+namespace cowrk::load {
+namespace {
+
+std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) { return a + std::min(b, UINT64_MAX - a); }
+
+}  // namespace
+
+pacer::pacer(const plan& run, lane part, recorder& counted)
+    : rates_(run),
+      next_(rates_, part, run.poisson, run.seed),
+      overdue_(next_),
+      recorder_(counted),
+      warmup_s_(to_seconds(run.warmup)),
+      timeout_(run.timeout) {}
+
+time_point pacer::time_point_of(double seconds) const {
+  return std::isinf(seconds) ? never : origin_ + from_seconds(seconds);
+}
+
+void pacer::start(time_point origin) {
+  origin_ = origin;
+  next_due_ = time_point_of(next_.time());
+}
+
+task<ticket> pacer::next(io::executor& loop) {
+  const time_point free_since = clock::now();
+  if (next_due_ <= free_since) co_return take(free_since, free_since);
+
+  if (std::exchange(has_leader_, true)) co_await followers_.wait(loop);
+  time_point now = clock::now();
+  while (now < next_due_) {
+    co_await loop.sleep_precisely_until(next_due_);
+    now = clock::now();
+  }
+  has_leader_ = followers_.has_waiters();
+  followers_.notify_one();
+  co_return take(free_since, now);
+}
+
+ticket pacer::take(time_point free_since, time_point now) {
+  ticket taken{next_due_, next_.time() >= warmup_s_};
+  if (taken.counted) {
+    recorder_.totals.lag.record(to_microseconds(now - std::max(taken.due, free_since)));
+    recorder_.totals.connection_wait.record(to_microseconds(free_since - taken.due));
+  }
+  advance(taken);
+  return taken;
+}
+
+std::size_t pacer::take_more(ticket& first, std::size_t extra) {
+  std::size_t taken = 0;
+  for (; taken < extra && next_due_ != never; ++taken) advance(first);
+  return taken;
+}
+
+void pacer::advance(ticket& taken) {
+  if (taken.counted) {
+    ++recorder_.totals.due;
+    if (next_.index() < overdue_.index()) ++taken.already_timed_out;
+  }
+  next_.advance();
+  next_due_ = time_point_of(next_.time());
+}
+
+arrival_cursor pacer::counted_backlog() const {
+  arrival_cursor backlog = next_;
+  backlog.advance_to(warmup_s_);
+  return backlog;
+}
+
+void pacer::count_overdue(time_point now, std::uint64_t limit) {
+  const double horizon = to_seconds(now - timeout_ - origin_);
+  if (horizon <= std::max(next_.time(), warmup_s_)) return;
+  const arrival_cursor backlog = counted_backlog();
+  if (overdue_.index() < backlog.index()) overdue_ = backlog;
+  const std::uint64_t before = overdue_.index();
+  overdue_.advance_to(horizon, saturating_sum(backlog.index(), limit));
+  recorder_.fault_of(no_step, fault::timeout, errors::timeout, overdue_.index() - before);
+}
+
+void pacer::settle(time_point end, std::uint64_t limit) {
+  count_overdue(end, limit);
+  arrival_cursor backlog = counted_backlog();
+  const std::uint64_t first = backlog.index();
+
+  // Neighbours in a huge backlog differ by less than the histogram can show, so they go in together.
+  const std::uint64_t group = 1 + (std::max(overdue_.index(), first) - first) / 100'000;
+  while (backlog.index() < overdue_.index() && !std::isinf(backlog.time())) {
+    const duration waited = end - time_point_of(backlog.time());
+    const std::uint64_t from = backlog.index();
+    backlog.advance_to(INFINITY, std::min(from + group, overdue_.index()));
+    recorder_.latency(no_step, waited, backlog.index() - from);
+  }
+  backlog.advance_to(to_seconds(end - origin_), saturating_sum(first, limit));
+  recorder_.totals.requests.unsent += backlog.index() - first;
+  recorder_.totals.due += backlog.index() - first;
+  next_due_ = never;
+}
+
+}  // namespace cowrk::load

@@ -1,0 +1,160 @@
+#include "engine/run.hpp"
+
+#include <sys/select.h>
+
+#include <thread>
+
+#include "core/errors.hpp"
+#include "engine/worker.hpp"
+
+namespace cowrk::load {
+namespace {
+
+using namespace std::chrono_literals;
+
+void require_descriptors(const plan& what, std::size_t origins) {
+  const std::uint64_t sockets = local_connections(what) * origins;
+  const std::uint64_t needed = sockets + 2 * local_threads(what) + 12;
+  if (what.executor.kind == io::executor_kind::select && needed > FD_SETSIZE) {
+    fail("--executor select cannot watch descriptors past {}, and {} connections need {}; use poll or epoll",
+         FD_SETSIZE, sockets, needed);
+  }
+  const std::uint64_t limit = raise_descriptor_limit();
+  if (needed > limit) {
+    fail(
+        "--connections: {} connections need {} descriptors, but the hard limit is {}; raise it (ulimit -Hn) "
+        "or use fewer",
+        sockets, needed, limit);
+  }
+}
+
+/// Joins slices into intervals, for the observer and for the result.
+class interval_builder {
+ public:
+  interval_builder(const plan& what, run_observer& observer)
+      : slices_wanted_(slices_per_interval(what)),
+        observer_(observer),
+        timeline_(to_seconds(what.interval)) {}
+
+  void add(const slice& latest) {
+    if (slices_++ == 0) {
+      current_ = latest;
+    } else {
+      current_.merge(latest);
+    }
+    if (slices_ == slices_wanted_) flush();
+    observer_.on_slice(latest);
+  }
+
+  void flush() {
+    if (std::exchange(slices_, 0) == 0 || current_.end_s <= current_.start_s) return;
+    const stats::interval ended{current_.end_s,      current_.end_s - current_.start_s,
+                                current_.responses,  current_.errors,
+                                current_.bytes_read, stats::packed_histogram(current_.latency)};
+    timeline_.add(ended);
+    observer_.on_interval(ended);
+  }
+
+  stats::timeline take() { return std::move(timeline_); }
+
+ private:
+  std::int64_t slices_wanted_;
+  run_observer& observer_;
+  stats::timeline timeline_;
+  slice current_;
+  std::int64_t slices_ = 0;
+};
+
+/// Runs `action`, and turns an exception into the run's failure.
+template <class Action>
+void guarded(coordinator& team, Action action) {
+  try {
+    action();
+  } catch (const std::exception& problem) {
+    team.stop(problem.what());
+  }
+}
+
+void follow(const plan& what, coordinator& team, run_observer& observer, time_point origin,
+            stats::run_result& result) {
+  interval_builder intervals(what, observer);
+  for (bool running = true; running;) {
+    std::vector<slice> slices;
+    running = team.collect(clock::now() + 100ms, slices);
+    for (const slice& latest : slices) guarded(team, [&] { intervals.add(latest); });
+    guarded(team, [&] {
+      observer.on_tick(clock::now() - origin);
+      if (!running || !observer.wants_stop()) return;
+      result.interrupted = true;
+      team.stop();
+    });
+  }
+  guarded(team, [&] { intervals.flush(); });
+  result.intervals = intervals.take();
+}
+
+void describe(const plan& what, stats::run_result& result) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  const auto wall_clock = std::chrono::system_clock::now().time_since_epoch();
+  result.origin = {
+      COWRK_VERSION, kernel_release(), cpu_model(), host.data(), {}, to_seconds(wall_clock + what.warmup)};
+  result.url = what.shown_url;
+  result.executor = io::name_of(what.executor.kind);
+  result.shard = what.shard;
+  result.paced = what.paced();
+  result.seed = what.seed;
+}
+
+void apply_wrk_correction(stats::run_result& result) {
+  result.wrk_corrected = true;
+  const std::uint64_t per_connection = result.requests.responses / result.connections;
+  if (per_connection == 0) return;
+  result.latency =
+      result.latency.with_wrk_correction(to_microseconds(from_seconds(result.duration_s)) / per_connection);
+}
+
+}  // namespace
+
+run_outcome run(const plan& what, workload& work, run_observer& observer) {
+  require_descriptors(what, 1);
+  const std::vector<route> routes = work.begin(what);
+  require_descriptors(what, routes.size());
+
+  coordinator team(local_threads(what));
+  std::deque<worker> workers;
+  for (std::size_t i = 0; i < local_threads(what); ++i)
+    workers.emplace_back(what, i, routes, team).prepare(work);
+
+  std::vector<std::jthread> threads;
+  for (worker& each : workers) {
+    try {
+      threads.emplace_back([&each] { each.run(); });
+    } catch (const std::system_error& problem) {
+      team.stop(
+          fmt::format("--threads: cannot start thread {}: {}; use fewer", each.index() + 1, problem.what()));
+      team.leave(each.index());
+    }
+  }
+  team.await_workers();
+  if (!team.stopped()) guarded(team, [&] { observer.before_start(what); });
+  if (team.stopped()) {
+    team.start(clock::now());
+    threads.clear();
+    throw setup_error(team.failure());
+  }
+
+  run_outcome outcome;
+  describe(what, outcome.result);
+  const time_point origin = clock::now();
+  team.start(origin);
+  follow(what, team, observer, origin, outcome.result);
+  threads.clear();
+
+  for (worker& each : workers) outcome.result.merge(each.take_result());
+  if (what.wrk_correction) apply_wrk_correction(outcome.result);
+  outcome.failure = team.failure();
+  return outcome;
+}
+
+}  // namespace cowrk::load

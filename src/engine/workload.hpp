@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cowrk/task.hpp>
+
+#include <memory>
+#include <vector>
+
+#include "client/route.hpp"
+
+namespace cowrk::load {
+
+class connection;
+class worker;
+
+/// One thread's side of a workload.
+class thread_load {
+ public:
+  virtual ~thread_load() = default;
+
+  /// One virtual user's whole life. `id` is unique across threads and shards.
+  virtual task<> run_user(connection& line, std::uint64_t id) = 0;
+  /// Whether each arrival is one request, and not an iteration of any number of them.
+  [[nodiscard]] virtual bool paces_requests() const { return true; }
+  /// Names the steps in the thread's result, and adds what only the workload knows.
+  virtual void complete(stats::run_result& /*result*/) {}
+};
+
+/// What a run sends: fixed requests, targets, a Lua script or C++ scenarios. It can serve several runs in
+/// turn.
+class workload {
+ public:
+  virtual ~workload() = default;
+
+  /// Called first in each run. Returns the origins that every user needs.
+  virtual std::vector<route> begin(const plan& run) {
+    std::vector<route> routes{resolve_route(run, run.url)};
+    keep_reachable(run, routes.front());
+    return routes;
+  }
+  /// Called for each worker in order, on the main thread, before any of them starts.
+  virtual std::unique_ptr<thread_load> prepare(worker& owner) = 0;
+  /// Called after the report, with the run's whole result.
+  virtual void conclude(const stats::run_result& /*result*/) {}
+  /// Whether each user should connect before the clock starts.
+  [[nodiscard]] virtual bool connects_ahead(const plan& /*run*/) const { return true; }
+};
+
+}  // namespace cowrk::load

@@ -1,0 +1,48 @@
+#include "metrics/recorder.hpp"
+
+namespace cowrk::load {
+
+void slice::merge(const slice& other) {
+  start_s = std::min(start_s, other.start_s);
+  end_s = std::max(end_s, other.end_s);
+  responses += other.responses;
+  errors += other.errors;
+  bytes_read += other.bytes_read;
+  latency.merge(other.latency);
+}
+
+void recorder::fault_of(step_index step, fault kind, error cause, std::uint64_t weight) {
+  if (weight == 0) return;
+  count(step, [&](stats::tally& tally) {
+    stats::error_counts& errors = tally.errors;
+    const std::array counters{&errors.connect, &errors.read, &errors.write, &errors.timeout};
+    *counters.at(static_cast<std::size_t>(kind)) += weight;
+    auto known = errors.causes.find(cause.cause());
+    if (known == errors.causes.end()) known = errors.causes.emplace(cause.cause(), 0).first;
+    known->second += weight;
+  });
+}
+
+slice recorder::cut_slice(double start_s, double end_s) {
+  const auto since_last = [](std::uint64_t total, std::uint64_t& last) {
+    return total - std::exchange(last, total);
+  };
+  slice cut{start_s,
+            end_s,
+            since_last(totals.requests.responses, already_cut_.responses),
+            since_last(totals.errors.total(), already_cut_.errors),
+            since_last(totals.bytes_read, already_cut_.bytes_read),
+            slice_latency_};
+  totals.latency.merge(slice_latency_);
+  slice_latency_.clear();
+  return cut;
+}
+
+stats::run_result recorder::take_result() {
+  for (std::size_t status = 1; status < statuses_.size(); ++status) {
+    if (statuses_[status] > 0) totals.status[static_cast<int>(status)] = statuses_[status];
+  }
+  return std::move(totals);
+}
+
+}  // namespace cowrk::load

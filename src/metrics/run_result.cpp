@@ -1,0 +1,140 @@
+#include "metrics/run_result.hpp"
+
+#include <cmath>
+
+namespace cowrk::stats {
+namespace {
+
+template <class Map>
+void add_counts(Map& into, const Map& from) {
+  for (const auto& [key, count] : from) into[key] += count;
+}
+
+template <class Named, class Merge>
+void merge_by_name(std::vector<Named>& into, const std::vector<Named>& from, Merge merge) {
+  for (const Named& entry : from) {
+    const auto same =
+        std::find_if(into.begin(), into.end(), [&](const Named& x) { return x.name == entry.name; });
+    if (same == into.end()) {
+      into.push_back(entry);
+    } else {
+      merge(*same, entry);
+    }
+  }
+}
+
+}  // namespace
+
+void request_counts::merge(const request_counts& other) {
+  sent += other.sent;
+  responses += other.responses;
+  failed += other.failed;
+  unfinished += other.unfinished;
+  unsent += other.unsent;
+  resent += other.resent;
+}
+
+void error_counts::merge(const error_counts& other) {
+  connect += other.connect;
+  read += other.read;
+  write += other.write;
+  timeout += other.timeout;
+  status += other.status;
+  add_counts(causes, other.causes);
+}
+
+std::optional<double> tally::error_share() const {
+  const std::uint64_t attempts = requests.sent + requests.unsent + errors.connect;
+  if (attempts == 0) return std::nullopt;
+  // One request can both time out and fail.
+  return std::min(1.0, static_cast<double>(errors.total()) / static_cast<double>(attempts));
+}
+
+void tally::merge(const tally& other) {
+  requests.merge(other.requests);
+  errors.merge(other.errors);
+  add_counts(status, other.status);
+  latency.merge(other.latency);
+}
+
+void interval::merge(const interval& other) {
+  const double start = std::min(start_s(), other.start_s());
+  end_s = std::max(end_s, other.end_s);
+  length_s = end_s - start;
+  responses += other.responses;
+  errors += other.errors;
+  bytes_read += other.bytes_read;
+  histogram both = latency.unpack();
+  both.merge(other.latency.unpack());
+  latency = packed_histogram(both);
+}
+
+void timeline::add(const interval& span) {
+  const auto slot_of = [&](const interval& x) { return std::floor(x.start_s() / width_s_ + 1e-6); };
+  while (slot_of(span) >= max_intervals) widen(2 * width_s_);
+  const auto place = std::partition_point(intervals_.begin(), intervals_.end(),
+                                          [&](const interval& x) { return slot_of(x) < slot_of(span); });
+  if (place != intervals_.end() && slot_of(*place) == slot_of(span)) {
+    place->merge(span);
+  } else {
+    intervals_.insert(place, span);
+  }
+}
+
+void timeline::widen(double width_s) {
+  width_s_ = width_s;
+  std::vector<interval> narrow;
+  narrow.swap(intervals_);
+  for (const interval& span : narrow) add(span);
+}
+
+void timeline::merge(const timeline& other) {
+  if (other.intervals_.empty()) return;
+  if (intervals_.empty() || other.width_s_ > width_s_) widen(other.width_s_);
+  for (const interval& span : other.intervals_) add(span);
+}
+
+generator_health run_result::generator() const {
+  generator_health worst{.name = origin.host, .lag_p99_us = lag.percentile(99)};
+  for (const generator_health& worker : workers) {
+    worst.cpu = std::max(worst.cpu, worker.cpu);
+    worst.busy = std::max(worst.busy, worker.busy);
+    worst.saturated = worst.saturated || worker.saturated;
+  }
+  return worst;
+}
+
+void run_result::merge(const run_result& other) {
+  tally::merge(other);
+  threads += other.threads;
+  connections += other.connections;
+  duration_s = std::max(duration_s, other.duration_s);
+  interrupted = interrupted || other.interrupted;
+  due += other.due;
+  iterations += other.iterations;
+  bytes_read += other.bytes_read;
+  bytes_written += other.bytes_written;
+  full_handshakes += other.full_handshakes;
+  resumed_handshakes += other.resumed_handshakes;
+  for (histogram run_result::* member :
+       {&run_result::uncorrected_latency, &run_result::first_byte, &run_result::connect_time,
+        &run_result::handshake_time, &run_result::lag, &run_result::connection_wait,
+        &run_result::thread_rate}) {
+    (this->*member).merge(other.*member);
+  }
+  workers.insert(workers.end(), other.workers.begin(), other.workers.end());
+  shards.insert(shards.end(), other.shards.begin(), other.shards.end());
+  intervals.merge(other.intervals);
+  const auto merge_step = [](step& a, const step& b) { a.merge(b); };
+  merge_by_name(steps, other.steps, merge_step);
+  merge_by_name(targets, other.targets, merge_step);
+  merge_by_name(scenario_checks, other.scenario_checks, [](check_tally& a, const check_tally& b) {
+    a.passed += b.passed;
+    a.failed += b.failed;
+  });
+  for (const std::string& warning : other.warnings) {
+    if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) warnings.push_back(warning);
+  }
+}
+
+}  // namespace cowrk::stats

@@ -1,0 +1,212 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "metrics/histogram.hpp"
+#include "metrics/histogram_codec.hpp"
+
+// What a run measured. docs/results.md defines each figure. Histograms hold microseconds.
+namespace cowrk::stats {
+
+struct request_counts {
+  std::uint64_t sent = 0;
+  std::uint64_t responses = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t unfinished = 0;
+  std::uint64_t unsent = 0;
+  std::uint64_t resent = 0;
+
+  void merge(const request_counts& other);
+};
+
+struct error_counts {
+  std::uint64_t connect = 0;
+  std::uint64_t read = 0;
+  std::uint64_t write = 0;
+  std::uint64_t timeout = 0;
+  std::uint64_t status = 0;
+  std::map<std::string, std::uint64_t, std::less<>> causes;
+
+  [[nodiscard]] std::uint64_t total() const { return connect + read + write + timeout + status; }
+  void merge(const error_counts& other);
+};
+
+/// The figures kept for a whole run, and again for each step or target.
+struct tally {
+  request_counts requests;
+  error_counts errors;
+  std::map<int, std::uint64_t> status;
+  histogram latency;
+
+  /// Errors as a share of the attempts: requests sent, requests never sent, and failed connects.
+  [[nodiscard]] std::optional<double> error_share() const;
+  void merge(const tally& other);
+};
+
+struct step : tally {
+  std::string name;
+};
+
+/// The outcomes of a scenario's named check.
+struct check_tally {
+  std::string name;
+  std::uint64_t passed = 0;
+  std::uint64_t failed = 0;
+};
+
+struct interval {
+  /// Seconds from the start of the run to the interval's end.
+  double end_s = 0;
+  double length_s = 0;
+  std::uint64_t responses = 0;
+  std::uint64_t errors = 0;
+  std::uint64_t bytes_read = 0;
+  packed_histogram latency;
+
+  [[nodiscard]] double start_s() const { return end_s - length_s; }
+  [[nodiscard]] double rate() const { return length_s > 0 ? static_cast<double>(responses) / length_s : 0; }
+  /// The result spans both.
+  void merge(const interval& other);
+};
+
+/// A run's intervals. When there are too many, neighbours are joined, so memory stays bounded.
+class timeline {
+ public:
+  static constexpr std::size_t max_intervals = 2048;
+
+  timeline() = default;
+  /// `width_s` is the length of every interval but the last.
+  explicit timeline(double width_s, std::vector<interval> intervals = {})
+      : width_s_(width_s), intervals_(std::move(intervals)) {}
+
+  [[nodiscard]] double width_s() const { return width_s_; }
+  [[nodiscard]] const std::vector<interval>& intervals() const { return intervals_; }
+
+  /// Adds `span` to the interval that holds its start.
+  void add(const interval& span);
+  void merge(const timeline& other);
+
+ private:
+  void widen(double width_s);
+
+  double width_s_ = 1;
+  std::vector<interval> intervals_;
+};
+
+/// How one worker thread, or one shard of a run, coped.
+struct generator_health {
+  std::string name;
+  /// The share of a core that it used.
+  double cpu = 0;
+  /// The share of the run that it was working or waiting for a CPU. Idle polling is left out.
+  double busy = 0;
+  std::uint64_t lag_p99_us = 0;
+  bool saturated = false;
+};
+
+struct check_verdict {
+  std::string name;
+  bool passed = false;
+  /// The measured figure, as text.
+  std::string observed;
+};
+
+struct probe {
+  double rate = 0;
+  double achieved = 0;
+  std::uint64_t p50_us = 0;
+  std::uint64_t p99_us = 0;
+  std::uint64_t errors = 0;
+  /// Empty if it passed.
+  std::string failure;
+  /// Why it failed: "generator", "connections" or "server".
+  std::string limited_by;
+};
+
+struct rate_search {
+  /// Zero if no rate passed.
+  double rate = 0;
+  std::string limited_by;
+  std::vector<probe> probes;
+};
+
+struct shard_id {
+  /// Counted from one.
+  std::uint64_t index = 1;
+  std::uint64_t count = 1;
+};
+
+struct provenance {
+  std::string version;
+  std::string kernel;
+  std::string cpu_model;
+  std::string host;
+  std::vector<std::string> command_line;
+  /// Seconds since the Unix epoch.
+  double started_at = 0;
+};
+
+using named_values = std::vector<std::pair<std::string, std::string>>;
+
+struct run_result : tally {
+  provenance origin;
+  std::string url;
+  std::string executor;
+  /// The flags that shaped the load, so that two results can be checked for being alike.
+  std::map<std::string, std::string> settings;
+  std::uint64_t threads = 0;
+  std::uint64_t connections = 0;
+  shard_id shard;
+  std::uint64_t seed = 0;
+  double duration_s = 0;
+  bool paced = false;
+  bool interrupted = false;
+  bool wrk_corrected = false;
+
+  /// With pacing: the arrivals that came due.
+  std::uint64_t due = 0;
+  std::uint64_t iterations = 0;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_written = 0;
+  std::uint64_t full_handshakes = 0;
+  std::uint64_t resumed_handshakes = 0;
+
+  /// With pacing: from the send, not from the due time.
+  histogram uncorrected_latency;
+  histogram first_byte;
+  histogram connect_time;
+  histogram handshake_time;
+  /// From when an arrival was due and had a connection, until it was sent.
+  histogram lag;
+  /// From when an arrival was due, until a connection was free.
+  histogram connection_wait;
+  /// Responses a second, sampled per thread.
+  histogram thread_rate;
+
+  std::vector<generator_health> workers;
+  std::vector<generator_health> shards;
+  timeline intervals;
+  std::vector<step> steps;
+  std::vector<step> targets;
+  std::vector<check_tally> scenario_checks;
+  std::vector<check_verdict> checks;
+  std::vector<std::string> warnings;
+  std::optional<rate_search> search;
+  /// In a sweep: the swept flags' values.
+  named_values variant;
+
+  [[nodiscard]] double per_second(std::uint64_t count) const {
+    return duration_s > 0 ? static_cast<double>(count) / duration_s : 0;
+  }
+  [[nodiscard]] double rate() const { return per_second(requests.responses); }
+  /// The worst of the workers, figure by figure.
+  [[nodiscard]] generator_health generator() const;
+
+  /// Adds the measurements of a worker or a shard that ran at the same time.
+  void merge(const run_result& other);
+};
+
+}  // namespace cowrk::stats

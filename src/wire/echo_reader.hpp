@@ -1,0 +1,39 @@
+#pragma once
+
+#include "wire/response_reader.hpp"
+
+namespace cowrk::load {
+
+/// Checks that a stream repeats one message, with the interface of `http::response_reader`.
+class echo_reader {
+ public:
+  using progress = http::response_reader::progress;
+
+  void expect(std::string_view message) noexcept { message_ = message; }
+
+  progress read(std::string_view& input, bool /*head_request*/, http::kept_response* /*kept*/) noexcept {
+    const std::string_view piece = input.substr(0, message_.size() - matched_);
+    if (piece != message_.substr(matched_, piece.size())) return progress::malformed;
+    input.remove_prefix(piece.size());
+    matched_ = (matched_ + piece.size()) % message_.size();
+    return matched_ == 0 ? progress::complete : progress::incomplete;
+  }
+
+  static std::size_t read_repeats(std::string_view& /*input*/, bool /*head_request*/,
+                                  std::size_t /*most*/) noexcept {
+    return 0;
+  }
+  [[nodiscard]] static http::head_verdict head() noexcept { return {}; }
+  [[nodiscard]] static error problem() noexcept { return error("echo_mismatch"); }
+  [[nodiscard]] bool started() const noexcept { return matched_ > 0; }
+  [[nodiscard]] static bool ends_at_close() noexcept { return false; }
+  [[nodiscard]] static std::uint64_t skippable() noexcept { return 0; }
+  static progress skip(std::uint64_t /*count*/) noexcept { return progress::malformed; }
+  void reset() noexcept { matched_ = 0; }
+
+ private:
+  std::string_view message_;
+  std::size_t matched_ = 0;
+};
+
+}  // namespace cowrk::load

@@ -1,0 +1,314 @@
+#include "wire/h2_session.hpp"
+
+#include <cowrk/task.hpp>
+
+#include <nghttp2/nghttp2.h>
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "core/errors.hpp"
+#include "net/url.hpp"
+#include "wire/request_text.hpp"
+
+namespace cowrk::http {
+namespace {
+
+/// Responses are counted as they come, so there is no reason to make the server wait.
+constexpr std::int32_t receive_window = 1 << 30;
+constexpr std::size_t output_batch = 65536;
+
+std::string_view as_text(const std::uint8_t* bytes, std::size_t size) {
+  return {reinterpret_cast<const char*>(bytes), size};
+}
+
+error h2_error(std::string_view event, std::uint32_t code) {
+  return named_error(fmt::format("h2 {} {}", event, nghttp2_http2_strerror(code)));
+}
+
+error library_error(long code) {
+  return named_error(fmt::format("h2 {}", nghttp2_strerror(static_cast<int>(code))));
+}
+
+bool is_connection_specific(std::string_view name, std::string_view value) {
+  return name == "connection" || name == "keep-alive" || name == "proxy-connection" ||
+         name == "transfer-encoding" || name == "upgrade" || (name == "te" && value != "trailers");
+}
+
+/// nghttp2 allocates several blocks for each stream. They come from the thread's free lists instead.
+struct pooled_memory {
+  static constexpr std::size_t prefix = alignof(std::max_align_t);
+
+  static std::size_t& size_of(void* block) {
+    return *reinterpret_cast<std::size_t*>(static_cast<char*>(block) - prefix);
+  }
+
+  static void* allocate(std::size_t size, void* /*context*/) {
+    void* block = static_cast<char*>(detail::allocate_frame(size + prefix)) + prefix;
+    size_of(block) = size;
+    return block;
+  }
+  static void release(void* block, void* /*context*/) {
+    if (block != nullptr) detail::free_frame(&size_of(block), size_of(block) + prefix);
+  }
+  static void* allocate_zeroed(std::size_t count, std::size_t size, void* context) {
+    return std::memset(allocate(count * size, context), 0, count * size);
+  }
+  static void* resize(void* block, std::size_t size, void* context) {
+    void* moved = allocate(size, context);
+    if (block != nullptr) std::memcpy(moved, block, std::min(size, size_of(block)));
+    release(block, context);
+    return moved;
+  }
+};
+
+}  // namespace
+
+/// The header list for one request head. Most runs send the same head again and again.
+struct h2_session::translation {
+  void update(const request_view& request, bool secure) {
+    head = request.head;
+    fields = {{":method", std::string(request.method)},
+              {":scheme", secure ? "https" : "http"},
+              {":authority", ""},
+              {":path", std::string(request.target)}};
+    for_each_field(request.head, [&](std::string_view name, std::string_view value) {
+      std::string lowered = to_lower(name);
+      if (lowered == "host") {
+        fields[2].second = value;
+      } else if (!is_connection_specific(lowered, value)) {
+        fields.emplace_back(std::move(lowered), value);
+      }
+    });
+    if (net::is_absolute_url(request.target)) {
+      const std::string_view rest = request.target.substr(request.target.find("://") + 3);
+      fields[2].second = rest.substr(0, rest.find_first_of("/?"));
+      const std::string_view path = rest.substr(fields[2].second.size());
+      fields[3].second = fmt::format("{}{}", path.starts_with('/') ? "" : "/", path);
+    }
+    if (fields[2].second.empty()) fields.erase(fields.begin() + 2);
+    list.clear();
+    for (auto& [name, value] : fields) {
+      list.push_back({reinterpret_cast<std::uint8_t*>(name.data()),
+                      reinterpret_cast<std::uint8_t*>(value.data()), name.size(), value.size(),
+                      NGHTTP2_NV_FLAG_NONE});
+    }
+  }
+
+  std::string head;
+  field_list fields;
+  std::vector<nghttp2_nv> list;
+};
+
+struct h2_session::callbacks {
+  static h2_session& self(void* context) { return *static_cast<h2_session*>(context); }
+  static h2_stream* stream_of(nghttp2_session* session, std::int32_t id) {
+    return static_cast<h2_stream*>(nghttp2_session_get_stream_user_data(session, id));
+  }
+
+  static int on_header(nghttp2_session* session, const nghttp2_frame* frame, const std::uint8_t* name_bytes,
+                       std::size_t name_size, const std::uint8_t* value_bytes, std::size_t value_size,
+                       std::uint8_t /*flags*/, void* context) {
+    h2_stream* stream = stream_of(session, frame->hd.stream_id);
+    if (stream == nullptr) return 0;
+    const std::string_view name = as_text(name_bytes, name_size);
+    const std::string_view value = as_text(value_bytes, value_size);
+    kept_response* const kept = stream->kept;
+    if (name == ":status") {
+      if (stream->status == 0) self(context).listener_.on_first_byte(*stream);
+      stream->status = parse_number<unsigned>(value).value_or(0) % 1000;
+      if (kept == nullptr) return 0;
+      kept->status = static_cast<int>(stream->status);
+      kept->head.assign("HTTP/2 ").append(value).append("\r\n");
+      kept->body.clear();
+    } else if (kept != nullptr) {
+      kept->head.append(name).append(": ").append(value).append("\r\n");
+      if (kept->head.size() <= max_head_size) return 0;
+      stream->problem = head_too_large;
+      return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    }
+    return 0;
+  }
+
+  static int on_data(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
+                     const std::uint8_t* data, std::size_t size, void* /*context*/) {
+    h2_stream* stream = stream_of(session, id);
+    if (stream == nullptr || stream->kept == nullptr || stream->problem) return 0;
+    stream->kept->body += as_text(data, size);
+    if (stream->kept->body.size() <= max_kept_body_size) return 0;
+    stream->problem = body_too_large;
+    return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
+  }
+
+  static int on_frame(nghttp2_session* session, const nghttp2_frame* frame, void* context) {
+    h2_session& owner = self(context);
+    const std::uint8_t type = frame->hd.type;
+    if (type == NGHTTP2_SETTINGS) {
+      owner.established_ = true;
+      owner.stream_limit_ =
+          nghttp2_session_get_remote_settings(session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
+    } else if (type == NGHTTP2_GOAWAY) {
+      on_goaway(owner, "goaway", frame->goaway.error_code);
+    } else if ((type == NGHTTP2_DATA || type == NGHTTP2_HEADERS) &&
+               (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) {
+      h2_stream* stream = stream_of(session, frame->hd.stream_id);
+      if (stream == nullptr || stream->problem) return 0;
+      stream->answered = true;
+      owner.listener_.on_answered(*stream);
+    }
+    return 0;
+  }
+
+  static int on_sent(nghttp2_session* session, const nghttp2_frame* frame, void* context) {
+    if (frame->hd.type == NGHTTP2_HEADERS) {
+      self(context).last_sent_id_ = frame->hd.stream_id;
+    } else if (frame->hd.type == NGHTTP2_GOAWAY) {
+      on_goaway(self(context), "connection", frame->goaway.error_code);
+    } else if (frame->hd.type == NGHTTP2_RST_STREAM) {
+      // nghttp2 resets a stream whose response breaks the protocol.
+      h2_stream* stream = stream_of(session, frame->hd.stream_id);
+      if (stream != nullptr && !stream->problem)
+        stream->problem = h2_error("stream", frame->rst_stream.error_code);
+    }
+    return 0;
+  }
+
+  static int on_not_sent(nghttp2_session* session, const nghttp2_frame* frame, int code, void* /*context*/) {
+    h2_stream* stream = frame->hd.type == NGHTTP2_HEADERS ? stream_of(session, frame->hd.stream_id) : nullptr;
+    if (stream != nullptr && code == NGHTTP2_ERR_FRAME_SIZE_ERROR)
+      stream->problem = error("h2_request_head_too_large");
+    return 0;
+  }
+
+  static void on_goaway(h2_session& owner, std::string_view event, std::uint32_t code) {
+    owner.accepts_streams_ = false;
+    if (code != NGHTTP2_NO_ERROR && !owner.connection_problem_)
+      owner.connection_problem_ = h2_error(event, code);
+  }
+
+  static int on_close(nghttp2_session* session, std::int32_t id, std::uint32_t code, void* context) {
+    h2_stream* stream = stream_of(session, id);
+    if (stream == nullptr) return 0;
+    if (!stream->answered && !stream->problem) {
+      stream->refused = code == NGHTTP2_REFUSED_STREAM && stream->status == 0;
+      const error whole = self(context).connection_problem_;
+      stream->problem = stream->refused && whole ? whole : h2_error("rst_stream", code);
+    }
+    self(context).close(*stream);
+    return 0;
+  }
+
+  static ssize_t read_body(nghttp2_session* session, std::int32_t id, std::uint8_t* into, std::size_t room,
+                           std::uint32_t* flags, nghttp2_data_source* /*source*/, void* /*context*/) {
+    h2_stream* stream = stream_of(session, id);
+    if (stream == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    const std::size_t size = stream->unsent_body.copy(reinterpret_cast<char*>(into), room);
+    stream->unsent_body.remove_prefix(size);
+    if (stream->unsent_body.empty()) *flags |= NGHTTP2_DATA_FLAG_EOF;
+    return static_cast<ssize_t>(size);
+  }
+};
+
+h2_session::h2_session(h2_listener& listener, bool secure)
+    : listener_(listener), last_request_(std::make_unique<translation>()), secure_(secure) {
+  nghttp2_session_callbacks* events = nullptr;
+  nghttp2_option* options = nullptr;
+  if (nghttp2_session_callbacks_new(&events) != 0 || nghttp2_option_new(&options) != 0)
+    throw std::bad_alloc();
+  nghttp2_session_callbacks_set_on_header_callback(events, callbacks::on_header);
+  nghttp2_session_callbacks_set_on_data_chunk_recv_callback(events, callbacks::on_data);
+  nghttp2_session_callbacks_set_on_frame_recv_callback(events, callbacks::on_frame);
+  nghttp2_session_callbacks_set_on_frame_send_callback(events, callbacks::on_sent);
+  nghttp2_session_callbacks_set_on_frame_not_send_callback(events, callbacks::on_not_sent);
+  nghttp2_session_callbacks_set_on_stream_close_callback(events, callbacks::on_close);
+  nghttp2_option_set_no_closed_streams(options, 1);
+  nghttp2_mem memory{nullptr, pooled_memory::allocate, pooled_memory::release, pooled_memory::allocate_zeroed,
+                     pooled_memory::resize};
+  const int status = nghttp2_session_client_new3(&session_, events, this, options, &memory);
+  nghttp2_option_del(options);
+  nghttp2_session_callbacks_del(events);
+  if (status != 0) throw std::bad_alloc();
+
+  const std::array<nghttp2_settings_entry, 2> settings{
+      {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, receive_window}}};
+  nghttp2_submit_settings(session_, NGHTTP2_FLAG_NONE, settings.data(), settings.size());
+  nghttp2_session_set_local_window_size(session_, NGHTTP2_FLAG_NONE, 0, receive_window);
+}
+
+h2_session::~h2_session() { nghttp2_session_del(session_); }
+
+void h2_session::submit(h2_stream& stream, std::string_view request) {
+  translation& last = *last_request_;
+  if (last.head.empty() || !request.starts_with(last.head)) last.update(*view_request(request), secure_);
+  stream.unsent_body = {};
+  if (request.size() > last.head.size()) {
+    const request_view whole = *view_request(request);
+    stream.unsent_body = whole.chunked ? stream.decoded_body = whole.decoded_body() : whole.body;
+  }
+  stream.status = 0;
+  stream.answered = stream.refused = false;
+  stream.problem = {};
+  streams_.push_back(stream);
+  ++open_streams_;
+
+  const nghttp2_data_provider body{{}, callbacks::read_body};
+  stream.id = nghttp2_submit_request(session_, nullptr, last.list.data(), last.list.size(),
+                                     stream.unsent_body.empty() ? nullptr : &body, &stream);
+  // Stream numbers cannot be reused, so a very long run moves to a new connection.
+  if (stream.id < 0 || stream.id > INT32_MAX - (1 << 20)) accepts_streams_ = false;
+  if (stream.id >= 0) return;
+  stream.problem = library_error(stream.id);
+  close(stream);
+}
+
+void h2_session::close(h2_stream& stream) {
+  stream.unlink();
+  --open_streams_;
+  listener_.on_closed(stream);
+}
+
+void h2_session::cancel(h2_stream& stream) {
+  nghttp2_session_set_stream_user_data(session_, stream.id, nullptr);
+  nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, stream.id, NGHTTP2_CANCEL);
+  stream.unlink();
+  --open_streams_;
+}
+
+void h2_session::say_goodbye() {
+  accepts_streams_ = false;
+  nghttp2_session_terminate_session(session_, NGHTTP2_NO_ERROR);
+}
+
+error h2_session::receive(std::string_view input) {
+  const auto used =
+      nghttp2_session_mem_recv(session_, reinterpret_cast<const std::uint8_t*>(input.data()), input.size());
+  return used < 0 ? library_error(used) : error{};
+}
+
+error h2_session::produce(std::string& output) {
+  while (output.size() < output_batch) {
+    const std::uint8_t* frame = nullptr;
+    const auto size = nghttp2_session_mem_send(session_, &frame);
+    if (size < 0) return library_error(size);
+    if (size == 0) break;
+    output += as_text(frame, static_cast<std::size_t>(size));
+  }
+  const bool over = nghttp2_session_want_read(session_) == 0 && !has_output();
+  return over ? errors::connection_closed : error{};
+}
+
+bool h2_session::has_output() const { return nghttp2_session_want_write(session_) != 0; }
+
+void h2_session::fail_all(error cause) {
+  accepts_streams_ = false;
+  while (streams_.linked()) {
+    auto& stream = *static_cast<h2_stream*>(streams_.next());
+    nghttp2_session_set_stream_user_data(session_, stream.id, nullptr);
+    stream.refused = stream.id > last_sent_id_;
+    if (!stream.problem) stream.problem = connection_problem_ ? connection_problem_ : cause;
+    close(stream);
+  }
+}
+
+}  // namespace cowrk::http

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/list_link.hpp"
+#include "wire/response_reader.hpp"
+
+struct nghttp2_session;
+
+namespace cowrk::http {
+
+/// One request on an HTTP/2 connection. Its owner keeps it in place until it is closed or cancelled.
+struct h2_stream : list_link {
+  /// If set, the response is stored here.
+  kept_response* kept = nullptr;
+  unsigned status = 0;
+  /// The whole response has come.
+  bool answered = false;
+  /// The server did not act on the request, so it may be sent again.
+  bool refused = false;
+  /// Why it closed unanswered.
+  error problem;
+
+  // The session's own.
+  std::int32_t id = 0;
+  std::string_view unsent_body;
+  std::string decoded_body;
+};
+
+/// Called from inside the session, so these must not throw or call back into it.
+class h2_listener {
+ public:
+  virtual void on_first_byte(h2_stream& stream) = 0;
+  virtual void on_answered(h2_stream& stream) = 0;
+  virtual void on_closed(h2_stream& stream) = 0;
+
+ protected:
+  ~h2_listener() = default;
+};
+
+/// The client side of an HTTP/2 connection. It turns bytes into events and requests into bytes.
+class h2_session {
+ public:
+  h2_session(h2_listener& listener, bool secure);
+  h2_session(const h2_session&) = delete;
+  h2_session& operator=(const h2_session&) = delete;
+  ~h2_session();
+
+  /// Translates one HTTP/1.1 request, whose text must stay valid while the stream is open.
+  void submit(h2_stream& stream, std::string_view request);
+  /// Resets the stream and forgets it, without telling the listener.
+  void cancel(h2_stream& stream);
+  /// Tells the server that no more requests will come.
+  void say_goodbye();
+
+  /// An error ends the connection.
+  error receive(std::string_view input);
+  /// Appends the frames that are ready, up to a bounded amount. An error ends the connection.
+  error produce(std::string& output);
+  [[nodiscard]] bool has_output() const;
+  /// Closes the streams that are left when the connection has ended.
+  void fail_all(error cause);
+
+  /// Whether the server's settings have come.
+  [[nodiscard]] bool established() const noexcept { return established_; }
+  [[nodiscard]] bool accepts_streams() const noexcept { return accepts_streams_; }
+  [[nodiscard]] std::size_t stream_limit() const noexcept { return stream_limit_; }
+  [[nodiscard]] std::size_t open_streams() const noexcept { return open_streams_; }
+
+ private:
+  struct callbacks;
+  struct translation;
+
+  void close(h2_stream& stream);
+
+  h2_listener& listener_;
+  std::unique_ptr<translation> last_request_;
+  nghttp2_session* session_ = nullptr;
+  list_link streams_;
+  std::size_t open_streams_ = 0;
+  std::size_t stream_limit_ = 0;
+  /// The highest stream whose request has been put into the output.
+  std::int32_t last_sent_id_ = 0;
+  bool secure_;
+  bool established_ = false;
+  bool accepts_streams_ = true;
+  /// From a GOAWAY that reports an error, sent or received.
+  error connection_problem_;
+};
+
+}  // namespace cowrk::http

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cowrk/result.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "wire/head_cache.hpp"
+
+namespace cowrk::http {
+
+/// The longest response head, chunk line or trailer section.
+inline constexpr std::size_t max_head_size = std::size_t{256} * 1024;
+/// The longest body that is kept for a script. Bodies that are only counted have no limit.
+inline constexpr std::size_t max_kept_body_size = std::size_t{64} * 1024 * 1024;
+inline constexpr error body_too_large{"body_too_large"};
+inline constexpr error head_too_large{"head_too_large"};
+
+/// A response as a script sees it.
+struct kept_response {
+  int status = 0;
+  /// The status line and the fields, each ended by CRLF.
+  std::string head;
+  std::string body;
+};
+
+/// Finds the HTTP/1.1 responses in a stream of bytes, wherever it is split.
+class response_reader {
+ public:
+  enum class progress : std::uint8_t { incomplete, complete, malformed };
+
+  explicit response_reader(head_cache& cache);
+  response_reader(const response_reader&) = delete;
+  response_reader& operator=(const response_reader&) = delete;
+  ~response_reader();
+
+  /// Consumes `input` up to the end of the next final response. Fills `kept` unless that is null.
+  progress read(std::string_view& input, bool head_request, kept_response* kept);
+
+  /// Consumes up to `most` whole responses that match the cached head and keep the connection. Returns how
+  /// many.
+  [[gnu::always_inline]] std::size_t read_repeats(std::string_view& input, bool head_request,
+                                                  std::size_t most) {
+    const head_verdict& last = cache_.verdict();
+    if (state_ != state::idle || last.body != framing::length || !last.keep_alive) return 0;
+    std::size_t count = 0;
+    for (; count < most && last.content_length < input.size(); ++count) {
+      const std::size_t head_size = cache_.match(input, head_request);
+      if (head_size == 0 || head_size + last.content_length > input.size()) break;
+      input.remove_prefix(head_size + last.content_length);
+    }
+    if (count > 0) head_ = last;
+    return count;
+  }
+
+  /// Of the response being read, or the one just completed.
+  [[nodiscard]] const head_verdict& head() const noexcept { return head_; }
+  [[nodiscard]] error problem() const noexcept { return problem_; }
+  /// Whether any byte of the next response has come.
+  [[nodiscard]] bool started() const noexcept { return state_ != state::idle; }
+  /// Whether the end of the stream would now complete a response.
+  [[nodiscard]] bool ends_at_close() const noexcept {
+    return state_ == state::body && head_.body == framing::until_close;
+  }
+
+  /// How many of the next bytes are sure to be body, and so need not be looked at.
+  [[nodiscard]] std::uint64_t skippable() const noexcept { return state_ == state::body ? body_left_ : 0; }
+  /// Accounts for up to `skippable()` bytes that were dropped unread.
+  progress skip(std::uint64_t count) noexcept;
+
+  /// Readies it for a new connection.
+  void reset() noexcept;
+
+ private:
+  enum class state : std::uint8_t { idle, head, body, chunks };
+  struct spill;
+
+  progress read_head(std::string_view& input, bool head_request, kept_response* kept);
+  progress gather_head(std::string_view& input, bool head_request, kept_response* kept);
+  void accept_head(std::string_view head, kept_response* kept);
+  progress read_chunks(std::string_view& input, kept_response* kept);
+  progress refuse(error problem) noexcept;
+  spill& spilled();
+
+  head_cache& cache_;
+  head_verdict head_;
+  std::uint64_t body_left_ = 0;
+  state state_ = state::idle;
+  error problem_;
+  /// Only connections that meet chunks or a split head pay for it.
+  std::unique_ptr<spill> spill_;
+};
+
+}  // namespace cowrk::http

@@ -1,0 +1,237 @@
+#include "workloads/lua/lua_workload.hpp"
+
+#include "core/errors.hpp"
+#include "core/files.hpp"
+#include "engine/request_loop.hpp"
+#include "engine/worker.hpp"
+#include "workloads/lua/lua_state.hpp"
+
+namespace cowrk::script {
+namespace {
+
+/// What wrk refuses in the one request that it checks, beyond what framing needs.
+void require_well_formed(const http::request_view& request) {
+  if (std::any_of(request.target.begin(), request.target.end(),
+                  [](char c) { return c == ' ' || is_control(c); })) {
+    fail("its target {} holds a space or a control character", quote(request.target));
+  }
+  std::string_view lines = request.head;
+  take_until(lines, '\n');
+  for (const std::string_view line : split(lines, '\n')) {
+    if (!line.empty() && line.find(':') == std::string_view::npos)
+      fail("its header line {} has no colon", quote(line));
+  }
+}
+
+class lua_requests final : public load::request_loop, private load::response_listener {
+ public:
+  lua_requests(load::worker& owner, lua_run& run)
+      : request_loop(owner), run_(run), script_(*run.threads[owner.index()].state) {
+    has_delay_ = script_.has_function("delay") && !owner.plan().paced();
+    if (script_.has_function("response")) listener_ = this;
+    is_fixed_ = !script_.has_function("request");
+    // wrk spends the first thread's first call on checking the request, and scripts count on it.
+    if (is_fixed_ || owner.part().offset == 0) append_request(fixed_, true);
+    while (is_fixed_ && fixed_.slots.size() < owner.plan().pipeline) append_request(fixed_, true);
+  }
+  lua_requests(const lua_requests&) = delete;
+  lua_requests& operator=(const lua_requests&) = delete;
+  ~lua_requests() override { run_.threads[owner_.index()].worker = nullptr; }
+
+ private:
+  void complete(stats::run_result& result) override {
+    if (!has_delay_ && owner_.plan().paced() && script_.has_function("delay"))
+      result.warnings.emplace_back("delay() was not called: as in wrk2, the rate alone sets the pace");
+  }
+
+  void fill(load::request_batch& batch, std::size_t wanted) override {
+    if (is_fixed_) {
+      if (batch.slots.size() != fixed_.slots.size()) batch.slots = fixed_.slots;
+      batch.text = fixed_.storage;
+      return;
+    }
+    batch.storage.clear();
+    batch.slots.clear();
+    lua_run::thread& thread = run_.threads[owner_.index()];
+    thread.is_building_request = true;
+    while (batch.slots.size() < wanted && !thread.was_stopped) append_request(batch, false);
+    thread.is_building_request = false;
+    // As in wrk, the request that comes with a stop still goes out.
+    if (thread.was_stopped) owner_.limit_quota(batch.slots.size());
+    batch.text = batch.storage;
+  }
+
+  void append_request(load::request_batch& batch, bool strictly) {
+    lua_State* const lua = script_.get();
+    if (!script_.push_function("request")) script_.push_wrk("request");
+    script_.call(0, 1);
+    std::size_t size = 0;
+    const char* bytes = lua_tolstring(lua, -1, &size);
+    const char* type = luaL_typename(lua, -1);
+    std::size_t end = batch.storage.size();
+    if (bytes != nullptr) batch.storage.append(bytes, size);
+    lua_pop(lua, 1);
+    // A script that has stopped its thread need not have a request to give.
+    if (run_.threads[owner_.index()].was_stopped && !is_fixed_ && size == 0) return;
+
+    try {
+      if (bytes == nullptr) fail("it is a {} value, not a string", type);
+      const std::string_view text = batch.storage;
+      do {
+        const result<http::request_view> request = http::view_request(text.substr(end));
+        if (!request) fail("{}: {}", request.error().cause(), quote(text.substr(end, 60)));
+        if (strictly) require_well_formed(*request);
+        end = std::min(text.find_first_not_of("\r\n", end + request->size()), text.size());
+        batch.slots.push_back({.end = end, .is_head = request->method == "HEAD"});
+      } while (end < text.size());
+    } catch (const setup_error& problem) {
+      fail("{}: invalid request: {}", script_.place_of("request"), problem.what());
+    }
+  }
+
+  duration delay() override {
+    if (!script_.push_function("delay")) return {};
+    script_.call(0, 1);
+    const double milliseconds = lua_tonumber(script_.get(), -1);
+    lua_pop(script_.get(), 1);
+    return milliseconds > 0 ? from_seconds(milliseconds / 1000) : duration{};
+  }
+
+  void on_response(http::kept_response& response) override {
+    lua_State* const lua = script_.get();
+    if (owner_.is_over() || !script_.push_function("response")) return;
+    lua_pushinteger(lua, response.status);
+    lua_createtable(lua, 0, 8);
+    http::for_each_field(response.head, [&](std::string_view name, std::string_view value) {
+      push_text(lua, name);
+      push_text(lua, value);
+      lua_rawset(lua, -3);
+    });
+    if (owner_.plan().http2) {
+      script_.push_helper("any_case");
+      lua_setmetatable(lua, -2);
+    }
+    push_text(lua, response.body);
+    script_.call(3, 0);
+  }
+
+  lua_run& run_;
+  const lua_state& script_;
+  load::request_batch fixed_;
+  bool is_fixed_;
+};
+
+void push_statistics(const lua_state& script, const stats::histogram& samples, bool as_wrk2) {
+  lua_State* const lua = script.get();
+  script.push_helper("statistics");
+  lua_newtable(lua);
+  set_number(lua, "min", samples.min());
+  set_number(lua, "max", samples.max());
+  set_number(lua, "mean", samples.mean());
+  set_number(lua, "stdev", samples.stdev());
+  set_number(lua, "count", samples.count());
+  for (const auto column : {&stats::histogram::bucket::value, &stats::histogram::bucket::count}) {
+    lua_newtable(lua);
+    int index = 0;
+    for (const stats::histogram::bucket& entry : samples.buckets()) {
+      lua_pushnumber(lua, static_cast<lua_Number>(entry.*column));
+      lua_rawseti(lua, -2, ++index);
+    }
+  }
+  lua_pushboolean(lua, as_wrk2 ? 1 : 0);
+  script.call(4, 1);
+}
+
+void push_summary(lua_State* lua, const stats::run_result& result) {
+  lua_newtable(lua);
+  set_number(lua, "duration", to_microseconds(from_seconds(result.duration_s)));
+  set_number(lua, "requests", result.requests.responses);
+  set_number(lua, "bytes", result.bytes_read);
+  lua_newtable(lua);
+  set_number(lua, "connect", result.errors.connect);
+  set_number(lua, "read", result.errors.read);
+  set_number(lua, "write", result.errors.write);
+  set_number(lua, "status", result.errors.status);
+  set_number(lua, "timeout", result.errors.timeout);
+  lua_setfield(lua, -2, "errors");
+}
+
+class lua_workload final : public load::workload {
+ public:
+  lua_workload(const std::string& path, std::vector<std::string> args)
+      : path_(path), source_(read_file(path)), args_(std::move(args)) {}
+
+ private:
+  std::vector<load::route> begin(const load::plan& plan) override {
+    run_.threads.clear();
+    run_.threads.resize(load::local_threads(plan));
+    run_.plan = plan;
+    main_ = std::make_unique<lua_state>(run_, path_, source_);
+
+    lua_State* const lua = main_->get();
+    main_->push_wrk("resolve");
+    push_text(lua, plan.url.server.host);
+    push_text(lua, typed_port(plan.url).empty() ? plan.url.scheme : typed_port(plan.url));
+    main_->call(2, 0);
+
+    std::vector<net::address> addresses;
+    main_->push_wrk("addrs");
+    for (int i = 1; lua_istable(lua, -1) && std::cmp_less_equal(i, lua_objlen(lua, -1)); ++i) {
+      lua_rawgeti(lua, -1, i);
+      if (const net::address* address = to_address(lua, -1)) addresses.push_back(*address);
+      lua_pop(lua, 1);
+    }
+    lua_pop(lua, 1);
+    if (addresses.empty()) {
+      load::fail_to_connect(
+          plan, plan.url,
+          main_->connect_failure != 0 ? describe_errno(main_->connect_failure) : "wrk.addrs is empty");
+    }
+    return {load::route_through(plan, plan.url, std::move(addresses))};
+  }
+
+  std::unique_ptr<load::thread_load> prepare(load::worker& owner) override {
+    lua_run::thread& thread = run_.threads[owner.index()];
+    thread = {std::make_unique<lua_state>(run_, path_, source_), &owner, owner.route_at(0).addresses.front()};
+    lua_State* const lua = thread.state->get();
+    thread.state->push_helper("become_thread");
+    thread.state->push_thread(owner.index());
+    thread.state->call(1, 0);
+
+    main_->push_wrk("setup");
+    main_->push_thread(owner.index());
+    main_->call(1, 0);
+
+    thread.state->push_wrk("init");
+    lua_newtable(lua);
+    for (std::size_t i = 0; i < args_.size(); ++i) {
+      push_text(lua, args_[i]);
+      lua_rawseti(lua, -2, static_cast<int>(i));
+    }
+    thread.state->call(1, 0);
+    return std::make_unique<lua_requests>(owner, run_);
+  }
+
+  void conclude(const stats::run_result& result) override {
+    if (!main_->push_function("done")) return;
+    push_summary(main_->get(), result);
+    push_statistics(*main_, result.latency, result.paced);
+    push_statistics(*main_, result.thread_rate, result.paced);
+    main_->call(3, 0);
+    print_output("");
+  }
+
+  std::string path_;
+  std::string source_;
+  std::vector<std::string> args_;
+  lua_run run_;
+  std::unique_ptr<lua_state> main_;
+};
+
+}  // namespace
+
+std::unique_ptr<load::workload> make_lua_workload(const std::string& path, std::vector<std::string> args) {
+  return std::make_unique<lua_workload>(path, std::move(args));
+}
+
+}  // namespace cowrk::script

@@ -1,0 +1,183 @@
+#include <ctime>
+
+#include "core/errors.hpp"
+#include "workloads/scenario/gzip.hpp"
+#include "workloads/scenario/user_state.hpp"
+
+namespace cowrk::detail {
+namespace {
+
+bool is_redirect(int status) {
+  return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
+}
+
+/// Such a header is meant for one origin, and must not follow a redirect to another.
+bool is_bound_to_origin(std::string_view name) {
+  return equals_any_ignoring_case(name, {"authorization", "cookie", "host"});
+}
+
+scenarios::cookie_site site_of(const net::url& server, std::string_view target) {
+  return {server.server.host, target.substr(0, target.find('?')), server.secure()};
+}
+
+}  // namespace
+
+http_client::http_client(user_state& user) : user_(user), trip_(user.thread.worker) {
+  trip_.listener = this;
+  trip_.abort_on_timeout = true;
+  trip_.insists = false;
+  trip_.batch.slots.resize(1);
+}
+
+task<http::response> http_client::send(load::step_index step, const http::request& request) {
+  load::worker& worker = user_.thread.worker;
+  if (worker.quota() == 0) co_await worker.park();
+
+  std::unique_ptr<net::url> elsewhere;
+  destination to{&worker.plan().url, request.target_, true};
+  if (!request.target_.starts_with('/') && request.target_ != "*") {
+    elsewhere = std::make_unique<net::url>(net::parse_url(request.target_));
+    to = {elsewhere.get(), elsewhere->target, elsewhere->origin() == worker.plan().url.origin()};
+  }
+
+  http::response reply;
+  reply.error_ = prepare(step, request, to);
+  if (reply.error_) {
+    co_await user_.backoff.after_failure(worker, step, reply.error_);
+    co_return reply;
+  }
+  reply_ = &reply;
+  trip_.open(user_.take_ticket());
+  co_await user_.line.to(trip_.batch.route).exchange(trip_);
+  reply.error_ = trip_.failure();
+  digest(step, to, reply);
+  trip_.close();
+  if (request.redirects_ > 0 && is_redirect(reply.status_))
+    reply = co_await follow(step, request, std::move(reply));
+  co_return reply;
+}
+
+error http_client::prepare(load::step_index step, const http::request& request, const destination& to) {
+  if (!to.server->is_http())
+    fail("an HTTP request needs an http:// or https:// URL, not {}://", to.server->scheme);
+  load::request_batch& batch = trip_.batch;
+  try {
+    batch.route = to.is_home ? 0 : user_.thread.worker.route_to(*to.server);
+  } catch (const setup_error& problem) {
+    user_.trace("! ", problem.what());
+    return error("unreachable_host");
+  }
+  batch.storage.clear();
+  write_request(request, to, batch.storage);
+  batch.text = batch.storage;
+  batch.slots[0] = {batch.text.size(), step, request.method_ == "HEAD"};
+  user_.trace("> ", batch.text);
+  return {};
+}
+
+void http_client::write_request(const http::request& request, const destination& to,
+                                std::string& text) const {
+  text.append(request.method_).append(" ").append(to.target).append(" HTTP/1.1\r\n");
+  std::string cookie_header =
+      cookies.empty() ? "" : cookies.header_for(site_of(*to.server, to.target), std::time(nullptr));
+  bool has_host = false;
+  bool has_authorization = false;
+  bool chunked = false;
+  const auto add = [&](std::string_view name, std::string_view value) {
+    has_host = has_host || equals_ignoring_case(name, "host");
+    has_authorization = has_authorization || equals_ignoring_case(name, "authorization");
+    chunked = chunked ||
+              (equals_ignoring_case(name, "transfer-encoding") && contains_ignoring_case(value, "chunked"));
+    if (equals_ignoring_case(name, "cookie")) {
+      cookie_header.append(cookie_header.empty() ? "" : "; ").append(value);
+    } else if (!equals_ignoring_case(name, "content-length")) {
+      text.append(name).append(": ").append(value).append("\r\n");
+    }
+  };
+
+  for (const auto& [name, value] : request.headers_) add(name, value);
+  const bool typed = !request.content_type_.empty();
+  if (typed && http::find_field(request.headers_, "content-type") == nullptr)
+    add("Content-Type", request.content_type_);
+  for (const auto& [name, value] : user_.thread.worker.plan().fields) {
+    const bool replaced = http::find_field(request.headers_, name) != nullptr ||
+                          (typed && equals_ignoring_case(name, "content-type"));
+    if (!replaced && (to.is_home || !is_bound_to_origin(name))) add(name, value);
+  }
+  if (!has_host) text.append("Host: ").append(to.server->authority).append("\r\n");
+  if (!has_authorization && !to.server->credentials.empty())
+    add("Authorization", http::basic_credentials(to.server->credentials));
+  if (!cookie_header.empty()) text.append("Cookie: ").append(cookie_header).append("\r\n");
+
+  if (request.body_ || chunked || http::expects_body(request.method_)) {
+    http::append_framed_body(text, request.body_ ? std::string_view(*request.body_) : "", chunked);
+  } else {
+    text += "\r\n";
+  }
+}
+
+void http_client::on_response(http::kept_response& response) {
+  reply_->status_ = response.status;
+  reply_->head_ = std::move(response.head);
+  reply_->body_ = std::move(response.body);
+  user_.has_waited = true;
+}
+
+/// Stores the cookies and decodes the body.
+void http_client::digest(load::step_index step, const destination& from, http::response& reply) {
+  bool packed = false;
+  http::for_each_field(reply.head_, [&](std::string_view name, std::string_view value) {
+    if (equals_ignoring_case(name, "set-cookie")) {
+      cookies.store(value, site_of(*from.server, from.target), std::time(nullptr));
+    } else if (equals_ignoring_case(name, "content-encoding")) {
+      packed = contains_ignoring_case(value, "gzip") || equals_ignoring_case(value, "deflate");
+    }
+  });
+  if (packed && !reply.body_.empty()) {
+    result<std::string> plain = scenarios::gunzip(reply.body_, http::max_kept_body_size);
+    reply.body_ = std::move(*plain);
+    if (!plain) count_failure(step, reply, plain.error());
+  }
+  user_.trace("< ", reply.head_);
+  user_.trace("< ", reply.body_);
+  user_.trace("! ", reply.error_.cause());
+}
+
+void http_client::count_failure(load::step_index step, http::response& reply, error cause) {
+  reply.error_ = cause;
+  user_.thread.worker.records(user_.counts_now()).fault_of(step, load::fault::read, cause);
+}
+
+task<http::response> http_client::follow(load::step_index step, http::request request, http::response reply) {
+  net::url place = net::resolve_reference(user_.thread.worker.plan().url, request.target_);
+  for (unsigned left = std::exchange(request.redirects_, 0);
+       is_redirect(reply.status_) && !reply.header("location").empty(); --left) {
+    net::url next;
+    try {
+      next = net::resolve_reference(place, reply.header("location"));
+    } catch (const setup_error&) {
+      next.scheme.clear();
+    }
+    if (left == 0 || !next.is_http()) {
+      count_failure(step, reply, error(left == 0 ? "too_many_redirects" : "bad_redirect"));
+      break;
+    }
+    if (next.origin() != place.origin()) {
+      std::erase_if(request.headers_, [](const auto& field) { return is_bound_to_origin(field.first); });
+    }
+    if ((reply.status_ == 303 && request.method_ != "HEAD") ||
+        (reply.status_ < 303 && request.method_ == "POST")) {
+      request.method_ = "GET";
+      request.body_.reset();
+      request.content_type_.clear();
+    }
+    const bool is_home = next.origin() == user_.thread.worker.plan().url.origin();
+    request.target_ =
+        is_home ? next.target : fmt::format("{}://{}{}", next.scheme, next.authority, next.target);
+    place = std::move(next);
+    reply = co_await send(step, request);
+  }
+  co_return reply;
+}
+
+}  // namespace cowrk::detail

@@ -1,0 +1,51 @@
+#include "workloads/scenario/scenario_loader.hpp"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "core/errors.hpp"
+#include "core/text.hpp"
+#include "workloads/scenario/build_cache.hpp"
+
+namespace cowrk::script {
+namespace {
+
+scenarios::scenario_set open_library(const std::string& library, const std::string& shown) {
+  // Never closed: its functions are in use for as long as the process runs.
+  if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
+    fail("cannot load {}: {}", quote(shown),
+         dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread.
+  }
+  scenarios::scenario_set set = scenarios::take_registered();
+  if (set.scenarios.empty())
+    fail("{} has no scenario; register one with COWRK_SCENARIO(function)", quote(shown));
+  return set;
+}
+
+}  // namespace
+
+script_kind kind_of_script(const std::string& path) {
+  const std::string extension = std::filesystem::path(path).extension();
+  if (extension == ".cpp" || extension == ".cc" || extension == ".cxx") return script_kind::source;
+  std::string magic(4, '\0');
+  // Reading from a pipe would use its first bytes up.
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored)) std::ifstream(path).read(magic.data(), 4);
+  return extension == ".so" || magic == "\177ELF" ? script_kind::built : script_kind::lua;
+}
+
+scenarios::scenario_set load_scenarios(const std::string& path) {
+  // A library registers its scenarios only the first time that it is opened.
+  static std::map<std::string, scenarios::scenario_set> loaded;
+  const std::string whole_path = std::filesystem::absolute(path).lexically_normal();
+  if (const auto known = loaded.find(whole_path); known != loaded.end()) return known->second;
+  if (kind_of_script(path) == script_kind::built)
+    return loaded.emplace(whole_path, open_library(whole_path, path)).first->second;
+  const built_scenario built = build_scenario(whole_path);
+  return loaded.emplace(whole_path, open_library(built.library, path)).first->second;
+}
+
+}  // namespace cowrk::script

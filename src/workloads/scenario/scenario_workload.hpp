@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cowrk/scenario.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/workload.hpp"
+
+namespace cowrk::scenarios {
+
+/// The scenarios of one file or program.
+struct scenario_set {
+  std::vector<scenario> scenarios;
+  std::vector<scenario_function> setups;
+};
+
+struct scenario_options {
+  std::vector<std::string> args;
+  std::string data_file;
+  bool random_order = false;
+  /// Run each scenario once, and print what it sends and receives.
+  bool debug = false;
+};
+
+/// What COWRK_SCENARIO and COWRK_SETUP have registered since the last call.
+/// Throws a setup_error if some of it was built for another binary interface.
+scenario_set take_registered();
+
+std::unique_ptr<load::workload> make_scenario_workload(scenario_set set, scenario_options options);
+
+}  // namespace cowrk::scenarios

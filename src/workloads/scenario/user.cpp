@@ -1,0 +1,190 @@
+// The public user, step timer and data row.
+
+#include <ctime>
+
+#include "core/errors.hpp"
+#include "core/files.hpp"
+#include "workloads/scenario/user_state.hpp"
+
+namespace cowrk {
+
+struct detail::timer_state {
+  explicit timer_state(user_state& owner) : user(owner), trip(owner.thread.worker) {}
+
+  user_state& user;
+  load::flight trip;
+};
+
+detail::user_state::user_state(thread_state& shared, load::connection& own_line, std::uint64_t user_id)
+    : thread(shared),
+      line(own_line),
+      id(user_id),
+      random(shared.worker.plan().seed, {user_id, 2}),
+      http(*this) {}
+
+load::ticket detail::user_state::take_ticket() {
+  ticket.counted = counts_now();
+  return std::exchange(ticket, {.counted = ticket.counted});
+}
+
+void detail::user_state::print_trace(std::string_view marker, std::string_view text) {
+  constexpr std::size_t longest = 16384;
+  std::string lines;
+  for (std::string_view rest = text.substr(0, longest); !rest.empty();) {
+    std::string_view line = take_until(rest, '\n');
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    lines += fmt::format("{}{}\n", marker, printable(line));
+  }
+  if (text.size() > longest) lines += fmt::format("{}... and {} more bytes\n", marker, text.size() - longest);
+  print_output(lines);
+}
+
+step_timer::step_timer(std::unique_ptr<detail::timer_state> state) noexcept : state_(std::move(state)) {}
+step_timer::step_timer(step_timer&& other) noexcept = default;
+
+step_timer& step_timer::operator=(step_timer&& other) noexcept {
+  const step_timer replaced(std::exchange(state_, std::move(other.state_)));
+  return *this;
+}
+
+step_timer::~step_timer() {
+  if (state_) stop(state_->user.stream_failure ? state_->user.stream_failure : error("step_not_stopped"));
+}
+
+void step_timer::stop(error failure) {
+  if (!state_) return;
+  const time_point now = clock::now();
+  if (failure) {
+    state_->trip.fail(0, failure == errors::timeout ? load::fault::timeout : load::fault::read, failure, now);
+  } else {
+    state_->trip.respond(0, 0, never, now);
+  }
+  state_.reset();
+}
+
+std::string_view data_row::operator[](std::string_view column) const {
+  return source_->table->cell(index_, source_->table->column(column));
+}
+
+std::uint64_t user::id() const noexcept { return state_.id; }
+std::uint64_t user::iteration() const noexcept { return state_.iteration; }
+const std::vector<std::string>& user::args() const noexcept { return state_.thread.options.args; }
+random_source& user::random() noexcept { return state_.random; }
+
+data_row user::next_row() {
+  detail::data_cursor& data = state_.thread.data;
+  if (data.table == nullptr) fail("the scenario reads data rows; give them with --data FILE");
+  const std::size_t rows = data.table->size();
+  if (state_.thread.options.random_order)
+    return {data, static_cast<std::size_t>(random().between(0, static_cast<std::int64_t>(rows) - 1))};
+  return {data, state_.thread.worker.part().at(data.rows_taken++) % rows};
+}
+
+bool user::running() {
+  // Under --debug a loop goes round once.
+  if (state_.running_calls++ > 0 && state_.thread.options.debug) return false;
+  return state_.thread.worker.has_time_and_quota();
+}
+
+step_id user::step(std::string_view name) {
+  auto& steps = state_.thread.steps;
+  auto known = steps.find(name);
+  if (known == steps.end()) {
+    if (steps.size() == detail::thread_state::max_names)
+      fail("more than {} step names; keep changing values out of them", steps.size());
+    known = steps.emplace(name, steps.size()).first;
+  }
+  return step_id{known->second};
+}
+
+bool user::check(std::string_view name, bool passed) {
+  detail::thread_state& thread = state_.thread;
+  auto known = thread.check_indexes.find(name);
+  if (known == thread.check_indexes.end()) {
+    if (thread.checks.size() == detail::thread_state::max_names) {
+      fail("more than {} check names; keep changing values out of them", thread.checks.size());
+    }
+    known = thread.check_indexes.emplace(name, thread.checks.size()).first;
+    thread.checks.push_back({std::string(name)});
+  }
+  stats::check_tally& tally = thread.checks[known->second];
+  if (state_.counts_now() && !thread.worker.is_over()) ++(passed ? tally.passed : tally.failed);
+  state_.trace(passed ? "* check passed: " : "* check FAILED: ", name);
+  return passed;
+}
+
+namespace {
+
+/// Keeps a request that has no name alive until the task has run.
+task<http::response> send_owned(detail::http_client& client, load::step_index step, http::request request) {
+  http::response reply = co_await client.send(step, request);
+  co_return reply;
+}
+
+}  // namespace
+
+task<http::response> user::send(step_id step, const http::request& request) {
+  return state_.http.send(static_cast<load::step_index>(step), request);
+}
+task<http::response> user::send(step_id step, http::request&& request) {
+  return send_owned(state_.http, static_cast<load::step_index>(step), std::move(request));
+}
+task<http::response> user::send(const http::request& request) {
+  return send(step_id{load::no_step}, request);
+}
+task<http::response> user::send(http::request&& request) {
+  return send(step_id{load::no_step}, std::move(request));
+}
+
+std::string user::cookie(std::string_view name) const {
+  return state_.http.cookies.value_of(name, std::time(nullptr));
+}
+void user::clear_cookies() { state_.http.cookies.clear(); }
+
+void user::set_cookie(std::string_view name, std::string_view value) {
+  http::require_valid_field(name, value);
+  if (value.find(';') != std::string_view::npos)
+    fail("the value of cookie {} holds a semicolon; escape it", name);
+  state_.http.cookies.store(fmt::format("{}={}", name, value),
+                            {state_.thread.worker.plan().url.server.host, "/"}, std::time(nullptr));
+}
+
+task<> user::think(std::chrono::nanoseconds time) {
+  time = std::clamp(time, duration::zero(), from_seconds(1e9));
+  state_.has_waited = state_.has_waited || time > duration::zero();
+  // A pause before the first request moves its due time along, so that it is in no latency.
+  if (state_.ticket.due != never) state_.ticket.due += time;
+  co_await state_.thread.worker.loop().sleep_for(time);
+}
+
+task<> user::think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds longest) {
+  return think(duration(random().between(shortest.count(), longest.count())));
+}
+
+task<result<stream>> user::connect(std::string url) {
+  load::worker& worker = state_.thread.worker;
+  load::route& way = worker.route_at(url.empty() ? 0 : worker.route_to(net::parse_url(url)));
+  stream opened;
+  opened.state_ = std::make_unique<detail::stream_state>(state_);
+  const error failure = co_await load::dial(worker, way, opened.state_->socket);
+  state_.has_waited = true;
+  if (!failure) {
+    state_.backoff.after_success();
+    co_return opened;
+  }
+  state_.trace("! ", failure.cause());
+  co_await state_.backoff.after_failure(worker, load::no_step, failure);
+  co_return failure;
+}
+
+task<step_timer> user::start(step_id step) {
+  if (state_.thread.worker.quota() == 0) co_await state_.thread.worker.park();
+  auto timer = std::make_unique<detail::timer_state>(state_);
+  state_.stream_failure = {};
+  timer->trip.batch.slots.push_back({.step = static_cast<load::step_index>(step)});
+  timer->trip.open(state_.take_ticket());
+  timer->trip.launch(0, 1, clock::now());
+  co_return step_timer(std::move(timer));
+}
+
+}  // namespace cowrk

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cowrk/user.hpp>
+
+#include <map>
+
+#include "engine/worker.hpp"
+#include "workloads/scenario/cookie_jar.hpp"
+#include "workloads/scenario/scenario_workload.hpp"
+#include "workloads/targets/data_table.hpp"
+
+// What stands behind the public `user`.
+namespace cowrk::detail {
+
+struct user_state;
+
+struct data_cursor {
+  const requests::data_table* table = nullptr;
+  std::uint64_t rows_taken = 0;
+};
+
+/// What the users of one thread share.
+struct thread_state {
+  /// Bounds the memory when names are made from data by mistake.
+  static constexpr std::size_t max_names = 1000;
+
+  load::worker& worker;
+  const scenarios::scenario_options& options;
+  data_cursor data;
+  std::map<std::string, load::step_index, std::less<>> steps;
+  std::map<std::string, std::size_t, std::less<>> check_indexes;
+  std::vector<stats::check_tally> checks;
+};
+
+/// Sends one user's requests.
+class http_client final : private load::response_listener {
+ public:
+  explicit http_client(user_state& user);
+
+  task<http::response> send(load::step_index step, const http::request& request);
+
+  scenarios::cookie_jar cookies;
+
+ private:
+  /// Where a request goes, and whether the -H headers that carry credentials may go along.
+  struct destination {
+    const net::url* server;
+    std::string_view target;
+    bool is_home;
+  };
+
+  error prepare(load::step_index step, const http::request& request, const destination& to);
+  void write_request(const http::request& request, const destination& to, std::string& text) const;
+  void on_response(http::kept_response& response) override;
+  void digest(load::step_index step, const destination& from, http::response& reply);
+  task<http::response> follow(load::step_index step, http::request request, http::response reply);
+  void count_failure(load::step_index step, http::response& reply, error cause);
+
+  user_state& user_;
+  load::flight trip_;
+  http::response* reply_ = nullptr;
+};
+
+struct user_state {
+  user_state(thread_state& shared, load::connection& own_line, std::uint64_t user_id);
+
+  /// The ticket for the next request. Only an iteration's first one has a due time.
+  load::ticket take_ticket();
+  [[nodiscard]] bool counts_now() const {
+    return thread.worker.pacer() != nullptr ? ticket.counted : thread.worker.past_warmup();
+  }
+  /// With --debug, prints `text` with `marker` before each line.
+  void trace(std::string_view marker, std::string_view text) const {
+    if (thread.options.debug) print_trace(marker, text);
+  }
+
+  thread_state& thread;
+  load::connection& line;
+  std::uint64_t id;
+  std::uint64_t iteration = 0;
+  random_source random;
+  load::ticket ticket;
+  /// Whether this iteration has waited for anything, or been answered.
+  bool has_waited = false;
+  /// How often this iteration has asked whether the run goes on.
+  std::uint64_t running_calls = 0;
+  /// The last failure of one of the user's streams, for a step timer that is dropped.
+  error stream_failure;
+  load::connect_backoff backoff;
+  http_client http;
+
+ private:
+  static void print_trace(std::string_view marker, std::string_view text);
+};
+
+struct stream_state {
+  explicit stream_state(user_state& owner) : user(owner), socket(owner.thread.worker.loop()) {}
+
+  /// Adds to `buffered`.
+  task<error> receive_more(time_point until);
+  error failed(error cause);
+  std::string take(std::size_t size);
+  [[nodiscard]] time_point deadline() const { return clock::now() + user.thread.worker.plan().timeout; }
+
+  user_state& user;
+  net::stream socket;
+  std::string buffered;
+};
+
+}  // namespace cowrk::detail

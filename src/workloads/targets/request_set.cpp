@@ -1,0 +1,150 @@
+#include "workloads/targets/request_set.hpp"
+
+#include <filesystem>
+#include <map>
+
+#include "core/errors.hpp"
+#include "core/files.hpp"
+
+namespace cowrk::requests {
+namespace {
+
+/// Each user may hold a connection to every origin.
+constexpr std::size_t max_origins = 1000;
+
+class compiler {
+ public:
+  compiler(const load::plan& plan, const request_options& options, request_set& set)
+      : plan_(plan), options_(options), set_(set) {}
+
+  void add(const target& entry) {
+    std::string path = entry.location.substr(0, entry.location.find('#'));
+    compiled_request& request = set_.requests.emplace_back();
+    if (path.starts_with('/')) {
+      request.origin = origin_of(plan_.url);
+    } else {
+      net::url url = net::parse_url(path);
+      if (!url.is_http()) fail("a target's URL must be http:// or https://");
+      request.origin = origin_of(url);
+      path = std::move(url.target);
+    }
+
+    const std::string& usual_method = entry.body_file.empty() || plan_.method != "GET" ? plan_.method : post_;
+    const std::string& method = entry.method.empty() ? usual_method : entry.method;
+    request.is_head = method == "HEAD";
+    request.chunked = http::is_chunked(plan_.fields);
+    request.body = body_for(entry, method, request.chunked);
+    request.head.append_literal(method + ' ');
+    append(request.head, path, context::url);
+    request.head.append_literal(" HTTP/1.1\r\n");
+    append(request.head, field_lines_[request.origin], context::header);
+    if (entry.line > 0) request.step = step_of(method, entry.location);
+  }
+
+ private:
+  void append(text_template& to, std::string_view text, context where) const {
+    if (options_.templated) {
+      to.append(text, where);
+    } else {
+      to.append_literal(text);
+    }
+  }
+
+  std::uint32_t origin_of(const net::url& url) {
+    const auto [known, added] =
+        origins_.try_emplace(url.scheme + url.authority + ' ' + url.credentials, set_.origins.size());
+    if (!added) return known->second;
+    if (origins_.size() > max_origins) fail("more than {} origins; split the file", max_origins);
+    set_.origins.push_back(url);
+    const std::string head = http::format_open_head(plan_.request_to(url));
+    field_lines_.push_back(head.substr(head.find('\n') + 1));
+    return known->second;
+  }
+
+  const text_template* body_for(const target& entry, const std::string& method, bool chunked) {
+    // A line that names GET or HEAD does not take the body of -b along.
+    const bool from_flags =
+        entry.body_file.empty() && plan_.body && entry.method != "GET" && entry.method != "HEAD";
+    if (entry.body_file.empty() && !from_flags && !chunked && !http::expects_body(method)) return nullptr;
+    const text_template*& body = bodies_[from_flags ? "flags" : '@' + entry.body_file];
+    if (body != nullptr) return body;
+
+    std::string text = from_flags ? plan_.body.value_or("") : "";
+    if (!entry.body_file.empty()) {
+      const std::filesystem::path beside =
+          std::filesystem::path(options_.targets_file).parent_path() / entry.body_file;
+      std::error_code ignored;
+      text = read_file(std::filesystem::exists(beside, ignored) ? beside.string() : entry.body_file);
+    }
+    append(set_.bodies.emplace_back(), text,
+           context_of_body(http::find_field(plan_.fields, "content-type"), text));
+    return body = &set_.bodies.back();
+  }
+
+  load::step_index step_of(const std::string& method, const std::string& location) {
+    std::vector<std::string>& names = set_.target_names;
+    std::string name = method + ' ' + net::mask_password(location);
+    if (const auto known = steps_.find(name); known != steps_.end()) return known->second;
+    if (names.size() < max_named_targets) {
+      steps_[name] = static_cast<load::step_index>(names.size());
+      names.push_back(std::move(name));
+    } else if (names.size() == max_named_targets) {
+      names.emplace_back("(other targets)");
+    }
+    return static_cast<load::step_index>(names.size() - 1);
+  }
+
+  const load::plan& plan_;
+  const request_options& options_;
+  request_set& set_;
+  const std::string post_ = "POST";
+  std::map<std::string, std::uint32_t> origins_;
+  std::vector<std::string> field_lines_;
+  std::map<std::string, const text_template*> bodies_;
+  std::map<std::string, load::step_index> steps_;
+};
+
+/// A header has no way to escape a line break, so such a value is refused before the run.
+void require_single_lines(const data_table& data, const std::vector<std::size_t>& columns) {
+  for (std::size_t row = 0; row < data.size(); ++row) {
+    for (const std::size_t column : columns) {
+      const std::string_view cell = data.cell(row, column);
+      if (http::is_field_value(cell)) continue;
+      fail("{}: {} holds a line break or a control character, and cannot go into a header",
+           data.place_of(row), quote(cell));
+    }
+  }
+}
+
+}  // namespace
+
+request_set::request_set(const load::plan& plan, const request_options& options)
+    : random_order(options.random_order) {
+  compiler builder(plan, options, *this);
+  requests.reserve(options.targets.size());
+  if (options.targets.empty()) builder.add({.location = plan.url.target});
+  for (const target& entry : options.targets) {
+    try {
+      builder.add(entry);
+    } catch (const setup_error& problem) {
+      fail("{}:{}: {}", options.targets_file, entry.line, problem.what());
+    }
+  }
+  if (plan.pipeline > 1 && origins.size() > 1)
+    fail("--pipeline needs all targets on one origin; these have {}", origins.size());
+
+  const auto for_each_template = [&](auto visit) {
+    for (compiled_request& request : requests) visit(request.head);
+    for (text_template& body : bodies) visit(body);
+  };
+  if (!options.data_file.empty()) {
+    std::vector<std::string> wanted;
+    for_each_template([&](const text_template& text) { text.list_columns(wanted); });
+    data = std::make_unique<data_table>(read_file(options.data_file), options.data_file, wanted);
+  }
+  std::vector<std::size_t> in_headers;
+  for_each_template([&](text_template& text) { text.bind(data.get(), in_headers); });
+  if (data) require_single_lines(*data, in_headers);
+}
+
+}  // namespace cowrk::requests

@@ -1,0 +1,95 @@
+#include <numeric>
+
+#include "engine/request_loop.hpp"
+#include "engine/worker.hpp"
+#include "workloads/targets/request_set.hpp"
+
+namespace cowrk::requests {
+namespace {
+
+class rendered_requests final : public load::request_loop {
+ public:
+  rendered_requests(load::worker& owner, const request_set& set)
+      : request_loop(owner), set_(set), random_(owner.plan().seed, {owner.part().offset, 1}) {
+    if (std::gcd(owner.part().stride, set.requests.size()) > 1)
+      rotation_period_ = std::lcm(owner.part().stride, set.requests.size());
+  }
+
+  void complete(stats::run_result& result) override {
+    result.targets = std::exchange(result.steps, {});
+    result.targets.resize(set_.target_names.size());
+    for (std::size_t i = 0; i < result.targets.size(); ++i) result.targets[i].name = set_.target_names[i];
+  }
+
+ private:
+  std::size_t pick(std::uint64_t in_turn, std::size_t choices) {
+    if (choices <= 1) return 0;
+    return set_.random_order
+               ? static_cast<std::size_t>(random_.between(0, static_cast<std::int64_t>(choices) - 1))
+               : in_turn % choices;
+  }
+
+  void fill(load::request_batch& batch, std::size_t wanted) override {
+    batch.storage.clear();
+    batch.slots.clear();
+    while (batch.slots.size() < wanted) {
+      const std::uint64_t number = owner_.part().at(rendered_++);
+      const std::uint64_t rotation = rotation_period_ > 0 ? number / rotation_period_ : 0;
+      const compiled_request& request = set_.requests[pick(number + rotation, set_.requests.size())];
+      render(request, {number + 1, pick(number, set_.data ? set_.data->size() : 0), set_.data.get(), random_},
+             batch.storage);
+      batch.slots.push_back({batch.storage.size(), request.step, request.is_head});
+      batch.route = request.origin;
+    }
+    batch.text = batch.storage;
+  }
+
+  void render(const compiled_request& request, const template_values& values, std::string& out) {
+    request.head.render(out, values);
+    if (request.body == nullptr) {
+      out += "\r\n";
+    } else if (request.body->is_fixed()) {
+      http::append_framed_body(out, request.body->literal_text(), request.chunked);
+    } else {
+      body_.clear();
+      request.body->render(body_, values);
+      http::append_framed_body(out, body_, request.chunked);
+    }
+  }
+
+  const request_set& set_;
+  random_source random_;
+  std::uint64_t rendered_ = 0;
+  /// With two threads and two targets, each thread would keep to one. Shifting the list now and then mixes
+  /// them.
+  std::uint64_t rotation_period_ = 0;
+  std::string body_;
+};
+
+class request_workload final : public load::workload {
+ public:
+  request_workload(const load::plan& plan, const request_options& options) : set_(plan, options) {}
+
+ private:
+  std::vector<load::route> begin(const load::plan& run) override {
+    std::vector<load::route> routes;
+    for (const net::url& origin : set_.origins)
+      load::keep_reachable(run, routes.emplace_back(load::resolve_route(run, origin)));
+    return routes;
+  }
+
+  std::unique_ptr<load::thread_load> prepare(load::worker& owner) override {
+    return std::make_unique<rendered_requests>(owner, set_);
+  }
+
+  request_set set_;
+};
+
+}  // namespace
+
+std::unique_ptr<load::workload> make_request_workload(const load::plan& plan,
+                                                      const request_options& options) {
+  return std::make_unique<request_workload>(plan, options);
+}
+
+}  // namespace cowrk::requests

@@ -1,0 +1,109 @@
+#include "workloads/targets/text_file.hpp"
+
+#include <iconv.h>
+
+#include <algorithm>
+
+#include "core/errors.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace cowrk::requests {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+std::size_t line_at(std::string_view text, std::size_t offset) {
+  return 1 + static_cast<std::size_t>(std::count(text.begin(), text.begin() + offset, '\n'));
+}
+
+const char* wide_encoding_of(std::string_view bytes) {
+  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
+  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
+  if (bytes.starts_with("\xff\xfe")) return "UTF-16LE";
+  if (bytes.starts_with("\xfe\xff")) return "UTF-16BE";
+  // Without a mark, ASCII in UTF-16 shows as a zero in every other byte.
+  if (bytes.size() < 4 || bytes.size() % 2 != 0) return nullptr;
+  if (bytes[0] != 0 && bytes[1] == 0 && bytes[3] == 0) return "UTF-16LE";
+  return bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0 ? "UTF-16BE" : nullptr;
+}
+
+std::string convert(std::string& bytes, const char* encoding, std::string_view name) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    fail("{}: this system cannot read {}; save it as UTF-8", name, encoding);
+  std::string text(bytes.size() * 3, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  text.resize(text.size() - out_left);
+  if (in_left > 0)
+    fail("{}:{}: this is neither UTF-8 nor valid {}; save it as UTF-8", name, line_at(text, text.size()),
+         encoding);
+  return text;
+}
+
+void require_text(std::string_view text, std::string_view name) {
+  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
+    fail("{}:{}: this is not text; export a spreadsheet as CSV, and unpack an archive", name,
+         line_at(text, zero));
+  }
+}
+
+}  // namespace
+
+std::string decode_text(std::string bytes, std::string_view name) {
+  if (const char* encoding = wide_encoding_of(bytes)) bytes = convert(bytes, encoding, name);
+  // Old DOS tools end a file with Ctrl-Z.
+  if (bytes.ends_with('\x1a')) bytes.pop_back();
+  require_text(bytes, name);
+
+  std::size_t valid = 0;
+  bool has_multibyte = false;
+  while (valid < bytes.size()) {
+    const std::size_t length = utf8_length(std::string_view(bytes).substr(valid));
+    if (length == 0) break;
+    has_multibyte = has_multibyte || length > 1;
+    valid += length;
+  }
+  if (valid < bytes.size()) {
+    const std::size_t line = line_at(bytes, valid);
+    if (has_multibyte)
+      fail("{}:{}: this line is not UTF-8, though earlier ones are; save it as UTF-8", name, line);
+    bytes = convert(bytes, "WINDOWS-1252", name);
+    print_diagnostic(fmt::format(
+        "warning: {}:{}: not UTF-8, so read as Windows-1252; if that is wrong, save it as UTF-8\n", name,
+        line));
+  }
+  while (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
+  return bytes;
+}
+
+std::string_view take_line(std::string_view& text) {
+  std::size_t end = 0;
+  while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
+  const std::string_view line = text.substr(0, end);
+  text.remove_prefix(end);
+  while (text.starts_with("\r\r\n")) text.remove_prefix(1);
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+  return line;
+}
+
+std::string_view trim_cell(std::string_view text) {
+  for (std::size_t before = SIZE_MAX; text.size() < before;) {
+    before = text.size();
+    text = trim(text);
+    for (const std::string_view space : {"\xc2\xa0"sv, "\xe2\x80\x8b"sv, byte_order_mark}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+}  // namespace cowrk::requests

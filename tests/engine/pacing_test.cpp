@@ -1,0 +1,186 @@
+// Pacing and the search, on a simulated clock.
+
+#include <cmath>
+
+#include "analysis/diagnosis.hpp"
+#include "analysis/rate_search.hpp"
+#include "engine/pacer.hpp"
+#include "support/catch.hpp"
+
+namespace cowrk::pacing_test {
+
+using namespace std::chrono_literals;
+
+load::plan paced(double rate, duration length) {
+  load::plan plan;
+  plan.rate = rate;
+  plan.length = length;
+  return plan;
+}
+
+/// The due times of all lanes together.
+std::vector<double> arrivals(const load::plan& plan, std::uint64_t lanes) {
+  const load::schedule rates(plan);
+  std::vector<double> times;
+  for (std::uint64_t i = 0; i < lanes; ++i) {
+    for (load::arrival_cursor next(rates, {i, lanes}, plan.poisson, plan.seed); !std::isinf(next.time());
+         next.advance()) {
+      times.push_back(next.time());
+    }
+  }
+  std::sort(times.begin(), times.end());
+  return times;
+}
+
+TEST_CASE("uniform arrivals interleave evenly over any number of lanes") {
+  for (const double rate : {0.5, 3.0, 1000.0}) {
+    const std::vector<double> times = arrivals(paced(rate, 10s), 7);
+    REQUIRE(times.size() == static_cast<std::size_t>(rate * 10));
+    for (std::size_t i = 0; i < times.size(); ++i)
+      REQUIRE(std::abs(times[i] - static_cast<double>(i) / rate) < 1e-9);
+  }
+}
+
+TEST_CASE("the lanes of shards and threads hold every number once, in proportion to their connections") {
+  for (std::uint64_t shards = 1; shards <= 3; ++shards) {
+    for (std::uint64_t connections = 3 * shards; connections < 20; ++connections) {
+      std::vector<int> taken(101);
+      for (std::uint64_t nth = 0; nth < 3 * shards; ++nth) {
+        const load::lane shard{nth / 3, shards};
+        const load::lane thread = shard.split(nth % 3, 3, shard.share_of(connections));
+        const std::uint64_t own = load::lane{nth % 3, 3}.share_of(shard.share_of(connections));
+        CHECK(thread.share_of(connections) == own);
+        CHECK(thread.share_of(7 * shards * shard.share_of(connections)) == 7 * own);
+        for (std::uint64_t i = 0; i < thread.share_of(taken.size()); ++i) ++taken.at(thread.at(i));
+      }
+      CHECK(taken == std::vector<int>(101, 1));
+    }
+  }
+}
+
+TEST_CASE("stages ramp linearly, after a warm-up") {
+  load::plan plan = paced(0, 50s);
+  plan.stages = {{10s, 1000}, {30s, 1000}, {10s, 0}};
+  plan.warmup = 2s;
+  const std::vector<double> times = arrivals(plan, 3);
+  const auto before = [&](double time) {
+    return std::lower_bound(times.begin(), times.end(), time - 1e-9) - times.begin();
+  };
+  CHECK(before(2) == 2000);
+  CHECK(before(7) == 2000 + 1250);
+  CHECK(before(42) == 2000 + 35000);
+  CHECK(before(47) == 2000 + 38750);
+  CHECK(times.size() == 42000);
+}
+
+TEST_CASE("Poisson gaps pass a Kolmogorov-Smirnov test, and follow the seed") {
+  load::plan plan = paced(2000, 10s);
+  plan.poisson = true;
+  const std::vector<double> times = arrivals(plan, 4);
+  std::vector<double> gaps;
+  for (std::size_t i = 1; i < times.size(); ++i) gaps.push_back(times[i] - times[i - 1]);
+  std::sort(gaps.begin(), gaps.end());
+  const auto count = static_cast<double>(gaps.size());
+  double distance = 0;
+  for (std::size_t i = 0; i < gaps.size(); ++i) {
+    distance =
+        std::max(distance, std::abs(1 - std::exp(-2000 * gaps[i]) - (static_cast<double>(i) + 0.5) / count));
+  }
+  CHECK(distance < 1.63 / std::sqrt(count));
+  CHECK((arrivals(plan, 4) == times));
+  ++plan.seed;
+  CHECK((arrivals(plan, 4) != times));
+}
+
+TEST_CASE("a backlog is unsent, and each overdue arrival is one timeout") {
+  const load::plan plan = paced(100, 10s);
+  load::recorder records;
+  load::pacer pacer(plan, {}, records);
+  const time_point start(1h);
+  pacer.start(start);
+  CHECK(pacer.take(start, start).already_timed_out == 0);
+  pacer.count_overdue(start + 3005ms, UINT64_MAX);
+  CHECK(records.totals.errors.timeout == 100);
+
+  const load::ticket late = pacer.take(start + 4s, start + 4s + 1ms);
+  CHECK(late.due == start + 10ms);
+  CHECK(late.already_timed_out == 1);
+  CHECK(records.totals.lag.max() == 1000);
+  CHECK(records.totals.connection_wait.max() == 3'990'000);
+
+  pacer.settle(start + 10005ms, UINT64_MAX);
+  CHECK(records.totals.requests.unsent == 998);
+  CHECK(records.totals.errors.timeout == 800);
+  const stats::histogram waited = records.cut_slice(0, 10).latency;
+  CHECK(waited.count() == 799);
+  CHECK(waited.max() == 9'985'000);
+}
+
+TEST_CASE("a backlog of billions is settled without visiting each arrival") {
+  load::recorder records;
+  load::pacer pacer(paced(1e9, 10s), {}, records);
+  pacer.start(time_point(1h));
+  pacer.settle(time_point(1h + 10s), UINT64_MAX);
+  CHECK(records.totals.requests.unsent == 10'000'000'000);
+  CHECK(records.cut_slice(0, 10).latency.count() == records.totals.errors.timeout);
+}
+
+/// Five seconds against a first-come queue, with a check of p99 < 50 ms.
+stats::probe simulate(double rate, double capacity) {
+  stats::run_result result;
+  result.paced = true;
+  result.duration_s = 5;
+  double free_at = 0;
+  for (const double due : arrivals(paced(rate, 5s), 1)) {
+    free_at = std::max(free_at, due) + 1 / capacity;
+    ++result.due;
+    ++(free_at < 5 ? result.requests.responses : result.requests.unfinished);
+    if (free_at < 5) result.latency.record(static_cast<std::uint64_t>((free_at - due) * 1e6));
+  }
+  result.uncorrected_latency = result.latency;
+  result.checks = {{"p99<50ms", result.latency.percentile(99) < 50'000}};
+  return load::judge_probe(rate, result, 100000);
+}
+
+TEST_CASE("the search finds a known capacity from above and from below, and confirms it") {
+  for (const double capacity : {37.0, 1234.0}) {
+    for (const double first : {10.0, 3000.0}) {
+      const stats::rate_search search =
+          load::search_rate(first, 1, [&](double rate) { return simulate(rate, capacity); });
+      CHECK(std::abs(search.rate / capacity - 1) < 0.03);
+      CHECK(search.limited_by == "server");
+      CHECK(std::count_if(search.probes.begin(), search.probes.end(),
+                          [&](const auto& probe) { return probe.rate == search.rate; }) == 2);
+    }
+  }
+}
+
+TEST_CASE("a rate that passes only once does not win") {
+  std::map<double, int> tries;
+  const stats::rate_search search = load::search_rate(100, 1, [&](double rate) {
+    const bool passes = rate <= 500 || (rate <= 600 && tries[rate]++ == 0);
+    return stats::probe{.rate = rate, .failure = passes ? "" : "slow", .limited_by = "server"};
+  });
+  CHECK((search.rate > 480 && search.rate <= 500));
+  CHECK(load::search_rate(100, 1, [](double rate) {
+          return stats::probe{.rate = rate, .failure = "slow"};
+        }).rate == 0);
+}
+
+TEST_CASE("the three causes of falling behind are told apart") {
+  stats::run_result result;
+  result.paced = true;
+  result.duration_s = 10;
+  result.due = 10000;
+  result.requests.responses = 10000;
+  result.uncorrected_latency.record(20'000, 2000);
+  CHECK(load::find_bottleneck(result, 4) == load::bottleneck::none);
+  result.requests.unsent = 8000;
+  CHECK(load::find_bottleneck(result, 4) == load::bottleneck::connections);
+  result.uncorrected_latency.record(100);
+  CHECK(load::find_bottleneck(result, 4) == load::bottleneck::server);
+  result.workers.push_back({.saturated = true});
+  CHECK(load::find_bottleneck(result, 4) == load::bottleneck::generator);
+}
+
+}  // namespace cowrk::pacing_test

@@ -1,0 +1,126 @@
+// Data files, target lists, templates and cookies.
+
+#include <cowrk/http.hpp>
+
+#include "support/catch.hpp"
+#include "workloads/scenario/cookie_jar.hpp"
+#include "workloads/targets/target_list.hpp"
+#include "workloads/targets/text_template.hpp"
+
+namespace cowrk::requests_test {
+
+using strings = std::vector<std::string>;
+using requests::context;
+
+std::string utf16(std::u16string_view text, bool big_endian) {
+  std::string bytes;
+  for (const char16_t unit : text) {
+    bytes += static_cast<char>(big_endian ? unit >> 8U : unit);
+    bytes += static_cast<char>(big_endian ? unit : unit >> 8U);
+  }
+  return bytes;
+}
+
+TEST_CASE("a data file is read however it was saved") {
+  for (const std::string& file :
+       strings{"id,user name\n1,Zoë\n2,\"a,b;c\"\n", "\xef\xbb\xbfid,user name\r\n1,Zoë\r\n2,\"a,b;c\"",
+               "id,user name\r1,Zoë\r2,\"a,b;c\"\r",
+               utf16(u"\ufeffid\tuser name\r\n1\tZoë\r\n2\ta,b;c\r\n", false),
+               utf16(u"id\tuser name\n1\tZoë\n2\ta,b;c\n", true), "id;user name\n1;Zo\xeb\n2;\"a,b;c\"\n",
+               "\n ID , User_Name \n\n 1 , Zoë\xc2\xa0\n,\n2, \"a,b;c\" \n\n",
+               "Users, exported today, all of them\n\nid,user name\n1,Zoë\n2,\"a,b;c\"\n",
+               "Users;\n;\nid;user name\n1;Zoë\n2;\"a,b;c\"\n", "sep=|\nid|user name|\n1|Zoë|\n2|a,b;c|\n",
+               "\"id\",\"user name\"\n\"1\",\"Zoë\"\nid,user name\n\"2\",\"a,b;c\"\n"}) {
+    for (const strings& wanted : {strings{"id", "user name"}, strings{}}) {
+      INFO(file << "with " << wanted.size() << " columns wanted");
+      const requests::data_table data(file, "users.csv", wanted);
+      REQUIRE(data.size() == 2);
+      CHECK(data.cell(0, data.column("id")) == "1");
+      CHECK(data.cell(0, data.column("user name")) == "Zoë");
+      CHECK(data.cell(1, data.column("user name")) == "a,b;c");
+    }
+  }
+  CHECK(requests::data_table("name\nDoe, J\nRoe, K\n", "one.csv", {"name"}).cell(1, 0) == "Roe, K");
+}
+
+TEST_CASE("a data file that cannot be read for sure names its line and the cause") {
+  const auto load = [](const std::string& file, const strings& wanted = {"a", "b"}) {
+    return requests::data_table(file, "f.csv", wanted).size();
+  };
+  CHECK_REFUSED(load("a,c\n1,2\n"), "f.csv:1: no column is named 'b'");
+  CHECK_REFUSED(load("a,b\n1,2\n1,2,3\n"), "f.csv:3: this row has 3 cells");
+  CHECK_REFUSED(load("a,b\n\"x\ny\",2\n1\n"), "f.csv:4: this row has 1 cells");
+  CHECK_REFUSED(load("a,b\n1,\"2\n3,4\n"), "f.csv:2: a quote is never closed");
+  CHECK_REFUSED(load("a,b,b\n1,2,3\n"), "f.csv:1: more than one column");
+  CHECK_REFUSED(load("a,b;c\n1,2;3\n", {}), "could separate the columns");
+  CHECK_REFUSED(load("a,b\n"), "no rows");
+  CHECK_REFUSED(load(""), "empty");
+  CHECK_REFUSED(load(std::string("PK\3\4\0\0\0", 7)), "not text");
+}
+
+TEST_CASE("a target list is read however it was saved") {
+  for (const std::string& file :
+       strings{"# all\nGET /a?x=1,2\nPOST http://localhost/b @my body.json # why\n",
+               "My targets\r\n\r\n  get\t/a?x=1,2 \r\n\"POST http://localhost/b @my body.json\"\r\n",
+               "method;url;body\nGET;/a?x=1,2;\nPOST;http://localhost/b;@my body.json\n",
+               "\"GET\",\"/a?x=1,2\"\n\"POST\",\"http://localhost/b\",\"@my body.json\"\n"}) {
+    INFO(file);
+    strings seen;
+    for (const auto& entry : requests::parse_targets(file, "t"))
+      seen.push_back(entry.method + '|' + entry.location + '|' + entry.body_file);
+    CHECK(seen == strings{"GET|/a?x=1,2|", "POST|http://localhost/b|my body.json"});
+  }
+  CHECK_REFUSED(requests::parse_targets("GET api/x\n", "t"), "t:1: 'api/x' is not a URL or a path");
+  CHECK_REFUSED(requests::parse_targets("/a\n/b c\n", "t"), "t:2: unexpected 'c'");
+  CHECK_REFUSED(requests::parse_targets("# none\n", "t"), "no targets");
+}
+
+std::string rendered(std::string_view text, context where) {
+  const requests::data_table data("v,n\n\"a \"\"b\"\"&/\n\",-1.5\n", "data", {});
+  requests::text_template compiled;
+  compiled.append(text, where);
+  std::vector<std::size_t> in_headers;
+  compiled.bind(&data, in_headers);
+  random_source random(1);
+  std::string out;
+  compiled.render(out, {42, 0, &data, random});
+  return out;
+}
+
+TEST_CASE("values are escaped for where they land") {
+  CHECK(rendered("/{{v}}?n={{ seq }}&r={{rand:7:7}}", context::url) == "/a%20%22b%22%26%2F%0A?n=42&r=7");
+  CHECK(rendered(R"({"a\"":"{{v}}","b":{{v}},"c":{"d":{{n}}}})", context::json) ==
+        R"({"a\"":"a \"b\"&/\u000a","b":"a \"b\"&/\u000a","c":{"d":-1.5}})");
+  CHECK(rendered("<a>{{v}}</a>", context::xml) == "<a>a &#34;b&#34;&#38;/\n</a>");
+  CHECK_REFUSED(rendered("{{seq", context::raw), "no closing");
+  CHECK_REFUSED(rendered("{{rand:9:1}}", context::raw), "not a range");
+  CHECK_REFUSED(rendered("{{other}}", context::raw), "no column is named 'other'");
+}
+
+TEST_CASE("cookies follow RFC 6265") {
+  scenarios::cookie_jar jar;
+  const scenarios::cookie_site login{"www.shop.test", "/account/login"};
+  for (const char* line :
+       {"here=1", "wide=2; Domain=.Shop.test; Path=/", "safe=3; Secure; Path=/",
+        "foreign=4; Domain=other.test; Path=/", "top=5; Domain=test; Path=/",
+        "brief=6; Path=/; Max-Age=10; Expires=Fri, 01 Jan 2100 00:00:00 GMT", "nameless"}) {
+    jar.store(line, login, 100);
+  }
+  CHECK(jar.header_for({"www.shop.test", "/account/x"}, 100) == "here=1; wide=2; brief=6");
+  CHECK(jar.header_for({"www.shop.test", "/accounts", true}, 110) == "wide=2; safe=3");
+  CHECK(jar.header_for({"api.shop.test", "/account"}, 100) == "wide=2");
+  CHECK(jar.header_for({"myshop.test", "/"}, 100).empty());
+  jar.store("wide=; Domain=shop.test; Path=/; expires=Thu, 01-Jan-70 00:00:01 GMT", login, 100);
+  CHECK(jar.value_of("wide", 100).empty());
+  CHECK(scenarios::parse_cookie_date("Sun Nov  6 08:49:37 1994") == 784111777);
+  CHECK_FALSE(scenarios::parse_cookie_date("31 Feb 2030 00:00:00"));
+}
+
+TEST_CASE("a line break cannot get into a scenario's request") {
+  CHECK_REFUSED(http::get("/").header("A", "b\r\nEvil: 1"), "line break");
+  CHECK_REFUSED(http::get("/").header("A: b\r\nEvil", "1"), "not a header name");
+  CHECK_REFUSED(http::request("GET / HTTP/1.1\r\n", "/"), "not a method");
+  CHECK_REFUSED(http::post("/").body("", "a\nb"), "line break");
+}
+
+}  // namespace cowrk::requests_test
