@@ -16,21 +16,21 @@ constexpr duration silence_while_running = 20s;
 constexpr duration silence_while_setting_up = 10min;
 
 /// Whether the run ended early comes first, so that the leader can see it without parsing the rest.
-std::string pack(const load::run_outcome& outcome) {
+std::string pack(const engine::run_outcome& outcome) {
   const bool ended_early = outcome.result.interrupted || !outcome.failure.empty();
   return fmt::format("{}{}{}{}", ended_early ? '!' : '.', outcome.failure, '\0',
                      report::format_result(outcome.result));
 }
 
-load::run_outcome unpack(std::string_view packed) {
+engine::run_outcome unpack(std::string_view packed) {
   const std::size_t end = packed.rfind('\0');
   return {std::move(report::parse_results(packed.substr(end + 1)).front()),
           std::string(packed.substr(1, end - 1))};
 }
 
-std::string pack(const stats::interval& span) {
-  load::run_outcome carrier;
-  carrier.result.intervals = stats::timeline(1, {span});
+std::string pack(const metrics::interval& span) {
+  engine::run_outcome carrier;
+  carrier.result.intervals = metrics::timeline(1, {span});
   return pack(carrier);
 }
 
@@ -39,9 +39,9 @@ std::string pack(const stats::interval& span) {
 mpi_cluster::mpi_cluster(mailbox& post)
     : post_(post), peers_(leads() ? static_cast<std::size_t>(post.size()) : 1) {}
 
-std::optional<stats::shard_id> mpi_cluster::shard() const {
-  return stats::shard_id{static_cast<std::uint64_t>(post_.rank()) + 1,
-                         static_cast<std::uint64_t>(post_.size())};
+std::optional<metrics::shard_id> mpi_cluster::shard() const {
+  return metrics::shard_id{static_cast<std::uint64_t>(post_.rank()) + 1,
+                           static_cast<std::uint64_t>(post_.size())};
 }
 
 void mpi_cluster::tell_others(topic about, const std::string& content) {
@@ -130,7 +130,7 @@ void mpi_cluster::await_start() {
 
 std::string mpi_cluster::part(const std::string& own_failure) { return agree(own_failure); }
 
-std::vector<stats::interval> mpi_cluster::exchange(const stats::interval* ended) {
+std::vector<metrics::interval> mpi_cluster::exchange(const metrics::interval* ended) {
   if (ended != nullptr && leads()) peers_.front().intervals.push_back(*ended);
   if (ended != nullptr && !leads()) tell_others(topic::interval, pack(*ended));
   if (!run_is_over_) read_mail(silence_while_running);
@@ -139,10 +139,10 @@ std::vector<stats::interval> mpi_cluster::exchange(const stats::interval* ended)
   const auto is_awaited = [&](const peer& other) {
     return other.intervals.empty() && !other.outcome && !run_is_over_;
   };
-  std::vector<stats::interval> complete;
+  std::vector<metrics::interval> complete;
   while (std::any_of(peers_.begin(), peers_.end(), has_interval) &&
          std::none_of(peers_.begin(), peers_.end(), is_awaited)) {
-    stats::interval whole = std::find_if(peers_.begin(), peers_.end(), has_interval)->intervals.front();
+    metrics::interval whole = std::find_if(peers_.begin(), peers_.end(), has_interval)->intervals.front();
     bool is_first = true;
     for (peer& other : peers_) {
       if (other.intervals.empty()) continue;
@@ -154,16 +154,16 @@ std::vector<stats::interval> mpi_cluster::exchange(const stats::interval* ended)
   return complete;
 }
 
-load::run_outcome mpi_cluster::combine(load::run_outcome own) {
+engine::run_outcome mpi_cluster::combine(engine::run_outcome own) {
   std::string packed = pack(own);
   if (packed.starts_with('!')) request_stop();
   const std::string whole = consult(topic::outcome, &peer::outcome, std::move(packed),
                                     [](const std::vector<std::string>& outcomes) {
                                       report::shard_merger merger("rank");
-                                      load::run_outcome all;
+                                      engine::run_outcome all;
                                       std::map<std::string, std::string> settings;
                                       for (std::size_t rank = 0; rank < outcomes.size(); ++rank) {
-                                        load::run_outcome part = unpack(outcomes[rank]);
+                                        engine::run_outcome part = unpack(outcomes[rank]);
                                         // The launcher decides what belongs together, and may give each rank
                                         // flags of its own.
                                         if (rank == 0) settings = part.result.settings;

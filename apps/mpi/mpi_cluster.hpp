@@ -12,12 +12,12 @@ class mpi_cluster final : public cli::cluster {
  public:
   explicit mpi_cluster(mailbox& post);
 
-  [[nodiscard]] std::optional<stats::shard_id> shard() const override;
+  [[nodiscard]] std::optional<metrics::shard_id> shard() const override;
   [[nodiscard]] bool leads() const override { return post_.rank() == 0; }
   void await_start() override;
-  std::vector<stats::interval> exchange(const stats::interval* ended) override;
+  std::vector<metrics::interval> exchange(const metrics::interval* ended) override;
   [[nodiscard]] bool stop_requested() const override { return stop_requested_; }
-  load::run_outcome combine(load::run_outcome own) override;
+  engine::run_outcome combine(engine::run_outcome own) override;
 
   /// Every rank's last call. Returns, on all of them, the first failure with its rank; empty if there is
   /// none.
@@ -27,7 +27,7 @@ class mpi_cluster final : public cli::cluster {
   /// What has come from another rank. The leader's own entry holds what it would have sent itself.
   struct peer {
     time_point heard_at;
-    std::deque<stats::interval> intervals;
+    std::deque<metrics::interval> intervals;
     std::optional<std::string> readiness;
     std::optional<std::string> outcome;
   };

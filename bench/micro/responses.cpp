@@ -20,8 +20,8 @@ void head_parsing(benchmark::State& state) {
   state.SetLabel(std::array{"the same head", "another value", "another status"}.at(
       static_cast<std::size_t>(state.range(0))));
   unsigned serial = 0;
-  http::head_cache cache;
-  http::response_reader reader(cache);
+  wire::head_cache cache;
+  wire::response_reader reader(cache);
   for (meter turns(state); turns.next();) {
     changing = static_cast<char>('0' + ++serial % 4);
     std::string_view input = response;
@@ -32,7 +32,7 @@ void head_parsing(benchmark::State& state) {
 BENCHMARK(head_parsing)->DenseRange(0, 2);
 
 void histogram_recording(benchmark::State& state) {
-  stats::histogram latency;
+  metrics::histogram latency;
   random_source random(1);
   for (meter turns(state); turns.next();) latency.record(random() % 100'000);
   benchmark::DoNotOptimize(latency);

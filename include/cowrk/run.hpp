@@ -12,10 +12,9 @@
 
 namespace cowrk {
 
-namespace stats {
-struct run_result;
-struct tally;
-}  // namespace stats
+namespace detail {
+struct finished_run;
+}
 
 /// A run. Whatever is left at zero or empty gets the command line's default.
 struct plan {
@@ -49,14 +48,16 @@ class figures {
   [[nodiscard]] std::chrono::microseconds latency(double percentile) const;
 
  protected:
-  figures(std::shared_ptr<const stats::run_result> run, const stats::tally& part)
-      : run_(std::move(run)), part_(&part) {}
+  static constexpr std::size_t whole_run = SIZE_MAX;
+
+  figures(std::shared_ptr<const detail::finished_run> run, std::size_t step)
+      : run_(std::move(run)), step_(step) {}
 
  private:
   friend class summary;
 
-  std::shared_ptr<const stats::run_result> run_;
-  const stats::tally* part_;
+  std::shared_ptr<const detail::finished_run> run_;
+  std::size_t step_;
 };
 
 class summary : public figures {
@@ -73,8 +74,7 @@ class summary : public figures {
 
  private:
   friend summary run(const plan& what);
-  summary(std::shared_ptr<const stats::run_result> run, const stats::tally& whole)
-      : figures(std::move(run), whole) {}
+  explicit summary(std::shared_ptr<const detail::finished_run> run) : figures(std::move(run), whole_run) {}
 };
 
 /// Runs the plan, printing no report and handling no signals.

@@ -73,10 +73,10 @@ check parse_check(std::string_view text) {
   return parsed;
 }
 
-std::optional<double> passed_share(const check& wanted, const stats::run_result& result) {
+std::optional<double> passed_share(const check& wanted, const metrics::run_result& result) {
   double passed = 0;
   double all = 0;
-  for (const stats::check_tally& tally : result.scenario_checks) {
+  for (const metrics::check_tally& tally : result.scenario_checks) {
     if (!wanted.subject.empty() && wanted.subject != tally.name) continue;
     passed += static_cast<double>(tally.passed);
     all += static_cast<double>(tally.passed + tally.failed);
@@ -84,18 +84,18 @@ std::optional<double> passed_share(const check& wanted, const stats::run_result&
   return all > 0 ? std::optional(passed / all) : std::nullopt;
 }
 
-const stats::tally* find_subject(const std::string& name, const stats::run_result& result) {
+const metrics::tally* find_subject(const std::string& name, const metrics::run_result& result) {
   if (name.empty()) return &result;
   for (const auto* steps : {&result.steps, &result.targets}) {
-    for (const stats::step& step : *steps) {
+    for (const metrics::step& step : *steps) {
       if (step.name == name) return &step;
     }
   }
   return nullptr;
 }
 
-std::optional<double> measure(const check& wanted, const stats::tally& seen,
-                              const stats::run_result& result) {
+std::optional<double> measure(const check& wanted, const metrics::tally& seen,
+                              const metrics::run_result& result) {
   // With nothing answered, a lack of errors is no evidence.
   if (seen.requests.responses + seen.errors.total() == 0) return std::nullopt;
   if (wanted.figure == metric::error_share) return seen.error_share();
@@ -122,11 +122,11 @@ std::string show(metric figure, double value) {
   }
 }
 
-stats::check_verdict apply(const check& wanted, const stats::run_result& result) {
+metrics::check_verdict apply(const check& wanted, const metrics::run_result& result) {
   std::optional<double> value;
   if (wanted.figure == metric::passed_checks) {
     value = passed_share(wanted, result);
-  } else if (const stats::tally* seen = find_subject(wanted.subject, result)) {
+  } else if (const metrics::tally* seen = find_subject(wanted.subject, result)) {
     value = measure(wanted, *seen, result);
   } else {
     return {wanted.text, false, fmt::format("no data: no step is named {}", quote(wanted.subject))};
@@ -153,9 +153,9 @@ std::vector<check> parse_checks(std::string_view text) {
   return checks;
 }
 
-std::vector<stats::check_verdict> apply_checks(const std::vector<check>& checks,
-                                               const stats::run_result& result) {
-  std::vector<stats::check_verdict> verdicts;
+std::vector<metrics::check_verdict> apply_checks(const std::vector<check>& checks,
+                                                 const metrics::run_result& result) {
+  std::vector<metrics::check_verdict> verdicts;
   verdicts.reserve(checks.size());
   for (const check& wanted : checks) verdicts.push_back(apply(wanted, result));
   return verdicts;

@@ -25,7 +25,7 @@ struct check {
 std::vector<check> parse_checks(std::string_view text);
 
 /// A check that has no data fails.
-std::vector<stats::check_verdict> apply_checks(const std::vector<check>& checks,
-                                               const stats::run_result& result);
+std::vector<metrics::check_verdict> apply_checks(const std::vector<check>& checks,
+                                                 const metrics::run_result& result);
 
 }  // namespace cowrk::report

@@ -32,14 +32,14 @@ struct figure {
 std::vector<figure> figures_to_compare() {
   using enum figure::kind;
   return {
-      {"Requests/sec", rate, &stats::run_result::rate, true},
-      {"Mean", latency, [](const stats::run_result& run) { return run.latency.mean(); }, false},
+      {"Requests/sec", rate, &metrics::run_result::rate, true},
+      {"Mean", latency, [](const metrics::run_result& run) { return run.latency.mean(); }, false},
       {"p50", latency, percentile_figure(50), true},
       {"p90", latency, percentile_figure(90), true},
       {"p99", latency, percentile_figure(99), true},
       {"p99.9", latency, percentile_figure(99.9), false},
       {"Max", latency, percentile_figure(100), false},
-      {"Errors", errors, [](const stats::run_result& run) { return run.error_share().value_or(0); }, true}};
+      {"Errors", errors, [](const metrics::run_result& run) { return run.error_share().value_or(0); }, true}};
 }
 
 /// Whether two sets of repeats differ by more than their own spread explains.
@@ -54,7 +54,7 @@ bool stands_out(const figure& what, std::vector<double> before, std::vector<doub
     for (double& value : *side)
       value = what.of == figure::kind::errors ? value : std::log(std::max(value, 1e-9));
   }
-  return stats::chance_of_no_difference(before, after) < significance;
+  return metrics::chance_of_no_difference(before, after) < significance;
 }
 
 void compare_variant(const variant_runs& before, const variant_runs& after, std::optional<double> limit,
@@ -64,8 +64,8 @@ void compare_variant(const variant_runs& before, const variant_runs& after, std:
   bool any_stands_out = false;
   for (const figure& what : figures_to_compare()) {
     if (what.of == figure::kind::latency && !(before.has_latency() && after.has_latency())) continue;
-    const double old_value = stats::estimate_median(before.values(what.measure)).median;
-    const double new_value = stats::estimate_median(after.values(what.measure)).median;
+    const double old_value = metrics::estimate_median(before.values(what.measure)).median;
+    const double new_value = metrics::estimate_median(after.values(what.measure)).median;
     const double worsening = what.of == figure::kind::rate ? old_value - new_value : new_value - old_value;
     // One step of the histogram can separate two sets of samples that have no spread at all.
     const bool resolved =
@@ -98,8 +98,8 @@ void compare_variant(const variant_runs& before, const variant_runs& after, std:
 }
 
 void warn_about(const variant_runs& before, const variant_runs& after, std::vector<std::string>& warnings) {
-  const stats::run_result& a = *before.runs.front();
-  const stats::run_result& b = *after.runs.front();
+  const metrics::run_result& a = *before.runs.front();
+  const metrics::run_result& b = *after.runs.front();
   const auto add = [&](std::string warning) {
     if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end())
       warnings.push_back(std::move(warning));
@@ -113,7 +113,7 @@ void warn_about(const variant_runs& before, const variant_runs& after, std::vect
 
 }  // namespace
 
-std::vector<std::string> differing_settings(const stats::run_result& a, const stats::run_result& b,
+std::vector<std::string> differing_settings(const metrics::run_result& a, const metrics::run_result& b,
                                             std::initializer_list<const char*> ignored) {
   std::set<std::string> names;
   for (const auto* settings : {&a.settings, &b.settings}) {
@@ -122,7 +122,7 @@ std::vector<std::string> differing_settings(const stats::run_result& a, const st
   for (const char* name : ignored) names.erase(name);
   std::vector<std::string> differences;
   for (const std::string& name : names) {
-    const auto value_in = [&](const stats::run_result& run) {
+    const auto value_in = [&](const metrics::run_result& run) {
       return run.settings.contains(name) ? quote(run.settings.at(name)) : "unset";
     };
     if (a.settings.contains(name) && b.settings.contains(name) && a.settings.at(name) == b.settings.at(name))

@@ -27,7 +27,7 @@ std::string format_comparison(const comparison& outcome);
 std::string format_comparison_as_markdown(const comparison& outcome);
 
 /// Each setting that differs and is not `ignored`, as "name: old vs new".
-std::vector<std::string> differing_settings(const stats::run_result& a, const stats::run_result& b,
+std::vector<std::string> differing_settings(const metrics::run_result& a, const metrics::run_result& b,
                                             std::initializer_list<const char*> ignored = {});
 
 }  // namespace cowrk::report

@@ -5,29 +5,29 @@
 #include "core/errors.hpp"
 #include "core/text.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
-double offered_rate(const stats::run_result& result) { return result.per_second(result.due); }
+double offered_rate(const metrics::run_result& result) { return result.per_second(result.due); }
 
 /// By Little's law.
-double users_needed(const stats::run_result& result, double service_us) {
+double users_needed(const metrics::run_result& result, double service_us) {
   return offered_rate(result) * service_us / 1e6;
 }
 
 /// How many times the users would have been enough.
-double shortage(const stats::run_result& result, std::uint64_t users) {
+double shortage(const metrics::run_result& result, std::uint64_t users) {
   if (result.iterations > 0) return static_cast<double>(result.due) / static_cast<double>(result.iterations);
   return users_needed(result, result.uncorrected_latency.mean()) / static_cast<double>(users);
 }
 
-bool has_backlog(const stats::run_result& result) {
+bool has_backlog(const metrics::run_result& result) {
   const std::uint64_t never_tried =
       result.requests.unsent - std::min(result.requests.unsent, result.errors.connect);
   return never_tried > result.threads + result.due / 100;
 }
 
-bool waited_for_connections(const stats::run_result& result) {
+bool waited_for_connections(const metrics::run_result& result) {
   const std::uint64_t noticeable_us =
       std::max<std::uint64_t>(1000, result.uncorrected_latency.percentile(50) / 10);
   // Each thread's first arrival also waits for the thread to wake up.
@@ -37,12 +37,12 @@ bool waited_for_connections(const stats::run_result& result) {
   return result.paced && (has_backlog(result) || waited);
 }
 
-std::uint64_t count_of(const stats::run_result& result, error cause) {
+std::uint64_t count_of(const metrics::run_result& result, error cause) {
   const auto found = result.errors.causes.find(cause.cause());
   return found == result.errors.causes.end() ? 0 : found->second;
 }
 
-std::string list_causes(const stats::run_result& result, std::string_view prefix) {
+std::string list_causes(const metrics::run_result& result, std::string_view prefix) {
   std::vector<std::string> causes;
   for (const auto& [cause, count] : result.errors.causes) {
     if (cause.starts_with(prefix)) causes.push_back(fmt::format("{} ({})", cause, count));
@@ -50,8 +50,8 @@ std::string list_causes(const stats::run_result& result, std::string_view prefix
   return join(causes, ", ");
 }
 
-std::string describe_bottleneck(const stats::run_result& result, std::uint64_t users) {
-  const stats::histogram& service = result.paced ? result.uncorrected_latency : result.latency;
+std::string describe_bottleneck(const metrics::run_result& result, std::uint64_t users) {
+  const metrics::histogram& service = result.paced ? result.uncorrected_latency : result.latency;
   switch (find_bottleneck(result, users)) {
     case bottleneck::generator:
       return fmt::format(
@@ -86,7 +86,7 @@ std::string_view name_of(bottleneck limit) {
   }
 }
 
-bottleneck find_bottleneck(const stats::run_result& result, std::uint64_t users) {
+bottleneck find_bottleneck(const metrics::run_result& result, std::uint64_t users) {
   const bool behind = waited_for_connections(result);
   if (result.generator().saturated && (!result.paced || behind || result.lag.percentile(99) > 1000)) {
     return bottleneck::generator;
@@ -95,7 +95,7 @@ bottleneck find_bottleneck(const stats::run_result& result, std::uint64_t users)
   if (result.requests.responses == 0) return bottleneck::server;
   // Connections fill up behind a slow server too. They are the limit only if the server kept its best pace,
   // or if even that pace needs more of them.
-  const stats::histogram& service = result.uncorrected_latency;
+  const metrics::histogram& service = result.uncorrected_latency;
   const auto best_us = static_cast<double>(service.min());
   const bool kept_pace = service.mean() <= 3 * best_us && result.errors.connect == 0;
   const bool too_few = users_needed(result, best_us) >= static_cast<double>(users);
@@ -106,7 +106,7 @@ bottleneck find_bottleneck(const stats::run_result& result, std::uint64_t users)
   return kept_pace || too_few || thinking ? bottleneck::connections : bottleneck::server;
 }
 
-std::vector<std::string> diagnose(const stats::run_result& result, std::uint64_t users) {
+std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64_t users) {
   std::vector<std::string> warnings;
   if (std::string limit = describe_bottleneck(result, users); !limit.empty())
     warnings.push_back(std::move(limit));
@@ -131,4 +131,4 @@ std::vector<std::string> diagnose(const stats::run_result& result, std::uint64_t
   return warnings;
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -8,7 +8,7 @@
 #include "analysis/diagnosis.hpp"
 #include "core/text.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
 constexpr double resolution = 1.02;
@@ -37,11 +37,11 @@ struct evidence {
 
 }  // namespace
 
-stats::probe judge_probe(double rate, const stats::run_result& result, std::uint64_t users) {
-  stats::probe judged{rate, 0, result.latency.percentile(50), result.latency.percentile(99),
-                      result.errors.total()};
+metrics::probe judge_probe(double rate, const metrics::run_result& result, std::uint64_t users) {
+  metrics::probe judged{rate, 0, result.latency.percentile(50), result.latency.percentile(99),
+                        result.errors.total()};
   std::vector<std::string> reasons;
-  for (const stats::check_verdict& check : result.checks) {
+  for (const metrics::check_verdict& check : result.checks) {
     if (!check.passed) reasons.push_back(check.name);
   }
   // Even an idle server has the last moment's requests still in hand when the probe ends.
@@ -65,11 +65,11 @@ stats::probe judge_probe(double rate, const stats::run_result& result, std::uint
   return judged;
 }
 
-stats::rate_search search_rate(double first, double lowest, const probe_runner& run_probe) {
-  stats::rate_search search;
+metrics::rate_search search_rate(double first, double lowest, const probe_runner& run_probe) {
+  metrics::rate_search search;
   evidence known;
   for (double rate = std::max(first, lowest); search.probes.size() < max_probes;) {
-    const std::optional<stats::probe> probe = run_probe(rate);
+    const std::optional<metrics::probe> probe = run_probe(rate);
     if (!probe) break;
     search.probes.push_back(*probe);
     if (probe->failure.empty()) {
@@ -99,4 +99,4 @@ stats::rate_search search_rate(double first, double lowest, const probe_runner& 
   return search;
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

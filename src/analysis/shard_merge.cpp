@@ -13,19 +13,20 @@ constexpr std::size_t most_listed = 20;
 
 }  // namespace
 
-stats::run_result shard_merger::labelled(stats::run_result shard) const {
+metrics::run_result shard_merger::labelled(metrics::run_result shard) const {
   const std::string name = fmt::format("{} {}", role_, shard.shard.index - (role_ == "rank" ? 1 : 0));
   if (shard.shards.empty()) {
     shard.shards.push_back(shard.generator());
     shard.shards.back().name = fmt::format("{} on {}", name, shard.origin.host);
   }
-  for (stats::generator_health& worker : shard.workers) worker.name = fmt::format("{} {}", name, worker.name);
+  for (metrics::generator_health& worker : shard.workers)
+    worker.name = fmt::format("{} {}", name, worker.name);
   if (whole_.warnings.size() >= most_listed) shard.warnings.clear();
   for (std::string& warning : shard.warnings) warning = fmt::format("{}: {}", name, warning);
   return shard;
 }
 
-void shard_merger::require_match(const stats::run_result& shard, const std::string& source) const {
+void shard_merger::require_match(const metrics::run_result& shard, const std::string& source) const {
   const std::string& first = sources_.begin()->second;
   if (shard.shard.count != whole_.shard.count) {
     fail("{} is one of {} shards, but {} is one of {}; they are not from the same run", source,
@@ -46,7 +47,7 @@ void shard_merger::require_match(const stats::run_result& shard, const std::stri
     fail("the settings of {} and {} do not match: {}", first, source, join(differences, ", "));
 }
 
-void shard_merger::add(const stats::run_result& shard, const std::string& source) {
+void shard_merger::add(const metrics::run_result& shard, const std::string& source) {
   if (sources_.empty()) {
     whole_ = labelled(shard);
   } else {
@@ -58,7 +59,7 @@ void shard_merger::add(const stats::run_result& shard, const std::string& source
   latest_start_ = std::max(latest_start_, shard.origin.started_at);
 }
 
-stats::run_result shard_merger::finish(bool allow_missing) {
+metrics::run_result shard_merger::finish(bool allow_missing) {
   if (const std::uint64_t missing = whole_.shard.count - sources_.size()) {
     std::vector<std::string> numbers;
     for (std::uint64_t i = 1; i <= whole_.shard.count && numbers.size() < most_listed; ++i) {

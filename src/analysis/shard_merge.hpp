@@ -14,16 +14,16 @@ class shard_merger {
   explicit shard_merger(std::string_view role = "shard") : role_(role) {}
 
   /// `source` names it in messages. Throws a setup_error for a repeated or mismatched shard.
-  void add(const stats::run_result& shard, const std::string& source);
+  void add(const metrics::run_result& shard, const std::string& source);
   /// Throws if shards are missing, unless that is allowed; the result then carries a warning.
-  stats::run_result finish(bool allow_missing);
+  metrics::run_result finish(bool allow_missing);
 
  private:
-  [[nodiscard]] stats::run_result labelled(stats::run_result shard) const;
-  void require_match(const stats::run_result& shard, const std::string& source) const;
+  [[nodiscard]] metrics::run_result labelled(metrics::run_result shard) const;
+  void require_match(const metrics::run_result& shard, const std::string& source) const;
 
   std::string_view role_;
-  stats::run_result whole_;
+  metrics::run_result whole_;
   std::map<std::uint64_t, std::string> sources_;
   double latest_start_ = 0;
 };

@@ -14,20 +14,20 @@ class cluster {
   virtual ~cluster() = default;
 
   /// This process's part, if the cluster decides it.
-  [[nodiscard]] virtual std::optional<stats::shard_id> shard() const { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<metrics::shard_id> shard() const { return std::nullopt; }
   /// Whether this process prints and writes the results.
   [[nodiscard]] virtual bool leads() const { return true; }
 
   /// Returns when every process is ready to start. Throws a setup_error if one has failed.
   virtual void await_start() {}
   /// Hands in an interval, if one is given. Returns, to the leader, those that every process has handed in.
-  virtual std::vector<stats::interval> exchange(const stats::interval* ended) {
-    return ended != nullptr ? std::vector{*ended} : std::vector<stats::interval>{};
+  virtual std::vector<metrics::interval> exchange(const metrics::interval* ended) {
+    return ended != nullptr ? std::vector{*ended} : std::vector<metrics::interval>{};
   }
   /// Whether another process has asked for the run to end early.
   [[nodiscard]] virtual bool stop_requested() const { return false; }
   /// Gives every process the whole run's outcome. The leader's `exchange` then gives the last intervals.
-  virtual load::run_outcome combine(load::run_outcome own) { return own; }
+  virtual engine::run_outcome combine(engine::run_outcome own) { return own; }
 };
 
 }  // namespace cowrk::cli

@@ -15,14 +15,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string banner(const invocation& call, const load::plan& plan) {
-  std::uint64_t threads = load::local_threads(plan);
-  std::uint64_t connections = load::local_connections(plan);
+std::string banner(const invocation& call, const engine::plan& plan) {
+  std::uint64_t threads = engine::local_threads(plan);
+  std::uint64_t connections = engine::local_connections(plan);
   if (call.peers.shard()) {
     connections = plan.connections;
     threads = 0;
     for (std::uint64_t i = 0; i < plan.shard.count; ++i) {
-      threads += std::min(plan.threads, load::lane{i, plan.shard.count}.share_of(connections));
+      threads += std::min(plan.threads, engine::partition{i, plan.shard.count}.share_of(connections));
     }
   }
   const std::string length = plan.length ? report::format_length(to_seconds(*plan.length))
@@ -30,21 +30,21 @@ std::string banner(const invocation& call, const load::plan& plan) {
   return report::format_banner(length, plan.shown_url, threads, connections);
 }
 
-class monitor final : public load::run_observer {
+class monitor final : public engine::run_observer {
  public:
   monitor(const invocation& call, const job& prepared, const run_role& role)
       : call_(call), job_(prepared), role_(role) {
     if (call.shows_progress) progress_.emplace(prepared.plan, role.label);
   }
 
-  void log(const stats::interval* ended) {
-    for (const stats::interval& whole : call_.peers.exchange(ended)) {
+  void log(const metrics::interval* ended) {
+    for (const metrics::interval& whole : call_.peers.exchange(ended)) {
       if (role_.is_only) call_.out.log(whole);
     }
   }
 
  private:
-  void before_start(const load::plan& plan) override {
+  void before_start(const engine::plan& plan) override {
     call_.peers.await_start();
     if (job_.start_at) {
       const duration late = std::chrono::system_clock::now() - *job_.start_at;
@@ -58,10 +58,10 @@ class monitor final : public load::run_observer {
     call_.out.start_logs(to_seconds(std::chrono::system_clock::now().time_since_epoch() + plan.warmup));
   }
 
-  void on_slice(const load::slice& latest) override {
+  void on_slice(const engine::slice& latest) override {
     if (progress_) progress_->add(latest);
   }
-  void on_interval(const stats::interval& ended) override { log(&ended); }
+  void on_interval(const metrics::interval& ended) override { log(&ended); }
   void on_tick(duration elapsed) override {
     log(nullptr);
     if (progress_) progress_->draw(elapsed);
@@ -91,7 +91,7 @@ std::vector<report::check> read_checks(const arguments& given, bool has_scenario
 }
 
 job::job(const invocation& call, arguments given) : has_own_seed(given.has("seed")) {
-  std::vector<requests::target> targets = read_targets(given);
+  std::vector<targets::target> targets = read_targets(given);
   plan = read_plan(given);
   if (const auto assigned = call.peers.shard()) {
     if (given.has("shard")) fail("--shard cannot be used here: each rank is a shard already");
@@ -112,29 +112,30 @@ job::job(const invocation& call, arguments given) : has_own_seed(given.has("seed
   work = read_workload(given, plan, std::move(targets), call.built_in);
 }
 
-load::run_outcome execute(const invocation& call, job& prepared, const run_role& role) {
+engine::run_outcome execute(const invocation& call, job& prepared, const run_role& role) {
   // Otherwise a second run would send the first one's UUIDs again.
   if (!prepared.has_own_seed) prepared.plan.seed = std::random_device()();
   // Connections are opened only shortly before, so that the server does not drop them as idle.
   if (prepared.start_at) sleep_until(*prepared.start_at - 3s);
 
-  load::run_outcome outcome;
+  engine::run_outcome outcome;
   {
     monitor watcher(call, prepared, role);
-    outcome = load::run(prepared.plan, *prepared.work, watcher);
+    outcome = engine::run(prepared.plan, *prepared.work, watcher);
     outcome.result.origin.command_line = call.command_line;
     outcome.result.settings = prepared.settings;
     outcome = call.peers.combine(std::move(outcome));
     watcher.log(nullptr);
   }
-  stats::run_result& result = outcome.result;
+  metrics::run_result& result = outcome.result;
   if (outcome.failure.empty()) {
-    for (std::string& warning : load::diagnose(result, prepared.users(result)))
+    for (std::string& warning : engine::diagnose(result, prepared.users(result)))
       result.warnings.push_back(std::move(warning));
   } else {
     result.interrupted = true;
   }
-  const std::uint64_t wanted = load::lane_of(result.shard).share_of(prepared.plan.requests.value_or(0));
+  const std::uint64_t wanted =
+      engine::partition_of(result.shard).share_of(prepared.plan.requests.value_or(0));
   if (prepared.plan.length && !result.interrupted && result.requests.sent < wanted) {
     result.warnings.push_back(fmt::format("the time was up after {} of the {} requests; set a longer -d",
                                           result.requests.sent, wanted));
@@ -147,14 +148,14 @@ report::text_options read_text_options(const arguments& given) {
   return {given.has("latency") || given.has("u_latency"), given.has("u_latency"), given.has("details")};
 }
 
-void print_result(outputs& out, const stats::run_result& result, const report::text_options& options) {
+void print_result(outputs& out, const metrics::run_result& result, const report::text_options& options) {
   out.print(report::format_report(result, options));
   out.print_always(report::format_verdicts(result.checks));
   out.warn(result.warnings);
 }
 
-int exit_code_for(const stats::run_result& result) {
-  const auto failed = [](const stats::check_verdict& check) { return !check.passed; };
+int exit_code_for(const metrics::run_result& result) {
+  const auto failed = [](const metrics::check_verdict& check) { return !check.passed; };
   if (std::any_of(result.checks.begin(), result.checks.end(), failed)) return exit_check_failed;
   return result.requests.responses == 0 ? exit_no_response : exit_success;
 }

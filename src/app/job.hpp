@@ -28,15 +28,15 @@ struct job {
   /// `given` may differ from the invocation's own flags, as it does in a sweep.
   job(const invocation& call, arguments given);
 
-  load::plan plan;
-  std::unique_ptr<load::workload> work;
+  engine::plan plan;
+  std::unique_ptr<engine::workload> work;
   std::vector<report::check> checks;
   std::map<std::string, std::string> settings;
   bool has_own_seed;
   std::optional<wall_time> start_at;
 
   /// How many requests it can have open at once.
-  [[nodiscard]] std::uint64_t users(const stats::run_result& result) const {
+  [[nodiscard]] std::uint64_t users(const metrics::run_result& result) const {
     return result.connections * plan.streams * plan.pipeline;
   }
 };
@@ -49,7 +49,7 @@ struct run_role {
 };
 
 /// Runs the job, and adds the diagnosis and the checks' verdicts to its result.
-load::run_outcome execute(const invocation& call, job& prepared, const run_role& role);
+engine::run_outcome execute(const invocation& call, job& prepared, const run_role& role);
 
 /// Reads --check. Without `has_scenarios`, a condition that only a scenario could meet is refused.
 std::vector<report::check> read_checks(const arguments& given, bool has_scenarios);
@@ -57,8 +57,8 @@ std::vector<report::check> read_checks(const arguments& given, bool has_scenario
 report::text_options read_text_options(const arguments& given);
 
 /// Prints the report, the verdicts and the warnings.
-void print_result(outputs& out, const stats::run_result& result, const report::text_options& options);
+void print_result(outputs& out, const metrics::run_result& result, const report::text_options& options);
 
-int exit_code_for(const stats::run_result& result);
+int exit_code_for(const metrics::run_result& result);
 
 }  // namespace cowrk::cli

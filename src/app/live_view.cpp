@@ -12,8 +12,6 @@
 namespace cowrk::cli {
 namespace {
 
-using script::environment;
-
 constexpr std::size_t sparkline_length = 10;
 constexpr std::size_t bar_length = 16;
 constexpr std::string_view erase_line = "\r\x1b[K";
@@ -41,7 +39,7 @@ struct live_view::piece {
 
 bool live_view::is_possible() { return isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb"; }
 
-live_view::live_view(const load::plan& plan, std::string label)
+live_view::live_view(const engine::plan& plan, std::string label)
     : plan_(plan),
       label_(std::move(label)),
       colour_(environment("NO_COLOR").empty()),
@@ -51,7 +49,7 @@ live_view::~live_view() {
   if (!shown_.empty()) print_diagnostic(erase_line);
 }
 
-void live_view::add(const load::slice& latest) {
+void live_view::add(const engine::slice& latest) {
   responses_ += latest.responses;
   errors_ += latest.errors;
   if (latest.end_s <= latest.start_s) return;
@@ -76,7 +74,7 @@ std::vector<live_view::piece> live_view::pieces(duration elapsed) const {
   double done = plan_.length ? counted_s / to_seconds(*plan_.length) : 0;
   if (plan_.requests) {
     const std::uint64_t own =
-        std::max<std::uint64_t>(load::lane_of(plan_.shard).share_of(*plan_.requests), 1);
+        std::max<std::uint64_t>(engine::partition_of(plan_.shard).share_of(*plan_.requests), 1);
     done = std::max(done, static_cast<double>(responses_) / static_cast<double>(own));
   }
   done = std::min(done, 1.0);

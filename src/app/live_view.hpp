@@ -15,12 +15,12 @@ class live_view {
   /// Whether standard error is a terminal that can do that.
   static bool is_possible();
 
-  live_view(const load::plan& plan, std::string label);
+  live_view(const engine::plan& plan, std::string label);
   live_view(const live_view&) = delete;
   live_view& operator=(const live_view&) = delete;
   ~live_view();
 
-  void add(const load::slice& latest);
+  void add(const engine::slice& latest);
   void draw(duration elapsed);
 
  private:
@@ -29,7 +29,7 @@ class live_view {
   [[nodiscard]] std::vector<piece> pieces(duration elapsed) const;
   [[nodiscard]] std::string sparkline() const;
 
-  const load::plan& plan_;
+  const engine::plan& plan_;
   std::string label_;
   bool colour_;
   bool unicode_;

@@ -88,22 +88,22 @@ void outputs::start_logs(double started_at) {
   attempt(hdr_log_, [&](output_file& file) { file.append(report::hdr_log_header(started_at)); });
 }
 
-void outputs::log(const stats::interval& ended) {
+void outputs::log(const metrics::interval& ended) {
   attempt(csv_, [&](output_file& file) { file.append(report::csv_row(ended)); });
   attempt(hdr_log_, [&](output_file& file) { file.append(report::hdr_log_row(ended)); });
 }
 
-void outputs::write_logs(const stats::run_result& result) {
+void outputs::write_logs(const metrics::run_result& result) {
   start_logs(result.origin.started_at);
-  for (const stats::interval& span : result.intervals.intervals()) log(span);
+  for (const metrics::interval& span : result.intervals.intervals()) log(span);
 }
 
-void outputs::write_result(const stats::run_result& result) {
+void outputs::write_result(const metrics::run_result& result) {
   attempt(json_, [&](output_file& file) { file.replace(report::format_result(result)); });
   write_page({{"", {&result, 1}}});
 }
 
-void outputs::log_run(const std::vector<stats::run_result>& runs) {
+void outputs::log_run(const std::vector<metrics::run_result>& runs) {
   attempt(csv_, [&](output_file& file) {
     file.append((runs.size() == 1 ? report::sweep_csv_header(runs.back()) : "") +
                 report::sweep_csv_row(runs));
@@ -115,7 +115,7 @@ void outputs::log_run(const std::vector<stats::run_result>& runs) {
   runs_saved_at_ = clock::now();
 }
 
-void outputs::write_runs(const std::vector<stats::run_result>& runs) {
+void outputs::write_runs(const std::vector<metrics::run_result>& runs) {
   attempt(json_, [&](output_file& file) { file.replace(report::format_runs(runs)); });
   write_page({{"", runs}});
 }

@@ -25,14 +25,14 @@ class outputs {
   void warn(const std::vector<std::string>& warnings) const;
 
   void start_logs(double started_at);
-  void log(const stats::interval& ended);
+  void log(const metrics::interval& ended);
   /// The whole logs of a run that is over.
-  void write_logs(const stats::run_result& result);
-  void write_result(const stats::run_result& result);
+  void write_logs(const metrics::run_result& result);
+  void write_result(const metrics::run_result& result);
 
   /// For a sweep: adds the newest run to the CSV file, and now and then saves them all.
-  void log_run(const std::vector<stats::run_result>& runs);
-  void write_runs(const std::vector<stats::run_result>& runs);
+  void log_run(const std::vector<metrics::run_result>& runs);
+  void write_runs(const std::vector<metrics::run_result>& runs);
   void write_page(const std::vector<report::titled_runs>& sets);
 
   [[nodiscard]] bool has_failed() const { return !failures_.empty(); }

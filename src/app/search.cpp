@@ -26,12 +26,12 @@ int search_command(const invocation& call) {
   prepared.plan.drain = true;
   const duration length = prepared.plan.length.value_or(duration{});
 
-  std::map<double, stats::run_result> results;
+  std::map<double, metrics::run_result> results;
   std::string failure;
   std::size_t probes = 0;
-  const auto run_probe = [&](double rate) -> std::optional<stats::probe> {
+  const auto run_probe = [&](double rate) -> std::optional<metrics::probe> {
     prepared.plan.rate = rate;
-    load::run_outcome outcome;
+    engine::run_outcome outcome;
     try {
       outcome = execute(call, prepared, {false, fmt::format("probe {} at {:.10g}/s", ++probes, rate)});
     } catch (const setup_error& problem) {
@@ -47,11 +47,11 @@ int search_command(const invocation& call) {
     }
     failure = outcome.failure;
     const bool whole = failure.empty() && !outcome.result.interrupted;
-    const stats::probe judged = load::judge_probe(rate, outcome.result, prepared.users(outcome.result));
+    const metrics::probe judged = engine::judge_probe(rate, outcome.result, prepared.users(outcome.result));
     if (whole || results.empty()) results[rate] = std::move(outcome.result);
     return whole ? std::optional(judged) : std::nullopt;
   };
-  const stats::rate_search search = load::search_rate(
+  const metrics::rate_search search = engine::search_rate(
       prepared.plan.rate > 0 ? prepared.plan.rate : default_first_rate, lowest_rate(length), run_probe);
 
   // The figures are those of the last probe at the winning rate, or at the lowest if none passed.

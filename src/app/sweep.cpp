@@ -14,7 +14,7 @@ constexpr std::size_t max_variants = 10000;
 
 struct variant {
   arguments given;
-  stats::named_values label;
+  metrics::named_values label;
 };
 
 void apply_value(arguments& given, const flag* entry, const std::string& value) {
@@ -85,7 +85,7 @@ int sweep_command(const invocation& call) {
   std::deque<job> jobs;
   for (const variant& each : variants) jobs.emplace_back(call, each.given);
 
-  std::vector<stats::run_result> runs;
+  std::vector<metrics::run_result> runs;
   std::string failure;
   const std::size_t total = repeats * variants.size();
   // Round by round, so that a machine whose speed drifts treats every variant alike.
@@ -94,7 +94,7 @@ int sweep_command(const invocation& call) {
     const std::string label =
         fmt::format("{}/{} {}", runs.size() + 1, total, report::label_of(variants[index].label));
     try {
-      load::run_outcome outcome = execute(call, jobs[index], {false, std::string(trim(label))});
+      engine::run_outcome outcome = execute(call, jobs[index], {false, std::string(trim(label))});
       if (!outcome.failure.empty()) throw setup_error(outcome.failure);
       if (outcome.result.interrupted) break;
       outcome.result.variant = variants[index].label;
@@ -108,7 +108,7 @@ int sweep_command(const invocation& call) {
   }
 
   int code = runs.empty() ? exit_no_response : exit_success;
-  for (const stats::run_result& result : runs) {
+  for (const metrics::run_result& result : runs) {
     if (code != exit_check_failed && exit_code_for(result) != exit_success) code = exit_code_for(result);
   }
   if (runs.size() < total)

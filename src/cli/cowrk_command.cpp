@@ -22,7 +22,7 @@ std::unique_ptr<serve::embedded_server> start_own_server(arguments& given) {
 
 int run_once(const invocation& call) {
   job prepared(call, call.given);
-  const load::run_outcome outcome = execute(call, prepared, {});
+  const engine::run_outcome outcome = execute(call, prepared, {});
   print_result(call.out, outcome.result, read_text_options(call.given));
   call.out.write_result(outcome.result);
   call.out.finish(outcome.failure);

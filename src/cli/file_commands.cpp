@@ -21,8 +21,8 @@ flag_group with_run_flags(std::vector<flag> own, std::initializer_list<std::stri
   return {"Flags", std::move(own)};
 }
 
-std::vector<stats::run_result> read_and_warn(const std::string& path, const outputs& out) {
-  std::vector<stats::run_result> runs = report::read_results(path);
+std::vector<metrics::run_result> read_and_warn(const std::string& path, const outputs& out) {
+  std::vector<metrics::run_result> runs = report::read_results(path);
   if (runs.front().interrupted)
     out.warn({fmt::format("{} was cut short, by a signal or an error", quote(path))});
   return runs;
@@ -45,8 +45,8 @@ int compare_command(const std::vector<std::string>& words) {
   std::optional<double> limit;
   given.read("max-regression", limit, parse_share);
 
-  const std::vector<stats::run_result> before = report::read_results(given.operands[0]);
-  const std::vector<stats::run_result> after = report::read_results(given.operands[1]);
+  const std::vector<metrics::run_result> before = report::read_results(given.operands[0]);
+  const std::vector<metrics::run_result> after = report::read_results(given.operands[1]);
   const report::comparison outcome = report::compare(before, after, limit);
   outputs out(given, true);
   out.print(given.has("markdown") ? report::format_comparison_as_markdown(outcome)
@@ -66,14 +66,14 @@ int report_command(const std::vector<std::string>& words) {
   if (given.operands.empty()) fail("report needs a result file; write one with --json");
   outputs out(given, true);
 
-  std::deque<std::vector<stats::run_result>> files;
+  std::deque<std::vector<metrics::run_result>> files;
   std::vector<report::titled_runs> sets;
   sets.reserve(given.operands.size());
   for (const std::string& path : given.operands)
     sets.push_back({path, files.emplace_back(read_and_warn(path, out))});
   out.write_page(sets);
   for (const report::titled_runs& set : given.has("html") ? decltype(sets)() : sets) {
-    const stats::run_result& first = set.runs.front();
+    const metrics::run_result& first = set.runs.front();
     out.print(fmt::format("{} @ {}\n", printable(set.title), printable(first.url)));
     if (report::is_sweep(set.runs)) {
       out.print(report::format_sweep(set.runs) + report::format_verdicts(report::sweep_verdicts(set.runs)));
@@ -105,15 +105,15 @@ int merge_command(const std::vector<std::string>& words) {
 
   report::shard_merger merger;
   for (const std::string& path : given.operands) {
-    const std::vector<stats::run_result> runs = read_and_warn(path, out);
+    const std::vector<metrics::run_result> runs = read_and_warn(path, out);
     if (report::is_sweep(runs) || runs.front().search)
       fail("{} holds a sweep or a search, not a shard", quote(path));
     merger.add(runs.front(), quote(path));
   }
-  stats::run_result whole = merger.finish(given.has("allow-missing"));
+  metrics::run_result whole = merger.finish(given.has("allow-missing"));
   // Each shard judged only its own part, so their checks are made again on the whole.
   if (checks.empty()) {
-    for (const stats::check_verdict& verdict : whole.checks)
+    for (const metrics::check_verdict& verdict : whole.checks)
       checks.push_back(report::parse_checks(verdict.name).front());
   }
   whole.checks = report::apply_checks(checks, whole);

@@ -8,6 +8,15 @@
 #include "report/result_file.hpp"
 
 namespace cowrk {
+
+struct detail::finished_run : metrics::run_result {
+  /// The whole run, unless `step` is the index of one.
+  [[nodiscard]] const metrics::tally& part(std::size_t step) const {
+    if (step < steps.size()) return steps[step];
+    return *this;
+  }
+};
+
 namespace {
 
 std::vector<std::string> words_for(const plan& what) {
@@ -27,24 +36,24 @@ std::vector<std::string> words_for(const plan& what) {
 
 }  // namespace
 
-std::uint64_t figures::sent() const { return part_->requests.sent; }
-std::uint64_t figures::responses() const { return part_->requests.responses; }
-std::uint64_t figures::failed() const { return part_->requests.failed; }
-std::uint64_t figures::errors() const { return part_->errors.total(); }
-const std::map<int, std::uint64_t>& figures::statuses() const { return part_->status; }
+std::uint64_t figures::sent() const { return run_->part(step_).requests.sent; }
+std::uint64_t figures::responses() const { return run_->part(step_).requests.responses; }
+std::uint64_t figures::failed() const { return run_->part(step_).requests.failed; }
+std::uint64_t figures::errors() const { return run_->part(step_).errors.total(); }
+const std::map<int, std::uint64_t>& figures::statuses() const { return run_->part(step_).status; }
 double figures::per_second() const { return run_->per_second(responses()); }
 
 std::chrono::duration<double, std::micro> figures::mean_latency() const {
-  return std::chrono::duration<double, std::micro>(part_->latency.mean());
+  return std::chrono::duration<double, std::micro>(run_->part(step_).latency.mean());
 }
 
 std::chrono::microseconds figures::latency(double percentile) const {
-  return std::chrono::microseconds(part_->latency.percentile(percentile));
+  return std::chrono::microseconds(run_->part(step_).latency.percentile(percentile));
 }
 
 figures summary::step(std::string_view name) const {
-  for (const stats::step& each : run_->steps) {
-    if (each.name == name) return {run_, each};
+  for (std::size_t i = 0; i < run_->steps.size(); ++i) {
+    if (run_->steps[i].name == name) return {run_, i};
   }
   throw std::out_of_range(fmt::format("no step is named {}", quote(name)));
 }
@@ -73,12 +82,12 @@ summary run(const plan& what) {
   const cli::invocation call{given, cli::mask_secrets(std::move(words), given), alone, out, built_in};
 
   cli::job prepared(call, given);
-  load::run_outcome outcome = cli::execute(call, prepared, {});
+  engine::run_outcome outcome = cli::execute(call, prepared, {});
   out.write_result(outcome.result);
   out.finish(outcome.failure);
   prepared.work->conclude(outcome.result);
-  const auto whole = std::make_shared<const stats::run_result>(std::move(outcome.result));
-  return {whole, *whole};
+  return summary(
+      std::make_shared<const detail::finished_run>(detail::finished_run{std::move(outcome.result)}));
 }
 
 int run_command_line(int argc, char** argv) {

@@ -9,10 +9,10 @@ namespace cowrk::cli {
 const command& load_command();
 
 /// The plan that the flags describe. The first operand is the URL. Throws a setup_error that names the flag.
-load::plan read_plan(const arguments& given);
+engine::plan read_plan(const arguments& given);
 
 /// The flags that shape the load, with their defaults filled in where results need them, and without secrets.
-std::map<std::string, std::string> describe_settings(const arguments& given, const load::plan& plan);
+std::map<std::string, std::string> describe_settings(const arguments& given, const engine::plan& plan);
 
 /// `words` with passwords, and the values of headers that carry credentials, replaced by stars.
 std::vector<std::string> mask_secrets(std::vector<std::string> words, const arguments& given);

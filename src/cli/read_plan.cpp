@@ -20,8 +20,8 @@ double parse_positive_rate(std::string_view text) {
   return rate;
 }
 
-std::vector<load::stage> parse_stages(std::string_view text) {
-  std::vector<load::stage> stages;
+std::vector<engine::stage> parse_stages(std::string_view text) {
+  std::vector<engine::stage> stages;
   for (const std::string_view stage : split(text, ',')) {
     const auto parts = split(stage, ':');
     if (parts.size() != 2) fail("{} is not a stage; write it like 10s:1k", quote(stage));
@@ -30,17 +30,17 @@ std::vector<load::stage> parse_stages(std::string_view text) {
   return stages;
 }
 
-stats::shard_id parse_shard(std::string_view text) {
+metrics::shard_id parse_shard(std::string_view text) {
   const auto parts = split(text, '/');
-  const stats::shard_id shard{parse_number<std::uint32_t>(parts.front()).value_or(0),
-                              parse_number<std::uint32_t>(parts.back()).value_or(0)};
+  const metrics::shard_id shard{parse_number<std::uint32_t>(parts.front()).value_or(0),
+                                parse_number<std::uint32_t>(parts.back()).value_or(0)};
   if (parts.size() != 2 || shard.index < 1 || shard.index > shard.count) {
     fail("{} is not a shard; they run from 1/N to N/N", quote(text));
   }
   return shard;
 }
 
-void read_pacing(const arguments& given, load::plan& plan) {
+void read_pacing(const arguments& given, engine::plan& plan) {
   given.read("stages", plan.stages, parse_stages);
   given.read("rate", plan.rate, plan.stages.empty() ? parse_positive_rate : parse_rate);
   plan.poisson = given.choice("arrival", {"uniform", "poisson"}, given.choice("dist", {"fixed", "exp"})) == 1;
@@ -57,7 +57,7 @@ void read_pacing(const arguments& given, load::plan& plan) {
   duration staged{};
   double load = 0;
   double previous = plan.rate;
-  for (const load::stage& stage : plan.stages) {
+  for (const engine::stage& stage : plan.stages) {
     staged += stage.length;
     load += to_seconds(stage.length) * (std::exchange(previous, stage.rate) + stage.rate);
   }
@@ -65,7 +65,7 @@ void read_pacing(const arguments& given, load::plan& plan) {
   if (!given.has("duration")) plan.length = staged;
 }
 
-void read_run(const arguments& given, load::plan& plan) {
+void read_run(const arguments& given, engine::plan& plan) {
   given.read("connections", plan.connections, count_between{1, 10'000'000});
   plan.threads = std::min(plan.threads, plan.connections);
   given.read("threads", plan.threads, count_between{1, 4096});
@@ -85,17 +85,17 @@ void read_run(const arguments& given, load::plan& plan) {
   plan.wrk_correction = given.has("wrk-correction");
 }
 
-void read_request(const arguments& given, load::plan& plan) {
+void read_request(const arguments& given, engine::plan& plan) {
   given.refuse_together("body", "body-file", "a request has one body");
   given.read("body", plan.body, [](const std::string& text) { return text; });
   given.read("body-file", plan.body, read_file);
   if (plan.body) plan.method = "POST";
   given.each("method", [&](const std::string& method) {
-    if (!http::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
+    if (!wire::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
     plan.method = method;
   });
   given.each("header", [&](const std::string& line) {
-    const auto& [name, value] = plan.fields.emplace_back(http::parse_field(line));
+    const auto& [name, value] = plan.fields.emplace_back(wire::parse_field(line));
     const std::size_t length = plan.body ? plan.body->size() : 0;
     const bool own_bodies =
         given.has("script") || given.has("targets") || given.has("template") || given.has("data");
@@ -106,9 +106,9 @@ void read_request(const arguments& given, load::plan& plan) {
   });
   given.each("auth", [&](const std::string& credentials) {
     if (credentials.find(':') == std::string::npos) fail("it has no colon; write it like user:password");
-    if (http::find_field(plan.fields, "authorization") != nullptr)
+    if (wire::find_field(plan.fields, "authorization") != nullptr)
       fail("-H already sets Authorization; use only one");
-    plan.fields.emplace_back("Authorization", http::basic_credentials(credentials));
+    plan.fields.emplace_back("Authorization", wire::basic_credentials(credentials));
   });
   given.read("message-size", plan.message_size, size_between{1, std::uint64_t{1} << 30U});
   given.require_for("message-size", !plan.url.is_http(), "a tcp:// or tls:// URL");
@@ -118,13 +118,13 @@ void read_request(const arguments& given, load::plan& plan) {
   }
 }
 
-void read_protocol(const arguments& given, load::plan& plan) {
+void read_protocol(const arguments& given, engine::plan& plan) {
   given.read("pipeline", plan.pipeline, count_between{1, 65536});
   given.read("requests-per-connection", plan.requests_per_connection, count_between{1});
   given.refuse_together("no-keepalive", "requests-per-connection", "it means one request a connection");
   if (given.has("no-keepalive")) {
     plan.requests_per_connection = 1;
-    if (http::find_field(plan.fields, "connection") == nullptr)
+    if (wire::find_field(plan.fields, "connection") == nullptr)
       plan.fields.emplace_back("Connection", "close");
     if (plan.pipeline > 1)
       fail("--pipeline cannot be used with --no-keepalive: it means one request a connection");
@@ -135,7 +135,7 @@ void read_protocol(const arguments& given, load::plan& plan) {
   if (plan.http2 && plan.pipeline > 1) fail("--pipeline is for HTTP/1.1; with --http2 use --streams");
 }
 
-void read_network(const arguments& given, load::network_options& network) {
+void read_network(const arguments& given, engine::network_options& network) {
   for (const std::string_view name : {"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"}) {
     given.refuse_together("unix-socket", name, "a Unix socket has no IP address");
   }
@@ -173,9 +173,9 @@ void read_tls(const arguments& given, net::tls_options& tls) {
 
 }  // namespace
 
-load::plan read_plan(const arguments& given) {
+engine::plan read_plan(const arguments& given) {
   if (given.operands.empty()) fail("no URL; give one, like http://127.0.0.1:8080/, or try --self or --help");
-  load::plan plan;
+  engine::plan plan;
   plan.url = net::parse_url(given.operands.front());
   plan.shown_url = net::mask_password(given.operands.front());
   read_run(given, plan);

@@ -27,8 +27,8 @@ bool wants_random_order(const arguments& given) {
   return given.choice("order", {"sequential", "random"}) == 1;
 }
 
-std::unique_ptr<load::workload> read_scenarios(const arguments& given, const load::plan& plan,
-                                               const scenarios::scenario_set& built_in) {
+std::unique_ptr<engine::workload> read_scenarios(const arguments& given, const engine::plan& plan,
+                                                 const scenarios::scenario_set& built_in) {
   refuse_any(given, {"targets", "template", "method", "body", "body-file", "message-size"},
              "a C++ scenario, which builds its own requests");
   if (given.has("data")) refuse_placeholders(given, "header", "a scenario reads rows with next_row()");
@@ -41,18 +41,18 @@ std::unique_ptr<load::workload> read_scenarios(const arguments& given, const loa
                                       wants_random_order(given),
                                       given.has("debug")};
   return scenarios::make_scenario_workload(
-      given.has("script") ? script::load_scenarios(given.text("script")) : built_in, std::move(options));
+      given.has("script") ? scenarios::load_scenarios(given.text("script")) : built_in, std::move(options));
 }
 
 }  // namespace
 
-std::vector<requests::target> read_targets(arguments& given) {
+std::vector<targets::target> read_targets(arguments& given) {
   if (!given.has("targets")) return {};
   std::string bytes;
   given.read("targets", bytes, read_file);
-  std::vector<requests::target> targets = requests::parse_targets(std::move(bytes), given.text("targets"));
+  std::vector<targets::target> targets = targets::parse_targets(std::move(bytes), given.text("targets"));
   if (!given.operands.empty()) return targets;
-  for (const requests::target& entry : targets) {
+  for (const targets::target& entry : targets) {
     if (entry.location.starts_with('/')) {
       fail("{}:{}: a path needs the server's URL on the command line", given.text("targets"), entry.line);
     }
@@ -63,12 +63,13 @@ std::vector<requests::target> read_targets(arguments& given) {
 
 bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built_in) {
   return !built_in.scenarios.empty() || !built_in.setups.empty() ||
-         (given.has("script") && script::kind_of_script(given.text("script")) != script::script_kind::lua);
+         (given.has("script") &&
+          scenarios::kind_of_script(given.text("script")) != scenarios::script_kind::lua);
 }
 
-std::unique_ptr<load::workload> read_workload(const arguments& given, const load::plan& plan,
-                                              std::vector<requests::target> targets,
-                                              const scenarios::scenario_set& built_in) {
+std::unique_ptr<engine::workload> read_workload(const arguments& given, const engine::plan& plan,
+                                                std::vector<targets::target> targets,
+                                                const scenarios::scenario_set& built_in) {
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
   given.require_for("debug", false, "a C++ scenario");
   if (given.has("script")) {
@@ -76,7 +77,7 @@ std::unique_ptr<load::workload> read_workload(const arguments& given, const load
                "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),
                       "an http:// or https:// URL for Lua; raw TCP takes a C++ scenario");
-    return script::make_lua_workload(given.text("script"), given.operands);
+    return lua::make_lua_workload(given.text("script"), given.operands);
   }
   if (given.operands.size() > 1)
     fail("unexpected argument {}; only a script takes arguments",
@@ -85,9 +86,9 @@ std::unique_ptr<load::workload> read_workload(const arguments& given, const load
   const bool templated = given.has("template") || given.has("data");
   const bool random_order = wants_random_order(given);
   if (templated) refuse_placeholders(given, "auth", "put the encoded credentials into a column, and use -H");
-  if (!templated && targets.empty()) return load::make_fixed_workload();
+  if (!templated && targets.empty()) return engine::make_fixed_workload();
   given.require_for("data", plan.url.is_http(), "an http:// or https:// URL");
-  return requests::make_request_workload(
+  return targets::make_request_workload(
       plan, {std::move(targets), given.text("targets"), given.text("data"), templated, random_order});
 }
 

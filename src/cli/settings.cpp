@@ -45,7 +45,7 @@ std::vector<std::string> mask_secrets(std::vector<std::string> words, const argu
   return words;
 }
 
-std::map<std::string, std::string> describe_settings(const arguments& given, const load::plan& plan) {
+std::map<std::string, std::string> describe_settings(const arguments& given, const engine::plan& plan) {
   std::map<std::string, std::string> settings;
   for (const auto& [name, values] : given.flags) {
     const flag& entry = *load_command().find(name);

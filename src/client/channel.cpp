@@ -2,7 +2,7 @@
 
 #include "engine/worker.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 task<bool> channel::open_for(flight& trip, std::size_t first) {
   while (!is_open()) {
@@ -26,4 +26,4 @@ void connection::add(std::size_t route_index) {
   }
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -6,7 +6,7 @@
 #include "client/dial.hpp"
 #include "client/request_tracker.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// A connection to one origin, in one protocol. It reconnects by itself.
 class channel {
@@ -53,4 +53,4 @@ class connection {
   std::vector<std::unique_ptr<channel>> channels_;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -2,21 +2,21 @@
 
 #include "engine/worker.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
 task<error> open_tunnel(const route& way, net::stream& stream, time_point deadline) {
   error failure = co_await stream.send(way.tunnel_request, deadline);
-  http::head_cache cache;
-  http::response_reader reader(cache);
+  wire::head_cache cache;
+  wire::response_reader reader(cache);
   while (!failure) {
     std::string received;
     failure = co_await stream.recv(received, deadline);
     std::string_view input = received;
     // As after HEAD, no body follows the answer to CONNECT.
     const auto progress = reader.read(input, true, nullptr);
-    if (progress == http::response_reader::progress::malformed) co_return error("proxy_not_http");
-    if (progress == http::response_reader::progress::incomplete) continue;
+    if (progress == wire::response_reader::progress::malformed) co_return error("proxy_not_http");
+    if (progress == wire::response_reader::progress::incomplete) continue;
     if (reader.head().status / 100 != 2)
       co_return named_error(fmt::format("proxy status {}", reader.head().status));
     stream.unread(input);
@@ -42,7 +42,7 @@ task<error> dial(worker& owner, route& way, net::stream& stream) {
   if (!failure) owner.records(true).totals.connect_time.record(to_microseconds(connected - started));
   if (!failure && way.url.secure()) {
     failure = co_await stream.start_tls(owner.tls(), way.url.server.host, connected + owner.plan().timeout);
-    stats::run_result& totals = owner.records(true).totals;
+    metrics::run_result& totals = owner.records(true).totals;
     if (!failure) {
       totals.handshake_time.record(to_microseconds(clock::now() - connected));
       ++(stream.tls()->resumed() ? totals.resumed_handshakes : totals.full_handshakes);
@@ -60,4 +60,4 @@ io::waiter connect_backoff::after_failure(worker& owner, step_index step, error 
   return owner.loop().sleep_for(std::chrono::milliseconds(1U << (failures_ - 1)));
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -4,7 +4,7 @@
 #include "metrics/recorder.hpp"
 #include "net/stream.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 class worker;
 
@@ -22,4 +22,4 @@ class connect_backoff {
   unsigned failures_ = 0;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

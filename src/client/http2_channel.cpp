@@ -7,7 +7,7 @@
 #include "client/http2_connection.hpp"
 #include "engine/worker.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
 /// How often a request is sent again to a server that refuses it while making no progress.
@@ -142,4 +142,4 @@ std::unique_ptr<channel> make_http2_channel(worker& owner, route& way) {
   return std::make_unique<http2_channel>(owner, way);
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

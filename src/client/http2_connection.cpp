@@ -2,7 +2,7 @@
 
 #include "engine/worker.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 http2_link::http2_link(worker& owner, route& way, io::condition& changed)
     : owner_(owner), route_(way), changed_(changed), stream_(owner.loop()) {}
@@ -16,7 +16,7 @@ task<error> http2_link::connect() {
          route_.url.server.text());
   if (failure) co_return failure;
 
-  session_ = std::make_unique<http::h2_session>(static_cast<h2_listener&>(*this), route_.url.secure());
+  session_ = std::make_unique<wire::h2_session>(static_cast<h2_listener&>(*this), route_.url.secure());
   failure = co_await exchange_settings();
   if (failure) {
     stream_.close();
@@ -86,18 +86,18 @@ void http2_link::cancel(stream_call& call) {
   changed_.notify_one();
 }
 
-void http2_link::on_first_byte(http::h2_stream& stream) {
+void http2_link::on_first_byte(wire::h2_stream& stream) {
   static_cast<stream_call&>(stream).first_byte = now_;
 }
 
-void http2_link::on_answered(http::h2_stream& stream) {
+void http2_link::on_answered(wire::h2_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
   call.trip->respond(call.index, call.status, call.first_byte, now_);
   last_latency_ = now_ - call.trip->sent_at();
   answered_ = true;
 }
 
-void http2_link::on_closed(http::h2_stream& stream) {
+void http2_link::on_closed(wire::h2_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
   if (!call.answered && !call.refused) call.trip->fail(call.index, fault::read, call.problem, clock::now());
   call.closed->notify_one();
@@ -161,4 +161,4 @@ void http2_link::coroutine_done() {
   if (--coroutines_ == 0) stream_.close();
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -5,21 +5,21 @@
 #include "net/stream.hpp"
 #include "wire/h2_session.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// One request of a flight, as an HTTP/2 stream.
-struct stream_call : http::h2_stream {
+struct stream_call : wire::h2_stream {
   flight* trip = nullptr;
   std::size_t index = 0;
   time_point first_byte;
   /// Notified when the stream closes.
   io::condition* closed = nullptr;
-  http::kept_response response;
+  wire::kept_response response;
 };
 
 /// One TCP connection that speaks HTTP/2, with a coroutine that reads and one that writes.
 /// Once it is idle it can be connected again.
-class http2_link final : private http::h2_listener {
+class http2_link final : private wire::h2_listener {
  public:
   /// `changed` is notified whenever there may be room for another stream, here or on a new link.
   http2_link(worker& owner, route& way, io::condition& changed);
@@ -40,9 +40,9 @@ class http2_link final : private http::h2_listener {
   void cancel(stream_call& call);
 
  private:
-  void on_first_byte(http::h2_stream& stream) override;
-  void on_answered(http::h2_stream& stream) override;
-  void on_closed(http::h2_stream& stream) override;
+  void on_first_byte(wire::h2_stream& stream) override;
+  void on_answered(wire::h2_stream& stream) override;
+  void on_closed(wire::h2_stream& stream) override;
 
   task<error> exchange_settings();
   task<> read_frames();
@@ -54,7 +54,7 @@ class http2_link final : private http::h2_listener {
   route& route_;
   io::condition& changed_;
   net::stream stream_;
-  std::unique_ptr<http::h2_session> session_;
+  std::unique_ptr<wire::h2_session> session_;
   std::string output_;
   io::condition output_ready_;
   time_point now_;
@@ -66,4 +66,4 @@ class http2_link final : private http::h2_listener {
   bool answered_ = false;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -5,11 +5,11 @@
 #include "net/tcp.hpp"
 #include "wire/echo_reader.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
 using namespace std::chrono_literals;
-using progress = http::response_reader::progress;
+using progress = wire::response_reader::progress;
 
 /// From this size on, letting the kernel drop a body saves more than its extra read costs.
 constexpr std::uint64_t large_body = 24576;
@@ -118,7 +118,7 @@ class ordered_channel final : public channel {
     turn = {.next = turn.next,
             .last = turn.next + std::min<std::uint64_t>(trip.size() - turn.next, allowed),
             .was_idle = served_ > 0 || now - idle_since_ > long_idle};
-    if constexpr (std::is_same_v<Reader, echo_reader>) reader_.expect(trip.batch.range(0, 1));
+    if constexpr (std::is_same_v<Reader, wire::echo_reader>) reader_.expect(trip.batch.range(0, 1));
     if ((trip.listener != nullptr || route_.forwarded) && !extras_) extras_ = std::make_unique<extras>();
     trip.launch(turn.next, turn.last, now);
     stream_.count_writes_in(trip.records().totals.bytes_written);
@@ -191,7 +191,7 @@ class ordered_channel final : public channel {
 
   void absorb_bytes(flight& trip, round& turn, std::string_view input, time_point now) {
     trip.records().totals.bytes_read += input.size();
-    http::kept_response* const kept = trip.listener != nullptr ? &extras_->response : nullptr;
+    wire::kept_response* const kept = trip.listener != nullptr ? &extras_->response : nullptr;
     while (!input.empty() && turn.goes_on()) {
       turn.heard = true;
       if (!reader_.started()) turn.first_byte = now;
@@ -274,7 +274,7 @@ class ordered_channel final : public channel {
 
   /// Only scripts and proxies need these.
   struct extras {
-    http::kept_response response;
+    wire::kept_response response;
     std::string forwarded_text;
   };
 
@@ -289,11 +289,11 @@ class ordered_channel final : public channel {
 }  // namespace
 
 std::unique_ptr<channel> make_http1_channel(worker& owner, route& way) {
-  return std::make_unique<ordered_channel<http::response_reader>>(owner, way, owner.last_head());
+  return std::make_unique<ordered_channel<wire::response_reader>>(owner, way, owner.last_head());
 }
 
 std::unique_ptr<channel> make_echo_channel(worker& owner, route& way) {
-  return std::make_unique<ordered_channel<echo_reader>>(owner, way);
+  return std::make_unique<ordered_channel<wire::echo_reader>>(owner, way);
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

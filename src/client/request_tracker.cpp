@@ -2,7 +2,7 @@
 
 #include "engine/worker.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 using state = request_slot::state;
 
@@ -37,7 +37,7 @@ void flight::settle(time_point end) {
   if (recorder_ == nullptr) return;
   for (request_slot& slot : batch.slots) {
     if (slot.now == state::sent) {
-      recorder_->count(slot.step, [](stats::tally& tally) { ++tally.requests.unfinished; });
+      recorder_->count(slot.step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
       if (end - origin_ >= timeout_) time_out(slot);
       if (slot.timed_out) record_latency(slot, end);
     } else if (slot.now == state::queued && due_ != never) {
@@ -57,14 +57,14 @@ std::size_t flight::count_if_stuck(time_point counting_from, time_point now) {
     if (slot.now != state::ended) ++count;
     slot.timed_out = false;
     if (!is_sent(slot)) continue;
-    recorder_->count(slot.step, [](stats::tally& tally) { ++tally.requests.sent; });
+    recorder_->count(slot.step, [](metrics::tally& tally) { ++tally.requests.sent; });
     time_out(slot);
   }
   return count;
 }
 
 void flight::count_unsent(request_slot& slot, time_point now) {
-  recorder_->count(slot.step, [](stats::tally& tally) { ++tally.requests.unsent; });
+  recorder_->count(slot.step, [](metrics::tally& tally) { ++tally.requests.unsent; });
   if (due_ == never) return;
   if (now - due_ >= timeout_) time_out(slot);
   if (slot.timed_out) recorder_->latency(slot.step, now - due_);
@@ -87,7 +87,7 @@ void flight::fail(std::size_t index, fault kind, error cause, time_point now) {
   request_slot& slot = batch.slots[index];
   slot.now = state::ended;
   failure_ = cause;
-  recorder_->count(slot.step, [](stats::tally& tally) { ++tally.requests.failed; });
+  recorder_->count(slot.step, [](metrics::tally& tally) { ++tally.requests.failed; });
   if (kind != fault::timeout) recorder_->fault_of(slot.step, kind, cause);
   if (kind == fault::timeout || now - origin_ >= timeout_) time_out(slot);
   if (slot.timed_out) record_latency(slot, now);
@@ -96,7 +96,7 @@ void flight::fail(std::size_t index, fault kind, error cause, time_point now) {
 void flight::withdraw(std::size_t index) {
   request_slot& slot = batch.slots[index];
   slot.now = state::queued;
-  recorder_->count(slot.step, [](stats::tally& tally) {
+  recorder_->count(slot.step, [](metrics::tally& tally) {
     --tally.requests.sent;
     ++tally.requests.resent;
   });
@@ -113,4 +113,4 @@ void flight::give_up(std::size_t first, error cause) {
   }
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

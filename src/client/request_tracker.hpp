@@ -9,7 +9,7 @@
 #include "metrics/recorder.hpp"
 #include "wire/response_reader.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 class worker;
 
@@ -50,7 +50,7 @@ struct request_batch {
 /// Is shown each response in full.
 class response_listener {
  public:
-  virtual void on_response(http::kept_response& response) = 0;
+  virtual void on_response(wire::kept_response& response) = 0;
 
  protected:
   ~response_listener() = default;
@@ -93,7 +93,7 @@ class flight : public list_link {
     deadline_ = origin_ + timeout_;
     for (std::size_t i = first; i < last; ++i) {
       batch.slots[i].now = request_slot::state::sent;
-      recorder_->count(batch.slots[i].step, [](stats::tally& tally) { ++tally.requests.sent; });
+      recorder_->count(batch.slots[i].step, [](metrics::tally& tally) { ++tally.requests.sent; });
     }
   }
 
@@ -148,4 +148,4 @@ class flight : public list_link {
   error failure_;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

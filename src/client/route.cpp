@@ -6,7 +6,7 @@
 #include "core/files.hpp"
 #include "net/tcp.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 net::host_port first_hop(const plan& run, const net::url& url) {
   return run.network.proxy ? run.network.proxy->server : run.network.connect_to.value_or(url.server);
@@ -28,7 +28,7 @@ route route_through(const plan& run, const net::url& url, std::vector<net::addre
   route way{url, std::move(addresses)};
   if (!run.network.proxy) return way;
   if (const std::string& credentials = run.network.proxy->credentials; !credentials.empty()) {
-    way.proxy_field = fmt::format("Proxy-Authorization: {}\r\n", http::basic_credentials(credentials));
+    way.proxy_field = fmt::format("Proxy-Authorization: {}\r\n", wire::basic_credentials(credentials));
   }
   way.forwarded = url.scheme == "http" && !run.http2 && !run.network.connect_to;
   if (!way.forwarded) {
@@ -77,4 +77,4 @@ const net::address* local_address_for(const plan& run, const net::address& remot
                         [&](const net::address& local) { return suits(local) && nth-- == 0; });
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -5,7 +5,7 @@
 
 #include "engine/plan.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// How to reach one origin. Each thread has its own copy.
 struct route {
@@ -47,4 +47,4 @@ void keep_reachable(const plan& run, route& way);
 /// The `nth` local address that suits `remote`, in rotation; null without --bind.
 const net::address* local_address_for(const plan& run, const net::address& remote, std::uint64_t nth);
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

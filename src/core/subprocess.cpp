@@ -10,7 +10,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 
-namespace cowrk::script {
+namespace cowrk {
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets variables.
@@ -54,4 +54,4 @@ bool run_subprocess(const std::vector<std::string>& words, std::string* output) 
   return status == 0;
 }
 
-}  // namespace cowrk::script
+}  // namespace cowrk

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace cowrk::script {
+namespace cowrk {
 
 /// The path of a program, searched for as the shell would.
 std::optional<std::string> find_program(const std::string& name);
@@ -16,4 +16,4 @@ bool run_subprocess(const std::vector<std::string>& words, std::string* output =
 /// The variable's value, or nothing if it is unset.
 std::string environment(const char* name);
 
-}  // namespace cowrk::script
+}  // namespace cowrk

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 time_point coordinator::await_start() {
   std::unique_lock lock(mutex_);
@@ -68,4 +68,4 @@ std::string coordinator::failure() {
   return failure_;
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

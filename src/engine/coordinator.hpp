@@ -10,7 +10,7 @@
 
 #include "metrics/recorder.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// The one place where the threads of a run meet: to start together, to hand in slices, and to stop.
 class coordinator {
@@ -57,4 +57,4 @@ class coordinator {
   std::string failure_;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

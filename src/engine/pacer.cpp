@@ -2,14 +2,14 @@
 
 #include <cmath>
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
 std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) { return a + std::min(b, UINT64_MAX - a); }
 
 }  // namespace
 
-pacer::pacer(const plan& run, lane part, recorder& counted)
+pacer::pacer(const plan& run, partition part, recorder& counted)
     : rates_(run),
       next_(rates_, part, run.poisson, run.seed),
       overdue_(next_),
@@ -101,4 +101,4 @@ void pacer::settle(time_point end, std::uint64_t limit) {
   next_due_ = never;
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

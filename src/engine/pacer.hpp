@@ -4,7 +4,7 @@
 #include "io/executor.hpp"
 #include "metrics/recorder.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// The right to send now.
 struct ticket {
@@ -19,7 +19,7 @@ struct ticket {
 /// Hands one thread's arrivals to whichever of its users is free, and accounts for those left over.
 class pacer {
  public:
-  pacer(const plan& run, lane part, recorder& counted);
+  pacer(const plan& run, partition part, recorder& counted);
   pacer(const pacer&) = delete;
   pacer& operator=(const pacer&) = delete;
   ~pacer() = default;
@@ -62,4 +62,4 @@ class pacer {
   io::condition followers_;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -1,6 +1,6 @@
 #include "engine/plan.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 plan plan::for_one_user() const {
   plan alone = *this;
@@ -13,8 +13,8 @@ plan plan::for_one_user() const {
   return alone;
 }
 
-http::request_spec plan::request_to(const net::url& where) const {
-  http::request_spec request{method, where.target, {{"Host", where.authority}}, body};
+wire::request_spec plan::request_to(const net::url& where) const {
+  wire::request_spec request{method, where.target, {{"Host", where.authority}}, body};
   for (const auto& field : fields) {
     if (equals_ignoring_case(field.first, "host")) {
       request.fields.front().second = field.second;
@@ -22,10 +22,10 @@ http::request_spec plan::request_to(const net::url& where) const {
       request.fields.push_back(field);
     }
   }
-  if (!where.credentials.empty() && http::find_field(fields, "authorization") == nullptr) {
-    request.fields.emplace_back("Authorization", http::basic_credentials(where.credentials));
+  if (!where.credentials.empty() && wire::find_field(fields, "authorization") == nullptr) {
+    request.fields.emplace_back("Authorization", wire::basic_credentials(where.credentials));
   }
   return request;
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

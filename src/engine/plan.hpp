@@ -13,7 +13,7 @@
 #include "net/url.hpp"
 #include "wire/request_text.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// A linear ramp from the previous rate to `rate`.
 struct stage {
@@ -48,7 +48,7 @@ struct plan {
   duration interval = std::chrono::seconds(1);
   /// After the end, wait for the responses still on their way, without counting them.
   bool drain = false;
-  stats::shard_id shard;
+  metrics::shard_id shard;
 
   double rate = 0;
   std::vector<stage> stages;
@@ -58,7 +58,7 @@ struct plan {
 
   std::string method = "GET";
   /// The user's own headers, for every origin.
-  http::field_list fields;
+  wire::field_list fields;
   std::optional<std::string> body;
   std::size_t message_size = 512;
 
@@ -78,15 +78,15 @@ struct plan {
   /// The same requests and connections, but for one user in a closed loop, with no limit on requests.
   [[nodiscard]] plan for_one_user() const;
   /// The request that the flags describe, aimed at `where`.
-  [[nodiscard]] http::request_spec request_to(const net::url& where) const;
+  [[nodiscard]] wire::request_spec request_to(const net::url& where) const;
 };
 
-inline lane lane_of(stats::shard_id shard) { return {shard.index - 1, shard.count}; }
+inline partition partition_of(metrics::shard_id shard) { return {shard.index - 1, shard.count}; }
 
 /// This process's connections and threads. No thread is left without a connection.
 inline std::uint64_t local_connections(const plan& run) {
-  return lane_of(run.shard).share_of(run.connections);
+  return partition_of(run.shard).share_of(run.connections);
 }
 inline std::uint64_t local_threads(const plan& run) { return std::min(run.threads, local_connections(run)); }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -2,7 +2,7 @@
 
 #include "engine/worker.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
 class fixed_requests final : public request_loop {
@@ -36,7 +36,7 @@ std::string echo_message(const plan& run) {
 class fixed_workload final : public workload {
   std::vector<route> begin(const plan& run) override {
     const std::string one =
-        run.url.is_http() ? http::format_request(run.request_to(run.url)) : echo_message(run);
+        run.url.is_http() ? wire::format_request(run.request_to(run.url)) : echo_message(run);
     text_ = std::make_shared<std::string>();
     for (std::size_t i = 0; i < run.pipeline; ++i) *text_ += one;
     return workload::begin(run);
@@ -87,4 +87,4 @@ task<> request_loop::run_user(connection& line, std::uint64_t /*id*/) {
 
 std::unique_ptr<workload> make_fixed_workload() { return std::make_unique<fixed_workload>(); }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -3,7 +3,7 @@
 #include "client/request_tracker.hpp"
 #include "engine/workload.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// A thread whose users send one batch after another. Derived classes say what the batches are.
 class request_loop : public thread_load {
@@ -27,4 +27,4 @@ class request_loop : public thread_load {
 /// Sends the one request that the plan describes, or for raw TCP one message.
 std::unique_ptr<workload> make_fixed_workload();
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

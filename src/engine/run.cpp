@@ -7,7 +7,7 @@
 #include "core/errors.hpp"
 #include "engine/worker.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
 using namespace std::chrono_literals;
@@ -48,19 +48,19 @@ class interval_builder {
 
   void flush() {
     if (std::exchange(slices_, 0) == 0 || current_.end_s <= current_.start_s) return;
-    const stats::interval ended{current_.end_s,      current_.end_s - current_.start_s,
-                                current_.responses,  current_.errors,
-                                current_.bytes_read, stats::packed_histogram(current_.latency)};
+    const metrics::interval ended{current_.end_s,      current_.end_s - current_.start_s,
+                                  current_.responses,  current_.errors,
+                                  current_.bytes_read, metrics::packed_histogram(current_.latency)};
     timeline_.add(ended);
     observer_.on_interval(ended);
   }
 
-  stats::timeline take() { return std::move(timeline_); }
+  metrics::timeline take() { return std::move(timeline_); }
 
  private:
   std::int64_t slices_wanted_;
   run_observer& observer_;
-  stats::timeline timeline_;
+  metrics::timeline timeline_;
   slice current_;
   std::int64_t slices_ = 0;
 };
@@ -76,7 +76,7 @@ void guarded(coordinator& team, Action action) {
 }
 
 void follow(const plan& what, coordinator& team, run_observer& observer, time_point origin,
-            stats::run_result& result) {
+            metrics::run_result& result) {
   interval_builder intervals(what, observer);
   for (bool running = true; running;) {
     std::vector<slice> slices;
@@ -93,7 +93,7 @@ void follow(const plan& what, coordinator& team, run_observer& observer, time_po
   result.intervals = intervals.take();
 }
 
-void describe(const plan& what, stats::run_result& result) {
+void describe(const plan& what, metrics::run_result& result) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   const auto wall_clock = std::chrono::system_clock::now().time_since_epoch();
@@ -106,7 +106,7 @@ void describe(const plan& what, stats::run_result& result) {
   result.seed = what.seed;
 }
 
-void apply_wrk_correction(stats::run_result& result) {
+void apply_wrk_correction(metrics::run_result& result) {
   result.wrk_corrected = true;
   const std::uint64_t per_connection = result.requests.responses / result.connections;
   if (per_connection == 0) return;
@@ -157,4 +157,4 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   return outcome;
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

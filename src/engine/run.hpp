@@ -6,7 +6,7 @@
 #include "engine/workload.hpp"
 #include "metrics/recorder.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// Follows a run from the main thread. An exception from any of these ends the run as a failure.
 class run_observer {
@@ -17,7 +17,7 @@ class run_observer {
   virtual void before_start(const plan& /*run*/) {}
   /// Once a second, or more often.
   virtual void on_slice(const slice& /*latest*/) {}
-  virtual void on_interval(const stats::interval& /*ended*/) {}
+  virtual void on_interval(const metrics::interval& /*ended*/) {}
   /// A few times a second. `elapsed` includes the warm-up.
   virtual void on_tick(duration /*elapsed*/) {}
   /// Whether to end the run early, as after a signal.
@@ -25,7 +25,7 @@ class run_observer {
 };
 
 struct run_outcome {
-  stats::run_result result;
+  metrics::run_result result;
   /// Why the run was cut short; empty if it was not. The result then holds what was measured until then.
   std::string failure;
 };
@@ -33,4 +33,4 @@ struct run_outcome {
 /// Runs the plan. Its executor must be settled. Throws a setup_error if no load was sent.
 run_outcome run(const plan& what, workload& work, run_observer& observer);
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

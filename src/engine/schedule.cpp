@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 schedule::schedule(const plan& run) {
   const double warmup_rate = run.rate > 0 || run.stages.empty() ? run.rate : run.stages.front().rate;
@@ -45,13 +45,13 @@ double schedule::time_of(double position) const {
   return part.start + 2 * arrivals / (part.rate + rate_then);
 }
 
-arrival_cursor::arrival_cursor(const schedule& rates, lane part, bool poisson, std::uint64_t seed)
+arrival_cursor::arrival_cursor(const schedule& rates, partition part, bool poisson, std::uint64_t seed)
     : rates_(&rates),
       part_(part),
       mean_gap_(static_cast<double>(part.period) / static_cast<double>(part.members)),
       poisson_(poisson),
       random_(seed, {part.offset}) {
-  // Independent Poisson lanes add up to one Poisson process.
+  // Independent Poisson partitions add up to one Poisson process.
   move_by(poisson ? -std::log1p(-random_.fraction()) : 0);
 }
 
@@ -77,4 +77,4 @@ void arrival_cursor::advance_to(double time, std::uint64_t index_limit) {
   while (time_ < time && index_ < index_limit) advance();
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

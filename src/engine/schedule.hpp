@@ -7,7 +7,7 @@
 #include "engine/plan.hpp"
 
 // When requests are due. Times here are seconds from the start of the warm-up; no clock is read.
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// The offered rate over time.
 class schedule {
@@ -38,10 +38,10 @@ class schedule {
   double total_ = 0;
 };
 
-/// One lane's arrivals, in order. A backlog of any size is only this cursor falling behind.
+/// One partition's arrivals, in order. A backlog of any size is only this cursor falling behind.
 class arrival_cursor {
  public:
-  arrival_cursor(const schedule& rates, lane part, bool poisson, std::uint64_t seed);
+  arrival_cursor(const schedule& rates, partition part, bool poisson, std::uint64_t seed);
 
   [[nodiscard]] double time() const { return time_; }
   /// How many arrivals the cursor has passed.
@@ -55,7 +55,7 @@ class arrival_cursor {
   void move_by(double gaps);
 
   const schedule* rates_;
-  lane part_;
+  partition part_;
   double mean_gap_;
   bool poisson_;
   random_source random_;
@@ -64,4 +64,4 @@ class arrival_cursor {
   std::uint64_t index_ = 0;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

@@ -5,7 +5,7 @@
 #include "core/errors.hpp"
 #include "core/frame_pool.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 namespace {
 
 using namespace std::chrono_literals;
@@ -22,14 +22,15 @@ std::int64_t slices_per_interval(const plan& run) {
   return std::chrono::ceil<std::chrono::seconds>(run.interval).count();
 }
 
-worker::worker(const load::plan& run, std::size_t index, const std::vector<route>& routes, coordinator& team)
+worker::worker(const engine::plan& run, std::size_t index, const std::vector<route>& routes,
+               coordinator& team)
     : plan_(run),
       index_(index),
-      part_(lane_of(run.shard).split(index, local_threads(run), local_connections(run))),
+      part_(partition_of(run.shard).split(index, local_threads(run), local_connections(run))),
       team_(team),
       routes_(routes.begin(), routes.end()) {
   quota_ = run.requests ? part_.share_of(*run.requests) : UINT64_MAX;
-  if (run.paced()) pacer_ = std::make_unique<load::pacer>(run, part_, counted_);
+  if (run.paced()) pacer_ = std::make_unique<engine::pacer>(run, part_, counted_);
   counted_.totals.threads = 1;
   counted_.totals.connections = part_.share_of(run.connections);
 }
@@ -153,7 +154,7 @@ void worker::count_stuck_warmup(time_point now) {
 /// A run that only -n ends would wait for ever on a server that has stopped answering.
 bool worker::is_stuck(time_point now) {
   if (plan_.length) return false;
-  const stats::request_counts& requests = counted_.totals.requests;
+  const metrics::request_counts& requests = counted_.totals.requests;
   const std::uint64_t progress = requests.responses + requests.failed;
   const std::uint64_t attempts = counted_.totals.iterations + counted_.totals.errors.connect;
   const bool progressed = std::exchange(progress_, progress) != progress;
@@ -210,9 +211,9 @@ void worker::freeze() {
   quota_ = 0;
 }
 
-stats::generator_health worker::health(duration elapsed) const {
-  stats::generator_health seen{.name = fmt::format("thread {}", index_),
-                               .lag_p99_us = counted_.totals.lag.percentile(99)};
+metrics::generator_health worker::health(duration elapsed) const {
+  metrics::generator_health seen{.name = fmt::format("thread {}", index_),
+                                 .lag_p99_us = counted_.totals.lag.percentile(99)};
   if (!usage_at_start_ || elapsed <= duration::zero()) return seen;
   const thread_usage usage = thread_usage::now();
   const duration running = usage.running - usage_at_start_->running;
@@ -235,10 +236,10 @@ void worker::abort(const std::string& reason) {
   stop();
 }
 
-stats::run_result worker::take_result() {
-  stats::run_result result = counted_.take_result();
+metrics::run_result worker::take_result() {
+  metrics::run_result result = counted_.take_result();
   load_->complete(result);
   return result;
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

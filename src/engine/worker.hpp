@@ -12,7 +12,7 @@
 #include "io/executor.hpp"
 #include "wire/response_reader.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// Intervals are handed to the main thread in this many slices, so that it hears at least once a second.
 std::int64_t slices_per_interval(const plan& run);
@@ -20,7 +20,7 @@ std::int64_t slices_per_interval(const plan& run);
 /// One thread of a run: its executor, connections, users and statistics.
 class worker {
  public:
-  worker(const load::plan& run, std::size_t index, const std::vector<route>& routes, coordinator& team);
+  worker(const engine::plan& run, std::size_t index, const std::vector<route>& routes, coordinator& team);
   worker(const worker&) = delete;
   worker& operator=(const worker&) = delete;
   ~worker() = default;
@@ -29,16 +29,16 @@ class worker {
   void prepare(workload& work);
   /// On the worker's own thread. A failure goes to the coordinator.
   void run() noexcept;
-  stats::run_result take_result();
+  metrics::run_result take_result();
 
   // For the users and their channels.
 
-  [[nodiscard]] const load::plan& plan() const noexcept { return plan_; }
+  [[nodiscard]] const engine::plan& plan() const noexcept { return plan_; }
   [[nodiscard]] std::size_t index() const noexcept { return index_; }
-  [[nodiscard]] lane part() const noexcept { return part_; }
+  [[nodiscard]] partition part() const noexcept { return part_; }
   [[nodiscard]] io::executor& loop() const noexcept { return *loop_; }
-  [[nodiscard]] load::pacer* pacer() const noexcept { return pacer_.get(); }
-  http::head_cache& last_head() noexcept { return last_head_; }
+  [[nodiscard]] engine::pacer* pacer() const noexcept { return pacer_.get(); }
+  wire::head_cache& last_head() noexcept { return last_head_; }
   net::tls_context& tls();
 
   route& route_at(std::size_t index) { return routes_[index]; }
@@ -94,9 +94,9 @@ class worker {
   [[nodiscard]] time_point slice_end() const;
   void publish_slice(time_point end);
   void freeze();
-  [[nodiscard]] stats::generator_health health(duration elapsed) const;
+  [[nodiscard]] metrics::generator_health health(duration elapsed) const;
 
-  const load::plan& plan_;
+  const engine::plan& plan_;
   std::uint64_t quota_;
   std::size_t open_flights_ = 0;
   bool frozen_ = false;
@@ -104,13 +104,13 @@ class worker {
   bool connects_ahead_ = true;
   bool warmup_is_settled_ = false;
   std::size_t index_;
-  lane part_;
+  partition part_;
   coordinator& team_;
   std::deque<route> routes_;
-  http::head_cache last_head_;
+  wire::head_cache last_head_;
   recorder counted_;
   recorder uncounted_;
-  std::unique_ptr<load::pacer> pacer_;
+  std::unique_ptr<engine::pacer> pacer_;
   std::unique_ptr<net::tls_context> tls_;
   std::unique_ptr<thread_load> load_;
   io::executor* loop_ = nullptr;
@@ -135,4 +135,4 @@ class worker {
   duration polling_at_start_{};
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

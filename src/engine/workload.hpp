@@ -7,7 +7,7 @@
 
 #include "client/route.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 class connection;
 class worker;
@@ -22,7 +22,7 @@ class thread_load {
   /// Whether each arrival is one request, and not an iteration of any number of them.
   [[nodiscard]] virtual bool paces_requests() const { return true; }
   /// Names the steps in the thread's result, and adds what only the workload knows.
-  virtual void complete(stats::run_result& /*result*/) {}
+  virtual void complete(metrics::run_result& /*result*/) {}
 };
 
 /// What a run sends: fixed requests, targets, a Lua script or C++ scenarios. It can serve several runs in
@@ -40,9 +40,9 @@ class workload {
   /// Called for each worker in order, on the main thread, before any of them starts.
   virtual std::unique_ptr<thread_load> prepare(worker& owner) = 0;
   /// Called after the report, with the run's whole result.
-  virtual void conclude(const stats::run_result& /*result*/) {}
+  virtual void conclude(const metrics::run_result& /*result*/) {}
   /// Whether each user should connect before the clock starts.
   [[nodiscard]] virtual bool connects_ahead(const plan& /*run*/) const { return true; }
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

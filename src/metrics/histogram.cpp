@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace cowrk::stats {
+namespace cowrk::metrics {
 
 void histogram::merge(const histogram& other) {
   for (std::size_t r = 0; r < row_count; ++r) {
@@ -98,4 +98,4 @@ histogram histogram::with_wrk_correction(std::uint64_t expected) const {
   return corrected;
 }
 
-}  // namespace cowrk::stats
+}  // namespace cowrk::metrics

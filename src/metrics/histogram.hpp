@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace cowrk::stats {
+namespace cowrk::metrics {
 
 /// Counts whole numbers to three significant digits, in HdrHistogram's bucket layout and at most 224 KiB.
 /// The count, minimum, maximum and mean are exact.
@@ -82,4 +82,4 @@ class histogram {
   std::array<std::vector<std::uint64_t>, row_count> rows_;
 };
 
-}  // namespace cowrk::stats
+}  // namespace cowrk::metrics

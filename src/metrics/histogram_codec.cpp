@@ -4,7 +4,7 @@
 
 #include <new>
 
-namespace cowrk::stats {
+namespace cowrk::metrics {
 namespace {
 
 constexpr std::uint64_t plain_cookie = 0x1c849313;
@@ -131,4 +131,4 @@ histogram packed_histogram::unpack() const {
   return samples;
 }
 
-}  // namespace cowrk::stats
+}  // namespace cowrk::metrics

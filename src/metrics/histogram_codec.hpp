@@ -6,7 +6,7 @@
 
 #include "metrics/histogram.hpp"
 
-namespace cowrk::stats {
+namespace cowrk::metrics {
 
 /// HdrHistogram's compressed V2 encoding, before base64.
 std::string encode(const histogram& samples);
@@ -29,4 +29,4 @@ class packed_histogram {
   double sum_ = 0;
 };
 
-}  // namespace cowrk::stats
+}  // namespace cowrk::metrics

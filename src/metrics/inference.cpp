@@ -7,7 +7,7 @@
 #include <numbers>
 #include <numeric>
 
-namespace cowrk::stats {
+namespace cowrk::metrics {
 namespace {
 
 struct sample_mean {
@@ -54,4 +54,4 @@ double chance_of_no_difference(const std::vector<double>& a, const std::vector<d
   return 2 * boost::math::cdf(boost::math::students_t(freedom), -gap / std::sqrt(variance));
 }
 
-}  // namespace cowrk::stats
+}  // namespace cowrk::metrics

@@ -3,7 +3,7 @@
 #include <vector>
 
 // What repeated runs allow one to say.
-namespace cowrk::stats {
+namespace cowrk::metrics {
 
 /// A median and an interval that holds the true one, whatever the distribution.
 struct median_estimate {
@@ -21,4 +21,4 @@ median_estimate estimate_median(std::vector<double> samples);
 /// Each side needs two samples.
 double chance_of_no_difference(const std::vector<double>& a, const std::vector<double>& b);
 
-}  // namespace cowrk::stats
+}  // namespace cowrk::metrics

@@ -1,6 +1,6 @@
 #include "metrics/recorder.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 void slice::merge(const slice& other) {
   start_s = std::min(start_s, other.start_s);
@@ -13,8 +13,8 @@ void slice::merge(const slice& other) {
 
 void recorder::fault_of(step_index step, fault kind, error cause, std::uint64_t weight) {
   if (weight == 0) return;
-  count(step, [&](stats::tally& tally) {
-    stats::error_counts& errors = tally.errors;
+  count(step, [&](metrics::tally& tally) {
+    metrics::error_counts& errors = tally.errors;
     const std::array counters{&errors.connect, &errors.read, &errors.write, &errors.timeout};
     *counters.at(static_cast<std::size_t>(kind)) += weight;
     auto known = errors.causes.find(cause.cause());
@@ -38,11 +38,11 @@ slice recorder::cut_slice(double start_s, double end_s) {
   return cut;
 }
 
-stats::run_result recorder::take_result() {
+metrics::run_result recorder::take_result() {
   for (std::size_t status = 1; status < statuses_.size(); ++status) {
     if (statuses_[status] > 0) totals.status[static_cast<int>(status)] = statuses_[status];
   }
   return std::move(totals);
 }
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

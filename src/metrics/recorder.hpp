@@ -7,7 +7,7 @@
 #include "core/clock.hpp"
 #include "metrics/run_result.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 
 /// The index of a step or a target.
 using step_index = std::uint16_t;
@@ -22,7 +22,7 @@ struct slice {
   std::uint64_t responses = 0;
   std::uint64_t errors = 0;
   std::uint64_t bytes_read = 0;
-  stats::histogram latency;
+  metrics::histogram latency;
 
   void merge(const slice& other);
 };
@@ -31,19 +31,19 @@ struct slice {
 class recorder {
  public:
   /// The figures that need no more than an addition.
-  stats::run_result totals;
+  metrics::run_result totals;
 
   /// Applies `change` to the run's tally, and to the step's if there is one.
   template <class Change>
   void count(step_index step, Change change) {
-    change(static_cast<stats::tally&>(totals));
+    change(static_cast<metrics::tally&>(totals));
     if (step != no_step) change(tally_of(step));
   }
 
   /// A status of zero is a reply that has none, as in raw TCP.
   void response(step_index step, unsigned status, std::uint64_t weight = 1) {
     statuses_[status] += weight;
-    count(step, [&](stats::tally& tally) {
+    count(step, [&](metrics::tally& tally) {
       tally.requests.responses += weight;
       if (status >= 400) tally.errors.status += weight;
     });
@@ -60,18 +60,18 @@ class recorder {
   /// What has happened since the last call.
   slice cut_slice(double start_s, double end_s);
   /// Call after the last slice. Steps come in the order of their indexes, without names.
-  stats::run_result take_result();
+  metrics::run_result take_result();
 
  private:
-  stats::tally& tally_of(step_index step) {
+  metrics::tally& tally_of(step_index step) {
     if (step >= totals.steps.size()) [[unlikely]]
       totals.steps.resize(step + 1U);
     return totals.steps[step];
   }
 
-  stats::histogram slice_latency_;
+  metrics::histogram slice_latency_;
   std::array<std::uint64_t, 1000> statuses_{};
   slice already_cut_;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::engine

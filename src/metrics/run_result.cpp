@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace cowrk::stats {
+namespace cowrk::metrics {
 namespace {
 
 template <class Map>
@@ -137,4 +137,4 @@ void run_result::merge(const run_result& other) {
   }
 }
 
-}  // namespace cowrk::stats
+}  // namespace cowrk::metrics

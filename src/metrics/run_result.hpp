@@ -9,7 +9,7 @@
 #include "metrics/histogram_codec.hpp"
 
 // What a run measured. docs/results.md defines each figure. Histograms hold microseconds.
-namespace cowrk::stats {
+namespace cowrk::metrics {
 
 struct request_counts {
   std::uint64_t sent = 0;
@@ -209,4 +209,4 @@ struct run_result : tally {
   void merge(const run_result& other);
 };
 
-}  // namespace cowrk::stats
+}  // namespace cowrk::metrics

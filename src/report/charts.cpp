@@ -15,10 +15,10 @@ constexpr const char* time_axis = "Time (s)";
 constexpr const char* rate_axis = "Rate (1/s)";
 constexpr const char* latency_axis = "Latency (ms)";
 
-chart::line rate_line(std::string name, const stats::run_result& run,
-                      std::uint64_t stats::interval::* counter) {
+chart::line rate_line(std::string name, const metrics::run_result& run,
+                      std::uint64_t metrics::interval::* counter) {
   chart::line line{std::move(name)};
-  for (const stats::interval& span : run.intervals.intervals()) {
+  for (const metrics::interval& span : run.intervals.intervals()) {
     // The sliver that ends an interrupted run is too short to have a rate.
     const bool is_sliver = span.length_s < run.intervals.width_s() / 10 && !line.points.empty();
     if (span.length_s > 0 && !is_sliver)
@@ -28,7 +28,7 @@ chart::line rate_line(std::string name, const stats::run_result& run,
 }
 
 /// x is 1 / (1 - percentile), so each nine takes the same room on a log axis.
-chart::line spectrum_line(std::string name, const stats::histogram& latency) {
+chart::line spectrum_line(std::string name, const metrics::histogram& latency) {
   chart::line line{std::move(name)};
   for (const spectrum_point& point : percentile_spectrum(latency)) {
     if (point.percent < 100)
@@ -43,7 +43,7 @@ chart spectrum_chart(std::vector<chart::line> lines) {
 }
 
 chart::point banded(double x, std::vector<double> samples, double unit) {
-  const stats::median_estimate estimate = stats::estimate_median(std::move(samples));
+  const metrics::median_estimate estimate = metrics::estimate_median(std::move(samples));
   return {x, estimate.median / unit, estimate.low / unit, estimate.high / unit};
 }
 
@@ -71,7 +71,7 @@ std::vector<std::string> values_of(const std::vector<variant_runs>& groups, std:
 /// The first flag with numbers runs along the x axis; the others make the lines.
 chart sweep_chart(const std::vector<variant_runs>& groups, chart drawing, const run_figure& figure,
                   double unit) {
-  const stats::named_values& flags = groups.front().variant;
+  const metrics::named_values& flags = groups.front().variant;
   std::size_t axis = 0;
   while (axis < flags.size() && !as_numbers(values_of(groups, axis))) ++axis;
   if (axis == flags.size()) axis = 0;
@@ -91,7 +91,7 @@ chart sweep_chart(const std::vector<variant_runs>& groups, chart drawing, const 
     if (axis >= group.variant.size()) continue;
     const auto index = static_cast<std::size_t>(
         std::find(values.begin(), values.end(), group.variant[axis].second) - values.begin());
-    stats::named_values others = group.variant;
+    metrics::named_values others = group.variant;
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(axis));
     const std::string name = others.empty() ? "median" : label_of(others);
     const auto known = std::find_if(drawing.lines.begin(), drawing.lines.end(),
@@ -105,17 +105,17 @@ chart sweep_chart(const std::vector<variant_runs>& groups, chart drawing, const 
 
 }  // namespace
 
-std::vector<chart> charts_of_run(const stats::run_result& run) {
+std::vector<chart> charts_of_run(const metrics::run_result& run) {
   const chart rate{"Rate over time",
                    time_axis,
                    rate_axis,
                    chart::scale::linear,
-                   {rate_line("responses", run, &stats::interval::responses),
-                    rate_line("errors", run, &stats::interval::errors)}};
+                   {rate_line("responses", run, &metrics::interval::responses),
+                    rate_line("errors", run, &metrics::interval::errors)}};
   chart latency{
       "Latency over time", time_axis, latency_axis, chart::scale::linear, {{"p50"}, {"p90"}, {"p99"}}};
-  for (const stats::interval& span : run.intervals.intervals()) {
-    const stats::histogram samples = span.latency.unpack();
+  for (const metrics::interval& span : run.intervals.intervals()) {
+    const metrics::histogram samples = span.latency.unpack();
     auto line = latency.lines.begin();
     for (const double percent : {50, 90, 99}) {
       if (samples.count() > 0)
@@ -127,9 +127,9 @@ std::vector<chart> charts_of_run(const stats::run_result& run) {
   return {rate, latency, spectrum_chart(std::move(spectra))};
 }
 
-std::vector<chart> charts_of_search(const stats::rate_search& search) {
+std::vector<chart> charts_of_search(const metrics::rate_search& search) {
   std::map<double, std::array<std::vector<double>, 3>> by_rate;
-  for (const stats::probe& probe : search.probes) {
+  for (const metrics::probe& probe : search.probes) {
     if (probe.rate <= 0) continue;
     auto& [achieved, p50, p99] = by_rate[probe.rate];
     achieved.push_back(probe.achieved);
@@ -153,10 +153,10 @@ std::vector<chart> charts_of_sweep(run_span runs) {
   if (groups.front().variant.empty()) {
     // Plain repeats: one point for each.
     groups.clear();
-    for (const stats::run_result& run : runs)
+    for (const metrics::run_result& run : runs)
       groups.push_back({{{"Repeat", std::to_string(groups.size() + 1)}}, {&run}});
   }
-  return {sweep_chart(groups, {"Throughput", "", rate_axis}, &stats::run_result::rate, 1),
+  return {sweep_chart(groups, {"Throughput", "", rate_axis}, &metrics::run_result::rate, 1),
           sweep_chart(groups, {"Latency p50", "", latency_axis}, percentile_figure(50), 1000),
           sweep_chart(groups, {"Latency p99", "", latency_axis}, percentile_figure(99), 1000)};
 }
@@ -166,7 +166,7 @@ std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets) {
   std::vector<chart::line> spectra;
   for (const titled_runs& set : sets) {
     if (is_sweep(set.runs)) continue;
-    rate.lines.push_back(rate_line(set.title, set.runs.front(), &stats::interval::responses));
+    rate.lines.push_back(rate_line(set.title, set.runs.front(), &metrics::interval::responses));
     spectra.push_back(spectrum_line(set.title, set.runs.front().latency));
   }
   return spectra.size() > 1 ? std::vector{rate, spectrum_chart(spectra)} : std::vector<chart>{};

@@ -32,8 +32,8 @@ struct chart {
   std::vector<std::string> categories;
 };
 
-std::vector<chart> charts_of_run(const stats::run_result& run);
-std::vector<chart> charts_of_search(const stats::rate_search& search);
+std::vector<chart> charts_of_run(const metrics::run_result& run);
+std::vector<chart> charts_of_search(const metrics::rate_search& search);
 std::vector<chart> charts_of_sweep(run_span runs);
 /// The single runs among `sets`, laid over each other.
 std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets);

@@ -61,17 +61,17 @@ std::string charts_html(const std::vector<chart>& charts) {
   return box("charts", html);
 }
 
-std::string notices(const std::vector<stats::check_verdict>& checks,
+std::string notices(const std::vector<metrics::check_verdict>& checks,
                     const std::vector<std::string>& warnings) {
   std::string html;
-  for (const stats::check_verdict& check : checks) {
+  for (const metrics::check_verdict& check : checks) {
     html += element("p", trim(format_verdicts({check})), check.passed ? "notice pass" : "notice fail");
   }
   for (const std::string& warning : warnings) html += element("p", "Warning: " + warning, "notice warning");
   return html;
 }
 
-std::string headline(const stats::run_result& run) {
+std::string headline(const metrics::run_result& run) {
   const auto card = [](std::string_view name, const std::string& value) {
     return box("card", element("b", value) + element("span", name));
   };
@@ -85,7 +85,7 @@ std::string headline(const stats::run_result& run) {
                           card("Transfer/sec", format_binary(run.per_second(run.bytes_read)) + 'B'));
 }
 
-std::string provenance(const stats::run_result& run) {
+std::string provenance(const metrics::run_result& run) {
   const auto started = static_cast<std::time_t>(std::min(run.origin.started_at, 1e11));
   return table_html(
       {{"About this result", ""},
@@ -96,7 +96,7 @@ std::string provenance(const stats::run_result& run) {
       "about");
 }
 
-std::string run_html(const stats::run_result& run) {
+std::string run_html(const metrics::run_result& run) {
   std::string html = element(
       "p",
       fmt::format("{} threads and {} connections on {} for {}{}", run.threads, run.connections, run.executor,
@@ -107,7 +107,7 @@ std::string run_html(const stats::run_result& run) {
             charts_html(charts_of_search(*run.search)) + table_html(probe_table(*run.search)) +
             element("h2", run.search->rate > 0 ? "The run at that rate" : "The run at the lowest rate");
   }
-  const stats::request_counts& requests = run.requests;
+  const metrics::request_counts& requests = run.requests;
   const table counts{{"Requests", "Count"},
                      {"sent", std::to_string(requests.sent)},
                      {"responses", std::to_string(requests.responses)},

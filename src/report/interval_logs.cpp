@@ -8,7 +8,7 @@ namespace cowrk::report {
 
 std::string csv_latency_header() { return ",min_us,mean_us,p50_us,p75_us,p90_us,p99_us,p99.9_us,max_us"; }
 
-std::string csv_latency_cells(const stats::histogram& latency) {
+std::string csv_latency_cells(const metrics::histogram& latency) {
   // Empty cells, since a zero would be a latency that nobody measured.
   if (latency.count() == 0) return ",,,,,,,,";
   return fmt::format(",{},{:.1f},{},{},{},{},{},{}", latency.min(), latency.mean(), latency.percentile(50),
@@ -20,7 +20,7 @@ std::string csv_header() {
   return "t_s,responses,errors,per_second,bytes_read" + csv_latency_header() + '\n';
 }
 
-std::string csv_row(const stats::interval& span) {
+std::string csv_row(const metrics::interval& span) {
   return fmt::format("{:.3f},{},{},{:.2f},{}{}\n", span.end_s, span.responses, span.errors, span.rate(),
                      span.bytes_read, csv_latency_cells(span.latency.unpack()));
 }
@@ -35,10 +35,10 @@ std::string hdr_log_header(double started_at) {
       started_at);
 }
 
-std::string hdr_log_row(const stats::interval& span) {
-  const stats::histogram latency = span.latency.unpack();
+std::string hdr_log_row(const metrics::interval& span) {
+  const metrics::histogram latency = span.latency.unpack();
   return fmt::format("{:.3f},{:.3f},{:.3f},{}\n", std::max(span.start_s(), 0.0), span.length_s,
-                     static_cast<double>(latency.max()) / 1000, to_base64(stats::encode(latency)));
+                     static_cast<double>(latency.max()) / 1000, to_base64(metrics::encode(latency)));
 }
 
 }  // namespace cowrk::report

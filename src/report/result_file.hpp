@@ -10,16 +10,16 @@ namespace cowrk::report {
 
 inline constexpr int result_format = 1;
 
-std::string format_result(const stats::run_result& result);
+std::string format_result(const metrics::run_result& result);
 
 /// The file of a sweep, or of repeats: every run in the order that they ran.
-std::string format_runs(const std::vector<stats::run_result>& runs);
+std::string format_runs(const std::vector<metrics::run_result>& runs);
 
 /// The one run in a result file, or all the runs of a sweep.
 /// Throws a setup_error that says whether `text` is damaged, foreign or too new.
-std::vector<stats::run_result> parse_results(std::string_view text);
+std::vector<metrics::run_result> parse_results(std::string_view text);
 
 /// The same for a file, whose name goes into the message.
-std::vector<stats::run_result> read_results(const std::string& path);
+std::vector<metrics::run_result> read_results(const std::string& path);
 
 }  // namespace cowrk::report

@@ -78,8 +78,8 @@ class node {
   std::string path_;
 };
 
-stats::histogram read_histogram(const node& from) {
-  auto samples = stats::decode(from_base64(from["histogram"].text()).value_or(""));
+metrics::histogram read_histogram(const node& from) {
+  auto samples = metrics::decode(from_base64(from["histogram"].text()).value_or(""));
   if (!samples) from["histogram"].reject("is not an HdrHistogram of three digits");
   // Boost.JSON may be off by one in a double's last digit, and the sum is whole.
   if (samples->count() != from["count"].count() ||
@@ -89,7 +89,7 @@ stats::histogram read_histogram(const node& from) {
   return std::move(*samples);
 }
 
-void read_tally(const node& from, stats::tally& tally) {
+void read_tally(const node& from, metrics::tally& tally) {
   for (const auto& [name, member] : request_fields) tally.requests.*member = from["requests"][name].count();
   for (const auto& [name, member] : error_fields) tally.errors.*member = from["errors"][name].count();
   for (const auto& [cause, count] : from["errors"]["causes"].members())
@@ -100,15 +100,15 @@ void read_tally(const node& from, stats::tally& tally) {
     tally.status[*status] = count.count();
   }
   tally.latency = read_histogram(from["latency_us"]);
-  const stats::request_counts& requests = tally.requests;
+  const metrics::request_counts& requests = tally.requests;
   if (requests.sent != requests.responses + requests.failed + requests.unfinished ||
       tally.errors.status > requests.responses) {
     from["requests"].reject("does not add up");
   }
 }
 
-std::vector<stats::step> read_steps(const node& from) {
-  std::vector<stats::step> steps;
+std::vector<metrics::step> read_steps(const node& from) {
+  std::vector<metrics::step> steps;
   for (const auto& [name, step] : from.members()) {
     read_tally(step, steps.emplace_back());
     steps.back().name = name;
@@ -116,27 +116,27 @@ std::vector<stats::step> read_steps(const node& from) {
   return steps;
 }
 
-stats::generator_health read_health(const node& from) {
+metrics::generator_health read_health(const node& from) {
   return {from["name"].text(), from["cpu"].number(), from["busy"].number(), from["lag_p99_us"].count(),
           from["saturated"].flag()};
 }
 
-stats::interval read_interval(const node& from) {
+metrics::interval read_interval(const node& from) {
   return {from["t_s"].number(),       from["length_s"].number(),
           from["responses"].count(),  from["errors"].count(),
-          from["bytes_read"].count(), stats::packed_histogram(read_histogram(from["latency_us"]))};
+          from["bytes_read"].count(), metrics::packed_histogram(read_histogram(from["latency_us"]))};
 }
 
-stats::probe read_probe(const node& from) {
+metrics::probe read_probe(const node& from) {
   return {from["rate"].number(),  from["achieved"].number(), from["p50_us"].count(),   from["p99_us"].count(),
           from["errors"].count(), from["failure"].text(),    from["limited_by"].text()};
 }
 
-stats::check_verdict read_verdict(const node& from) {
+metrics::check_verdict read_verdict(const node& from) {
   return {from["name"].text(), from["passed"].flag(), from["observed"].text()};
 }
 
-void read_description(const node& from, stats::run_result& result) {
+void read_description(const node& from, metrics::run_result& result) {
   for (const auto& [name, member] : provenance_fields) result.origin.*member = from[name].text();
   for (const auto& [name, member] : count_fields) result.*member = from[name].count();
   for (const auto& [name, member] : flag_fields) result.*member = from[name].flag();
@@ -155,8 +155,8 @@ void read_description(const node& from, stats::run_result& result) {
     from["shard"].reject("is out of range");
 }
 
-stats::run_result read_run(const node& from) {
-  stats::run_result result;
+metrics::run_result read_run(const node& from) {
+  metrics::run_result result;
   read_description(from, result);
   read_tally(from, result);
   result.bytes_read = from["bytes"]["read"].count();
@@ -169,7 +169,7 @@ stats::run_result read_run(const node& from) {
   result.workers = from["generator"]["workers"].list(read_health);
   result.shards = from["generator"]["shards"].list(read_health);
   if (from["interval_s"].number() < 1e-6) from["interval_s"].reject("is too short");
-  result.intervals = stats::timeline(from["interval_s"].number(), from["intervals"].list(read_interval));
+  result.intervals = metrics::timeline(from["interval_s"].number(), from["intervals"].list(read_interval));
   result.steps = read_steps(from["steps"]);
   result.targets = read_steps(from["targets"]);
   for (const auto& [name, tally] : from["scenario_checks"].members()) {
@@ -186,7 +186,7 @@ stats::run_result read_run(const node& from) {
 
 }  // namespace
 
-std::vector<stats::run_result> parse_results(std::string_view text) {
+std::vector<metrics::run_result> parse_results(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   if (trim(text).empty()) fail("it is empty");
   if (!trim(text).starts_with('{')) fail("it is not a cowrk result; write one with --json");
@@ -203,13 +203,13 @@ std::vector<stats::run_result> parse_results(std::string_view text) {
          result_format);
   }
   const node root(document, "");
-  std::vector<stats::run_result> runs =
+  std::vector<metrics::run_result> runs =
       root.has("runs") ? root["runs"].list(read_run) : std::vector{read_run(root)};
   if (runs.empty()) fail("it holds no runs");
   return runs;
 }
 
-std::vector<stats::run_result> read_results(const std::string& path) {
+std::vector<metrics::run_result> read_results(const std::string& path) {
   const std::string text = read_file(path);
   try {
     return parse_results(text);

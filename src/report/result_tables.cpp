@@ -11,7 +11,7 @@ std::string time_cell(std::uint64_t microseconds) {
   return format_microseconds(static_cast<double>(microseconds));
 }
 
-std::vector<std::string> with_timings(std::vector<std::string> row, const stats::histogram& samples) {
+std::vector<std::string> with_timings(std::vector<std::string> row, const metrics::histogram& samples) {
   if (samples.count() == 0) {
     row.insert(row.end(), 5, "-");
   } else {
@@ -24,21 +24,21 @@ std::vector<std::string> with_timings(std::vector<std::string> row, const stats:
 
 }  // namespace
 
-table status_table(const stats::run_result& result) {
+table status_table(const metrics::run_result& result) {
   table rows{{"Status", "Responses"}};
   for (const auto& [status, count] : result.status) rows.push_back({to_string(status), to_string(count)});
   return rows;
 }
 
-table cause_table(const stats::run_result& result) {
+table cause_table(const metrics::run_result& result) {
   table rows{{"Error cause", "Count"}};
   for (const auto& [cause, count] : result.errors.causes) rows.push_back({cause, to_string(count)});
   return rows;
 }
 
-table timing_table(const stats::run_result& result) {
+table timing_table(const metrics::run_result& result) {
   table rows{{"Timing", "Count", "Mean", "p50", "p90", "p99", "Max"}};
-  const auto add = [&](std::string name, const stats::histogram& samples) {
+  const auto add = [&](std::string name, const metrics::histogram& samples) {
     if (samples.count() > 0)
       rows.push_back(with_timings({std::move(name), to_string(samples.count())}, samples));
   };
@@ -50,9 +50,10 @@ table timing_table(const stats::run_result& result) {
   return rows;
 }
 
-table step_table(std::string title, const std::vector<stats::step>& steps, const stats::run_result& result) {
+table step_table(std::string title, const std::vector<metrics::step>& steps,
+                 const metrics::run_result& result) {
   table rows{{std::move(title), "Responses", "Req/Sec", "Errors", "Mean", "p50", "p90", "p99", "Max"}};
-  for (const stats::step& step : steps) {
+  for (const metrics::step& step : steps) {
     rows.push_back(with_timings(
         {step.name, to_string(step.requests.responses),
          format_metric(result.per_second(step.requests.responses)), to_string(step.errors.total())},
@@ -61,9 +62,9 @@ table step_table(std::string title, const std::vector<stats::step>& steps, const
   return rows;
 }
 
-table scenario_check_table(const stats::run_result& result) {
+table scenario_check_table(const metrics::run_result& result) {
   table rows{{"Check", "Passed", "Failed", "Share"}};
-  for (const stats::check_tally& check : result.scenario_checks) {
+  for (const metrics::check_tally& check : result.scenario_checks) {
     const auto all = static_cast<double>(check.passed + check.failed);
     rows.push_back({check.name, to_string(check.passed), to_string(check.failed),
                     all > 0 ? format_share(static_cast<double>(check.passed) / all) : "-"});
@@ -71,9 +72,9 @@ table scenario_check_table(const stats::run_result& result) {
   return rows;
 }
 
-table health_table(const std::vector<stats::generator_health>& parts, const stats::run_result& result) {
+table health_table(const std::vector<metrics::generator_health>& parts, const metrics::run_result& result) {
   table rows{{fmt::format("Generator ({})", result.executor), "CPU", "Busy", "Lag p99", "Saturated"}};
-  for (const stats::generator_health& part : parts) {
+  for (const metrics::generator_health& part : parts) {
     rows.push_back({part.name, fmt::format("{:.0f}%", part.cpu * 100),
                     fmt::format("{:.0f}%", part.busy * 100), result.paced ? time_cell(part.lag_p99_us) : "-",
                     part.saturated ? "yes" : "no"});
@@ -81,9 +82,9 @@ table health_table(const std::vector<stats::generator_health>& parts, const stat
   return rows;
 }
 
-table probe_table(const stats::rate_search& search) {
+table probe_table(const metrics::rate_search& search) {
   table rows{{"Offered/sec", "Achieved/sec", "p50", "p99", "Errors", "Verdict"}};
-  for (const stats::probe& probe : search.probes) {
+  for (const metrics::probe& probe : search.probes) {
     rows.push_back({fmt::format("{:.10g}", probe.rate), fmt::format("{:.1f}", probe.achieved),
                     time_cell(probe.p50_us), time_cell(probe.p99_us), to_string(probe.errors),
                     probe.failure.empty() ? "pass" : "fail: " + probe.failure});

@@ -6,12 +6,13 @@
 // The tables that the text report and the HTML page share. One with no data has only its header.
 namespace cowrk::report {
 
-table status_table(const stats::run_result& result);
-table cause_table(const stats::run_result& result);
-table timing_table(const stats::run_result& result);
-table step_table(std::string title, const std::vector<stats::step>& steps, const stats::run_result& result);
-table scenario_check_table(const stats::run_result& result);
-table health_table(const std::vector<stats::generator_health>& parts, const stats::run_result& result);
-table probe_table(const stats::rate_search& search);
+table status_table(const metrics::run_result& result);
+table cause_table(const metrics::run_result& result);
+table timing_table(const metrics::run_result& result);
+table step_table(std::string title, const std::vector<metrics::step>& steps,
+                 const metrics::run_result& result);
+table scenario_check_table(const metrics::run_result& result);
+table health_table(const std::vector<metrics::generator_health>& parts, const metrics::run_result& result);
+table probe_table(const metrics::rate_search& search);
 
 }  // namespace cowrk::report

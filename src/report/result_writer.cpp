@@ -33,7 +33,7 @@ void put_fields(json::object& object, const Owner& owner, const Fields& fields) 
   for (const auto& [name, member] : fields) object[name] = owner.*member;
 }
 
-json::object histogram_json(const stats::histogram& samples) {
+json::object histogram_json(const metrics::histogram& samples) {
   json::object object;
   object["count"] = samples.count();
   object["min"] = samples.min();
@@ -44,11 +44,11 @@ json::object histogram_json(const stats::histogram& samples) {
     object[fmt::format("p{}", percent)] = samples.percentile(percent);
   }
   object["sum"] = samples.sum();
-  object["histogram"] = to_base64(stats::encode(samples));
+  object["histogram"] = to_base64(metrics::encode(samples));
   return object;
 }
 
-void put_tally(json::object& object, const stats::tally& tally, const stats::run_result& run) {
+void put_tally(json::object& object, const metrics::tally& tally, const metrics::run_result& run) {
   json::object& requests = object["requests"].emplace_object();
   put_fields(requests, tally.requests, request_fields);
   requests["per_second"] = rounded(run.per_second(tally.requests.responses), 1e4);
@@ -61,13 +61,14 @@ void put_tally(json::object& object, const stats::tally& tally, const stats::run
   object["latency_us"] = histogram_json(tally.latency);
 }
 
-json::object steps_json(const std::vector<stats::step>& steps, const stats::run_result& run) {
+json::object steps_json(const std::vector<metrics::step>& steps, const metrics::run_result& run) {
   json::object object;
-  for (const stats::step& step : steps) put_tally(object[valid_utf8(step.name)].emplace_object(), step, run);
+  for (const metrics::step& step : steps)
+    put_tally(object[valid_utf8(step.name)].emplace_object(), step, run);
   return object;
 }
 
-json::object health_json(const stats::generator_health& health) {
+json::object health_json(const metrics::generator_health& health) {
   return {{"name", json_string(health.name)},
           {"cpu", rounded(health.cpu, 1e4)},
           {"busy", rounded(health.busy, 1e4)},
@@ -75,13 +76,13 @@ json::object health_json(const stats::generator_health& health) {
           {"saturated", health.saturated}};
 }
 
-json::object interval_json(const stats::interval& span) {
+json::object interval_json(const metrics::interval& span) {
   return {{"t_s", rounded(span.end_s, 1e9)}, {"length_s", rounded(span.length_s, 1e9)},
           {"responses", span.responses},     {"errors", span.errors},
           {"bytes_read", span.bytes_read},   {"latency_us", histogram_json(span.latency.unpack())}};
 }
 
-json::object probe_json(const stats::probe& probe) {
+json::object probe_json(const metrics::probe& probe) {
   return {{"rate", probe.rate},
           {"achieved", rounded(probe.achieved, 1e4)},
           {"passed", probe.failure.empty()},
@@ -92,12 +93,12 @@ json::object probe_json(const stats::probe& probe) {
           {"limited_by", probe.limited_by}};
 }
 
-json::object verdict_json(const stats::check_verdict& check) {
+json::object verdict_json(const metrics::check_verdict& check) {
   return {
       {"name", json_string(check.name)}, {"passed", check.passed}, {"observed", json_string(check.observed)}};
 }
 
-void put_description(json::object& object, const stats::run_result& result) {
+void put_description(json::object& object, const metrics::run_result& result) {
   object["format"] = result_format;
   for (const auto& [name, member] : provenance_fields) object[name] = json_string(result.origin.*member);
   object["command_line"] = array_of(result.origin.command_line, json_string);
@@ -112,7 +113,7 @@ void put_description(json::object& object, const stats::run_result& result) {
   object["duration_s"] = result.duration_s;
 }
 
-json::object result_json(const stats::run_result& result) {
+json::object result_json(const metrics::run_result& result) {
   json::object object;
   put_description(object, result);
   put_tally(object, result, result);
@@ -134,7 +135,7 @@ json::object result_json(const stats::run_result& result) {
   object["steps"] = steps_json(result.steps, result);
   object["targets"] = steps_json(result.targets, result);
   json::object& scenario_checks = object["scenario_checks"].emplace_object();
-  for (const stats::check_tally& check : result.scenario_checks) {
+  for (const metrics::check_tally& check : result.scenario_checks) {
     scenario_checks[valid_utf8(check.name)] =
         json::object{{"passed", check.passed}, {"failed", check.failed}};
   }
@@ -150,9 +151,9 @@ json::object result_json(const stats::run_result& result) {
 
 }  // namespace
 
-std::string format_result(const stats::run_result& result) { return format_json(result_json(result)); }
+std::string format_result(const metrics::run_result& result) { return format_json(result_json(result)); }
 
-std::string format_runs(const std::vector<stats::run_result>& runs) {
+std::string format_runs(const std::vector<metrics::run_result>& runs) {
   return format_json(json::object{{"format", result_format}, {"runs", array_of(runs, result_json)}});
 }
 

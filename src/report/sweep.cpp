@@ -11,7 +11,7 @@
 namespace cowrk::report {
 namespace {
 
-std::string interval_cell(const stats::median_estimate& estimate, std::string (*format)(double)) {
+std::string interval_cell(const metrics::median_estimate& estimate, std::string (*format)(double)) {
   return estimate.confidence > 0 ? fmt::format("{} .. {}", format(estimate.low), format(estimate.high)) : "-";
 }
 
@@ -28,7 +28,7 @@ std::vector<double> paired_ratios(const variant_runs& group, const variant_runs&
 
 std::string latency_cell(const variant_runs& group, double percent) {
   if (!group.has_latency()) return "-";
-  return format_microseconds(stats::estimate_median(group.values(percentile_figure(percent))).median);
+  return format_microseconds(metrics::estimate_median(group.values(percentile_figure(percent))).median);
 }
 
 }  // namespace
@@ -36,18 +36,18 @@ std::string latency_cell(const variant_runs& group, double percent) {
 std::vector<double> variant_runs::values(const run_figure& figure) const {
   std::vector<double> found;
   found.reserve(runs.size());
-  for (const stats::run_result* run : runs) found.push_back(figure(*run));
+  for (const metrics::run_result* run : runs) found.push_back(figure(*run));
   return found;
 }
 
 bool variant_runs::has_latency() const {
   return std::all_of(runs.begin(), runs.end(),
-                     [](const stats::run_result* run) { return run->latency.count() > 0; });
+                     [](const metrics::run_result* run) { return run->latency.count() > 0; });
 }
 
 std::vector<variant_runs> group_by_variant(run_span runs) {
   std::vector<variant_runs> groups;
-  for (const stats::run_result& run : runs) {
+  for (const metrics::run_result& run : runs) {
     const auto known = std::find_if(groups.begin(), groups.end(),
                                     [&](const variant_runs& group) { return group.variant == run.variant; });
     (known != groups.end() ? *known : groups.emplace_back(variant_runs{run.variant})).runs.push_back(&run);
@@ -55,14 +55,14 @@ std::vector<variant_runs> group_by_variant(run_span runs) {
   return groups;
 }
 
-std::string label_of(const stats::named_values& variant) {
+std::string label_of(const metrics::named_values& variant) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : variant) parts.push_back(fmt::format("{}={}", name, value));
   return join(parts, " ");
 }
 
 run_figure percentile_figure(double percent) {
-  return [percent](const stats::run_result& run) {
+  return [percent](const metrics::run_result& run) {
     return static_cast<double>(run.latency.percentile(percent));
   };
 }
@@ -76,18 +76,18 @@ table sweep_table(run_span runs) {
   for (const variant_runs& group : groups) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const auto& [name, value] : group.variant) row.push_back(value);
-    const stats::median_estimate rate = stats::estimate_median(group.values(&stats::run_result::rate));
+    const metrics::median_estimate rate = metrics::estimate_median(group.values(&metrics::run_result::rate));
     row.insert(row.end(), {std::to_string(group.runs.size()), format_metric(rate.median),
                            interval_cell(rate, format_metric)});
     if (const std::vector<double> ratios = paired_ratios(group, groups.front()); ratios.empty()) {
       row.insert(row.end(), 2, "-");
     } else {
-      const stats::median_estimate ratio = stats::estimate_median(ratios);
+      const metrics::median_estimate ratio = metrics::estimate_median(ratios);
       row.insert(row.end(), {format_ratio(ratio.median),
                              &group == groups.data() ? "-" : interval_cell(ratio, format_ratio)});
     }
     std::uint64_t errors = 0;
-    for (const stats::run_result* run : group.runs) errors += run->errors.total();
+    for (const metrics::run_result* run : group.runs) errors += run->errors.total();
     row.insert(row.end(), {latency_cell(group, 50), latency_cell(group, 99), std::to_string(errors)});
   }
   return rows;
@@ -97,7 +97,7 @@ std::string sweep_legend(run_span runs) {
   double confidence = 1;
   for (const variant_runs& group : group_by_variant(runs)) {
     confidence =
-        std::min(confidence, stats::estimate_median(group.values(&stats::run_result::rate)).confidence);
+        std::min(confidence, metrics::estimate_median(group.values(&metrics::run_result::rate)).confidence);
   }
   const std::string basis =
       "Medians of the runs; errors are totals; a ratio is of Req/Sec to the first row's in the same round.\n";
@@ -112,11 +112,11 @@ std::string format_sweep(run_span runs) {
                      sweep_legend(runs));
 }
 
-std::vector<stats::check_verdict> sweep_verdicts(run_span runs) {
-  std::vector<stats::check_verdict> verdicts;
+std::vector<metrics::check_verdict> sweep_verdicts(run_span runs) {
+  std::vector<metrics::check_verdict> verdicts;
   for (const variant_runs& group : group_by_variant(runs)) {
     for (std::size_t i = 0; i < group.runs.front()->checks.size(); ++i) {
-      const auto passed = [&](const stats::run_result* run) {
+      const auto passed = [&](const metrics::run_result* run) {
         return i < run->checks.size() && run->checks[i].passed;
       };
       const auto passes =
@@ -137,7 +137,7 @@ std::vector<std::string> sweep_warnings(run_span runs) {
     std::size_t count = 0;
   };
   std::map<std::string, occurrences> kinds;
-  for (const stats::run_result& run : runs) {
+  for (const metrics::run_result& run : runs) {
     for (const std::string& warning : run.warnings) {
       // Warnings of one kind differ only in their figures.
       std::string kind = warning;
@@ -159,18 +159,19 @@ std::vector<std::string> sweep_warnings(run_span runs) {
   return warnings;
 }
 
-std::string sweep_csv_header(const stats::run_result& first) {
+std::string sweep_csv_header(const metrics::run_result& first) {
   std::string header;
   for (const auto& [name, value] : first.variant) header += name + ',';
   return header + "repeat,duration_s,responses,errors,per_second,bytes_read" + csv_latency_header() + '\n';
 }
 
 std::string sweep_csv_row(run_span runs) {
-  const stats::run_result& run = runs.back();
+  const metrics::run_result& run = runs.back();
   std::string row;
   for (const auto& [name, value] : run.variant) row += csv_text(value) + ',';
-  const auto repeat = std::count_if(
-      runs.begin(), runs.end(), [&](const stats::run_result& other) { return other.variant == run.variant; });
+  const auto repeat = std::count_if(runs.begin(), runs.end(), [&](const metrics::run_result& other) {
+    return other.variant == run.variant;
+  });
   return row + fmt::format("{},{:.6f},{},{},{:.2f},{}{}\n", repeat, run.duration_s, run.requests.responses,
                            run.errors.total(), run.rate(), run.bytes_read, csv_latency_cells(run.latency));
 }

@@ -8,13 +8,13 @@
 
 namespace cowrk::report {
 
-using run_span = std::span<const stats::run_result>;
-using run_figure = std::function<double(const stats::run_result&)>;
+using run_span = std::span<const metrics::run_result>;
+using run_figure = std::function<double(const metrics::run_result&)>;
 
 /// The repeats of one variant.
 struct variant_runs {
-  stats::named_values variant;
-  std::vector<const stats::run_result*> runs;
+  metrics::named_values variant;
+  std::vector<const metrics::run_result*> runs;
 
   [[nodiscard]] std::vector<double> values(const run_figure& figure) const;
   /// Whether every repeat recorded a latency.
@@ -27,7 +27,7 @@ std::vector<variant_runs> group_by_variant(run_span runs);
 inline bool is_sweep(run_span runs) { return runs.size() > 1 || !runs.front().variant.empty(); }
 
 /// "connections=10 executor=epoll"
-std::string label_of(const stats::named_values& variant);
+std::string label_of(const metrics::named_values& variant);
 
 /// A latency percentile, in microseconds.
 run_figure percentile_figure(double percent);
@@ -38,11 +38,11 @@ std::string sweep_legend(run_span runs);
 std::string format_sweep(run_span runs);
 
 /// A variant's check passes if it did in every repeat.
-std::vector<stats::check_verdict> sweep_verdicts(run_span runs);
+std::vector<metrics::check_verdict> sweep_verdicts(run_span runs);
 /// Each kind of warning once, with the variants that had it.
 std::vector<std::string> sweep_warnings(run_span runs);
 
-std::string sweep_csv_header(const stats::run_result& first);
+std::string sweep_csv_header(const metrics::run_result& first);
 /// The row of the last of `runs`.
 std::string sweep_csv_row(run_span runs);
 

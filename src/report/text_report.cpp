@@ -12,8 +12,8 @@ namespace {
 /// A table under a blank line, or nothing if it has only its header.
 std::string section(const table& rows) { return rows.size() > 1 ? '\n' + format_table(rows) : ""; }
 
-std::string details(const stats::run_result& result) {
-  const stats::request_counts& requests = result.requests;
+std::string details(const metrics::run_result& result) {
+  const metrics::request_counts& requests = result.requests;
   std::string text = fmt::format(
       "\n  Requests: sent {}, responses {}, failed {}, unfinished {}, unsent {}, resent {}\n", requests.sent,
       requests.responses, requests.failed, requests.unfinished, requests.unsent, requests.resent);
@@ -30,27 +30,27 @@ std::string details(const stats::run_result& result) {
 
 }  // namespace
 
-std::string format_report(const stats::run_result& result, const text_options& options) {
+std::string format_report(const metrics::run_result& result, const text_options& options) {
   return format_wrk_report(result, options) + section(step_table("Step", result.steps, result)) +
          section(scenario_check_table(result)) + (options.details ? details(result) : "") +
          section(health_table(result.shards, result));
 }
 
-std::string format_verdicts(const std::vector<stats::check_verdict>& checks) {
+std::string format_verdicts(const std::vector<metrics::check_verdict>& checks) {
   std::string text;
-  for (const stats::check_verdict& check : checks) {
+  for (const metrics::check_verdict& check : checks) {
     text += fmt::format("{} {} ({})\n", check.passed ? "PASS" : "FAIL", printable(check.name),
                         printable(check.observed));
   }
   return text;
 }
 
-std::string format_search(const stats::rate_search& search, const stats::run_result& winner) {
+std::string format_search(const metrics::rate_search& search, const metrics::run_result& winner) {
   return fmt::format("\n{}\n{}", format_table(probe_table(search), 0),
                      format_search_conclusion(search, winner));
 }
 
-std::string format_search_conclusion(const stats::rate_search& search, const stats::run_result& winner) {
+std::string format_search_conclusion(const metrics::rate_search& search, const metrics::run_result& winner) {
   std::string limit = "the server";
   if (search.limited_by == "generator") limit = "the generator, not the server; use more threads (-t)";
   if (search.limited_by == "connections") limit = "the number of connections; use more (-c)";

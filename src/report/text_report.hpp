@@ -17,10 +17,10 @@ std::string format_banner(std::string_view length, std::string_view url, std::ui
                           std::uint64_t connections);
 
 /// wrk's report, or wrk2's for a paced run, and then whatever else the run or the options call for.
-std::string format_report(const stats::run_result& result, const text_options& options);
+std::string format_report(const metrics::run_result& result, const text_options& options);
 
-std::string format_verdicts(const std::vector<stats::check_verdict>& checks);
-std::string format_search(const stats::rate_search& search, const stats::run_result& winner);
-std::string format_search_conclusion(const stats::rate_search& search, const stats::run_result& winner);
+std::string format_verdicts(const std::vector<metrics::check_verdict>& checks);
+std::string format_search(const metrics::rate_search& search, const metrics::run_result& winner);
+std::string format_search_conclusion(const metrics::rate_search& search, const metrics::run_result& winner);
 
 }  // namespace cowrk::report

@@ -16,25 +16,25 @@ std::string cell(std::string figure, int width) {
   return fmt::format("{:>{}}", figure.append(2 - letters, ' '), width);
 }
 
-std::string statistics_row(std::string_view name, const stats::histogram& samples,
+std::string statistics_row(std::string_view name, const metrics::histogram& samples,
                            std::string (*format)(double)) {
   return fmt::format("    {:<10}{}{}{}{:8.2f}%\n", name, cell(format(samples.mean()), 8),
                      cell(format(samples.stdev()), 10), cell(format(static_cast<double>(samples.max())), 9),
                      samples.share_within_stdev() * 100);
 }
 
-std::string percentile_cell(const stats::histogram& samples, double percent) {
+std::string percentile_cell(const metrics::histogram& samples, double percent) {
   return cell(format_microseconds(static_cast<double>(samples.percentile(percent))), 10);
 }
 
-std::string wrk_distribution(const stats::histogram& latency) {
+std::string wrk_distribution(const metrics::histogram& latency) {
   std::string text = "  Latency Distribution\n";
   for (const int percent : {50, 75, 90, 99})
     text += fmt::format("{:7}%{}\n", percent, percentile_cell(latency, percent));
   return text;
 }
 
-std::string wrk2_distribution(const stats::histogram& latency, std::string_view title) {
+std::string wrk2_distribution(const metrics::histogram& latency, std::string_view title) {
   std::string text = fmt::format("  Latency Distribution (HdrHistogram - {})\n", title);
   for (const double percent : {50.0, 75.0, 90.0, 99.0, 99.9, 99.99, 99.999, 100.0}) {
     text += fmt::format("{:7.3f}%{}\n", percent, percentile_cell(latency, percent));
@@ -49,18 +49,18 @@ std::string wrk2_distribution(const stats::histogram& latency, std::string_view 
                       latency.stdev() / 1000);
   text += fmt::format("#[Max     = {:12.3f}, Total count    = {:12}]\n",
                       static_cast<double>(latency.max()) / 1000, latency.count());
-  text += fmt::format("#[Buckets = {:12}, SubBuckets     = {:12}]\n", stats::histogram::row_count - 1,
-                      2 * stats::histogram::row_size);
+  text += fmt::format("#[Buckets = {:12}, SubBuckets     = {:12}]\n", metrics::histogram::row_count - 1,
+                      2 * metrics::histogram::row_size);
   return text + std::string(58, '-') + '\n';
 }
 
 }  // namespace
 
-std::vector<spectrum_point> percentile_spectrum(const stats::histogram& samples) {
+std::vector<spectrum_point> percentile_spectrum(const metrics::histogram& samples) {
   std::vector<spectrum_point> points;
   double percent = 0;
   std::uint64_t seen = 0;
-  for (const stats::histogram::bucket& entry : samples.buckets()) {
+  for (const metrics::histogram::bucket& entry : samples.buckets()) {
     seen += entry.count;
     while (percent <= 100 * static_cast<double>(seen) / static_cast<double>(samples.count())) {
       points.push_back({percent, entry.value, seen});
@@ -78,7 +78,7 @@ std::string format_banner(std::string_view length, std::string_view url, std::ui
                      threads, connections);
 }
 
-std::string format_wrk_report(const stats::run_result& result, const text_options& options) {
+std::string format_wrk_report(const metrics::run_result& result, const text_options& options) {
   std::string text = "  Thread Stats   Avg      Stdev     Max   +/- Stdev\n";
   text += statistics_row("Latency", result.latency, format_microseconds);
   text += statistics_row("Req/Sec", result.thread_rate, format_metric);
@@ -92,7 +92,7 @@ std::string format_wrk_report(const stats::run_result& result, const text_option
                                  "Uncorrected Latency (measured without taking delayed starts into account)");
   }
 
-  const stats::error_counts& errors = result.errors;
+  const metrics::error_counts& errors = result.errors;
   text += fmt::format("  {} requests in {}, {}B read\n", result.requests.responses,
                       format_microseconds(result.duration_s * 1e6),
                       format_binary(static_cast<double>(result.bytes_read)));

@@ -5,7 +5,7 @@
 namespace cowrk::report {
 
 /// The lines that programs written for wrk and wrk2 parse by position.
-std::string format_wrk_report(const stats::run_result& result, const text_options& options);
+std::string format_wrk_report(const metrics::run_result& result, const text_options& options);
 
 struct spectrum_point {
   double percent;
@@ -14,6 +14,6 @@ struct spectrum_point {
 };
 
 /// HdrHistogram's percentile ladder: five steps for each halving of the distance to 100%.
-std::vector<spectrum_point> percentile_spectrum(const stats::histogram& samples);
+std::vector<spectrum_point> percentile_spectrum(const metrics::histogram& samples);
 
 }  // namespace cowrk::report

@@ -61,7 +61,7 @@ class file_service final : public http_service {
   }
 
  private:
-  task<error> reply(io::socket& peer, const http::request_summary& request, persistence after) override {
+  task<error> reply(io::socket& peer, const wire::request_summary& request, persistence after) override {
     const bool head_request = request.method == "HEAD";
     const std::optional<std::string> path = path_for(request.target);
     error failure;

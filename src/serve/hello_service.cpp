@@ -15,7 +15,7 @@ class hello_service final : public http_service {
         body_size_(options.status == 204 || options.status == 304 ? 0 : options.body_size) {}
 
  private:
-  std::string_view reply_to(const http::request_summary& request, persistence after) {
+  std::string_view reply_to(const wire::request_summary& request, persistence after) {
     std::string& whole = replies_.at(static_cast<std::size_t>(after));
     if (whole.empty()) {
       whole = reply_head(options_.status, "text/plain", body_size_, after);
@@ -26,13 +26,13 @@ class hello_service final : public http_service {
     return std::string_view(whole).substr(0, whole.size() - (request.method == "HEAD" ? body_size_ : 0));
   }
 
-  bool reply_at_once(const http::request_summary& request, persistence after, std::string& output) override {
+  bool reply_at_once(const wire::request_summary& request, persistence after, std::string& output) override {
     if (options_.delay > duration::zero() || body_size_ > copy_limit) return false;
     output += reply_to(request, after);
     return true;
   }
 
-  task<error> reply(io::socket& peer, const http::request_summary& request, persistence after) override {
+  task<error> reply(io::socket& peer, const wire::request_summary& request, persistence after) override {
     const std::string_view bytes = reply_to(request, after);
     if (options_.delay > duration::zero()) co_await peer.loop().sleep_for(options_.delay);
     const error failure = co_await send_patiently(peer, bytes, options_.idle_timeout);

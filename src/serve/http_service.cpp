@@ -3,7 +3,7 @@
 namespace cowrk::serve {
 namespace {
 
-using progress = http::request_reader::progress;
+using progress = wire::request_reader::progress;
 
 /// Replies to pipelined requests are gathered up to this size.
 constexpr std::size_t output_limit = 65536;
@@ -14,7 +14,7 @@ std::string reply_head(int status, std::string_view content_type, std::uint64_t 
                        std::string_view extra_fields) {
   std::string head;
   head.reserve(160);
-  head.append("HTTP/1.1 ").append(std::to_string(status)).append(" ").append(http::reason_phrase(status));
+  head.append("HTTP/1.1 ").append(std::to_string(status)).append(" ").append(wire::reason_phrase(status));
   head.append("\r\nServer: cowrk\r\n");
   if (status != 204 && status != 304) {
     head.append("Content-Type: ").append(content_type);
@@ -26,18 +26,18 @@ std::string reply_head(int status, std::string_view content_type, std::uint64_t 
 }
 
 std::string status_reply(int status, bool head_request, persistence after, std::string_view extra_fields) {
-  const std::string body = fmt::format("{} {}\n", status, http::reason_phrase(status));
+  const std::string body = fmt::format("{} {}\n", status, wire::reason_phrase(status));
   return reply_head(status, "text/plain", body.size(), after, extra_fields) + (head_request ? "" : body);
 }
 
-persistence http_service::persistence_for(const http::request_summary& request) const {
+persistence http_service::persistence_for(const wire::request_summary& request) const {
   if (!request.keep_alive || options_.close_after_reply) return persistence::close;
   return request.old_version ? persistence::keep_alive : persistence::implied;
 }
 
 task<> http_service::serve(io::socket peer) {
   if (options_.close_after_reply) peer.expect_short_life();
-  http::request_reader reader(last_request_);
+  wire::request_reader reader(last_request_);
   std::string output;
   // Requests that came behind one whose reply takes time: they must not hold a ring buffer meanwhile.
   std::string backlog;

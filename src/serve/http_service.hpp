@@ -25,20 +25,20 @@ class http_service : public service {
 
  protected:
   /// Appends the reply to `output`, if that needs no waiting. Pipelined replies then share a send.
-  virtual bool reply_at_once(const http::request_summary& /*request*/, persistence /*after*/,
+  virtual bool reply_at_once(const wire::request_summary& /*request*/, persistence /*after*/,
                              std::string& /*output*/) {
     return false;
   }
   /// Sends the reply. `request` is valid only until the coroutine first suspends.
-  virtual task<error> reply(io::socket& peer, const http::request_summary& request, persistence after) = 0;
+  virtual task<error> reply(io::socket& peer, const wire::request_summary& request, persistence after) = 0;
 
   const server_options& options_;
 
  private:
-  [[nodiscard]] persistence persistence_for(const http::request_summary& request) const;
+  [[nodiscard]] persistence persistence_for(const wire::request_summary& request) const;
   task<> refuse(io::socket& peer, std::string& output, int status);
 
-  http::request_cache last_request_;
+  wire::request_cache last_request_;
 };
 
 }  // namespace cowrk::serve

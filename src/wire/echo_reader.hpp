@@ -2,16 +2,16 @@
 
 #include "wire/response_reader.hpp"
 
-namespace cowrk::load {
+namespace cowrk::wire {
 
-/// Checks that a stream repeats one message, with the interface of `http::response_reader`.
+/// Checks that a stream repeats one message, with the interface of `response_reader`.
 class echo_reader {
  public:
-  using progress = http::response_reader::progress;
+  using progress = response_reader::progress;
 
   void expect(std::string_view message) noexcept { message_ = message; }
 
-  progress read(std::string_view& input, bool /*head_request*/, http::kept_response* /*kept*/) noexcept {
+  progress read(std::string_view& input, bool /*head_request*/, kept_response* /*kept*/) noexcept {
     const std::string_view piece = input.substr(0, message_.size() - matched_);
     if (piece != message_.substr(matched_, piece.size())) return progress::malformed;
     input.remove_prefix(piece.size());
@@ -23,7 +23,7 @@ class echo_reader {
                                   std::size_t /*most*/) noexcept {
     return 0;
   }
-  [[nodiscard]] static http::head_verdict head() noexcept { return {}; }
+  [[nodiscard]] static head_verdict head() noexcept { return {}; }
   [[nodiscard]] static error problem() noexcept { return error("echo_mismatch"); }
   [[nodiscard]] bool started() const noexcept { return matched_ > 0; }
   [[nodiscard]] static bool ends_at_close() noexcept { return false; }
@@ -36,4 +36,4 @@ class echo_reader {
   std::size_t matched_ = 0;
 };
 
-}  // namespace cowrk::load
+}  // namespace cowrk::wire

@@ -4,7 +4,7 @@
 
 #include "core/errors.hpp"
 
-namespace cowrk::http {
+namespace cowrk::wire {
 
 bool is_token(std::string_view text) {
   const auto fits = [](char c) {
@@ -56,4 +56,4 @@ std::size_t find_head_end(std::string_view text, std::size_t search_from) {
   return 0;
 }
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

@@ -8,7 +8,7 @@
 
 #include "core/text.hpp"
 
-namespace cowrk::http {
+namespace cowrk::wire {
 
 using field_list = std::vector<std::pair<std::string, std::string>>;
 
@@ -48,4 +48,4 @@ void for_each_field(std::string_view head, Visitor visit) {
   }
 }
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

@@ -12,7 +12,7 @@
 #include "net/url.hpp"
 #include "wire/request_text.hpp"
 
-namespace cowrk::http {
+namespace cowrk::wire {
 namespace {
 
 /// Responses are counted as they come, so there is no reason to make the server wait.
@@ -311,4 +311,4 @@ void h2_session::fail_all(error cause) {
   }
 }
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

@@ -9,7 +9,7 @@
 
 struct nghttp2_session;
 
-namespace cowrk::http {
+namespace cowrk::wire {
 
 /// One request on an HTTP/2 connection. Its owner keeps it in place until it is closed or cancelled.
 struct h2_stream : list_link {
@@ -90,4 +90,4 @@ class h2_session {
   error connection_problem_;
 };
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

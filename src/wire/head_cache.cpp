@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 
-namespace cowrk::http {
+namespace cowrk::wire {
 namespace {
 
 /// A head that has grown beyond this goes to the parser, which knows the limits.
@@ -66,4 +66,4 @@ std::size_t head_cache::match_around_values(std::string_view input) {
   }
 }
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cowrk::http {
+namespace cowrk::wire {
 
 enum class framing : std::uint8_t { length, chunked, until_close };
 
@@ -52,4 +52,4 @@ class head_cache {
   std::vector<value_span> free_values_;
 };
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

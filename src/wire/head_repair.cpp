@@ -6,10 +6,10 @@
 
 #include "core/text.hpp"
 
-namespace cowrk::http {
+namespace cowrk::wire {
 namespace {
 
-std::string mended_status_line(std::string_view line) {
+std::string repaired_status_line(std::string_view line) {
   std::string_view version = take_until(line, ' ');
   if (version == "HTTP/2.0" || version == "HTTP/2") version = "HTTP/1.1";
   line = trim(line);
@@ -18,9 +18,9 @@ std::string mended_status_line(std::string_view line) {
 
 }  // namespace
 
-std::string mended_head(std::string_view head) {
+std::string repaired_head(std::string_view head) {
   std::string unfolded;
-  const std::string status_line = mended_status_line(take_until(head, '\n'));
+  const std::string status_line = repaired_status_line(take_until(head, '\n'));
   while (!head.empty()) {
     const std::string_view line = take_until(head, '\n');
     const bool continues = !unfolded.empty() && (line.starts_with(' ') || line.starts_with('\t'));
@@ -57,4 +57,4 @@ std::string without_chunk_extension(std::string_view chunks, bool follows_chunk)
   return std::string(chunks.substr(0, size_end)).append(chunks.substr(line_end));
 }
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-namespace cowrk::http {
+namespace cowrk::wire {
 
 /// Beast's parser with every event ignored and its size limits lifted. Derived classes take what they need.
 template <bool IsRequest>
@@ -57,4 +57,4 @@ class parser_base : public boost::beast::http::basic_parser<IsRequest> {
   bool within_chunk_line_ = false;
 };
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

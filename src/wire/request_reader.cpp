@@ -7,7 +7,7 @@
 #include "core/text.hpp"
 #include "wire/parser_base.hpp"
 
-namespace cowrk::http {
+namespace cowrk::wire {
 namespace {
 
 namespace beast = boost::beast;
@@ -121,4 +121,4 @@ std::string_view reason_phrase(int status) {
   return {phrase.data(), phrase.size()};
 }
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace cowrk::http {
+namespace cowrk::wire {
 
 inline constexpr std::size_t max_request_head_size = 32768;
 inline constexpr std::uint64_t max_request_body_size = std::uint64_t{64} * 1024 * 1024;
@@ -55,4 +55,4 @@ class request_reader {
 /// "Not Found", for instance.
 std::string_view reason_phrase(int status);
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

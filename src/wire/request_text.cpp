@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace cowrk::http {
+namespace cowrk::wire {
 namespace {
 
 /// Returns the size of the chunked body that starts `text`, or zero. Appends its data to `decoded`, if given.
@@ -101,4 +101,4 @@ result<request_view> view_request(std::string_view text) {
   return request;
 }
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

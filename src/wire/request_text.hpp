@@ -9,7 +9,7 @@
 #include "wire/fields.hpp"
 
 // Requests travel through the engine as HTTP/1.1 text, whoever wrote them.
-namespace cowrk::http {
+namespace cowrk::wire {
 
 struct request_spec {
   std::string method = "GET";
@@ -49,4 +49,4 @@ struct request_view {
 /// odd requests on purpose. The error's cause is a sentence.
 result<request_view> view_request(std::string_view text);
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

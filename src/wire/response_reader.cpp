@@ -8,7 +8,7 @@
 #include "wire/head_repair.hpp"
 #include "wire/parser_base.hpp"
 
-namespace cowrk::http {
+namespace cowrk::wire {
 namespace {
 
 constexpr error not_http{"not_http"};
@@ -162,7 +162,7 @@ response_reader::progress response_reader::gather_head(std::string_view& input, 
   partial.resize(size);
   boost::beast::error_code problem;
   if (parse_head(partial, head_request, head_, problem) != size) {
-    partial = mended_head(partial);
+    partial = repaired_head(partial);
     if (parse_head(partial, head_request, head_, problem) == 0) return refuse(describe(problem));
   }
   accept_head(partial, kept);
@@ -219,4 +219,4 @@ response_reader::progress response_reader::read_chunks(std::string_view& input, 
   return progress::incomplete;
 }
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

@@ -9,7 +9,7 @@
 
 #include "wire/head_cache.hpp"
 
-namespace cowrk::http {
+namespace cowrk::wire {
 
 /// The longest response head, chunk line or trailer section.
 inline constexpr std::size_t max_head_size = std::size_t{256} * 1024;
@@ -93,4 +93,4 @@ class response_reader {
   std::unique_ptr<spill> spill_;
 };
 
-}  // namespace cowrk::http
+}  // namespace cowrk::wire

@@ -153,7 +153,7 @@ TEST_CASE("responses that come in random pieces count the same on every executor
              .connections = 1,
              .requests = 300,
              .flags = {"--executor", executor, "--pipeline=3", "--recv-buffer=97", "--timeout=60s"}});
-    const stats::run_result result = report::parse_results(outcome.json()).front();
+    const metrics::run_result result = report::parse_results(outcome.json()).front();
     if (!first) first = {result.status, result.bytes_read};
     INFO(executor);
     CHECK(result.requests.responses == 300);
@@ -174,8 +174,8 @@ TEST_CASE("against a server that stalls, resets, half-closes, truncates and drip
                                      .duration = 20s,
                                      .requests = 500,
                                      .flags = {"--executor", executor, "--timeout=30ms", flag}});
-        const stats::run_result result = report::parse_results(outcome.json()).front();
-        const stats::request_counts& counts = result.requests;
+        const metrics::run_result result = report::parse_results(outcome.json()).front();
+        const metrics::request_counts& counts = result.requests;
         CHECK(counts.sent == 500);
         CHECK(counts.sent == counts.responses + counts.failed + counts.unfinished);
         CHECK(counts.responses <= server.whole_replies);

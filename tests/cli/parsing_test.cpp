@@ -65,7 +65,7 @@ TEST_CASE("text that is not UTF-8, or that holds controls, is made safe to show"
 }
 
 TEST_CASE("checks") {
-  stats::run_result result;
+  metrics::run_result result;
   result.duration_s = 2;
   result.requests = {.sent = 1000, .responses = 1000};
   result.errors.status = 1;
@@ -97,7 +97,7 @@ TEST_CASE("checks") {
 }
 
 TEST_CASE("the forms of co_await that GCC 12 miscompiles are found, and no others") {
-  const auto count = [](std::string_view source) { return script::find_risky_awaits(source).size(); };
+  const auto count = [](std::string_view source) { return scenarios::find_risky_awaits(source).size(); };
   for (const char* risky :
        {"if (co_await a()) {}", "while (!(co_await a()).ok()) {}", "for (int i = 0; co_await a(); ++i) {}",
         "x = b && co_await a();", "x = b ? co_await a() : 1;", "co_await a(options{name});"}) {

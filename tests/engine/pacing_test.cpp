@@ -11,20 +11,20 @@ namespace cowrk::pacing_test {
 
 using namespace std::chrono_literals;
 
-load::plan paced(double rate, duration length) {
-  load::plan plan;
+engine::plan paced(double rate, duration length) {
+  engine::plan plan;
   plan.rate = rate;
   plan.length = length;
   return plan;
 }
 
-/// The due times of all lanes together.
-std::vector<double> arrivals(const load::plan& plan, std::uint64_t lanes) {
-  const load::schedule rates(plan);
+/// The due times of all partitions together.
+std::vector<double> arrivals(const engine::plan& plan, std::uint64_t partitions) {
+  const engine::schedule rates(plan);
   std::vector<double> times;
-  for (std::uint64_t i = 0; i < lanes; ++i) {
-    for (load::arrival_cursor next(rates, {i, lanes}, plan.poisson, plan.seed); !std::isinf(next.time());
-         next.advance()) {
+  for (std::uint64_t i = 0; i < partitions; ++i) {
+    for (engine::arrival_cursor next(rates, {i, partitions}, plan.poisson, plan.seed);
+         !std::isinf(next.time()); next.advance()) {
       times.push_back(next.time());
     }
   }
@@ -32,7 +32,7 @@ std::vector<double> arrivals(const load::plan& plan, std::uint64_t lanes) {
   return times;
 }
 
-TEST_CASE("uniform arrivals interleave evenly over any number of lanes") {
+TEST_CASE("uniform arrivals interleave evenly over any number of partitions") {
   for (const double rate : {0.5, 3.0, 1000.0}) {
     const std::vector<double> times = arrivals(paced(rate, 10s), 7);
     REQUIRE(times.size() == static_cast<std::size_t>(rate * 10));
@@ -41,14 +41,14 @@ TEST_CASE("uniform arrivals interleave evenly over any number of lanes") {
   }
 }
 
-TEST_CASE("the lanes of shards and threads hold every number once, in proportion to their connections") {
+TEST_CASE("the partitions of shards and threads hold every number once, in proportion to their connections") {
   for (std::uint64_t shards = 1; shards <= 3; ++shards) {
     for (std::uint64_t connections = 3 * shards; connections < 20; ++connections) {
       std::vector<int> taken(101);
       for (std::uint64_t nth = 0; nth < 3 * shards; ++nth) {
-        const load::lane shard{nth / 3, shards};
-        const load::lane thread = shard.split(nth % 3, 3, shard.share_of(connections));
-        const std::uint64_t own = load::lane{nth % 3, 3}.share_of(shard.share_of(connections));
+        const engine::partition shard{nth / 3, shards};
+        const engine::partition thread = shard.split(nth % 3, 3, shard.share_of(connections));
+        const std::uint64_t own = engine::partition{nth % 3, 3}.share_of(shard.share_of(connections));
         CHECK(thread.share_of(connections) == own);
         CHECK(thread.share_of(7 * shards * shard.share_of(connections)) == 7 * own);
         for (std::uint64_t i = 0; i < thread.share_of(taken.size()); ++i) ++taken.at(thread.at(i));
@@ -59,7 +59,7 @@ TEST_CASE("the lanes of shards and threads hold every number once, in proportion
 }
 
 TEST_CASE("stages ramp linearly, after a warm-up") {
-  load::plan plan = paced(0, 50s);
+  engine::plan plan = paced(0, 50s);
   plan.stages = {{10s, 1000}, {30s, 1000}, {10s, 0}};
   plan.warmup = 2s;
   const std::vector<double> times = arrivals(plan, 3);
@@ -74,7 +74,7 @@ TEST_CASE("stages ramp linearly, after a warm-up") {
 }
 
 TEST_CASE("Poisson gaps pass a Kolmogorov-Smirnov test, and follow the seed") {
-  load::plan plan = paced(2000, 10s);
+  engine::plan plan = paced(2000, 10s);
   plan.poisson = true;
   const std::vector<double> times = arrivals(plan, 4);
   std::vector<double> gaps;
@@ -93,16 +93,16 @@ TEST_CASE("Poisson gaps pass a Kolmogorov-Smirnov test, and follow the seed") {
 }
 
 TEST_CASE("a backlog is unsent, and each overdue arrival is one timeout") {
-  const load::plan plan = paced(100, 10s);
-  load::recorder records;
-  load::pacer pacer(plan, {}, records);
+  const engine::plan plan = paced(100, 10s);
+  engine::recorder records;
+  engine::pacer pacer(plan, {}, records);
   const time_point start(1h);
   pacer.start(start);
   CHECK(pacer.take(start, start).already_timed_out == 0);
   pacer.count_overdue(start + 3005ms, UINT64_MAX);
   CHECK(records.totals.errors.timeout == 100);
 
-  const load::ticket late = pacer.take(start + 4s, start + 4s + 1ms);
+  const engine::ticket late = pacer.take(start + 4s, start + 4s + 1ms);
   CHECK(late.due == start + 10ms);
   CHECK(late.already_timed_out == 1);
   CHECK(records.totals.lag.max() == 1000);
@@ -111,14 +111,14 @@ TEST_CASE("a backlog is unsent, and each overdue arrival is one timeout") {
   pacer.settle(start + 10005ms, UINT64_MAX);
   CHECK(records.totals.requests.unsent == 998);
   CHECK(records.totals.errors.timeout == 800);
-  const stats::histogram waited = records.cut_slice(0, 10).latency;
+  const metrics::histogram waited = records.cut_slice(0, 10).latency;
   CHECK(waited.count() == 799);
   CHECK(waited.max() == 9'985'000);
 }
 
 TEST_CASE("a backlog of billions is settled without visiting each arrival") {
-  load::recorder records;
-  load::pacer pacer(paced(1e9, 10s), {}, records);
+  engine::recorder records;
+  engine::pacer pacer(paced(1e9, 10s), {}, records);
   pacer.start(time_point(1h));
   pacer.settle(time_point(1h + 10s), UINT64_MAX);
   CHECK(records.totals.requests.unsent == 10'000'000'000);
@@ -126,8 +126,8 @@ TEST_CASE("a backlog of billions is settled without visiting each arrival") {
 }
 
 /// Five seconds against a first-come queue, with a check of p99 < 50 ms.
-stats::probe simulate(double rate, double capacity) {
-  stats::run_result result;
+metrics::probe simulate(double rate, double capacity) {
+  metrics::run_result result;
   result.paced = true;
   result.duration_s = 5;
   double free_at = 0;
@@ -139,14 +139,14 @@ stats::probe simulate(double rate, double capacity) {
   }
   result.uncorrected_latency = result.latency;
   result.checks = {{"p99<50ms", result.latency.percentile(99) < 50'000}};
-  return load::judge_probe(rate, result, 100000);
+  return engine::judge_probe(rate, result, 100000);
 }
 
 TEST_CASE("the search finds a known capacity from above and from below, and confirms it") {
   for (const double capacity : {37.0, 1234.0}) {
     for (const double first : {10.0, 3000.0}) {
-      const stats::rate_search search =
-          load::search_rate(first, 1, [&](double rate) { return simulate(rate, capacity); });
+      const metrics::rate_search search =
+          engine::search_rate(first, 1, [&](double rate) { return simulate(rate, capacity); });
       CHECK(std::abs(search.rate / capacity - 1) < 0.03);
       CHECK(search.limited_by == "server");
       CHECK(std::count_if(search.probes.begin(), search.probes.end(),
@@ -157,30 +157,30 @@ TEST_CASE("the search finds a known capacity from above and from below, and conf
 
 TEST_CASE("a rate that passes only once does not win") {
   std::map<double, int> tries;
-  const stats::rate_search search = load::search_rate(100, 1, [&](double rate) {
+  const metrics::rate_search search = engine::search_rate(100, 1, [&](double rate) {
     const bool passes = rate <= 500 || (rate <= 600 && tries[rate]++ == 0);
-    return stats::probe{.rate = rate, .failure = passes ? "" : "slow", .limited_by = "server"};
+    return metrics::probe{.rate = rate, .failure = passes ? "" : "slow", .limited_by = "server"};
   });
   CHECK((search.rate > 480 && search.rate <= 500));
-  CHECK(load::search_rate(100, 1, [](double rate) {
-          return stats::probe{.rate = rate, .failure = "slow"};
+  CHECK(engine::search_rate(100, 1, [](double rate) {
+          return metrics::probe{.rate = rate, .failure = "slow"};
         }).rate == 0);
 }
 
 TEST_CASE("the three causes of falling behind are told apart") {
-  stats::run_result result;
+  metrics::run_result result;
   result.paced = true;
   result.duration_s = 10;
   result.due = 10000;
   result.requests.responses = 10000;
   result.uncorrected_latency.record(20'000, 2000);
-  CHECK(load::find_bottleneck(result, 4) == load::bottleneck::none);
+  CHECK(engine::find_bottleneck(result, 4) == engine::bottleneck::none);
   result.requests.unsent = 8000;
-  CHECK(load::find_bottleneck(result, 4) == load::bottleneck::connections);
+  CHECK(engine::find_bottleneck(result, 4) == engine::bottleneck::connections);
   result.uncorrected_latency.record(100);
-  CHECK(load::find_bottleneck(result, 4) == load::bottleneck::server);
+  CHECK(engine::find_bottleneck(result, 4) == engine::bottleneck::server);
   result.workers.push_back({.saturated = true});
-  CHECK(load::find_bottleneck(result, 4) == load::bottleneck::generator);
+  CHECK(engine::find_bottleneck(result, 4) == engine::bottleneck::generator);
 }
 
 }  // namespace cowrk::pacing_test

@@ -56,7 +56,7 @@ void fuzz_responses(std::string_view input) {
                          test::read_responses(input, piece_size, keep, head_requests), is_refusal);
   }
   scenarios::cookie_jar jar;
-  http::for_each_field(input, [&](std::string_view /*name*/, std::string_view value) {
+  wire::for_each_field(input, [&](std::string_view /*name*/, std::string_view value) {
     jar.store(value, {"a.test", "/"}, 0);
   });
   expect(jar.header_for({"a.test", "/"}, 0).find_first_of("\r\n") == std::string::npos);
@@ -66,7 +66,7 @@ void fuzz_requests(std::string_view input) {
   const auto is_refusal = [](const std::string& seen) { return seen.find(' ') == std::string::npos; };
   expect_same_messages(test::read_requests(input, test::all_at_once),
                        test::read_requests(input, [&] { return 1 + input.size() % 7; }), is_refusal);
-  if (const auto request = http::view_request(input)) {
+  if (const auto request = wire::view_request(input)) {
     expect(request->size() <= input.size() && request->decoded_body().size() <= request->body.size());
     if (const auto path = serve::path_for(request->target))
       expect(!path->starts_with('/') && path->find('\0') == std::string::npos);
@@ -96,16 +96,16 @@ void fuzz_units(std::string_view input) {
 
 void fuzz_checks(std::string_view input) {
   may_refuse([&] {
-    for (const stats::check_verdict& verdict : report::apply_checks(report::parse_checks(input), {}))
+    for (const metrics::check_verdict& verdict : report::apply_checks(report::parse_checks(input), {}))
       expect(!verdict.passed);
   });
 }
 
 void fuzz_templates(std::string_view input) {
-  static const requests::data_table data("a,b\n\"x \"\"y\"\"\nz\",1\n", "data", {});
-  for (const auto where : {requests::context::url, requests::context::json, requests::context::xml}) {
+  static const targets::data_table data("a,b\n\"x \"\"y\"\"\nz\",1\n", "data", {});
+  for (const auto where : {targets::context::url, targets::context::json, targets::context::xml}) {
     may_refuse([&] {
-      requests::text_template text;
+      targets::text_template text;
       text.append(input, where);
       std::vector<std::size_t> in_headers;
       text.bind(&data, in_headers);
@@ -113,7 +113,7 @@ void fuzz_templates(std::string_view input) {
       std::string out;
       text.render(out, {1, 0, &data, random});
       const auto lines = [](std::string_view of) { return std::count(of.begin(), of.end(), '\n'); };
-      expect(where == requests::context::xml || lines(out) == lines(text.literal_text()));
+      expect(where == targets::context::xml || lines(out) == lines(text.literal_text()));
     });
   }
 }
@@ -121,13 +121,13 @@ void fuzz_templates(std::string_view input) {
 void fuzz_data_files(std::string_view input) {
   for (const std::vector<std::string>& wanted : {std::vector<std::string>{}, {"a"}}) {
     may_refuse([&] {
-      const requests::data_table data(std::string(input), "data", wanted);
+      const targets::data_table data(std::string(input), "data", wanted);
       const std::string_view last = data.cell(data.size() - 1, wanted.empty() ? 0 : data.column("a"));
       expect(valid_utf8(last) == last);
     });
   }
   may_refuse([&] {
-    for (const requests::target& entry : requests::parse_targets(std::string(input), "targets")) {
+    for (const targets::target& entry : targets::parse_targets(std::string(input), "targets")) {
       expect((entry.method + entry.location).find_first_of(" \r\n") == std::string::npos);
     }
   });
@@ -135,7 +135,7 @@ void fuzz_data_files(std::string_view input) {
 
 void fuzz_results(std::string_view input) {
   may_refuse([&] {
-    const std::vector<stats::run_result> runs = report::parse_results(input);
+    const std::vector<metrics::run_result> runs = report::parse_results(input);
     expect(report::format_report(runs.front(), {true, true, true}).find("nan ") == std::string::npos ||
            input.find("nan") != std::string_view::npos);
     expect(report::format_html({{"", runs}}).find("<img") == std::string::npos);
@@ -147,14 +147,14 @@ void fuzz_results(std::string_view input) {
 }
 
 void fuzz_histograms(std::string_view input) {
-  stats::decode(input);
-  stats::decode(from_base64(input).value_or(""));
-  stats::histogram samples;
+  metrics::decode(input);
+  metrics::decode(from_base64(input).value_or(""));
+  metrics::histogram samples;
   for (; input.size() >= 3; input.remove_prefix(3)) {
     const auto byte = [&](std::size_t i) { return std::uint64_t{static_cast<unsigned char>(input[i])}; };
     samples.record(byte(0) << (byte(1) % 57), 1 + (byte(2) << (byte(1) % 40)));
   }
-  std::optional<stats::histogram> decoded = stats::decode(stats::encode(samples));
+  std::optional<metrics::histogram> decoded = metrics::decode(metrics::encode(samples));
   expect(decoded && decoded->restore_exact(samples.min(), samples.max(), samples.sum()) &&
          decoded->buckets() == samples.buckets());
   expect(samples.percentile(50) <= samples.percentile(99) && samples.percentile(100) == samples.max());
@@ -167,7 +167,7 @@ fuzz_target chosen_target() {
       {"responses", fuzz_responses},   {"requests", fuzz_requests}, {"urls", fuzz_urls},
       {"units", fuzz_units},           {"checks", fuzz_checks},     {"templates", fuzz_templates},
       {"data_files", fuzz_data_files}, {"results", fuzz_results},   {"histograms", fuzz_histograms}};
-  return targets.at(script::environment("COWRK_FUZZ"));
+  return targets.at(environment("COWRK_FUZZ"));
 }
 
 }  // namespace

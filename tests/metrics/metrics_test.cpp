@@ -10,12 +10,12 @@
 #include "report/result_file.hpp"
 #include "support/catch.hpp"
 
-namespace cowrk::stats_test {
+namespace cowrk::metrics_test {
 
 TEST_CASE("percentiles are right to three digits, and the mean and extremes exactly") {
   random_source random(7);
   std::vector<std::uint64_t> values;
-  stats::histogram samples;
+  metrics::histogram samples;
   double sum = 0;
   for (int i = 0; i < 10000; ++i) {
     values.push_back(static_cast<std::uint64_t>(std::exp(random.fraction() * 22)));
@@ -34,21 +34,21 @@ TEST_CASE("percentiles are right to three digits, and the mean and extremes exac
 }
 
 TEST_CASE("the hundredth percentile is the maximum, however many samples lie below it") {
-  stats::histogram samples;
+  metrics::histogram samples;
   samples.record(5, std::uint64_t{1} << 55U);
   samples.record(9);
   CHECK(samples.percentile(100) == 9);
 }
 
 TEST_CASE("deviation") {
-  stats::histogram samples;
+  metrics::histogram samples;
   for (const std::uint64_t value : {2, 4, 4, 4, 5, 5, 7, 9}) samples.record(value);
   CHECK(std::abs(samples.stdev() - std::sqrt(32.0 / 7)) < 1e-12);
   CHECK(samples.share_within_stdev() == 0.75);
 }
 
 TEST_CASE("wrk's correction adds the samples that its rule names") {
-  stats::histogram samples;
+  metrics::histogram samples;
   samples.record(150);
   samples.record(450);
   std::vector<std::uint64_t> seen;
@@ -71,12 +71,12 @@ TEST_CASE("figures are written as wrk writes them") {
 }
 
 TEST_CASE("a long run's intervals stay bounded and lose nothing") {
-  stats::histogram one;
+  metrics::histogram one;
   one.record(5);
-  stats::timeline line(0.1);
-  for (int i = 1; i <= 9000; ++i) line.add({i * 0.1, 0.1, 1, 0, 0, stats::packed_histogram(one)});
+  metrics::timeline line(0.1);
+  for (int i = 1; i <= 9000; ++i) line.add({i * 0.1, 0.1, 1, 0, 0, metrics::packed_histogram(one)});
   std::uint64_t samples = 0;
-  for (const stats::interval& span : line.intervals()) {
+  for (const metrics::interval& span : line.intervals()) {
     samples += span.latency.unpack().count();
     REQUIRE(span.responses == 8);
   }
@@ -87,25 +87,25 @@ TEST_CASE("a long run's intervals stay bounded and lose nothing") {
 /// A run that is built sample by sample, over four seconds.
 struct made_run {
   void record(std::size_t second, std::uint64_t us, int status) {
-    for (stats::tally* tally :
-         {static_cast<stats::tally*>(&result), static_cast<stats::tally*>(&result.steps.at(us % 2))}) {
+    for (metrics::tally* tally :
+         {static_cast<metrics::tally*>(&result), static_cast<metrics::tally*>(&result.steps.at(us % 2))}) {
       tally->merge({{.sent = 1, .responses = 1}, {.status = status >= 400 ? 1U : 0U}, {{status, 1}}});
       tally->latency.record(us);
     }
     seconds.at(second).record(us);
   }
 
-  stats::run_result finish() {
+  metrics::run_result finish() {
     result.duration_s = 4;
     for (std::size_t i = 0; i < seconds.size(); ++i) {
       result.intervals.add(
-          {static_cast<double>(i + 1), 1, seconds[i].count(), 0, 0, stats::packed_histogram(seconds[i])});
+          {static_cast<double>(i + 1), 1, seconds[i].count(), 0, 0, metrics::packed_histogram(seconds[i])});
     }
     return result;
   }
 
-  stats::run_result result{.steps = {{{}, "even"}, {{}, "odd"}}};
-  std::array<stats::histogram, 4> seconds;
+  metrics::run_result result{.steps = {{{}, "even"}, {{}, "odd"}}};
+  std::array<metrics::histogram, 4> seconds;
 };
 
 TEST_CASE("merging shards, through their files, equals recording every sample in one place") {
@@ -125,7 +125,7 @@ TEST_CASE("merging shards, through their files, equals recording every sample in
       shards[i].result.shard = {i + 1, count};
       merger.add(report::parse_results(report::format_result(shards[i].finish())).front(), "shard");
     }
-    stats::run_result merged = merger.finish(false);
+    metrics::run_result merged = merger.finish(false);
     merged.shards.clear();
     CHECK(report::format_result(merged) == report::format_result(whole.finish()));
   }
@@ -141,18 +141,18 @@ TEST_CASE("stored files of format 1 are read whole") {
 }
 
 TEST_CASE("the median's interval") {
-  const stats::median_estimate five = stats::estimate_median({5, 1, 4, 2, 3});
+  const metrics::median_estimate five = metrics::estimate_median({5, 1, 4, 2, 3});
   CHECK((five.median == 3 && five.low == 1 && five.high == 5));
   CHECK(std::abs(five.confidence - 0.9375) < 1e-12);
-  const stats::median_estimate ten = stats::estimate_median({1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
+  const metrics::median_estimate ten = metrics::estimate_median({1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
   CHECK((ten.median == 5.5 && ten.low == 2 && ten.high == 9));
   CHECK(std::abs(ten.confidence - (1 - 22.0 / 1024)) < 1e-12);
 }
 
 /// Five runs of a server whose speed wanders by a few percent.
-std::vector<stats::run_result> repeats(random_source& random, double slowness) {
-  std::vector<stats::run_result> runs(5);
-  for (stats::run_result& run : runs) {
+std::vector<metrics::run_result> repeats(random_source& random, double slowness) {
+  std::vector<metrics::run_result> runs(5);
+  for (metrics::run_result& run : runs) {
     const double pace = slowness * (1 + 0.03 * (random.fraction() + random.fraction() - 1));
     run.duration_s = 1;
     run.requests.sent = run.requests.responses = static_cast<std::uint64_t>(10000 / pace);
@@ -176,4 +176,4 @@ TEST_CASE("compare stays quiet on one distribution, and flags a slowdown of 20%"
   CHECK(false_alarms <= 3);
 }
 
-}  // namespace cowrk::stats_test
+}  // namespace cowrk::metrics_test

@@ -15,10 +15,10 @@ namespace cowrk::test {
 template <class NextSize>
 std::vector<std::string> read_responses(std::string_view stream, NextSize next_size, bool keep = true,
                                         bool head_requests = false) {
-  using progress = http::response_reader::progress;
-  http::head_cache cache;
-  http::response_reader reader(cache);
-  http::kept_response kept;
+  using progress = wire::response_reader::progress;
+  wire::head_cache cache;
+  wire::response_reader reader(cache);
+  wire::kept_response kept;
   std::vector<std::string> seen;
   const auto note = [&] {
     seen.push_back(keep ? fmt::format("{} {}", kept.status, kept.body)
@@ -46,9 +46,9 @@ std::vector<std::string> read_responses(std::string_view stream, NextSize next_s
 /// "METHOD TARGET" for each request; then the status of a refusal, if there is one.
 template <class NextSize>
 std::vector<std::string> read_requests(std::string_view stream, NextSize next_size) {
-  using progress = http::request_reader::progress;
-  http::request_cache cache;
-  http::request_reader reader(cache);
+  using progress = wire::request_reader::progress;
+  wire::request_cache cache;
+  wire::request_reader reader(cache);
   std::vector<std::string> seen;
   while (!stream.empty()) {
     const std::string piece(stream.substr(0, next_size()));

@@ -46,12 +46,12 @@ TEST_CASE("a stream of responses reads the same wherever it is split") {
 }
 
 TEST_CASE("a cached head is not reused for another kind of request") {
-  http::head_cache cache;
-  http::response_reader reader(cache);
+  wire::head_cache cache;
+  wire::response_reader reader(cache);
   std::string_view input =
       "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
-  CHECK(reader.read(input, true, nullptr) == http::response_reader::progress::complete);
-  CHECK(reader.read(input, false, nullptr) == http::response_reader::progress::complete);
+  CHECK(reader.read(input, true, nullptr) == wire::response_reader::progress::complete);
+  CHECK(reader.read(input, false, nullptr) == wire::response_reader::progress::complete);
   CHECK(input.empty());
 }
 
@@ -76,7 +76,7 @@ TEST_CASE("a head that differs from the last in one place reads as if it had com
 
 TEST_CASE("broken and endless responses are refused") {
   const std::string chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
-  const std::string endless(http::max_head_size + 5000, 'a');
+  const std::string endless(wire::max_head_size + 5000, 'a');
   const strings streams{"SSH-2.0",
                         "HTTP/1.1 2x0 OK\r\n\r\n",
                         "HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\n",
@@ -114,13 +114,13 @@ TEST_CASE("bad requests get their status") {
 
 TEST_CASE("a script's request text is framed") {
   const auto request =
-      http::view_request("PUT /a HTTP/1.1\r\ntransfer-encoding: Chunked\r\n\r\n2\r\nab\r\n0\r\n\r\nGET /");
+      wire::view_request("PUT /a HTTP/1.1\r\ntransfer-encoding: Chunked\r\n\r\n2\r\nab\r\n0\r\n\r\nGET /");
   REQUIRE(request);
   CHECK(request->decoded_body() == "ab");
   CHECK(request->body == "2\r\nab\r\n0\r\n\r\n");
-  CHECK_FALSE(http::view_request("GET / HTTP/1.1\r\n"));
-  CHECK_FALSE(http::view_request("hello\r\n\r\n"));
-  CHECK_FALSE(http::view_request("POST / HTTP/1.1\r\nContent-Length: 5\r\n\r\nab"));
+  CHECK_FALSE(wire::view_request("GET / HTTP/1.1\r\n"));
+  CHECK_FALSE(wire::view_request("hello\r\n\r\n"));
+  CHECK_FALSE(wire::view_request("POST / HTTP/1.1\r\nContent-Length: 5\r\n\r\nab"));
 }
 
 }  // namespace cowrk::http_test

@@ -10,7 +10,7 @@
 namespace cowrk::requests_test {
 
 using strings = std::vector<std::string>;
-using requests::context;
+using targets::context;
 
 std::string utf16(std::u16string_view text, bool big_endian) {
   std::string bytes;
@@ -33,19 +33,19 @@ TEST_CASE("a data file is read however it was saved") {
                "\"id\",\"user name\"\n\"1\",\"Zoë\"\nid,user name\n\"2\",\"a,b;c\"\n"}) {
     for (const strings& wanted : {strings{"id", "user name"}, strings{}}) {
       INFO(file << "with " << wanted.size() << " columns wanted");
-      const requests::data_table data(file, "users.csv", wanted);
+      const targets::data_table data(file, "users.csv", wanted);
       REQUIRE(data.size() == 2);
       CHECK(data.cell(0, data.column("id")) == "1");
       CHECK(data.cell(0, data.column("user name")) == "Zoë");
       CHECK(data.cell(1, data.column("user name")) == "a,b;c");
     }
   }
-  CHECK(requests::data_table("name\nDoe, J\nRoe, K\n", "one.csv", {"name"}).cell(1, 0) == "Roe, K");
+  CHECK(targets::data_table("name\nDoe, J\nRoe, K\n", "one.csv", {"name"}).cell(1, 0) == "Roe, K");
 }
 
 TEST_CASE("a data file that cannot be read for sure names its line and the cause") {
   const auto load = [](const std::string& file, const strings& wanted = {"a", "b"}) {
-    return requests::data_table(file, "f.csv", wanted).size();
+    return targets::data_table(file, "f.csv", wanted).size();
   };
   CHECK_REFUSED(load("a,c\n1,2\n"), "f.csv:1: no column is named 'b'");
   CHECK_REFUSED(load("a,b\n1,2\n1,2,3\n"), "f.csv:3: this row has 3 cells");
@@ -66,18 +66,18 @@ TEST_CASE("a target list is read however it was saved") {
                "\"GET\",\"/a?x=1,2\"\n\"POST\",\"http://localhost/b\",\"@my body.json\"\n"}) {
     INFO(file);
     strings seen;
-    for (const auto& entry : requests::parse_targets(file, "t"))
+    for (const auto& entry : targets::parse_targets(file, "t"))
       seen.push_back(entry.method + '|' + entry.location + '|' + entry.body_file);
     CHECK(seen == strings{"GET|/a?x=1,2|", "POST|http://localhost/b|my body.json"});
   }
-  CHECK_REFUSED(requests::parse_targets("GET api/x\n", "t"), "t:1: 'api/x' is not a URL or a path");
-  CHECK_REFUSED(requests::parse_targets("/a\n/b c\n", "t"), "t:2: unexpected 'c'");
-  CHECK_REFUSED(requests::parse_targets("# none\n", "t"), "no targets");
+  CHECK_REFUSED(targets::parse_targets("GET api/x\n", "t"), "t:1: 'api/x' is not a URL or a path");
+  CHECK_REFUSED(targets::parse_targets("/a\n/b c\n", "t"), "t:2: unexpected 'c'");
+  CHECK_REFUSED(targets::parse_targets("# none\n", "t"), "no targets");
 }
 
 std::string rendered(std::string_view text, context where) {
-  const requests::data_table data("v,n\n\"a \"\"b\"\"&/\n\",-1.5\n", "data", {});
-  requests::text_template compiled;
+  const targets::data_table data("v,n\n\"a \"\"b\"\"&/\n\",-1.5\n", "data", {});
+  targets::text_template compiled;
   compiled.append(text, where);
   std::vector<std::size_t> in_headers;
   compiled.bind(&data, in_headers);

@@ -7,7 +7,7 @@
 #include "net/tcp.hpp"
 #include "workloads/lua/lua_state.hpp"
 
-namespace cowrk::script {
+namespace cowrk::lua {
 namespace {
 
 constexpr const char* address_type = "wrk.addr";
@@ -117,15 +117,15 @@ int thread_set_address(lua_State* lua) {
 }
 
 int lookup(lua_State* lua) {
-  const load::plan& plan = owner_of(lua).run().plan;
+  const engine::plan& plan = owner_of(lua).run().plan;
   const std::string host = luaL_checkstring(lua, 1);
   const std::string service = luaL_checkstring(lua, 2);
   // The run's own server is reached as the flags say: by --connect-to, a proxy or a Unix socket.
   const bool own =
       host == plan.url.server.host &&
       (service == typed_port(plan.url) || (typed_port(plan.url).empty() && service == plan.url.scheme));
-  const std::vector<net::address> found =
-      own ? load::resolve_route(plan, plan.url).addresses : net::resolve(host, service, plan.network.family);
+  const std::vector<net::address> found = own ? engine::resolve_route(plan, plan.url).addresses
+                                              : net::resolve(host, service, plan.network.family);
   lua_newtable(lua);
   for (std::size_t i = 0; i < found.size(); ++i) {
     push_address(lua, found[i]);
@@ -135,7 +135,7 @@ int lookup(lua_State* lua) {
 }
 
 int connect(lua_State* lua) {
-  const int failure = load::try_address(owner_of(lua).run().plan, address_argument(lua, 1));
+  const int failure = engine::try_address(owner_of(lua).run().plan, address_argument(lua, 1));
   if (failure != 0) owner_of(lua).connect_failure = failure;
   lua_pushboolean(lua, failure == 0 ? 1 : 0);
   return 1;
@@ -209,4 +209,4 @@ void push_natives(lua_state& owner) {
   lua_setfield(lua, -2, "all_addresses");
 }
 
-}  // namespace cowrk::script
+}  // namespace cowrk::lua

@@ -7,7 +7,7 @@ namespace cowrk {
 
 embedded_files lua_prelude();
 
-namespace script {
+namespace lua {
 namespace {
 
 constexpr const char* prelude_name = "=wrk";
@@ -54,7 +54,7 @@ lua_state::lua_state(lua_run& run, std::string path, std::string_view source)
 
 void lua_state::push_defaults() const {
   lua_State* const lua = get();
-  const load::plan& plan = run_.plan;
+  const engine::plan& plan = run_.plan;
   lua_newtable(lua);
   set_field(lua, "scheme", plan.url.scheme);
   set_field(lua, "host", plan.url.server.host);
@@ -64,7 +64,7 @@ void lua_state::push_defaults() const {
   if (plan.body) set_field(lua, "body", *plan.body);
 
   lua_newtable(lua);
-  const bool own_host = http::find_field(plan.fields, "host") != nullptr;
+  const bool own_host = wire::find_field(plan.fields, "host") != nullptr;
   std::map<std::string, std::string> headers;
   for (const auto& [name, value] : plan.request_to(plan.url).fields) {
     // A table holds one value for a name, so repeats are joined as HTTP allows.
@@ -120,5 +120,5 @@ void lua_state::throw_error() const {
   throw setup_error(message);
 }
 
-}  // namespace script
+}  // namespace lua
 }  // namespace cowrk

@@ -8,11 +8,11 @@
 
 #include "engine/plan.hpp"
 
-namespace cowrk::load {
+namespace cowrk::engine {
 class worker;
 }
 
-namespace cowrk::script {
+namespace cowrk::lua {
 
 class lua_state;
 
@@ -21,13 +21,13 @@ struct lua_run {
   struct thread {
     std::unique_ptr<lua_state> state;
     /// Null once the run is over.
-    load::worker* worker = nullptr;
+    engine::worker* worker = nullptr;
     net::address address;
     bool is_building_request = false;
     bool was_stopped = false;
   };
 
-  load::plan plan;
+  engine::plan plan;
   std::vector<thread> threads;
 };
 
@@ -99,4 +99,4 @@ void set_number(lua_State* lua, const char* name, Number number) {
 /// The URL's port as typed; empty if it has none.
 std::string typed_port(const net::url& url);
 
-}  // namespace cowrk::script
+}  // namespace cowrk::lua

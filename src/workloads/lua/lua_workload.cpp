@@ -6,11 +6,11 @@
 #include "engine/worker.hpp"
 #include "workloads/lua/lua_state.hpp"
 
-namespace cowrk::script {
+namespace cowrk::lua {
 namespace {
 
 /// What wrk refuses in the one request that it checks, beyond what framing needs.
-void require_well_formed(const http::request_view& request) {
+void require_well_formed(const wire::request_view& request) {
   if (std::any_of(request.target.begin(), request.target.end(),
                   [](char c) { return c == ' ' || is_control(c); })) {
     fail("its target {} holds a space or a control character", quote(request.target));
@@ -23,9 +23,9 @@ void require_well_formed(const http::request_view& request) {
   }
 }
 
-class lua_requests final : public load::request_loop, private load::response_listener {
+class lua_requests final : public engine::request_loop, private engine::response_listener {
  public:
-  lua_requests(load::worker& owner, lua_run& run)
+  lua_requests(engine::worker& owner, lua_run& run)
       : request_loop(owner), run_(run), script_(*run.threads[owner.index()].state) {
     has_delay_ = script_.has_function("delay") && !owner.plan().paced();
     if (script_.has_function("response")) listener_ = this;
@@ -39,12 +39,12 @@ class lua_requests final : public load::request_loop, private load::response_lis
   ~lua_requests() override { run_.threads[owner_.index()].worker = nullptr; }
 
  private:
-  void complete(stats::run_result& result) override {
+  void complete(metrics::run_result& result) override {
     if (!has_delay_ && owner_.plan().paced() && script_.has_function("delay"))
       result.warnings.emplace_back("delay() was not called: as in wrk2, the rate alone sets the pace");
   }
 
-  void fill(load::request_batch& batch, std::size_t wanted) override {
+  void fill(engine::request_batch& batch, std::size_t wanted) override {
     if (is_fixed_) {
       if (batch.slots.size() != fixed_.slots.size()) batch.slots = fixed_.slots;
       batch.text = fixed_.storage;
@@ -61,7 +61,7 @@ class lua_requests final : public load::request_loop, private load::response_lis
     batch.text = batch.storage;
   }
 
-  void append_request(load::request_batch& batch, bool strictly) {
+  void append_request(engine::request_batch& batch, bool strictly) {
     lua_State* const lua = script_.get();
     if (!script_.push_function("request")) script_.push_wrk("request");
     script_.call(0, 1);
@@ -78,7 +78,7 @@ class lua_requests final : public load::request_loop, private load::response_lis
       if (bytes == nullptr) fail("it is a {} value, not a string", type);
       const std::string_view text = batch.storage;
       do {
-        const result<http::request_view> request = http::view_request(text.substr(end));
+        const result<wire::request_view> request = wire::view_request(text.substr(end));
         if (!request) fail("{}: {}", request.error().cause(), quote(text.substr(end, 60)));
         if (strictly) require_well_formed(*request);
         end = std::min(text.find_first_not_of("\r\n", end + request->size()), text.size());
@@ -97,12 +97,12 @@ class lua_requests final : public load::request_loop, private load::response_lis
     return milliseconds > 0 ? from_seconds(milliseconds / 1000) : duration{};
   }
 
-  void on_response(http::kept_response& response) override {
+  void on_response(wire::kept_response& response) override {
     lua_State* const lua = script_.get();
     if (owner_.is_over() || !script_.push_function("response")) return;
     lua_pushinteger(lua, response.status);
     lua_createtable(lua, 0, 8);
-    http::for_each_field(response.head, [&](std::string_view name, std::string_view value) {
+    wire::for_each_field(response.head, [&](std::string_view name, std::string_view value) {
       push_text(lua, name);
       push_text(lua, value);
       lua_rawset(lua, -3);
@@ -117,11 +117,11 @@ class lua_requests final : public load::request_loop, private load::response_lis
 
   lua_run& run_;
   const lua_state& script_;
-  load::request_batch fixed_;
+  engine::request_batch fixed_;
   bool is_fixed_;
 };
 
-void push_statistics(const lua_state& script, const stats::histogram& samples, bool as_wrk2) {
+void push_statistics(const lua_state& script, const metrics::histogram& samples, bool as_wrk2) {
   lua_State* const lua = script.get();
   script.push_helper("statistics");
   lua_newtable(lua);
@@ -130,10 +130,10 @@ void push_statistics(const lua_state& script, const stats::histogram& samples, b
   set_number(lua, "mean", samples.mean());
   set_number(lua, "stdev", samples.stdev());
   set_number(lua, "count", samples.count());
-  for (const auto column : {&stats::histogram::bucket::value, &stats::histogram::bucket::count}) {
+  for (const auto column : {&metrics::histogram::bucket::value, &metrics::histogram::bucket::count}) {
     lua_newtable(lua);
     int index = 0;
-    for (const stats::histogram::bucket& entry : samples.buckets()) {
+    for (const metrics::histogram::bucket& entry : samples.buckets()) {
       lua_pushnumber(lua, static_cast<lua_Number>(entry.*column));
       lua_rawseti(lua, -2, ++index);
     }
@@ -142,7 +142,7 @@ void push_statistics(const lua_state& script, const stats::histogram& samples, b
   script.call(4, 1);
 }
 
-void push_summary(lua_State* lua, const stats::run_result& result) {
+void push_summary(lua_State* lua, const metrics::run_result& result) {
   lua_newtable(lua);
   set_number(lua, "duration", to_microseconds(from_seconds(result.duration_s)));
   set_number(lua, "requests", result.requests.responses);
@@ -156,15 +156,15 @@ void push_summary(lua_State* lua, const stats::run_result& result) {
   lua_setfield(lua, -2, "errors");
 }
 
-class lua_workload final : public load::workload {
+class lua_workload final : public engine::workload {
  public:
   lua_workload(const std::string& path, std::vector<std::string> args)
       : path_(path), source_(read_file(path)), args_(std::move(args)) {}
 
  private:
-  std::vector<load::route> begin(const load::plan& plan) override {
+  std::vector<engine::route> begin(const engine::plan& plan) override {
     run_.threads.clear();
-    run_.threads.resize(load::local_threads(plan));
+    run_.threads.resize(engine::local_threads(plan));
     run_.plan = plan;
     main_ = std::make_unique<lua_state>(run_, path_, source_);
 
@@ -183,14 +183,14 @@ class lua_workload final : public load::workload {
     }
     lua_pop(lua, 1);
     if (addresses.empty()) {
-      load::fail_to_connect(
+      engine::fail_to_connect(
           plan, plan.url,
           main_->connect_failure != 0 ? describe_errno(main_->connect_failure) : "wrk.addrs is empty");
     }
-    return {load::route_through(plan, plan.url, std::move(addresses))};
+    return {engine::route_through(plan, plan.url, std::move(addresses))};
   }
 
-  std::unique_ptr<load::thread_load> prepare(load::worker& owner) override {
+  std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     lua_run::thread& thread = run_.threads[owner.index()];
     thread = {std::make_unique<lua_state>(run_, path_, source_), &owner, owner.route_at(0).addresses.front()};
     lua_State* const lua = thread.state->get();
@@ -212,7 +212,7 @@ class lua_workload final : public load::workload {
     return std::make_unique<lua_requests>(owner, run_);
   }
 
-  void conclude(const stats::run_result& result) override {
+  void conclude(const metrics::run_result& result) override {
     if (!main_->push_function("done")) return;
     push_summary(main_->get(), result);
     push_statistics(*main_, result.latency, result.paced);
@@ -230,8 +230,8 @@ class lua_workload final : public load::workload {
 
 }  // namespace
 
-std::unique_ptr<load::workload> make_lua_workload(const std::string& path, std::vector<std::string> args) {
+std::unique_ptr<engine::workload> make_lua_workload(const std::string& path, std::vector<std::string> args) {
   return std::make_unique<lua_workload>(path, std::move(args));
 }
 
-}  // namespace cowrk::script
+}  // namespace cowrk::lua

@@ -19,7 +19,7 @@ namespace cowrk {
 
 embedded_files public_headers();
 
-namespace script {
+namespace scenarios {
 namespace {
 
 namespace fs = std::filesystem;
@@ -186,5 +186,5 @@ built_scenario build_scenario(const std::string& source) {
   return {entry.path("scenario.so"), std::move(lock)};
 }
 
-}  // namespace script
+}  // namespace scenarios
 }  // namespace cowrk

@@ -4,7 +4,7 @@
 
 #include "core/descriptor.hpp"
 
-namespace cowrk::script {
+namespace cowrk::scenarios {
 
 struct built_scenario {
   std::string library;
@@ -15,4 +15,4 @@ struct built_scenario {
 /// Compiles `source`, an absolute path, unless the cache holds a build of the same files by the same tools.
 built_scenario build_scenario(const std::string& source);
 
-}  // namespace cowrk::script
+}  // namespace cowrk::scenarios

@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 
-namespace cowrk::script {
+namespace cowrk::scenarios {
 namespace {
 
 struct token {
@@ -100,4 +100,4 @@ std::vector<risky_await> find_risky_awaits(std::string_view source) {
   return found;
 }
 
-}  // namespace cowrk::script
+}  // namespace cowrk::scenarios

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cowrk::script {
+namespace cowrk::scenarios {
 
 struct risky_await {
   std::size_t line;
@@ -14,4 +14,4 @@ struct risky_await {
 /// Finds the uses of co_await that GCC 12 may compile wrongly, without a warning of its own.
 std::vector<risky_await> find_risky_awaits(std::string_view source);
 
-}  // namespace cowrk::script
+}  // namespace cowrk::scenarios

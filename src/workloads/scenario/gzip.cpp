@@ -31,7 +31,7 @@ result<std::string> gunzip(std::string_view packed, std::size_t limit) {
     if (status == Z_STREAM_END && inflater.avail_in > 0) status = inflateReset(&inflater);
   }
   inflateEnd(&inflater);
-  if (!fits) return http::body_too_large;
+  if (!fits) return wire::body_too_large;
   if (status != Z_STREAM_END) return error("malformed_gzip");
   return plain;
 }

@@ -29,8 +29,8 @@ http_client::http_client(user_state& user) : user_(user), trip_(user.thread.work
   trip_.batch.slots.resize(1);
 }
 
-task<http::response> http_client::send(load::step_index step, const http::request& request) {
-  load::worker& worker = user_.thread.worker;
+task<http::response> http_client::send(engine::step_index step, const http::request& request) {
+  engine::worker& worker = user_.thread.worker;
   if (worker.quota() == 0) co_await worker.park();
 
   std::unique_ptr<net::url> elsewhere;
@@ -57,10 +57,10 @@ task<http::response> http_client::send(load::step_index step, const http::reques
   co_return reply;
 }
 
-error http_client::prepare(load::step_index step, const http::request& request, const destination& to) {
+error http_client::prepare(engine::step_index step, const http::request& request, const destination& to) {
   if (!to.server->is_http())
     fail("an HTTP request needs an http:// or https:// URL, not {}://", to.server->scheme);
-  load::request_batch& batch = trip_.batch;
+  engine::request_batch& batch = trip_.batch;
   try {
     batch.route = to.is_home ? 0 : user_.thread.worker.route_to(*to.server);
   } catch (const setup_error& problem) {
@@ -97,26 +97,26 @@ void http_client::write_request(const http::request& request, const destination&
 
   for (const auto& [name, value] : request.headers_) add(name, value);
   const bool typed = !request.content_type_.empty();
-  if (typed && http::find_field(request.headers_, "content-type") == nullptr)
+  if (typed && wire::find_field(request.headers_, "content-type") == nullptr)
     add("Content-Type", request.content_type_);
   for (const auto& [name, value] : user_.thread.worker.plan().fields) {
-    const bool replaced = http::find_field(request.headers_, name) != nullptr ||
+    const bool replaced = wire::find_field(request.headers_, name) != nullptr ||
                           (typed && equals_ignoring_case(name, "content-type"));
     if (!replaced && (to.is_home || !is_bound_to_origin(name))) add(name, value);
   }
   if (!has_host) text.append("Host: ").append(to.server->authority).append("\r\n");
   if (!has_authorization && !to.server->credentials.empty())
-    add("Authorization", http::basic_credentials(to.server->credentials));
+    add("Authorization", wire::basic_credentials(to.server->credentials));
   if (!cookie_header.empty()) text.append("Cookie: ").append(cookie_header).append("\r\n");
 
-  if (request.body_ || chunked || http::expects_body(request.method_)) {
-    http::append_framed_body(text, request.body_ ? std::string_view(*request.body_) : "", chunked);
+  if (request.body_ || chunked || wire::expects_body(request.method_)) {
+    wire::append_framed_body(text, request.body_ ? std::string_view(*request.body_) : "", chunked);
   } else {
     text += "\r\n";
   }
 }
 
-void http_client::on_response(http::kept_response& response) {
+void http_client::on_response(wire::kept_response& response) {
   reply_->status_ = response.status;
   reply_->head_ = std::move(response.head);
   reply_->body_ = std::move(response.body);
@@ -124,9 +124,9 @@ void http_client::on_response(http::kept_response& response) {
 }
 
 /// Stores the cookies and decodes the body.
-void http_client::digest(load::step_index step, const destination& from, http::response& reply) {
+void http_client::digest(engine::step_index step, const destination& from, http::response& reply) {
   bool packed = false;
-  http::for_each_field(reply.head_, [&](std::string_view name, std::string_view value) {
+  wire::for_each_field(reply.head_, [&](std::string_view name, std::string_view value) {
     if (equals_ignoring_case(name, "set-cookie")) {
       cookies.store(value, site_of(*from.server, from.target), std::time(nullptr));
     } else if (equals_ignoring_case(name, "content-encoding")) {
@@ -134,7 +134,7 @@ void http_client::digest(load::step_index step, const destination& from, http::r
     }
   });
   if (packed && !reply.body_.empty()) {
-    result<std::string> plain = scenarios::gunzip(reply.body_, http::max_kept_body_size);
+    result<std::string> plain = scenarios::gunzip(reply.body_, wire::max_kept_body_size);
     reply.body_ = std::move(*plain);
     if (!plain) count_failure(step, reply, plain.error());
   }
@@ -143,12 +143,13 @@ void http_client::digest(load::step_index step, const destination& from, http::r
   user_.trace("! ", reply.error_.cause());
 }
 
-void http_client::count_failure(load::step_index step, http::response& reply, error cause) {
+void http_client::count_failure(engine::step_index step, http::response& reply, error cause) {
   reply.error_ = cause;
-  user_.thread.worker.records(user_.counts_now()).fault_of(step, load::fault::read, cause);
+  user_.thread.worker.records(user_.counts_now()).fault_of(step, engine::fault::read, cause);
 }
 
-task<http::response> http_client::follow(load::step_index step, http::request request, http::response reply) {
+task<http::response> http_client::follow(engine::step_index step, http::request request,
+                                         http::response reply) {
   net::url place = net::resolve_reference(user_.thread.worker.plan().url, request.target_);
   for (unsigned left = std::exchange(request.redirects_, 0);
        is_redirect(reply.status_) && !reply.header("location").empty(); --left) {

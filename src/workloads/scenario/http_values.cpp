@@ -27,7 +27,7 @@ const boost::json::value* look_up(std::shared_ptr<const detail::json_document>& 
 }  // namespace
 
 request::request(std::string_view method, std::string_view target) : method_(method) {
-  if (!is_token(method)) fail("{} is not a method; write it like POST", quote(method));
+  if (!wire::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
   if (!target.starts_with('/') && target != "*" && !net::is_absolute_url(target)) target_ = "/";
   for (const char c : target.substr(0, target.find('#'))) {
     if (c == ' ' || is_control(c)) {
@@ -39,7 +39,7 @@ request::request(std::string_view method, std::string_view target) : method_(met
 }
 
 request& request::header(std::string_view name, std::string_view value) & {
-  require_valid_field(name, value);
+  wire::require_valid_field(name, value);
   headers_.emplace_back(name, value);
   return *this;
 }
@@ -58,7 +58,7 @@ request& request::form(std::string_view name, std::string_view value) & {
 request& request::json(std::string text) & { return body(std::move(text), "application/json"); }
 
 request& request::body(std::string bytes, std::string_view content_type) & {
-  require_valid_field("Content-Type", content_type);
+  wire::require_valid_field("Content-Type", content_type);
   body_ = std::move(bytes);
   content_type_ = content_type;
   return *this;
@@ -71,7 +71,7 @@ request& request::follow_redirects(unsigned at_most) & {
 
 std::string json_quote(std::string_view text) {
   std::string quoted = "\"";
-  requests::append_json_escaped(quoted, valid_utf8(text));
+  targets::append_json_escaped(quoted, valid_utf8(text));
   return quoted + '"';
 }
 
@@ -88,7 +88,7 @@ std::string_view response::header(std::string_view name) const {
 
 std::vector<std::string_view> response::headers(std::string_view name) const {
   std::vector<std::string_view> values;
-  for_each_field(head_, [&](std::string_view field, std::string_view value) {
+  wire::for_each_field(head_, [&](std::string_view field, std::string_view value) {
     if (equals_ignoring_case(field, name)) values.push_back(value);
   });
   return values;
@@ -96,8 +96,8 @@ std::vector<std::string_view> response::headers(std::string_view name) const {
 
 std::vector<std::pair<std::string_view, std::string_view>> response::headers() const {
   std::vector<std::pair<std::string_view, std::string_view>> fields;
-  for_each_field(head_,
-                 [&](std::string_view name, std::string_view value) { fields.emplace_back(name, value); });
+  wire::for_each_field(
+      head_, [&](std::string_view name, std::string_view value) { fields.emplace_back(name, value); });
   return fields;
 }
 

@@ -10,16 +10,16 @@
 #include "core/text.hpp"
 #include "workloads/scenario/build_cache.hpp"
 
-namespace cowrk::script {
+namespace cowrk::scenarios {
 namespace {
 
-scenarios::scenario_set open_library(const std::string& library, const std::string& shown) {
+scenario_set open_library(const std::string& library, const std::string& shown) {
   // Never closed: its functions are in use for as long as the process runs.
   if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
     fail("cannot load {}: {}", quote(shown),
          dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread.
   }
-  scenarios::scenario_set set = scenarios::take_registered();
+  scenario_set set = take_registered();
   if (set.scenarios.empty())
     fail("{} has no scenario; register one with COWRK_SCENARIO(function)", quote(shown));
   return set;
@@ -37,9 +37,9 @@ script_kind kind_of_script(const std::string& path) {
   return extension == ".so" || magic == "\177ELF" ? script_kind::built : script_kind::lua;
 }
 
-scenarios::scenario_set load_scenarios(const std::string& path) {
+scenario_set load_scenarios(const std::string& path) {
   // A library registers its scenarios only the first time that it is opened.
-  static std::map<std::string, scenarios::scenario_set> loaded;
+  static std::map<std::string, scenario_set> loaded;
   const std::string whole_path = std::filesystem::absolute(path).lexically_normal();
   if (const auto known = loaded.find(whole_path); known != loaded.end()) return known->second;
   if (kind_of_script(path) == script_kind::built)
@@ -48,4 +48,4 @@ scenarios::scenario_set load_scenarios(const std::string& path) {
   return loaded.emplace(whole_path, open_library(built.library, path)).first->second;
 }
 
-}  // namespace cowrk::script
+}  // namespace cowrk::scenarios

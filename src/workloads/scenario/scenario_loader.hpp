@@ -4,7 +4,7 @@
 
 #include "workloads/scenario/scenario_workload.hpp"
 
-namespace cowrk::script {
+namespace cowrk::scenarios {
 
 enum class script_kind : std::uint8_t { lua, source, built };
 
@@ -13,6 +13,6 @@ script_kind kind_of_script(const std::string& path);
 
 /// Loads a built scenario, or a source file that is first compiled into the user's cache.
 /// The compiler's messages go to standard error as they are. Throws a setup_error.
-scenarios::scenario_set load_scenarios(const std::string& path);
+scenario_set load_scenarios(const std::string& path);
 
-}  // namespace cowrk::script
+}  // namespace cowrk::scenarios

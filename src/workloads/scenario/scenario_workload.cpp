@@ -12,17 +12,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class scenario_users final : public load::thread_load {
+class scenario_users final : public engine::thread_load {
  public:
   /// With `once`, the user runs each scenario one time and the thread then stops.
-  scenario_users(load::worker& worker, const std::vector<scenario>& mix, const scenario_options& options,
-                 const requests::data_table* data, bool once)
+  scenario_users(engine::worker& worker, const std::vector<scenario>& mix, const scenario_options& options,
+                 const targets::data_table* data, bool once)
       : thread_{worker, options, {data}}, mix_(mix), progress_(mix.size()), once_(once) {
     for (const scenario& each : mix) total_weight_ += each.weight;
   }
 
-  task<> run_user(load::connection& line, std::uint64_t id) override {
-    load::worker& worker = thread_.worker;
+  task<> run_user(engine::connection& line, std::uint64_t id) override {
+    engine::worker& worker = thread_.worker;
     detail::user_state state(thread_, line, id);
     user actor(state);
     for (; once_ ? state.iteration < mix_.size() : worker.quota() > 0; ++state.iteration) {
@@ -47,7 +47,7 @@ class scenario_users final : public load::thread_load {
 
   [[nodiscard]] bool paces_requests() const override { return false; }
 
-  void complete(stats::run_result& result) override {
+  void complete(metrics::run_result& result) override {
     result.steps.resize(thread_.steps.size());
     for (const auto& [name, index] : thread_.steps) result.steps[index].name = name;
     result.scenario_checks = std::move(thread_.checks);
@@ -84,53 +84,53 @@ class scenario_users final : public load::thread_load {
   bool once_;
 };
 
-class scenario_workload final : public load::workload {
+class scenario_workload final : public engine::workload {
  public:
   scenario_workload(scenario_set set, scenario_options options,
-                    std::shared_ptr<const requests::data_table> data, bool once)
+                    std::shared_ptr<const targets::data_table> data, bool once)
       : set_(std::move(set)), options_(std::move(options)), data_(std::move(data)), once_(once) {}
 
  private:
-  std::vector<load::route> begin(const load::plan& run) override {
+  std::vector<engine::route> begin(const engine::plan& run) override {
     if (!set_.setups.empty()) run_setups(run);
     return workload::begin(run);
   }
 
   /// A run of its own, whose result is dropped.
-  void run_setups(const load::plan& run) {
+  void run_setups(const engine::plan& run) {
     scenario_set setups;
     for (scenario_function& setup : std::exchange(set_.setups, {}))
       setups.scenarios.emplace_back("set-up", std::move(setup));
     scenario_workload work(std::move(setups), options_, data_, true);
-    load::plan alone = run.for_one_user();
+    engine::plan alone = run.for_one_user();
     alone.length = 24h;
-    load::run_observer quiet;
-    const load::run_outcome outcome = load::run(alone, work, quiet);
+    engine::run_observer quiet;
+    const engine::run_outcome outcome = engine::run(alone, work, quiet);
     if (!outcome.failure.empty()) throw setup_error(outcome.failure);
     if (outcome.result.interrupted) fail("interrupted during the set-up");
-    for (const stats::check_tally& check : outcome.result.scenario_checks) {
+    for (const metrics::check_tally& check : outcome.result.scenario_checks) {
       if (check.failed > 0)
         fail("set-up: the check {} failed; --debug shows the responses", quote(check.name));
     }
   }
 
-  std::unique_ptr<load::thread_load> prepare(load::worker& owner) override {
+  std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     return std::make_unique<scenario_users>(owner, set_.scenarios, options_, data_.get(), once_);
   }
 
-  [[nodiscard]] bool connects_ahead(const load::plan& run) const override {
+  [[nodiscard]] bool connects_ahead(const engine::plan& run) const override {
     return run.url.is_http() && !once_;
   }
 
   scenario_set set_;
   scenario_options options_;
-  std::shared_ptr<const requests::data_table> data_;
+  std::shared_ptr<const targets::data_table> data_;
   bool once_;
 };
 
 }  // namespace
 
-std::unique_ptr<load::workload> make_scenario_workload(scenario_set set, scenario_options options) {
+std::unique_ptr<engine::workload> make_scenario_workload(scenario_set set, scenario_options options) {
   for (const scenario& each : set.scenarios) {
     if (!each.body) fail("scenario {} has no function", quote(each.name));
     if (!(each.weight >= 0 && std::isfinite(each.weight)))
@@ -138,10 +138,10 @@ std::unique_ptr<load::workload> make_scenario_workload(scenario_set set, scenari
   }
   std::erase_if(set.scenarios, [](const scenario& each) { return each.weight == 0; });
   if (set.scenarios.empty()) fail("there is no scenario to run; register one with COWRK_SCENARIO(function)");
-  std::shared_ptr<const requests::data_table> data;
+  std::shared_ptr<const targets::data_table> data;
   if (!options.data_file.empty()) {
-    data = std::make_shared<requests::data_table>(read_file(options.data_file), options.data_file,
-                                                  std::vector<std::string>{});
+    data = std::make_shared<targets::data_table>(read_file(options.data_file), options.data_file,
+                                                 std::vector<std::string>{});
   }
   const bool once = options.debug;
   return std::make_unique<scenario_workload>(std::move(set), std::move(options), std::move(data), once);

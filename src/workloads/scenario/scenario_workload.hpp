@@ -28,6 +28,6 @@ struct scenario_options {
 /// Throws a setup_error if some of it was built for another binary interface.
 scenario_set take_registered();
 
-std::unique_ptr<load::workload> make_scenario_workload(scenario_set set, scenario_options options);
+std::unique_ptr<engine::workload> make_scenario_workload(scenario_set set, scenario_options options);
 
 }  // namespace cowrk::scenarios

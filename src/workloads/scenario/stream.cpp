@@ -5,7 +5,7 @@
 namespace cowrk {
 
 task<error> detail::stream_state::receive_more(time_point until) {
-  if (buffered.size() > http::max_kept_body_size) co_return failed(http::body_too_large);
+  if (buffered.size() > wire::max_kept_body_size) co_return failed(wire::body_too_large);
   const std::size_t before = buffered.size();
   const error failure = co_await socket.recv(buffered, until);
   if (failure) co_return failed(failure);

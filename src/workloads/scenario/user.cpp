@@ -12,17 +12,17 @@ struct detail::timer_state {
   explicit timer_state(user_state& owner) : user(owner), trip(owner.thread.worker) {}
 
   user_state& user;
-  load::flight trip;
+  engine::flight trip;
 };
 
-detail::user_state::user_state(thread_state& shared, load::connection& own_line, std::uint64_t user_id)
+detail::user_state::user_state(thread_state& shared, engine::connection& own_line, std::uint64_t user_id)
     : thread(shared),
       line(own_line),
       id(user_id),
       random(shared.worker.plan().seed, {user_id, 2}),
       http(*this) {}
 
-load::ticket detail::user_state::take_ticket() {
+engine::ticket detail::user_state::take_ticket() {
   ticket.counted = counts_now();
   return std::exchange(ticket, {.counted = ticket.counted});
 }
@@ -55,7 +55,8 @@ void step_timer::stop(error failure) {
   if (!state_) return;
   const time_point now = clock::now();
   if (failure) {
-    state_->trip.fail(0, failure == errors::timeout ? load::fault::timeout : load::fault::read, failure, now);
+    state_->trip.fail(0, failure == errors::timeout ? engine::fault::timeout : engine::fault::read, failure,
+                      now);
   } else {
     state_->trip.respond(0, 0, never, now);
   }
@@ -107,7 +108,7 @@ bool user::check(std::string_view name, bool passed) {
     known = thread.check_indexes.emplace(name, thread.checks.size()).first;
     thread.checks.push_back({std::string(name)});
   }
-  stats::check_tally& tally = thread.checks[known->second];
+  metrics::check_tally& tally = thread.checks[known->second];
   if (state_.counts_now() && !thread.worker.is_over()) ++(passed ? tally.passed : tally.failed);
   state_.trace(passed ? "* check passed: " : "* check FAILED: ", name);
   return passed;
@@ -116,7 +117,7 @@ bool user::check(std::string_view name, bool passed) {
 namespace {
 
 /// Keeps a request that has no name alive until the task has run.
-task<http::response> send_owned(detail::http_client& client, load::step_index step, http::request request) {
+task<http::response> send_owned(detail::http_client& client, engine::step_index step, http::request request) {
   http::response reply = co_await client.send(step, request);
   co_return reply;
 }
@@ -124,16 +125,16 @@ task<http::response> send_owned(detail::http_client& client, load::step_index st
 }  // namespace
 
 task<http::response> user::send(step_id step, const http::request& request) {
-  return state_.http.send(static_cast<load::step_index>(step), request);
+  return state_.http.send(static_cast<engine::step_index>(step), request);
 }
 task<http::response> user::send(step_id step, http::request&& request) {
-  return send_owned(state_.http, static_cast<load::step_index>(step), std::move(request));
+  return send_owned(state_.http, static_cast<engine::step_index>(step), std::move(request));
 }
 task<http::response> user::send(const http::request& request) {
-  return send(step_id{load::no_step}, request);
+  return send(step_id{engine::no_step}, request);
 }
 task<http::response> user::send(http::request&& request) {
-  return send(step_id{load::no_step}, std::move(request));
+  return send(step_id{engine::no_step}, std::move(request));
 }
 
 std::string user::cookie(std::string_view name) const {
@@ -142,7 +143,7 @@ std::string user::cookie(std::string_view name) const {
 void user::clear_cookies() { state_.http.cookies.clear(); }
 
 void user::set_cookie(std::string_view name, std::string_view value) {
-  http::require_valid_field(name, value);
+  wire::require_valid_field(name, value);
   if (value.find(';') != std::string_view::npos)
     fail("the value of cookie {} holds a semicolon; escape it", name);
   state_.http.cookies.store(fmt::format("{}={}", name, value),
@@ -162,18 +163,18 @@ task<> user::think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds l
 }
 
 task<result<stream>> user::connect(std::string url) {
-  load::worker& worker = state_.thread.worker;
-  load::route& way = worker.route_at(url.empty() ? 0 : worker.route_to(net::parse_url(url)));
+  engine::worker& worker = state_.thread.worker;
+  engine::route& way = worker.route_at(url.empty() ? 0 : worker.route_to(net::parse_url(url)));
   stream opened;
   opened.state_ = std::make_unique<detail::stream_state>(state_);
-  const error failure = co_await load::dial(worker, way, opened.state_->socket);
+  const error failure = co_await engine::dial(worker, way, opened.state_->socket);
   state_.has_waited = true;
   if (!failure) {
     state_.backoff.after_success();
     co_return opened;
   }
   state_.trace("! ", failure.cause());
-  co_await state_.backoff.after_failure(worker, load::no_step, failure);
+  co_await state_.backoff.after_failure(worker, engine::no_step, failure);
   co_return failure;
 }
 
@@ -181,7 +182,7 @@ task<step_timer> user::start(step_id step) {
   if (state_.thread.worker.quota() == 0) co_await state_.thread.worker.park();
   auto timer = std::make_unique<detail::timer_state>(state_);
   state_.stream_failure = {};
-  timer->trip.batch.slots.push_back({.step = static_cast<load::step_index>(step)});
+  timer->trip.batch.slots.push_back({.step = static_cast<engine::step_index>(step)});
   timer->trip.open(state_.take_ticket());
   timer->trip.launch(0, 1, clock::now());
   co_return step_timer(std::move(timer));

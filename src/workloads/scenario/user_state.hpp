@@ -15,7 +15,7 @@ namespace cowrk::detail {
 struct user_state;
 
 struct data_cursor {
-  const requests::data_table* table = nullptr;
+  const targets::data_table* table = nullptr;
   std::uint64_t rows_taken = 0;
 };
 
@@ -24,20 +24,20 @@ struct thread_state {
   /// Bounds the memory when names are made from data by mistake.
   static constexpr std::size_t max_names = 1000;
 
-  load::worker& worker;
+  engine::worker& worker;
   const scenarios::scenario_options& options;
   data_cursor data;
-  std::map<std::string, load::step_index, std::less<>> steps;
+  std::map<std::string, engine::step_index, std::less<>> steps;
   std::map<std::string, std::size_t, std::less<>> check_indexes;
-  std::vector<stats::check_tally> checks;
+  std::vector<metrics::check_tally> checks;
 };
 
 /// Sends one user's requests.
-class http_client final : private load::response_listener {
+class http_client final : private engine::response_listener {
  public:
   explicit http_client(user_state& user);
 
-  task<http::response> send(load::step_index step, const http::request& request);
+  task<http::response> send(engine::step_index step, const http::request& request);
 
   scenarios::cookie_jar cookies;
 
@@ -49,23 +49,23 @@ class http_client final : private load::response_listener {
     bool is_home;
   };
 
-  error prepare(load::step_index step, const http::request& request, const destination& to);
+  error prepare(engine::step_index step, const http::request& request, const destination& to);
   void write_request(const http::request& request, const destination& to, std::string& text) const;
-  void on_response(http::kept_response& response) override;
-  void digest(load::step_index step, const destination& from, http::response& reply);
-  task<http::response> follow(load::step_index step, http::request request, http::response reply);
-  void count_failure(load::step_index step, http::response& reply, error cause);
+  void on_response(wire::kept_response& response) override;
+  void digest(engine::step_index step, const destination& from, http::response& reply);
+  task<http::response> follow(engine::step_index step, http::request request, http::response reply);
+  void count_failure(engine::step_index step, http::response& reply, error cause);
 
   user_state& user_;
-  load::flight trip_;
+  engine::flight trip_;
   http::response* reply_ = nullptr;
 };
 
 struct user_state {
-  user_state(thread_state& shared, load::connection& own_line, std::uint64_t user_id);
+  user_state(thread_state& shared, engine::connection& own_line, std::uint64_t user_id);
 
   /// The ticket for the next request. Only an iteration's first one has a due time.
-  load::ticket take_ticket();
+  engine::ticket take_ticket();
   [[nodiscard]] bool counts_now() const {
     return thread.worker.pacer() != nullptr ? ticket.counted : thread.worker.past_warmup();
   }
@@ -75,18 +75,18 @@ struct user_state {
   }
 
   thread_state& thread;
-  load::connection& line;
+  engine::connection& line;
   std::uint64_t id;
   std::uint64_t iteration = 0;
   random_source random;
-  load::ticket ticket;
+  engine::ticket ticket;
   /// Whether this iteration has waited for anything, or been answered.
   bool has_waited = false;
   /// How often this iteration has asked whether the run goes on.
   std::uint64_t running_calls = 0;
   /// The last failure of one of the user's streams, for a step timer that is dropped.
   error stream_failure;
-  load::connect_backoff backoff;
+  engine::connect_backoff backoff;
   http_client http;
 
  private:

@@ -4,7 +4,7 @@
 
 #include "workloads/targets/text_file.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 
 bool csv_reader::next() {
   while (!rest_.empty()) {
@@ -76,4 +76,4 @@ void csv_reader::read_quoted(std::string& cell) {
   }
 }
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

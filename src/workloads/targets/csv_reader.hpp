@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 
 /// Splits text into records as RFC 4180 does, but trims the cells that are not quoted.
 class csv_reader {
@@ -36,4 +36,4 @@ class csv_reader {
   std::string_view problem_;
 };
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

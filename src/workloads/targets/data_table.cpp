@@ -8,7 +8,7 @@
 #include "workloads/targets/csv_reader.hpp"
 #include "workloads/targets/text_file.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 namespace {
 
 using cell_list = std::vector<std::string>;
@@ -189,4 +189,4 @@ std::size_t data_table::column(std::string_view name) const {
 
 std::string data_table::place_of(std::size_t row) const { return fmt::format("{}:{}", name_, lines_[row]); }
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 
 /// The rows of a --data file.
 class data_table {
@@ -37,4 +37,4 @@ class data_table {
   std::vector<std::uint32_t> lines_;
 };
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

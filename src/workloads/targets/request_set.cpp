@@ -6,7 +6,7 @@
 #include "core/errors.hpp"
 #include "core/files.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 namespace {
 
 /// Each user may hold a connection to every origin.
@@ -14,7 +14,7 @@ constexpr std::size_t max_origins = 1000;
 
 class compiler {
  public:
-  compiler(const load::plan& plan, const request_options& options, request_set& set)
+  compiler(const engine::plan& plan, const request_options& options, request_set& set)
       : plan_(plan), options_(options), set_(set) {}
 
   void add(const target& entry) {
@@ -32,7 +32,7 @@ class compiler {
     const std::string& usual_method = entry.body_file.empty() || plan_.method != "GET" ? plan_.method : post_;
     const std::string& method = entry.method.empty() ? usual_method : entry.method;
     request.is_head = method == "HEAD";
-    request.chunked = http::is_chunked(plan_.fields);
+    request.chunked = wire::is_chunked(plan_.fields);
     request.body = body_for(entry, method, request.chunked);
     request.head.append_literal(method + ' ');
     append(request.head, path, context::url);
@@ -56,7 +56,7 @@ class compiler {
     if (!added) return known->second;
     if (origins_.size() > max_origins) fail("more than {} origins; split the file", max_origins);
     set_.origins.push_back(url);
-    const std::string head = http::format_open_head(plan_.request_to(url));
+    const std::string head = wire::format_open_head(plan_.request_to(url));
     field_lines_.push_back(head.substr(head.find('\n') + 1));
     return known->second;
   }
@@ -65,7 +65,7 @@ class compiler {
     // A line that names GET or HEAD does not take the body of -b along.
     const bool from_flags =
         entry.body_file.empty() && plan_.body && entry.method != "GET" && entry.method != "HEAD";
-    if (entry.body_file.empty() && !from_flags && !chunked && !http::expects_body(method)) return nullptr;
+    if (entry.body_file.empty() && !from_flags && !chunked && !wire::expects_body(method)) return nullptr;
     const text_template*& body = bodies_[from_flags ? "flags" : '@' + entry.body_file];
     if (body != nullptr) return body;
 
@@ -77,31 +77,31 @@ class compiler {
       text = read_file(std::filesystem::exists(beside, ignored) ? beside.string() : entry.body_file);
     }
     append(set_.bodies.emplace_back(), text,
-           context_of_body(http::find_field(plan_.fields, "content-type"), text));
+           context_of_body(wire::find_field(plan_.fields, "content-type"), text));
     return body = &set_.bodies.back();
   }
 
-  load::step_index step_of(const std::string& method, const std::string& location) {
+  engine::step_index step_of(const std::string& method, const std::string& location) {
     std::vector<std::string>& names = set_.target_names;
     std::string name = method + ' ' + net::mask_password(location);
     if (const auto known = steps_.find(name); known != steps_.end()) return known->second;
     if (names.size() < max_named_targets) {
-      steps_[name] = static_cast<load::step_index>(names.size());
+      steps_[name] = static_cast<engine::step_index>(names.size());
       names.push_back(std::move(name));
     } else if (names.size() == max_named_targets) {
       names.emplace_back("(other targets)");
     }
-    return static_cast<load::step_index>(names.size() - 1);
+    return static_cast<engine::step_index>(names.size() - 1);
   }
 
-  const load::plan& plan_;
+  const engine::plan& plan_;
   const request_options& options_;
   request_set& set_;
   const std::string post_ = "POST";
   std::map<std::string, std::uint32_t> origins_;
   std::vector<std::string> field_lines_;
   std::map<std::string, const text_template*> bodies_;
-  std::map<std::string, load::step_index> steps_;
+  std::map<std::string, engine::step_index> steps_;
 };
 
 /// A header has no way to escape a line break, so such a value is refused before the run.
@@ -109,7 +109,7 @@ void require_single_lines(const data_table& data, const std::vector<std::size_t>
   for (std::size_t row = 0; row < data.size(); ++row) {
     for (const std::size_t column : columns) {
       const std::string_view cell = data.cell(row, column);
-      if (http::is_field_value(cell)) continue;
+      if (wire::is_field_value(cell)) continue;
       fail("{}: {} holds a line break or a control character, and cannot go into a header",
            data.place_of(row), quote(cell));
     }
@@ -118,7 +118,7 @@ void require_single_lines(const data_table& data, const std::vector<std::size_t>
 
 }  // namespace
 
-request_set::request_set(const load::plan& plan, const request_options& options)
+request_set::request_set(const engine::plan& plan, const request_options& options)
     : random_order(options.random_order) {
   compiler builder(plan, options, *this);
   requests.reserve(options.targets.size());
@@ -147,4 +147,4 @@ request_set::request_set(const load::plan& plan, const request_options& options)
   if (data) require_single_lines(*data, in_headers);
 }
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

@@ -8,7 +8,7 @@
 #include "workloads/targets/target_list.hpp"
 #include "workloads/targets/text_template.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 
 /// Results are kept apart for this many targets; the rest share one row.
 inline constexpr std::size_t max_named_targets = 100;
@@ -28,7 +28,7 @@ struct compiled_request {
   /// Null if the request has no body at all.
   const text_template* body = nullptr;
   std::uint32_t origin = 0;
-  load::step_index step = load::no_step;
+  engine::step_index step = engine::no_step;
   bool is_head = false;
   bool chunked = false;
 };
@@ -36,7 +36,7 @@ struct compiled_request {
 /// Every request that a run without a script can send, ready to render.
 struct request_set {
   /// Throws a setup_error that names the file and line, or the flag.
-  request_set(const load::plan& plan, const request_options& options);
+  request_set(const engine::plan& plan, const request_options& options);
 
   std::vector<compiled_request> requests;
   std::deque<text_template> bodies;
@@ -47,6 +47,7 @@ struct request_set {
 };
 
 /// Sends the requests of a targets file, or templated ones.
-std::unique_ptr<load::workload> make_request_workload(const load::plan& plan, const request_options& options);
+std::unique_ptr<engine::workload> make_request_workload(const engine::plan& plan,
+                                                        const request_options& options);
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

@@ -4,18 +4,18 @@
 #include "engine/worker.hpp"
 #include "workloads/targets/request_set.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 namespace {
 
-class rendered_requests final : public load::request_loop {
+class rendered_requests final : public engine::request_loop {
  public:
-  rendered_requests(load::worker& owner, const request_set& set)
+  rendered_requests(engine::worker& owner, const request_set& set)
       : request_loop(owner), set_(set), random_(owner.plan().seed, {owner.part().offset, 1}) {
     if (std::gcd(owner.part().stride, set.requests.size()) > 1)
       rotation_period_ = std::lcm(owner.part().stride, set.requests.size());
   }
 
-  void complete(stats::run_result& result) override {
+  void complete(metrics::run_result& result) override {
     result.targets = std::exchange(result.steps, {});
     result.targets.resize(set_.target_names.size());
     for (std::size_t i = 0; i < result.targets.size(); ++i) result.targets[i].name = set_.target_names[i];
@@ -29,7 +29,7 @@ class rendered_requests final : public load::request_loop {
                : in_turn % choices;
   }
 
-  void fill(load::request_batch& batch, std::size_t wanted) override {
+  void fill(engine::request_batch& batch, std::size_t wanted) override {
     batch.storage.clear();
     batch.slots.clear();
     while (batch.slots.size() < wanted) {
@@ -49,11 +49,11 @@ class rendered_requests final : public load::request_loop {
     if (request.body == nullptr) {
       out += "\r\n";
     } else if (request.body->is_fixed()) {
-      http::append_framed_body(out, request.body->literal_text(), request.chunked);
+      wire::append_framed_body(out, request.body->literal_text(), request.chunked);
     } else {
       body_.clear();
       request.body->render(body_, values);
-      http::append_framed_body(out, body_, request.chunked);
+      wire::append_framed_body(out, body_, request.chunked);
     }
   }
 
@@ -66,19 +66,19 @@ class rendered_requests final : public load::request_loop {
   std::string body_;
 };
 
-class request_workload final : public load::workload {
+class request_workload final : public engine::workload {
  public:
-  request_workload(const load::plan& plan, const request_options& options) : set_(plan, options) {}
+  request_workload(const engine::plan& plan, const request_options& options) : set_(plan, options) {}
 
  private:
-  std::vector<load::route> begin(const load::plan& run) override {
-    std::vector<load::route> routes;
+  std::vector<engine::route> begin(const engine::plan& run) override {
+    std::vector<engine::route> routes;
     for (const net::url& origin : set_.origins)
-      load::keep_reachable(run, routes.emplace_back(load::resolve_route(run, origin)));
+      engine::keep_reachable(run, routes.emplace_back(engine::resolve_route(run, origin)));
     return routes;
   }
 
-  std::unique_ptr<load::thread_load> prepare(load::worker& owner) override {
+  std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     return std::make_unique<rendered_requests>(owner, set_);
   }
 
@@ -87,9 +87,9 @@ class request_workload final : public load::workload {
 
 }  // namespace
 
-std::unique_ptr<load::workload> make_request_workload(const load::plan& plan,
-                                                      const request_options& options) {
+std::unique_ptr<engine::workload> make_request_workload(const engine::plan& plan,
+                                                        const request_options& options) {
   return std::make_unique<request_workload>(plan, options);
 }
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

@@ -10,7 +10,7 @@
 #include "workloads/targets/csv_reader.hpp"
 #include "workloads/targets/text_file.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 namespace {
 
 bool is_usual_method(std::string_view word) {
@@ -67,7 +67,7 @@ bool is_title(std::string_view words) {
 target parse_target(std::string_view words) {
   target parsed;
   std::string_view word = take_word(words);
-  if (!is_location(word) && http::is_token(word) && !trim(words).empty()) {
+  if (!is_location(word) && wire::is_token(word) && !trim(words).empty()) {
     parsed.method = word;
     const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
     if (is_usual_method(word)) {
@@ -117,4 +117,4 @@ std::vector<target> parse_targets(std::string bytes, std::string_view name) {
   return targets;
 }
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

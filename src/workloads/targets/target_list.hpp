@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 
 /// One line of a --targets file.
 struct target {
@@ -19,4 +19,4 @@ struct target {
 /// Throws a setup_error that names the file, the line and the cause.
 std::vector<target> parse_targets(std::string bytes, std::string_view name);
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

@@ -8,7 +8,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 namespace {
 
 using namespace std::string_view_literals;
@@ -106,4 +106,4 @@ std::string_view trim_cell(std::string_view text) {
   return text;
 }
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

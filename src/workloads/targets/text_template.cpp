@@ -9,7 +9,7 @@
 #include "core/text.hpp"
 #include "net/url.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 namespace {
 
 bool is_json_literal(std::string_view text) {
@@ -195,4 +195,4 @@ void text_template::render(std::string& out, const template_values& values) cons
   out.append(literals_, copied);
 }
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets

@@ -8,7 +8,7 @@
 
 #include "workloads/targets/data_table.hpp"
 
-namespace cowrk::requests {
+namespace cowrk::targets {
 
 /// Where a value lands, which decides how it is escaped. `json` tells strings from bare values by itself.
 enum class context : std::uint8_t { raw, url, header, json, json_string, xml };
@@ -63,4 +63,4 @@ class text_template {
 /// Appends `text` escaped for the inside of a JSON string.
 void append_json_escaped(std::string& out, std::string_view text);
 
-}  // namespace cowrk::requests
+}  // namespace cowrk::targets
