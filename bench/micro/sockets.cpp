@@ -66,8 +66,8 @@ task<> connect_repeatedly(io::executor& loop, meter& turns) {
   test::listener server;
   io::socket listening(loop, std::move(server.fd));
   while (turns.next()) {
-    io::socket client(loop, std::move(*net::open_client_socket(server.address, nullptr)));
-    const error failure = co_await client.connect(server.address.get(), server.address.size);
+    io::socket client = std::move(*io::socket::open(loop, AF_INET));
+    const error failure = co_await client.connect(server.address.view());
     if (failure) fail("connect: {}", failure.cause());
     result<descriptor> accepted = co_await listening.accept();
     // A reset leaves no TIME_WAIT behind, which would use up the ports.

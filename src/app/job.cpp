@@ -58,7 +58,7 @@ class monitor final : public engine::run_observer {
     call_.out.start_logs(to_seconds(std::chrono::system_clock::now().time_since_epoch() + plan.warmup));
   }
 
-  void on_slice(const engine::slice& latest) override {
+  void on_slice(const metrics::slice& latest) override {
     if (progress_) progress_->add(latest);
   }
   void on_interval(const metrics::interval& ended) override { log(&ended); }

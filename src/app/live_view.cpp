@@ -49,7 +49,7 @@ live_view::~live_view() {
   if (!shown_.empty()) print_diagnostic(erase_line);
 }
 
-void live_view::add(const engine::slice& latest) {
+void live_view::add(const metrics::slice& latest) {
   responses_ += latest.responses;
   errors_ += latest.errors;
   if (latest.end_s <= latest.start_s) return;

@@ -20,7 +20,7 @@ class live_view {
   live_view& operator=(const live_view&) = delete;
   ~live_view();
 
-  void add(const engine::slice& latest);
+  void add(const metrics::slice& latest);
   void draw(duration elapsed);
 
  private:

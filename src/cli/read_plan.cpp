@@ -3,7 +3,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "net/tcp.hpp"
+#include "net/address.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -87,8 +87,10 @@ void read_run(const arguments& given, engine::plan& plan) {
 
 void read_request(const arguments& given, engine::plan& plan) {
   given.refuse_together("body", "body-file", "a request has one body");
-  given.read("body", plan.body, [](const std::string& text) { return text; });
-  given.read("body-file", plan.body, read_file);
+  given.read("body", plan.body,
+             [](const std::string& text) { return std::make_shared<const std::string>(text); });
+  given.read("body-file", plan.body,
+             [](const std::string& path) { return std::make_shared<const std::string>(read_file(path)); });
   if (plan.body) plan.method = "POST";
   given.each("method", [&](const std::string& method) {
     if (!wire::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
@@ -135,7 +137,7 @@ void read_protocol(const arguments& given, engine::plan& plan) {
   if (plan.http2 && plan.pipeline > 1) fail("--pipeline is for HTTP/1.1; with --http2 use --streams");
 }
 
-void read_network(const arguments& given, engine::network_options& network) {
+void read_network(const arguments& given, client::network_options& network) {
   for (const std::string_view name : {"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"}) {
     given.refuse_together("unix-socket", name, "a Unix socket has no IP address");
   }

@@ -1,7 +1,7 @@
 #include "cli/read_workload.hpp"
 
 #include "core/files.hpp"
-#include "engine/request_loop.hpp"
+#include "workloads/fixed/fixed_workload.hpp"
 #include "workloads/lua/lua_workload.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
 #include "workloads/targets/request_set.hpp"
@@ -86,7 +86,7 @@ std::unique_ptr<engine::workload> read_workload(const arguments& given, const en
   const bool templated = given.has("template") || given.has("data");
   const bool random_order = wants_random_order(given);
   if (templated) refuse_placeholders(given, "auth", "put the encoded credentials into a column, and use -H");
-  if (!templated && targets.empty()) return engine::make_fixed_workload();
+  if (!templated && targets.empty()) return fixed::make_fixed_workload();
   given.require_for("data", plan.url.is_http(), "an http:// or https:// URL");
   return targets::make_request_workload(
       plan, {std::move(targets), given.text("targets"), given.text("data"), templated, random_order});

@@ -1,14 +1,20 @@
 #include "client/channel.hpp"
 
-#include "engine/worker.hpp"
+namespace cowrk::client {
+namespace {
 
-namespace cowrk::engine {
+std::unique_ptr<channel> make_channel(context& thread, route& to) {
+  if (!to.url.is_http()) return make_echo_channel(thread, to);
+  return thread.options.http2 ? make_http2_channel(thread, to) : make_http1_channel(thread, to);
+}
 
-task<bool> channel::open_for(flight& trip, std::size_t first) {
+}  // namespace
+
+task<bool> channel::open_for(request_tracker& tracker, std::size_t first) {
   while (!is_open()) {
-    const error failure = co_await open(trip.batch.slots[first].step);
-    if (failure && !trip.insists) {
-      trip.give_up(first, failure);
+    const error failure = co_await open(tracker.request(first).step);
+    if (failure && !tracker.retries_connect) {
+      tracker.give_up(failure);
       co_return false;
     }
   }
@@ -17,13 +23,7 @@ task<bool> channel::open_for(flight& trip, std::size_t first) {
 
 void connection::add(std::size_t route_index) {
   channels_.resize(std::max(channels_.size(), route_index + 1));
-  route& way = owner_.route_at(route_index);
-  if (!way.url.is_http()) {
-    channels_[route_index] = make_echo_channel(owner_, way);
-  } else {
-    channels_[route_index] =
-        owner_.plan().http2 ? make_http2_channel(owner_, way) : make_http1_channel(owner_, way);
-  }
+  channels_[route_index] = make_channel(thread_, routes_[route_index]);
 }
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::client

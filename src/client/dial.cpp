@@ -1,12 +1,12 @@
 #include "client/dial.hpp"
 
-#include "engine/worker.hpp"
+#include "wire/response_reader.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::client {
 namespace {
 
-task<error> open_tunnel(const route& way, net::stream& stream, time_point deadline) {
-  error failure = co_await stream.send(way.tunnel_request, deadline);
+task<error> open_tunnel(const route& to, net::stream& stream, time_point deadline) {
+  error failure = co_await stream.send(to.tunnel_request, deadline);
   wire::head_cache cache;
   wire::response_reader reader(cache);
   while (!failure) {
@@ -27,24 +27,23 @@ task<error> open_tunnel(const route& way, net::stream& stream, time_point deadli
 
 }  // namespace
 
-task<error> dial(worker& owner, route& way, net::stream& stream) {
-  const time_point started = clock::now();
-  const time_point deadline = started + owner.plan().timeout;
-  // Numbered across the threads, so that they spread evenly over the addresses.
-  const std::uint64_t nth = owner.part().offset + way.connects++;
+task<error> dial(context& thread, route& to, net::stream& stream) {
+  const time_point started = thread.loop.now();
+  const time_point deadline = started + thread.options.timeout;
+  const std::uint64_t nth = thread.first_address + to.connects++;
   // A copy, since a script may change the route while the kernel still reads the address.
-  const net::address remote = way.addresses[nth % way.addresses.size()];
+  const net::address remote = to.addresses[nth % to.addresses.size()];
   error failure = co_await stream.connect(
-      remote, local_address_for(owner.plan(), remote, nth / way.addresses.size()), deadline);
-  if (!failure && !way.tunnel_request.empty()) failure = co_await open_tunnel(way, stream, deadline);
+      remote, local_address_for(thread.options.network, remote, nth / to.addresses.size()), deadline);
+  if (!failure && !to.tunnel_request.empty()) failure = co_await open_tunnel(to, stream, deadline);
 
-  const time_point connected = clock::now();
-  if (!failure) owner.records(true).totals.connect_time.record(to_microseconds(connected - started));
-  if (!failure && way.url.secure()) {
-    failure = co_await stream.start_tls(owner.tls(), way.url.server.host, connected + owner.plan().timeout);
-    metrics::run_result& totals = owner.records(true).totals;
+  const time_point connected = thread.loop.now();
+  if (!failure) thread.ledger.recorder(true).totals.connect_time.record(to_microseconds(connected - started));
+  if (!failure && to.url.secure()) {
+    failure = co_await stream.start_tls(thread.tls(), to.url.server.host, connected + thread.options.timeout);
+    metrics::run_result& totals = thread.ledger.recorder(true).totals;
     if (!failure) {
-      totals.handshake_time.record(to_microseconds(clock::now() - connected));
+      totals.handshake_time.record(to_microseconds(thread.loop.now() - connected));
       ++(stream.tls()->resumed() ? totals.resumed_handshakes : totals.full_handshakes);
     } else if (!failure.cause().starts_with("tls_")) {
       failure = named_error(fmt::format("tls handshake {}", failure.cause()));
@@ -54,10 +53,10 @@ task<error> dial(worker& owner, route& way, net::stream& stream) {
   co_return failure == errors::timeout ? error("connect_timeout") : failure;
 }
 
-io::waiter connect_backoff::after_failure(worker& owner, step_index step, error cause) {
-  owner.records_now().fault_of(step, fault::connect, cause);
+io::waiter connect_backoff::after_failure(context& thread, metrics::step_index step, error cause) {
+  thread.recorder_now().count_error(step, metrics::error_kind::connect, cause);
   failures_ = std::min(failures_ + 1, 7U);
-  return owner.loop().sleep_for(std::chrono::milliseconds(1U << (failures_ - 1)));
+  return thread.loop.sleep_for(std::chrono::milliseconds(1U << (failures_ - 1)));
 }
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::client

@@ -1,25 +1,23 @@
 #pragma once
 
+#include "client/context.hpp"
 #include "client/route.hpp"
-#include "metrics/recorder.hpp"
 #include "net/stream.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::client {
 
-class worker;
-
-/// Opens `stream` along `way`: TCP, then a proxy's tunnel, then TLS. Times each part.
+/// Opens `stream` along the route: TCP, then a proxy's tunnel, then TLS. Times each part.
 /// On failure the stream is closed and nothing is counted yet.
-task<error> dial(worker& owner, route& way, net::stream& stream);
+task<error> dial(context& thread, route& to, net::stream& stream);
 
 /// Counts failed connects, and spaces the attempts out so that a dead server cannot spin the thread.
 class connect_backoff {
  public:
-  io::waiter after_failure(worker& owner, step_index step, error cause);
+  io::waiter after_failure(context& thread, metrics::step_index step, error cause);
   void after_success() noexcept { failures_ = 0; }
 
  private:
   unsigned failures_ = 0;
 };
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::client

@@ -1,11 +1,11 @@
 // The channel for protocols whose replies come in the order of the requests: HTTP/1.1 and TCP echo.
 
 #include "client/channel.hpp"
-#include "engine/worker.hpp"
-#include "net/tcp.hpp"
+#include "io/background_task.hpp"
 #include "wire/echo_reader.hpp"
+#include "wire/request_writer.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::client {
 namespace {
 
 using namespace std::chrono_literals;
@@ -32,7 +32,7 @@ struct round {
   bool heard = false;
   /// The server has said that it will close.
   bool closing = false;
-  fault side = fault::read;
+  error_kind side = error_kind::read;
   error failure;
 
   [[nodiscard]] bool goes_on() const noexcept { return next < last && !closing && !failure; }
@@ -47,53 +47,54 @@ template <class Reader>
 class ordered_channel final : public channel {
  public:
   template <class... Args>
-  ordered_channel(worker& owner, route& way, Args&... reader_arguments)
-      : channel(owner, way), stream_(owner.loop()), reader_(reader_arguments...) {}
+  ordered_channel(context& thread, route& to, Args&... reader_arguments)
+      : channel(thread, to), stream_(thread.loop), reader_(reader_arguments...) {}
 
   [[nodiscard]] bool is_open() const override { return stream_.is_open(); }
 
   task<error> open(step_index step) override {
-    const error failure = co_await dial(owner_, route_, stream_);
+    const error failure = co_await dial(thread_, route_, stream_);
     if (failure) {
-      co_await backoff_.after_failure(owner_, step, failure);
+      co_await backoff_.after_failure(thread_, step, failure);
       co_return failure;
     }
     backoff_.after_success();
     reader_.reset();
     served_ = 0;
-    idle_since_ = clock::now();
-    if (owner_.plan().requests_per_connection == 1) stream_.socket().expect_short_life();
+    idle_since_ = thread_.loop.now();
+    if (thread_.options.requests_per_connection == 1) stream_.socket().expect_short_life();
     co_return error{};
   }
 
-  task<> exchange(flight& trip) override {
-    for (round turn; turn.next < trip.size();) {
-      time_point now = clock::now();
+  task<> exchange(request_tracker& tracker) override {
+    for (round current; current.next < tracker.size();) {
+      time_point now = thread_.loop.now();
       if (is_open() && closed_while_idle(now)) stream_.close();
       if (is_open() && now - idle_since_ > long_idle && stream_.socket().has_input()) {
-        co_await drop_idle_input(trip);
-        now = clock::now();
+        co_await drop_idle_input(tracker);
+        now = thread_.loop.now();
       }
       if (!is_open()) {
-        const bool opened = co_await open_for(trip, turn.next);
+        const bool opened = co_await open_for(tracker, current.next);
         if (!opened) break;
         now = idle_since_;
       }
 
-      begin(trip, turn, now);
+      begin(tracker, current, now);
       {
-        const result<std::size_t> sent = co_await stream_.send_some(trip.patience());
-        after_send(turn, sent);
+        const result<std::size_t> sent =
+            co_await stream_.send_some(tracker.send_deadline(), has_more_pieces());
+        after_send(current, sent);
       }
-      while (turn.goes_on()) {
-        const result<io::lease> received = co_await receive(trip, turn);
-        absorb(trip, turn, received);
+      while (current.goes_on()) {
+        const result<io::lease> received = co_await receive(tracker, current);
+        absorb(tracker, current, received);
       }
 
-      const bool ordinary = !turn.failure && !turn.closing && !stream_.sending() &&
+      const bool ordinary = !current.failure && !current.closing && !is_sending() &&
                             route_.reused_connections == route::reuse::works &&
-                            served_ < owner_.plan().requests_per_connection;
-      if (!ordinary) co_await wind_up(trip, turn);
+                            served_ < thread_.options.requests_per_connection;
+      if (!ordinary) co_await finish_round(tracker, current);
     }
   }
 
@@ -104,179 +105,200 @@ class ordered_channel final : public channel {
   }
 
   /// What came while no request was open would be taken for the next response. TLS's own messages are fine.
-  task<> drop_idle_input(flight& trip) {
+  task<> drop_idle_input(request_tracker& tracker) {
     while (is_open() && stream_.socket().has_input()) {
-      const result<io::lease> received = co_await stream_.socket().recv(clock::now() + closing_grace);
+      const result<io::lease> received = co_await stream_.socket().recv(thread_.loop.now() + closing_grace);
       const bool spoke = received && !trim(stream_.decode(*received)).empty();
-      if (spoke) trip.records().fault_of(no_step, fault::read, errors::unexpected_data);
+      if (spoke) tracker.recorder().count_error(no_step, error_kind::read, errors::unexpected_data);
       if (spoke || !received || stream_.ended()) stream_.close();
     }
   }
 
-  void begin(flight& trip, round& turn, time_point now) {
-    const std::uint64_t allowed = owner_.plan().requests_per_connection - served_;
-    turn = {.next = turn.next,
-            .last = turn.next + std::min<std::uint64_t>(trip.size() - turn.next, allowed),
-            .was_idle = served_ > 0 || now - idle_since_ > long_idle};
-    if constexpr (std::is_same_v<Reader, wire::echo_reader>) reader_.expect(trip.batch.range(0, 1));
-    if ((trip.listener != nullptr || route_.forwarded) && !extras_) extras_ = std::make_unique<extras>();
-    trip.launch(turn.next, turn.last, now);
-    stream_.count_writes_in(trip.records().totals.bytes_written);
-    stream_.socket().set_working_set(this, &trip);
-    stream_.stage(route_.forwarded ? in_absolute_form(trip.batch, turn)
-                                   : trip.batch.range(turn.next, turn.last));
+  void begin(request_tracker& tracker, round& current, time_point now) {
+    const std::uint64_t allowed = thread_.options.requests_per_connection - served_;
+    current = {.next = current.next,
+               .last = current.next + std::min<std::uint64_t>(tracker.size() - current.next, allowed),
+               .was_idle = served_ > 0 || now - idle_since_ > long_idle};
+    tracker.launch(current.next, current.last, now);
+    stream_.count_writes_in(tracker.recorder().totals.bytes_written);
+    stream_.socket().set_working_set(this, &tracker);
+    wire::spliced_text::reader pieces = route_.forwarded ? in_absolute_form(tracker.batch(), current)
+                                                         : tracker.batch().bytes(current.next, current.last);
+    stream_.stage(pieces.next());
+    if (!pieces.done() || extras_) made_extras().unstaged = pieces;
   }
 
-  std::string_view in_absolute_form(const request_batch& batch, const round& turn) {
-    std::string& text = extras_->forwarded_text;
+  wire::spliced_text::reader in_absolute_form(const wire::request_batch& batch, const round& current) {
+    wire::spliced_text& text = made_extras().forwarded_text;
     text.clear();
-    for (std::size_t i = turn.next; i < turn.last; ++i) {
-      std::string_view request = batch.range(i, i + 1);
-      text.append(take_until(request, ' ')).append(" ");
-      if (request.starts_with('/')) text.append("http://").append(route_.url.authority);
-      text.append(take_until(request, '\n')).append("\n").append(route_.proxy_field).append(request);
-    }
-    return text;
+    wire::append_in_absolute_form(text, batch, current.next, current.last, "http://" + route_.url.authority,
+                                  route_.proxy_field);
+    return text.read();
   }
 
-  void after_send(round& turn, const result<std::size_t>& sent) {
+  [[nodiscard]] bool has_more_pieces() const noexcept { return extras_ && !extras_->unstaged.done(); }
+  [[nodiscard]] bool is_sending() const noexcept { return extras_ && extras_->sender.running(); }
+
+  void after_send(round& current, const result<std::size_t>& sent) {
     if (!sent && sent.error() != errors::timeout) {
-      turn.side = fault::write;
-      turn.failure = sent.error();
+      current.side = error_kind::write;
+      current.failure = sent.error();
       return;
     }
     stream_.advance(*sent);
     // Reading has to go on meanwhile, or two full socket buffers would hold each other up for good.
-    if (stream_.has_unsent()) stream_.send_rest_in_background();
+    if (stream_.has_unsent() || has_more_pieces()) made_extras().sender.start(send_rest());
   }
 
-  io::recv_awaitable receive(const flight& trip, const round& turn) {
+  /// A failure needs no report of its own: the reader meets the same broken connection.
+  task<> send_rest() {
+    while (true) {
+      const error failure = co_await stream_.flush(never, has_more_pieces());
+      if (failure || !has_more_pieces()) break;
+      stream_.stage(extras_->unstaged.next());
+    }
+  }
+
+  io::recv_awaitable receive(const request_tracker& tracker, const round& current) {
     const bool large =
-        reader_.head().content_length >= large_body && trip.listener == nullptr && stream_.can_discard();
-    if (!large) return stream_.socket().recv(trip.deadline());
-    if (reader_.skippable() == 0) return stream_.socket().recv(trip.deadline(), head_read_size);
-    // One byte more than can come makes the read short, which tells epoll's executor that the socket is
+        reader_.head().content_length >= large_body && !reader_.delivers_body() && stream_.can_discard();
+    if (!large) return stream_.socket().recv(tracker.deadline());
+    if (reader_.skippable() == 0) return stream_.socket().recv(tracker.deadline(), head_read_size);
+    // Asking for one byte too many makes the read short, from which epoll's executor knows that the socket is
     // empty.
-    return stream_.socket().discard(reader_.skippable() + (turn.next + 1 == turn.last ? 1 : 0),
-                                    trip.deadline());
+    return stream_.socket().discard(reader_.skippable() + (current.next + 1 == current.last ? 1 : 0),
+                                    tracker.deadline());
   }
 
-  void absorb(flight& trip, round& turn, const result<io::lease>& received) {
-    const time_point now = idle_since_ = clock::now();
+  void absorb(request_tracker& tracker, round& current, const result<io::lease>& received) {
+    const time_point now = idle_since_ = thread_.loop.now();
     error ended = received.error();
     if (ended == errors::timeout) {
-      if (!trip.expire(now)) return;
-      turn.side = fault::timeout;
+      if (!tracker.expire(now)) return;
+      current.side = error_kind::timeout;
     } else if (!ended && received->bytes().empty()) {
-      absorb_discarded(trip, turn, received->size(), now);
+      absorb_discarded(tracker, current, received->size(), now);
     } else if (!ended) {
-      absorb_bytes(trip, turn, stream_.decode(*received), now);
+      absorb_bytes(tracker, current, stream_.decode(*received), now);
       ended = stream_.ended();
     }
-    if (!ended || !turn.goes_on()) return;
+    if (!ended || !current.goes_on()) return;
     if (ended == errors::connection_closed && reader_.ends_at_close()) {
-      complete(trip, turn, now);
-      turn.closing = true;
+      complete(tracker, current, now);
+      current.closing = true;
     } else {
-      turn.failure = ended;
+      current.failure = ended;
     }
   }
 
-  void absorb_discarded(flight& trip, round& turn, std::uint64_t size, time_point now) {
-    trip.records().totals.bytes_read += size;
+  void absorb_discarded(request_tracker& tracker, round& current, std::uint64_t size, time_point now) {
+    tracker.recorder().totals.bytes_read += size;
     const std::uint64_t body = std::min(size, reader_.skippable());
-    if (reader_.skip(body) == progress::complete) complete(trip, turn, now);
-    if (size > body) drop_surplus(trip, turn);
+    if (reader_.skip(body) == progress::complete) complete(tracker, current, now);
+    if (size > body) drop_surplus(tracker, current);
   }
 
-  void absorb_bytes(flight& trip, round& turn, std::string_view input, time_point now) {
-    trip.records().totals.bytes_read += input.size();
-    wire::kept_response* const kept = trip.listener != nullptr ? &extras_->response : nullptr;
-    while (!input.empty() && turn.goes_on()) {
-      turn.heard = true;
-      if (!reader_.started()) turn.first_byte = now;
-      const bool is_head = trip.batch.slots[turn.next].is_head;
+  void absorb_bytes(request_tracker& tracker, round& current, std::string_view input, time_point now) {
+    tracker.recorder().totals.bytes_read += input.size();
+    wire::response_sink* const sink = tracker.sinks != nullptr ? &tracker.sinks->at(0) : nullptr;
+    while (!input.empty() && current.goes_on()) {
+      current.heard = true;
+      if (!reader_.started()) current.first_byte = now;
+      const bool is_head = tracker.request(current.next).is_head;
+      if constexpr (std::is_same_v<Reader, wire::echo_reader>)
+        reader_.expect(tracker.batch().payload(tracker.request(current.next)).next());
       const std::size_t most =
-          kept == nullptr ? trip.batch.run_of_alike(turn.next, std::min(turn.last, turn.next + longest_run))
-                          : 0;
+          sink == nullptr
+              ? tracker.run_of_alike(current.next, std::min(current.last, current.next + longest_run))
+              : 0;
       if (const std::size_t count = reader_.read_repeats(input, is_head, most)) {
-        complete(trip, turn, now, count);
+        complete(tracker, current, now, count);
         continue;
       }
-      const progress state = reader_.read(input, is_head, kept);
-      if (state == progress::complete) complete(trip, turn, now);
-      if (state == progress::malformed) turn.failure = reader_.problem();
+      const progress state = reader_.read(input, is_head, sink);
+      if (state == progress::complete) complete(tracker, current, now);
+      if (state == progress::malformed) current.failure = reader_.problem();
     }
-    if (!turn.failure && !turn.closing && !input.empty() && !trim(input).empty()) drop_surplus(trip, turn);
+    if (!current.failure && !current.closing && !input.empty() && !trim(input).empty())
+      drop_surplus(tracker, current);
   }
 
   /// Bytes that answer no request would be taken for the next response.
-  static void drop_surplus(flight& trip, round& turn) {
-    trip.records().fault_of(no_step, fault::read, errors::unexpected_data);
-    turn.closing = true;
+  static void drop_surplus(request_tracker& tracker, round& current) {
+    tracker.recorder().count_error(no_step, error_kind::read, errors::unexpected_data);
+    current.closing = true;
   }
 
-  void complete(flight& trip, round& turn, time_point now, std::size_t count = 1) {
-    trip.respond(turn.next, reader_.head().status, turn.first_byte, now, count);
-    turn.next += count;
-    turn.closing = !reader_.head().keep_alive;
+  void complete(request_tracker& tracker, round& current, time_point now, std::size_t count = 1) {
+    tracker.respond(current.next, reader_.head().status, current.first_byte, now, count);
+    current.next += count;
+    current.closing = !reader_.head().keep_alive;
     served_ += count;
     if (served_ > 1) route_.reused_connections = route::reuse::works;
-    if (trip.listener != nullptr) trip.listener->on_response(extras_->response);
+    if (tracker.sinks != nullptr) tracker.sinks->at(0).on_end();
   }
 
   /// Everything but a round that simply succeeded on a connection that stays open.
-  task<> wind_up(flight& trip, round& turn) {
-    const bool resend = turn.closing || (turn.failure && closed_before_reading(trip, turn));
-    const time_point now = clock::now();
-    for (std::size_t i = turn.next; i < turn.last; ++i) {
+  task<> finish_round(request_tracker& tracker, round& current) {
+    const bool resend = current.closing || (current.failure && closed_before_reading(tracker, current));
+    const time_point now = thread_.loop.now();
+    for (std::size_t i = current.next; i < current.last; ++i) {
       if (resend) {
-        trip.withdraw(i);
+        tracker.requeue(i);
       } else {
-        trip.fail(i, turn.side, turn.failure, now);
+        tracker.fail(i, current.side, current.failure, now);
       }
     }
-    if (!resend) turn.next = turn.last;
+    if (!resend) current.next = current.last;
 
-    bool keep = !turn.failure && !turn.closing && served_ < owner_.plan().requests_per_connection;
+    bool keep = !current.failure && !current.closing && served_ < thread_.options.requests_per_connection;
     // A server may answer before it has read all of a large request.
-    if (stream_.sending()) co_await stream_.finish_sending(keep ? now + owner_.plan().timeout : now);
-    keep = keep && !stream_.has_unsent();
+    if (is_sending()) co_await extras_->sender.finish(keep ? now + thread_.options.timeout : now);
+    keep = keep && !stream_.has_unsent() && !has_more_pieces();
     if (keep && (unexplained_close_ || route_.reused_connections == route::reuse::server_closes)) {
-      keep = co_await stays_open(trip);
+      keep = co_await stays_open(tracker);
     }
     if (!keep) stream_.close();
   }
 
   /// Whether the server closed an idle connection, which is no error, rather than dropped a request.
-  bool closed_before_reading(const flight& trip, const round& turn) {
-    if (turn.heard || !turn.was_idle || !is_hang_up(turn.failure)) return false;
-    if (turn.side == fault::write) return true;
+  bool closed_before_reading(const request_tracker& tracker, const round& current) {
+    if (current.heard || !current.was_idle || !is_hang_up(current.failure)) return false;
+    if (current.side == error_kind::write) return true;
     // A FIN that does not acknowledge the request was sent before the request arrived.
-    if (turn.failure != errors::connection_reset && net::has_unacknowledged_bytes(stream_.socket().fd()))
+    if (current.failure != errors::connection_reset && stream_.socket().has_unacknowledged_bytes())
       return true;
     // A server that closes after each response, unannounced, looks like one that drops second requests.
     // `stays_open` tells them apart on the next connection.
     if (served_ != 1 || route_.reused_connections == route::reuse::works) return false;
-    if (clock::now() - trip.sent_at() > closing_grace) return false;
-    unexplained_close_ = turn.failure;
+    if (thread_.loop.now() - tracker.launched_at() > closing_grace) return false;
+    unexplained_close_ = current.failure;
     return true;
   }
 
-  task<bool> stays_open(flight& trip) {
-    const result<io::lease> received = co_await stream_.socket().recv(clock::now() + closing_grace);
+  task<bool> stays_open(request_tracker& tracker) {
+    const result<io::lease> received = co_await stream_.socket().recv(thread_.loop.now() + closing_grace);
     const bool open = received.error() == errors::timeout;
     const error earlier = std::exchange(unexplained_close_, {});
     route_.reused_connections = open ? route::reuse::works : route::reuse::server_closes;
-    if (open && earlier) trip.records().fault_of(no_step, fault::read, earlier);
+    if (open && earlier) tracker.recorder().count_error(no_step, error_kind::read, earlier);
     co_return open;
   }
 
-  /// Only scripts and proxies need these.
+  /// Only large requests and proxies need these.
   struct extras {
-    wire::kept_response response;
-    std::string forwarded_text;
+    explicit extras(io::executor& loop) : sender(loop) {}
+
+    io::background_task sender;
+    /// What follows the piece that is staged in the stream.
+    wire::spliced_text::reader unstaged;
+    wire::spliced_text forwarded_text;
   };
+
+  extras& made_extras() {
+    if (!extras_) extras_ = std::make_unique<extras>(thread_.loop);
+    return *extras_;
+  }
 
   net::stream stream_;
   Reader reader_;
@@ -288,12 +310,12 @@ class ordered_channel final : public channel {
 
 }  // namespace
 
-std::unique_ptr<channel> make_http1_channel(worker& owner, route& way) {
-  return std::make_unique<ordered_channel<wire::response_reader>>(owner, way, owner.last_head());
+std::unique_ptr<channel> make_http1_channel(context& thread, route& to) {
+  return std::make_unique<ordered_channel<wire::response_reader>>(thread, to, thread.last_head);
 }
 
-std::unique_ptr<channel> make_echo_channel(worker& owner, route& way) {
-  return std::make_unique<ordered_channel<wire::echo_reader>>(owner, way);
+std::unique_ptr<channel> make_echo_channel(context& thread, route& to) {
+  return std::make_unique<ordered_channel<wire::echo_reader>>(thread, to);
 }
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::client

@@ -1,116 +1,130 @@
 #include "client/request_tracker.hpp"
 
-#include "engine/worker.hpp"
+namespace cowrk::client {
 
-namespace cowrk::engine {
+request_tracker::request_tracker(context& thread)
+    : abort_on_timeout(thread.options.abort_on_timeout),
+      paced_(thread.ledger.paced()),
+      whole_batch_latency_(thread.options.batch_latency),
+      thread_(thread),
+      timeout_(thread.options.timeout) {}
 
-using state = request_slot::state;
-
-flight::flight(worker& owner)
-    : abort_on_timeout(owner.plan().abort_on_timeout),
-      paced_(owner.plan().paced()),
-      whole_batch_latency_(owner.plan().batch_latency),
-      owner_(owner),
-      timeout_(owner.plan().timeout) {}
-
-void flight::open(const ticket& right) {
-  recorder_ = &owner_.records(right.counted);
-  due_ = right.due;
+void request_tracker::open(const ticket& permit, const wire::request_batch& requests, std::size_t count) {
+  COWRK_ASSERT(recorder_ == nullptr && count <= requests.requests.size());
+  recorder_ = &thread_.ledger.recorder(permit.counted);
+  batch_ = &requests;
+  due_ = permit.due;
+  deadline_ = never;
   failure_ = {};
-  for (std::size_t i = 0; i < size(); ++i) {
-    batch.slots[i].now = state::queued;
-    batch.slots[i].timed_out = i < right.already_timed_out;
+  if (slots_.size() != count) slots_.resize(count);
+  std::fill(slots_.begin(), slots_.end(), slot{});
+  unended_ = count;
+  for (std::size_t i = 0; i < std::min(permit.already_timed_out, count); ++i) {
+    slots_[i].timed_out = true;
+    recorder_->attribute_error(request(i).step, error_kind::timeout, errors::timeout);
   }
-  owner_.flight_opened(*this, right.counted ? size() : 0);
+  if (permit.counted) thread_.ledger.take_quota(count);
+  thread_.ledger.batch_opened(*this);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory throws, and that ends the program.
-void flight::close() noexcept {
+void request_tracker::close() noexcept {
   if (recorder_ == nullptr) return;
-  const auto ended = [](const request_slot& slot) { return slot.now == state::ended; };
-  if (!std::all_of(batch.slots.begin(), batch.slots.end(), ended)) settle(clock::now());
+  if (unended_ > 0 && !thread_.ledger.is_closed()) count_open_requests(thread_.loop.now());
   recorder_ = nullptr;
-  owner_.flight_closed();
+  thread_.ledger.batch_closed();
 }
 
-void flight::settle(time_point end) {
+void request_tracker::count_open_requests(time_point end) {
   if (recorder_ == nullptr) return;
-  for (request_slot& slot : batch.slots) {
-    if (slot.now == state::sent) {
-      recorder_->count(slot.step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
-      if (end - origin_ >= timeout_) time_out(slot);
-      if (slot.timed_out) record_latency(slot, end);
-    } else if (slot.now == state::queued && due_ != never) {
-      count_unsent(slot, end);
+  for (std::size_t i = 0; i < size(); ++i) {
+    const slot& each = slots_[i];
+    if (each.state == phase::ended) continue;
+    if (each.first_sent != never) {
+      recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
+      if (end - clock_start(each) >= timeout_) time_out(i);
+      if (each.timed_out) record_latency(i, end);
+    } else if (due_ != never) {
+      count_unsent(i, end);
     }
   }
-  recorder_ = &owner_.records(false);
+  recorder_ = &thread_.ledger.recorder(false);
 }
 
-std::size_t flight::count_if_stuck(time_point counting_from, time_point now) {
-  if (recorder_ != &owner_.records(false) || sent_at_ >= counting_from || now < patience()) return 0;
-  const auto is_sent = [](const request_slot& slot) { return slot.now == state::sent; };
-  if (std::none_of(batch.slots.begin(), batch.slots.end(), is_sent)) return 0;
-  recorder_ = &owner_.records(true);
-  std::size_t count = 0;
-  for (request_slot& slot : batch.slots) {
-    if (slot.now != state::ended) ++count;
-    slot.timed_out = false;
-    if (!is_sent(slot)) continue;
-    recorder_->count(slot.step, [](metrics::tally& tally) { ++tally.requests.sent; });
-    time_out(slot);
+void request_tracker::adopt_if_stuck(time_point now) {
+  ledger& books = thread_.ledger;
+  if (recorder_ != &books.recorder(false) || launched_at_ >= books.counting_from() || now < send_deadline())
+    return;
+  const auto is_sent = [](const slot& each) { return each.state == phase::sent; };
+  if (std::none_of(slots_.begin(), slots_.end(), is_sent)) return;
+  recorder_ = &books.recorder(true);
+  books.take_quota(unended_);
+  for (std::size_t i = 0; i < size(); ++i) {
+    slots_[i].timed_out = false;
+    if (slots_[i].state == phase::ended || slots_[i].first_sent == never) continue;
+    recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.sent; });
+    time_out(i);
   }
-  return count;
 }
 
-void flight::count_unsent(request_slot& slot, time_point now) {
-  recorder_->count(slot.step, [](metrics::tally& tally) { ++tally.requests.unsent; });
+void request_tracker::count_unsent(std::size_t index, time_point now) {
+  recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.unsent; });
   if (due_ == never) return;
-  if (now - due_ >= timeout_) time_out(slot);
-  if (slot.timed_out) recorder_->latency(slot.step, now - due_);
+  if (now - due_ >= timeout_) time_out(index);
+  if (slots_[index].timed_out) recorder_->latency(request(index).step, now - due_);
 }
 
-void flight::time_out(request_slot& slot) {
-  if (!std::exchange(slot.timed_out, true)) recorder_->fault_of(slot.step, fault::timeout, errors::timeout);
+void request_tracker::time_out(std::size_t index) {
+  if (!std::exchange(slots_[index].timed_out, true))
+    recorder_->count_error(request(index).step, error_kind::timeout, errors::timeout);
 }
 
-bool flight::expire(time_point now) {
-  for (request_slot& slot : batch.slots) {
-    if (slot.now == state::sent) time_out(slot);
+bool request_tracker::expire(time_point now) {
+  bool aborts = false;
+  deadline_ = never;
+  for (std::size_t i = 0; i < size(); ++i) {
+    const slot& each = slots_[i];
+    if (each.state != phase::sent) continue;
+    if (now - clock_start(each) >= timeout_) time_out(i);
+    if (is_to_be_aborted(i, now)) {
+      aborts = true;
+    } else if (!each.timed_out || abort_on_timeout) {
+      deadline_ = std::min(deadline_, (each.timed_out ? each.first_sent : clock_start(each)) + timeout_);
+    }
   }
-  // A request that was sent late still gets the whole timeout before it is given up.
-  deadline_ = abort_on_timeout ? patience() : never;
-  return now >= deadline_;
+  return aborts;
 }
 
-void flight::fail(std::size_t index, fault kind, error cause, time_point now) {
-  request_slot& slot = batch.slots[index];
-  slot.now = state::ended;
+void request_tracker::fail(std::size_t index, error_kind kind, error cause, time_point now) {
+  slot& each = slots_[index];
+  COWRK_ASSERT(each.state != phase::ended && each.first_sent != never);
+  each.state = phase::ended;
+  --unended_;
   failure_ = cause;
-  recorder_->count(slot.step, [](metrics::tally& tally) { ++tally.requests.failed; });
-  if (kind != fault::timeout) recorder_->fault_of(slot.step, kind, cause);
-  if (kind == fault::timeout || now - origin_ >= timeout_) time_out(slot);
-  if (slot.timed_out) record_latency(slot, now);
+  recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.failed; });
+  if (kind != error_kind::timeout) recorder_->count_error(request(index).step, kind, cause);
+  if (kind == error_kind::timeout || now - clock_start(each) >= timeout_) time_out(index);
+  if (each.timed_out) record_latency(index, now);
 }
 
-void flight::withdraw(std::size_t index) {
-  request_slot& slot = batch.slots[index];
-  slot.now = state::queued;
-  recorder_->count(slot.step, [](metrics::tally& tally) {
-    --tally.requests.sent;
-    ++tally.requests.resent;
-  });
+void request_tracker::requeue(std::size_t index) {
+  COWRK_ASSERT(slots_[index].state == phase::sent);
+  slots_[index].state = phase::queued;
 }
 
-void flight::give_up(std::size_t first, error cause) {
-  failure_ = cause;
-  const time_point now = clock::now();
-  for (std::size_t i = first; i < size(); ++i) {
-    request_slot& slot = batch.slots[i];
-    if (slot.now != state::queued) continue;
-    slot.now = state::ended;
-    count_unsent(slot, now);
+void request_tracker::give_up(error cause) {
+  const time_point now = thread_.loop.now();
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (!is_queued(i)) continue;
+    if (slots_[i].first_sent != never) {
+      fail(i, error_kind::read, errors::connection_closed, now);
+      continue;
+    }
+    slots_[i].state = phase::ended;
+    --unended_;
+    count_unsent(i, now);
   }
+  failure_ = cause;
 }
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::client

@@ -2,150 +2,171 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include <string>
+#include "client/context.hpp"
+#include "wire/request_batch.hpp"
+#include "wire/response_sink.hpp"
 
-#include "core/list_link.hpp"
-#include "engine/pacer.hpp"
-#include "metrics/recorder.hpp"
-#include "wire/response_reader.hpp"
+namespace cowrk::client {
 
-namespace cowrk::engine {
+using metrics::error_kind;
+using metrics::no_step;
+using metrics::step_index;
 
-class worker;
-
-struct request_slot {
-  enum class state : std::uint8_t { queued, sent, ended };
-
-  /// Where the request's text ends in its batch.
-  std::size_t end = 0;
-  step_index step = no_step;
-  bool is_head = false;
-  bool timed_out = false;
-  state now = state::queued;
+/// Permission to send a batch now.
+struct ticket {
+  /// `never` in a closed loop, where latency counts from the send.
+  time_point due = never;
+  /// False during the warm-up.
+  bool counted = true;
+  /// How many of the batch's requests were counted as timeouts while they were in the backlog.
+  std::size_t already_timed_out = 0;
 };
 
-/// Requests that go to one origin together.
-struct request_batch {
-  std::string_view text;
-  boost::container::small_vector<request_slot, 1> slots;
-  std::size_t route = 0;
-  /// Memory for `text`, if its source has none that lasts.
-  std::string storage;
+/// Where a user's responses go.
+class response_sinks {
+ public:
+  /// Responses that arrive side by side, as HTTP/2's do, have different positions. Others all have zero.
+  virtual wire::response_sink& at(std::size_t position) = 0;
+  virtual ~response_sinks() = default;
+};
 
-  /// How many of the requests from `first` up to `last` are, in a row, of the same kind as `first`.
-  [[nodiscard]] std::size_t run_of_alike(std::size_t first, std::size_t last) const {
+/// Follows a batch from its ticket to the end of its last request.
+/// Every protocol reports here, so the rules for what is counted, and when, exist once.
+class request_tracker : public list_link {
+ public:
+  explicit request_tracker(context& thread);
+  request_tracker(const request_tracker&) = delete;
+  request_tracker& operator=(const request_tracker&) = delete;
+  ~request_tracker() { close(); }
+
+  /// If null, responses are only counted.
+  response_sinks* sinks = nullptr;
+  bool abort_on_timeout;
+  /// Whether to keep trying to connect, rather than give the batch up.
+  bool retries_connect = true;
+
+  /// Takes on the first `count` requests of `requests`, which must stay as it is until `close`.
+  void open(const ticket& permit, const wire::request_batch& requests, std::size_t count);
+  /// Accounts for whatever has not ended, as of now.
+  void close() noexcept;
+  /// The last thing that went wrong since `open`.
+  [[nodiscard]] error failure() const noexcept { return failure_; }
+
+  // For the channels.
+
+  [[nodiscard]] const wire::request_batch& batch() const noexcept { return *batch_; }
+  [[nodiscard]] const wire::request& request(std::size_t index) const noexcept {
+    return batch_->requests[index];
+  }
+  [[nodiscard]] std::size_t size() const noexcept { return slots_.size(); }
+  [[nodiscard]] metrics::recorder& recorder() const noexcept { return *recorder_; }
+  [[nodiscard]] bool is_queued(std::size_t index) const noexcept {
+    return slots_[index].state == phase::queued;
+  }
+  /// How many requests from `first` on, up to `last`, can be answered with one call of `respond`.
+  [[nodiscard]] std::size_t run_of_alike(std::size_t first, std::size_t last) const noexcept {
+    const wire::request& model = request(first);
     std::size_t end = first + 1;
-    while (end < last && slots[end].step == slots[first].step && slots[end].is_head == slots[first].is_head)
+    while (end < last && request(end).step == model.step && request(end).is_head == model.is_head &&
+           slots_[end].first_sent == slots_[first].first_sent)
       ++end;
     return end - first;
   }
 
-  /// The text of requests `first` up to `last`.
-  [[nodiscard]] std::string_view range(std::size_t first, std::size_t last) const {
-    const std::size_t start = first == 0 ? 0 : slots[first - 1].end;
-    return {text.data() + start, slots[last - 1].end - start};
-  }
-};
-
-/// Is shown each response in full.
-class response_listener {
- public:
-  virtual void on_response(wire::kept_response& response) = 0;
-
- protected:
-  ~response_listener() = default;
-};
-
-/// The accounts of a batch, from its ticket to the end of its last request.
-/// Every protocol reports here, so the rules for what is counted, and when, exist once.
-class flight : public list_link {
- public:
-  explicit flight(worker& owner);
-  flight(const flight&) = delete;
-  flight& operator=(const flight&) = delete;
-  ~flight() { close(); }
-
-  request_batch batch;
-  /// If null, responses are only counted.
-  response_listener* listener = nullptr;
-  bool abort_on_timeout;
-  /// Whether to keep trying to connect, rather than give the batch up.
-  bool insists = true;
-
-  void open(const ticket& right);
-  /// Accounts for whatever has not ended, as of now.
-  void close() noexcept;
-  /// The same as of `end`, after which nothing that happens to this batch is counted.
-  void settle(time_point end);
-
-  /// A warm-up request that has timed out and still holds its connection belongs to the run after all.
-  /// Returns how many requests now count that did not before.
-  std::size_t count_if_stuck(time_point counting_from, time_point now);
-
-  [[nodiscard]] std::size_t size() const noexcept { return batch.slots.size(); }
-  [[nodiscard]] recorder& records() const noexcept { return *recorder_; }
-  /// The last thing that went wrong since `open`.
-  [[nodiscard]] error failure() const noexcept { return failure_; }
-
+  /// The requests from `first` up to `last` go out now.
   void launch(std::size_t first, std::size_t last, time_point now) {
-    sent_at_ = now;
-    origin_ = due_ != never ? due_ : now;
-    deadline_ = origin_ + timeout_;
+    launched_at_ = now;
     for (std::size_t i = first; i < last; ++i) {
-      batch.slots[i].now = request_slot::state::sent;
-      recorder_->count(batch.slots[i].step, [](metrics::tally& tally) { ++tally.requests.sent; });
+      slot& each = slots_[i];
+      COWRK_ASSERT(each.state == phase::queued);
+      each.state = phase::sent;
+      const bool again = each.first_sent != never;
+      if (!again) each.first_sent = now;
+      recorder_->count(request(i).step, [&](metrics::tally& tally) {
+        ++(again ? tally.requests.resent : tally.requests.sent);
+      });
     }
+    deadline_ = std::min(deadline_, clock_start(slots_[first]) + timeout_);
   }
 
-  [[nodiscard]] time_point sent_at() const noexcept { return sent_at_; }
+  [[nodiscard]] time_point launched_at() const noexcept { return launched_at_; }
+  /// How long the latest send may take.
+  [[nodiscard]] time_point send_deadline() const noexcept { return launched_at_ + timeout_; }
   /// When to call `expire`.
   [[nodiscard]] time_point deadline() const noexcept { return deadline_; }
-  /// Counts the timeouts. Returns true if the requests are to be given up.
+  /// Counts the timeouts of the requests that are out. Returns true if one of them is to be aborted.
   bool expire(time_point now);
-  /// When the batch would time out if it had been sent on time.
-  [[nodiscard]] time_point patience() const noexcept { return sent_at_ + timeout_; }
+  /// A request that was sent late still gets the whole timeout before it is aborted.
+  [[nodiscard]] bool is_to_be_aborted(std::size_t index, time_point now) const noexcept {
+    return abort_on_timeout && slots_[index].state == phase::sent &&
+           now - slots_[index].first_sent >= timeout_;
+  }
 
-  /// Ends `count` requests of one step, whose responses came together. `first_byte` is `never` if unknown.
+  /// Ends a run of `count` alike requests, whose responses came together. `first_byte` is `never` if unknown.
   [[gnu::always_inline]] void respond(std::size_t index, unsigned status, time_point first_byte,
                                       time_point now, std::size_t count = 1) {
-    const bool late = now - origin_ > timeout_;
+    const slot& first = slots_[index];
+    const bool late = now - clock_start(first) >= timeout_;
     for (std::size_t i = index; i < index + count; ++i) {
-      batch.slots[i].now = request_slot::state::ended;
-      if (late) time_out(batch.slots[i]);
+      COWRK_ASSERT(slots_[i].state == phase::sent);
+      slots_[i].state = phase::ended;
+      if (late) time_out(i);
     }
-    const request_slot& slot = batch.slots[index];
-    recorder_->response(slot.step, status, count);
+    unended_ -= count;
+    recorder_->response(request(index).step, status, count);
     if (first_byte != never)
-      recorder_->totals.first_byte.record(to_microseconds(first_byte - sent_at_), count);
+      recorder_->totals.first_byte.record(to_microseconds(first_byte - first.first_sent), count);
     if (whole_batch_latency_ && index + count < size()) return;
-    record_latency(slot, now, whole_batch_latency_ ? 1 : count);
+    record_latency(index, now, whole_batch_latency_ ? 1 : count);
   }
 
-  void fail(std::size_t index, fault kind, error cause, time_point now);
-  /// Takes back a request that the server never acted on, so that it can be sent again and count once.
-  void withdraw(std::size_t index);
-  /// Ends the requests from `first` on, which were not sent because no connection could be made.
-  void give_up(std::size_t first, error cause);
+  /// Ends a request that was sent, and gets no response.
+  void fail(std::size_t index, error_kind kind, error cause, time_point now);
+  /// Queues a request to be sent again. It still counts once, and keeps its clock.
+  void requeue(std::size_t index);
+  /// Ends the requests that are queued, because no connection could be made.
+  void give_up(error cause);
+
+  // For the ledger.
+
+  /// Accounts for whatever has not ended by `end`. Nothing that happens to this batch later is counted.
+  void count_open_requests(time_point end);
+  /// A warm-up batch that has timed out and still holds its connection belongs to the run after all.
+  void adopt_if_stuck(time_point now);
 
  private:
-  void time_out(request_slot& slot);
-  [[gnu::always_inline]] void record_latency(const request_slot& slot, time_point now,
-                                             std::size_t count = 1) {
-    recorder_->latency(slot.step, now - origin_, count);
-    if (paced_) recorder_->totals.uncorrected_latency.record(to_microseconds(now - sent_at_), count);
+  enum class phase : std::uint8_t { queued, sent, ended };
+
+  struct slot {
+    time_point first_sent = never;
+    phase state = phase::queued;
+    bool timed_out = false;
+  };
+
+  [[nodiscard]] time_point clock_start(const slot& of) const noexcept {
+    return due_ != never ? due_ : of.first_sent;
   }
-  void count_unsent(request_slot& slot, time_point now);
+  void time_out(std::size_t index);
+  [[gnu::always_inline]] void record_latency(std::size_t index, time_point now, std::size_t count = 1) {
+    const slot& each = slots_[index];
+    recorder_->latency(request(index).step, now - clock_start(each), count);
+    if (paced_) recorder_->totals.uncorrected_latency.record(to_microseconds(now - each.first_sent), count);
+  }
+  void count_unsent(std::size_t index, time_point now);
 
   bool paced_;
   bool whole_batch_latency_;
-  worker& owner_;
-  recorder* recorder_ = nullptr;
+  context& thread_;
+  const wire::request_batch* batch_ = nullptr;
+  /// Null while no batch is open.
+  metrics::recorder* recorder_ = nullptr;
+  boost::container::small_vector<slot, 1> slots_;
+  std::size_t unended_ = 0;
   duration timeout_;
   time_point due_ = never;
-  time_point sent_at_;
-  time_point origin_;
-  time_point deadline_;
+  time_point launched_at_;
+  time_point deadline_ = never;
   error failure_;
 };
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::client

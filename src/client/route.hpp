@@ -1,11 +1,12 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
-#include "engine/plan.hpp"
+#include "client/options.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::client {
 
 /// How to reach one origin. Each thread has its own copy.
 struct route {
@@ -27,24 +28,42 @@ struct route {
 };
 
 /// The server to open sockets to for `url`: its own, the proxy, or the one of --connect-to.
-net::host_port first_hop(const plan& run, const net::url& url);
+net::host_port first_hop(const options& run, const net::url& url);
 
 /// Resolves `url`, without connecting.
-route resolve_route(const plan& run, const net::url& url);
+route resolve_route(const options& run, const net::url& url);
 
 /// The same, for addresses that are already known.
-route route_through(const plan& run, const net::url& url, std::vector<net::address> addresses);
+route route_through(const options& run, const net::url& url, std::vector<net::address> addresses);
 
 /// Connects once and hangs up. Returns 0 or an errno value.
-int try_address(const plan& run, const net::address& remote);
+int try_address(const options& run, const net::address& remote);
 
-[[noreturn]] void fail_to_connect(const plan& run, const net::url& url, std::string_view reason);
+[[noreturn]] void fail_to_connect(const options& run, const net::url& url, std::string_view reason);
 
 /// Tries the addresses, and keeps the first that connects, or with --all-addresses each one that does.
 /// Throws a setup_error if none does.
-void keep_reachable(const plan& run, route& way);
+void keep_reachable(const options& run, route& to);
 
-/// The `nth` local address that suits `remote`, in rotation; null without --bind.
-const net::address* local_address_for(const plan& run, const net::address& remote, std::uint64_t nth);
+/// The `nth` local address that suits `remote`, in rotation; none without --bind.
+io::address_view local_address_for(const network_options& network, const net::address& remote,
+                                   std::uint64_t nth);
 
-}  // namespace cowrk::engine
+/// One thread's routes. Each keeps its index and its place in memory.
+class route_table {
+ public:
+  route_table(const options& run, const std::vector<route>& known)
+      : options_(run), routes_(known.begin(), known.end()) {}
+
+  route& operator[](std::size_t index) { return routes_[index]; }
+  [[nodiscard]] std::size_t size() const noexcept { return routes_.size(); }
+  [[nodiscard]] bool needs_tls() const;
+  /// The index of the route to `url`'s origin. A new origin is resolved here and now.
+  std::size_t index_of(const net::url& url);
+
+ private:
+  const options& options_;
+  std::deque<route> routes_;
+};
+
+}  // namespace cowrk::client

@@ -24,4 +24,13 @@ constexpr std::uint64_t to_microseconds(duration span) {
   return span.count() > 0 ? (static_cast<std::uint64_t>(span.count()) + 500) / 1000 : 0;
 }
 
+/// Real time since it was made, for threads that have no executor to ask.
+class stopwatch {
+ public:
+  [[nodiscard]] duration elapsed() const { return clock::now() - started_; }
+
+ private:
+  time_point started_ = clock::now();
+};
+
 }  // namespace cowrk

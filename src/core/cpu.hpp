@@ -10,7 +10,7 @@ namespace cowrk {
 /// Throws unless this process may run on every one of `cpus`.
 void require_cpus(const std::vector<int>& cpus);
 
-/// Pins the calling thread to the CPU whose turn `index` is. An empty list pins nothing.
+/// Pins the calling thread to `cpus[index % cpus.size()]`. An empty list pins nothing.
 void pin_thread(const std::vector<int>& cpus, std::size_t index);
 
 /// How the calling thread has spent its time so far.

@@ -6,7 +6,7 @@ namespace cowrk {
 
 void timer_heap::add(timer& entry) {
   heap_.push_back(&entry);
-  settle(entry, heap_.size() - 1);
+  sift(entry, heap_.size() - 1);
 }
 
 void timer_heap::remove(timer& entry) noexcept {
@@ -14,7 +14,7 @@ void timer_heap::remove(timer& entry) noexcept {
   if (hole == timer::unscheduled) return;
   timer& last = *heap_.back();
   heap_.pop_back();
-  if (&last != &entry) settle(last, hole);
+  if (&last != &entry) sift(last, hole);
 }
 
 void timer_heap::clear() noexcept {
@@ -22,7 +22,7 @@ void timer_heap::clear() noexcept {
   heap_.clear();
 }
 
-void timer_heap::settle(timer& entry, std::size_t hole) noexcept {
+void timer_heap::sift(timer& entry, std::size_t hole) noexcept {
   const auto fill_from = [&](std::size_t index) {
     heap_[hole] = heap_[index];
     heap_[hole]->heap_index = hole;

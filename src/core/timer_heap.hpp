@@ -26,7 +26,7 @@ class timer_heap {
   void clear() noexcept;
 
  private:
-  void settle(timer& entry, std::size_t hole) noexcept;
+  void sift(timer& entry, std::size_t hole) noexcept;
 
   std::vector<timer*> heap_;
 };

@@ -4,12 +4,15 @@
 
 namespace cowrk::engine {
 
-time_point coordinator::await_start() {
+using metrics::slice;
+
+time_point coordinator::await_start(std::size_t worker, const io::executor& loop) {
   std::unique_lock lock(mutex_);
+  workers_[worker].loop = &loop;
   ++waiting_;
   changed_.notify_all();
-  changed_.wait(lock, [&] { return origin_ != never; });
-  return origin_;
+  changed_.wait(lock, [&] { return started_; });
+  return started_at_;
 }
 
 void coordinator::publish(std::size_t worker, slice cut) {
@@ -30,9 +33,14 @@ void coordinator::await_workers() {
   changed_.wait(lock, [&] { return waiting_ + left_ == workers_.size(); });
 }
 
-void coordinator::start(time_point origin) {
+void coordinator::start() {
   const std::lock_guard lock(mutex_);
-  origin_ = origin;
+  // Only executors know the time. Theirs are blocked, so they can be asked from here.
+  for (worker_state& worker : workers_) {
+    if (worker.loop != nullptr)
+      started_at_ = std::max(started_at_, std::exchange(worker.loop, nullptr)->now());
+  }
+  started_ = true;
   changed_.notify_all();
 }
 
@@ -43,9 +51,9 @@ bool coordinator::has_complete_slice() const {
          std::none_of(workers_.begin(), workers_.end(), is_awaited);
 }
 
-bool coordinator::collect(time_point wait_until, std::vector<slice>& complete) {
+bool coordinator::collect(duration longest_wait, std::vector<slice>& complete) {
   std::unique_lock lock(mutex_);
-  changed_.wait_until(lock, wait_until, [&] { return has_complete_slice() || left_ == workers_.size(); });
+  changed_.wait_for(lock, longest_wait, [&] { return has_complete_slice() || left_ == workers_.size(); });
   while (has_complete_slice()) {
     slice& merged = complete.emplace_back(slice{.start_s = 1e18});
     for (worker_state& worker : workers_) {

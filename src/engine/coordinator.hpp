@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "io/executor.hpp"
 #include "metrics/recorder.hpp"
 
 namespace cowrk::engine {
@@ -19,18 +20,18 @@ class coordinator {
 
   // For the workers.
 
-  /// Blocks until the main thread starts the run.
-  time_point await_start();
-  void publish(std::size_t worker, slice cut);
+  /// Blocks until the main thread starts the run, and returns when that was.
+  time_point await_start(std::size_t worker, const io::executor& loop);
+  void publish(std::size_t worker, metrics::slice cut);
   void leave(std::size_t worker);
 
   // For the main thread.
 
   /// Blocks until every worker awaits the start, or has left.
   void await_workers();
-  void start(time_point origin);
+  void start();
   /// Adds to `complete` each slice that every worker has handed in. Returns false once all have left.
-  bool collect(time_point wait_until, std::vector<slice>& complete);
+  bool collect(duration longest_wait, std::vector<metrics::slice>& complete);
 
   // For any thread.
 
@@ -41,7 +42,9 @@ class coordinator {
 
  private:
   struct worker_state {
-    std::deque<slice> slices;
+    std::deque<metrics::slice> slices;
+    /// Set while it awaits the start.
+    const io::executor* loop = nullptr;
     bool left = false;
   };
 
@@ -50,9 +53,10 @@ class coordinator {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<worker_state> workers_;
+  bool started_ = false;
   std::size_t waiting_ = 0;
   std::size_t left_ = 0;
-  time_point origin_ = never;
+  time_point started_at_;
   std::atomic<bool> stopped_ = false;
   std::string failure_;
 };

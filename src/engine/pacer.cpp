@@ -3,13 +3,17 @@
 #include <cmath>
 
 namespace cowrk::engine {
+
+using client::ticket;
+using metrics::no_step;
+
 namespace {
 
 std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) { return a + std::min(b, UINT64_MAX - a); }
 
 }  // namespace
 
-pacer::pacer(const plan& run, partition part, recorder& counted)
+pacer::pacer(const plan& run, partition part, metrics::recorder& counted)
     : rates_(run),
       next_(rates_, part, run.poisson, run.seed),
       overdue_(next_),
@@ -27,14 +31,14 @@ void pacer::start(time_point origin) {
 }
 
 task<ticket> pacer::next(io::executor& loop) {
-  const time_point free_since = clock::now();
+  const time_point free_since = loop.now();
   if (next_due_ <= free_since) co_return take(free_since, free_since);
 
   if (std::exchange(has_leader_, true)) co_await followers_.wait(loop);
-  time_point now = clock::now();
+  time_point now = loop.now();
   while (now < next_due_) {
     co_await loop.sleep_precisely_until(next_due_);
-    now = clock::now();
+    now = loop.now();
   }
   has_leader_ = followers_.has_waiters();
   followers_.notify_one();
@@ -79,10 +83,10 @@ void pacer::count_overdue(time_point now, std::uint64_t limit) {
   if (overdue_.index() < backlog.index()) overdue_ = backlog;
   const std::uint64_t before = overdue_.index();
   overdue_.advance_to(horizon, saturating_sum(backlog.index(), limit));
-  recorder_.fault_of(no_step, fault::timeout, errors::timeout, overdue_.index() - before);
+  recorder_.count_error(no_step, metrics::error_kind::timeout, errors::timeout, overdue_.index() - before);
 }
 
-void pacer::settle(time_point end, std::uint64_t limit) {
+void pacer::count_backlog(time_point end, std::uint64_t limit) {
   count_overdue(end, limit);
   arrival_cursor backlog = counted_backlog();
   const std::uint64_t first = backlog.index();

@@ -1,25 +1,15 @@
 #pragma once
 
+#include "client/request_tracker.hpp"
 #include "engine/schedule.hpp"
-#include "io/executor.hpp"
 #include "metrics/recorder.hpp"
 
 namespace cowrk::engine {
 
-/// The right to send now.
-struct ticket {
-  /// `never` in a closed loop, where latency counts from the send.
-  time_point due = never;
-  /// False during the warm-up.
-  bool counted = true;
-  /// How many of the requests that it stands for were counted as timeouts while they were in the backlog.
-  std::size_t already_timed_out = 0;
-};
-
 /// Hands one thread's arrivals to whichever of its users is free, and accounts for those left over.
 class pacer {
  public:
-  pacer(const plan& run, partition part, recorder& counted);
+  pacer(const plan& run, partition part, metrics::recorder& counted);
   pacer(const pacer&) = delete;
   pacer& operator=(const pacer&) = delete;
   ~pacer() = default;
@@ -27,11 +17,11 @@ class pacer {
   void start(time_point origin);
 
   /// Waits for the next arrival that no other user takes.
-  task<ticket> next(io::executor& loop);
+  task<client::ticket> next(io::executor& loop);
   /// Takes the next arrival, which must be due. The user has been free since `free_since`.
-  ticket take(time_point free_since, time_point now);
+  client::ticket take(time_point free_since, time_point now);
   /// A pipeline uses one arrival for each of its requests. Returns how many of those were left to take.
-  std::size_t take_more(ticket& first, std::size_t extra);
+  std::size_t take_more(client::ticket& first, std::size_t extra);
   /// When the time is over that the schedule gives the whole run's first `count` counted arrivals.
   [[nodiscard]] time_point end_of(std::uint64_t count) const {
     return time_point_of(rates_.time_of(rates_.arrivals_before(warmup_s_) + static_cast<double>(count)));
@@ -41,10 +31,10 @@ class pacer {
   /// Counts a timeout for each arrival in the backlog whose deadline has passed. `limit` caps the backlog.
   void count_overdue(time_point now, std::uint64_t limit);
   /// Counts the backlog as unsent; the overdue part enters the latency with the time that it waited.
-  void settle(time_point end, std::uint64_t limit);
+  void count_backlog(time_point end, std::uint64_t limit);
 
  private:
-  void advance(ticket& taken);
+  void advance(client::ticket& taken);
   [[nodiscard]] time_point time_point_of(double seconds) const;
   [[nodiscard]] arrival_cursor counted_backlog() const;
 
@@ -52,7 +42,7 @@ class pacer {
   arrival_cursor next_;
   /// Arrivals before this cursor have been taken, or counted as timeouts.
   arrival_cursor overdue_;
-  recorder& recorder_;
+  metrics::recorder& recorder_;
   double warmup_s_;
   duration timeout_;
   time_point origin_;

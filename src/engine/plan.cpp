@@ -13,19 +13,19 @@ plan plan::for_one_user() const {
   return alone;
 }
 
-wire::request_spec plan::request_to(const net::url& where) const {
-  wire::request_spec request{method, where.target, {{"Host", where.authority}}, body};
+wire::field_list plan::fields_for(const net::url& where) const {
+  wire::field_list all{{"Host", where.authority}};
   for (const auto& field : fields) {
     if (equals_ignoring_case(field.first, "host")) {
-      request.fields.front().second = field.second;
+      all.front().second = field.second;
     } else {
-      request.fields.push_back(field);
+      all.push_back(field);
     }
   }
   if (!where.credentials.empty() && wire::find_field(fields, "authorization") == nullptr) {
-    request.fields.emplace_back("Authorization", wire::basic_credentials(where.credentials));
+    all.emplace_back("Authorization", wire::basic_credentials(where.credentials));
   }
-  return request;
+  return all;
 }
 
 }  // namespace cowrk::engine

@@ -1,17 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/clock.hpp"
+#include "client/options.hpp"
 #include "engine/partition.hpp"
-#include "io/options.hpp"
 #include "metrics/run_result.hpp"
-#include "net/address.hpp"
-#include "net/tls.hpp"
-#include "net/url.hpp"
-#include "wire/request_text.hpp"
+#include "wire/fields.hpp"
 
 namespace cowrk::engine {
 
@@ -21,19 +18,8 @@ struct stage {
   double rate = 0;
 };
 
-/// How to reach a server, where that is not simply by its URL.
-struct network_options {
-  std::optional<net::address> unix_socket;
-  std::optional<net::host_port> connect_to;
-  std::optional<net::url> proxy;
-  std::vector<net::address> bind;
-  int family = AF_UNSPEC;
-  bool all_addresses = false;
-  net::tls_options tls;
-};
-
 /// Everything that decides a run, as a plain value. Counts and rates are totals over all shards.
-struct plan {
+struct plan : client::options {
   net::url url;
   /// As typed, with any password masked.
   std::string shown_url;
@@ -43,7 +29,6 @@ struct plan {
   /// Empty if only `requests` ends the run.
   std::optional<duration> length = std::chrono::seconds(10);
   std::optional<std::uint64_t> requests;
-  duration timeout = std::chrono::seconds(2);
   duration warmup{};
   duration interval = std::chrono::seconds(1);
   /// After the end, wait for the responses still on their way, without counting them.
@@ -59,26 +44,21 @@ struct plan {
   std::string method = "GET";
   /// The user's own headers, for every origin.
   wire::field_list fields;
-  std::optional<std::string> body;
+  /// Null if there is none. Copies of the plan share it.
+  std::shared_ptr<const std::string> body;
   std::size_t message_size = 512;
 
   std::size_t pipeline = 1;
-  std::uint64_t requests_per_connection = UINT64_MAX;
-  bool http2 = false;
   std::size_t streams = 1;
-  bool abort_on_timeout = false;
-  bool batch_latency = false;
   bool wrk_correction = false;
 
-  network_options network;
-  io::executor_options executor;
   std::vector<int> pin;
 
   [[nodiscard]] bool paced() const { return rate > 0 || !stages.empty(); }
   /// The same requests and connections, but for one user in a closed loop, with no limit on requests.
   [[nodiscard]] plan for_one_user() const;
-  /// The request that the flags describe, aimed at `where`.
-  [[nodiscard]] wire::request_spec request_to(const net::url& where) const;
+  /// The fields of a request to `where`: Host, the user's own, and the URL's credentials.
+  [[nodiscard]] wire::field_list fields_for(const net::url& where) const;
 };
 
 inline partition partition_of(metrics::shard_id shard) { return {shard.index - 1, shard.count}; }

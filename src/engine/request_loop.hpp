@@ -1,6 +1,5 @@
 #pragma once
 
-#include "client/request_tracker.hpp"
 #include "engine/workload.hpp"
 
 namespace cowrk::engine {
@@ -10,21 +9,27 @@ class request_loop : public thread_load {
  public:
   explicit request_loop(worker& owner) : owner_(owner) {}
 
-  task<> run_user(connection& line, std::uint64_t id) final;
+  task<> run_user(client::connection& connection, std::uint64_t id) final;
+
+  /// A user's next requests: `wanted` of them if it has the choice, and none to end that user. The batch is
+  /// either one that never changes, or is written into `own`, which belongs to that user and starts as null.
+  virtual const wire::request_batch& next_batch(std::unique_ptr<wire::request_batch>& own,
+                                                std::size_t wanted) = 0;
+  /// The pause before each batch, if `has_delay_` is set.
+  virtual duration delay() { return {}; }
+  /// Where one user's responses go. With null, they are only counted.
+  virtual std::unique_ptr<client::response_sinks> make_sinks() { return nullptr; }
 
  protected:
-  /// Puts the next requests into `batch`, which still holds the user's previous ones: at least one, and
-  /// `wanted` if it has the choice.
-  virtual void fill(request_batch& batch, std::size_t wanted) = 0;
-  /// The pause before each batch.
-  virtual duration delay() { return {}; }
+  /// `own`, emptied.
+  static wire::request_batch& emptied(std::unique_ptr<wire::request_batch>& own) {
+    if (!own) own = std::make_unique<wire::request_batch>();
+    own->clear();
+    return *own;
+  }
 
   worker& owner_;
   bool has_delay_ = false;
-  response_listener* listener_ = nullptr;
 };
-
-/// Sends the one request that the plan describes, or for raw TCP one message.
-std::unique_ptr<workload> make_fixed_workload();
 
 }  // namespace cowrk::engine

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "core/descriptor.hpp"
 #include "core/errors.hpp"
 #include "engine/worker.hpp"
 
@@ -11,6 +12,7 @@ namespace cowrk::engine {
 namespace {
 
 using namespace std::chrono_literals;
+using metrics::slice;
 
 void require_descriptors(const plan& what, std::size_t origins) {
   const std::uint64_t sockets = local_connections(what) * origins;
@@ -67,29 +69,30 @@ class interval_builder {
 
 /// Runs `action`, and turns an exception into the run's failure.
 template <class Action>
-void guarded(coordinator& team, Action action) {
+void guarded(coordinator& coordination, Action action) {
   try {
     action();
   } catch (const std::exception& problem) {
-    team.stop(problem.what());
+    coordination.stop(problem.what());
   }
 }
 
-void follow(const plan& what, coordinator& team, run_observer& observer, time_point origin,
+void follow(const plan& what, coordinator& coordination, run_observer& observer,
             metrics::run_result& result) {
+  const stopwatch since_start;
   interval_builder intervals(what, observer);
   for (bool running = true; running;) {
     std::vector<slice> slices;
-    running = team.collect(clock::now() + 100ms, slices);
-    for (const slice& latest : slices) guarded(team, [&] { intervals.add(latest); });
-    guarded(team, [&] {
-      observer.on_tick(clock::now() - origin);
+    running = coordination.collect(100ms, slices);
+    for (const slice& latest : slices) guarded(coordination, [&] { intervals.add(latest); });
+    guarded(coordination, [&] {
+      observer.on_tick(since_start.elapsed());
       if (!running || !observer.wants_stop()) return;
       result.interrupted = true;
-      team.stop();
+      coordination.stop();
     });
   }
-  guarded(team, [&] { intervals.flush(); });
+  guarded(coordination, [&] { intervals.flush(); });
   result.intervals = intervals.take();
 }
 
@@ -118,42 +121,41 @@ void apply_wrk_correction(metrics::run_result& result) {
 
 run_outcome run(const plan& what, workload& work, run_observer& observer) {
   require_descriptors(what, 1);
-  const std::vector<route> routes = work.begin(what);
+  const std::vector<client::route> routes = work.begin(what);
   require_descriptors(what, routes.size());
 
-  coordinator team(local_threads(what));
+  coordinator coordination(local_threads(what));
   std::deque<worker> workers;
   for (std::size_t i = 0; i < local_threads(what); ++i)
-    workers.emplace_back(what, i, routes, team).prepare(work);
+    workers.emplace_back(what, i, routes, coordination).prepare(work);
 
   std::vector<std::jthread> threads;
   for (worker& each : workers) {
     try {
       threads.emplace_back([&each] { each.run(); });
     } catch (const std::system_error& problem) {
-      team.stop(
+      coordination.stop(
           fmt::format("--threads: cannot start thread {}: {}; use fewer", each.index() + 1, problem.what()));
-      team.leave(each.index());
+      coordination.leave(each.index());
     }
   }
-  team.await_workers();
-  if (!team.stopped()) guarded(team, [&] { observer.before_start(what); });
-  if (team.stopped()) {
-    team.start(clock::now());
+  coordination.await_workers();
+  if (!coordination.stopped()) guarded(coordination, [&] { observer.before_start(what); });
+  if (coordination.stopped()) {
+    coordination.start();
     threads.clear();
-    throw setup_error(team.failure());
+    throw setup_error(coordination.failure());
   }
 
   run_outcome outcome;
   describe(what, outcome.result);
-  const time_point origin = clock::now();
-  team.start(origin);
-  follow(what, team, observer, origin, outcome.result);
+  coordination.start();
+  follow(what, coordination, observer, outcome.result);
   threads.clear();
 
   for (worker& each : workers) outcome.result.merge(each.take_result());
   if (what.wrk_correction) apply_wrk_correction(outcome.result);
-  outcome.failure = team.failure();
+  outcome.failure = coordination.failure();
   return outcome;
 }
 

@@ -16,7 +16,7 @@ class run_observer {
   /// Everything is set up and connected; the clock starts when this returns.
   virtual void before_start(const plan& /*run*/) {}
   /// Once a second, or more often.
-  virtual void on_slice(const slice& /*latest*/) {}
+  virtual void on_slice(const metrics::slice& /*latest*/) {}
   virtual void on_interval(const metrics::interval& /*ended*/) {}
   /// A few times a second. `elapsed` includes the warm-up.
   virtual void on_tick(duration /*elapsed*/) {}
@@ -30,7 +30,7 @@ struct run_outcome {
   std::string failure;
 };
 
-/// Runs the plan. Its executor must be settled. Throws a setup_error if no load was sent.
+/// Runs the plan. Its executor must not be `automatic`. Throws a setup_error if no load was sent.
 run_outcome run(const plan& what, workload& work, run_observer& observer);
 
 }  // namespace cowrk::engine

@@ -5,11 +5,11 @@
 #include <memory>
 #include <vector>
 
-#include "client/route.hpp"
+#include "client/channel.hpp"
+#include "engine/plan.hpp"
 
 namespace cowrk::engine {
 
-class connection;
 class worker;
 
 /// One thread's side of a workload.
@@ -18,7 +18,7 @@ class thread_load {
   virtual ~thread_load() = default;
 
   /// One virtual user's whole life. `id` is unique across threads and shards.
-  virtual task<> run_user(connection& line, std::uint64_t id) = 0;
+  virtual task<> run_user(client::connection& connection, std::uint64_t id) = 0;
   /// Whether each arrival is one request, and not an iteration of any number of them.
   [[nodiscard]] virtual bool paces_requests() const { return true; }
   /// Names the steps in the thread's result, and adds what only the workload knows.
@@ -32,9 +32,9 @@ class workload {
   virtual ~workload() = default;
 
   /// Called first in each run. Returns the origins that every user needs.
-  virtual std::vector<route> begin(const plan& run) {
-    std::vector<route> routes{resolve_route(run, run.url)};
-    keep_reachable(run, routes.front());
+  virtual std::vector<client::route> begin(const plan& run) {
+    std::vector<client::route> routes{client::resolve_route(run, run.url)};
+    client::keep_reachable(run, routes.front());
     return routes;
   }
   /// Called for each worker in order, on the main thread, before any of them starts.

@@ -1,10 +1,8 @@
 #include "io/executor.hpp"
 
-#include <poll.h>
-#include <sys/prctl.h>
-
 #include <algorithm>
 
+#include "core/assert.hpp"
 #include "core/frame_pool.hpp"
 
 namespace cowrk::io {
@@ -13,12 +11,21 @@ using namespace std::chrono_literals;
 
 void waiter::await_suspend(std::coroutine_handle<> handle) {
   handle_ = handle;
+  owner_ = loop_.running_;
+  if (owner_ != nullptr) {
+    owner_->pending_wait = this;
+    if (owner_->requested) {
+      wake(false);
+      return;
+    }
+  }
   if (queue_ != nullptr) queue_->push_back(*this);
   if (deadline != never) loop_.timers_.add(*this);
 }
 
 void waiter::wake(bool notified) {
   notified_ = notified;
+  if (owner_ != nullptr) owner_->pending_wait = nullptr;
   unlink();
   loop_.timers_.remove(*this);
   loop_.ready_.push_back(handle_);
@@ -36,39 +43,59 @@ struct executor::root_task {
   promise_type* promise;
 };
 
-executor::executor(const executor_options& options)
-    : buffers_(options.recv_buffer), stop_flag_(options.stop_flag) {
-  // By default the kernel may add 50 us to every timed wait.
-  prctl(PR_SET_TIMERSLACK, 1UL);
-}
+executor::executor(const executor_options& options, clock_kind kind)
+    : buffers_(options.recv_buffer),
+      stop_flag_(options.stop_flag),
+      clock_kind_(kind),
+      wake_margin_(kind == clock_kind::real ? 60us : 0us) {}
 
 executor::~executor() { trim_frame_pool(); }
 
-executor::root_task executor::supervise(task<> work) {
+executor::root_task executor::supervise(task<> work, cancellation* owner) {
+  running_ = owner;
   try {
     co_await work;
+  } catch (const task_cancelled&) {
+    COWRK_ASSERT(owner != nullptr);
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();
     stop();
   }
+  running_ = nullptr;
 }
 
-void executor::spawn(task<> work) {
-  root_task::promise_type& root = *supervise(std::move(work)).promise;
+void executor::spawn(task<> work, cancellation* owner) {
+  root_task::promise_type& root = *supervise(std::move(work), owner).promise;
   tasks_.push_back(root);
   ready_.push_back(root.handle());
 }
 
+bool executor::enlist(operation& op) noexcept {
+  op.owner = running_;
+  // A close that was cancelled would leak its descriptor.
+  if (op.code == op_code::close) return true;
+  running_->pending_operation = &op;
+  return !running_->requested;
+}
+
+void executor::cancel(cancellation& owner) {
+  if (std::exchange(owner.requested, true) || stopping_) return;
+  if (owner.pending_wait != nullptr) owner.pending_wait->wake(false);
+  // An operation that has ended, and only waits to be resumed, no longer has a socket.
+  operation* const op = owner.pending_operation;
+  if (op != nullptr && (op->in_kernel || op->socket != nullptr)) interrupt(*op, false);
+}
+
 void executor::run() {
-  now_ = clock::now();
+  now_ = now();
   while (true) {
     run_ready();
     if (stopping_ || !tasks_.linked()) break;
-    wait_and_dispatch();
+    wait_for_events();
     while (timers_.earliest() <= now_) static_cast<waiter&>(timers_.top()).wake(false);
     if (next_sweep_ <= now_) sweep_deadlines();
   }
-  shut_down();
+  free_tasks();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -83,7 +110,7 @@ void executor::run_ready() {
   }
 }
 
-void executor::wait_and_dispatch() {
+void executor::wait_for_events() {
   time_point until = std::min(timers_.earliest(), next_sweep_);
   if (stop_flag_ != nullptr) {
     if (stop_flag_->load(std::memory_order_relaxed)) {
@@ -97,13 +124,13 @@ void executor::wait_and_dispatch() {
   const bool precise = precise_deadline_ != never && precise_deadline_ - wake_margin_ < until;
   if (precise) {
     until = precise_deadline_ - wake_margin_;
-    now_ = clock::now();
+    now_ = now();
   }
   const time_point before = now_;
   const bool waits = ready_.empty() && until > before;
   const bool spins = precise && ready_.empty() && !waits;
-  const bool dispatched = turn(waits ? until : time_point{});
-  now_ = clock::now();
+  const bool dispatched = dispatch(waits ? until : time_point{});
+  now_ = now();
 
   if (spins && !dispatched) idle_polling_ += now_ - before;
   if (precise && waits && !dispatched) {
@@ -128,7 +155,7 @@ void executor::sweep_deadlines() {
   }
   // A sweep visits every socket, so the more there are, the less often it may run.
   const duration pause = 1ms + 2us * static_cast<std::int64_t>(sockets_.size());
-  next_sweep_ = std::max(earliest, now_ + pause);
+  next_sweep_ = clock_kind_ == clock_kind::real ? std::max(earliest, now_ + pause) : earliest;
 }
 
 void executor::interrupt(operation& op, bool timed_out) {
@@ -164,23 +191,7 @@ void executor::release(socket_state& socket, bool keep_descriptor) {
   close_socket(socket, keep_descriptor);
 }
 
-bool executor::hung_up(socket_state& socket) {
-  return socket.hung_up || (!watches(socket) && ask_kernel(socket, POLLRDHUP));
-}
-
-bool executor::has_input(socket_state& socket) {
-  if (socket.queued > 0) return true;
-  if (socket.armed || (watches(socket) && !socket.readable)) return false;
-  return socket.readable = ask_kernel(socket, POLLIN);
-}
-
-bool executor::ask_kernel(const socket_state& socket, short event) {
-  pollfd probe{socket.fd, event, 0};
-  ++system_calls_;
-  return ::poll(&probe, 1, 0) > 0;
-}
-
-void executor::shut_down() noexcept {
+void executor::free_tasks() noexcept {
   stopping_ = true;
   drain();
   timers_.clear();
@@ -188,6 +199,7 @@ void executor::shut_down() noexcept {
   while (tasks_.linked()) static_cast<root_task::promise_type*>(tasks_.next())->handle().destroy();
   drain();
   ready_.clear();
+  running_ = nullptr;
   precise_deadline_ = next_sweep_ = never;
   stopping_ = false;
 }

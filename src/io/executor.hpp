@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/cpu.hpp"
+#include "core/errors.hpp"
 #include "core/list_link.hpp"
 #include "core/timer_heap.hpp"
 #include "io/operation.hpp"
@@ -16,6 +18,17 @@
 namespace cowrk::io {
 
 class executor;
+class waiter;
+
+/// Thrown at the point where a cancelled task waits, to unwind it. Only the executor may catch it for good.
+struct task_cancelled {};
+
+/// Where a task that can be cancelled is suspended, if it is.
+struct cancellation {
+  operation* pending_operation = nullptr;
+  waiter* pending_wait = nullptr;
+  bool requested = false;
+};
 
 /// A coroutine that waits for a time, for a notification, or for whichever comes first.
 /// Awaiting it gives true if it was notified.
@@ -26,7 +39,7 @@ class [[nodiscard]] waiter : private timer, private list_link {
 
   [[nodiscard]] bool await_ready() const noexcept { return false; }
   void await_suspend(std::coroutine_handle<> handle);
-  bool await_resume() const noexcept { return notified_; }  // NOLINT(modernize-use-nodiscard)
+  bool await_resume();
 
  private:
   friend executor;
@@ -36,18 +49,23 @@ class [[nodiscard]] waiter : private timer, private list_link {
   executor& loop_;
   list_link* queue_;
   std::coroutine_handle<> handle_;
+  cancellation* owner_ = nullptr;
   bool notified_ = false;
 };
 
-/// Runs coroutines on one thread. Create, use and destroy it on that thread.
+/// Runs coroutines on one thread, and is their only source of time and sockets.
+/// Create, use and destroy it on that thread.
 class executor {
  public:
   executor(const executor&) = delete;
   executor& operator=(const executor&) = delete;
   virtual ~executor();
 
-  /// Starts `work` on the loop's next turn.
-  void spawn(task<> work);
+  /// Starts `work` in the loop's next iteration. With an `owner`, which must outlive it, it can be cancelled.
+  void spawn(task<> work, cancellation* owner = nullptr);
+  /// Unwinds the task from where it waits. An operation in the kernel ends first, and if it succeeds after
+  /// all, the task goes on to its next wait.
+  void cancel(cancellation& owner);
 
   /// Runs until every task has ended or `stop` is called, then frees the tasks that are left.
   /// An exception that escapes a task stops the loop and is rethrown here.
@@ -57,8 +75,12 @@ class executor {
   void stop() noexcept { stopping_ = true; }
   [[nodiscard]] bool stopping() const noexcept { return stopping_; }
 
+  [[nodiscard]] virtual time_point now() const = 0;
+  /// When the loop last came back from waiting. It costs nothing, and is a little behind `now`.
+  [[nodiscard]] time_point woke_at() const noexcept { return now_; }
+
   waiter sleep_until(time_point until) { return {*this, until}; }
-  waiter sleep_for(duration span) { return {*this, clock::now() + span}; }
+  waiter sleep_for(duration span) { return {*this, now() + span}; }
   /// Lets every other coroutine, and I/O, have a turn.
   waiter yield() { return {*this, time_point{}}; }
 
@@ -71,14 +93,15 @@ class executor {
   /// The time spent polling with nothing to do: it uses CPU, but is not work.
   [[nodiscard]] duration idle_polling() const noexcept { return idle_polling_; }
   [[nodiscard]] std::uint64_t system_calls() const noexcept { return system_calls_; }
-  /// When the current turn of the loop began.
-  [[nodiscard]] time_point turn_started() const noexcept { return now_; }
+  [[nodiscard]] virtual thread_usage usage() const = 0;
 
   // The rest is for the awaitables.
 
   /// Returns false if the operation is over and its coroutine may go on at once.
   [[gnu::always_inline]] bool begin(operation& op) {
-    if (op.deadline <= now_) [[unlikely]] {
+    if (running_ != nullptr && !enlist(op)) [[unlikely]] {
+      op.result = -ECANCELED;
+    } else if (op.deadline <= now_) [[unlikely]] {
       op.result = -ETIME;
     } else if (start(op)) {
       if (op.socket != nullptr) slot_of(op) = &op;
@@ -92,40 +115,45 @@ class executor {
   }
 
   /// Collects the outcome as the coroutine resumes.
-  void finish(operation& op) const noexcept {
+  void finish(operation& op) noexcept {
+    running_ = op.owner;
+    if (running_ != nullptr) running_->pending_operation = nullptr;
     if (!op.in_kernel) return;
     op.in_kernel = false;
     op.result = last_result_ == -ECANCELED && op.timed_out ? -ETIME : last_result_;
     detach(op);
   }
 
+  /// A stream socket that is ready to connect to an address of that family, bound to `local` if that is
+  /// given.
+  virtual result<socket_state*> open_socket(int family, address_view local) = 0;
   /// Takes over a non-blocking socket.
   socket_state& adopt(int fd);
+  /// Answers a question, or does something and returns false. `bytes` are for `send_now`.
+  virtual bool control(socket_state& socket, socket_call call, std::string_view bytes) = 0;
   /// Ends the socket's pending operations with `cancelled`.
   void cancel(socket_state& socket);
   /// Cancels, then gives up the socket. The descriptor is closed unless the caller keeps it to close.
   void release(socket_state& socket, bool keep_descriptor = false);
-  /// Whether the peer has closed its side. It costs a system call unless the executor is watching.
-  bool hung_up(socket_state& socket);
-  /// Whether a read would finish at once. The same holds for its cost.
-  bool has_input(socket_state& socket);
   /// Closes a descriptor that the kernel made for an operation that was cut off by shutdown.
   virtual void close_unclaimed(const operation& /*op*/) noexcept {}
   /// Hands queued work to the kernel now.
   virtual void flush() {}
 
  protected:
-  explicit executor(const executor_options& options);
+  /// A real clock makes the executor trade some exactness for speed: it looks for passed deadlines at most
+  /// once a millisecond, and polls before a precise wake-up. A virtual clock needs neither.
+  enum class clock_kind : std::uint8_t { real, simulated };
+
+  executor(const executor_options& options, clock_kind kind);
 
   /// Returns true if `op` is pending, false if it is over and holds its result.
   virtual bool start(operation& op) = 0;
   /// Submits, waits until `until` at the latest, and dispatches. Returns false if nothing happened.
   /// A time in the past means not to wait.
-  virtual bool turn(time_point until) = 0;
+  virtual bool dispatch(time_point until) = 0;
   virtual void cancel_in_kernel(operation& /*op*/) {}
   virtual void close_socket(socket_state& socket, bool keep_descriptor) = 0;
-  /// Whether `socket.hung_up` is kept up to date.
-  [[nodiscard]] virtual bool watches(const socket_state& socket) const = 0;
   /// Returns once the kernel no longer refers to any operation.
   virtual void drain() {}
 
@@ -146,7 +174,7 @@ class executor {
   void recycle(socket_state& socket) { spare_sockets_.push_back(&socket); }
   [[nodiscard]] bool has_one_task() const noexcept { return tasks_.next()->next() == &tasks_; }
   /// Frees the tasks. A derived destructor calls it, since their sockets close through virtual calls.
-  void shut_down() noexcept;
+  void free_tasks() noexcept;
 
   buffer_pool buffers_;
   std::deque<socket_state> sockets_;
@@ -161,10 +189,11 @@ class executor {
   static constexpr unsigned max_inline_streak = 16;
 
   static operation*& slot_of(operation& op) { return op.reads() ? op.socket->reader : op.socket->writer; }
-  bool ask_kernel(const socket_state& socket, short event);
-  root_task supervise(task<> work);
+  /// Makes `op` the running task's pending operation. Returns false if that task has been cancelled.
+  bool enlist(operation& op) noexcept;
+  root_task supervise(task<> work, cancellation* owner);
   void run_ready();
-  void wait_and_dispatch();
+  void wait_for_events();
   void sweep_deadlines();
   void interrupt(operation& op, bool timed_out);
 
@@ -175,15 +204,24 @@ class executor {
   std::vector<socket_state*> spare_sockets_;
   timer_heap timers_;
   std::exception_ptr failure_;
-  time_point now_ = clock::now();
+  /// Of the task that is running; null if that cannot be cancelled.
+  cancellation* running_ = nullptr;
+  time_point now_;
   time_point next_sweep_ = never;
   time_point next_stop_check_;
   time_point precise_deadline_ = never;
-  duration wake_margin_ = std::chrono::microseconds(60);
+  clock_kind clock_kind_;
+  duration wake_margin_;
   duration idle_polling_{};
   unsigned inline_streak_ = 0;
   bool stopping_ = false;
 };
+
+inline bool waiter::await_resume() {
+  loop_.running_ = owner_;
+  if (owner_ != nullptr && owner_->requested && !notified_) throw task_cancelled{};
+  return notified_;
+}
 
 /// A queue of coroutines that wait to be notified, each with a deadline of its own.
 class condition {
@@ -191,7 +229,7 @@ class condition {
   waiter wait(executor& loop, time_point deadline = never) { return {loop, deadline, &waiters_}; }
   [[nodiscard]] bool has_waiters() const noexcept { return waiters_.linked(); }
 
-  /// The longest waiter resumes later in this turn of the loop.
+  /// The longest waiter resumes later in this iteration of the loop.
   void notify_one() {
     if (has_waiters()) static_cast<waiter*>(waiters_.next())->wake(true);
   }

@@ -26,6 +26,7 @@ executor_kind parse_executor_kind(std::string_view name) {
 }
 
 std::unique_ptr<executor> make_executor(const executor_options& options) {
+  if (options.factory) return options.factory(options);
   switch (options.kind) {
     case executor_kind::epoll: return make_readiness_executor(options, make_epoll_poller());
     case executor_kind::select: return make_readiness_executor(options, make_select_poller());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <array>
 #include <coroutine>
 #include <cstdint>
@@ -25,6 +27,7 @@ enum class op_code : std::uint8_t {
 };
 
 struct socket_state;
+struct cancellation;
 
 /// One request to an executor. It lives in the frame of the coroutine that awaits it.
 struct operation {
@@ -44,6 +47,8 @@ struct operation {
   std::size_t size = 0;
   time_point deadline = never;
   std::coroutine_handle<> waiter;
+  /// Null unless the awaiting task can be cancelled.
+  cancellation* owner = nullptr;
   lease received;
 };
 
@@ -56,6 +61,21 @@ struct file_arguments {
   const char* path = nullptr;
   /// The `open_how`, the `statx` to fill, or the memory to read into.
   void* memory = nullptr;
+};
+
+/// A socket address that somebody else owns. Without `data`, it is no address.
+struct address_view {
+  const sockaddr* data = nullptr;
+  socklen_t size = 0;
+};
+
+/// What can be asked of a socket, or done to it, without waiting.
+enum class socket_call : std::uint8_t {
+  has_hung_up,
+  has_input,
+  has_unacknowledged_bytes,
+  send_now,
+  end_output
 };
 
 /// What an executor knows about one socket.
@@ -84,6 +104,7 @@ struct alignas(64) socket_state {
   operation* writer = nullptr;
   /// Objects that the reader uses whenever data comes. They are only prefetched, so they may be gone.
   std::array<const void*, 2> working_set{};
+  /// The descriptor, or whatever number an executor without kernel sockets knows it by.
   int fd = -1;
   /// The peer has closed or reset its side.
   bool hung_up = false;

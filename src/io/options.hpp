@@ -2,12 +2,16 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 
 #include "core/clock.hpp"
 
 namespace cowrk::io {
+
+class executor;
 
 enum class executor_kind : std::uint8_t { automatic, uring, uring_unbatched, epoll, poll, select, blocking };
 
@@ -25,6 +29,8 @@ struct executor_options {
   std::optional<duration> sqpoll_idle;
   /// Lets another thread or a signal handler end `run`, within a tenth of a second.
   const std::atomic<bool>* stop_flag = nullptr;
+  /// If set, it makes the executor in place of `kind`. The simulator comes in this way.
+  std::function<std::unique_ptr<executor>(const executor_options&)> factory;
 };
 
 }  // namespace cowrk::io

@@ -31,8 +31,12 @@ class [[nodiscard]] io_awaitable {
   }
   error await_resume() {
     loop_.finish(op_);
-    return op_.result < 0 ? system_error(-op_.result) : error{};
+    if (op_.result >= 0) return {};
+    if (op_.result == -ECANCELED && op_.owner != nullptr && op_.owner->requested) throw task_cancelled{};
+    return system_error(-op_.result);
   }
+  /// After the await: the errno value, or zero.
+  [[nodiscard]] int error_number() const noexcept { return op_.result < 0 ? -op_.result : 0; }
 
  protected:
   executor& loop_;
@@ -112,13 +116,25 @@ class socket {
   }
   ~socket() { reset(); }
 
+  /// A socket that is ready to connect to an address of that family, bound to `local` if that is given.
+  /// A failure also sets errno.
+  static result<socket> open(executor& loop, int family, address_view local = {}) {
+    const result<socket_state*> state = loop.open_socket(family, local);
+    if (!state) return state.error();
+    socket opened;
+    opened.loop_ = &loop;
+    opened.state_ = *state;
+    return opened;
+  }
+
   explicit operator bool() const noexcept { return state_ != nullptr; }
+  /// Only for the reference servers, whose subject is the kernel's own interfaces.
   [[nodiscard]] int fd() const noexcept { return state_->fd; }
   [[nodiscard]] executor& loop() const noexcept { return *loop_; }
 
   /// `address` must outlive the await.
-  io_awaitable connect(const sockaddr* address, socklen_t size, time_point deadline = never) {
-    return {*loop_, op_code::connect, state_, deadline, address, size};
+  io_awaitable connect(address_view address, time_point deadline = never) {
+    return {*loop_, op_code::connect, state_, deadline, address.data, address.size};
   }
   count_awaitable send(std::string_view bytes, time_point deadline = never, bool more_follows = false) {
     return {*loop_, state_, deadline, bytes, more_follows};
@@ -158,10 +174,22 @@ class socket {
   }
   /// What the executor has already seen; it costs nothing.
   [[nodiscard]] bool seen_hung_up() const noexcept { return state_->hung_up; }
-  [[nodiscard]] bool hung_up() const { return loop_->hung_up(*state_); }
-  [[nodiscard]] bool has_input() const { return loop_->has_input(*state_); }
+  /// Whether the peer has closed its side. It may cost a system call, as may the next two.
+  [[nodiscard]] bool hung_up() const { return control(socket_call::has_hung_up); }
+  /// Whether a read would finish at once.
+  [[nodiscard]] bool has_input() const { return control(socket_call::has_input); }
+  /// Whether the peer has yet to acknowledge bytes that were sent.
+  [[nodiscard]] bool has_unacknowledged_bytes() const {
+    return control(socket_call::has_unacknowledged_bytes);
+  }
+  /// Sends what fits without waiting, and drops the rest.
+  void send_now(std::string_view bytes) { loop_->control(*state_, socket_call::send_now, bytes); }
+  /// Tells the peer that nothing more will be sent.
+  void end_output() { loop_->control(*state_, socket_call::end_output, {}); }
 
  private:
+  [[nodiscard]] bool control(socket_call call) const { return loop_->control(*state_, call, {}); }
+
   executor* loop_ = nullptr;
   socket_state* state_ = nullptr;
 };

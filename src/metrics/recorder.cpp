@@ -1,6 +1,6 @@
 #include "metrics/recorder.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::metrics {
 
 void slice::merge(const slice& other) {
   start_s = std::min(start_s, other.start_s);
@@ -11,16 +11,25 @@ void slice::merge(const slice& other) {
   latency.merge(other.latency);
 }
 
-void recorder::fault_of(step_index step, fault kind, error cause, std::uint64_t weight) {
-  if (weight == 0) return;
-  count(step, [&](metrics::tally& tally) {
-    metrics::error_counts& errors = tally.errors;
-    const std::array counters{&errors.connect, &errors.read, &errors.write, &errors.timeout};
-    *counters.at(static_cast<std::size_t>(kind)) += weight;
-    auto known = errors.causes.find(cause.cause());
-    if (known == errors.causes.end()) known = errors.causes.emplace(cause.cause(), 0).first;
-    known->second += weight;
-  });
+namespace {
+
+void add_error(tally& to, error_kind kind, error cause, std::uint64_t weight) {
+  error_counts& errors = to.errors;
+  const std::array counters{&errors.connect, &errors.read, &errors.write, &errors.timeout};
+  *counters.at(static_cast<std::size_t>(kind)) += weight;
+  auto known = errors.causes.find(cause.cause());
+  if (known == errors.causes.end()) known = errors.causes.emplace(cause.cause(), 0).first;
+  known->second += weight;
+}
+
+}  // namespace
+
+void recorder::count_error(step_index step, error_kind kind, error cause, std::uint64_t weight) {
+  if (weight > 0) count(step, [&](tally& each) { add_error(each, kind, cause, weight); });
+}
+
+void recorder::attribute_error(step_index step, error_kind kind, error cause) {
+  if (step != no_step) add_error(tally_of(step), kind, cause, 1);
 }
 
 slice recorder::cut_slice(double start_s, double end_s) {
@@ -38,11 +47,11 @@ slice recorder::cut_slice(double start_s, double end_s) {
   return cut;
 }
 
-metrics::run_result recorder::take_result() {
+run_result recorder::take_result() {
   for (std::size_t status = 1; status < statuses_.size(); ++status) {
     if (statuses_[status] > 0) totals.status[static_cast<int>(status)] = statuses_[status];
   }
   return std::move(totals);
 }
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::metrics

@@ -7,13 +7,13 @@
 #include "core/clock.hpp"
 #include "metrics/run_result.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::metrics {
 
 /// The index of a step or a target.
 using step_index = std::uint16_t;
 inline constexpr step_index no_step = UINT16_MAX;
 
-enum class fault : std::uint8_t { connect, read, write, timeout };
+enum class error_kind : std::uint8_t { connect, read, write, timeout };
 
 /// What one thread saw during a short stretch of the run.
 struct slice {
@@ -22,7 +22,7 @@ struct slice {
   std::uint64_t responses = 0;
   std::uint64_t errors = 0;
   std::uint64_t bytes_read = 0;
-  metrics::histogram latency;
+  histogram latency;
 
   void merge(const slice& other);
 };
@@ -30,20 +30,20 @@ struct slice {
 /// One thread's statistics.
 class recorder {
  public:
-  /// The figures that need no more than an addition.
-  metrics::run_result totals;
+  /// Simple counters are added to in place. The rest goes through the functions below.
+  run_result totals;
 
   /// Applies `change` to the run's tally, and to the step's if there is one.
   template <class Change>
   void count(step_index step, Change change) {
-    change(static_cast<metrics::tally&>(totals));
+    change(static_cast<tally&>(totals));
     if (step != no_step) change(tally_of(step));
   }
 
   /// A status of zero is a reply that has none, as in raw TCP.
   void response(step_index step, unsigned status, std::uint64_t weight = 1) {
     statuses_[status] += weight;
-    count(step, [&](metrics::tally& tally) {
+    count(step, [&](tally& tally) {
       tally.requests.responses += weight;
       if (status >= 400) tally.errors.status += weight;
     });
@@ -55,23 +55,25 @@ class recorder {
     if (step != no_step) tally_of(step).latency.record(to_microseconds(span), weight);
   }
 
-  void fault_of(step_index step, fault kind, error cause, std::uint64_t weight = 1);
+  void count_error(step_index step, error_kind kind, error cause, std::uint64_t weight = 1);
+  /// For an error that the run's tally has already, but that was counted before its step was known.
+  void attribute_error(step_index step, error_kind kind, error cause);
 
   /// What has happened since the last call.
   slice cut_slice(double start_s, double end_s);
   /// Call after the last slice. Steps come in the order of their indexes, without names.
-  metrics::run_result take_result();
+  run_result take_result();
 
  private:
-  metrics::tally& tally_of(step_index step) {
+  tally& tally_of(step_index step) {
     if (step >= totals.steps.size()) [[unlikely]]
       totals.steps.resize(step + 1U);
     return totals.steps[step];
   }
 
-  metrics::histogram slice_latency_;
+  histogram slice_latency_;
   std::array<std::uint64_t, 1000> statuses_{};
   slice already_cut_;
 };
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::metrics

@@ -9,6 +9,7 @@
 
 #include "core/errors.hpp"
 #include "core/text.hpp"
+#include "io/kernel_executor.hpp"
 #include "net/url.hpp"
 
 namespace cowrk::net {
@@ -78,6 +79,14 @@ std::vector<address> resolve(const std::string& host, const std::string& service
     fail("unable to resolve {}:{} {}", printable(host), printable(service), gai_strerror(status));
   }
   return found;
+}
+
+void require_local_address(const address& local) {
+  if (io::new_socket(local.family(), local.view())) return;
+  const int number = errno;
+  const std::string text = local.text();
+  fail("cannot bind to {}: {}; use an address of this machine", text.substr(0, text.rfind(':')),
+       describe_errno(number));
 }
 
 }  // namespace cowrk::net

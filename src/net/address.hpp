@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "io/operation.hpp"
+
 namespace cowrk::net {
 
 /// An IPv4, IPv6 or Unix socket address.
@@ -13,6 +15,7 @@ struct address {
   socklen_t size = 0;
 
   [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+  [[nodiscard]] io::address_view view() const { return {get(), size}; }
   [[nodiscard]] int family() const { return storage.ss_family; }
   /// "127.0.0.1:80", "[::1]:80" or a path.
   [[nodiscard]] std::string text() const;
@@ -25,5 +28,8 @@ struct address {
 
 /// Every address of `host`. `service` is a port or its name. Throws a setup_error if there is none.
 std::vector<address> resolve(const std::string& host, const std::string& service, int family = AF_UNSPEC);
+
+/// Throws unless sockets can be bound to `local`.
+void require_local_address(const address& local);
 
 }  // namespace cowrk::net

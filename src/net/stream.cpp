@@ -1,24 +1,17 @@
 #include "net/stream.hpp"
 
-#include "net/tcp.hpp"
-
 namespace cowrk::net {
 
-task<error> stream::connect(const address& remote, const address* local, time_point deadline) {
-  result<descriptor> opened = open_client_socket(remote, local);
-  if (opened.error() == errors::out_of_descriptors) {
-    // Closes may still be waiting in the submission queue.
-    loop_.flush();
-    opened = open_client_socket(remote, local);
-  }
+task<error> stream::connect(const address& remote, io::address_view local, time_point deadline) {
+  result<io::socket> opened = io::socket::open(loop_, remote.family(), local);
   if (!opened) co_return opened.error();
-  socket_ = io::socket(loop_, std::move(*opened));
+  socket_ = std::move(*opened);
   is_tcp_ = remote.family() != AF_UNIX;
-  error failure = co_await socket_.connect(remote.get(), remote.size, deadline);
+  error failure = co_await socket_.connect(remote.view(), deadline);
   // A Unix socket has no retransmission: while the server's queue is full, asking again is up to us.
   while (failure == errors::would_block) {
     co_await loop_.sleep_for(std::chrono::milliseconds(1));
-    failure = co_await socket_.connect(remote.get(), remote.size, deadline);
+    failure = co_await socket_.connect(remote.view(), deadline);
   }
   if (failure) close();
   co_return failure;
@@ -45,7 +38,7 @@ void stream::close() {
   if (secure_ && !has_unsent() && !socket_.seen_hung_up()) {
     tls_->say_goodbye();
     const std::string_view alert = tls_->take_output();
-    if (!alert.empty()) ::send(socket_.fd(), alert.data(), alert.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (!alert.empty()) socket_.send_now(alert);
   }
   if (tls_) tls_->finish();
   socket_.reset();
@@ -65,9 +58,9 @@ void stream::encrypt_next_piece(std::string_view plaintext) {
   unsent_ = tls_->take_output();
 }
 
-task<error> stream::flush(time_point deadline) {
-  while (has_unsent() && !abandon_send_) {
-    const result<std::size_t> sent = co_await send_some(deadline);
+task<error> stream::flush(time_point deadline, bool more_follows) {
+  while (has_unsent()) {
+    const result<std::size_t> sent = co_await send_some(deadline, more_follows);
     if (!sent) co_return sent.error();
     advance(*sent);
   }
@@ -92,26 +85,6 @@ task<error> stream::recv(std::string& into, time_point deadline) {
     into += decode(*received);
   }
   co_return error{};
-}
-
-void stream::send_rest_in_background() {
-  sending_ = true;
-  loop_.spawn(send_rest());
-}
-
-task<> stream::send_rest() {
-  // A failure needs no report of its own: the reader meets the same broken connection.
-  co_await flush(never);
-  sending_ = abandon_send_ = false;
-  sent_.notify_all();
-}
-
-task<> stream::finish_sending(time_point deadline) {
-  if (sending_) co_await sent_.wait(loop_, deadline);
-  if (!sending_) co_return;
-  abandon_send_ = true;
-  socket_.cancel();
-  co_await sent_.wait(loop_);
 }
 
 }  // namespace cowrk::net

@@ -19,9 +19,9 @@ class stream {
   stream& operator=(const stream&) = delete;
   ~stream() = default;
 
-  task<error> connect(const address& remote, const address* local, time_point deadline);
+  task<error> connect(const address& remote, io::address_view local, time_point deadline);
   task<error> start_tls(tls_context& context, const std::string& host, time_point deadline);
-  /// No background send may be running.
+  /// No send may be pending.
   void close();
 
   [[nodiscard]] bool is_open() const noexcept { return static_cast<bool>(socket_); }
@@ -45,7 +45,9 @@ class stream {
     unsent_ = bytes;
     if (secure_) encrypt_next_piece(bytes);
   }
-  io::count_awaitable send_some(time_point deadline) { return socket_.send(unsent_, deadline); }
+  io::count_awaitable send_some(time_point deadline, bool more_follows = false) {
+    return socket_.send(unsent_, deadline, more_follows);
+  }
   void advance(std::size_t sent) {
     unsent_.remove_prefix(sent);
     if (!secure_) {
@@ -55,16 +57,12 @@ class stream {
       encrypt_next_piece(unencrypted_);
     }
   }
+  /// Sends all that is staged.
+  task<error> flush(time_point deadline, bool more_follows = false);
   [[nodiscard]] bool has_unsent() const noexcept { return !unsent_.empty(); }
   /// Until the stream is closed, bytes are added to `total` as they are sent, by their size before
   /// encryption.
   void count_writes_in(std::uint64_t& total) noexcept { written_ = &total; }
-
-  /// Sends what is left from another coroutine, so that the caller can read meanwhile.
-  void send_rest_in_background();
-  [[nodiscard]] bool sending() const noexcept { return sending_; }
-  /// Waits for the background send until `deadline`, and then cancels it.
-  task<> finish_sending(time_point deadline);
 
   /// The bytes that `received` stands for. They may be none, and are valid until the caller next suspends.
   std::string_view decode(const io::lease& received) {
@@ -75,8 +73,6 @@ class stream {
 
  private:
   void encrypt_next_piece(std::string_view plaintext);
-  task<error> flush(time_point deadline);
-  task<> send_rest();
 
   io::executor& loop_;
   io::socket socket_;
@@ -84,14 +80,11 @@ class stream {
   std::uint64_t* written_ = &uncounted_;
   bool secure_ = false;
   bool is_tcp_ = true;
-  bool sending_ = false;
-  bool abandon_send_ = false;
   std::unique_ptr<tls_client> tls_;
   std::string_view unencrypted_;
   std::size_t piece_size_ = 0;
   std::uint64_t uncounted_ = 0;
   std::unique_ptr<std::string> unread_;
-  io::condition sent_;
 };
 
 }  // namespace cowrk::net

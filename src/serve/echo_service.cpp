@@ -10,7 +10,7 @@ class echo_service final : public service {
   // Nothing is read until the last bytes are sent, so a peer that does not read is slowed down by TCP itself.
   task<> serve(io::socket peer) override {
     for (error failure; !failure;) {
-      const result<io::lease> received = co_await peer.recv(peer.loop().turn_started() + patience_);
+      const result<io::lease> received = co_await peer.recv(peer.loop().woke_at() + patience_);
       if (!received) break;
       failure = co_await send_patiently(peer, received->bytes(), patience_);
     }

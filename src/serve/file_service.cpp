@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 #include "io/file.hpp"
-#include "net/tcp.hpp"
+#include "net/listener.hpp"
 #include "serve/file_paths.hpp"
 #include "serve/http_service.hpp"
 
@@ -126,7 +126,7 @@ class file_service final : public http_service {
   }
 
   io::io_awaitable room_on(io::socket& peer) const {
-    return peer.writable(peer.loop().turn_started() + options_.idle_timeout);
+    return peer.writable(peer.loop().woke_at() + options_.idle_timeout);
   }
 
   task<error> sendfile_body(io::socket& peer, const opened_file& found) {

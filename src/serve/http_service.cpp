@@ -50,7 +50,7 @@ task<> http_service::serve(io::socket peer) {
 
   while (!failure && after != persistence::close) {
     if (input.empty()) {
-      if (!reader.started()) deadline = peer.loop().turn_started() + options_.idle_timeout;
+      if (!reader.started()) deadline = peer.loop().woke_at() + options_.idle_timeout;
       result<io::lease> more = co_await peer.recv(deadline);
       if (more.error() == errors::timeout && reader.started()) co_await refuse(peer, output, 408);
       if (!more) co_return;
@@ -67,7 +67,7 @@ task<> http_service::serve(io::socket peer) {
     if (state == progress::expects_continue) output += "HTTP/1.1 100 Continue\r\n\r\n";
     bool answered = true;
     if (state == progress::complete) {
-      deadline = peer.loop().turn_started() + options_.idle_timeout;
+      deadline = peer.loop().woke_at() + options_.idle_timeout;
       after = persistence_for(reader.request());
       answered = reply_at_once(reader.request(), after, output);
     }
@@ -88,8 +88,8 @@ task<> http_service::refuse(io::socket& peer, std::string& output, int status) {
   if (status != 0) output += status_reply(status, false, persistence::close);
   error failure = co_await send_patiently(peer, output, options_.idle_timeout);
   // Closing with unread bytes sends a reset, which could destroy the reply before it is read.
-  ::shutdown(peer.fd(), SHUT_WR);
-  const time_point deadline = clock::now() + std::chrono::seconds(1);
+  peer.end_output();
+  const time_point deadline = peer.loop().now() + std::chrono::seconds(1);
   while (!failure) {
     const result<io::lease> ignored = co_await peer.recv(deadline);
     failure = ignored.error();

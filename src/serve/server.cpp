@@ -10,7 +10,7 @@
 
 #include "core/cpu.hpp"
 #include "core/files.hpp"
-#include "net/tcp.hpp"
+#include "net/listener.hpp"
 
 namespace cowrk::serve {
 namespace {

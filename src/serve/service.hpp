@@ -48,7 +48,7 @@ inline task<error> send_patiently(io::socket& peer, std::string_view bytes, dura
                                   bool more_follows = false) {
   while (!bytes.empty()) {
     const result<std::size_t> sent =
-        co_await peer.send(bytes, peer.loop().turn_started() + patience, more_follows);
+        co_await peer.send(bytes, peer.loop().woke_at() + patience, more_follows);
     if (!sent) co_return sent.error();
     bytes.remove_prefix(*sent);
   }

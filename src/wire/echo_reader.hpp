@@ -4,14 +4,15 @@
 
 namespace cowrk::wire {
 
-/// Checks that a stream repeats one message, with the interface of `response_reader`.
+/// Checks that a stream echoes each message, with the interface of `response_reader`.
 class echo_reader {
  public:
   using progress = response_reader::progress;
 
+  /// The message that the next bytes belong to.
   void expect(std::string_view message) noexcept { message_ = message; }
 
-  progress read(std::string_view& input, bool /*head_request*/, kept_response* /*kept*/) noexcept {
+  progress read(std::string_view& input, bool /*head_request*/, response_sink* /*sink*/) noexcept {
     const std::string_view piece = input.substr(0, message_.size() - matched_);
     if (piece != message_.substr(matched_, piece.size())) return progress::malformed;
     input.remove_prefix(piece.size());
@@ -27,6 +28,7 @@ class echo_reader {
   [[nodiscard]] static error problem() noexcept { return error("echo_mismatch"); }
   [[nodiscard]] bool started() const noexcept { return matched_ > 0; }
   [[nodiscard]] static bool ends_at_close() noexcept { return false; }
+  [[nodiscard]] static bool delivers_body() noexcept { return false; }
   [[nodiscard]] static std::uint64_t skippable() noexcept { return 0; }
   static progress skip(std::uint64_t /*count*/) noexcept { return progress::malformed; }
   void reset() noexcept { matched_ = 0; }

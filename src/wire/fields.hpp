@@ -32,20 +32,26 @@ std::string basic_credentials(std::string_view user_and_password);
 /// The size of the head that starts `text`, with its blank line, or zero. Lines may end in a bare LF.
 std::size_t find_head_end(std::string_view text, std::size_t search_from = 0);
 
-/// Calls `visit(name, value)` for each field line after the first line of `head`.
+/// Calls `visit(name, value)` for each field line.
 template <class Visitor>
-void for_each_field(std::string_view head, Visitor visit) {
-  take_until(head, '\n');
-  while (!head.empty()) {
-    std::size_t end = head.find('\n');
+void for_each_field_line(std::string_view lines, Visitor visit) {
+  while (!lines.empty()) {
+    std::size_t end = lines.find('\n');
     // A folded value goes on in lines that start with a blank.
-    while (end < head.size() - 1 && (head[end + 1] == ' ' || head[end + 1] == '\t'))
-      end = head.find('\n', end + 1);
-    const std::string_view line = head.substr(0, end);
-    head.remove_prefix(std::min(head.size(), line.size() + 1));
+    while (end < lines.size() - 1 && (lines[end + 1] == ' ' || lines[end + 1] == '\t'))
+      end = lines.find('\n', end + 1);
+    const std::string_view line = lines.substr(0, end);
+    lines.remove_prefix(std::min(lines.size(), line.size() + 1));
     const std::size_t colon = line.find(':');
     if (colon != std::string_view::npos) visit(line.substr(0, colon), trim(line.substr(colon + 1)));
   }
+}
+
+/// The same for the lines after the first one of `head`.
+template <class Visitor>
+void for_each_field(std::string_view head, Visitor visit) {
+  take_until(head, '\n');
+  for_each_field_line(head, visit);
 }
 
 }  // namespace cowrk::wire

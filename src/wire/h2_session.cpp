@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "core/errors.hpp"
-#include "net/url.hpp"
 #include "wire/request_text.hpp"
 
 namespace cowrk::wire {
@@ -65,40 +64,59 @@ struct pooled_memory {
 
 }  // namespace
 
-/// The header list for one request head. Most runs send the same head again and again.
+/// The header list for a request. Most runs send the same field lines again and again, so those are kept.
 struct h2_session::translation {
-  void update(const request_view& request, bool secure) {
-    head = request.head;
-    fields = {{":method", std::string(request.method)},
-              {":scheme", secure ? "https" : "http"},
-              {":authority", ""},
-              {":path", std::string(request.target)}};
-    for_each_field(request.head, [&](std::string_view name, std::string_view value) {
+  void update(const request_batch& batch, const request& what, bool secure) {
+    if (batch.fields(what) != lines) translate(batch.fields(what));
+    std::string_view authority = host;
+    std::string_view path = batch.target(what);
+    if (const std::size_t scheme_end = path.starts_with('/') ? 0 : path.find("://");
+        scheme_end != 0 && scheme_end != std::string_view::npos) {
+      path.remove_prefix(scheme_end + 3);
+      authority = path.substr(0, path.find_first_of("/?"));
+      path.remove_prefix(authority.size());
+      if (!path.starts_with('/')) path = rooted_path.assign("/").append(path);
+    }
+    first = pseudo_fields;
+    list[--first] = entry(":path", path);
+    if (!authority.empty()) list[--first] = entry(":authority", authority);
+    list[--first] = entry(":scheme", secure ? "https" : "http");
+    list[--first] = entry(":method", batch.method(what));
+  }
+
+  void translate(std::string_view field_lines) {
+    lines = field_lines;
+    host = {};
+    fields.clear();
+    for_each_field_line(lines, [&](std::string_view name, std::string_view value) {
       std::string lowered = to_lower(name);
       if (lowered == "host") {
-        fields[2].second = value;
+        host = value;
       } else if (!is_connection_specific(lowered, value)) {
         fields.emplace_back(std::move(lowered), value);
       }
     });
-    if (net::is_absolute_url(request.target)) {
-      const std::string_view rest = request.target.substr(request.target.find("://") + 3);
-      fields[2].second = rest.substr(0, rest.find_first_of("/?"));
-      const std::string_view path = rest.substr(fields[2].second.size());
-      fields[3].second = fmt::format("{}{}", path.starts_with('/') ? "" : "/", path);
-    }
-    if (fields[2].second.empty()) fields.erase(fields.begin() + 2);
-    list.clear();
-    for (auto& [name, value] : fields) {
-      list.push_back({reinterpret_cast<std::uint8_t*>(name.data()),
-                      reinterpret_cast<std::uint8_t*>(value.data()), name.size(), value.size(),
-                      NGHTTP2_NV_FLAG_NONE});
-    }
+    list.resize(pseudo_fields);
+    for (const auto& [name, value] : fields) list.push_back(entry(name, value));
   }
 
-  std::string head;
-  field_list fields;
+  /// nghttp2 copies what it is given, although its type does not say so.
+  static nghttp2_nv entry(std::string_view name, std::string_view value) {
+    const auto bytes = [](std::string_view text) {
+      return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+    };
+    return {bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE};
+  }
+
+  static constexpr std::size_t pseudo_fields = 4;
+
+  std::string lines;
+  std::string_view host;
+  std::string rooted_path;
+  std::vector<std::pair<std::string, std::string_view>> fields;
+  /// The request's fields are those from `first` on.
   std::vector<nghttp2_nv> list;
+  std::size_t first = 0;
 };
 
 struct h2_session::callbacks {
@@ -114,30 +132,28 @@ struct h2_session::callbacks {
     if (stream == nullptr) return 0;
     const std::string_view name = as_text(name_bytes, name_size);
     const std::string_view value = as_text(value_bytes, value_size);
-    kept_response* const kept = stream->kept;
+    std::string& head = self(context).head_;
     if (name == ":status") {
       if (stream->status == 0) self(context).listener_.on_first_byte(*stream);
       stream->status = parse_number<unsigned>(value).value_or(0) % 1000;
-      if (kept == nullptr) return 0;
-      kept->status = static_cast<int>(stream->status);
-      kept->head.assign("HTTP/2 ").append(value).append("\r\n");
-      kept->body.clear();
-    } else if (kept != nullptr) {
-      kept->head.append(name).append(": ").append(value).append("\r\n");
-      if (kept->head.size() <= max_head_size) return 0;
-      stream->problem = head_too_large;
-      return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+      if (stream->sink != nullptr) head.assign("HTTP/2 ").append(value).append("\r\n");
+    } else if (stream->sink == nullptr || stream->problem) {
+      return 0;
+    } else if (!stream->has_head) {
+      if (head.append(name).append(": ").append(value).append("\r\n").size() > max_head_size)
+        stream->problem = head_too_large;
+    } else if (stream->delivers_body) {
+      stream->problem = stream->sink->on_trailer(name, value);
     }
-    return 0;
+    return stream->problem ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE : 0;
   }
 
   static int on_data(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
                      const std::uint8_t* data, std::size_t size, void* /*context*/) {
     h2_stream* stream = stream_of(session, id);
-    if (stream == nullptr || stream->kept == nullptr || stream->problem) return 0;
-    stream->kept->body += as_text(data, size);
-    if (stream->kept->body.size() <= max_kept_body_size) return 0;
-    stream->problem = body_too_large;
+    if (stream == nullptr || !stream->delivers_body || stream->problem) return 0;
+    stream->problem = stream->sink->on_data(as_text(data, size));
+    if (!stream->problem) return 0;
     return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
   }
 
@@ -150,10 +166,14 @@ struct h2_session::callbacks {
           nghttp2_session_get_remote_settings(session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
     } else if (type == NGHTTP2_GOAWAY) {
       on_goaway(owner, "goaway", frame->goaway.error_code);
-    } else if ((type == NGHTTP2_DATA || type == NGHTTP2_HEADERS) &&
-               (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) {
+    } else if (type == NGHTTP2_DATA || type == NGHTTP2_HEADERS) {
       h2_stream* stream = stream_of(session, frame->hd.stream_id);
       if (stream == nullptr || stream->problem) return 0;
+      if (!stream->has_head && stream->status / 100 != 1) {
+        stream->has_head = true;
+        stream->delivers_body = stream->sink != nullptr && stream->sink->on_head(stream->status, owner.head_);
+      }
+      if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) == 0) return 0;
       stream->answered = true;
       owner.listener_.on_answered(*stream);
     }
@@ -203,9 +223,14 @@ struct h2_session::callbacks {
                            std::uint32_t* flags, nghttp2_data_source* /*source*/, void* /*context*/) {
     h2_stream* stream = stream_of(session, id);
     if (stream == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    const std::size_t size = stream->unsent_body.copy(reinterpret_cast<char*>(into), room);
-    stream->unsent_body.remove_prefix(size);
-    if (stream->unsent_body.empty()) *flags |= NGHTTP2_DATA_FLAG_EOF;
+    std::size_t size = 0;
+    while (size < room && !stream->unsent_piece.empty()) {
+      const std::size_t copied = stream->unsent_piece.copy(reinterpret_cast<char*>(into) + size, room - size);
+      stream->unsent_piece.remove_prefix(copied);
+      size += copied;
+      if (stream->unsent_piece.empty()) stream->unsent_piece = stream->unsent_body.next();
+    }
+    if (stream->unsent_piece.empty()) *flags |= NGHTTP2_DATA_FLAG_EOF;
     return static_cast<ssize_t>(size);
   }
 };
@@ -238,23 +263,24 @@ h2_session::h2_session(h2_listener& listener, bool secure)
 
 h2_session::~h2_session() { nghttp2_session_del(session_); }
 
-void h2_session::submit(h2_stream& stream, std::string_view request) {
+void h2_session::submit(h2_stream& stream, const request_batch& batch, const request& what) {
   translation& last = *last_request_;
-  if (last.head.empty() || !request.starts_with(last.head)) last.update(*view_request(request), secure_);
-  stream.unsent_body = {};
-  if (request.size() > last.head.size()) {
-    const request_view whole = *view_request(request);
-    stream.unsent_body = whole.chunked ? stream.decoded_body = whole.decoded_body() : whole.body;
+  last.update(batch, what, secure_);
+  stream.unsent_body = batch.payload(what);
+  stream.unsent_piece = stream.unsent_body.next();
+  if (what.payload_is_chunked) {
+    stream.decoded_body = std::make_unique<std::string>(decode_chunks(stream.unsent_piece));
+    stream.unsent_piece = *stream.decoded_body;
   }
   stream.status = 0;
-  stream.answered = stream.refused = false;
+  stream.answered = stream.refused = stream.has_head = stream.delivers_body = false;
   stream.problem = {};
   streams_.push_back(stream);
   ++open_streams_;
 
   const nghttp2_data_provider body{{}, callbacks::read_body};
-  stream.id = nghttp2_submit_request(session_, nullptr, last.list.data(), last.list.size(),
-                                     stream.unsent_body.empty() ? nullptr : &body, &stream);
+  stream.id = nghttp2_submit_request(session_, nullptr, &last.list[last.first], last.list.size() - last.first,
+                                     stream.unsent_piece.empty() ? nullptr : &body, &stream);
   // Stream numbers cannot be reused, so a very long run moves to a new connection.
   if (stream.id < 0 || stream.id > INT32_MAX - (1 << 20)) accepts_streams_ = false;
   if (stream.id >= 0) return;

@@ -5,7 +5,8 @@
 #include <string_view>
 
 #include "core/list_link.hpp"
-#include "wire/response_reader.hpp"
+#include "wire/request_batch.hpp"
+#include "wire/response_sink.hpp"
 
 struct nghttp2_session;
 
@@ -13,8 +14,8 @@ namespace cowrk::wire {
 
 /// One request on an HTTP/2 connection. Its owner keeps it in place until it is closed or cancelled.
 struct h2_stream : list_link {
-  /// If set, the response is stored here.
-  kept_response* kept = nullptr;
+  /// If null, the response is only counted. Its `on_end` is the owner's to call.
+  response_sink* sink = nullptr;
   unsigned status = 0;
   /// The whole response has come.
   bool answered = false;
@@ -25,8 +26,12 @@ struct h2_stream : list_link {
 
   // The session's own.
   std::int32_t id = 0;
-  std::string_view unsent_body;
-  std::string decoded_body;
+  bool has_head = false;
+  bool delivers_body = false;
+  std::string_view unsent_piece;
+  spliced_text::reader unsent_body;
+  /// For a body that a script wrote in chunks.
+  std::unique_ptr<std::string> decoded_body;
 };
 
 /// Called from inside the session, so these must not throw or call back into it.
@@ -48,8 +53,8 @@ class h2_session {
   h2_session& operator=(const h2_session&) = delete;
   ~h2_session();
 
-  /// Translates one HTTP/1.1 request, whose text must stay valid while the stream is open.
-  void submit(h2_stream& stream, std::string_view request);
+  /// `batch` must stay as it is while the stream is open.
+  void submit(h2_stream& stream, const request_batch& batch, const request& what);
   /// Resets the stream and forgets it, without telling the listener.
   void cancel(h2_stream& stream);
   /// Tells the server that no more requests will come.
@@ -78,6 +83,8 @@ class h2_session {
   h2_listener& listener_;
   std::unique_ptr<translation> last_request_;
   nghttp2_session* session_ = nullptr;
+  /// The head that is arriving for a sink. Field blocks never interleave, so the streams share it.
+  std::string head_;
   list_link streams_;
   std::size_t open_streams_ = 0;
   std::size_t stream_limit_ = 0;

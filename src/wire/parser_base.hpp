@@ -51,7 +51,9 @@ class parser_base : public boost::beast::http::basic_parser<IsRequest> {
   }
   void on_finish_impl(error_code& /*problem*/) override {}
   // Only Boost 1.90 and later declare this one, so it cannot say `override`.
-  void on_trailer_field_impl(field /*known*/, text /*name*/, text /*value*/, error_code& /*problem*/) {}
+  void on_trailer_field_impl(field known, text name, text value, error_code& problem) {
+    on_field_impl(known, name, value, problem);
+  }
 
  private:
   bool within_chunk_line_ = false;

@@ -1,7 +1,5 @@
 #include "wire/request_text.hpp"
 
-#include <fmt/format.h>
-
 namespace cowrk::wire {
 namespace {
 
@@ -25,49 +23,9 @@ std::size_t measure_chunks(std::string_view text, std::string* decoded) {
 
 }  // namespace
 
-bool is_chunked(const field_list& fields) {
-  const std::string* coding = find_field(fields, "transfer-encoding");
-  return coding != nullptr && contains_ignoring_case(*coding, "chunked");
-}
-
-bool expects_body(std::string_view method) {
-  return method == "POST" || method == "PUT" || method == "PATCH";
-}
-
-std::string format_open_head(const request_spec& request) {
-  std::string head = fmt::format("{} {} HTTP/1.1\r\n", request.method, request.target);
-  for (const auto& [name, value] : request.fields) {
-    if (!equals_ignoring_case(name, "content-length")) head += fmt::format("{}: {}\r\n", name, value);
-  }
-  return head;
-}
-
-void append_framed_body(std::string& out, std::string_view body, bool chunked) {
-  if (!chunked) {
-    const fmt::format_int length(body.size());
-    out.append("Content-Length: ").append(length.data(), length.size()).append("\r\n\r\n").append(body);
-    return;
-  }
-  out += "\r\n";
-  if (!body.empty()) fmt::format_to(std::back_inserter(out), "{:x}\r\n{}\r\n", body.size(), body);
-  out += "0\r\n\r\n";
-}
-
-std::string format_request(const request_spec& request) {
-  std::string text = format_open_head(request);
-  const bool chunked = is_chunked(request.fields);
-  if (request.body || chunked || expects_body(request.method) ||
-      find_field(request.fields, "content-length") != nullptr) {
-    append_framed_body(text, request.body.value_or(""), chunked);
-  } else {
-    text += "\r\n";
-  }
-  return text;
-}
-
-std::string request_view::decoded_body() const {
-  std::string decoded(chunked ? std::string_view() : body);
-  if (chunked) measure_chunks(body, &decoded);
+std::string decode_chunks(std::string_view body) {
+  std::string decoded;
+  measure_chunks(body, &decoded);
   return decoded;
 }
 
@@ -86,19 +44,41 @@ result<request_view> view_request(std::string_view text) {
 
   std::optional<std::size_t> length = 0;
   for_each_field(request.head, [&](std::string_view name, std::string_view value) {
-    if (equals_ignoring_case(name, "content-length")) length = parse_number<std::size_t>(value);
-    if (equals_ignoring_case(name, "transfer-encoding"))
-      request.chunked = contains_ignoring_case(value, "chunked");
+    if (!request.traits.note(name, value)) length = parse_number<std::size_t>(value);
   });
   text.remove_prefix(request.head.size());
-  if (request.chunked) {
+  if (request.traits.chunked) {
     length = measure_chunks(text, nullptr);
     if (length == 0U) return error("its chunked body is malformed or has no last chunk");
   }
   if (!length) return error("its Content-Length is not a number");
   if (*length > text.size()) return error("its body is shorter than its Content-Length");
   request.body = text.substr(0, *length);
+  text.remove_prefix(*length);
+  request.padding = text.substr(0, text.find_first_not_of("\r\n"));
   return request;
+}
+
+void add_request(request_batch& batch, const request_view& written, bool lasts) {
+  request added = begin_request(batch, written.method);
+  added.target_start = static_cast<std::uint32_t>(written.target.data() - written.head.data());
+  added.target_end = added.target_start + static_cast<std::uint32_t>(written.target.size());
+  added.fields_start = static_cast<std::uint32_t>(written.head.find('\n') + 1);
+  added.head_end = static_cast<std::uint32_t>(written.head.size());
+  added.closes = written.traits.closes;
+  added.payload_is_chunked = written.traits.chunked;
+
+  spliced_text& text = batch.text;
+  added.payload_start = text.own.append(written.head).size();
+  if (lasts) {
+    text.share(written.body);
+  } else {
+    text.own += written.body;
+  }
+  added.payload_end = text.own.size();
+  added.end = text.own.append(written.padding).size();
+  added.last_splice = text.splice_count();
+  batch.requests.push_back(added);
 }
 
 }  // namespace cowrk::wire

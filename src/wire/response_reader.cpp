@@ -48,14 +48,21 @@ class chunk_parser final : public parser_base<false> {
     feed("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", none);
   }
 
-  std::string* body = nullptr;
+  response_sink* sink = nullptr;
+  error refusal;
   bool has_read_chunk = false;
 
  private:
   std::size_t on_chunk_body_impl(std::uint64_t /*left*/, text piece, error_code& /*problem*/) override {
     has_read_chunk = true;
-    if (body != nullptr) body->append(piece.data(), piece.size());
+    if (sink != nullptr && !refusal) refusal = sink->on_data({piece.data(), piece.size()});
     return piece.size();
+  }
+
+  // Before Boost 1.90, trailers come as fields. The stand-in's own field comes while there is no sink.
+  void on_field_impl(field /*known*/, text name, text value, error_code& /*problem*/) override {
+    if (sink != nullptr && !refusal)
+      refusal = sink->on_trailer({name.data(), name.size()}, {value.data(), value.size()});
   }
 };
 
@@ -108,26 +115,24 @@ response_reader::progress response_reader::skip(std::uint64_t count) noexcept {
 }
 
 response_reader::progress response_reader::read(std::string_view& input, bool head_request,
-                                                kept_response* kept) {
+                                                response_sink* sink) {
   while (state_ == state::idle || state_ == state::head) {
-    const progress head = read_head(input, head_request, kept);
+    const progress head = read_head(input, head_request, sink);
     if (head != progress::complete) return head;
   }
-  progress body = progress::incomplete;
-  if (state_ == state::chunks) {
-    body = read_chunks(input, kept);
-  } else {
-    const std::string_view piece = input.substr(0, body_left_);
-    if (kept != nullptr) kept->body += piece;
-    input.remove_prefix(piece.size());
-    body = skip(piece.size());
+  if (!delivers_body_) sink = nullptr;
+  if (state_ == state::chunks) return read_chunks(input, sink);
+  const std::string_view piece = input.substr(0, body_left_);
+  input.remove_prefix(piece.size());
+  if (sink != nullptr && !piece.empty()) {
+    if (const error refusal = sink->on_data(piece)) return refuse(refusal);
   }
-  return kept != nullptr && kept->body.size() > max_kept_body_size ? refuse(body_too_large) : body;
+  return skip(piece.size());
 }
 
 response_reader::progress response_reader::read_head(std::string_view& input, bool head_request,
-                                                     kept_response* kept) {
-  if (spill_ && !spill_->partial.empty()) return gather_head(input, head_request, kept);
+                                                     response_sink* sink) {
+  if (spill_ && !spill_->partial.empty()) return gather_head(input, head_request, sink);
   // Some servers put a line break after a body.
   while (!input.empty() && (input.front() == '\r' || input.front() == '\n')) input.remove_prefix(1);
   if (input.empty()) return progress::incomplete;
@@ -139,16 +144,16 @@ response_reader::progress response_reader::read_head(std::string_view& input, bo
   } else {
     boost::beast::error_code problem;
     size = parse_head(input, head_request, head_, problem);
-    if (size == 0) return gather_head(input, head_request, kept);
+    if (size == 0) return gather_head(input, head_request, sink);
     if (head_.status / 100 != 1) cache_.remember(input.substr(0, size), head_request, head_);
   }
-  accept_head(input.substr(0, size), kept);
+  accept_head(input.substr(0, size), sink);
   input.remove_prefix(size);
   return progress::complete;
 }
 
 response_reader::progress response_reader::gather_head(std::string_view& input, bool head_request,
-                                                       kept_response* kept) {
+                                                       response_sink* sink) {
   std::string& partial = spilled().partial;
   const std::size_t before = partial.size();
   partial += input;
@@ -165,24 +170,20 @@ response_reader::progress response_reader::gather_head(std::string_view& input, 
     partial = repaired_head(partial);
     if (parse_head(partial, head_request, head_, problem) == 0) return refuse(describe(problem));
   }
-  accept_head(partial, kept);
+  accept_head(partial, sink);
   partial.clear();
   return progress::complete;
 }
 
-void response_reader::accept_head(std::string_view head, kept_response* kept) {
+void response_reader::accept_head(std::string_view head, response_sink* sink) {
   if (head_.status / 100 == 1) return;
-  if (kept != nullptr) {
-    kept->status = head_.status;
-    kept->head = head;
-    kept->body.clear();
-  }
+  delivers_body_ = sink != nullptr && sink->on_head(head_.status, head);
   state_ = head_.body == framing::chunked ? state::chunks : state::body;
   body_left_ = head_.body == framing::until_close ? UINT64_MAX : head_.content_length;
   if (state_ == state::chunks) spilled().chunks.emplace();
 }
 
-response_reader::progress response_reader::read_chunks(std::string_view& input, kept_response* kept) {
+response_reader::progress response_reader::read_chunks(std::string_view& input, response_sink* sink) {
   std::string& partial = spill_->partial;
   chunk_parser* parser = &*spill_->chunks;  // NOLINT(bugprone-unchecked-optional-access): set with the state.
   bool resumes = !partial.empty();
@@ -190,15 +191,16 @@ response_reader::progress response_reader::read_chunks(std::string_view& input, 
 
   boost::beast::error_code problem;
   while (!rest.empty() && !problem && !parser->is_done()) {
-    parser->body = kept != nullptr ? &kept->body : nullptr;
+    parser->sink = sink;
     rest.remove_prefix(parser->feed(rest, problem));
+    if (parser->refusal) return refuse(parser->refusal);
     // Beast follows an open quote in an extension past the line's end, and may ask for more.
     if (problem != boost::beast::http::error::bad_chunk_extension && !chunk_parser::needs_more(problem))
       continue;
-    std::string mended = without_chunk_extension(rest, parser->has_read_chunk);
-    if (mended.empty()) break;
+    std::string repaired = without_chunk_extension(rest, parser->has_read_chunk);
+    if (repaired.empty()) break;
     // A parser that has failed cannot go on, but at a chunk's start a new one is in the same state.
-    rest = partial = std::move(mended);
+    rest = partial = std::move(repaired);
     resumes = true;
     parser = &spill_->chunks.emplace();
     problem = {};

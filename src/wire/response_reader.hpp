@@ -8,23 +8,9 @@
 #include <string_view>
 
 #include "wire/head_cache.hpp"
+#include "wire/response_sink.hpp"
 
 namespace cowrk::wire {
-
-/// The longest response head, chunk line or trailer section.
-inline constexpr std::size_t max_head_size = std::size_t{256} * 1024;
-/// The longest body that is kept for a script. Bodies that are only counted have no limit.
-inline constexpr std::size_t max_kept_body_size = std::size_t{64} * 1024 * 1024;
-inline constexpr error body_too_large{"body_too_large"};
-inline constexpr error head_too_large{"head_too_large"};
-
-/// A response as a script sees it.
-struct kept_response {
-  int status = 0;
-  /// The status line and the fields, each ended by CRLF.
-  std::string head;
-  std::string body;
-};
 
 /// Finds the HTTP/1.1 responses in a stream of bytes, wherever it is split.
 class response_reader {
@@ -36,8 +22,9 @@ class response_reader {
   response_reader& operator=(const response_reader&) = delete;
   ~response_reader();
 
-  /// Consumes `input` up to the end of the next final response. Fills `kept` unless that is null.
-  progress read(std::string_view& input, bool head_request, kept_response* kept);
+  /// Consumes `input` up to the end of the next final response. `sink` may be null; its `on_end` is the
+  /// caller's to call.
+  progress read(std::string_view& input, bool head_request, response_sink* sink);
 
   /// Consumes up to `most` whole responses that match the cached head and keep the connection. Returns how
   /// many.
@@ -65,6 +52,8 @@ class response_reader {
     return state_ == state::body && head_.body == framing::until_close;
   }
 
+  /// Whether the sink asked for that response's body.
+  [[nodiscard]] bool delivers_body() const noexcept { return delivers_body_; }
   /// How many of the next bytes are sure to be body, and so need not be looked at.
   [[nodiscard]] std::uint64_t skippable() const noexcept { return state_ == state::body ? body_left_ : 0; }
   /// Accounts for up to `skippable()` bytes that were dropped unread.
@@ -77,10 +66,10 @@ class response_reader {
   enum class state : std::uint8_t { idle, head, body, chunks };
   struct spill;
 
-  progress read_head(std::string_view& input, bool head_request, kept_response* kept);
-  progress gather_head(std::string_view& input, bool head_request, kept_response* kept);
-  void accept_head(std::string_view head, kept_response* kept);
-  progress read_chunks(std::string_view& input, kept_response* kept);
+  progress read_head(std::string_view& input, bool head_request, response_sink* sink);
+  progress gather_head(std::string_view& input, bool head_request, response_sink* sink);
+  void accept_head(std::string_view head, response_sink* sink);
+  progress read_chunks(std::string_view& input, response_sink* sink);
   progress refuse(error problem) noexcept;
   spill& spilled();
 
@@ -88,6 +77,7 @@ class response_reader {
   head_verdict head_;
   std::uint64_t body_left_ = 0;
   state state_ = state::idle;
+  bool delivers_body_ = false;
   error problem_;
   /// Only connections that meet chunks or a split head pay for it.
   std::unique_ptr<spill> spill_;

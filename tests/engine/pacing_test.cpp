@@ -94,7 +94,7 @@ TEST_CASE("Poisson gaps pass a Kolmogorov-Smirnov test, and follow the seed") {
 
 TEST_CASE("a backlog is unsent, and each overdue arrival is one timeout") {
   const engine::plan plan = paced(100, 10s);
-  engine::recorder records;
+  metrics::recorder records;
   engine::pacer pacer(plan, {}, records);
   const time_point start(1h);
   pacer.start(start);
@@ -102,13 +102,13 @@ TEST_CASE("a backlog is unsent, and each overdue arrival is one timeout") {
   pacer.count_overdue(start + 3005ms, UINT64_MAX);
   CHECK(records.totals.errors.timeout == 100);
 
-  const engine::ticket late = pacer.take(start + 4s, start + 4s + 1ms);
+  const client::ticket late = pacer.take(start + 4s, start + 4s + 1ms);
   CHECK(late.due == start + 10ms);
   CHECK(late.already_timed_out == 1);
   CHECK(records.totals.lag.max() == 1000);
   CHECK(records.totals.connection_wait.max() == 3'990'000);
 
-  pacer.settle(start + 10005ms, UINT64_MAX);
+  pacer.count_backlog(start + 10005ms, UINT64_MAX);
   CHECK(records.totals.requests.unsent == 998);
   CHECK(records.totals.errors.timeout == 800);
   const metrics::histogram waited = records.cut_slice(0, 10).latency;
@@ -117,10 +117,10 @@ TEST_CASE("a backlog is unsent, and each overdue arrival is one timeout") {
 }
 
 TEST_CASE("a backlog of billions is settled without visiting each arrival") {
-  engine::recorder records;
+  metrics::recorder records;
   engine::pacer pacer(paced(1e9, 10s), {}, records);
   pacer.start(time_point(1h));
-  pacer.settle(time_point(1h + 10s), UINT64_MAX);
+  pacer.count_backlog(time_point(1h + 10s), UINT64_MAX);
   CHECK(records.totals.requests.unsent == 10'000'000'000);
   CHECK(records.cut_slice(0, 10).latency.count() == records.totals.errors.timeout);
 }

@@ -67,7 +67,8 @@ void fuzz_requests(std::string_view input) {
   expect_same_messages(test::read_requests(input, test::all_at_once),
                        test::read_requests(input, [&] { return 1 + input.size() % 7; }), is_refusal);
   if (const auto request = wire::view_request(input)) {
-    expect(request->size() <= input.size() && request->decoded_body().size() <= request->body.size());
+    expect(request->size() <= input.size() &&
+           (!request->traits.chunked || wire::decode_chunks(request->body).size() <= request->body.size()));
     if (const auto path = serve::path_for(request->target))
       expect(!path->starts_with('/') && path->find('\0') == std::string::npos);
   }

@@ -83,8 +83,8 @@ TEST_CASE("connect, accept, send and recv") {
     const auto script = [&]() -> task<> {
       io::socket listening(loop, std::move(server.fd));
       for (int i = 0; i < 3; ++i) {
-        io::socket client(loop, std::move(*net::open_client_socket(server.address, nullptr)));
-        const error connected = co_await client.connect(server.address.get(), server.address.size);
+        io::socket client = std::move(*io::socket::open(loop, AF_INET));
+        const error connected = co_await client.connect(server.address.view());
         REQUIRE_FALSE(connected);
         result<descriptor> accepted = co_await listening.accept();
         REQUIRE(accepted);
@@ -104,8 +104,8 @@ TEST_CASE("a refused connection is an error value") {
     const net::address closed = test::listener().address;
     error failure;
     const auto script = [&]() -> task<> {
-      io::socket client(loop, std::move(*net::open_client_socket(closed, nullptr)));
-      failure = co_await client.connect(closed.get(), closed.size);
+      io::socket client = std::move(*io::socket::open(loop, AF_INET));
+      failure = co_await client.connect(closed.view());
     };
     loop.spawn(script());
     loop.run();
@@ -263,7 +263,8 @@ TEST_CASE("shutdown frees tasks whose operations are in flight, without resuming
     const auto stopper = [&]() -> task<> {
       co_await loop.sleep_for(20ms);
       // A connection that nobody will take: its descriptor must not leak.
-      CHECK(net::try_connect(server.address, nullptr, 1s) == 0);
+      const descriptor caller(::socket(AF_INET, SOCK_STREAM, 0));
+      CHECK(::connect(caller.get(), server.address.get(), server.address.size) == 0);
       loop.stop();
     };
     for (int how = 0; how < 4; ++how) loop.spawn(stuck(how, witness));

@@ -6,10 +6,15 @@
 #include <vector>
 
 #include "wire/request_reader.hpp"
+#include "wire/response_buffer.hpp"
 #include "wire/response_reader.hpp"
 
 // What the readers make of a stream that arrives in pieces of `next_size()` bytes.
 namespace cowrk::test {
+
+struct kept_response final : wire::response_buffer {
+  void on_end() override {}
+};
 
 /// "STATUS BODY" for each response, or its status alone without `keep`; then "malformed" if the stream is.
 template <class NextSize>
@@ -18,7 +23,7 @@ std::vector<std::string> read_responses(std::string_view stream, NextSize next_s
   using progress = wire::response_reader::progress;
   wire::head_cache cache;
   wire::response_reader reader(cache);
-  wire::kept_response kept;
+  kept_response kept;
   std::vector<std::string> seen;
   const auto note = [&] {
     seen.push_back(keep ? fmt::format("{} {}", kept.status, kept.body)

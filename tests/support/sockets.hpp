@@ -4,8 +4,9 @@
 
 #include <filesystem>
 
+#include "io/kernel_executor.hpp"
 #include "io/socket.hpp"
-#include "net/tcp.hpp"
+#include "net/listener.hpp"
 
 namespace cowrk::test {
 
@@ -17,7 +18,7 @@ struct listener {
 /// Both ends of a TCP connection on loopback, non-blocking.
 inline std::pair<descriptor, descriptor> connected_pair() {
   const listener server;
-  descriptor client = std::move(*net::open_client_socket(server.address, nullptr));
+  descriptor client = io::new_socket(AF_INET, {});
   const int flags = fcntl(client.get(), F_GETFL);
   fcntl(client.get(), F_SETFL, flags & ~O_NONBLOCK);
   if (::connect(client.get(), server.address.get(), server.address.size) != 0)

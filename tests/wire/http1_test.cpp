@@ -116,7 +116,7 @@ TEST_CASE("a script's request text is framed") {
   const auto request =
       wire::view_request("PUT /a HTTP/1.1\r\ntransfer-encoding: Chunked\r\n\r\n2\r\nab\r\n0\r\n\r\nGET /");
   REQUIRE(request);
-  CHECK(request->decoded_body() == "ab");
+  CHECK(wire::decode_chunks(request->body) == "ab");
   CHECK(request->body == "2\r\nab\r\n0\r\n\r\n");
   CHECK_FALSE(wire::view_request("GET / HTTP/1.1\r\n"));
   CHECK_FALSE(wire::view_request("hello\r\n\r\n"));

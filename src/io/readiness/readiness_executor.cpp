@@ -11,6 +11,8 @@
 #include <climits>
 #include <span>
 
+#include "io/kernel_executor.hpp"
+
 namespace cowrk::io {
 namespace {
 
@@ -32,13 +34,15 @@ int perform_on_file(const operation& op) {
   }
 }
 
-class readiness_executor final : public executor {
+class readiness_executor final : public kernel_executor {
  public:
   readiness_executor(const executor_options& options, std::unique_ptr<poller> source)
-      : executor(options), poller_(std::move(source)), blocking_(options.kind == executor_kind::blocking) {}
+      : kernel_executor(options),
+        poller_(std::move(source)),
+        blocking_(options.kind == executor_kind::blocking) {}
   readiness_executor(const readiness_executor&) = delete;
   readiness_executor& operator=(const readiness_executor&) = delete;
-  ~readiness_executor() override { shut_down(); }
+  ~readiness_executor() override { free_tasks(); }
 
  private:
   static constexpr std::size_t group_size = 16;
@@ -76,7 +80,7 @@ class readiness_executor final : public executor {
   /// With no other task to serve, the blocking executor waits in the read itself.
   [[nodiscard]] bool may_block(const operation& op) const {
     return blocking_ && op.code == op_code::recv && has_one_task() &&
-           op.deadline - blocking_slice > turn_started();
+           op.deadline - blocking_slice > woke_at();
   }
 
   /// Returns true if the operation is over.
@@ -135,7 +139,7 @@ class readiness_executor final : public executor {
     return number;
   }
 
-  bool turn(time_point until) override {
+  bool dispatch(time_point until) override {
     ready_sockets_.clear();
     poller_->wait(sockets_, until, ready_sockets_);
     system_calls_ += std::exchange(poller_->system_calls, 0);
@@ -148,7 +152,8 @@ class readiness_executor final : public executor {
     return !ready_sockets_.empty();
   }
 
-  /// Reads, coroutines and sends each run in a row: code that follows a system call finds the CPU cold.
+  /// Makes all the reads, then resumes the coroutines, then makes all their sends. A system call evicts our
+  /// code from the CPU's caches, so that is faster than taking one socket at a time.
   void serve(std::span<socket_state* const> group) {
     for (socket_state* socket : group) {
       socket->prefetch_for_reader();

@@ -9,6 +9,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/errors.hpp"
+#include "io/kernel_executor.hpp"
 #include "io/uring/ring.hpp"
 
 namespace cowrk::io {
@@ -56,17 +57,17 @@ void prepare_file_operation(io_uring_sqe* sqe, const operation& op) {
   }
 }
 
-class uring_executor final : public executor {
+class uring_executor final : public kernel_executor {
  public:
   explicit uring_executor(const executor_options& options)
-      : executor(options),
+      : kernel_executor(options),
         ring_(options),
         provided_(ring_, options),
         batched_(options.kind != executor_kind::uring_unbatched),
         kernel_polls_(options.sqpoll_idle.has_value()) {}
   uring_executor(const uring_executor&) = delete;
   uring_executor& operator=(const uring_executor&) = delete;
-  ~uring_executor() override { shut_down(); }
+  ~uring_executor() override { free_tasks(); }
 
   void flush() override {
     if (io_uring_sq_ready(ring_.get()) == 0) return;
@@ -212,7 +213,7 @@ class uring_executor final : public executor {
 
   [[nodiscard]] bool watches(const socket_state& socket) const override { return socket.armed; }
 
-  bool turn(time_point until) override {
+  bool dispatch(time_point until) override {
     const bool had_submissions = io_uring_sq_ready(ring_.get()) > 0;
     enter(until);
     unsigned handled = 0;
@@ -308,7 +309,8 @@ class uring_executor final : public executor {
     if (!pending) complete(*reader);
   }
 
-  /// Reads on the spot, so that one heap buffer serves a whole burst. Returns true if `op` is still pending.
+  /// The ring is empty, so this reads at once into a heap buffer, which the next such read can use again.
+  /// Returns true if `op` is still pending.
   bool read_without_ring(operation& op) {
     op.received = buffers_.take();
     ++system_calls_;
@@ -332,7 +334,7 @@ class uring_executor final : public executor {
       provided_.enqueue(socket, buffer_id, static_cast<std::size_t>(result));
       if (socket.armed && socket.queued >= queued_buffer_limit) disarm(socket);
     } else if (result == -ENOBUFS) {
-      // A crowd of new reads says nothing about how many buffers the steady state needs.
+      // Many connections that start at once empty the ring only once, so first reads do not grow it.
       if (socket.has_delivered) provided_.grow();
     } else {
       socket.pending_error = -result;

@@ -4,7 +4,6 @@
 
 #include "core/errors.hpp"
 #include "engine/worker.hpp"
-#include "net/tcp.hpp"
 #include "workloads/lua/lua_state.hpp"
 
 namespace cowrk::lua {
@@ -112,7 +111,7 @@ int thread_address(lua_State* lua) {
 int thread_set_address(lua_State* lua) {
   lua_run::thread& thread = thread_of(lua);
   thread.address = address_argument(lua, 2);
-  if (thread.worker != nullptr) thread.worker->route_at(0).addresses = {thread.address};
+  if (thread.worker != nullptr) thread.worker->routes()[0].addresses = {thread.address};
   return 0;
 }
 
@@ -124,7 +123,7 @@ int lookup(lua_State* lua) {
   const bool own =
       host == plan.url.server.host &&
       (service == typed_port(plan.url) || (typed_port(plan.url).empty() && service == plan.url.scheme));
-  const std::vector<net::address> found = own ? engine::resolve_route(plan, plan.url).addresses
+  const std::vector<net::address> found = own ? client::resolve_route(plan, plan.url).addresses
                                               : net::resolve(host, service, plan.network.family);
   lua_newtable(lua);
   for (std::size_t i = 0; i < found.size(); ++i) {
@@ -135,7 +134,7 @@ int lookup(lua_State* lua) {
 }
 
 int connect(lua_State* lua) {
-  const int failure = engine::try_address(owner_of(lua).run().plan, address_argument(lua, 1));
+  const int failure = client::try_address(owner_of(lua).run().plan, address_argument(lua, 1));
   if (failure != 0) owner_of(lua).connect_failure = failure;
   lua_pushboolean(lua, failure == 0 ? 1 : 0);
   return 1;

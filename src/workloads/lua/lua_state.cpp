@@ -66,7 +66,7 @@ void lua_state::push_defaults() const {
   lua_newtable(lua);
   const bool own_host = wire::find_field(plan.fields, "host") != nullptr;
   std::map<std::string, std::string> headers;
-  for (const auto& [name, value] : plan.request_to(plan.url).fields) {
+  for (const auto& [name, value] : plan.fields_for(plan.url)) {
     // A table holds one value for a name, so repeats are joined as HTTP allows.
     std::string& joined = headers[name];
     if (!joined.empty()) joined += equals_ignoring_case(name, "cookie") ? "; " : ", ";

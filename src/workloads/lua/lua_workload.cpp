@@ -4,6 +4,8 @@
 #include "core/files.hpp"
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
+#include "wire/request_text.hpp"
+#include "wire/response_buffer.hpp"
 #include "workloads/lua/lua_state.hpp"
 
 namespace cowrk::lua {
@@ -23,16 +25,16 @@ void require_well_formed(const wire::request_view& request) {
   }
 }
 
-class lua_requests final : public engine::request_loop, private engine::response_listener {
+class lua_requests final : public engine::request_loop {
  public:
   lua_requests(engine::worker& owner, lua_run& run)
       : request_loop(owner), run_(run), script_(*run.threads[owner.index()].state) {
     has_delay_ = script_.has_function("delay") && !owner.plan().paced();
-    if (script_.has_function("response")) listener_ = this;
+    has_response_ = script_.has_function("response");
     is_fixed_ = !script_.has_function("request");
     // wrk spends the first thread's first call on checking the request, and scripts count on it.
     if (is_fixed_ || owner.part().offset == 0) append_request(fixed_, true);
-    while (is_fixed_ && fixed_.slots.size() < owner.plan().pipeline) append_request(fixed_, true);
+    while (is_fixed_ && fixed_.requests.size() < owner.plan().pipeline) append_request(fixed_, true);
   }
   lua_requests(const lua_requests&) = delete;
   lua_requests& operator=(const lua_requests&) = delete;
@@ -44,49 +46,71 @@ class lua_requests final : public engine::request_loop, private engine::response
       result.warnings.emplace_back("delay() was not called: as in wrk2, the rate alone sets the pace");
   }
 
-  void fill(engine::request_batch& batch, std::size_t wanted) override {
-    if (is_fixed_) {
-      if (batch.slots.size() != fixed_.slots.size()) batch.slots = fixed_.slots;
-      batch.text = fixed_.storage;
-      return;
-    }
-    batch.storage.clear();
-    batch.slots.clear();
+  const wire::request_batch& next_batch(std::unique_ptr<wire::request_batch>& own,
+                                        std::size_t wanted) override {
+    if (is_fixed_) return fixed_;
+    wire::request_batch& batch = emptied(own);
     lua_run::thread& thread = run_.threads[owner_.index()];
     thread.is_building_request = true;
-    while (batch.slots.size() < wanted && !thread.was_stopped) append_request(batch, false);
+    while (batch.requests.size() < wanted && !thread.was_stopped) append_request(batch, false);
     thread.is_building_request = false;
     // As in wrk, the request that comes with a stop still goes out.
-    if (thread.was_stopped) owner_.limit_quota(batch.slots.size());
-    batch.text = batch.storage;
+    if (thread.was_stopped) owner_.stop_after(batch.requests.size());
+    return batch;
   }
 
-  void append_request(engine::request_batch& batch, bool strictly) {
+  void append_request(wire::request_batch& batch, bool strictly) {
     lua_State* const lua = script_.get();
     if (!script_.push_function("request")) script_.push_wrk("request");
     script_.call(0, 1);
     std::size_t size = 0;
     const char* bytes = lua_tolstring(lua, -1, &size);
-    const char* type = luaL_typename(lua, -1);
-    std::size_t end = batch.storage.size();
-    if (bytes != nullptr) batch.storage.append(bytes, size);
-    lua_pop(lua, 1);
-    // A script that has stopped its thread need not have a request to give.
-    if (run_.threads[owner_.index()].was_stopped && !is_fixed_ && size == 0) return;
-
     try {
-      if (bytes == nullptr) fail("it is a {} value, not a string", type);
-      const std::string_view text = batch.storage;
-      do {
-        const result<wire::request_view> request = wire::view_request(text.substr(end));
-        if (!request) fail("{}: {}", request.error().cause(), quote(text.substr(end, 60)));
-        if (strictly) require_well_formed(*request);
-        end = std::min(text.find_first_not_of("\r\n", end + request->size()), text.size());
-        batch.slots.push_back({.end = end, .is_head = request->method == "HEAD"});
-      } while (end < text.size());
+      // A script that has stopped its thread need not have a request to give.
+      if (size > 0 || is_fixed_ || !run_.threads[owner_.index()].was_stopped) {
+        if (bytes == nullptr) fail("it is a {} value, not a string", luaL_typename(lua, -1));
+        add_requests(batch, {bytes, size}, strictly);
+      }
     } catch (const setup_error& problem) {
       fail("{}: invalid request: {}", script_.place_of("request"), problem.what());
     }
+    lua_pop(lua, 1);
+  }
+
+  static void add_requests(wire::request_batch& batch, std::string_view text, bool strictly) {
+    do {
+      const result<wire::request_view> request = wire::view_request(text);
+      if (!request) fail("{}: {}", request.error().cause(), quote(text.substr(0, 60)));
+      if (strictly) require_well_formed(*request);
+      wire::add_request(batch, *request, false);
+      text.remove_prefix(request->size());
+    } while (!text.empty());
+  }
+
+  /// Keeps each of a user's responses until it is whole, and then calls the script.
+  class script_sinks final : public client::response_sinks {
+   public:
+    explicit script_sinks(lua_requests& thread) : thread_(thread) {}
+
+    wire::response_sink& at(std::size_t position) override {
+      while (buffers_.size() <= position) buffers_.push_back(std::make_unique<buffer>(thread_));
+      return *buffers_[position];
+    }
+
+   private:
+    struct buffer final : wire::response_buffer {
+      explicit buffer(lua_requests& requests) : thread(requests) {}
+      void on_end() override { thread.call_response(*this); }
+
+      lua_requests& thread;
+    };
+
+    lua_requests& thread_;
+    std::vector<std::unique_ptr<buffer>> buffers_;
+  };
+
+  std::unique_ptr<client::response_sinks> make_sinks() override {
+    return has_response_ ? std::make_unique<script_sinks>(*this) : nullptr;
   }
 
   duration delay() override {
@@ -97,9 +121,9 @@ class lua_requests final : public engine::request_loop, private engine::response
     return milliseconds > 0 ? from_seconds(milliseconds / 1000) : duration{};
   }
 
-  void on_response(wire::kept_response& response) override {
+  void call_response(const wire::response_buffer& response) {
     lua_State* const lua = script_.get();
-    if (owner_.is_over() || !script_.push_function("response")) return;
+    if (owner_.ledger().is_closed() || !script_.push_function("response")) return;
     lua_pushinteger(lua, response.status);
     lua_createtable(lua, 0, 8);
     wire::for_each_field(response.head, [&](std::string_view name, std::string_view value) {
@@ -117,8 +141,9 @@ class lua_requests final : public engine::request_loop, private engine::response
 
   lua_run& run_;
   const lua_state& script_;
-  engine::request_batch fixed_;
+  wire::request_batch fixed_;
   bool is_fixed_;
+  bool has_response_;
 };
 
 void push_statistics(const lua_state& script, const metrics::histogram& samples, bool as_wrk2) {
@@ -162,7 +187,7 @@ class lua_workload final : public engine::workload {
       : path_(path), source_(read_file(path)), args_(std::move(args)) {}
 
  private:
-  std::vector<engine::route> begin(const engine::plan& plan) override {
+  std::vector<client::route> begin(const engine::plan& plan) override {
     run_.threads.clear();
     run_.threads.resize(engine::local_threads(plan));
     run_.plan = plan;
@@ -183,16 +208,16 @@ class lua_workload final : public engine::workload {
     }
     lua_pop(lua, 1);
     if (addresses.empty()) {
-      engine::fail_to_connect(
+      client::fail_to_connect(
           plan, plan.url,
           main_->connect_failure != 0 ? describe_errno(main_->connect_failure) : "wrk.addrs is empty");
     }
-    return {engine::route_through(plan, plan.url, std::move(addresses))};
+    return {client::route_through(plan, plan.url, std::move(addresses))};
   }
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     lua_run::thread& thread = run_.threads[owner.index()];
-    thread = {std::make_unique<lua_state>(run_, path_, source_), &owner, owner.route_at(0).addresses.front()};
+    thread = {std::make_unique<lua_state>(run_, path_, source_), &owner, owner.routes()[0].addresses.front()};
     lua_State* const lua = thread.state->get();
     thread.state->push_helper("become_thread");
     thread.state->push_thread(owner.index());

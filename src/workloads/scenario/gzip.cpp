@@ -5,7 +5,7 @@
 #include <array>
 #include <new>
 
-#include "wire/response_reader.hpp"
+#include "wire/response_buffer.hpp"
 
 namespace cowrk::scenarios {
 

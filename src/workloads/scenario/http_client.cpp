@@ -1,6 +1,7 @@
 #include <ctime>
 
 #include "core/errors.hpp"
+#include "wire/request_writer.hpp"
 #include "workloads/scenario/gzip.hpp"
 #include "workloads/scenario/user_state.hpp"
 
@@ -22,16 +23,15 @@ scenarios::cookie_site site_of(const net::url& server, std::string_view target) 
 
 }  // namespace
 
-http_client::http_client(user_state& user) : user_(user), trip_(user.thread.worker) {
-  trip_.listener = this;
-  trip_.abort_on_timeout = true;
-  trip_.insists = false;
-  trip_.batch.slots.resize(1);
+http_client::http_client(user_state& user) : user_(user), tracker_(user.thread.worker.context()) {
+  tracker_.sinks = this;
+  tracker_.abort_on_timeout = true;
+  tracker_.retries_connect = false;
 }
 
-task<http::response> http_client::send(engine::step_index step, const http::request& request) {
+task<http::response> http_client::send(metrics::step_index step, const http::request& request) {
   engine::worker& worker = user_.thread.worker;
-  if (worker.quota() == 0) co_await worker.park();
+  if (worker.ledger().quota() == 0) co_await worker.park();
 
   std::unique_ptr<net::url> elsewhere;
   destination to{&worker.plan().url, request.target_, true};
@@ -43,55 +43,50 @@ task<http::response> http_client::send(engine::step_index step, const http::requ
   http::response reply;
   reply.error_ = prepare(step, request, to);
   if (reply.error_) {
-    co_await user_.backoff.after_failure(worker, step, reply.error_);
+    co_await user_.backoff.after_failure(worker.context(), step, reply.error_);
     co_return reply;
   }
   reply_ = &reply;
-  trip_.open(user_.take_ticket());
-  co_await user_.line.to(trip_.batch.route).exchange(trip_);
-  reply.error_ = trip_.failure();
-  digest(step, to, reply);
-  trip_.close();
+  tracker_.open(user_.take_ticket(), batch_, 1);
+  co_await user_.connection.to(batch_.route).exchange(tracker_);
+  reply.error_ = tracker_.failure();
+  absorb(step, to, reply);
+  tracker_.close();
   if (request.redirects_ > 0 && is_redirect(reply.status_))
     reply = co_await follow(step, request, std::move(reply));
   co_return reply;
 }
 
-error http_client::prepare(engine::step_index step, const http::request& request, const destination& to) {
+error http_client::prepare(metrics::step_index step, const http::request& request, const destination& to) {
   if (!to.server->is_http())
     fail("an HTTP request needs an http:// or https:// URL, not {}://", to.server->scheme);
-  engine::request_batch& batch = trip_.batch;
   try {
-    batch.route = to.is_home ? 0 : user_.thread.worker.route_to(*to.server);
+    batch_.route = to.is_home ? 0 : user_.thread.worker.routes().index_of(*to.server);
   } catch (const setup_error& problem) {
     user_.trace("! ", problem.what());
     return error("unreachable_host");
   }
-  batch.storage.clear();
-  write_request(request, to, batch.storage);
-  batch.text = batch.storage;
-  batch.slots[0] = {batch.text.size(), step, request.method_ == "HEAD"};
-  user_.trace("> ", batch.text);
+  write_request(step, request, to);
+  if (user_.thread.options.debug) user_.trace("> ", wire::joined(batch_.text.read()));
   return {};
 }
 
-void http_client::write_request(const http::request& request, const destination& to,
-                                std::string& text) const {
-  text.append(request.method_).append(" ").append(to.target).append(" HTTP/1.1\r\n");
+void http_client::write_request(metrics::step_index step, const http::request& request,
+                                const destination& to) {
+  batch_.clear();
+  wire::request_writer writer(batch_, request.method_, step);
+  writer.end_target(to.target);
   std::string cookie_header =
       cookies.empty() ? "" : cookies.header_for(site_of(*to.server, to.target), std::time(nullptr));
   bool has_host = false;
   bool has_authorization = false;
-  bool chunked = false;
   const auto add = [&](std::string_view name, std::string_view value) {
     has_host = has_host || equals_ignoring_case(name, "host");
     has_authorization = has_authorization || equals_ignoring_case(name, "authorization");
-    chunked = chunked ||
-              (equals_ignoring_case(name, "transfer-encoding") && contains_ignoring_case(value, "chunked"));
     if (equals_ignoring_case(name, "cookie")) {
       cookie_header.append(cookie_header.empty() ? "" : "; ").append(value);
-    } else if (!equals_ignoring_case(name, "content-length")) {
-      text.append(name).append(": ").append(value).append("\r\n");
+    } else {
+      writer.add_field(name, value);
     }
   };
 
@@ -104,27 +99,27 @@ void http_client::write_request(const http::request& request, const destination&
                           (typed && equals_ignoring_case(name, "content-type"));
     if (!replaced && (to.is_home || !is_bound_to_origin(name))) add(name, value);
   }
-  if (!has_host) text.append("Host: ").append(to.server->authority).append("\r\n");
+  if (!has_host) writer.add_field("Host", to.server->authority);
   if (!has_authorization && !to.server->credentials.empty())
     add("Authorization", wire::basic_credentials(to.server->credentials));
-  if (!cookie_header.empty()) text.append("Cookie: ").append(cookie_header).append("\r\n");
+  if (!cookie_header.empty()) writer.add_field("Cookie", cookie_header);
 
-  if (request.body_ || chunked || wire::expects_body(request.method_)) {
-    wire::append_framed_body(text, request.body_ ? std::string_view(*request.body_) : "", chunked);
+  if (request.body_) {
+    writer.finish(*request.body_);
   } else {
-    text += "\r\n";
+    writer.finish();
   }
 }
 
-void http_client::on_response(wire::kept_response& response) {
-  reply_->status_ = response.status;
-  reply_->head_ = std::move(response.head);
-  reply_->body_ = std::move(response.body);
+void http_client::on_end() {
+  reply_->status_ = status;
+  reply_->head_ = std::move(head);
+  reply_->body_ = std::move(body);
   user_.has_waited = true;
 }
 
 /// Stores the cookies and decodes the body.
-void http_client::digest(engine::step_index step, const destination& from, http::response& reply) {
+void http_client::absorb(metrics::step_index step, const destination& from, http::response& reply) {
   bool packed = false;
   wire::for_each_field(reply.head_, [&](std::string_view name, std::string_view value) {
     if (equals_ignoring_case(name, "set-cookie")) {
@@ -143,12 +138,14 @@ void http_client::digest(engine::step_index step, const destination& from, http:
   user_.trace("! ", reply.error_.cause());
 }
 
-void http_client::count_failure(engine::step_index step, http::response& reply, error cause) {
+void http_client::count_failure(metrics::step_index step, http::response& reply, error cause) {
   reply.error_ = cause;
-  user_.thread.worker.records(user_.counts_now()).fault_of(step, engine::fault::read, cause);
+  user_.thread.worker.ledger()
+      .recorder(user_.counts_now())
+      .count_error(step, metrics::error_kind::read, cause);
 }
 
-task<http::response> http_client::follow(engine::step_index step, http::request request,
+task<http::response> http_client::follow(metrics::step_index step, http::request request,
                                          http::response reply) {
   net::url place = net::resolve_reference(user_.thread.worker.plan().url, request.target_);
   for (unsigned left = std::exchange(request.redirects_, 0);

@@ -21,17 +21,17 @@ class scenario_users final : public engine::thread_load {
     for (const scenario& each : mix) total_weight_ += each.weight;
   }
 
-  task<> run_user(engine::connection& line, std::uint64_t id) override {
+  task<> run_user(client::connection& connection, std::uint64_t id) override {
     engine::worker& worker = thread_.worker;
-    detail::user_state state(thread_, line, id);
+    detail::user_state state(thread_, connection, id);
     user actor(state);
-    for (; once_ ? state.iteration < mix_.size() : worker.quota() > 0; ++state.iteration) {
+    for (; once_ ? state.iteration < mix_.size() : worker.ledger().quota() > 0; ++state.iteration) {
       if (worker.pacer() != nullptr) state.ticket = co_await worker.pacer()->next(worker.loop());
       const std::size_t chosen = once_ ? state.iteration : choose();
       state.has_waited = false;
       state.running_calls = 0;
       state.trace("* ", mix_[chosen].name);
-      if (state.counts_now()) ++worker.records(true).totals.iterations;
+      if (state.counts_now()) ++worker.ledger().recorder(true).totals.iterations;
       ++progress_[chosen].begun;
       try {
         co_await mix_[chosen].body(actor);
@@ -91,7 +91,7 @@ class scenario_workload final : public engine::workload {
       : set_(std::move(set)), options_(std::move(options)), data_(std::move(data)), once_(once) {}
 
  private:
-  std::vector<engine::route> begin(const engine::plan& run) override {
+  std::vector<client::route> begin(const engine::plan& run) override {
     if (!set_.setups.empty()) run_setups(run);
     return workload::begin(run);
   }

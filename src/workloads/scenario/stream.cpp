@@ -10,7 +10,7 @@ task<error> detail::stream_state::receive_more(time_point until) {
   const error failure = co_await socket.recv(buffered, until);
   if (failure) co_return failed(failure);
   user.has_waited = true;
-  user.thread.worker.records(user.counts_now()).totals.bytes_read += buffered.size() - before;
+  user.thread.worker.ledger().recorder(user.counts_now()).totals.bytes_read += buffered.size() - before;
   user.trace("< ", std::string_view(buffered).substr(before));
   co_return error{};
 }
@@ -63,7 +63,8 @@ task<error> stream::send(std::string bytes) {
   if (!is_open()) co_return errors::connection_closed;
   detail::user_state& owner = state_->user;
   owner.trace("> ", bytes);
-  state_->socket.count_writes_in(owner.thread.worker.records(owner.counts_now()).totals.bytes_written);
+  state_->socket.count_writes_in(
+      owner.thread.worker.ledger().recorder(owner.counts_now()).totals.bytes_written);
   const error failure = co_await state_->socket.send(bytes, state_->deadline());
   co_return failure ? state_->failed(failure) : failure;
 }

@@ -9,20 +9,23 @@
 namespace cowrk {
 
 struct detail::timer_state {
-  explicit timer_state(user_state& owner) : user(owner), trip(owner.thread.worker) {}
+  explicit timer_state(user_state& owner) : user(owner), tracker(owner.thread.worker.context()) {}
 
   user_state& user;
-  engine::flight trip;
+  /// One request without text.
+  wire::request_batch batch;
+  client::request_tracker tracker;
 };
 
-detail::user_state::user_state(thread_state& shared, engine::connection& own_line, std::uint64_t user_id)
+detail::user_state::user_state(thread_state& shared, client::connection& own_connection,
+                               std::uint64_t user_id)
     : thread(shared),
-      line(own_line),
+      connection(own_connection),
       id(user_id),
       random(shared.worker.plan().seed, {user_id, 2}),
       http(*this) {}
 
-engine::ticket detail::user_state::take_ticket() {
+client::ticket detail::user_state::take_ticket() {
   ticket.counted = counts_now();
   return std::exchange(ticket, {.counted = ticket.counted});
 }
@@ -53,12 +56,13 @@ step_timer::~step_timer() {
 
 void step_timer::stop(error failure) {
   if (!state_) return;
-  const time_point now = clock::now();
+  const time_point now = state_->user.thread.worker.loop().now();
   if (failure) {
-    state_->trip.fail(0, failure == errors::timeout ? engine::fault::timeout : engine::fault::read, failure,
-                      now);
+    state_->tracker.fail(
+        0, failure == errors::timeout ? metrics::error_kind::timeout : metrics::error_kind::read, failure,
+        now);
   } else {
-    state_->trip.respond(0, 0, never, now);
+    state_->tracker.respond(0, 0, never, now);
   }
   state_.reset();
 }
@@ -109,7 +113,7 @@ bool user::check(std::string_view name, bool passed) {
     thread.checks.push_back({std::string(name)});
   }
   metrics::check_tally& tally = thread.checks[known->second];
-  if (state_.counts_now() && !thread.worker.is_over()) ++(passed ? tally.passed : tally.failed);
+  if (state_.counts_now() && !thread.worker.ledger().is_closed()) ++(passed ? tally.passed : tally.failed);
   state_.trace(passed ? "* check passed: " : "* check FAILED: ", name);
   return passed;
 }
@@ -117,7 +121,8 @@ bool user::check(std::string_view name, bool passed) {
 namespace {
 
 /// Keeps a request that has no name alive until the task has run.
-task<http::response> send_owned(detail::http_client& client, engine::step_index step, http::request request) {
+task<http::response> send_owned(detail::http_client& client, metrics::step_index step,
+                                http::request request) {
   http::response reply = co_await client.send(step, request);
   co_return reply;
 }
@@ -125,16 +130,16 @@ task<http::response> send_owned(detail::http_client& client, engine::step_index 
 }  // namespace
 
 task<http::response> user::send(step_id step, const http::request& request) {
-  return state_.http.send(static_cast<engine::step_index>(step), request);
+  return state_.http.send(static_cast<metrics::step_index>(step), request);
 }
 task<http::response> user::send(step_id step, http::request&& request) {
-  return send_owned(state_.http, static_cast<engine::step_index>(step), std::move(request));
+  return send_owned(state_.http, static_cast<metrics::step_index>(step), std::move(request));
 }
 task<http::response> user::send(const http::request& request) {
-  return send(step_id{engine::no_step}, request);
+  return send(step_id{metrics::no_step}, request);
 }
 task<http::response> user::send(http::request&& request) {
-  return send(step_id{engine::no_step}, std::move(request));
+  return send(step_id{metrics::no_step}, std::move(request));
 }
 
 std::string user::cookie(std::string_view name) const {
@@ -164,27 +169,27 @@ task<> user::think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds l
 
 task<result<stream>> user::connect(std::string url) {
   engine::worker& worker = state_.thread.worker;
-  engine::route& way = worker.route_at(url.empty() ? 0 : worker.route_to(net::parse_url(url)));
+  client::route& to = worker.routes()[url.empty() ? 0 : worker.routes().index_of(net::parse_url(url))];
   stream opened;
   opened.state_ = std::make_unique<detail::stream_state>(state_);
-  const error failure = co_await engine::dial(worker, way, opened.state_->socket);
+  const error failure = co_await client::dial(worker.context(), to, opened.state_->socket);
   state_.has_waited = true;
   if (!failure) {
     state_.backoff.after_success();
     co_return opened;
   }
   state_.trace("! ", failure.cause());
-  co_await state_.backoff.after_failure(worker, engine::no_step, failure);
+  co_await state_.backoff.after_failure(worker.context(), metrics::no_step, failure);
   co_return failure;
 }
 
 task<step_timer> user::start(step_id step) {
-  if (state_.thread.worker.quota() == 0) co_await state_.thread.worker.park();
+  if (state_.thread.worker.ledger().quota() == 0) co_await state_.thread.worker.park();
   auto timer = std::make_unique<detail::timer_state>(state_);
   state_.stream_failure = {};
-  timer->trip.batch.slots.push_back({.step = static_cast<engine::step_index>(step)});
-  timer->trip.open(state_.take_ticket());
-  timer->trip.launch(0, 1, clock::now());
+  timer->batch.requests.push_back({.step = static_cast<metrics::step_index>(step)});
+  timer->tracker.open(state_.take_ticket(), timer->batch, 1);
+  timer->tracker.launch(0, 1, state_.thread.worker.loop().now());
   co_return step_timer(std::move(timer));
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "engine/worker.hpp"
+#include "wire/response_buffer.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/targets/data_table.hpp"
@@ -27,17 +28,17 @@ struct thread_state {
   engine::worker& worker;
   const scenarios::scenario_options& options;
   data_cursor data;
-  std::map<std::string, engine::step_index, std::less<>> steps;
+  std::map<std::string, metrics::step_index, std::less<>> steps;
   std::map<std::string, std::size_t, std::less<>> check_indexes;
   std::vector<metrics::check_tally> checks;
 };
 
 /// Sends one user's requests.
-class http_client final : private engine::response_listener {
+class http_client final : private client::response_sinks, private wire::response_buffer {
  public:
   explicit http_client(user_state& user);
 
-  task<http::response> send(engine::step_index step, const http::request& request);
+  task<http::response> send(metrics::step_index step, const http::request& request);
 
   scenarios::cookie_jar cookies;
 
@@ -49,25 +50,27 @@ class http_client final : private engine::response_listener {
     bool is_home;
   };
 
-  error prepare(engine::step_index step, const http::request& request, const destination& to);
-  void write_request(const http::request& request, const destination& to, std::string& text) const;
-  void on_response(wire::kept_response& response) override;
-  void digest(engine::step_index step, const destination& from, http::response& reply);
-  task<http::response> follow(engine::step_index step, http::request request, http::response reply);
-  void count_failure(engine::step_index step, http::response& reply, error cause);
+  error prepare(metrics::step_index step, const http::request& request, const destination& to);
+  void write_request(metrics::step_index step, const http::request& request, const destination& to);
+  wire::response_sink& at(std::size_t /*position*/) override { return *this; }
+  void on_end() override;
+  void absorb(metrics::step_index step, const destination& from, http::response& reply);
+  task<http::response> follow(metrics::step_index step, http::request request, http::response reply);
+  void count_failure(metrics::step_index step, http::response& reply, error cause);
 
   user_state& user_;
-  engine::flight trip_;
+  wire::request_batch batch_;
+  client::request_tracker tracker_;
   http::response* reply_ = nullptr;
 };
 
 struct user_state {
-  user_state(thread_state& shared, engine::connection& own_line, std::uint64_t user_id);
+  user_state(thread_state& shared, client::connection& own_connection, std::uint64_t user_id);
 
   /// The ticket for the next request. Only an iteration's first one has a due time.
-  engine::ticket take_ticket();
+  client::ticket take_ticket();
   [[nodiscard]] bool counts_now() const {
-    return thread.worker.pacer() != nullptr ? ticket.counted : thread.worker.past_warmup();
+    return thread.worker.pacer() != nullptr ? ticket.counted : thread.worker.context().past_warmup();
   }
   /// With --debug, prints `text` with `marker` before each line.
   void trace(std::string_view marker, std::string_view text) const {
@@ -75,18 +78,18 @@ struct user_state {
   }
 
   thread_state& thread;
-  engine::connection& line;
+  client::connection& connection;
   std::uint64_t id;
   std::uint64_t iteration = 0;
   random_source random;
-  engine::ticket ticket;
+  client::ticket ticket;
   /// Whether this iteration has waited for anything, or been answered.
   bool has_waited = false;
   /// How often this iteration has asked whether the run goes on.
   std::uint64_t running_calls = 0;
   /// The last failure of one of the user's streams, for a step timer that is dropped.
   error stream_failure;
-  engine::connect_backoff backoff;
+  client::connect_backoff backoff;
   http_client http;
 
  private:
@@ -100,7 +103,9 @@ struct stream_state {
   task<error> receive_more(time_point until);
   error failed(error cause);
   std::string take(std::size_t size);
-  [[nodiscard]] time_point deadline() const { return clock::now() + user.thread.worker.plan().timeout; }
+  [[nodiscard]] time_point deadline() const {
+    return user.thread.worker.loop().now() + user.thread.worker.plan().timeout;
+  }
 
   user_state& user;
   net::stream socket;

@@ -31,13 +31,9 @@ class compiler {
 
     const std::string& usual_method = entry.body_file.empty() || plan_.method != "GET" ? plan_.method : post_;
     const std::string& method = entry.method.empty() ? usual_method : entry.method;
-    request.is_head = method == "HEAD";
-    request.chunked = wire::is_chunked(plan_.fields);
-    request.body = body_for(entry, method, request.chunked);
-    request.head.append_literal(method + ' ');
-    append(request.head, path, context::url);
-    request.head.append_literal(" HTTP/1.1\r\n");
-    append(request.head, field_lines_[request.origin], context::header);
+    request.method = method;
+    request.body = body_for(entry);
+    append(request.target, path, context::url);
     if (entry.line > 0) request.step = step_of(method, entry.location);
   }
 
@@ -55,21 +51,21 @@ class compiler {
         origins_.try_emplace(url.scheme + url.authority + ' ' + url.credentials, set_.origins.size());
     if (!added) return known->second;
     if (origins_.size() > max_origins) fail("more than {} origins; split the file", max_origins);
-    set_.origins.push_back(url);
-    const std::string head = wire::format_open_head(plan_.request_to(url));
-    field_lines_.push_back(head.substr(head.find('\n') + 1));
+    const wire::field_lines fields(plan_.fields_for(url));
+    set_.origins.push_back({url, {}, fields.traits});
+    append(set_.origins.back().fields, fields.text, context::header);
     return known->second;
   }
 
-  const text_template* body_for(const target& entry, const std::string& method, bool chunked) {
+  const text_template* body_for(const target& entry) {
     // A line that names GET or HEAD does not take the body of -b along.
     const bool from_flags =
         entry.body_file.empty() && plan_.body && entry.method != "GET" && entry.method != "HEAD";
-    if (entry.body_file.empty() && !from_flags && !chunked && !wire::expects_body(method)) return nullptr;
+    if (entry.body_file.empty() && !from_flags) return nullptr;
     const text_template*& body = bodies_[from_flags ? "flags" : '@' + entry.body_file];
     if (body != nullptr) return body;
 
-    std::string text = from_flags ? plan_.body.value_or("") : "";
+    std::string text = from_flags ? *plan_.body : "";
     if (!entry.body_file.empty()) {
       const std::filesystem::path beside =
           std::filesystem::path(options_.targets_file).parent_path() / entry.body_file;
@@ -81,17 +77,17 @@ class compiler {
     return body = &set_.bodies.back();
   }
 
-  engine::step_index step_of(const std::string& method, const std::string& location) {
+  metrics::step_index step_of(const std::string& method, const std::string& location) {
     std::vector<std::string>& names = set_.target_names;
     std::string name = method + ' ' + net::mask_password(location);
     if (const auto known = steps_.find(name); known != steps_.end()) return known->second;
     if (names.size() < max_named_targets) {
-      steps_[name] = static_cast<engine::step_index>(names.size());
+      steps_[name] = static_cast<metrics::step_index>(names.size());
       names.push_back(std::move(name));
     } else if (names.size() == max_named_targets) {
       names.emplace_back("(other targets)");
     }
-    return static_cast<engine::step_index>(names.size() - 1);
+    return static_cast<metrics::step_index>(names.size() - 1);
   }
 
   const engine::plan& plan_;
@@ -99,9 +95,8 @@ class compiler {
   request_set& set_;
   const std::string post_ = "POST";
   std::map<std::string, std::uint32_t> origins_;
-  std::vector<std::string> field_lines_;
   std::map<std::string, const text_template*> bodies_;
-  std::map<std::string, engine::step_index> steps_;
+  std::map<std::string, metrics::step_index> steps_;
 };
 
 /// A header has no way to escape a line break, so such a value is refused before the run.
@@ -134,7 +129,8 @@ request_set::request_set(const engine::plan& plan, const request_options& option
     fail("--pipeline needs all targets on one origin; these have {}", origins.size());
 
   const auto for_each_template = [&](auto visit) {
-    for (compiled_request& request : requests) visit(request.head);
+    for (compiled_request& request : requests) visit(request.target);
+    for (compiled_origin& origin : origins) visit(origin.fields);
     for (text_template& body : bodies) visit(body);
   };
   if (!options.data_file.empty()) {

@@ -5,6 +5,7 @@
 
 #include "engine/workload.hpp"
 #include "metrics/recorder.hpp"
+#include "wire/request_writer.hpp"
 #include "workloads/targets/target_list.hpp"
 #include "workloads/targets/text_template.hpp"
 
@@ -23,14 +24,19 @@ struct request_options {
 };
 
 struct compiled_request {
-  /// Up to the fields that frame the body.
-  text_template head;
+  std::string method;
+  text_template target;
   /// Null if the request has no body at all.
   const text_template* body = nullptr;
   std::uint32_t origin = 0;
-  engine::step_index step = engine::no_step;
-  bool is_head = false;
-  bool chunked = false;
+  metrics::step_index step = metrics::no_step;
+};
+
+/// An origin, and the fields of every request to it.
+struct compiled_origin {
+  net::url url;
+  text_template fields;
+  wire::field_traits traits;
 };
 
 /// Every request that a run without a script can send, ready to render.
@@ -40,7 +46,7 @@ struct request_set {
 
   std::vector<compiled_request> requests;
   std::deque<text_template> bodies;
-  std::vector<net::url> origins;
+  std::vector<compiled_origin> origins;
   std::vector<std::string> target_names;
   std::unique_ptr<const data_table> data;
   bool random_order;

@@ -29,41 +29,45 @@ class rendered_requests final : public engine::request_loop {
                : in_turn % choices;
   }
 
-  void fill(engine::request_batch& batch, std::size_t wanted) override {
-    batch.storage.clear();
-    batch.slots.clear();
-    while (batch.slots.size() < wanted) {
+  const wire::request_batch& next_batch(std::unique_ptr<wire::request_batch>& own,
+                                        std::size_t wanted) override {
+    wire::request_batch& batch = emptied(own);
+    while (batch.requests.size() < wanted) {
       const std::uint64_t number = owner_.part().at(rendered_++);
       const std::uint64_t rotation = rotation_period_ > 0 ? number / rotation_period_ : 0;
       const compiled_request& request = set_.requests[pick(number + rotation, set_.requests.size())];
       render(request, {number + 1, pick(number, set_.data ? set_.data->size() : 0), set_.data.get(), random_},
-             batch.storage);
-      batch.slots.push_back({batch.storage.size(), request.step, request.is_head});
+             batch);
       batch.route = request.origin;
     }
-    batch.text = batch.storage;
+    return batch;
   }
 
-  void render(const compiled_request& request, const template_values& values, std::string& out) {
-    request.head.render(out, values);
+  void render(const compiled_request& request, const template_values& values, wire::request_batch& batch) {
+    wire::request_writer writer(batch, request.method, request.step);
+    request.target.render(writer.text(), values);
+    writer.end_target();
+    const compiled_origin& origin = set_.origins[request.origin];
+    origin.fields.render(writer.text(), values);
+    writer.note_fields(origin.traits);
     if (request.body == nullptr) {
-      out += "\r\n";
+      writer.finish();
     } else if (request.body->is_fixed()) {
-      wire::append_framed_body(out, request.body->literal_text(), request.chunked);
+      writer.finish(request.body->literal_text());
     } else {
       body_.clear();
       request.body->render(body_, values);
-      wire::append_framed_body(out, body_, request.chunked);
+      writer.finish(body_);
     }
   }
 
   const request_set& set_;
   random_source random_;
   std::uint64_t rendered_ = 0;
-  /// With two threads and two targets, each thread would keep to one. Shifting the list now and then mixes
-  /// them.
+  /// With two threads and two targets, each thread would always send the same target. So the list is rotated
+  /// by one place after this many requests.
   std::uint64_t rotation_period_ = 0;
-  std::string body_;
+  wire::spliced_text body_;
 };
 
 class request_workload final : public engine::workload {
@@ -71,10 +75,10 @@ class request_workload final : public engine::workload {
   request_workload(const engine::plan& plan, const request_options& options) : set_(plan, options) {}
 
  private:
-  std::vector<engine::route> begin(const engine::plan& run) override {
-    std::vector<engine::route> routes;
-    for (const net::url& origin : set_.origins)
-      engine::keep_reachable(run, routes.emplace_back(engine::resolve_route(run, origin)));
+  std::vector<client::route> begin(const engine::plan& run) override {
+    std::vector<client::route> routes;
+    for (const compiled_origin& origin : set_.origins)
+      client::keep_reachable(run, routes.emplace_back(client::resolve_route(run, origin.url)));
     return routes;
   }
 

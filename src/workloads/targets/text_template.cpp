@@ -174,23 +174,37 @@ void text_template::bind(const data_table* data, std::vector<std::size_t>& in_he
   }
 }
 
+void text_template::fill(const hole& each, std::string& out, const template_values& values) {
+  if (each.from == hole::source::column) {
+    append_escaped(out, values.data->cell(values.row, each.column), each.where);
+  } else if (each.from == hole::source::uuid) {
+    const std::array<char, 36> uuid = make_uuid(values.random);
+    append_escaped(out, {uuid.data(), uuid.size()},
+                   each.where == context::json ? context::json : context::raw);
+  } else {
+    const fmt::format_int number(each.from == hole::source::sequence
+                                     ? static_cast<std::int64_t>(values.sequence)
+                                     : values.random.between(each.lowest, each.highest));
+    out.append(number.data(), number.size());
+  }
+}
+
+void text_template::render(wire::spliced_text& out, const template_values& values) const {
+  std::size_t copied = 0;
+  for (const hole& each : holes_) {
+    out.share(literal_text().substr(copied, each.offset - copied));
+    copied = each.offset;
+    fill(each, out.own, values);
+  }
+  out.share(literal_text().substr(copied));
+}
+
 void text_template::render(std::string& out, const template_values& values) const {
   std::size_t copied = 0;
   for (const hole& each : holes_) {
     out.append(literals_, copied, each.offset - copied);
     copied = each.offset;
-    if (each.from == hole::source::column) {
-      append_escaped(out, values.data->cell(values.row, each.column), each.where);
-    } else if (each.from == hole::source::uuid) {
-      const std::array<char, 36> uuid = make_uuid(values.random);
-      append_escaped(out, {uuid.data(), uuid.size()},
-                     each.where == context::json ? context::json : context::raw);
-    } else {
-      const fmt::format_int number(each.from == hole::source::sequence
-                                       ? static_cast<std::int64_t>(values.sequence)
-                                       : values.random.between(each.lowest, each.highest));
-      out.append(number.data(), number.size());
-    }
+    fill(each, out, values);
   }
   out.append(literals_, copied);
 }

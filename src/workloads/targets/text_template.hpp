@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "wire/spliced_text.hpp"
 #include "workloads/targets/data_table.hpp"
 
 namespace cowrk::targets {
@@ -39,6 +40,8 @@ class text_template {
   [[nodiscard]] bool is_fixed() const { return holes_.empty(); }
   [[nodiscard]] std::string_view literal_text() const { return literals_; }
   void render(std::string& out, const template_values& values) const;
+  /// The same, but long literals are shared and not copied.
+  void render(wire::spliced_text& out, const template_values& values) const;
 
  private:
   struct hole {
@@ -54,6 +57,7 @@ class text_template {
     std::size_t column = 0;
   };
 
+  static void fill(const hole& each, std::string& out, const template_values& values);
   void add_hole(std::string_view name, context where);
 
   std::string literals_;

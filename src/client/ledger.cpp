@@ -1,0 +1,21 @@
+#include "client/ledger.hpp"
+
+#include "client/request_tracker.hpp"
+
+namespace cowrk::client {
+
+void ledger::adopt_stuck_warmup(time_point now) {
+  for (list_link* link = trackers_.next(); link != &trackers_; link = link->next())
+    static_cast<request_tracker*>(link)->adopt_if_stuck(now);
+}
+
+void ledger::close(time_point end) {
+  for (list_link* link = trackers_.next(); link != &trackers_; link = link->next())
+    static_cast<request_tracker*>(link)->count_open_requests(end);
+  closed_ = true;
+  quota_ = 0;
+  const metrics::request_counts& requests = counted_.totals.requests;
+  COWRK_ASSERT(requests.sent == requests.responses + requests.failed + requests.unfinished);
+}
+
+}  // namespace cowrk::client

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/assert.hpp"
+#include "io/executor.hpp"
+#include "metrics/recorder.hpp"
+
+namespace cowrk::client {
+
+class request_tracker;
+
+/// One thread's books: where figures go in each phase of the run, which batches are open, and how many more
+/// requests may be sent.
+class ledger {
+ public:
+  ledger(std::uint64_t quota, bool has_warmup, bool paced)
+      : quota_(quota), has_warmup_(has_warmup), paced_(paced) {}
+
+  /// What is not counted goes to a recorder that nobody reads.
+  metrics::recorder& recorder(bool counted) noexcept { return counted && !closed_ ? counted_ : uncounted_; }
+  /// The run's figures, also once the books are closed.
+  metrics::recorder& counted() noexcept { return counted_; }
+
+  [[nodiscard]] bool paced() const noexcept { return paced_; }
+  [[nodiscard]] bool has_warmup() const noexcept { return has_warmup_; }
+  [[nodiscard]] time_point counting_from() const noexcept { return counting_from_; }
+  void count_from(time_point start) noexcept { counting_from_ = start; }
+
+  /// How many more requests may be sent. It is zero once the books are closed.
+  [[nodiscard]] std::uint64_t quota() const noexcept { return quota_; }
+  void limit_quota(std::uint64_t requests) noexcept { quota_ = std::min(quota_, requests); }
+  void take_quota(std::uint64_t requests) noexcept { quota_ -= std::min(quota_, requests); }
+
+  [[nodiscard]] std::size_t open_batches() const noexcept { return open_batches_; }
+  /// Nothing is open, and nothing more may be sent.
+  [[nodiscard]] bool is_finished() const noexcept { return quota_ == 0 && open_batches_ == 0; }
+  /// Notified when a batch ends and that becomes true.
+  io::condition& finished() noexcept { return finished_; }
+
+  /// Brings into the run the warm-up's requests that have timed out and still hold their connections.
+  void adopt_stuck_warmup(time_point now);
+  /// Accounts for whatever is still open, as of `end`. Nothing that happens later is counted.
+  void close(time_point end);
+  [[nodiscard]] bool is_closed() const noexcept { return closed_; }
+
+ private:
+  friend request_tracker;
+
+  void batch_opened(list_link& tracker) noexcept {
+    if (!tracker.linked()) trackers_.push_back(tracker);
+    ++open_batches_;
+  }
+  void batch_closed() {
+    COWRK_ASSERT(open_batches_ > 0);
+    if (--open_batches_ == 0 && quota_ == 0) finished_.notify_all();
+  }
+
+  std::uint64_t quota_;
+  std::size_t open_batches_ = 0;
+  bool has_warmup_;
+  bool paced_;
+  bool closed_ = false;
+  time_point counting_from_ = never;
+  list_link trackers_;
+  io::condition finished_;
+  metrics::recorder counted_;
+  metrics::recorder uncounted_;
+};
+
+}  // namespace cowrk::client

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "io/executor.hpp"
+#include "metrics/run_result.hpp"
+
+namespace cowrk::engine {
+
+/// Measures whether one thread had time to spare.
+class health_meter {
+ public:
+  [[nodiscard]] bool has_started() const noexcept { return usage_at_start_.has_value(); }
+  void start(const io::executor& loop);
+  /// Fills in what it has measured over the `elapsed` time since the start.
+  void read(const io::executor& loop, duration elapsed, metrics::generator_health& into) const;
+
+ private:
+  std::optional<thread_usage> usage_at_start_;
+  duration polling_at_start_{};
+};
+
+}  // namespace cowrk::engine

@@ -1,0 +1,44 @@
+#include "engine/sampler.hpp"
+
+#include <cmath>
+
+namespace cowrk::engine {
+
+std::int64_t slices_per_interval(const plan& run) {
+  return std::chrono::ceil<std::chrono::seconds>(run.interval).count();
+}
+
+void sampler::sample(time_point now) {
+  if (now >= sampled_at_ + sample_period) sample_rate(now);
+  while (slice_end() <= now) publish_slice(slice_end());
+}
+
+void sampler::finish(time_point end, time_point planned_end) {
+  // A sliver of a period would give a wild rate, unless it is all that there is.
+  if (end - sampled_at_ > (figures_.totals.thread_rate.count() > 0 ? sample_period / 2 : duration::zero()))
+    sample_rate(end);
+  while (slice_end() < std::min(end, planned_end)) publish_slice(slice_end());
+  publish_slice(end);
+}
+
+void sampler::sample_rate(time_point now) {
+  const std::uint64_t responses = figures_.totals.requests.responses;
+  const auto gained = static_cast<double>(responses - std::exchange(sampled_responses_, responses));
+  const double rate = gained / to_seconds(now - std::exchange(sampled_at_, now));
+  figures_.totals.thread_rate.record(static_cast<std::uint64_t>(std::llround(rate)));
+}
+
+time_point sampler::slice_end() const {
+  const std::int64_t per_interval = slices_per_interval(plan_);
+  const std::int64_t nth = slices_cut_ + 1;
+  return counting_from_ + plan_.interval * (nth / per_interval) +
+         plan_.interval / per_interval * (nth % per_interval);
+}
+
+void sampler::publish_slice(time_point end) {
+  const double end_s = to_seconds(end - counting_from_);
+  receiver_.publish(worker_, figures_.cut_slice(std::exchange(sliced_until_s_, end_s), end_s));
+  ++slices_cut_;
+}
+
+}  // namespace cowrk::engine

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/coordinator.hpp"
+#include "engine/plan.hpp"
+
+namespace cowrk::engine {
+
+/// How often a thread samples its rate, and looks after its part of the run.
+inline constexpr duration sample_period = std::chrono::milliseconds(100);
+
+/// Intervals are handed to the main thread in this many slices, so that it hears at least once a second.
+std::int64_t slices_per_interval(const plan& run);
+
+/// Samples one thread's rate, and cuts its figures into slices for the main thread.
+class sampler {
+ public:
+  sampler(const plan& run, metrics::recorder& figures, coordinator& receiver, std::size_t worker)
+      : plan_(run), figures_(figures), receiver_(receiver), worker_(worker) {}
+
+  void start(time_point counting_from) noexcept { counting_from_ = sampled_at_ = counting_from; }
+  /// When `sample` next has something to do.
+  [[nodiscard]] time_point next_due() const { return std::min(sampled_at_ + sample_period, slice_end()); }
+  void sample(time_point now);
+  /// Hands in the rest. An overrun past `planned_end` joins the last slice.
+  void finish(time_point end, time_point planned_end);
+
+ private:
+  void sample_rate(time_point now);
+  [[nodiscard]] time_point slice_end() const;
+  void publish_slice(time_point end);
+
+  const plan& plan_;
+  metrics::recorder& figures_;
+  coordinator& receiver_;
+  std::size_t worker_;
+  time_point counting_from_;
+  time_point sampled_at_;
+  std::uint64_t sampled_responses_ = 0;
+  std::int64_t slices_cut_ = 0;
+  double sliced_until_s_ = 0;
+};
+
+}  // namespace cowrk::engine

@@ -1,0 +1,67 @@
+#include "io/kernel_executor.hpp"
+
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+
+namespace cowrk::io {
+
+descriptor new_socket(int family, address_view local) {
+  descriptor socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!socket || family == AF_UNIX) return socket;
+  const int on = 1;
+  setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  if (local.data == nullptr) return socket;
+  // The port is then chosen at connect, and need only be free for that destination.
+  setsockopt(socket.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
+  return ::bind(socket.get(), local.data, local.size) == 0 ? std::move(socket) : descriptor();
+}
+
+kernel_executor::kernel_executor(const executor_options& options)
+    : executor(options, clock_kind::real),
+      former_timer_slack_(static_cast<unsigned long>(prctl(PR_GET_TIMERSLACK))) {
+  // By default the kernel may add 50 us to every timed wait.
+  prctl(PR_SET_TIMERSLACK, 1UL);
+}
+
+kernel_executor::~kernel_executor() { prctl(PR_SET_TIMERSLACK, former_timer_slack_); }
+
+result<socket_state*> kernel_executor::open_socket(int family, address_view local) {
+  descriptor socket = new_socket(family, local);
+  if (!socket && (errno == EMFILE || errno == ENFILE)) {
+    // Closes may still be waiting in the submission queue.
+    flush();
+    socket = new_socket(family, local);
+  }
+  if (!socket) return system_error(errno);
+  return &adopt(socket.release());
+}
+
+bool kernel_executor::control(socket_state& socket, socket_call call, std::string_view bytes) {
+  int unacknowledged = 0;
+  switch (call) {
+    case socket_call::has_hung_up: return socket.hung_up || (!watches(socket) && poll_for(socket, POLLRDHUP));
+    case socket_call::has_input:
+      if (socket.queued > 0) return true;
+      if (socket.armed || (watches(socket) && !socket.readable)) return false;
+      return socket.readable = poll_for(socket, POLLIN);
+    case socket_call::has_unacknowledged_bytes:
+      return ioctl(socket.fd, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > 0;
+    case socket_call::send_now:
+      ::send(socket.fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      break;
+    case socket_call::end_output: ::shutdown(socket.fd, SHUT_WR);
+  }
+  return false;
+}
+
+bool kernel_executor::poll_for(const socket_state& socket, short event) {
+  pollfd probe{socket.fd, event, 0};
+  ++system_calls_;
+  return ::poll(&probe, 1, 0) > 0;
+}
+
+}  // namespace cowrk::io

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/descriptor.hpp"
+#include "io/executor.hpp"
+
+namespace cowrk::io {
+
+/// What the executors that use the kernel's sockets and clock have in common.
+class kernel_executor : public executor {
+ public:
+  kernel_executor(const kernel_executor&) = delete;
+  kernel_executor& operator=(const kernel_executor&) = delete;
+  ~kernel_executor() override;
+
+  [[nodiscard]] time_point now() const final { return clock::now(); }
+  [[nodiscard]] thread_usage usage() const final { return thread_usage::now(); }
+  result<socket_state*> open_socket(int family, address_view local) final;
+  bool control(socket_state& socket, socket_call call, std::string_view bytes) final;
+
+ protected:
+  explicit kernel_executor(const executor_options& options);
+
+  /// Whether the socket's flags are kept up to date, so that a question needs no system call.
+  [[nodiscard]] virtual bool watches(const socket_state& socket) const = 0;
+
+ private:
+  bool poll_for(const socket_state& socket, short event);
+
+  unsigned long former_timer_slack_;
+};
+
+/// A non-blocking stream socket, bound to `local` if that is given. On failure it is empty, and errno says
+/// why.
+descriptor new_socket(int family, address_view local);
+
+}  // namespace cowrk::io

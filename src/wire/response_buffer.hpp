@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include "wire/response_sink.hpp"
+
+namespace cowrk::wire {
+
+/// The longest body that is kept for a script. Bodies that are only counted have no limit.
+inline constexpr std::size_t max_kept_body_size = std::size_t{64} * 1024 * 1024;
+inline constexpr error body_too_large{"body_too_large"};
+
+/// A sink that keeps the whole response, for `on_end` to use.
+class response_buffer : public response_sink {
+ public:
+  bool on_head(unsigned code, std::string_view text) final {
+    status = static_cast<int>(code);
+    head = text;
+    body.clear();
+    return true;
+  }
+
+  error on_data(std::string_view bytes) final {
+    if (body.size() + bytes.size() > max_kept_body_size) return body_too_large;
+    body += bytes;
+    return {};
+  }
+
+  error on_trailer(std::string_view name, std::string_view value) final {
+    // Scripts see HTTP/2's trailers among its fields, but not HTTP/1.1's, which wrk hides too.
+    if (!head.starts_with("HTTP/2 ")) return {};
+    head.append(name).append(": ").append(value).append("\r\n");
+    return head.size() > max_head_size ? head_too_large : error{};
+  }
+
+  int status = 0;
+  /// The status line and the fields, each ended by CRLF.
+  std::string head;
+  std::string body;
+
+ protected:
+  ~response_buffer() = default;
+};
+
+}  // namespace cowrk::wire

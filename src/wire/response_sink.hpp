@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cowrk/result.hpp>
+
+#include <string_view>
+
+namespace cowrk::wire {
+
+/// The longest response head, chunk line or trailer section.
+inline constexpr std::size_t max_head_size = std::size_t{256} * 1024;
+inline constexpr error head_too_large{"head_too_large"};
+
+/// Is shown one response after another, in pieces as they arrive. The views last only for the call.
+/// The first three are called from inside a parser, so they must not throw.
+class response_sink {
+ public:
+  /// A final response's status line and field lines. Returns whether it wants the body and the trailers.
+  virtual bool on_head(unsigned status, std::string_view head) = 0;
+  /// The next bytes of the body, without their framing. An error fails the request.
+  virtual error on_data(std::string_view bytes) = 0;
+  virtual error on_trailer(std::string_view /*name*/, std::string_view /*value*/) { return {}; }
+  /// The response is whole, and has been counted. A request that fails gets no such call.
+  virtual void on_end() = 0;
+
+ protected:
+  ~response_sink() = default;
+};
+
+}  // namespace cowrk::wire
