@@ -159,7 +159,7 @@ engine::run_outcome mpi_cluster::combine(engine::run_outcome own) {
   if (packed.starts_with('!')) request_stop();
   const std::string whole = consult(topic::outcome, &peer::outcome, std::move(packed),
                                     [](const std::vector<std::string>& outcomes) {
-                                      report::shard_merger merger("rank");
+                                      analysis::shard_merger merger("rank");
                                       engine::run_outcome all;
                                       std::map<std::string, std::string> settings;
                                       for (std::size_t rank = 0; rank < outcomes.size(); ++rank) {

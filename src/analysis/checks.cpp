@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "core/errors.hpp"
+#include "core/number_format.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "report/format.hpp"
 
-namespace cowrk::report {
+namespace cowrk::analysis {
 namespace {
 
 using metric = check::metric;
@@ -161,4 +161,4 @@ std::vector<metrics::check_verdict> apply_checks(const std::vector<check>& check
   return verdicts;
 }
 
-}  // namespace cowrk::report
+}  // namespace cowrk::analysis

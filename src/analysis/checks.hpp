@@ -5,7 +5,7 @@
 
 #include "metrics/run_result.hpp"
 
-namespace cowrk::report {
+namespace cowrk::analysis {
 
 /// One condition of --check, such as "browse.p99<50ms".
 struct check {
@@ -28,4 +28,4 @@ std::vector<check> parse_checks(std::string_view text);
 std::vector<metrics::check_verdict> apply_checks(const std::vector<check>& checks,
                                                  const metrics::run_result& result);
 
-}  // namespace cowrk::report
+}  // namespace cowrk::analysis

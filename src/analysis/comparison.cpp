@@ -4,10 +4,11 @@
 #include <set>
 
 #include "core/errors.hpp"
+#include "core/number_format.hpp"
 #include "core/text.hpp"
 #include "metrics/inference.hpp"
 
-namespace cowrk::report {
+namespace cowrk::analysis {
 namespace {
 
 /// For each of the eight figures, so that all of them together raise a false alarm less than once in twenty.
@@ -20,7 +21,7 @@ struct figure {
 
   std::string name;
   kind of;
-  run_figure measure;
+  metrics::run_figure measure;
   bool gated;
 
   [[nodiscard]] std::string show(double value) const {
@@ -34,22 +35,22 @@ std::vector<figure> figures_to_compare() {
   return {
       {"Requests/sec", rate, &metrics::run_result::rate, true},
       {"Mean", latency, [](const metrics::run_result& run) { return run.latency.mean(); }, false},
-      {"p50", latency, percentile_figure(50), true},
-      {"p90", latency, percentile_figure(90), true},
-      {"p99", latency, percentile_figure(99), true},
-      {"p99.9", latency, percentile_figure(99.9), false},
-      {"Max", latency, percentile_figure(100), false},
+      {"p50", latency, metrics::percentile_figure(50), true},
+      {"p90", latency, metrics::percentile_figure(90), true},
+      {"p99", latency, metrics::percentile_figure(99), true},
+      {"p99.9", latency, metrics::percentile_figure(99.9), false},
+      {"Max", latency, metrics::percentile_figure(100), false},
       {"Errors", errors, [](const metrics::run_result& run) { return run.error_share().value_or(0); }, true}};
 }
 
 /// Whether two sets of repeats differ by more than their own spread explains.
-bool stands_out(const figure& what, std::vector<double> before, std::vector<double> after) {
+bool is_significant(const figure& what, std::vector<double> before, std::vector<double> after) {
   // With two or three repeats the test has little power, but a factor of two between the sets is no noise.
   const auto is_far_below = [](const std::vector<double>& low, const std::vector<double>& high) {
     return 2 * *std::max_element(low.begin(), low.end()) < *std::min_element(high.begin(), high.end());
   };
   if (is_far_below(before, after) || is_far_below(after, before)) return true;
-  // Noise in rates and times is in proportion to them, and skewed; in logarithms it is neither.
+  // Noise in rates and times is multiplicative, so the t-test is made on their logarithms.
   for (std::vector<double>* side : {&before, &after}) {
     for (double& value : *side)
       value = what.of == figure::kind::errors ? value : std::log(std::max(value, 1e-9));
@@ -57,22 +58,23 @@ bool stands_out(const figure& what, std::vector<double> before, std::vector<doub
   return metrics::chance_of_no_difference(before, after) < significance;
 }
 
-void compare_variant(const variant_runs& before, const variant_runs& after, std::optional<double> limit,
-                     comparison& outcome) {
+void compare_variant(const metrics::variant_runs& before, const metrics::variant_runs& after,
+                     std::optional<double> limit, metrics::comparison& outcome) {
   const bool repeated = before.runs.size() > 1 && after.runs.size() > 1;
-  comparison::part part{label_of(before.variant), {{"Figure", "Old", "New", "Change", "Verdict"}}};
-  bool any_stands_out = false;
+  metrics::comparison::part part{metrics::label_of(before.variant),
+                                 {{"Figure", "Old", "New", "Change", "Verdict"}}};
+  bool any_significant = false;
   for (const figure& what : figures_to_compare()) {
     if (what.of == figure::kind::latency && !(before.has_latency() && after.has_latency())) continue;
     const double old_value = metrics::estimate_median(before.values(what.measure)).median;
     const double new_value = metrics::estimate_median(after.values(what.measure)).median;
     const double worsening = what.of == figure::kind::rate ? old_value - new_value : new_value - old_value;
-    // One step of the histogram can separate two sets of samples that have no spread at all.
+    // Ignore a gap within the histogram's resolution: with no variance, even that would test as significant.
     const bool resolved =
         std::abs(worsening) > std::max(old_value * 0.002, what.of == figure::kind::latency ? 1.0 : 0.0);
     const bool real =
-        repeated && resolved && stands_out(what, before.values(what.measure), after.values(what.measure));
-    any_stands_out = any_stands_out || real;
+        repeated && resolved && is_significant(what, before.values(what.measure), after.values(what.measure));
+    any_significant = any_significant || real;
 
     std::string verdict = repeated ? "within noise" : "cannot tell";
     if (real) verdict = worsening > 0 ? "worse" : "better";
@@ -90,14 +92,15 @@ void compare_variant(const variant_runs& before, const variant_runs& after, std:
   }
   part.conclusion = repeated ? fmt::format("Medians of {} and {} runs. {} from the noise.",
                                            before.runs.size(), after.runs.size(),
-                                           any_stands_out ? "What is marked better or worse stands out"
-                                                          : "No difference stands out")
+                                           any_significant ? "What is marked better or worse stands out"
+                                                           : "No difference stands out")
                              : "Without repeats on both sides, cowrk cannot tell a difference from noise; "
                                "record each with --repeat 5.";
   outcome.parts.push_back(std::move(part));
 }
 
-void warn_about(const variant_runs& before, const variant_runs& after, std::vector<std::string>& warnings) {
+void warn_about(const metrics::variant_runs& before, const metrics::variant_runs& after,
+                std::vector<std::string>& warnings) {
   const metrics::run_result& a = *before.runs.front();
   const metrics::run_result& b = *after.runs.front();
   const auto add = [&](std::string warning) {
@@ -132,18 +135,19 @@ std::vector<std::string> differing_settings(const metrics::run_result& a, const 
   return differences;
 }
 
-comparison compare(run_span before, run_span after, std::optional<double> limit) {
-  const std::vector<variant_runs> old_groups = group_by_variant(before);
-  std::vector<variant_runs> new_groups = group_by_variant(after);
+metrics::comparison compare(metrics::run_span before, metrics::run_span after, std::optional<double> limit) {
+  const std::vector<metrics::variant_runs> old_groups = metrics::group_by_variant(before);
+  std::vector<metrics::variant_runs> new_groups = metrics::group_by_variant(after);
   const bool single = old_groups.size() == 1 && new_groups.size() == 1;
-  comparison outcome;
-  for (const variant_runs& old_group : old_groups) {
-    const auto match = std::find_if(new_groups.begin(), new_groups.end(), [&](const variant_runs& group) {
-      return single || std::is_permutation(group.variant.begin(), group.variant.end(),
-                                           old_group.variant.begin(), old_group.variant.end());
-    });
+  metrics::comparison outcome;
+  for (const metrics::variant_runs& old_group : old_groups) {
+    const auto match =
+        std::find_if(new_groups.begin(), new_groups.end(), [&](const metrics::variant_runs& group) {
+          return single || std::is_permutation(group.variant.begin(), group.variant.end(),
+                                               old_group.variant.begin(), old_group.variant.end());
+        });
     if (match == new_groups.end()) {
-      outcome.warnings.push_back("only the old file has " + label_of(old_group.variant));
+      outcome.warnings.push_back("only the old file has " + metrics::label_of(old_group.variant));
       continue;
     }
     warn_about(old_group, *match, outcome.warnings);
@@ -151,35 +155,9 @@ comparison compare(run_span before, run_span after, std::optional<double> limit)
     new_groups.erase(match);
   }
   if (outcome.parts.empty()) fail("the two files have no variant in common; sweep the same flags in both");
-  for (const variant_runs& group : new_groups)
-    outcome.warnings.push_back("only the new file has " + label_of(group.variant));
+  for (const metrics::variant_runs& group : new_groups)
+    outcome.warnings.push_back("only the new file has " + metrics::label_of(group.variant));
   return outcome;
 }
 
-std::string format_comparison(const comparison& outcome) {
-  std::vector<std::string> blocks;
-  blocks.reserve(outcome.parts.size());
-  for (const comparison::part& part : outcome.parts) {
-    blocks.push_back((part.title.empty() ? "" : printable(part.title) + '\n') + format_table(part.rows) +
-                     part.conclusion + '\n');
-  }
-  std::string text = join(blocks, "\n");
-  for (const std::string& regression : outcome.regressions)
-    text += fmt::format("REGRESSION: {}\n", printable(regression));
-  return text;
-}
-
-std::string format_comparison_as_markdown(const comparison& outcome) {
-  std::vector<std::string> blocks;
-  for (const comparison::part& part : outcome.parts) {
-    if (!part.title.empty()) blocks.push_back(fmt::format("### {}\n", escape_markdown(part.title)));
-    blocks.insert(blocks.end(), {format_markdown_table(part.rows), part.conclusion + '\n'});
-  }
-  for (const std::string& line : outcome.regressions)
-    blocks.push_back(fmt::format("**Regression:** {}\n", escape_markdown(line)));
-  for (const std::string& line : outcome.warnings)
-    blocks.push_back(fmt::format("> Warning: {}\n", escape_markdown(line)));
-  return join(blocks, "\n");
-}
-
-}  // namespace cowrk::report
+}  // namespace cowrk::analysis

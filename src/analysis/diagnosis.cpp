@@ -5,17 +5,17 @@
 #include "core/errors.hpp"
 #include "core/text.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::analysis {
 namespace {
 
 double offered_rate(const metrics::run_result& result) { return result.per_second(result.due); }
 
-/// By Little's law.
+/// Little's law: concurrency is the arrival rate times the service time.
 double users_needed(const metrics::run_result& result, double service_us) {
   return offered_rate(result) * service_us / 1e6;
 }
 
-/// How many times the users would have been enough.
+/// The users that the offered rate needs, as a multiple of those that the run had.
 double shortage(const metrics::run_result& result, std::uint64_t users) {
   if (result.iterations > 0) return static_cast<double>(result.due) / static_cast<double>(result.iterations);
   return users_needed(result, result.uncorrected_latency.mean()) / static_cast<double>(users);
@@ -93,17 +93,17 @@ bottleneck find_bottleneck(const metrics::run_result& result, std::uint64_t user
   }
   if (!behind) return result.errors.timeout > 0 ? bottleneck::server : bottleneck::none;
   if (result.requests.responses == 0) return bottleneck::server;
-  // Connections fill up behind a slow server too. They are the limit only if the server kept its best pace,
-  // or if even that pace needs more of them.
+  // A slow server also keeps every connection busy. So blame the connections only if the mean service time
+  // stayed near the minimum, or if there are too few even at the minimum.
   const metrics::histogram& service = result.uncorrected_latency;
   const auto best_us = static_cast<double>(service.min());
-  const bool kept_pace = service.mean() <= 3 * best_us && result.errors.connect == 0;
+  const bool stayed_fast = service.mean() <= 3 * best_us && result.errors.connect == 0;
   const bool too_few = users_needed(result, best_us) >= static_cast<double>(users);
   // A scenario's users can also be busy thinking.
   const double waiting_share = service.sum() / 1e6 / (result.duration_s * static_cast<double>(users));
   const bool thinking = result.iterations > 0 && waiting_share < 0.25 && result.errors.connect == 0 &&
                         service.max() < result.connection_wait.max() / 4;
-  return kept_pace || too_few || thinking ? bottleneck::connections : bottleneck::server;
+  return stayed_fast || too_few || thinking ? bottleneck::connections : bottleneck::server;
 }
 
 std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64_t users) {
@@ -131,4 +131,4 @@ std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64
   return warnings;
 }
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::analysis

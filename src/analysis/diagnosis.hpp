@@ -6,7 +6,7 @@
 
 #include "metrics/run_result.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::analysis {
 
 enum class bottleneck : std::uint8_t { none, generator, connections, server };
 
@@ -16,7 +16,7 @@ std::string_view name_of(bottleneck limit);
 /// `users` is how many requests it could have open at once.
 bottleneck find_bottleneck(const metrics::run_result& result, std::uint64_t users);
 
-/// What the reader of the figures has to know, each with its mend.
+/// Warnings that bear on how to read the figures, each with what to do about it.
 std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64_t users);
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::analysis

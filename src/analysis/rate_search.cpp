@@ -8,7 +8,7 @@
 #include "analysis/diagnosis.hpp"
 #include "core/text.hpp"
 
-namespace cowrk::engine {
+namespace cowrk::analysis {
 namespace {
 
 constexpr double resolution = 1.02;
@@ -44,11 +44,11 @@ metrics::probe judge_probe(double rate, const metrics::run_result& result, std::
   for (const metrics::check_verdict& check : result.checks) {
     if (!check.passed) reasons.push_back(check.name);
   }
-  // Even an idle server has the last moment's requests still in hand when the probe ends.
-  const double in_hand =
+  // Requests sent within one service time of the end cannot be answered in time, so they are not misses.
+  const double in_flight =
       std::min(static_cast<double>(result.requests.unfinished),
                std::ceil(rate * static_cast<double>(result.uncorrected_latency.percentile(10)) / 1e6));
-  const auto answered = static_cast<double>(result.requests.responses + result.requests.failed) + in_hand;
+  const auto answered = static_cast<double>(result.requests.responses + result.requests.failed) + in_flight;
   // A scenario's iteration makes any number of requests, so only those that never began can be missed.
   const double missed = result.iterations > 0 ? static_cast<double>(result.requests.unsent)
                                               : static_cast<double>(result.due) - answered;
@@ -99,4 +99,4 @@ metrics::rate_search search_rate(double first, double lowest, const probe_runner
   return search;
 }
 
-}  // namespace cowrk::engine
+}  // namespace cowrk::analysis

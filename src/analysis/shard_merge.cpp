@@ -6,7 +6,7 @@
 #include "core/errors.hpp"
 #include "core/text.hpp"
 
-namespace cowrk::report {
+namespace cowrk::analysis {
 namespace {
 
 constexpr std::size_t most_listed = 20;
@@ -82,4 +82,4 @@ metrics::run_result shard_merger::finish(bool allow_missing) {
   return std::move(whole_);
 }
 
-}  // namespace cowrk::report
+}  // namespace cowrk::analysis

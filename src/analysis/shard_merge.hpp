@@ -5,7 +5,7 @@
 
 #include "metrics/run_result.hpp"
 
-namespace cowrk::report {
+namespace cowrk::analysis {
 
 /// Joins the shards of one run, one at a time, and refuses any that do not belong together.
 class shard_merger {
@@ -28,4 +28,4 @@ class shard_merger {
   double latest_start_ = 0;
 };
 
-}  // namespace cowrk::report
+}  // namespace cowrk::analysis

@@ -7,8 +7,8 @@
 #include "cli/load_flags.hpp"
 #include "cli/process.hpp"
 #include "cli/read_workload.hpp"
+#include "core/number_format.hpp"
 #include "core/text.hpp"
-#include "report/format.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -25,7 +25,7 @@ std::string banner(const invocation& call, const engine::plan& plan) {
       threads += std::min(plan.threads, engine::partition{i, plan.shard.count}.share_of(connections));
     }
   }
-  const std::string length = plan.length ? report::format_length(to_seconds(*plan.length))
+  const std::string length = plan.length ? format_length(to_seconds(*plan.length))
                                          : fmt::format("{}-request", plan.requests.value_or(0));
   return report::format_banner(length, plan.shown_url, threads, connections);
 }
@@ -76,11 +76,11 @@ class monitor final : public engine::run_observer {
 
 }  // namespace
 
-std::vector<report::check> read_checks(const arguments& given, bool has_scenarios) {
-  std::vector<report::check> checks;
+std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios) {
+  std::vector<analysis::check> checks;
   given.each("check", [&](const std::string& text) {
-    for (report::check& parsed : report::parse_checks(text)) {
-      const bool on_checks = parsed.figure == report::check::metric::passed_checks;
+    for (analysis::check& parsed : analysis::parse_checks(text)) {
+      const bool on_checks = parsed.figure == analysis::check::metric::passed_checks;
       if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !given.has("targets")))) {
         fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
       }
@@ -129,7 +129,7 @@ engine::run_outcome execute(const invocation& call, job& prepared, const run_rol
   }
   metrics::run_result& result = outcome.result;
   if (outcome.failure.empty()) {
-    for (std::string& warning : engine::diagnose(result, prepared.users(result)))
+    for (std::string& warning : analysis::diagnose(result, prepared.users(result)))
       result.warnings.push_back(std::move(warning));
   } else {
     result.interrupted = true;
@@ -140,7 +140,7 @@ engine::run_outcome execute(const invocation& call, job& prepared, const run_rol
     result.warnings.push_back(fmt::format("the time was up after {} of the {} requests; set a longer -d",
                                           result.requests.sent, wanted));
   }
-  result.checks = report::apply_checks(prepared.checks, result);
+  result.checks = analysis::apply_checks(prepared.checks, result);
   return outcome;
 }
 

@@ -30,7 +30,7 @@ struct job {
 
   engine::plan plan;
   std::unique_ptr<engine::workload> work;
-  std::vector<report::check> checks;
+  std::vector<analysis::check> checks;
   std::map<std::string, std::string> settings;
   bool has_own_seed;
   std::optional<wall_time> start_at;
@@ -52,7 +52,7 @@ struct run_role {
 engine::run_outcome execute(const invocation& call, job& prepared, const run_role& role);
 
 /// Reads --check. Without `has_scenarios`, a condition that only a scenario could meet is refused.
-std::vector<report::check> read_checks(const arguments& given, bool has_scenarios);
+std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios);
 
 report::text_options read_text_options(const arguments& given);
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/files.hpp"
+#include "core/number_format.hpp"
 #include "core/subprocess.hpp"
 #include "report/format.hpp"
 
@@ -92,10 +93,10 @@ std::vector<live_view::piece> live_view::pieces(duration elapsed) const {
   if (!label_.empty()) line.push_back({printable(label_), 3, "1"});
   line.insert(line.end(), {{bar, 2, "36"}, {left, 8, ""}});
   if (!rates_.empty())
-    line.insert(line.end(), {{report::format_metric(rates_.back()) + "/s", 7, "1"}, {sparkline(), 1, "36"}});
+    line.insert(line.end(), {{format_metric(rates_.back()) + "/s", 7, "1"}, {sparkline(), 1, "36"}});
   if (p99_us_ > 0) {
-    line.insert(line.end(), {{"p50 " + report::format_microseconds(static_cast<double>(p50_us_)), 4, ""},
-                             {"p99 " + report::format_microseconds(static_cast<double>(p99_us_)), 5, ""}});
+    line.insert(line.end(), {{"p50 " + format_microseconds(static_cast<double>(p50_us_)), 4, ""},
+                             {"p99 " + format_microseconds(static_cast<double>(p99_us_)), 5, ""}});
   }
   line.push_back({fmt::format("errors {}", errors_), 6, errors_ > 0 ? "31" : ""});
   return line;

@@ -3,7 +3,7 @@
 #include "analysis/rate_search.hpp"
 #include "cli/commands.hpp"
 #include "cli/process.hpp"
-#include "report/format.hpp"
+#include "core/number_format.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -42,16 +42,16 @@ int search_command(const invocation& call) {
     }
     if (results.empty()) {
       call.out.print(fmt::format("Searching with {} probes @ {}\n  {} threads and {} connections\n",
-                                 report::format_length(to_seconds(length)), outcome.result.url,
+                                 format_length(to_seconds(length)), outcome.result.url,
                                  outcome.result.threads, outcome.result.connections));
     }
     failure = outcome.failure;
     const bool whole = failure.empty() && !outcome.result.interrupted;
-    const metrics::probe judged = engine::judge_probe(rate, outcome.result, prepared.users(outcome.result));
+    const metrics::probe judged = analysis::judge_probe(rate, outcome.result, prepared.users(outcome.result));
     if (whole || results.empty()) results[rate] = std::move(outcome.result);
     return whole ? std::optional(judged) : std::nullopt;
   };
-  const metrics::rate_search search = engine::search_rate(
+  const metrics::rate_search search = analysis::search_rate(
       prepared.plan.rate > 0 ? prepared.plan.rate : default_first_rate, lowest_rate(length), run_probe);
 
   // The figures are those of the last probe at the winning rate, or at the lowest if none passed.

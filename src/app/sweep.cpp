@@ -92,7 +92,7 @@ int sweep_command(const invocation& call) {
   while (runs.size() < total && failure.empty() && !call.out.has_failed()) {
     const std::size_t index = runs.size() % variants.size();
     const std::string label =
-        fmt::format("{}/{} {}", runs.size() + 1, total, report::label_of(variants[index].label));
+        fmt::format("{}/{} {}", runs.size() + 1, total, metrics::label_of(variants[index].label));
     try {
       engine::run_outcome outcome = execute(call, jobs[index], {false, std::string(trim(label))});
       if (!outcome.failure.empty()) throw setup_error(outcome.failure);

@@ -9,6 +9,7 @@
 #include "cli/manual.hpp"
 #include "cli/process.hpp"
 #include "core/units.hpp"
+#include "report/comparison_text.hpp"
 #include "report/result_file.hpp"
 #include "report/sweep.hpp"
 
@@ -47,7 +48,7 @@ int compare_command(const std::vector<std::string>& words) {
 
   const std::vector<metrics::run_result> before = report::read_results(given.operands[0]);
   const std::vector<metrics::run_result> after = report::read_results(given.operands[1]);
-  const report::comparison outcome = report::compare(before, after, limit);
+  const metrics::comparison outcome = analysis::compare(before, after, limit);
   outputs out(given, true);
   out.print(given.has("markdown") ? report::format_comparison_as_markdown(outcome)
                                   : report::format_comparison(outcome));
@@ -75,7 +76,7 @@ int report_command(const std::vector<std::string>& words) {
   for (const report::titled_runs& set : given.has("html") ? decltype(sets)() : sets) {
     const metrics::run_result& first = set.runs.front();
     out.print(fmt::format("{} @ {}\n", printable(set.title), printable(first.url)));
-    if (report::is_sweep(set.runs)) {
+    if (metrics::is_sweep(set.runs)) {
       out.print(report::format_sweep(set.runs) + report::format_verdicts(report::sweep_verdicts(set.runs)));
       out.warn(report::sweep_warnings(set.runs));
     } else {
@@ -101,12 +102,12 @@ int merge_command(const std::vector<std::string>& words) {
   if (given.operands.empty()) fail("merge needs the result files of the shards");
   outputs out(given, true);
   // Any shard may have run scenarios.
-  std::vector<report::check> checks = read_checks(given, true);
+  std::vector<analysis::check> checks = read_checks(given, true);
 
-  report::shard_merger merger;
+  analysis::shard_merger merger;
   for (const std::string& path : given.operands) {
     const std::vector<metrics::run_result> runs = read_and_warn(path, out);
-    if (report::is_sweep(runs) || runs.front().search)
+    if (metrics::is_sweep(runs) || runs.front().search)
       fail("{} holds a sweep or a search, not a shard", quote(path));
     merger.add(runs.front(), quote(path));
   }
@@ -114,9 +115,9 @@ int merge_command(const std::vector<std::string>& words) {
   // Each shard judged only its own part, so their checks are made again on the whole.
   if (checks.empty()) {
     for (const metrics::check_verdict& verdict : whole.checks)
-      checks.push_back(report::parse_checks(verdict.name).front());
+      checks.push_back(analysis::parse_checks(verdict.name).front());
   }
-  whole.checks = report::apply_checks(checks, whole);
+  whole.checks = analysis::apply_checks(checks, whole);
 
   print_result(out, whole, read_text_options(given));
   out.write_logs(whole);

@@ -2,8 +2,8 @@
 
 #include "cli/load_flags.hpp"
 #include "cli/sweep_text.hpp"
+#include "core/number_format.hpp"
 #include "core/text.hpp"
-#include "report/format.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -58,9 +58,9 @@ std::map<std::string, std::string> describe_settings(const arguments& given, con
   settings["url"] = given.has("self") ? "--self" : plan.shown_url;
   settings["threads"] = std::to_string(plan.threads);
   settings["connections"] = std::to_string(plan.connections);
-  settings["timeout"] = report::format_length(to_seconds(plan.timeout));
+  settings["timeout"] = format_length(to_seconds(plan.timeout));
   settings["executor"] = io::name_of(plan.executor.kind);
-  if (plan.length) settings["duration"] = report::format_length(to_seconds(*plan.length));
+  if (plan.length) settings["duration"] = format_length(to_seconds(*plan.length));
   if (plan.requests) settings["requests"] = std::to_string(*plan.requests);
   if (plan.rate > 0) settings["rate"] = fmt::format("{}", plan.rate);
   if (given.operands.size() > 1) {

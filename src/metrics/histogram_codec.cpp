@@ -105,7 +105,7 @@ std::optional<histogram> decode(std::string_view bytes) {
   if (big_endian_at(bytes, 4, 4) != bytes.size() - 8) return std::nullopt;
   bytes.remove_prefix(8);
 
-  // Most are small, so the room grows only when it has to.
+  // The inflated size is not stored, so start with a small buffer and grow it until the data fits.
   std::string plain;
   uLongf size = 0;
   int status = Z_BUF_ERROR;

@@ -14,7 +14,7 @@ std::string encode(const histogram& samples);
 /// Nothing if `bytes` are damaged, or are not a histogram of three digits with a unit of one.
 std::optional<histogram> decode(std::string_view bytes);
 
-/// A histogram at rest: a byte or two for each bucket in use, and nothing lost.
+/// A histogram in compact form, for storage: a byte or two for each bucket in use, and nothing lost.
 class packed_histogram {
  public:
   packed_histogram() = default;

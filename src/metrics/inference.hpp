@@ -2,7 +2,7 @@
 
 #include <vector>
 
-// What repeated runs allow one to say.
+// Confidence intervals and significance tests over repeated runs.
 namespace cowrk::metrics {
 
 /// A median and an interval that holds the true one, whatever the distribution.

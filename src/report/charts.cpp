@@ -58,9 +58,9 @@ std::optional<std::vector<double>> as_numbers(const std::vector<std::string>& va
   return numbers;
 }
 
-std::vector<std::string> values_of(const std::vector<variant_runs>& groups, std::size_t flag) {
+std::vector<std::string> values_of(const std::vector<metrics::variant_runs>& groups, std::size_t flag) {
   std::vector<std::string> values;
-  for (const variant_runs& group : groups) {
+  for (const metrics::variant_runs& group : groups) {
     if (flag >= group.variant.size()) continue;
     const std::string& value = group.variant[flag].second;
     if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
@@ -69,8 +69,8 @@ std::vector<std::string> values_of(const std::vector<variant_runs>& groups, std:
 }
 
 /// The first flag with numbers runs along the x axis; the others make the lines.
-chart sweep_chart(const std::vector<variant_runs>& groups, chart drawing, const run_figure& figure,
-                  double unit) {
+chart sweep_chart(const std::vector<metrics::variant_runs>& groups, chart drawing,
+                  const metrics::run_figure& figure, double unit) {
   const metrics::named_values& flags = groups.front().variant;
   std::size_t axis = 0;
   while (axis < flags.size() && !as_numbers(values_of(groups, axis))) ++axis;
@@ -87,13 +87,13 @@ chart sweep_chart(const std::vector<variant_runs>& groups, chart drawing, const 
     drawing.x_label += " (log scale)";
   }
 
-  for (const variant_runs& group : groups) {
+  for (const metrics::variant_runs& group : groups) {
     if (axis >= group.variant.size()) continue;
     const auto index = static_cast<std::size_t>(
         std::find(values.begin(), values.end(), group.variant[axis].second) - values.begin());
     metrics::named_values others = group.variant;
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(axis));
-    const std::string name = others.empty() ? "median" : label_of(others);
+    const std::string name = others.empty() ? "median" : metrics::label_of(others);
     const auto known = std::find_if(drawing.lines.begin(), drawing.lines.end(),
                                     [&](const chart::line& line) { return line.name == name; });
     (known != drawing.lines.end() ? *known : drawing.lines.emplace_back(chart::line{name}))
@@ -148,8 +148,8 @@ std::vector<chart> charts_of_search(const metrics::rate_search& search) {
   return {rate, latency};
 }
 
-std::vector<chart> charts_of_sweep(run_span runs) {
-  std::vector<variant_runs> groups = group_by_variant(runs);
+std::vector<chart> charts_of_sweep(metrics::run_span runs) {
+  std::vector<metrics::variant_runs> groups = metrics::group_by_variant(runs);
   if (groups.front().variant.empty()) {
     // Plain repeats: one point for each.
     groups.clear();
@@ -157,15 +157,15 @@ std::vector<chart> charts_of_sweep(run_span runs) {
       groups.push_back({{{"Repeat", std::to_string(groups.size() + 1)}}, {&run}});
   }
   return {sweep_chart(groups, {"Throughput", "", rate_axis}, &metrics::run_result::rate, 1),
-          sweep_chart(groups, {"Latency p50", "", latency_axis}, percentile_figure(50), 1000),
-          sweep_chart(groups, {"Latency p99", "", latency_axis}, percentile_figure(99), 1000)};
+          sweep_chart(groups, {"Latency p50", "", latency_axis}, metrics::percentile_figure(50), 1000),
+          sweep_chart(groups, {"Latency p99", "", latency_axis}, metrics::percentile_figure(99), 1000)};
 }
 
 std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets) {
   chart rate{"Rate over time", time_axis, rate_axis};
   std::vector<chart::line> spectra;
   for (const titled_runs& set : sets) {
-    if (is_sweep(set.runs)) continue;
+    if (metrics::is_sweep(set.runs)) continue;
     rate.lines.push_back(rate_line(set.title, set.runs.front(), &metrics::interval::responses));
     spectra.push_back(spectrum_line(set.title, set.runs.front().latency));
   }

@@ -34,7 +34,7 @@ struct chart {
 
 std::vector<chart> charts_of_run(const metrics::run_result& run);
 std::vector<chart> charts_of_search(const metrics::rate_search& search);
-std::vector<chart> charts_of_sweep(run_span runs);
+std::vector<chart> charts_of_sweep(metrics::run_span runs);
 /// The single runs among `sets`, laid over each other.
 std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets);
 

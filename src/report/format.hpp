@@ -3,19 +3,8 @@
 #include <string>
 #include <vector>
 
-// Numbers and tables as text.
+// Tables as text, Markdown and CSV.
 namespace cowrk::report {
-
-/// wrk's forms: "0.85ms", "24.34k", and "7.81M" for bytes.
-std::string format_microseconds(double microseconds);
-std::string format_metric(double amount);
-std::string format_binary(double bytes);
-
-/// An exact length of time in the largest unit that keeps it whole: "2m", "90s", "500ms".
-std::string format_length(double seconds);
-
-/// A share as a percentage, with as many digits as it takes not to look like 0% or 100% when it is not.
-std::string format_share(double share);
 
 /// The number of characters in UTF-8 text.
 std::size_t display_width(std::string_view text);

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "core/embedded.hpp"
+#include "core/number_format.hpp"
 #include "core/text.hpp"
 #include "report/charts.hpp"
 #include "report/result_tables.hpp"
@@ -76,7 +77,7 @@ std::string headline(const metrics::run_result& run) {
     return box("card", element("b", value) + element("span", name));
   };
   const auto latency = [&](double percent) {
-    return run.latency.count() > 0 ? format_microseconds(percentile_figure(percent)(run)) : "-";
+    return run.latency.count() > 0 ? format_microseconds(metrics::percentile_figure(percent)(run)) : "-";
   };
   return box("cards", card("Requests/sec", fmt::format("{:.2f}", run.rate())) + card("p50", latency(50)) +
                           card("p99", latency(99)) + card("Max", latency(100)) +
@@ -125,7 +126,7 @@ std::string run_html(const metrics::run_result& run) {
          box("tables", tables);
 }
 
-std::string sweep_html(run_span runs) {
+std::string sweep_html(metrics::run_span runs) {
   return notices(sweep_verdicts(runs), sweep_warnings(runs)) + charts_html(charts_of_sweep(runs)) +
          table_html(sweep_table(runs)) +
          element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note");
@@ -139,7 +140,7 @@ std::string format_html(const std::vector<titled_runs>& sets) {
   std::string body = element("h1", "cowrk: " + title) + charts_html(charts_of_files(sets));
   for (const titled_runs& set : sets) {
     if (sets.size() > 1) body += element("h2", fmt::format("{}: {}", set.title, set.runs.front().url));
-    body += (is_sweep(set.runs) ? sweep_html(set.runs) : run_html(set.runs.front())) +
+    body += (metrics::is_sweep(set.runs) ? sweep_html(set.runs) : run_html(set.runs.front())) +
             provenance(set.runs.front());
   }
   return fmt::format(R"(<!doctype html>

@@ -8,7 +8,7 @@ namespace cowrk::report {
 struct titled_runs {
   /// May be empty if it is the only one.
   std::string title;
-  run_span runs;
+  metrics::run_span runs;
 };
 
 /// One page that needs no network. Whatever came from a user or a server is escaped.

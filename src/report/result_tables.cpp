@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/number_format.hpp"
+
 namespace cowrk::report {
 namespace {
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/number_format.hpp"
 #include "core/text.hpp"
 #include "metrics/inference.hpp"
 #include "report/interval_logs.hpp"
@@ -18,7 +19,7 @@ std::string interval_cell(const metrics::median_estimate& estimate, std::string 
 std::string format_ratio(double ratio) { return fmt::format("{:.3f}", ratio); }
 
 /// Round by round, so that drift in the machine's speed cancels out.
-std::vector<double> paired_ratios(const variant_runs& group, const variant_runs& first) {
+std::vector<double> paired_ratios(const metrics::variant_runs& group, const metrics::variant_runs& first) {
   std::vector<double> ratios;
   for (std::size_t i = 0; i < std::min(group.runs.size(), first.runs.size()); ++i) {
     if (first.runs[i]->rate() > 0) ratios.push_back(group.runs[i]->rate() / first.runs[i]->rate());
@@ -26,54 +27,21 @@ std::vector<double> paired_ratios(const variant_runs& group, const variant_runs&
   return ratios;
 }
 
-std::string latency_cell(const variant_runs& group, double percent) {
+std::string latency_cell(const metrics::variant_runs& group, double percent) {
   if (!group.has_latency()) return "-";
-  return format_microseconds(metrics::estimate_median(group.values(percentile_figure(percent))).median);
+  return format_microseconds(
+      metrics::estimate_median(group.values(metrics::percentile_figure(percent))).median);
 }
 
 }  // namespace
 
-std::vector<double> variant_runs::values(const run_figure& figure) const {
-  std::vector<double> found;
-  found.reserve(runs.size());
-  for (const metrics::run_result* run : runs) found.push_back(figure(*run));
-  return found;
-}
-
-bool variant_runs::has_latency() const {
-  return std::all_of(runs.begin(), runs.end(),
-                     [](const metrics::run_result* run) { return run->latency.count() > 0; });
-}
-
-std::vector<variant_runs> group_by_variant(run_span runs) {
-  std::vector<variant_runs> groups;
-  for (const metrics::run_result& run : runs) {
-    const auto known = std::find_if(groups.begin(), groups.end(),
-                                    [&](const variant_runs& group) { return group.variant == run.variant; });
-    (known != groups.end() ? *known : groups.emplace_back(variant_runs{run.variant})).runs.push_back(&run);
-  }
-  return groups;
-}
-
-std::string label_of(const metrics::named_values& variant) {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : variant) parts.push_back(fmt::format("{}={}", name, value));
-  return join(parts, " ");
-}
-
-run_figure percentile_figure(double percent) {
-  return [percent](const metrics::run_result& run) {
-    return static_cast<double>(run.latency.percentile(percent));
-  };
-}
-
-table sweep_table(run_span runs) {
+table sweep_table(metrics::run_span runs) {
   table rows(1);
   for (const auto& [name, value] : runs.front().variant) rows[0].push_back(name);
   rows[0].insert(rows[0].end(), {"Runs", "Req/Sec", "Interval", "Ratio", "Interval", "p50", "p99", "Errors"});
 
-  const std::vector<variant_runs> groups = group_by_variant(runs);
-  for (const variant_runs& group : groups) {
+  const std::vector<metrics::variant_runs> groups = metrics::group_by_variant(runs);
+  for (const metrics::variant_runs& group : groups) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const auto& [name, value] : group.variant) row.push_back(value);
     const metrics::median_estimate rate = metrics::estimate_median(group.values(&metrics::run_result::rate));
@@ -93,9 +61,9 @@ table sweep_table(run_span runs) {
   return rows;
 }
 
-std::string sweep_legend(run_span runs) {
+std::string sweep_legend(metrics::run_span runs) {
   double confidence = 1;
-  for (const variant_runs& group : group_by_variant(runs)) {
+  for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
     confidence =
         std::min(confidence, metrics::estimate_median(group.values(&metrics::run_result::rate)).confidence);
   }
@@ -107,22 +75,22 @@ std::string sweep_legend(run_span runs) {
                              confidence < 0.95 ? "; --repeat 6 reaches 95%" : "");
 }
 
-std::string format_sweep(run_span runs) {
+std::string format_sweep(metrics::run_span runs) {
   return fmt::format("{}\n{}\n", format_table(sweep_table(runs), runs.front().variant.size()),
                      sweep_legend(runs));
 }
 
-std::vector<metrics::check_verdict> sweep_verdicts(run_span runs) {
+std::vector<metrics::check_verdict> sweep_verdicts(metrics::run_span runs) {
   std::vector<metrics::check_verdict> verdicts;
-  for (const variant_runs& group : group_by_variant(runs)) {
+  for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
     for (std::size_t i = 0; i < group.runs.front()->checks.size(); ++i) {
       const auto passed = [&](const metrics::run_result* run) {
         return i < run->checks.size() && run->checks[i].passed;
       };
       const auto passes =
           static_cast<std::size_t>(std::count_if(group.runs.begin(), group.runs.end(), passed));
-      const std::string observed =
-          fmt::format("{} held in {} of {} runs", label_of(group.variant), passes, group.runs.size());
+      const std::string observed = fmt::format("{} held in {} of {} runs", metrics::label_of(group.variant),
+                                               passes, group.runs.size());
       verdicts.push_back(
           {group.runs.front()->checks[i].name, passes == group.runs.size(), std::string(trim(observed))});
     }
@@ -130,7 +98,7 @@ std::vector<metrics::check_verdict> sweep_verdicts(run_span runs) {
   return verdicts;
 }
 
-std::vector<std::string> sweep_warnings(run_span runs) {
+std::vector<std::string> sweep_warnings(metrics::run_span runs) {
   struct occurrences {
     std::string text;
     std::vector<std::string> labels;
@@ -144,7 +112,7 @@ std::vector<std::string> sweep_warnings(run_span runs) {
       std::erase_if(kind, is_digit);
       occurrences& seen = kinds.try_emplace(kind, occurrences{warning}).first->second;
       ++seen.count;
-      const std::string label = label_of(run.variant);
+      const std::string label = metrics::label_of(run.variant);
       if (!label.empty() && std::find(seen.labels.begin(), seen.labels.end(), label) == seen.labels.end())
         seen.labels.push_back(label);
     }
@@ -165,7 +133,7 @@ std::string sweep_csv_header(const metrics::run_result& first) {
   return header + "repeat,duration_s,responses,errors,per_second,bytes_read" + csv_latency_header() + '\n';
 }
 
-std::string sweep_csv_row(run_span runs) {
+std::string sweep_csv_row(metrics::run_span runs) {
   const metrics::run_result& run = runs.back();
   std::string row;
   for (const auto& [name, value] : run.variant) row += csv_text(value) + ',';

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/number_format.hpp"
 #include "core/text.hpp"
 #include "report/format.hpp"
 

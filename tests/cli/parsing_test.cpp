@@ -74,7 +74,7 @@ TEST_CASE("checks") {
   result.steps.back().merge(result);
   result.scenario_checks = {{"a", 99, 1}, {"b", 100, 0}};
   const auto passes = [&](std::string_view text) {
-    return report::apply_checks(report::parse_checks(text), result).at(0).passed;
+    return analysis::apply_checks(analysis::parse_checks(text), result).at(0).passed;
   };
 
   for (const char* text : {"p99<=990us", "p99.9<1ms", " MAX <= 1ms", "mean>0.5ms", "rps>=500", "errors<2",
@@ -89,7 +89,7 @@ TEST_CASE("checks") {
   }
   for (const char* text :
        {"", "p99", "p101<1s", "p99<fast", "speed>5", "checks>99", "errors<101%", "p99<1s,"}) {
-    CHECK_REFUSED(report::parse_checks(text), "in '");
+    CHECK_REFUSED(analysis::parse_checks(text), "in '");
   }
   result = {};
   for (const char* text : {"p99<1s", "errors<1", "errors<1%", "rps<5", "checks>=0%"})

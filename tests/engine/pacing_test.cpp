@@ -139,14 +139,14 @@ metrics::probe simulate(double rate, double capacity) {
   }
   result.uncorrected_latency = result.latency;
   result.checks = {{"p99<50ms", result.latency.percentile(99) < 50'000}};
-  return engine::judge_probe(rate, result, 100000);
+  return analysis::judge_probe(rate, result, 100000);
 }
 
 TEST_CASE("the search finds a known capacity from above and from below, and confirms it") {
   for (const double capacity : {37.0, 1234.0}) {
     for (const double first : {10.0, 3000.0}) {
       const metrics::rate_search search =
-          engine::search_rate(first, 1, [&](double rate) { return simulate(rate, capacity); });
+          analysis::search_rate(first, 1, [&](double rate) { return simulate(rate, capacity); });
       CHECK(std::abs(search.rate / capacity - 1) < 0.03);
       CHECK(search.limited_by == "server");
       CHECK(std::count_if(search.probes.begin(), search.probes.end(),
@@ -157,12 +157,12 @@ TEST_CASE("the search finds a known capacity from above and from below, and conf
 
 TEST_CASE("a rate that passes only once does not win") {
   std::map<double, int> tries;
-  const metrics::rate_search search = engine::search_rate(100, 1, [&](double rate) {
+  const metrics::rate_search search = analysis::search_rate(100, 1, [&](double rate) {
     const bool passes = rate <= 500 || (rate <= 600 && tries[rate]++ == 0);
     return metrics::probe{.rate = rate, .failure = passes ? "" : "slow", .limited_by = "server"};
   });
   CHECK((search.rate > 480 && search.rate <= 500));
-  CHECK(engine::search_rate(100, 1, [](double rate) {
+  CHECK(analysis::search_rate(100, 1, [](double rate) {
           return metrics::probe{.rate = rate, .failure = "slow"};
         }).rate == 0);
 }
@@ -174,13 +174,13 @@ TEST_CASE("the three causes of falling behind are told apart") {
   result.due = 10000;
   result.requests.responses = 10000;
   result.uncorrected_latency.record(20'000, 2000);
-  CHECK(engine::find_bottleneck(result, 4) == engine::bottleneck::none);
+  CHECK(analysis::find_bottleneck(result, 4) == analysis::bottleneck::none);
   result.requests.unsent = 8000;
-  CHECK(engine::find_bottleneck(result, 4) == engine::bottleneck::connections);
+  CHECK(analysis::find_bottleneck(result, 4) == analysis::bottleneck::connections);
   result.uncorrected_latency.record(100);
-  CHECK(engine::find_bottleneck(result, 4) == engine::bottleneck::server);
+  CHECK(analysis::find_bottleneck(result, 4) == analysis::bottleneck::server);
   result.workers.push_back({.saturated = true});
-  CHECK(engine::find_bottleneck(result, 4) == engine::bottleneck::generator);
+  CHECK(analysis::find_bottleneck(result, 4) == analysis::bottleneck::generator);
 }
 
 }  // namespace cowrk::pacing_test

@@ -97,7 +97,7 @@ void fuzz_units(std::string_view input) {
 
 void fuzz_checks(std::string_view input) {
   may_refuse([&] {
-    for (const metrics::check_verdict& verdict : report::apply_checks(report::parse_checks(input), {}))
+    for (const metrics::check_verdict& verdict : analysis::apply_checks(analysis::parse_checks(input), {}))
       expect(!verdict.passed);
   });
 }
@@ -140,8 +140,8 @@ void fuzz_results(std::string_view input) {
     expect(report::format_report(runs.front(), {true, true, true}).find("nan ") == std::string::npos ||
            input.find("nan") != std::string_view::npos);
     expect(report::format_html({{"", runs}}).find("<img") == std::string::npos);
-    expect(report::compare(runs, runs, 0).regressions.empty());
-    report::shard_merger merger;
+    expect(analysis::compare(runs, runs, 0).regressions.empty());
+    analysis::shard_merger merger;
     merger.add(runs.front(), "first");
     report::format_result(merger.finish(true));
   });

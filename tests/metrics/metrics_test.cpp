@@ -5,6 +5,7 @@
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
 #include "core/files.hpp"
+#include "core/number_format.hpp"
 #include "metrics/inference.hpp"
 #include "report/format.hpp"
 #include "report/result_file.hpp"
@@ -60,13 +61,13 @@ TEST_CASE("wrk's correction adds the samples that its rule names") {
 }
 
 TEST_CASE("figures are written as wrk writes them") {
-  CHECK(report::format_microseconds(849) == "849.00us");
-  CHECK(report::format_microseconds(850) == "0.85ms");
-  CHECK(report::format_microseconds(999'000) == "999.00ms");
-  CHECK(report::format_microseconds(60e6) == "1.00m");
-  CHECK(report::format_binary(7.81 * 1024 * 1024) == "7.81M");
-  CHECK(report::format_length(90) == "90s");
-  CHECK(report::format_share(0.00001) == "0.001%");
+  CHECK(format_microseconds(849) == "849.00us");
+  CHECK(format_microseconds(850) == "0.85ms");
+  CHECK(format_microseconds(999'000) == "999.00ms");
+  CHECK(format_microseconds(60e6) == "1.00m");
+  CHECK(format_binary(7.81 * 1024 * 1024) == "7.81M");
+  CHECK(format_length(90) == "90s");
+  CHECK(format_share(0.00001) == "0.001%");
   CHECK(report::csv_text("=1+\"1\"") == "\"'=1+\"\"1\"\"\"");
 }
 
@@ -120,7 +121,7 @@ TEST_CASE("merging shards, through their files, equals recording every sample in
       whole.record(second, us, status);
       shards[random() % count].record(second, us, status);
     }
-    report::shard_merger merger;
+    analysis::shard_merger merger;
     for (std::size_t i = 0; i < count; ++i) {
       shards[i].result.shard = {i + 1, count};
       merger.add(report::parse_results(report::format_result(shards[i].finish())).front(), "shard");
@@ -167,9 +168,9 @@ TEST_CASE("compare stays quiet on one distribution, and flags a slowdown of 20%"
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     random_source random(seed);
     const auto before = repeats(random, 1);
-    const report::comparison same = report::compare(before, repeats(random, 1), 0.05);
+    const metrics::comparison same = analysis::compare(before, repeats(random, 1), 0.05);
     if (same.parts.at(0).conclusion.find("No difference") == std::string::npos) ++false_alarms;
-    const report::comparison slower = report::compare(before, repeats(random, 1.2), 0.05);
+    const metrics::comparison slower = analysis::compare(before, repeats(random, 1.2), 0.05);
     CHECK(slower.parts.at(0).rows.at(1).back() == "worse");
     CHECK(slower.regressions.size() >= 2);
   }

@@ -1,0 +1,41 @@
+#include "metrics/repeats.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+
+namespace cowrk::metrics {
+
+std::vector<double> variant_runs::values(const run_figure& figure) const {
+  std::vector<double> found;
+  found.reserve(runs.size());
+  for (const run_result* run : runs) found.push_back(figure(*run));
+  return found;
+}
+
+bool variant_runs::has_latency() const {
+  return std::all_of(runs.begin(), runs.end(),
+                     [](const run_result* run) { return run->latency.count() > 0; });
+}
+
+std::vector<variant_runs> group_by_variant(run_span runs) {
+  std::vector<variant_runs> groups;
+  for (const run_result& run : runs) {
+    const auto known = std::find_if(groups.begin(), groups.end(),
+                                    [&](const variant_runs& group) { return group.variant == run.variant; });
+    (known != groups.end() ? *known : groups.emplace_back(variant_runs{run.variant})).runs.push_back(&run);
+  }
+  return groups;
+}
+
+std::string label_of(const named_values& variant) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : variant) parts.push_back(fmt::format("{}={}", name, value));
+  return join(parts, " ");
+}
+
+run_figure percentile_figure(double percent) {
+  return [percent](const run_result& run) { return static_cast<double>(run.latency.percentile(percent)); };
+}
+
+}  // namespace cowrk::metrics

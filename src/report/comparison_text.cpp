@@ -1,0 +1,36 @@
+#include "report/comparison_text.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "report/format.hpp"
+
+namespace cowrk::report {
+
+std::string format_comparison(const metrics::comparison& outcome) {
+  std::vector<std::string> blocks;
+  blocks.reserve(outcome.parts.size());
+  for (const metrics::comparison::part& part : outcome.parts) {
+    blocks.push_back((part.title.empty() ? "" : printable(part.title) + '\n') + format_table(part.rows) +
+                     part.conclusion + '\n');
+  }
+  std::string text = join(blocks, "\n");
+  for (const std::string& regression : outcome.regressions)
+    text += fmt::format("REGRESSION: {}\n", printable(regression));
+  return text;
+}
+
+std::string format_comparison_as_markdown(const metrics::comparison& outcome) {
+  std::vector<std::string> blocks;
+  for (const metrics::comparison::part& part : outcome.parts) {
+    if (!part.title.empty()) blocks.push_back(fmt::format("### {}\n", escape_markdown(part.title)));
+    blocks.insert(blocks.end(), {format_markdown_table(part.rows), part.conclusion + '\n'});
+  }
+  for (const std::string& line : outcome.regressions)
+    blocks.push_back(fmt::format("**Regression:** {}\n", escape_markdown(line)));
+  for (const std::string& line : outcome.warnings)
+    blocks.push_back(fmt::format("> Warning: {}\n", escape_markdown(line)));
+  return join(blocks, "\n");
+}
+
+}  // namespace cowrk::report
