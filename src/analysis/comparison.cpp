@@ -17,30 +17,52 @@ constexpr double significance = 0.005;
 constexpr double least_error_growth = 0.001;
 
 struct figure {
-  enum class kind : std::uint8_t { rate, latency, errors };
+  enum class kind : std::uint8_t { rate, statistic, errors };
 
   std::string name;
   kind of;
-  metrics::run_figure measure;
+  /// Whether --max-regression applies to it.
   bool gated;
+  metrics::statistic statistic;
+
+  [[nodiscard]] std::optional<double> measure(const metrics::run_result& run) const {
+    if (of == kind::statistic) return statistic.of(run);
+    return of == kind::rate ? run.rate() : run.error_share().value_or(0);
+  }
+
+  /// Its value in each repeat; empty if one of them has none.
+  [[nodiscard]] std::vector<double> values(const metrics::variant_runs& group) const {
+    std::vector<double> found;
+    for (const metrics::run_result* run : group.runs) {
+      const std::optional<double> value = measure(*run);
+      if (!value) return {};
+      found.push_back(*value);
+    }
+    return found;
+  }
+
+  [[nodiscard]] bool is_time() const { return of == kind::statistic && statistic.source->is_time(); }
 
   [[nodiscard]] std::string show(double value) const {
-    if (of == kind::latency) return format_microseconds(value);
+    if (of == kind::statistic) return statistic.show(value);
     return of == kind::rate ? fmt::format("{:.2f}", value) : format_share(value);
   }
 };
 
-std::vector<figure> figures_to_compare() {
+std::vector<figure> figures_to_compare(metrics::metric_table table) {
   using enum figure::kind;
-  return {
-      {"Requests/sec", rate, &metrics::run_result::rate, true},
-      {"Mean", latency, [](const metrics::run_result& run) { return run.latency.mean(); }, false},
-      {"p50", latency, metrics::percentile_figure(50), true},
-      {"p90", latency, metrics::percentile_figure(90), true},
-      {"p99", latency, metrics::percentile_figure(99), true},
-      {"p99.9", latency, metrics::percentile_figure(99.9), false},
-      {"Max", latency, metrics::percentile_figure(100), false},
-      {"Errors", errors, [](const metrics::run_result& run) { return run.error_share().value_or(0); }, true}};
+  const metrics::metric* latency = &metrics::latency_metric();
+  std::vector<figure> figures{{"Requests/sec", rate, true},
+                              {"Mean", statistic, false, {latency}},
+                              {"p50", statistic, true, {latency, 50}},
+                              {"p90", statistic, true, {latency, 90}},
+                              {"p99", statistic, true, {latency, 99}},
+                              {"p99.9", statistic, false, {latency, 99.9}},
+                              {"Max", statistic, false, {latency, 100}},
+                              {"Errors", errors, true}};
+  for (const metrics::statistic& extra : metrics::statistics_with(metrics::metric::compared, table))
+    figures.push_back({extra.name(), statistic, false, extra});
+  return figures;
 }
 
 /// Whether two sets of repeats differ by more than their own spread explains.
@@ -59,21 +81,22 @@ bool is_significant(const figure& what, std::vector<double> before, std::vector<
 }
 
 void compare_variant(const metrics::variant_runs& before, const metrics::variant_runs& after,
-                     std::optional<double> limit, metrics::comparison& outcome) {
+                     std::optional<double> limit, metrics::metric_table table, metrics::comparison& outcome) {
   const bool repeated = before.runs.size() > 1 && after.runs.size() > 1;
   metrics::comparison::part part{metrics::label_of(before.variant),
                                  {{"Figure", "Old", "New", "Change", "Verdict"}}};
   bool any_significant = false;
-  for (const figure& what : figures_to_compare()) {
-    if (what.of == figure::kind::latency && !(before.has_latency() && after.has_latency())) continue;
-    const double old_value = metrics::estimate_median(before.values(what.measure)).median;
-    const double new_value = metrics::estimate_median(after.values(what.measure)).median;
+  for (const figure& what : figures_to_compare(table)) {
+    const std::vector<double> old_values = what.values(before);
+    const std::vector<double> new_values = what.values(after);
+    if (old_values.empty() || new_values.empty()) continue;
+    const double old_value = metrics::estimate_median(old_values).median;
+    const double new_value = metrics::estimate_median(new_values).median;
+    if (what.statistic.source != &metrics::latency_metric() && old_value == 0 && new_value == 0) continue;
     const double worsening = what.of == figure::kind::rate ? old_value - new_value : new_value - old_value;
     // Ignore a gap within the histogram's resolution: with no variance, even that would test as significant.
-    const bool resolved =
-        std::abs(worsening) > std::max(old_value * 0.002, what.of == figure::kind::latency ? 1.0 : 0.0);
-    const bool real =
-        repeated && resolved && is_significant(what, before.values(what.measure), after.values(what.measure));
+    const bool resolved = std::abs(worsening) > std::max(old_value * 0.002, what.is_time() ? 1.0 : 0.0);
+    const bool real = repeated && resolved && is_significant(what, old_values, new_values);
     any_significant = any_significant || real;
 
     std::string verdict = repeated ? "within noise" : "cannot tell";
@@ -135,7 +158,8 @@ std::vector<std::string> differing_settings(const metrics::run_result& a, const 
   return differences;
 }
 
-metrics::comparison compare(metrics::run_span before, metrics::run_span after, std::optional<double> limit) {
+metrics::comparison compare(metrics::run_span before, metrics::run_span after, std::optional<double> limit,
+                            metrics::metric_table table) {
   const std::vector<metrics::variant_runs> old_groups = metrics::group_by_variant(before);
   std::vector<metrics::variant_runs> new_groups = metrics::group_by_variant(after);
   const bool single = old_groups.size() == 1 && new_groups.size() == 1;
@@ -151,7 +175,7 @@ metrics::comparison compare(metrics::run_span before, metrics::run_span after, s
       continue;
     }
     warn_about(old_group, *match, outcome.warnings);
-    compare_variant(old_group, *match, limit, outcome);
+    compare_variant(old_group, *match, limit, table, outcome);
     new_groups.erase(match);
   }
   if (outcome.parts.empty()) fail("the two files have no variant in common; sweep the same flags in both");

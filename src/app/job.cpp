@@ -80,7 +80,7 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
   std::vector<analysis::check> checks;
   given.each("check", [&](const std::string& text) {
     for (analysis::check& parsed : analysis::parse_checks(text)) {
-      const bool on_checks = parsed.figure == analysis::check::metric::passed_checks;
+      const bool on_checks = parsed.figure == analysis::check::kind::passed_checks;
       if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !given.has("targets")))) {
         fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
       }

@@ -2,8 +2,15 @@
 
 #include <cmath>
 
+#include "metrics/table.hpp"
+
 namespace cowrk::metrics {
 namespace {
+
+template <class Owner>
+void merge_metrics(Owner& into, const Owner& from) {
+  for (const metric& entry : all_metrics()) entry.merge(into, from);
+}
 
 template <class Map>
 void add_counts(Map& into, const Map& from) {
@@ -25,21 +32,10 @@ void merge_by_name(std::vector<Named>& into, const std::vector<Named>& from, Mer
 
 }  // namespace
 
-void request_counts::merge(const request_counts& other) {
-  sent += other.sent;
-  responses += other.responses;
-  failed += other.failed;
-  unfinished += other.unfinished;
-  unsent += other.unsent;
-  resent += other.resent;
-}
+void request_counts::merge(const request_counts& other) { merge_metrics(*this, other); }
 
 void error_counts::merge(const error_counts& other) {
-  connect += other.connect;
-  read += other.read;
-  write += other.write;
-  timeout += other.timeout;
-  status += other.status;
+  merge_metrics(*this, other);
   add_counts(causes, other.causes);
 }
 
@@ -54,7 +50,7 @@ void tally::merge(const tally& other) {
   requests.merge(other.requests);
   errors.merge(other.errors);
   add_counts(status, other.status);
-  latency.merge(other.latency);
+  merge_metrics(*this, other);
 }
 
 void interval::merge(const interval& other) {
@@ -110,18 +106,7 @@ void run_result::merge(const run_result& other) {
   connections += other.connections;
   duration_s = std::max(duration_s, other.duration_s);
   interrupted = interrupted || other.interrupted;
-  due += other.due;
-  iterations += other.iterations;
-  bytes_read += other.bytes_read;
-  bytes_written += other.bytes_written;
-  full_handshakes += other.full_handshakes;
-  resumed_handshakes += other.resumed_handshakes;
-  for (histogram run_result::* member :
-       {&run_result::uncorrected_latency, &run_result::first_byte, &run_result::connect_time,
-        &run_result::handshake_time, &run_result::lag, &run_result::connection_wait,
-        &run_result::thread_rate}) {
-    (this->*member).merge(other.*member);
-  }
+  merge_metrics(*this, other);
   workers.insert(workers.end(), other.workers.begin(), other.workers.end());
   shards.insert(shards.end(), other.shards.begin(), other.shards.end());
   intervals.merge(other.intervals);

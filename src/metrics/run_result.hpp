@@ -9,6 +9,7 @@
 #include "metrics/histogram_codec.hpp"
 
 // What a run measured. docs/results.md defines each figure. Histograms hold microseconds.
+// Each counter, gauge and histogram of a tally or a run also has a line in table.cpp.
 namespace cowrk::metrics {
 
 struct request_counts {
@@ -96,7 +97,7 @@ class timeline {
   std::vector<interval> intervals_;
 };
 
-/// How one worker thread, or one shard of a run, coped.
+/// How loaded one worker thread, or one shard of a run, was.
 struct generator_health {
   std::string name;
   /// The share of a core that it used.

@@ -6,6 +6,7 @@
 #include "core/errors.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "metrics/table.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 
 namespace json = boost::json;
 
-/// A value and where it is, so that a complaint can name the field.
+/// A value and where it is, so that an error can name the field.
 class node {
  public:
   node(const json::value& value, std::string path) : value_(&value), path_(std::move(path)) {}
@@ -23,11 +24,13 @@ class node {
     fail("it is damaged: {} {}", quote(path_), problem);
   }
 
-  [[nodiscard]] bool has(const char* name) const { return object().contains(name); }
-  node operator[](const char* name) const {
-    const json::value* member = object().if_contains(name);
-    if (member == nullptr) node(*value_, path_to(name)).reject("is missing");
-    return {*member, path_to(name)};
+  [[nodiscard]] bool has(std::string_view name) const { return object().contains(name); }
+  void require(std::string_view name) const {
+    if (!has(name)) node(*value_, path_to(name)).reject("is missing");
+  }
+  node operator[](std::string_view name) const {
+    require(name);
+    return {object().at(name), path_to(name)};
   }
 
   [[nodiscard]] std::vector<std::pair<std::string, node>> members() const {
@@ -89,9 +92,28 @@ metrics::histogram read_histogram(const node& from) {
   return std::move(*samples);
 }
 
-void read_tally(const node& from, metrics::tally& tally) {
-  for (const auto& [name, member] : request_fields) tally.requests.*member = from["requests"][name].count();
-  for (const auto& [name, member] : error_fields) tally.errors.*member = from["errors"][name].count();
+void read_value(const node& from, std::uint64_t& counter) { counter = from.count(); }
+void read_value(const node& from, double& gauge) { gauge = from.number(); }
+void read_value(const node& from, metrics::histogram& samples) { samples = read_histogram(from); }
+
+/// A metric that is absent stays zero: it was zero, or the file is older than the metric.
+template <class Record>
+void read_metrics(const node& from, Record& record) {
+  for (const metrics::metric& entry : metrics::all_metrics()) {
+    entry.visit(record, [&](auto& value) {
+      if (!entry.group().empty() && !from.has(entry.group())) return;
+      const node group = entry.group().empty() ? from : from[entry.group()];
+      if (group.has(entry.key())) read_value(group[entry.key()], value);
+    });
+  }
+}
+
+/// `tally` is a step or the run itself.
+template <class Record>
+void read_measurements(const node& from, Record& tally) {
+  // Every tally has these, so a file without them is damaged, not old.
+  for (const char* name : {"requests", "errors", "latency_us"}) from.require(name);
+  read_metrics(from, tally);
   for (const auto& [cause, count] : from["errors"]["causes"].members())
     tally.errors.causes[cause] = count.count();
   for (const auto& [code, count] : from["status"].members()) {
@@ -99,7 +121,6 @@ void read_tally(const node& from, metrics::tally& tally) {
     if (!status) count.reject("is not a status code");
     tally.status[*status] = count.count();
   }
-  tally.latency = read_histogram(from["latency_us"]);
   const metrics::request_counts& requests = tally.requests;
   if (requests.sent != requests.responses + requests.failed + requests.unfinished ||
       tally.errors.status > requests.responses) {
@@ -110,7 +131,7 @@ void read_tally(const node& from, metrics::tally& tally) {
 std::vector<metrics::step> read_steps(const node& from) {
   std::vector<metrics::step> steps;
   for (const auto& [name, step] : from.members()) {
-    read_tally(step, steps.emplace_back());
+    read_measurements(step, steps.emplace_back());
     steps.back().name = name;
   }
   return steps;
@@ -158,14 +179,7 @@ void read_description(const node& from, metrics::run_result& result) {
 metrics::run_result read_run(const node& from) {
   metrics::run_result result;
   read_description(from, result);
-  read_tally(from, result);
-  result.bytes_read = from["bytes"]["read"].count();
-  result.bytes_written = from["bytes"]["written"].count();
-  result.full_handshakes = from["tls"]["full_handshakes"].count();
-  result.resumed_handshakes = from["tls"]["resumed_handshakes"].count();
-  for (const auto& [name, member] : histogram_fields) {
-    if (from.has(name)) result.*member = read_histogram(from[name]);
-  }
+  read_measurements(from, result);
   result.workers = from["generator"]["workers"].list(read_health);
   result.shards = from["generator"]["shards"].list(read_health);
   if (from["interval_s"].number() < 1e-6) from["interval_s"].reject("is too short");

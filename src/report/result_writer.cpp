@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "metrics/table.hpp"
 #include "report/json_text.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
@@ -48,23 +49,43 @@ json::object histogram_json(const metrics::histogram& samples) {
   return object;
 }
 
-void put_tally(json::object& object, const metrics::tally& tally, const metrics::run_result& run) {
-  json::object& requests = object["requests"].emplace_object();
-  put_fields(requests, tally.requests, request_fields);
-  requests["per_second"] = rounded(run.per_second(tally.requests.responses), 1e4);
-  json::object& status = object["status"].emplace_object();
-  for (const auto& [code, count] : tally.status) status[std::to_string(code)] = count;
-  json::object& errors = object["errors"].emplace_object();
-  put_fields(errors, tally.errors, error_fields);
-  json::object& causes = errors["causes"].emplace_object();
-  for (const auto& [cause, count] : tally.errors.causes) causes[cause] = count;
-  object["latency_us"] = histogram_json(tally.latency);
+/// The object under `name`, which is added if it is not there. Without a name, `parent` itself.
+json::object& group_in(json::object& parent, std::string_view name) {
+  if (name.empty()) return parent;
+  json::value& group = parent[name];
+  return group.is_object() ? group.get_object() : group.emplace_object();
+}
+
+template <class Record>
+void put_metrics(json::object& object, const Record& record) {
+  for (const metrics::metric& entry : metrics::all_metrics()) {
+    const bool always = entry.has(metrics::metric::always_written);
+    entry.visit(record, [&]<class Value>(const Value& value) {
+      if constexpr (std::is_same_v<Value, metrics::histogram>) {
+        if (always || value.count() > 0) group_in(object, entry.group())[entry.key()] = histogram_json(value);
+      } else if (always || value != 0) {
+        group_in(object, entry.group())[entry.key()] = value;
+      }
+    });
+  }
+}
+
+/// `record` is a step or the run itself.
+template <class Record>
+void put_measurements(json::object& object, const Record& record, const metrics::run_result& run) {
+  // Keys are written in the order that they were added, and format 1 has these three first.
+  for (const char* name : {"requests", "status", "errors"}) group_in(object, name);
+  put_metrics(object, record);
+  group_in(object, "requests")["per_second"] = rounded(run.per_second(record.requests.responses), 1e4);
+  for (const auto& [code, count] : record.status) group_in(object, "status")[std::to_string(code)] = count;
+  json::object& causes = group_in(group_in(object, "errors"), "causes");
+  for (const auto& [cause, count] : record.errors.causes) causes[cause] = count;
 }
 
 json::object steps_json(const std::vector<metrics::step>& steps, const metrics::run_result& run) {
   json::object object;
   for (const metrics::step& step : steps)
-    put_tally(object[valid_utf8(step.name)].emplace_object(), step, run);
+    put_measurements(object[valid_utf8(step.name)].emplace_object(), step, run);
   return object;
 }
 
@@ -109,6 +130,8 @@ void put_description(json::object& object, const metrics::run_result& result) {
   object["shard"] = json::object{{"index", result.shard.index}, {"count", result.shard.count}};
   object["executor"] = json_string(result.executor);
   put_fields(object, result, count_fields);
+  // Format 1 has these two metrics here; put_metrics fills them in.
+  for (const char* name : {"due", "iterations"}) object[name] = nullptr;
   put_fields(object, result, flag_fields);
   object["duration_s"] = result.duration_s;
 }
@@ -116,19 +139,15 @@ void put_description(json::object& object, const metrics::run_result& result) {
 json::object result_json(const metrics::run_result& result) {
   json::object object;
   put_description(object, result);
-  put_tally(object, result, result);
-  object["bytes"] = json::object{{"read", result.bytes_read}, {"written", result.bytes_written}};
-  object["tls"] = json::object{{"full_handshakes", result.full_handshakes},
-                               {"resumed_handshakes", result.resumed_handshakes}};
-  for (const auto& [name, member] : histogram_fields) {
-    if ((result.*member).count() > 0) object[name] = histogram_json(result.*member);
-  }
+  put_measurements(object, result, result);
 
-  json::object generator = health_json(result.generator());
-  generator.erase("name");
+  json::object& generator = group_in(object, "generator");
+  generator["saturated"] = nullptr;  // format 1 has it first
+  for (const auto& member : health_json(result.generator())) {
+    if (member.key() != "name") generator[member.key()] = member.value();
+  }
   generator["workers"] = array_of(result.workers, health_json);
   generator["shards"] = array_of(result.shards, health_json);
-  object["generator"] = std::move(generator);
 
   object["interval_s"] = result.intervals.width_s();
   object["intervals"] = array_of(result.intervals.intervals(), interval_json);

@@ -127,21 +127,29 @@ std::vector<std::string> sweep_warnings(metrics::run_span runs) {
   return warnings;
 }
 
-std::string sweep_csv_header(const metrics::run_result& first) {
+std::string sweep_csv_header(const metrics::run_result& first, metrics::metric_table columns) {
   std::string header;
   for (const auto& [name, value] : first.variant) header += name + ',';
-  return header + "repeat,duration_s,responses,errors,per_second,bytes_read" + csv_latency_header() + '\n';
+  header += "repeat,duration_s,responses,errors,per_second,bytes_read" + csv_latency_header();
+  for (const metrics::statistic& extra : metrics::statistics_with(metrics::metric::exported, columns))
+    header += fmt::format(",{}{}", extra.name(), extra.source->is_time() ? "_us" : "");
+  return header + '\n';
 }
 
-std::string sweep_csv_row(metrics::run_span runs) {
+std::string sweep_csv_row(metrics::run_span runs, metrics::metric_table columns) {
   const metrics::run_result& run = runs.back();
   std::string row;
   for (const auto& [name, value] : run.variant) row += csv_text(value) + ',';
   const auto repeat = std::count_if(runs.begin(), runs.end(), [&](const metrics::run_result& other) {
     return other.variant == run.variant;
   });
-  return row + fmt::format("{},{:.6f},{},{},{:.2f},{}{}\n", repeat, run.duration_s, run.requests.responses,
-                           run.errors.total(), run.rate(), run.bytes_read, csv_latency_cells(run.latency));
+  row += fmt::format("{},{:.6f},{},{},{:.2f},{}{}", repeat, run.duration_s, run.requests.responses,
+                     run.errors.total(), run.rate(), run.bytes_read, csv_latency_cells(run.latency));
+  for (const metrics::statistic& extra : metrics::statistics_with(metrics::metric::exported, columns)) {
+    const std::optional<double> value = extra.of(run);
+    row += value ? fmt::format(",{:.15g}", *value) : ",";
+  }
+  return row + '\n';
 }
 
 }  // namespace cowrk::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "metrics/repeats.hpp"
+#include "metrics/statistic.hpp"
 #include "report/format.hpp"
 
 namespace cowrk::report {
@@ -15,8 +16,9 @@ std::vector<metrics::check_verdict> sweep_verdicts(metrics::run_span runs);
 /// Each kind of warning once, with the variants that had it.
 std::vector<std::string> sweep_warnings(metrics::run_span runs);
 
-std::string sweep_csv_header(const metrics::run_result& first);
+std::string sweep_csv_header(const metrics::run_result& first,
+                             metrics::metric_table columns = metrics::all_metrics());
 /// The row of the last of `runs`.
-std::string sweep_csv_row(metrics::run_span runs);
+std::string sweep_csv_row(metrics::run_span runs, metrics::metric_table columns = metrics::all_metrics());
 
 }  // namespace cowrk::report

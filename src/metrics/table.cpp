@@ -1,0 +1,62 @@
+#include "metrics/table.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace cowrk::metrics {
+namespace {
+
+constexpr std::array table{
+    metric{"due", &run_result::due, metric::always_written},
+    metric{"iterations", &run_result::iterations, metric::always_written},
+    metric{"requests.sent", &request_counts::sent, metric::always_written},
+    metric{"requests.responses", &request_counts::responses, metric::always_written},
+    metric{"requests.failed", &request_counts::failed, metric::always_written},
+    metric{"requests.unfinished", &request_counts::unfinished, metric::always_written},
+    metric{"requests.unsent", &request_counts::unsent, metric::always_written},
+    metric{"requests.resent", &request_counts::resent, metric::always_written},
+    metric{"errors.connect", &error_counts::connect, metric::always_written},
+    metric{"errors.read", &error_counts::read, metric::always_written},
+    metric{"errors.write", &error_counts::write, metric::always_written},
+    metric{"errors.timeout", &error_counts::timeout, metric::always_written},
+    metric{"errors.status", &error_counts::status, metric::always_written},
+    metric{"latency_us", &tally::latency, metric::always_written},
+    metric{"bytes.read", &run_result::bytes_read, metric::always_written},
+    metric{"bytes.written", &run_result::bytes_written, metric::always_written},
+    metric{"tls.full_handshakes", &run_result::full_handshakes, metric::always_written},
+    metric{"tls.resumed_handshakes", &run_result::resumed_handshakes, metric::always_written},
+    metric{"uncorrected_latency_us", &run_result::uncorrected_latency},
+    metric{"first_byte_us", &run_result::first_byte},
+    metric{"connect_us", &run_result::connect_time},
+    metric{"tls_handshake_us", &run_result::handshake_time},
+    metric{"lag_us", &run_result::lag},
+    metric{"connection_wait_us", &run_result::connection_wait},
+    metric{"thread_rate", &run_result::thread_rate},
+};
+
+}  // namespace
+
+metric_table all_metrics() { return table; }
+
+const metric& latency_metric() {
+  return *std::find_if(table.begin(), table.end(),
+                       [](const metric& entry) { return entry.path == "latency_us"; });
+}
+
+std::string_view metric::group() const {
+  const std::size_t dot = path.find('.');
+  return path.substr(0, dot == std::string_view::npos ? 0 : dot);
+}
+
+std::string_view metric::key() const { return group().empty() ? path : path.substr(group().size() + 1); }
+
+std::string_view metric::name() const {
+  return path.ends_with("_us") || path.ends_with("_s") ? path.substr(0, path.rfind('_')) : path;
+}
+
+bool metric::is_histogram() const {
+  return std::holds_alternative<histogram tally::*>(member) ||
+         std::holds_alternative<histogram run_result::*>(member);
+}
+
+}  // namespace cowrk::metrics

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+#include "metrics/run_result.hpp"
+
+// The table of metrics, which drives merging, the result file, checks, comparison and export.
+// A new metric is a member of `run_result` or `tally`, and one line in table.cpp.
+namespace cowrk::metrics {
+
+/// A counter (std::uint64_t), a gauge (double) or a histogram.
+struct metric {
+  enum trait : std::uint8_t {
+    /// Merging keeps the larger number. Otherwise it adds them.
+    maximum = 1,
+    /// The result file holds it even when it is zero. Only for what format 1's first release wrote so.
+    always_written = 2,
+    /// --check accepts its `name()`; for a histogram, followed by ".p99", ".mean" and so on.
+    checked = 4,
+    /// `compare` shows it, unless it is zero on both sides. Lower is better.
+    compared = 8,
+    /// The CSV file of a sweep has columns for it, after the fixed ones.
+    exported = 16,
+  };
+
+  /// Its place in the result file: "key" or "group.key". It ends in "_us" or "_s" if it is a time.
+  std::string_view path;
+  /// A member of `tally` or of its counts is also kept for each step and target.
+  std::variant<std::uint64_t request_counts::*, std::uint64_t error_counts::*, std::uint64_t tally::*,
+               double tally::*, histogram tally::*, std::uint64_t run_result::*, double run_result::*,
+               histogram run_result::*>
+      member;
+  unsigned traits = 0;
+
+  [[nodiscard]] bool has(trait wanted) const { return (traits & wanted) != 0; }
+  /// Empty if the path has no group.
+  [[nodiscard]] std::string_view group() const;
+  [[nodiscard]] std::string_view key() const;
+  /// The path without its unit.
+  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] bool is_time() const { return name() != path; }
+  [[nodiscard]] bool is_histogram() const;
+
+  /// Calls `use` with its value in `record`, a tally or a run. Does nothing if only a run has it.
+  template <class Record, class Use>
+  void visit(Record& record, Use use) const {
+    std::visit(
+        [&]<class Value, class Owner>(Value Owner::* pointer) {
+          if constexpr (std::is_same_v<Owner, request_counts>) {
+            use(record.requests.*pointer);
+          } else if constexpr (std::is_same_v<Owner, error_counts>) {
+            use(record.errors.*pointer);
+          } else if constexpr (std::is_base_of_v<Owner, Record>) {
+            use(record.*pointer);
+          }
+        },
+        member);
+  }
+
+  /// Merges its value in `from` into `into`, if it is declared in `Owner` itself.
+  template <class Owner>
+  void merge(Owner& into, const Owner& from) const {
+    std::visit(
+        [&]<class Value, class Declarer>(Value Declarer::* pointer) {
+          if constexpr (std::is_same_v<Declarer, Owner>) merge_value(into.*pointer, from.*pointer);
+        },
+        member);
+  }
+
+ private:
+  template <class Number>
+  void merge_value(Number& into, Number from) const {
+    into = has(maximum) ? std::max(into, from) : into + from;
+  }
+  static void merge_value(histogram& into, const histogram& from) { into.merge(from); }
+};
+
+using metric_table = std::span<const metric>;
+
+/// In the order of the result file.
+metric_table all_metrics();
+
+/// The metric that "p99" or "mean" refers to when no other is named.
+const metric& latency_metric();
+
+}  // namespace cowrk::metrics
