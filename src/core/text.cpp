@@ -1,12 +1,17 @@
 #include "core/text.hpp"
 
 #include <fmt/core.h>
-#include <boost/beast/core/detail/base64.hpp>
+#include <openssl/evp.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 
 namespace cowrk {
 namespace {
+
+/// Bytes encoded in one call. A multiple of three, so that only the last block is padded.
+constexpr std::size_t base64_block = 768;
 
 constexpr auto same_letter = [](char a, char b) { return to_lower(a) == to_lower(b); };
 
@@ -106,19 +111,29 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  namespace base64 = boost::beast::detail::base64;
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += base64_block) {
+    const std::string_view block = bytes.substr(at, base64_block);
+    std::array<unsigned char, base64_block / 3 * 4 + 1> encoded{};
+    const int size = EVP_EncodeBlock(encoded.data(), reinterpret_cast<const unsigned char*>(block.data()),
+                                     static_cast<int>(block.size()));
+    text.append(encoded.begin(), encoded.begin() + size);
+  }
   return text;
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
-  namespace base64 = boost::beast::detail::base64;
   while (text.ends_with('=')) text.remove_suffix(1);
-  std::string bytes(base64::decoded_size(text.size()) + 3, '\0');
-  const auto [written, read] = base64::decode(bytes.data(), text.data(), text.size());
-  if (read != text.size()) return std::nullopt;
-  bytes.resize(written);
+  // OpenSSL would let white space and inner padding through.
+  const auto is_base64_digit = [](char c) { return is_alphanumeric(c) || c == '+' || c == '/'; };
+  if (text.size() > INT_MAX - 3 || !std::all_of(text.begin(), text.end(), is_base64_digit))
+    return std::nullopt;
+  std::string padded(text);
+  padded.resize((text.size() + 3) / 4 * 4, 'A');
+  std::string bytes(padded.size() / 4 * 3, '\0');
+  EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                  reinterpret_cast<const unsigned char*>(padded.data()), static_cast<int>(padded.size()));
+  bytes.resize(text.size() * 3 / 4);
   return bytes;
 }
 
