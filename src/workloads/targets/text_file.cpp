@@ -20,20 +20,25 @@ std::size_t line_at(std::string_view text, std::size_t offset) {
 }
 
 const char* wide_encoding_of(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-  if (bytes.starts_with("\xff\xfe")) return "UTF-16LE";
-  if (bytes.starts_with("\xfe\xff")) return "UTF-16BE";
+  // iconv takes the byte order from the mark.
+  if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return "UTF-16";
   // Without a mark, ASCII in UTF-16 shows as a zero in every other byte.
   if (bytes.size() < 4 || bytes.size() % 2 != 0) return nullptr;
   if (bytes[0] != 0 && bytes[1] == 0 && bytes[3] == 0) return "UTF-16LE";
   return bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0 ? "UTF-16BE" : nullptr;
 }
 
+/// The name for messages, which includes the byte order.
+std::string full_name(std::string encoding, std::string_view bytes) {
+  if (encoding == "UTF-16" || encoding == "UTF-32") encoding += bytes.starts_with('\xff') ? "LE" : "BE";
+  return encoding;
+}
+
 std::string convert(std::string& bytes, const char* encoding, std::string_view name) {
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    fail("{}: this system cannot read {}; save it as UTF-8", name, encoding);
+    fail("{}: this system cannot read {}; save it as UTF-8", name, full_name(encoding, bytes));
   std::string text(bytes.size() * 3, '\0');
   char* in = bytes.data();
   char* out = text.data();
@@ -44,7 +49,7 @@ std::string convert(std::string& bytes, const char* encoding, std::string_view n
   text.resize(text.size() - out_left);
   if (in_left > 0)
     fail("{}:{}: this is neither UTF-8 nor valid {}; save it as UTF-8", name, line_at(text, text.size()),
-         encoding);
+         full_name(encoding, bytes));
   return text;
 }
 
