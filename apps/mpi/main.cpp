@@ -1,3 +1,4 @@
+#include "app/exit_code.hpp"
 #include "cli/commands.hpp"
 #include "cli/process.hpp"
 #include "mpi_cluster.hpp"
@@ -6,7 +7,7 @@ int main(int argc, char** argv) {
   cowrk::mpi::mailbox post(argc, argv);
   cowrk::mpi::mpi_cluster ranks(post);
   return cowrk::cli::run_program("cowrk-mpi", argc, argv, [&](const auto& words) {
-    int code = cowrk::cli::exit_bad_input;
+    int code = cowrk::app::exit_bad_input;
     std::string failure;
     try {
       code = cowrk::cli::cowrk_command(words, ranks);
@@ -14,7 +15,7 @@ int main(int argc, char** argv) {
       failure = problem.what();
     }
     // No rank exits before all are done: a launcher ends the others as soon as one fails.
-    failure = ranks.part(failure);
+    failure = ranks.finish(failure);
     if (!failure.empty() && ranks.leads()) throw cowrk::setup_error(failure);
     return ranks.leads() ? code : 0;
   });

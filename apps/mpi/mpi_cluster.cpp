@@ -128,7 +128,7 @@ void mpi_cluster::await_start() {
   for (peer& other : peers_) other.heard_at = clock::now();
 }
 
-std::string mpi_cluster::part(const std::string& own_failure) { return agree(own_failure); }
+std::string mpi_cluster::finish(const std::string& own_failure) { return agree(own_failure); }
 
 std::vector<metrics::interval> mpi_cluster::exchange(const metrics::interval* ended) {
   if (ended != nullptr && leads()) peers_.front().intervals.push_back(*ended);

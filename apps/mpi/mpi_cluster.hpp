@@ -8,7 +8,7 @@
 namespace cowrk::mpi {
 
 /// The ranks of an MPI job. Rank 0 leads; the others talk only to it.
-class mpi_cluster final : public cli::cluster {
+class mpi_cluster final : public app::cluster {
  public:
   explicit mpi_cluster(mailbox& post);
 
@@ -21,7 +21,7 @@ class mpi_cluster final : public cli::cluster {
 
   /// Every rank's last call. Returns, on all of them, the first failure with its rank; empty if there is
   /// none.
-  std::string part(const std::string& own_failure);
+  std::string finish(const std::string& own_failure);
 
  private:
   /// What has come from another rank. The leader's own entry holds what it would have sent itself.

@@ -5,7 +5,7 @@
 
 #include "engine/run.hpp"
 
-namespace cowrk::cli {
+namespace cowrk::app {
 
 /// The processes that share one load test. This class is the usual case, a process on its own.
 /// Every process makes the same calls in the same order, from its main thread.
@@ -30,4 +30,4 @@ class cluster {
   virtual engine::run_outcome combine(engine::run_outcome own) { return own; }
 };
 
-}  // namespace cowrk::cli
+}  // namespace cowrk::app

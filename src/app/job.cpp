@@ -1,21 +1,45 @@
 #include "app/job.hpp"
 
 #include <random>
+#include <thread>
 
 #include "analysis/diagnosis.hpp"
 #include "app/live_view.hpp"
-#include "cli/load_flags.hpp"
-#include "cli/process.hpp"
-#include "cli/read_workload.hpp"
+#include "core/errors.hpp"
 #include "core/number_format.hpp"
 #include "core/text.hpp"
+#include "workloads/fixed/fixed_workload.hpp"
+#include "workloads/lua/lua_workload.hpp"
+#include "workloads/scenario/scenario_loader.hpp"
 
-namespace cowrk::cli {
+namespace cowrk::app {
 namespace {
 
 using namespace std::chrono_literals;
 
-std::string banner(const invocation& call, const engine::plan& plan) {
+std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, workload_options what) {
+  if (const auto* requests = std::get_if<targets::request_options>(&what))
+    return targets::make_request_workload(plan, *requests);
+  if (auto* script = std::get_if<lua_script>(&what))
+    return lua::make_lua_workload(script->path, std::move(script->args));
+  if (auto* cpp = std::get_if<cpp_scenarios>(&what)) {
+    const auto* path = std::get_if<std::string>(&cpp->source);
+    return scenarios::make_scenario_workload(
+        path != nullptr ? scenarios::load_scenarios(*path) : std::get<scenarios::scenario_set>(cpp->source),
+        std::move(cpp->options));
+  }
+  return fixed::make_fixed_workload();
+}
+
+/// Returns early if the process is interrupted.
+void sleep_until(wall_time moment) {
+  while (!interrupted && std::chrono::system_clock::now() < moment) {
+    std::this_thread::sleep_until(
+        std::min(moment, std::chrono::system_clock::now() + std::chrono::milliseconds(100)));
+  }
+}
+
+std::string banner(const context& call, const engine::plan& plan) {
   std::uint64_t threads = engine::local_threads(plan);
   std::uint64_t connections = engine::local_connections(plan);
   if (call.peers.shard()) {
@@ -32,7 +56,7 @@ std::string banner(const invocation& call, const engine::plan& plan) {
 
 class monitor final : public engine::run_observer {
  public:
-  monitor(const invocation& call, const job& prepared, const run_role& role)
+  monitor(const context& call, const job& prepared, const run_role& role)
       : call_(call), job_(prepared), role_(role) {
     if (call.shows_progress) progress_.emplace(prepared.plan, role.label);
   }
@@ -68,7 +92,7 @@ class monitor final : public engine::run_observer {
   }
   bool wants_stop() override { return interrupted || call_.out.has_failed() || call_.peers.stop_requested(); }
 
-  const invocation& call_;
+  const context& call_;
   const job& job_;
   const run_role& role_;
   std::optional<live_view> progress_;
@@ -76,46 +100,18 @@ class monitor final : public engine::run_observer {
 
 }  // namespace
 
-std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios) {
-  std::vector<analysis::check> checks;
-  given.each("check", [&](const std::string& text) {
-    for (analysis::check& parsed : analysis::parse_checks(text)) {
-      const bool on_checks = parsed.figure == analysis::check::kind::passed_checks;
-      if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !given.has("targets")))) {
-        fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
-      }
-      checks.push_back(std::move(parsed));
-    }
-  });
-  return checks;
-}
+job::job(run_options options)
+    : plan(std::move(options.plan)),
+      work(load_workload(plan, std::move(options.workload))),
+      checks(std::move(options.checks)),
+      settings(std::move(options.settings)),
+      has_own_seed(options.has_own_seed),
+      start_at(options.start_at) {}
 
-job::job(const invocation& call, arguments given) : has_own_seed(given.has("seed")) {
-  std::vector<targets::target> targets = read_targets(given);
-  plan = read_plan(given);
-  if (const auto assigned = call.peers.shard()) {
-    if (given.has("shard")) fail("--shard cannot be used here: each rank is a shard already");
-    plan.shard = *assigned;
-  }
-  if (plan.connections < plan.shard.count) {
-    fail("--connections: {} are too few for {} processes; each needs one", plan.connections,
-         plan.shard.count);
-  }
-  if (given.has("debug")) {
-    plan = plan.for_one_user();
-    plan.length = plan.length.value_or(10s);
-  }
-  given.read("start-at", start_at,
-             [](std::string_view text) { return parse_start_time(text, std::chrono::system_clock::now()); });
-  checks = read_checks(given, runs_scenarios(given, call.built_in));
-  settings = describe_settings(given, plan);
-  work = read_workload(given, plan, std::move(targets), call.built_in);
-}
-
-engine::run_outcome execute(const invocation& call, job& prepared, const run_role& role) {
-  // Otherwise a second run would send the first one's UUIDs again.
+engine::run_outcome execute(const context& call, job& prepared, const run_role& role) {
+  // A new seed for each run, so that a repeat does not send the same UUIDs again.
   if (!prepared.has_own_seed) prepared.plan.seed = std::random_device()();
-  // Connections are opened only shortly before, so that the server does not drop them as idle.
+  // Connections are opened only shortly before the start, so that the server does not drop them as idle.
   if (prepared.start_at) sleep_until(*prepared.start_at - 3s);
 
   engine::run_outcome outcome;
@@ -144,20 +140,4 @@ engine::run_outcome execute(const invocation& call, job& prepared, const run_rol
   return outcome;
 }
 
-report::text_options read_text_options(const arguments& given) {
-  return {given.has("latency") || given.has("u_latency"), given.has("u_latency"), given.has("details")};
-}
-
-void print_result(outputs& out, const metrics::run_result& result, const report::text_options& options) {
-  out.print(report::format_report(result, options));
-  out.print_always(report::format_verdicts(result.checks));
-  out.warn(result.warnings);
-}
-
-int exit_code_for(const metrics::run_result& result) {
-  const auto failed = [](const metrics::check_verdict& check) { return !check.passed; };
-  if (std::any_of(result.checks.begin(), result.checks.end(), failed)) return exit_check_failed;
-  return result.requests.responses == 0 ? exit_no_response : exit_success;
-}
-
-}  // namespace cowrk::cli
+}  // namespace cowrk::app

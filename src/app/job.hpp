@@ -1,32 +1,15 @@
 #pragma once
 
-#include "analysis/checks.hpp"
-#include "app/cluster.hpp"
-#include "app/outputs.hpp"
-#include "cli/arguments.hpp"
-#include "cli/start_time.hpp"
+#include "app/context.hpp"
+#include "app/options.hpp"
 #include "engine/workload.hpp"
-#include "report/text_report.hpp"
-#include "workloads/scenario/scenario_workload.hpp"
 
-namespace cowrk::cli {
+namespace cowrk::app {
 
-/// What every run of one command has in common.
-struct invocation {
-  const arguments& given;
-  /// With secrets masked.
-  std::vector<std::string> command_line;
-  cluster& peers;
-  outputs& out;
-  /// The scenarios that are part of the program, if any.
-  const scenarios::scenario_set& built_in;
-  bool shows_progress = false;
-};
-
-/// A run that is ready to go, any number of times.
+/// A run whose workload is loaded, so that it can be executed any number of times.
 struct job {
-  /// `given` may differ from the invocation's own flags, as it does in a sweep.
-  job(const invocation& call, arguments given);
+  /// Reads scripts and data files, and compiles scenarios. Throws a setup_error.
+  explicit job(run_options options);
 
   engine::plan plan;
   std::unique_ptr<engine::workload> work;
@@ -49,16 +32,6 @@ struct run_role {
 };
 
 /// Runs the job, and adds the diagnosis and the checks' verdicts to its result.
-engine::run_outcome execute(const invocation& call, job& prepared, const run_role& role);
+engine::run_outcome execute(const context& call, job& prepared, const run_role& role);
 
-/// Reads --check. Without `has_scenarios`, a condition that only a scenario could meet is refused.
-std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios);
-
-report::text_options read_text_options(const arguments& given);
-
-/// Prints the report, the verdicts and the warnings.
-void print_result(outputs& out, const metrics::run_result& result, const report::text_options& options);
-
-int exit_code_for(const metrics::run_result& result);
-
-}  // namespace cowrk::cli
+}  // namespace cowrk::app

@@ -10,7 +10,7 @@
 #include "core/subprocess.hpp"
 #include "report/format.hpp"
 
-namespace cowrk::cli {
+namespace cowrk::app {
 namespace {
 
 constexpr std::size_t sparkline_length = 10;
@@ -122,4 +122,4 @@ void live_view::draw(duration elapsed) {
   if (text != shown_) print_diagnostic(shown_ = text);
 }
 
-}  // namespace cowrk::cli
+}  // namespace cowrk::app

@@ -7,7 +7,7 @@
 #include "engine/plan.hpp"
 #include "metrics/recorder.hpp"
 
-namespace cowrk::cli {
+namespace cowrk::app {
 
 /// One line of progress on standard error, redrawn in place and erased at the end.
 class live_view {
@@ -41,4 +41,4 @@ class live_view {
   std::string shown_;
 };
 
-}  // namespace cowrk::cli
+}  // namespace cowrk::app

@@ -2,12 +2,13 @@
 
 #include <filesystem>
 
+#include "core/errors.hpp"
 #include "core/text.hpp"
 #include "report/interval_logs.hpp"
 #include "report/result_file.hpp"
 #include "report/sweep.hpp"
 
-namespace cowrk::cli {
+namespace cowrk::app {
 namespace {
 
 std::filesystem::path identity_of(const std::string& path) {
@@ -16,45 +17,48 @@ std::filesystem::path identity_of(const std::string& path) {
 }
 
 /// Writing a result over another, or over an input, would lose it.
-void refuse_shared_paths(const arguments& given) {
+void refuse_shared_paths(const metrics::named_values& files, const output_options& options) {
   std::map<std::filesystem::path, std::string_view> written;
-  const auto identity = [&](std::string_view name) { return identity_of(given.text(name)); };
-  const auto refuse_if_written = [&](std::string_view name) {
-    const auto other = written.find(identity(name));
-    if (other == written.end() || given.text(name) == "/dev/null") return;
-    fail("--{} and --{} both name {}; give each its own file", other->second, name, quote(given.text(name)));
+  const auto refuse_if_written = [&](std::string_view name, const std::string& path) {
+    const auto other = written.find(identity_of(path));
+    if (other == written.end() || path == "/dev/null") return;
+    fail("--{} and --{} both name {}; give each its own file", other->second, name, quote(path));
   };
-  for (const std::string_view name : {"json", "csv", "hdr-log", "html"}) {
-    if (!given.has(name)) continue;
-    refuse_if_written(name);
-    written[identity(name)] = name;
+  for (const auto& [name, path] : files) {
+    refuse_if_written(name, path);
+    written[identity_of(path)] = name;
   }
-  for (const std::string_view name : {"script", "body-file", "data", "targets", "cert", "key", "cacert"}) {
-    if (given.has(name)) refuse_if_written(name);
-  }
-  for (const std::string& operand : given.operands) {
-    const auto other = written.find(identity_of(operand));
-    if (other != written.end())
-      fail("--{} would replace {}; name another file", other->second, quote(operand));
+  for (const auto& [name, path] : options.inputs) refuse_if_written(name, path);
+  for (const std::string& path : options.other_inputs) {
+    const auto other = written.find(identity_of(path));
+    if (other != written.end()) fail("--{} would replace {}; name another file", other->second, quote(path));
   }
 }
 
 }  // namespace
 
-outputs::outputs(const arguments& given, bool active) : active_(active) {
+outputs::outputs(const output_options& options, bool active) : active_(active), text_options_(options.text) {
   if (!active) return;
   text_.emplace("-");
-  const auto open = [&](std::string_view name, std::optional<output_file>& file) {
-    given.each(name, [&](const std::string& path) { file.emplace(path); });
-    if (!file || !file->is_standard_output()) return;
+  metrics::named_values opened;
+  const auto open = [&](std::string_view name, const std::optional<std::string>& path,
+                        std::optional<output_file>& file) {
+    if (!path) return;
+    try {
+      file.emplace(*path);
+    } catch (const setup_error& problem) {
+      fail("--{}: {}", name, problem.what());
+    }
+    opened.emplace_back(name, *path);
+    if (!file->is_standard_output()) return;
     text_.reset();
     reserve_standard_output();
   };
-  open("json", json_);
-  open("csv", csv_);
-  open("hdr-log", hdr_log_);
-  open("html", html_);
-  refuse_shared_paths(given);
+  open("json", options.json, json_);
+  open("csv", options.csv, csv_);
+  open("hdr-log", options.hdr_log, hdr_log_);
+  open("html", options.html, html_);
+  refuse_shared_paths(opened, options);
 }
 
 template <class Write>
@@ -83,6 +87,13 @@ void outputs::warn(const std::vector<std::string>& warnings) const {
     print_diagnostic(fmt::format("warning: {}\n", printable(warning)));
 }
 
+void outputs::print_result(const metrics::run_result& result) {
+  if (!prints_results_) return;
+  print(report::format_report(result, text_options_));
+  print_always(report::format_verdicts(result.checks));
+  warn(result.warnings);
+}
+
 void outputs::start_logs(double started_at) {
   attempt(csv_, [&](output_file& file) { file.append(report::csv_header()); });
   attempt(hdr_log_, [&](output_file& file) { file.append(report::hdr_log_header(started_at)); });
@@ -108,7 +119,7 @@ void outputs::log_run(const std::vector<metrics::run_result>& runs) {
     file.append((runs.size() == 1 ? report::sweep_csv_header(runs.back()) : "") +
                 report::sweep_csv_row(runs));
   });
-  // So that even a sweep that is killed keeps most of its work.
+  // Save now and then, so that a sweep that is killed keeps most of its runs.
   if (!json_ || !json_->can_be_rewritten() || clock::now() < runs_saved_at_ + std::chrono::seconds(20))
     return;
   attempt(json_, [&](output_file& file) { file.replace(report::format_runs(runs)); });
@@ -129,4 +140,4 @@ void outputs::finish(const std::string& run_failure) {
   if (has_failed()) throw setup_error(join(std::exchange(failures_, {}), "; "));
 }
 
-}  // namespace cowrk::cli
+}  // namespace cowrk::app

@@ -2,27 +2,47 @@
 
 #include <optional>
 
-#include "cli/arguments.hpp"
 #include "core/clock.hpp"
 #include "core/files.hpp"
 #include "report/html_report.hpp"
+#include "report/text_report.hpp"
 
-namespace cowrk::cli {
+namespace cowrk::app {
+
+struct output_options {
+  /// Paths; "-" is standard output.
+  std::optional<std::string> json;
+  std::optional<std::string> csv;
+  std::optional<std::string> hdr_log;
+  std::optional<std::string> html;
+  report::text_options text;
+  /// Files that no output may replace, as pairs of an option's name and its path.
+  metrics::named_values inputs;
+  /// More such files, which no option names.
+  std::vector<std::string> other_inputs;
+};
 
 /// Where results go. Every path is checked when this is made, before any load is sent.
-/// A failed write loses nothing else: it is remembered, and `finish` throws once the rest is written.
+/// A failed write does not stop the others: it is remembered, and `finish` throws it.
 class outputs {
  public:
   /// If `active` is false, nothing is checked or written.
-  outputs(const arguments& given, bool active);
+  outputs(const output_options& options, bool active);
 
-  void drop_text() { text_.reset(); }
+  /// From now on, prints no report. For a caller that takes the result as a value.
+  void drop_text() {
+    text_.reset();
+    prints_results_ = false;
+  }
 
   /// To standard output, unless a file has taken that.
   void print(std::string_view text);
   /// The same, but to standard error if a file has taken standard output.
   void print_always(std::string_view text);
   void warn(const std::vector<std::string>& warnings) const;
+
+  /// Prints the report, the verdicts and the warnings.
+  void print_result(const metrics::run_result& result);
 
   void start_logs(double started_at);
   void log(const metrics::interval& ended);
@@ -35,6 +55,7 @@ class outputs {
   void write_runs(const std::vector<metrics::run_result>& runs);
   void write_page(const std::vector<report::titled_runs>& sets);
 
+  [[nodiscard]] bool writes_page() const { return html_.has_value(); }
   [[nodiscard]] bool has_failed() const { return !failures_.empty(); }
   /// Throws a setup_error that lists `run_failure`, if there is one, and each failed write.
   void finish(const std::string& run_failure = {});
@@ -44,6 +65,8 @@ class outputs {
   void attempt(std::optional<output_file>& file, Write write);
 
   bool active_;
+  bool prints_results_ = true;
+  report::text_options text_options_;
   std::optional<output_file> text_;
   std::optional<output_file> json_;
   std::optional<output_file> csv_;
@@ -53,4 +76,4 @@ class outputs {
   std::vector<std::string> failures_;
 };
 
-}  // namespace cowrk::cli
+}  // namespace cowrk::app

@@ -1,11 +1,13 @@
+#include "app/search.hpp"
+
 #include <cmath>
 
 #include "analysis/rate_search.hpp"
-#include "cli/commands.hpp"
-#include "cli/process.hpp"
+#include "app/job.hpp"
+#include "core/errors.hpp"
 #include "core/number_format.hpp"
 
-namespace cowrk::cli {
+namespace cowrk::app {
 namespace {
 
 constexpr double default_first_rate = 100;
@@ -15,14 +17,8 @@ double lowest_rate(duration probe_length) { return std::max(0.5, std::ceil(1 / t
 
 }  // namespace
 
-int search_command(const invocation& call) {
-  const arguments& given = call.given;
-  given.require_for("find-rate", given.has("check"), "--check to say what passes, like --check 'p99<20ms'");
-  for (const std::string_view name :
-       {"stages", "requests", "sweep", "repeat", "shard", "start-at", "debug"}) {
-    given.refuse_together("find-rate", name, "each probe is one whole run at one rate");
-  }
-  job prepared(call, given);
+exit_code run_search(const context& call, run_options options) {
+  job prepared(std::move(options));
   prepared.plan.drain = true;
   const duration length = prepared.plan.length.value_or(duration{});
 
@@ -58,7 +54,7 @@ int search_command(const invocation& call) {
   auto& [rate, result] = *results.lower_bound(search.rate);
   result.search = search;
   result.settings["rate"] = fmt::format("{}", rate);
-  print_result(call.out, result, read_text_options(given));
+  call.out.print_result(result);
   call.out.print(report::format_search(search, result));
   call.out.write_logs(result);
   call.out.write_result(result);
@@ -66,4 +62,4 @@ int search_command(const invocation& call) {
   return search.rate > 0 ? exit_success : exit_check_failed;
 }
 
-}  // namespace cowrk::cli
+}  // namespace cowrk::app

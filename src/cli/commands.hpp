@@ -1,17 +1,14 @@
 #pragma once
 
-#include "app/job.hpp"
+#include "app/cluster.hpp"
 
 // Each returns the exit code, or throws a setup_error.
 namespace cowrk::cli {
 
 /// The whole of `cowrk`. `words` follow the program's name.
-int cowrk_command(const std::vector<std::string>& words, cluster& peers);
+int cowrk_command(const std::vector<std::string>& words, app::cluster& peers);
 /// The whole of `cowrk-serve`.
 int serve_command(const std::vector<std::string>& words);
-
-int search_command(const invocation& call);
-int sweep_command(const invocation& call);
 
 // These work on result files. `words` follow the verb.
 int compare_command(const std::vector<std::string>& words);

@@ -8,7 +8,7 @@ namespace cowrk::cli {
 
 flag_group executor_flags();
 
-/// Reads those flags and settles the executor. A fallback is explained on standard error, once.
+/// Reads those flags and chooses the executor. A fallback is explained on standard error, once.
 io::executor_options read_executor(const arguments& given);
 std::vector<int> read_pinning(const arguments& given);
 

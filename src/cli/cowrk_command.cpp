@@ -1,8 +1,12 @@
 #include "app/live_view.hpp"
+#include "app/run.hpp"
+#include "app/search.hpp"
+#include "app/sweep.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
-#include "cli/process.hpp"
+#include "cli/read_outputs.hpp"
+#include "cli/read_sweep.hpp"
 #include "serve/server.hpp"
 
 namespace cowrk::cli {
@@ -20,19 +24,9 @@ std::unique_ptr<serve::embedded_server> start_own_server(arguments& given) {
   return server;
 }
 
-int run_once(const invocation& call) {
-  job prepared(call, call.given);
-  const engine::run_outcome outcome = execute(call, prepared, {});
-  print_result(call.out, outcome.result, read_text_options(call.given));
-  call.out.write_result(outcome.result);
-  call.out.finish(outcome.failure);
-  if (call.peers.leads()) prepared.work->conclude(outcome.result);
-  return exit_code_for(outcome.result);
-}
-
 }  // namespace
 
-int cowrk_command(const std::vector<std::string>& words, cluster& peers) {
+int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
   if (!words.empty()) {
     const std::vector<std::string> rest(words.begin() + 1, words.end());
     if (words.front() == "compare") return compare_command(rest);
@@ -40,18 +34,20 @@ int cowrk_command(const std::vector<std::string>& words, cluster& peers) {
     if (words.front() == "merge") return merge_command(rest);
   }
   arguments given(load_command(), words);
-  if (answer_manual_flags(load_command(), given)) return exit_success;
+  if (answer_manual_flags(load_command(), given)) return app::exit_success;
 
   std::vector<std::string> command_line = mask_secrets(words, given);
   command_line.insert(command_line.begin(), "cowrk");
-  outputs out(given, peers.leads());
+  app::outputs out = open_outputs(given, peers.leads());
   const auto own_server = start_own_server(given);
   const scenarios::scenario_set built_in = scenarios::take_registered();
   const bool shows_progress =
-      peers.leads() && !given.has("quiet") && !given.has("debug") && live_view::is_possible();
-  const invocation call{given, std::move(command_line), peers, out, built_in, shows_progress};
-  if (given.has("find-rate")) return search_command(call);
-  return given.has("sweep") || given.has("repeat") ? sweep_command(call) : run_once(call);
+      peers.leads() && !given.has("quiet") && !given.has("debug") && app::live_view::is_possible();
+  const app::context call{peers, out, std::move(command_line), shows_progress};
+  if (given.has("find-rate")) return app::run_search(call, read_search_options(given, peers, built_in));
+  if (given.has("sweep") || given.has("repeat"))
+    return app::run_sweep(call, read_sweep_options(given, peers, built_in));
+  return app::exit_code_for(app::run_once(call, read_run_options(given, peers, built_in)));
 }
 
 }  // namespace cowrk::cli

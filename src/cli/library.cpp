@@ -2,9 +2,14 @@
 
 #include <cowrk/run.hpp>
 
+#include "app/exit_code.hpp"
+#include "app/run.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/process.hpp"
+#include "cli/read_outputs.hpp"
+#include "cli/read_run.hpp"
+#include "core/text.hpp"
 #include "report/result_file.hpp"
 
 namespace cowrk {
@@ -58,7 +63,7 @@ figures summary::step(std::string_view name) const {
   throw std::out_of_range(fmt::format("no step is named {}", quote(name)));
 }
 
-bool summary::passed() const { return cli::exit_code_for(*run_) == cli::exit_success; }
+bool summary::passed() const { return app::exit_code_for(*run_) == app::exit_success; }
 const std::vector<std::string>& summary::warnings() const { return run_->warnings; }
 std::string summary::json() const { return report::format_result(*run_); }
 
@@ -73,25 +78,19 @@ summary run(const plan& what) {
   for (const std::string_view name : {"sweep", "repeat", "find-rate", "self"}) {
     if (given.has(name)) fail("--{} is for the command line; cowrk::run makes one run against a URL", name);
   }
-  cli::outputs out(given, true);
+  app::outputs out = cli::open_outputs(given, true);
   out.drop_text();
-  cli::cluster alone;
+  app::cluster alone;
   scenarios::scenario_set built_in{what.scenarios};
   if (what.setup) built_in.setups.push_back(what.setup);
   words.insert(words.begin(), "cowrk");
-  const cli::invocation call{given, cli::mask_secrets(std::move(words), given), alone, out, built_in};
-
-  cli::job prepared(call, given);
-  engine::run_outcome outcome = cli::execute(call, prepared, {});
-  out.write_result(outcome.result);
-  out.finish(outcome.failure);
-  prepared.work->conclude(outcome.result);
-  return summary(
-      std::make_shared<const detail::finished_run>(detail::finished_run{std::move(outcome.result)}));
+  const app::context call{alone, out, cli::mask_secrets(std::move(words), given)};
+  return summary(std::make_shared<const detail::finished_run>(
+      detail::finished_run{app::run_once(call, cli::read_run_options(given, alone, built_in))}));
 }
 
 int run_command_line(int argc, char** argv) {
-  cli::cluster alone;
+  app::cluster alone;
   return cli::run_program("cowrk", argc, argv,
                           [&](const auto& words) { return cli::cowrk_command(words, alone); });
 }

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <tuple>
 
+#include "app/exit_code.hpp"
 #include "core/clock.hpp"
 #include "core/errors.hpp"
 #include "core/files.hpp"
@@ -38,7 +39,7 @@ int run_program(std::string_view name, int argc, char** argv,
     // Programs look for this line of wrk's from its first column.
     print_diagnostic(message.starts_with("unable to ") ? fmt::format("{}\n", message)
                                                        : fmt::format("{}: {}\n", name, message));
-    return exit_bad_input;
+    return app::exit_bad_input;
   }
 }
 

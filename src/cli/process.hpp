@@ -6,13 +6,6 @@
 
 namespace cowrk::cli {
 
-enum exit_code : std::uint8_t {
-  exit_success = 0,
-  exit_bad_input = 1,
-  exit_check_failed = 3,
-  exit_no_response = 4
-};
-
 /// Installs the signal handlers and calls `body` with the words after the program's name.
 /// SIGINT and SIGTERM set `interrupted`; another one, a second or more later, ends the process at once.
 /// An exception becomes one line on standard error, and exit code 1.

@@ -1,10 +1,8 @@
 #include "cli/read_workload.hpp"
 
 #include "core/files.hpp"
-#include "workloads/fixed/fixed_workload.hpp"
-#include "workloads/lua/lua_workload.hpp"
+#include "core/text.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
-#include "workloads/targets/request_set.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -27,8 +25,8 @@ bool wants_random_order(const arguments& given) {
   return given.choice("order", {"sequential", "random"}) == 1;
 }
 
-std::unique_ptr<engine::workload> read_scenarios(const arguments& given, const engine::plan& plan,
-                                                 const scenarios::scenario_set& built_in) {
+app::workload_options read_scenarios(const arguments& given, const engine::plan& plan,
+                                     const scenarios::scenario_set& built_in) {
   refuse_any(given, {"targets", "template", "method", "body", "body-file", "message-size"},
              "a C++ scenario, which builds its own requests");
   if (given.has("data")) refuse_placeholders(given, "header", "a scenario reads rows with next_row()");
@@ -40,8 +38,8 @@ std::unique_ptr<engine::workload> read_scenarios(const arguments& given, const e
                                       given.text("data"),
                                       wants_random_order(given),
                                       given.has("debug")};
-  return scenarios::make_scenario_workload(
-      given.has("script") ? scenarios::load_scenarios(given.text("script")) : built_in, std::move(options));
+  if (given.has("script")) return app::cpp_scenarios{given.text("script"), std::move(options)};
+  return app::cpp_scenarios{built_in, std::move(options)};
 }
 
 }  // namespace
@@ -67,9 +65,9 @@ bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built
           scenarios::kind_of_script(given.text("script")) != scenarios::script_kind::lua);
 }
 
-std::unique_ptr<engine::workload> read_workload(const arguments& given, const engine::plan& plan,
-                                                std::vector<targets::target> targets,
-                                                const scenarios::scenario_set& built_in) {
+app::workload_options read_workload(const arguments& given, const engine::plan& plan,
+                                    std::vector<targets::target> targets,
+                                    const scenarios::scenario_set& built_in) {
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
   given.require_for("debug", false, "a C++ scenario");
   if (given.has("script")) {
@@ -77,7 +75,7 @@ std::unique_ptr<engine::workload> read_workload(const arguments& given, const en
                "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),
                       "an http:// or https:// URL for Lua; raw TCP takes a C++ scenario");
-    return lua::make_lua_workload(given.text("script"), given.operands);
+    return app::lua_script{given.text("script"), given.operands};
   }
   if (given.operands.size() > 1)
     fail("unexpected argument {}; only a script takes arguments",
@@ -86,10 +84,10 @@ std::unique_ptr<engine::workload> read_workload(const arguments& given, const en
   const bool templated = given.has("template") || given.has("data");
   const bool random_order = wants_random_order(given);
   if (templated) refuse_placeholders(given, "auth", "put the encoded credentials into a column, and use -H");
-  if (!templated && targets.empty()) return fixed::make_fixed_workload();
+  if (!templated && targets.empty()) return app::fixed_request{};
   given.require_for("data", plan.url.is_http(), "an http:// or https:// URL");
-  return targets::make_request_workload(
-      plan, {std::move(targets), given.text("targets"), given.text("data"), templated, random_order});
+  return targets::request_options{std::move(targets), given.text("targets"), given.text("data"), templated,
+                                  random_order};
 }
 
 }  // namespace cowrk::cli

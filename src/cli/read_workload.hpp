@@ -1,9 +1,7 @@
 #pragma once
 
+#include "app/options.hpp"
 #include "cli/arguments.hpp"
-#include "engine/workload.hpp"
-#include "workloads/scenario/scenario_workload.hpp"
-#include "workloads/targets/target_list.hpp"
 
 namespace cowrk::cli {
 
@@ -12,9 +10,9 @@ std::vector<targets::target> read_targets(arguments& given);
 
 bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built_in);
 
-/// What the flags say to send. Scripts and files are read, and scenarios compiled, here.
-std::unique_ptr<engine::workload> read_workload(const arguments& given, const engine::plan& plan,
-                                                std::vector<targets::target> targets,
-                                                const scenarios::scenario_set& built_in);
+/// What the flags say to send.
+app::workload_options read_workload(const arguments& given, const engine::plan& plan,
+                                    std::vector<targets::target> targets,
+                                    const scenarios::scenario_set& built_in);
 
 }  // namespace cowrk::cli

@@ -1,7 +1,8 @@
+#include "app/exit_code.hpp"
 #include "cli/commands.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/manual.hpp"
-#include "cli/process.hpp"
+#include "core/files.hpp"
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
@@ -62,7 +63,7 @@ void read_service(const arguments& given, serve::server_options& options) {
 
 int serve_command(const std::vector<std::string>& words) {
   arguments given(serve_syntax(), words);
-  if (answer_manual_flags(serve_syntax(), given)) return exit_success;
+  if (answer_manual_flags(serve_syntax(), given)) return app::exit_success;
 
   serve::server_options options;
   read_service(given, options);
@@ -85,7 +86,7 @@ int serve_command(const std::vector<std::string>& words) {
   serve::server server(options);
   print_output(fmt::format("listening on {}\n", server.address().text()));
   server.run(interrupted);
-  return exit_success;
+  return app::exit_success;
 }
 
 }  // namespace cowrk::cli

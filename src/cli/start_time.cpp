@@ -1,11 +1,9 @@
 #include "cli/start_time.hpp"
 
 #include <ctime>
-#include <thread>
 
 #include "core/clock.hpp"
 #include "core/errors.hpp"
-#include "core/interrupt.hpp"
 #include "core/text.hpp"
 
 namespace cowrk::cli {
@@ -44,13 +42,6 @@ wall_time parse_start_time(std::string_view text, wall_time now) {
     fail("{} passed {:.1f}s ago; give a time that every shard can still reach", quote(text), -ahead);
   if (ahead > 366 * 86400) fail("{} is more than a year away; Unix time is in seconds", quote(text));
   return now + from_seconds(ahead);
-}
-
-void sleep_until(wall_time moment) {
-  while (!interrupted && std::chrono::system_clock::now() < moment) {
-    std::this_thread::sleep_until(
-        std::min(moment, std::chrono::system_clock::now() + std::chrono::milliseconds(100)));
-  }
 }
 
 }  // namespace cowrk::cli

@@ -11,7 +11,4 @@ using wall_time = std::chrono::system_clock::time_point;
 /// Throws a setup_error, also for a time before `now`.
 wall_time parse_start_time(std::string_view text, wall_time now);
 
-/// Returns early if the process is interrupted.
-void sleep_until(wall_time moment);
-
 }  // namespace cowrk::cli

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <variant>
+
+#include "analysis/checks.hpp"
+#include "engine/plan.hpp"
+#include "workloads/scenario/scenario_workload.hpp"
+#include "workloads/targets/request_set.hpp"
+
+// What to run, as plain values. A front end builds and validates them.
+namespace cowrk::app {
+
+using wall_time = std::chrono::system_clock::time_point;
+
+/// The one request that the plan describes.
+struct fixed_request {};
+
+struct lua_script {
+  std::string path;
+  /// The URL, and then the script's own arguments.
+  std::vector<std::string> args;
+};
+
+struct cpp_scenarios {
+  /// A file to load, or scenarios that are part of the program.
+  std::variant<std::string, scenarios::scenario_set> source;
+  scenarios::scenario_options options;
+};
+
+/// What to send.
+using workload_options = std::variant<fixed_request, targets::request_options, lua_script, cpp_scenarios>;
+
+struct run_options {
+  engine::plan plan;
+  workload_options workload;
+  std::vector<analysis::check> checks;
+  /// What the result records as having shaped the load, without secrets.
+  std::map<std::string, std::string> settings;
+  /// If false, each run draws a new seed in place of the plan's.
+  bool has_own_seed = false;
+  std::optional<wall_time> start_at;
+};
+
+struct sweep_options {
+  struct variant {
+    /// The swept settings and their values, without secrets.
+    metrics::named_values label;
+    run_options run;
+  };
+
+  std::vector<variant> variants;
+  std::size_t repeats = 1;
+};
+
+}  // namespace cowrk::app

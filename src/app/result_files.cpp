@@ -1,0 +1,78 @@
+#include "app/result_files.hpp"
+
+#include <deque>
+
+#include "analysis/comparison.hpp"
+#include "analysis/shard_merge.hpp"
+#include "core/errors.hpp"
+#include "core/text.hpp"
+#include "report/comparison_text.hpp"
+#include "report/result_file.hpp"
+
+namespace cowrk::app {
+namespace {
+
+std::vector<metrics::run_result> read_and_warn(const std::string& path, const outputs& out) {
+  std::vector<metrics::run_result> runs = report::read_results(path);
+  if (runs.front().interrupted)
+    out.warn({fmt::format("{} was cut short, by a signal or an error", quote(path))});
+  return runs;
+}
+
+}  // namespace
+
+exit_code compare_files(outputs& out, const compare_options& options) {
+  const std::vector<metrics::run_result> before = report::read_results(options.old_path);
+  const std::vector<metrics::run_result> after = report::read_results(options.new_path);
+  const metrics::comparison outcome = analysis::compare(before, after, options.max_regression);
+  out.print(options.markdown ? report::format_comparison_as_markdown(outcome)
+                             : report::format_comparison(outcome));
+  out.warn(outcome.warnings);
+  out.finish();
+  return outcome.regressions.empty() ? exit_success : exit_check_failed;
+}
+
+void report_files(outputs& out, const std::vector<std::string>& paths) {
+  std::deque<std::vector<metrics::run_result>> files;
+  std::vector<report::titled_runs> sets;
+  sets.reserve(paths.size());
+  for (const std::string& path : paths) sets.push_back({path, files.emplace_back(read_and_warn(path, out))});
+  out.write_page(sets);
+  for (const report::titled_runs& set : out.writes_page() ? decltype(sets)() : sets) {
+    const metrics::run_result& first = set.runs.front();
+    out.print(fmt::format("{} @ {}\n", printable(set.title), printable(first.url)));
+    if (metrics::is_sweep(set.runs)) {
+      out.print(report::format_sweep(set.runs) + report::format_verdicts(report::sweep_verdicts(set.runs)));
+      out.warn(report::sweep_warnings(set.runs));
+    } else {
+      out.print_result(first);
+      if (first.search) out.print(report::format_search(*first.search, first));
+    }
+  }
+  out.finish();
+}
+
+exit_code merge_files(outputs& out, merge_options options) {
+  analysis::shard_merger merger;
+  for (const std::string& path : options.paths) {
+    const std::vector<metrics::run_result> runs = read_and_warn(path, out);
+    if (metrics::is_sweep(runs) || runs.front().search)
+      fail("{} holds a sweep or a search, not a shard", quote(path));
+    merger.add(runs.front(), quote(path));
+  }
+  metrics::run_result whole = merger.finish(options.allow_missing);
+  // Each shard judged only its own part, so their checks are made again on the whole.
+  if (options.checks.empty()) {
+    for (const metrics::check_verdict& verdict : whole.checks)
+      options.checks.push_back(analysis::parse_checks(verdict.name).front());
+  }
+  whole.checks = analysis::apply_checks(options.checks, whole);
+
+  out.print_result(whole);
+  out.write_logs(whole);
+  out.write_result(whole);
+  out.finish();
+  return exit_code_for(whole);
+}
+
+}  // namespace cowrk::app

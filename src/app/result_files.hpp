@@ -1,0 +1,30 @@
+#pragma once
+
+#include "analysis/checks.hpp"
+#include "app/exit_code.hpp"
+#include "app/outputs.hpp"
+
+// What can be done with stored results. Each function throws a setup_error for a file that it cannot use.
+namespace cowrk::app {
+
+struct compare_options {
+  std::string old_path;
+  std::string new_path;
+  bool markdown = false;
+  /// A fraction. Without it, nothing counts as a regression.
+  std::optional<double> max_regression;
+};
+
+struct merge_options {
+  std::vector<std::string> paths;
+  /// If empty, the shards' own checks are made again.
+  std::vector<analysis::check> checks;
+  bool allow_missing = false;
+};
+
+exit_code compare_files(outputs& out, const compare_options& options);
+/// Prints the results as text, unless `out` writes a page.
+void report_files(outputs& out, const std::vector<std::string>& paths);
+exit_code merge_files(outputs& out, merge_options options);
+
+}  // namespace cowrk::app

@@ -1,0 +1,59 @@
+#include "cli/read_run.hpp"
+
+#include "cli/load_flags.hpp"
+#include "cli/read_workload.hpp"
+#include "cli/start_time.hpp"
+#include "core/text.hpp"
+
+namespace cowrk::cli {
+
+std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios) {
+  std::vector<analysis::check> checks;
+  given.each("check", [&](const std::string& text) {
+    for (analysis::check& parsed : analysis::parse_checks(text)) {
+      const bool on_checks = parsed.figure == analysis::check::kind::passed_checks;
+      if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !given.has("targets")))) {
+        fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
+      }
+      checks.push_back(std::move(parsed));
+    }
+  });
+  return checks;
+}
+
+app::run_options read_run_options(arguments given, const app::cluster& peers,
+                                  const scenarios::scenario_set& built_in) {
+  std::vector<targets::target> targets = read_targets(given);
+  app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed")};
+  engine::plan& plan = options.plan;
+  if (const auto assigned = peers.shard()) {
+    if (given.has("shard")) fail("--shard cannot be used here: each rank is a shard already");
+    plan.shard = *assigned;
+  }
+  if (plan.connections < plan.shard.count) {
+    fail("--connections: {} are too few for {} processes; each needs one", plan.connections,
+         plan.shard.count);
+  }
+  if (given.has("debug")) {
+    plan = plan.for_one_user();
+    plan.length = plan.length.value_or(std::chrono::seconds(10));
+  }
+  given.read("start-at", options.start_at,
+             [](std::string_view text) { return parse_start_time(text, std::chrono::system_clock::now()); });
+  options.checks = read_checks(given, runs_scenarios(given, built_in));
+  options.settings = describe_settings(given, plan);
+  options.workload = read_workload(given, plan, std::move(targets), built_in);
+  return options;
+}
+
+app::run_options read_search_options(const arguments& given, const app::cluster& peers,
+                                     const scenarios::scenario_set& built_in) {
+  given.require_for("find-rate", given.has("check"), "--check to say what passes, like --check 'p99<20ms'");
+  for (const std::string_view name :
+       {"stages", "requests", "sweep", "repeat", "shard", "start-at", "debug"}) {
+    given.refuse_together("find-rate", name, "each probe is one whole run at one rate");
+  }
+  return read_run_options(given, peers, built_in);
+}
+
+}  // namespace cowrk::cli

@@ -1,0 +1,87 @@
+#include "cli/read_sweep.hpp"
+
+#include "cli/common_flags.hpp"
+#include "cli/sweep_text.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+constexpr std::size_t max_variants = 10000;
+
+struct variant {
+  arguments given;
+  metrics::named_values label;
+};
+
+void apply_value(arguments& given, const flag* entry, const std::string& value) {
+  if (entry == nullptr) {
+    // The URL is swept; it replaces one given as an operand.
+    if (!given.operands.empty() && net::is_absolute_url(given.operands.front()))
+      given.operands.erase(given.operands.begin());
+    given.operands.insert(given.operands.begin(), value);
+    return;
+  }
+  const std::string name(entry->name);
+  const bool is_switch = entry->value_name.empty() || entry->has(flag::optional_value);
+  const bool on =
+      value == "on" || value == "true" || value == "yes" || (value == "1" && entry->value_name.empty());
+  if (value == "off" || (is_switch && (value == "false" || value == "no" || value == "0"))) {
+    given.flags.erase(name);
+  } else if (entry->value_name.empty() && !on) {
+    fail("--{} is a switch; sweep it like {}=off,on", name, name);
+  } else {
+    if (!entry->has(flag::repeats)) given.flags.erase(name);
+    given.flags[name].push_back(is_switch && on ? "true" : value);
+  }
+}
+
+/// Every variant so far, once with each value of one more flag.
+std::vector<variant> multiply(const std::vector<variant>& variants, std::string_view sweep) {
+  if (sweep.find('=') == std::string_view::npos)
+    fail("{} has no values; write it like connections=1,10,100", quote(sweep));
+  const auto [name, entry, separator, values] = sweep_text(sweep);
+  if (name != "url" && (entry == nullptr || !entry->has(flag::shapes_load))) {
+    fail("{} cannot be swept; use url, or the long name of a flag that shapes the load", quote(name));
+  }
+  for (const auto& [swept, value] : variants.front().label) {
+    if (swept == name) fail("{} is swept twice; list all its values at once", name);
+  }
+  for (const std::string_view value : values) {
+    if (value.empty() || std::count(values.begin(), values.end(), value) > 1)
+      fail("a value of {} is empty or repeated", name);
+  }
+  if (variants.size() * values.size() > max_variants) fail("that makes more than {} variants", max_variants);
+
+  std::vector<variant> product;
+  for (const variant& base : variants) {
+    for (const std::string_view& value : values) {
+      variant& next = product.emplace_back(base);
+      apply_value(next.given, entry, std::string(value));
+      // Masked values would look alike, and so be taken for repeats of one variant.
+      const std::string masked = mask_value(name, value);
+      next.label.emplace_back(
+          name, masked == value ? masked : fmt::format("{} #{}", masked, &value - values.data() + 1));
+    }
+  }
+  return product;
+}
+
+}  // namespace
+
+app::sweep_options read_sweep_options(const arguments& given, const app::cluster& peers,
+                                      const scenarios::scenario_set& built_in) {
+  for (const std::string_view name : {"hdr-log", "shard", "start-at", "debug"}) {
+    for (const std::string_view many : {"sweep", "repeat"})
+      given.refuse_together(many, name, "that is for a single run");
+  }
+  app::sweep_options options;
+  given.read("repeat", options.repeats, count_between{1, 100000});
+  std::vector<variant> variants{{given, {}}};
+  given.each("sweep", [&](const std::string& sweep) { variants = multiply(variants, sweep); });
+  for (variant& each : variants)
+    options.variants.push_back(
+        {std::move(each.label), read_run_options(std::move(each.given), peers, built_in)});
+  return options;
+}
+
+}  // namespace cowrk::cli
