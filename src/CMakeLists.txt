@@ -29,7 +29,6 @@ file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/cowrk/*
 cowrk_embed(cowrk_workloads public_headers ${public_headers})
 cowrk_embed(cowrk_workloads lua_prelude workloads/lua/wrk.lua)
 cowrk_embed(cowrk_report page_assets report/page.css report/charts.js)
-target_include_directories(cowrk_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 
 # Every layer, linked whole into the project's own programs.
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)

@@ -1,86 +1,81 @@
 #include "cli/arguments.hpp"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <getopt.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <tuple>
 
 #include "core/text.hpp"
 
 namespace cowrk::cli {
 namespace {
 
-void declare(CLI::App& app, const command& syntax) {
-  app.set_help_flag();
-  app.allow_extras();
-  for (const flag_group& group : syntax.groups) {
-    for (const flag& entry : group.flags) {
-      const std::string names =
-          (entry.letter != 0 ? fmt::format("-{},", entry.letter) : "") + fmt::format("--{}", entry.name);
-      const bool is_switch = entry.value_name.empty() || entry.has(flag::optional_value);
-      CLI::Option* option = is_switch ? app.add_flag(names) : app.add_option(names)->allow_extra_args(false);
-      option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    }
+/// getopt's state is global. This takes it for one parse, and gives the host program's variables back.
+class getopt_guard {
+ public:
+  getopt_guard() {
+    optind = 0;  // starts a new scan
+    opterr = 0;
   }
-}
-
-/// The flag of wrk's that `prefix` abbreviates, if there is exactly one.
-const flag* abbreviated(const command& syntax, std::string_view prefix) {
-  const flag* found = nullptr;
-  for (const flag_group& group : syntax.groups) {
-    for (const flag& entry : group.flags) {
-      if (!entry.has(flag::from_wrk) || !entry.name.starts_with(prefix)) continue;
-      if (found != nullptr) return nullptr;
-      found = &entry;
-    }
+  getopt_guard(const getopt_guard&) = delete;
+  getopt_guard& operator=(const getopt_guard&) = delete;
+  ~getopt_guard() {
+    // An empty scan resets the hidden state, which would keep our ordering and a pointer into our words.
+    std::string name;
+    std::array<char*, 2> argv{name.data(), nullptr};
+    optind = 0;
+    std::ignore = getopt(1, argv.data(), "");  // NOLINT(concurrency-mt-unsafe): under the lock
+    std::tie(optind, opterr, optopt, optarg) = saved_;
   }
-  return found;
-}
 
-/// Whether `word` is a cluster of short flags whose last one takes the next word as its value.
-bool awaits_value(const command& syntax, std::string_view word) {
-  for (std::size_t i = 1; i < word.size() && word[0] == '-'; ++i) {
+ private:
+  static inline std::mutex mutex;
+  std::scoped_lock<std::mutex> lock_{mutex};
+  std::tuple<int, int, int, char*> saved_{optind, opterr, optopt, optarg};
+};
+
+/// A command's flags in getopt_long's form.
+struct getopt_tables {
+  explicit getopt_tables(const command& syntax) {
+    std::map<std::string, std::vector<const flag*>> prefixes;
     for (const flag_group& group : syntax.groups) {
-      const auto takes_value = [&](const flag& entry) {
-        return entry.letter == word[i] && !entry.value_name.empty();
-      };
-      if (std::any_of(group.flags.begin(), group.flags.end(), takes_value)) return i + 1 == word.size();
+      for (const flag& entry : group.flags) {
+        names.emplace(entry.name, &entry);
+        for (std::size_t size = 1; entry.has(flag::from_wrk) && size < entry.name.size(); ++size)
+          prefixes[std::string(entry.name.substr(0, size))].push_back(&entry);
+        if (entry.letter == 0) continue;
+        letters[entry.letter] = &entry;
+        short_options += entry.letter;
+        if (!entry.value_name.empty()) short_options += ':';
+      }
     }
+    // wrk's abbreviations are listed as names, so that cowrk's other flags cannot make them ambiguous.
+    for (const auto& [prefix, entries] : prefixes) {
+      if (entries.size() == 1) names.emplace(prefix, entries.front());
+    }
+    for (const auto& [name, entry] : names) {
+      const int value = entry->has(flag::optional_value) ? optional_argument : required_argument;
+      long_options.push_back({name.c_str(), entry->value_name.empty() ? no_argument : value, nullptr, 0});
+    }
+    long_options.push_back({});
   }
-  return false;
-}
 
-/// Spells the words so that CLI11 reads them as wrk's getopt would. What follows "--" goes to `rest`.
-std::vector<std::string> normalise(const command& syntax, const std::vector<std::string>& words,
-                                   std::vector<std::string>& rest) {
-  std::vector<std::string> plain;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    if (*word == "--") {
-      rest.assign(word + 1, words.end());
-      break;
-    }
-    bool value_follows = false;
-    if (word->starts_with("--")) {
-      std::string_view value = std::string_view(*word).substr(2);
-      const bool has_value = value.find('=') != std::string_view::npos;
-      const std::string_view name = take_until(value, '=');
-      const flag* entry = syntax.find(name) != nullptr ? syntax.find(name) : abbreviated(syntax, name);
-      if (entry == nullptr) fail("unknown flag {}; --help lists the flags", quote(fmt::format("--{}", name)));
-      if (has_value && entry->value_name.empty()) fail("--{} takes no value", entry->name);
-      const bool attached = entry->has(flag::optional_value);
-      plain.push_back(
-          fmt::format("--{}{}{}", entry->name, attached && has_value ? "=" : "", attached ? value : ""));
-      if (has_value && !attached) plain.emplace_back(value);
-      value_follows = !has_value && !attached && !entry->value_name.empty();
-    } else {
-      plain.push_back(*word);
-      value_follows = awaits_value(syntax, *word);
-    }
-    if (value_follows && word + 1 == words.end())
-      fail("{} needs a value; --help shows its form", printable(*word));
-    if (value_follows) plain.push_back(*++word);
+  /// The flag that "--name" or "--name=value" spells. getopt_long alone would take any unique prefix.
+  [[nodiscard]] const flag& long_flag(std::string_view word) const {
+    const std::string_view spelling = word.substr(0, word.find('='));
+    const auto found = names.find(spelling.substr(2));
+    if (found == names.end()) fail("unknown flag {}; --help lists the flags", quote(spelling));
+    return *found->second;
   }
-  return plain;
-}
+
+  std::map<std::string, const flag*, std::less<>> names;
+  std::map<int, const flag*> letters;
+  /// "-" returns operands in place, whatever POSIXLY_CORRECT says; ":" reports a missing value as such.
+  std::string short_options = "-:";
+  std::vector<option> long_options;
+};
 
 }  // namespace
 
@@ -94,26 +89,41 @@ const flag* command::find(std::string_view flag_name) const {
 }
 
 arguments::arguments(const command& syntax, const std::vector<std::string>& words) {
-  CLI::App app;
-  declare(app, syntax);
-  std::vector<std::string> rest;
-  std::vector<std::string> stack = normalise(syntax, words, rest);
-  std::reverse(stack.begin(), stack.end());
-  try {
-    app.parse(stack);
-  } catch (const CLI::Error& problem) {
-    fail("{}", printable(problem.what()));
+  const getopt_tables tables(syntax);
+  std::vector<std::string> storage{"cowrk"};
+  storage.insert(storage.end(), words.begin(), words.end());
+  std::vector<char*> argv(storage.size() + 1);
+  std::transform(storage.begin(), storage.end(), argv.begin(), [](std::string& word) { return word.data(); });
+
+  std::string unknown_letter;
+  const getopt_guard guard;
+  while (true) {
+    const auto at = static_cast<std::size_t>(std::max(optind, 1));
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): the guard holds a lock
+    const int code = getopt_long(static_cast<int>(storage.size()), argv.data(), tables.short_options.c_str(),
+                                 tables.long_options.data(), nullptr);
+    if (code == -1) break;
+    const std::string& word = storage[at];
+    const flag* entry = word.starts_with("--") ? &tables.long_flag(word) : nullptr;
+    if (code == ':') fail("{} needs a value; --help shows its form", printable(word));
+    if (code == '?' && entry != nullptr) fail("--{} takes no value", entry->name);
+    if (code == 1) {
+      operands.push_back(word);
+    } else if (code == '?') {
+      if (unknown_letter.empty()) unknown_letter = {'-', static_cast<char>(optopt)};
+    } else {
+      if (entry == nullptr) entry = tables.letters.at(code);
+      // Taken from the word that holds it, since a value from cowrk::run may contain zero bytes.
+      const std::string& last = storage[static_cast<std::size_t>(optind - 1)];
+      const std::string value =
+          optarg != nullptr ? last.substr(static_cast<std::size_t>(optarg - last.data())) : "";
+      const bool is_switch = entry->value_name.empty() || (entry->has(flag::optional_value) && value.empty());
+      flags[std::string(entry->name)].push_back(is_switch ? "true" : value);
+    }
   }
-  for (const CLI::Option* option : app.get_options()) {
-    const std::vector<std::string>& values = option->results();
-    if (!values.empty()) flags[option->get_lnames().front()] = values;
-  }
-  operands = app.remaining();
-  for (const std::string& operand : operands) {
-    if (operand.size() > 1 && operand[0] == '-')
-      fail("unknown flag {}; --help lists the flags", quote(operand.substr(0, 2)));
-  }
-  operands.insert(operands.end(), rest.begin(), rest.end());
+  // Reported last, so that a mistake in a long flag is named first.
+  if (!unknown_letter.empty()) fail("unknown flag {}; --help lists the flags", quote(unknown_letter));
+  operands.insert(operands.end(), storage.begin() + optind, storage.end());
 }
 
 const std::vector<std::string>& arguments::all(std::string_view name) const {
