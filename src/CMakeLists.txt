@@ -1,4 +1,5 @@
-# One target a layer. A layer may use only the layers and libraries that it names here.
+# One target a layer. A layer may use only the layers that it names here and those below them;
+# scripts/layers reads these lines and checks that.
 function(cowrk_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
