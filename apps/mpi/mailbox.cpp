@@ -23,19 +23,19 @@ mailbox::mailbox(int& argc, char**& argv) {
 mailbox::~mailbox() {
   using namespace std::chrono_literals;
   for (int tries = 0; tries < 5000 && !outgoing_.empty(); ++tries) {
-    collect();
+    receive();
     std::this_thread::sleep_for(1ms);
   }
   MPI_Finalize();
 }
 
-void mailbox::post(int to, topic about, std::string content) {
+void mailbox::send(int to, topic about, std::string content) {
   transfer& next = outgoing_.emplace_back(transfer{{rank_, about, std::move(content)}});
   MPI_Isend(next.mail.content.data(), static_cast<int>(next.mail.content.size()), MPI_CHAR, to,
             static_cast<int>(about), MPI_COMM_WORLD, &next.request);
 }
 
-std::optional<letter> mailbox::collect() {
+std::optional<message> mailbox::receive() {
   outgoing_.remove_if([](transfer& sending) { return sending.is_done(); });
   int waiting = 0;
   MPI_Status status;
@@ -49,7 +49,7 @@ std::optional<letter> mailbox::collect() {
               &next.request);
   }
   if (incoming_.empty() || !incoming_.front().is_done()) return std::nullopt;
-  letter arrived = std::move(incoming_.front().mail);
+  message arrived = std::move(incoming_.front().mail);
   incoming_.pop_front();
   return arrived;
 }

@@ -11,7 +11,7 @@ namespace cowrk::mpi {
 
 enum class topic : std::uint8_t { heartbeat, ready, verdict, interval, stop, outcome };
 
-struct letter {
+struct message {
   int from;
   topic about;
   std::string content;
@@ -28,16 +28,16 @@ class mailbox {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
 
-  void post(int to, topic about, std::string content = {});
-  /// The next letter that has fully arrived. Those from one rank come in order.
-  std::optional<letter> collect();
+  void send(int to, topic about, std::string content = {});
+  /// The next message that has fully arrived. Those from one rank come in order.
+  std::optional<message> receive();
 
   /// Ends every rank.
   [[noreturn]] static void abort(const std::string& reason);
 
  private:
   struct transfer {
-    letter mail;
+    message mail;
     MPI_Request request = MPI_REQUEST_NULL;
 
     bool is_done();

@@ -4,8 +4,8 @@
 #include "mpi_cluster.hpp"
 
 int main(int argc, char** argv) {
-  cowrk::mpi::mailbox post(argc, argv);
-  cowrk::mpi::mpi_cluster ranks(post);
+  cowrk::mpi::mailbox messages(argc, argv);
+  cowrk::mpi::mpi_cluster ranks(messages);
   return cowrk::cli::run_program("cowrk-mpi", argc, argv, [&](const auto& words) {
     int code = cowrk::app::exit_bad_input;
     std::string failure;

@@ -36,30 +36,30 @@ std::string pack(const metrics::interval& span) {
 
 }  // namespace
 
-mpi_cluster::mpi_cluster(mailbox& post)
-    : post_(post), peers_(leads() ? static_cast<std::size_t>(post.size()) : 1) {}
+mpi_cluster::mpi_cluster(mailbox& messages)
+    : mailbox_(messages), peers_(leads() ? static_cast<std::size_t>(messages.size()) : 1) {}
 
 std::optional<metrics::shard_id> mpi_cluster::shard() const {
-  return metrics::shard_id{static_cast<std::uint64_t>(post_.rank()) + 1,
-                           static_cast<std::uint64_t>(post_.size())};
+  return metrics::shard_id{static_cast<std::uint64_t>(mailbox_.rank()) + 1,
+                           static_cast<std::uint64_t>(mailbox_.size())};
 }
 
-void mpi_cluster::tell_others(topic about, const std::string& content) {
-  if (!leads()) post_.post(0, about, content);
-  for (int rank = 1; leads() && rank < post_.size(); ++rank) post_.post(rank, about, content);
+void mpi_cluster::broadcast(topic about, const std::string& content) {
+  if (!leads()) mailbox_.send(0, about, content);
+  for (int rank = 1; leads() && rank < mailbox_.size(); ++rank) mailbox_.send(rank, about, content);
 }
 
 void mpi_cluster::request_stop() {
-  if (!std::exchange(stop_requested_, true) && leads()) tell_others(topic::stop);
+  if (!std::exchange(stop_requested_, true) && leads()) broadcast(topic::stop);
 }
 
-void mpi_cluster::read_mail(duration silence_limit) {
+void mpi_cluster::receive_messages(duration silence_limit) {
   const time_point now = clock::now();
   if (now >= next_heartbeat_) {
-    tell_others(topic::heartbeat);
+    broadcast(topic::heartbeat);
     next_heartbeat_ = now + 1s;
   }
-  while (std::optional<letter> mail = post_.collect()) {
+  while (std::optional<message> mail = mailbox_.receive()) {
     peer& sender = peers_.at(static_cast<std::size_t>(mail->from));
     sender.heard_at = now;
     switch (mail->about) {
@@ -83,19 +83,19 @@ void mpi_cluster::read_mail(duration silence_limit) {
 }
 
 template <class Decide>
-std::string mpi_cluster::consult(topic question, std::optional<std::string> peer::* slot, std::string own,
-                                 Decide decide) {
+std::string mpi_cluster::ask_leader(topic question, std::optional<std::string> peer::* slot, std::string own,
+                                    Decide decide) {
   if (leads()) {
     peers_.front().*slot = std::move(own);
   } else {
-    tell_others(question, own);
+    broadcast(question, own);
   }
   const auto has_answered = [&](const peer& other) { return (other.*slot).has_value(); };
   // MPI's own waits spin, and would take a core from the ranks that are still running.
   while (leads() ? !std::all_of(peers_.begin(), peers_.end(), has_answered) : !verdict_) {
     std::this_thread::sleep_for(200us);
-    read_mail(question == topic::outcome ? silence_while_running + 10ms * post_.size()
-                                         : silence_while_setting_up);
+    receive_messages(question == topic::outcome ? silence_while_running + 10ms * mailbox_.size()
+                                                : silence_while_setting_up);
   }
   if (!leads()) return std::exchange(verdict_, std::nullopt).value_or("");
 
@@ -103,7 +103,7 @@ std::string mpi_cluster::consult(topic question, std::optional<std::string> peer
   answers.reserve(peers_.size());
   for (peer& other : peers_) answers.push_back(std::exchange(other.*slot, std::nullopt).value_or(""));
   std::string verdict = decide(answers);
-  tell_others(topic::verdict, verdict);
+  broadcast(topic::verdict, verdict);
   return verdict;
 }
 
@@ -111,7 +111,7 @@ std::string mpi_cluster::agree(const std::string& own_failure) {
   if (!agreed_failure_.empty()) return agreed_failure_;
   for (peer& other : peers_) other.heard_at = clock::now();
   agreed_failure_ =
-      consult(topic::ready, &peer::readiness, own_failure, [](const std::vector<std::string>& failures) {
+      ask_leader(topic::ready, &peer::readiness, own_failure, [](const std::vector<std::string>& failures) {
         const auto first = std::find_if(failures.begin(), failures.end(),
                                         [](const std::string& failure) { return !failure.empty(); });
         if (first == failures.end()) return std::string();
@@ -132,8 +132,8 @@ std::string mpi_cluster::finish(const std::string& own_failure) { return agree(o
 
 std::vector<metrics::interval> mpi_cluster::exchange(const metrics::interval* ended) {
   if (ended != nullptr && leads()) peers_.front().intervals.push_back(*ended);
-  if (ended != nullptr && !leads()) tell_others(topic::interval, pack(*ended));
-  if (!run_is_over_) read_mail(silence_while_running);
+  if (ended != nullptr && !leads()) broadcast(topic::interval, pack(*ended));
+  if (!run_is_over_) receive_messages(silence_while_running);
 
   const auto has_interval = [](const peer& other) { return !other.intervals.empty(); };
   const auto is_awaited = [&](const peer& other) {
@@ -157,24 +157,24 @@ std::vector<metrics::interval> mpi_cluster::exchange(const metrics::interval* en
 engine::run_outcome mpi_cluster::combine(engine::run_outcome own) {
   std::string packed = pack(own);
   if (packed.starts_with('!')) request_stop();
-  const std::string whole = consult(topic::outcome, &peer::outcome, std::move(packed),
-                                    [](const std::vector<std::string>& outcomes) {
-                                      analysis::shard_merger merger("rank");
-                                      engine::run_outcome all;
-                                      std::map<std::string, std::string> settings;
-                                      for (std::size_t rank = 0; rank < outcomes.size(); ++rank) {
-                                        engine::run_outcome part = unpack(outcomes[rank]);
-                                        // The launcher decides what belongs together, and may give each rank
-                                        // flags of its own.
-                                        if (rank == 0) settings = part.result.settings;
-                                        part.result.settings = settings;
-                                        merger.add(part.result, fmt::format("rank {}", rank));
-                                        if (all.failure.empty() && !part.failure.empty())
-                                          all.failure = fmt::format("rank {}: {}", rank, part.failure);
-                                      }
-                                      all.result = merger.finish(false);
-                                      return pack(all);
-                                    });
+  const std::string whole = ask_leader(topic::outcome, &peer::outcome, std::move(packed),
+                                       [](const std::vector<std::string>& outcomes) {
+                                         analysis::shard_merger merger("rank");
+                                         engine::run_outcome all;
+                                         std::map<std::string, std::string> settings;
+                                         for (std::size_t rank = 0; rank < outcomes.size(); ++rank) {
+                                           engine::run_outcome part = unpack(outcomes[rank]);
+                                           // The launcher decides what belongs together, and may give each
+                                           // rank flags of its own.
+                                           if (rank == 0) settings = part.result.settings;
+                                           part.result.settings = settings;
+                                           merger.add(part.result, fmt::format("rank {}", rank));
+                                           if (all.failure.empty() && !part.failure.empty())
+                                             all.failure = fmt::format("rank {}: {}", rank, part.failure);
+                                         }
+                                         all.result = merger.finish(false);
+                                         return pack(all);
+                                       });
   run_is_over_ = true;
   return unpack(whole);
 }

@@ -10,10 +10,10 @@ namespace cowrk::mpi {
 /// The ranks of an MPI job. Rank 0 leads; the others talk only to it.
 class mpi_cluster final : public app::cluster {
  public:
-  explicit mpi_cluster(mailbox& post);
+  explicit mpi_cluster(mailbox& messages);
 
   [[nodiscard]] std::optional<metrics::shard_id> shard() const override;
-  [[nodiscard]] bool leads() const override { return post_.rank() == 0; }
+  [[nodiscard]] bool leads() const override { return mailbox_.rank() == 0; }
   void await_start() override;
   std::vector<metrics::interval> exchange(const metrics::interval* ended) override;
   [[nodiscard]] bool stop_requested() const override { return stop_requested_; }
@@ -36,13 +36,13 @@ class mpi_cluster final : public app::cluster {
   std::string agree(const std::string& own_failure);
   /// Sends to the leader, and waits for its answer. The leader gets every rank's and calls `decide`.
   template <class Decide>
-  std::string consult(topic question, std::optional<std::string> peer::* slot, std::string own,
-                      Decide decide);
-  void read_mail(duration silence_limit);
-  void tell_others(topic about, const std::string& content = {});
+  std::string ask_leader(topic question, std::optional<std::string> peer::* slot, std::string own,
+                         Decide decide);
+  void receive_messages(duration silence_limit);
+  void broadcast(topic about, const std::string& content = {});
   void request_stop();
 
-  mailbox& post_;
+  mailbox& mailbox_;
   std::vector<peer> peers_;
   std::optional<std::string> verdict_;
   std::string agreed_failure_;

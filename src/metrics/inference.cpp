@@ -28,7 +28,7 @@ struct sample_mean {
 median_estimate estimate_median(std::vector<double> samples) {
   std::sort(samples.begin(), samples.end());
   const std::size_t count = samples.size();
-  // The true median lies below all but k of the samples as often as k or fewer of `count` coins show heads.
+  // The number of samples below the true median is binomial with p = 1/2, which gives the confidence.
   double log_term = -static_cast<double>(count) * std::numbers::ln2;
   double tail = std::exp(log_term);
   std::size_t dropped = 0;

@@ -19,7 +19,7 @@ chart::line rate_line(std::string name, const metrics::run_result& run,
                       std::uint64_t metrics::interval::* counter) {
   chart::line line{std::move(name)};
   for (const metrics::interval& span : run.intervals.intervals()) {
-    // The sliver that ends an interrupted run is too short to have a rate.
+    // The last interval of an interrupted run may be too short to give a meaningful rate.
     const bool is_sliver = span.length_s < run.intervals.width_s() / 10 && !line.points.empty();
     if (span.length_s > 0 && !is_sliver)
       line.points.push_back({span.end_s, static_cast<double>(span.*counter) / span.length_s});

@@ -32,7 +32,7 @@ std::string escaped(std::string_view text) {
   return html;
 }
 
-/// The only way for text to get into the page.
+/// An element with its text escaped. All text in the page must pass through this.
 std::string element(std::string_view tag, std::string_view text, std::string_view style = {}) {
   return fmt::format("<{0}{1}>{2}</{0}>\n", tag, style.empty() ? "" : fmt::format(" class=\"{}\"", style),
                      escaped(text));
