@@ -5,6 +5,7 @@
 
 #include "client/channel.hpp"
 #include "client/http2_connection.hpp"
+#include "client/stream_queue.hpp"
 
 namespace cowrk::client {
 namespace {
@@ -28,7 +29,9 @@ class http2_channel final : public channel {
     // After a GOAWAY the old connection lives on beside the new one, until its streams have ended.
     const auto idle = std::find_if(connections_.begin(), connections_.end(),
                                    [](const http2_connection& connection) { return connection.idle(); });
-    current_ = idle != connections_.end() ? &*idle : &connections_.emplace_back(thread_, route_, changed_);
+    current_ = idle != connections_.end()
+                   ? &*idle
+                   : &connections_.emplace_back(thread_, route_, [this] { admit_waiting(); });
     last_failure_ = co_await current_->connect();
     if (!last_failure_ && !is_open()) last_failure_ = error("h2_goaway_at_once");
     if (last_failure_) {
@@ -38,6 +41,8 @@ class http2_channel final : public channel {
     }
     opening_ = false;
     opened_.notify_all();
+    has_called_for_connection_ = false;
+    admit_waiting();
     co_return last_failure_;
   }
 
@@ -54,16 +59,11 @@ class http2_channel final : public channel {
     }
 
     for (std::size_t first = 0; first < tracker.size(); first = first_queued(tracker)) {
-      if (!is_open()) {
-        const bool opened = co_await open_for(tracker, first);
-        if (!opened) break;
+      if (!is_open() || !queue_.has_stream_to_spare(current_->room())) {
+        const bool has_stream = co_await wait_for_stream(tracker, first);
+        if (!has_stream) break;
       }
       http2_connection& connection = *current_;
-      if (connection.room() == 0) {
-        co_await changed_.wait(thread_.loop);
-        continue;
-      }
-
       const std::span<stream_call> started = start(tracker, connection, calls, first, closed);
       while (std::any_of(started.begin(), started.end(),
                          [](const stream_call& call) { return call.linked(); })) {
@@ -76,6 +76,25 @@ class http2_channel final : public channel {
   }
 
  private:
+  void admit_waiting() {
+    if (queue_.empty()) return;
+    queue_.admit(is_open() ? current_->room() : 0);
+    // Somebody has to make the next connection.
+    if (!is_open() && !opening_ && !std::exchange(has_called_for_connection_, true)) queue_.wake_all();
+  }
+
+  /// Gives false if it gave the queued requests up.
+  task<bool> wait_for_stream(request_tracker& tracker, std::size_t first) {
+    stream_queue::place place(queue_);
+    while (true) {
+      const bool opened = co_await open_for(tracker, first);
+      if (!opened) co_return false;
+      admit_waiting();
+      if (place.is_admitted()) co_return true;
+      co_await place.wait(thread_.loop, never);
+    }
+  }
+
   static std::size_t first_queued(const request_tracker& tracker) {
     std::size_t index = 0;
     while (index < tracker.size() && !tracker.is_queued(index)) ++index;
@@ -130,11 +149,12 @@ class http2_channel final : public channel {
     }
   }
 
-  io::condition changed_;
+  stream_queue queue_;
   io::condition opened_;
   std::deque<http2_connection> connections_;
   http2_connection* current_ = nullptr;
   bool opening_ = false;
+  bool has_called_for_connection_ = false;
   error last_failure_;
 };
 

@@ -2,8 +2,8 @@
 
 namespace cowrk::client {
 
-http2_connection::http2_connection(context& thread, route& to, io::condition& changed)
-    : thread_(thread), route_(to), changed_(changed), stream_(thread.loop), writer_(thread.loop) {}
+http2_connection::http2_connection(context& thread, route& to, std::function<void()> changed)
+    : thread_(thread), route_(to), changed_(std::move(changed)), stream_(thread.loop), writer_(thread.loop) {}
 
 task<error> http2_connection::connect() {
   error failure = co_await dial(thread_, route_, stream_);
@@ -74,13 +74,13 @@ void http2_connection::submit(stream_call& call) {
   ++submitted_;
   session_->submit(call, call.tracker->batch(), call.tracker->request(call.index));
   output_ready_.notify_one();
-  if (!takes_streams()) changed_.notify_all();
+  if (!takes_streams()) changed_();
 }
 
 void http2_connection::cancel(stream_call& call) {
   session_->cancel(call);
   output_ready_.notify_one();
-  changed_.notify_one();
+  changed_();
 }
 
 void http2_connection::on_first_byte(wire::h2_stream& stream) {
@@ -99,7 +99,7 @@ void http2_connection::on_closed(wire::h2_stream& stream) {
   if (!call.answered && !call.refused)
     call.tracker->fail(call.index, error_kind::read, call.problem, thread_.loop.now());
   call.closed->notify_one();
-  changed_.notify_one();
+  changed_();
 }
 
 task<> http2_connection::read_frames() {
@@ -113,7 +113,7 @@ task<> http2_connection::read_frames() {
       thread_.recorder_now().totals.bytes_read += input.size();
       const std::size_t limit_before = session_->stream_limit();
       failure = session_->receive(input);
-      if (!takes_streams() || session_->stream_limit() > limit_before) changed_.notify_all();
+      if (!takes_streams() || session_->stream_limit() != limit_before) changed_();
     }
     if (!failure) failure = stream_.ended();
     if (failure) {
@@ -151,7 +151,7 @@ void http2_connection::end(error cause) {
   if (!std::exchange(live_, false)) return;
   session_->fail_all(cause);
   stream_.socket().cancel();
-  changed_.notify_all();
+  changed_();
 }
 
 }  // namespace cowrk::client

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "client/dial.hpp"
 #include "client/request_tracker.hpp"
 #include "io/background_task.hpp"
@@ -21,8 +23,8 @@ struct stream_call : wire::h2_stream {
 /// Once it is idle it can be connected again.
 class http2_connection final : private wire::h2_listener {
  public:
-  /// `changed` is notified whenever there may be room for another stream, here or on a new connection.
-  http2_connection(context& thread, route& to, io::condition& changed);
+  /// `changed` is called whenever there may be room for another stream, here or on a new connection.
+  http2_connection(context& thread, route& to, std::function<void()> changed);
 
   /// Throws a setup_error if the server turns out not to speak HTTP/2.
   task<error> connect();
@@ -51,7 +53,7 @@ class http2_connection final : private wire::h2_listener {
 
   context& thread_;
   route& route_;
-  io::condition& changed_;
+  std::function<void()> changed_;
   net::stream stream_;
   std::unique_ptr<wire::h2_session> session_;
   std::string output_;

@@ -4,9 +4,9 @@
 
 namespace cowrk::client {
 
-void ledger::adopt_stuck_warmup(time_point now) {
+void ledger::adopt_open_warmup(time_point now) {
   for (list_link* link = trackers_.next(); link != &trackers_; link = link->next())
-    static_cast<request_tracker*>(link)->adopt_if_stuck(now);
+    static_cast<request_tracker*>(link)->adopt_from_warmup(now);
 }
 
 void ledger::close(time_point end) {

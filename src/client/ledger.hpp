@@ -36,8 +36,8 @@ class ledger {
   /// Notified when a batch ends and that becomes true.
   io::condition& finished() noexcept { return finished_; }
 
-  /// Brings into the run the warm-up's requests that have timed out and still hold their connections.
-  void adopt_stuck_warmup(time_point now);
+  /// Brings into the run the warm-up's requests that are still open: they would hide a server that hangs.
+  void adopt_open_warmup(time_point now);
   /// Accounts for whatever is still open, as of `end`. Nothing that happens later is counted.
   void close(time_point end);
   [[nodiscard]] bool is_closed() const noexcept { return closed_; }

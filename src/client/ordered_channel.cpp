@@ -234,7 +234,7 @@ class ordered_channel final : public channel {
     current.next += count;
     current.closing = !reader_.head().keep_alive;
     served_ += count;
-    if (served_ > 1) route_.reused_connections = route::reuse::works;
+    if (served_ > 1 && route_.reused_connections != route::reuse::works) learn_that_reuse_works();
     if (tracker.sinks != nullptr) tracker.sinks->at(0).on_end();
   }
 
@@ -255,8 +255,8 @@ class ordered_channel final : public channel {
     // A server may answer before it has read all of a large request.
     if (is_sending()) co_await extras_->sender.finish(keep ? now + thread_.options.timeout : now);
     keep = keep && !stream_.has_unsent() && !has_more_pieces();
-    if (keep && (unexplained_close_ || route_.reused_connections == route::reuse::server_closes)) {
-      keep = co_await stays_open(tracker);
+    if (keep && route_.reused_connections == route::reuse::may_close_after_each) {
+      keep = co_await stays_open();
     }
     if (!keep) stream_.close();
   }
@@ -272,17 +272,23 @@ class ordered_channel final : public channel {
     // `stays_open` tells them apart on the next connection.
     if (served_ != 1 || route_.reused_connections == route::reuse::works) return false;
     if (thread_.loop.now() - tracker.launched_at() > closing_grace) return false;
-    unexplained_close_ = current.failure;
+    route_.reused_connections = route::reuse::may_close_after_each;
+    route_.excused_closes.push_back(current.failure);
     return true;
   }
 
-  task<bool> stays_open(request_tracker& tracker) {
+  task<bool> stays_open() {
     const result<io::lease> received = co_await stream_.socket().recv(thread_.loop.now() + closing_grace);
     const bool open = received.error() == errors::timeout;
-    const error earlier = std::exchange(unexplained_close_, {});
-    route_.reused_connections = open ? route::reuse::works : route::reuse::server_closes;
-    if (open && earlier) tracker.recorder().count_error(no_step, error_kind::read, earlier);
+    if (open) learn_that_reuse_works();
+    route_.excused_closes.clear();
     co_return open;
+  }
+
+  void learn_that_reuse_works() {
+    route_.reused_connections = route::reuse::works;
+    for (const error cause : std::exchange(route_.excused_closes, {}))
+      thread_.recorder_now().count_error(no_step, error_kind::read, cause);
   }
 
   /// Only large requests and proxies need these.
@@ -304,7 +310,6 @@ class ordered_channel final : public channel {
   Reader reader_;
   std::uint64_t served_ = 0;
   time_point idle_since_;
-  error unexplained_close_;
   std::unique_ptr<extras> extras_;
 };
 

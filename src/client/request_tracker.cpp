@@ -51,19 +51,18 @@ void request_tracker::count_open_requests(time_point end) {
   recorder_ = &thread_.ledger.recorder(false);
 }
 
-void request_tracker::adopt_if_stuck(time_point now) {
+void request_tracker::adopt_from_warmup(time_point now) {
   ledger& books = thread_.ledger;
-  if (recorder_ != &books.recorder(false) || launched_at_ >= books.counting_from() || now < send_deadline())
-    return;
-  const auto is_sent = [](const slot& each) { return each.state == phase::sent; };
-  if (std::none_of(slots_.begin(), slots_.end(), is_sent)) return;
+  if (recorder_ != &books.recorder(false)) return;
   recorder_ = &books.recorder(true);
-  books.take_quota(unended_);
+  if (due_ != never) due_ = books.counting_from();
   for (std::size_t i = 0; i < size(); ++i) {
-    slots_[i].timed_out = false;
-    if (slots_[i].state == phase::ended || slots_[i].first_sent == never) continue;
+    slot& each = slots_[i];
+    each.timed_out = false;
+    if (each.state == phase::ended || each.first_sent == never) continue;
+    each.first_sent = std::max(each.first_sent, books.counting_from());
     recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.sent; });
-    time_out(i);
+    if (now - clock_start(each) >= timeout_) time_out(i);
   }
 }
 

@@ -131,8 +131,8 @@ class request_tracker : public list_link {
 
   /// Accounts for whatever has not ended by `end`. Nothing that happens to this batch later is counted.
   void count_open_requests(time_point end);
-  /// A warm-up batch that has timed out and still holds its connection belongs to the run after all.
-  void adopt_if_stuck(time_point now);
+  /// If the batch is the warm-up's, counts its open requests as if they had begun when the warm-up ended.
+  void adopt_from_warmup(time_point now);
 
  private:
   enum class phase : std::uint8_t { queued, sent, ended };

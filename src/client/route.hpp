@@ -11,7 +11,7 @@ namespace cowrk::client {
 /// How to reach one origin. Each thread has its own copy.
 struct route {
   /// What a thread has learnt about a server whose responses do not announce a close.
-  enum class reuse : std::uint8_t { unknown, works, server_closes };
+  enum class reuse : std::uint8_t { unknown, may_close_after_each, works };
 
   net::url url;
   std::vector<net::address> addresses;
@@ -23,6 +23,8 @@ struct route {
   std::string proxy_field;
 
   reuse reused_connections = reuse::unknown;
+  /// Unanswered closes that were put down to such a server. They are errors if it turns out not to be one.
+  std::vector<error> excused_closes;
   bool spoke_http2 = false;
   std::uint64_t connects = 0;
 };

@@ -55,7 +55,7 @@ thread_usage thread_usage::now() {
 }
 
 std::string cpu_model() {
-  const std::string info = read_if_present("/proc/cpuinfo");
+  static const std::string info = read_if_present("/proc/cpuinfo");
   for (std::string_view line : split(info, '\n')) {
     if (trim(take_until(line, ':')) == "model name") return std::string(trim(line));
   }

@@ -12,7 +12,9 @@ class list_link {
 
   [[nodiscard]] bool linked() const noexcept { return next_ != this; }
   [[nodiscard]] list_link* next() const noexcept { return next_; }
+  [[nodiscard]] list_link* previous() const noexcept { return previous_; }
 
+  /// Puts `member` just before this link, which for a head is the end of its list.
   void push_back(list_link& member) noexcept {
     member.previous_ = previous_;
     member.next_ = this;

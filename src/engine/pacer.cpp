@@ -18,21 +18,27 @@ pacer::pacer(const plan& run, partition part, metrics::recorder& counted)
       next_(rates_, part, run.poisson, run.seed),
       overdue_(next_),
       recorder_(counted),
-      warmup_s_(to_seconds(run.warmup)),
+      warmup_(run.warmup),
       timeout_(run.timeout) {}
 
 time_point pacer::time_point_of(double seconds) const {
-  return std::isinf(seconds) ? never : origin_ + from_seconds(seconds);
+  return std::isinf(seconds) ? never : start_ + from_seconds(seconds);
 }
 
-void pacer::start(time_point origin) {
-  origin_ = origin;
+void pacer::start(time_point now) {
+  start_ = now;
+  counting_from_ = now + warmup_;
   next_due_ = time_point_of(next_.time());
 }
 
-task<ticket> pacer::next(io::executor& loop) {
+task<ticket> pacer::next(io::executor& loop, const client::ledger& ledger) {
   const time_point free_since = loop.now();
-  if (next_due_ <= free_since) co_return take(free_since, free_since);
+  // Sending the warm-up's backlog would delay the requests that count.
+  if (next_due_ < counting_from_ && counting_from_ <= free_since) {
+    next_ = counted_backlog();
+    next_due_ = time_point_of(next_.time());
+  }
+  if (next_due_ <= free_since && ledger.quota() > 0) co_return take(free_since, free_since);
 
   if (std::exchange(has_leader_, true)) co_await followers_.wait(loop);
   time_point now = loop.now();
@@ -42,11 +48,11 @@ task<ticket> pacer::next(io::executor& loop) {
   }
   has_leader_ = followers_.has_waiters();
   followers_.notify_one();
-  co_return take(free_since, now);
+  co_return ledger.quota() > 0 ? take(free_since, now) : ticket{now, false};
 }
 
 ticket pacer::take(time_point free_since, time_point now) {
-  ticket taken{next_due_, next_.time() >= warmup_s_};
+  ticket taken{next_due_, next_due_ >= counting_from_};
   if (taken.counted) {
     recorder_.totals.lag.record(to_microseconds(now - std::max(taken.due, free_since)));
     recorder_.totals.connection_wait.record(to_microseconds(free_since - taken.due));
@@ -57,7 +63,8 @@ ticket pacer::take(time_point free_since, time_point now) {
 
 std::size_t pacer::take_more(ticket& first, std::size_t extra) {
   std::size_t taken = 0;
-  for (; taken < extra && next_due_ != never; ++taken) advance(first);
+  for (; taken < extra && next_due_ != never && (next_due_ >= counting_from_) == first.counted; ++taken)
+    advance(first);
   return taken;
 }
 
@@ -70,19 +77,24 @@ void pacer::advance(ticket& taken) {
   next_due_ = time_point_of(next_.time());
 }
 
+void pacer::pass_arrivals(arrival_cursor& cursor, time_point before, std::uint64_t index_limit) const {
+  // Seconds in a double get close; the due times themselves decide.
+  cursor.advance_to(to_seconds(before - start_ - std::chrono::microseconds(1)), index_limit);
+  while (cursor.index() < index_limit && time_point_of(cursor.time()) < before) cursor.advance();
+}
+
 arrival_cursor pacer::counted_backlog() const {
   arrival_cursor backlog = next_;
-  backlog.advance_to(warmup_s_);
+  pass_arrivals(backlog, counting_from_, UINT64_MAX);
   return backlog;
 }
 
 void pacer::count_overdue(time_point now, std::uint64_t limit) {
-  const double horizon = to_seconds(now - timeout_ - origin_);
-  if (horizon <= std::max(next_.time(), warmup_s_)) return;
+  if (now - timeout_ < std::max(next_due_, counting_from_)) return;
   const arrival_cursor backlog = counted_backlog();
   if (overdue_.index() < backlog.index()) overdue_ = backlog;
   const std::uint64_t before = overdue_.index();
-  overdue_.advance_to(horizon, saturating_sum(backlog.index(), limit));
+  pass_arrivals(overdue_, now - timeout_ + duration(1), saturating_sum(backlog.index(), limit));
   recorder_.count_error(no_step, metrics::error_kind::timeout, errors::timeout, overdue_.index() - before);
 }
 
@@ -99,7 +111,7 @@ void pacer::count_backlog(time_point end, std::uint64_t limit) {
     backlog.advance_to(INFINITY, std::min(from + group, overdue_.index()));
     recorder_.latency(no_step, waited, backlog.index() - from);
   }
-  backlog.advance_to(to_seconds(end - origin_), saturating_sum(first, limit));
+  pass_arrivals(backlog, end, saturating_sum(first, limit));
   recorder_.totals.requests.unsent += backlog.index() - first;
   recorder_.totals.due += backlog.index() - first;
   next_due_ = never;

@@ -14,17 +14,20 @@ class pacer {
   pacer& operator=(const pacer&) = delete;
   ~pacer() = default;
 
-  void start(time_point origin);
+  void start(time_point now);
 
   /// Waits for the next arrival that no other user takes.
-  task<client::ticket> next(io::executor& loop);
+  /// If the ledger's quota runs out meanwhile, no arrival is taken, and the ticket is not counted.
+  task<client::ticket> next(io::executor& loop, const client::ledger& ledger);
   /// Takes the next arrival, which must be due. The user has been free since `free_since`.
   client::ticket take(time_point free_since, time_point now);
-  /// A pipeline uses one arrival for each of its requests. Returns how many of those were left to take.
+  /// A pipeline uses one arrival for each of its requests. Returns how many of those were left to take
+  /// before the end of the warm-up, or of the run.
   std::size_t take_more(client::ticket& first, std::size_t extra);
   /// When the time is over that the schedule gives the whole run's first `count` counted arrivals.
   [[nodiscard]] time_point end_of(std::uint64_t count) const {
-    return time_point_of(rates_.time_of(rates_.arrivals_before(warmup_s_) + static_cast<double>(count)));
+    return time_point_of(
+        rates_.time_of(rates_.arrivals_before(to_seconds(warmup_)) + static_cast<double>(count)));
   }
   [[nodiscard]] time_point next_due() const { return next_due_; }
 
@@ -36,6 +39,7 @@ class pacer {
  private:
   void advance(client::ticket& taken);
   [[nodiscard]] time_point time_point_of(double seconds) const;
+  void pass_arrivals(arrival_cursor& cursor, time_point before, std::uint64_t index_limit) const;
   [[nodiscard]] arrival_cursor counted_backlog() const;
 
   schedule rates_;
@@ -43,9 +47,10 @@ class pacer {
   /// Arrivals before this cursor have been taken, or counted as timeouts.
   arrival_cursor overdue_;
   metrics::recorder& recorder_;
-  double warmup_s_;
+  duration warmup_;
   duration timeout_;
-  time_point origin_;
+  time_point start_;
+  time_point counting_from_;
   time_point next_due_ = never;
   /// One free user sleeps until the next arrival; the others queue behind it.
   bool has_leader_ = false;

@@ -24,7 +24,7 @@ task<> request_loop::run_user(client::connection& connection, std::uint64_t /*id
       // A user is free only once it is connected, so reconnecting delays no request that another could send.
       while (tracker.retries_connect && !connection.to(0).is_open())
         co_await connection.to(0).open(metrics::no_step);
-      ticket = co_await arrivals->next(owner_.loop());
+      ticket = co_await arrivals->next(owner_.loop(), ledger);
     } else {
       ticket.counted = owner_.context().past_warmup();
     }
@@ -38,6 +38,7 @@ task<> request_loop::run_user(client::connection& connection, std::uint64_t /*id
     tracker.open(ticket, batch, count);
     co_await connection.to(batch.route).exchange(tracker);
     tracker.close();
+    if (tracker.failure()) on_failure(batch);
   }
 }
 

@@ -17,6 +17,8 @@ class request_loop : public thread_load {
                                                 std::size_t wanted) = 0;
   /// The pause before each batch, if `has_delay_` is set.
   virtual duration delay() { return {}; }
+  /// Something went wrong with one of the batch's requests. It has been counted.
+  virtual void on_failure(const wire::request_batch& /*batch*/) {}
   /// Where one user's responses go. With null, they are only counted.
   virtual std::unique_ptr<client::response_sinks> make_sinks() { return nullptr; }
 

@@ -39,6 +39,7 @@ void worker::run() noexcept {
     client::context thread{*executor, plan_, ledger_, part_.offset};
     context_ = &thread;
     if (routes_.needs_tls()) thread.tls();
+    load_->on_thread_start();
     std::deque<client::connection> connections;
     for (std::uint64_t i = 0; i < part_.share_of(plan_.connections); ++i) {
       client::connection& connection = connections.emplace_back(thread, routes_);
@@ -98,6 +99,7 @@ void worker::start(time_point now) {
   ledger_.count_from(counting_from);
   sampler_.start(counting_from);
   stalls_.start(counting_from);
+  if (ledger_.has_warmup()) adoption_ = counting_from + plan_.timeout;
   if (plan_.length) end_ = counting_from + *plan_.length;
   if (pacer_) pacer_->start(now);
   // Ending with the last response would put n requests into n - 1 gaps, and overstate the rate.
@@ -111,15 +113,20 @@ bool worker::tick(time_point now) {
   if (ledger_.is_closed()) return false;
   const time_point counting_from = ledger_.counting_from();
   if (!health_.has_started() && now >= counting_from) health_.start(loop());
-  if (ledger_.has_warmup() && now >= counting_from) ledger_.adopt_stuck_warmup(now);
+  if (now >= adoption_) {
+    ledger_.adopt_open_warmup(now);
+    adoption_ = never;
+  }
   if (now >= end_ || coordinator_.stopped() || (ledger_.is_finished() && now >= earliest_end_)) return false;
   if (pacer_) pacer_->count_overdue(now, ledger_.quota());
+  // Before a slice is cut, so that the last one has a length, and holds what the end adds.
+  if (has_stalled(now)) return false;
   sampler_.sample(now);
-  return !has_stalled(now);
+  return true;
 }
 
 time_point worker::next_tick(time_point now) const {
-  const time_point next = health_.has_started() ? std::min(sampler_.next_due(), end_)
+  const time_point next = health_.has_started() ? std::min({sampler_.next_due(), adoption_, end_})
                                                 : std::min(now + sample_period, ledger_.counting_from());
   return ledger_.is_finished() ? std::min(next, earliest_end_) : next;
 }
@@ -145,6 +152,7 @@ void worker::close_books() {
   }
   const time_point now = loop().now();
   if (pacer_) pacer_->count_backlog(now, ledger_.quota());
+  if (adoption_ != never && now > ledger_.counting_from()) ledger_.adopt_open_warmup(now);
   ledger_.close(now);
 
   const time_point end = std::max(now, ledger_.counting_from());

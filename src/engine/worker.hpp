@@ -84,6 +84,8 @@ class worker {
   io::condition start_signal_;
   /// When the warm-up, or else the counted time, began.
   time_point started_at_ = never;
+  /// When what is left of the warm-up joins the run.
+  time_point adoption_ = never;
   time_point earliest_end_;
   time_point end_ = never;
 };

@@ -17,6 +17,8 @@ class thread_load {
  public:
   virtual ~thread_load() = default;
 
+  /// Called on the worker's own thread, once it has an executor.
+  virtual void on_thread_start() {}
   /// One virtual user's whole life. `id` is unique across threads and shards.
   virtual task<> run_user(client::connection& connection, std::uint64_t id) = 0;
   /// Whether each arrival is one request, and not an iteration of any number of them.

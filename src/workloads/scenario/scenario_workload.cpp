@@ -26,7 +26,8 @@ class scenario_users final : public engine::thread_load {
     detail::user_state state(thread_, connection, id);
     user actor(state);
     for (; once_ ? state.iteration < mix_.size() : worker.ledger().quota() > 0; ++state.iteration) {
-      if (worker.pacer() != nullptr) state.ticket = co_await worker.pacer()->next(worker.loop());
+      if (worker.pacer() != nullptr)
+        state.ticket = co_await worker.pacer()->next(worker.loop(), worker.ledger());
       const std::size_t chosen = once_ ? state.iteration : choose();
       state.has_waited = false;
       state.running_calls = 0;
