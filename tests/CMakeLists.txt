@@ -1,12 +1,21 @@
 find_package(Catch2 REQUIRED)
 
+file(GLOB simulator CONFIGURE_DEPENDS sim/*.cpp)
+list(FILTER simulator EXCLUDE REGEX "/(main|[a-z0-9_]*_test)\\.cpp$")
+add_library(cowrk_simulator STATIC ${simulator})
+target_include_directories(cowrk_simulator PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(cowrk_simulator PUBLIC cowrk_workloads PRIVATE PkgConfig::nghttp2)
+add_executable(cowrk-sim sim/main.cpp)
+target_link_libraries(cowrk-sim PRIVATE cowrk_simulator cowrk_layers)
+add_test(NAME simulator COMMAND cowrk-sim 1 2000)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(cowrk-tests ${unit_tests})
 target_include_directories(cowrk-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(cowrk-tests PRIVATE COWRK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 # Unoptimised, the tests compile faster, and they show a stack that grows with each inline completion.
 target_compile_options(cowrk-tests PRIVATE -O0)
-target_link_libraries(cowrk-tests PRIVATE cowrk_layers)
+target_link_libraries(cowrk-tests PRIVATE cowrk_simulator cowrk_layers)
 if(TARGET Catch2::Catch2WithMain AND Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_link_libraries(cowrk-tests PRIVATE Catch2::Catch2WithMain)
 else()

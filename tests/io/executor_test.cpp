@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "io/background_task.hpp"
 #include "io/file.hpp"
 #include "support/catch.hpp"
 #include "support/sockets.hpp"
@@ -193,6 +194,60 @@ TEST_CASE("a cancel that races a completion loses no byte and resumes once") {
     a.reset();
     while (!ended) co_await b.loop().sleep_for(1ms);
     CHECK((received == bytes));
+  });
+}
+
+TEST_CASE("a cancelled task is unwound wherever it waits, and the socket stays usable") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    io::executor& loop = a.loop();
+    const auto witness = std::make_shared<int>(0);
+    const std::string flood(std::size_t{16} << 20U, 'x');
+    io::condition nobody;
+    const auto stuck = [&](int how, std::shared_ptr<int> held) -> task<> {
+      if (how == 0) std::ignore = co_await a.recv();
+      if (how == 1) co_await io::send_all(a, flood);
+      if (how == 2) co_await loop.sleep_for(1h);
+      if (how == 3) co_await nobody.wait(loop);
+      while (how == 4) co_await io::nop(loop);
+      ++*held;
+    };
+    io::background_task child(loop);
+    for (int how = 0; how < 5; ++how) {
+      for (const bool before_it_starts : {true, false}) {
+        child.start(stuck(how, witness));
+        if (before_it_starts) child.cancel();
+        co_await child.finish(loop.now() + 2ms);
+        CHECK_FALSE(child.running());
+        CHECK(witness.use_count() == 1);
+      }
+    }
+    CHECK(*witness == 0);
+    co_await io::send_all(b, "still open");
+    const result<io::lease> received = co_await a.recv();
+    CHECK(received->bytes() == "still open");
+  });
+}
+
+TEST_CASE("a task whose read ends before its cancel does keeps the bytes") {
+  with_connection([](io::socket& a, io::socket& b) -> task<> {
+    std::string received;
+    const auto reader = [&]() -> task<> {
+      while (true) {
+        const result<io::lease> piece = co_await b.recv();
+        received += piece->bytes();
+      }
+    };
+    const std::string bytes = pattern(200);
+    io::background_task child(a.loop());
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      child.start(reader());
+      for (std::size_t turns = i % 3; turns > 0; --turns) co_await a.loop().yield();
+      a.send_now(std::string_view(bytes).substr(i, 1));
+      co_await child.finish(time_point{});
+    }
+    a.end_output();
+    const std::string rest = co_await read_to_end(b);
+    CHECK((received + rest == bytes));
   });
 }
 

@@ -45,6 +45,29 @@ TEST_CASE("a stream of responses reads the same wherever it is split") {
   }
 }
 
+TEST_CASE("a sink is shown the trailers too, or only the head if it does not want the body") {
+  struct transcript final : wire::response_sink {
+    bool on_head(unsigned status, std::string_view /*head*/) override {
+      return text += std::to_string(status), wants_body;
+    }
+    error on_data(std::string_view bytes) override { return text += bytes, error{}; }
+    error on_trailer(std::string_view name, std::string_view value) override {
+      return text.append(name).append(value), error{};
+    }
+    void on_end() override {}
+
+    bool wants_body = false;
+    std::string text;
+  } sink;
+  sink.wants_body = GENERATE(true, false);
+  wire::head_cache cache;
+  wire::response_reader reader(cache);
+  std::string_view input =
+      "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n1\r\nb\r\n0\r\nSum: 1\r\n\r\n";
+  CHECK(reader.read(input, false, &sink) == wire::response_reader::progress::complete);
+  CHECK(sink.text == (sink.wants_body ? "200abSum1" : "200"));
+}
+
 TEST_CASE("a cached head is not reused for another kind of request") {
   wire::head_cache cache;
   wire::response_reader reader(cache);

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/clock.hpp"
+
+namespace cowrk::sim {
+
+enum class event_kind : std::uint8_t {
+  // In the workload.
+  /// A user has been handed a request. `value` is the size of its batch for the first of one, or else zero.
+  taken,
+  /// The batch that starts with this request has come back to the workload with a failure.
+  returned_failed,
+
+  // At the client's socket.
+  /// `value` is the origin.
+  connect_started,
+  connected,
+  /// The client has read an HTTP/2 server's settings.
+  settings_read,
+  /// The client asks to send bytes that start with this request, or that hold its HTTP/2 stream's head.
+  offered,
+  /// `value` is how many.
+  bytes_written,
+  bytes_read,
+  first_byte_read,
+  /// The client has read a response's last byte. `value` is its status.
+  answer_read,
+  /// The same, and the response says that the connection ends with it.
+  last_answer_read,
+  /// The client has read that the server will not act on this stream.
+  refusal_read,
+  stream_reset_read,
+  /// `value` is the highest stream that the server will act on.
+  goaway_read,
+  /// `value` is how many bytes had reached the server when it closed.
+  end_read,
+  reset_read,
+  write_failed,
+  read_timed_out,
+  closed,
+
+  // At the server.
+  /// It has read at least a byte of the request, and not refused it.
+  server_read,
+};
+
+/// Something that can be seen from outside the engine: on the network, at a server, or in the workload.
+struct event {
+  time_point at;
+  event_kind what;
+  int connection = -1;
+  std::uint64_t request = 0;
+  std::uint64_t value = 0;
+};
+
+/// What the workload knows of a request.
+struct request_facts {
+  /// Negative where users share their connections.
+  std::int64_t user = -1;
+  std::size_t origin = 0;
+  std::string step;
+  bool idempotent = true;
+};
+
+/// All that happened on one thread, in order.
+struct journal {
+  std::vector<event> events;
+  /// In the order of the `taken` events.
+  std::vector<request_facts> requests;
+  time_point counting_from = never;
+  time_point ended_at = never;
+  std::size_t sockets_left_open = 0;
+};
+
+std::string describe(const journal& log);
+
+}  // namespace cowrk::sim

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sim/trial.hpp"
+
+namespace cowrk::sim {
+
+/// Works out from the journals what the result must be, by the rules of docs/results.md.
+/// Returns how the engine's result, or its conduct, differs from that; empty if it does not.
+std::string judge(const trial& what, const trial_outcome& outcome);
+
+}  // namespace cowrk::sim
