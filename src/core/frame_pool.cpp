@@ -3,6 +3,7 @@
 #include <cowrk/task.hpp>
 
 #include <array>
+#include <cstring>
 #include <new>
 
 namespace cowrk {
@@ -27,6 +28,12 @@ constexpr std::size_t size_class(std::size_t size) { return (size + size_step - 
 }  // namespace
 
 void* detail::allocate_frame(std::size_t size) {
+  // A scenario that GCC 12 has miscompiled reads its frame before writing it. With zeros there it does
+  // nothing, and the run ends with its report; with what the last frame left, it may crash.
+  return std::memset(allocate_pooled(size), 0, size);
+}
+
+void* allocate_pooled(std::size_t size) {
   const std::size_t index = size_class(size);
   if (index >= size_classes) return ::operator new(size);
   spare_frame* frame = spare_frames[index];

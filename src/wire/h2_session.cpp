@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/errors.hpp"
+#include "core/frame_pool.hpp"
 #include "wire/request_text.hpp"
 
 namespace cowrk::wire {
@@ -44,7 +45,7 @@ struct pooled_memory {
   }
 
   static void* allocate(std::size_t size, void* /*context*/) {
-    void* block = static_cast<char*>(detail::allocate_frame(size + prefix)) + prefix;
+    void* block = static_cast<char*>(allocate_pooled(size + prefix)) + prefix;
     size_of(block) = size;
     return block;
   }
