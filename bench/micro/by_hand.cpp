@@ -22,7 +22,7 @@ std::vector<descriptor> open_ends(std::int64_t connections) {
   return ends;
 }
 
-void by_hand_on_epoll(benchmark::State& state, io::executor_options /*options*/) {
+void by_hand_on_epoll(benchmark::State& state, const io::executor_options& /*options*/) {
   const std::vector<descriptor> ends = open_ends(state.range(0));
   const descriptor epoll(epoll_create1(0));
   std::uint64_t calls = 0;
@@ -51,7 +51,7 @@ void by_hand_on_epoll(benchmark::State& state, io::executor_options /*options*/)
   }
 }
 
-void by_hand_on_uring(benchmark::State& state, io::executor_options options) {
+void by_hand_on_uring(benchmark::State& state, const io::executor_options& options) {
   constexpr std::uint64_t sent = UINT32_MAX;
   const std::vector<descriptor> ends = open_ends(state.range(0));
   io::ring ring(options);

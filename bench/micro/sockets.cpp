@@ -43,21 +43,21 @@ void run_ping_pong(benchmark::State& state, const io::executor_options& options,
   loop->run();
 }
 
-void ping_pong(benchmark::State& state, io::executor_options options) {
+void ping_pong(benchmark::State& state, const io::executor_options& options) {
   run_ping_pong(state, options, state.range(0));
 }
 
-void recv_mode(benchmark::State& state, io::executor_options options) {
+void recv_mode(benchmark::State& state, const io::executor_options& options) {
   options.multishot = state.range(0) == 1;
   run_ping_pong(state, options, 64);
 }
 
-void queue_depth(benchmark::State& state, io::executor_options options) {
+void queue_depth(benchmark::State& state, const io::executor_options& options) {
   options.queue_depth = static_cast<unsigned>(state.range(0));
   run_ping_pong(state, options, 256);
 }
 
-void buffer_size(benchmark::State& state, io::executor_options options) {
+void buffer_size(benchmark::State& state, const io::executor_options& options) {
   options.recv_buffer = static_cast<std::size_t>(state.range(0));
   run_ping_pong(state, options, 16, 16384);
 }
@@ -77,7 +77,7 @@ task<> connect_repeatedly(io::executor& loop, meter& turns) {
   }
 }
 
-void connect_and_close(benchmark::State& state, io::executor_options options) {
+void connect_and_close(benchmark::State& state, const io::executor_options& options) {
   const auto loop = io::make_executor(options);
   // The executor does not see socket() and the two setsockopt() of each round.
   meter turns(state,

@@ -16,7 +16,7 @@ void run_copies(benchmark::State& state, const io::executor_options& options, st
 
 [[gnu::noinline]] task<int> at_once() { co_return 1; }
 
-void task_creation(benchmark::State& state, io::executor_options options) {
+void task_creation(benchmark::State& state, const io::executor_options& options) {
   run_copies(state, options, 1, [](io::executor& /*loop*/, meter& turns) -> task<> {
     while (turns.next()) {
       int value = co_await at_once();
@@ -25,19 +25,19 @@ void task_creation(benchmark::State& state, io::executor_options options) {
   });
 }
 
-void task_resumption(benchmark::State& state, io::executor_options options) {
+void task_resumption(benchmark::State& state, const io::executor_options& options) {
   run_copies(state, options, 256, [](io::executor& loop, meter& turns) -> task<> {
     while (turns.next()) co_await loop.yield();
   });
 }
 
-void no_op(benchmark::State& state, io::executor_options options) {
+void no_op(benchmark::State& state, const io::executor_options& options) {
   run_copies(state, options, state.range(0), [](io::executor& loop, meter& turns) -> task<> {
     while (turns.next()) co_await io::nop(loop);
   });
 }
 
-void timers(benchmark::State& state, io::executor_options options) {
+void timers(benchmark::State& state, const io::executor_options& options) {
   run_copies(state, options, state.range(0), [](io::executor& loop, meter& turns) -> task<> {
     while (turns.next()) co_await loop.sleep_for(std::chrono::microseconds(20));
   });

@@ -24,7 +24,7 @@ struct data_cursor;
 enum class step_id : std::uint16_t {};
 
 /// Times one exchange on a raw stream, which counts as one request.
-/// If it is destroyed without `stop`, the request has failed.
+/// If it is destroyed without `stop`, the request has failed. It must not outlive its user.
 class step_timer {
  public:
   step_timer(step_timer&& other) noexcept;

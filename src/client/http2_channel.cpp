@@ -32,17 +32,19 @@ class http2_channel final : public channel {
     current_ = idle != connections_.end()
                    ? &*idle
                    : &connections_.emplace_back(thread_, route_, [this] { admit_waiting(); });
-    last_failure_ = co_await current_->connect();
+    try {
+      last_failure_ = co_await current_->connect();
+    } catch (...) {
+      end_opening();
+      throw;
+    }
     if (!last_failure_ && !is_open()) last_failure_ = error("h2_goaway_at_once");
     if (last_failure_) {
       co_await backoff_.after_failure(thread_, step, last_failure_);
     } else {
       backoff_.after_success();
     }
-    opening_ = false;
-    opened_.notify_all();
-    has_called_for_connection_ = false;
-    admit_waiting();
+    end_opening();
     co_return last_failure_;
   }
 
@@ -76,6 +78,12 @@ class http2_channel final : public channel {
   }
 
  private:
+  void end_opening() {
+    opening_ = has_called_for_connection_ = false;
+    opened_.notify_all();
+    admit_waiting();
+  }
+
   void admit_waiting() {
     if (queue_.empty()) return;
     queue_.admit(is_open() ? current_->room() : 0);

@@ -9,9 +9,11 @@ task<error> http2_connection::connect() {
   error failure = co_await dial(thread_, route_, stream_);
   const bool refused_alpn = failure ? failure.cause().ends_with("no_application_protocol")
                                     : stream_.tls() != nullptr && !stream_.tls()->agreed_on_http2();
-  if (refused_alpn)
+  if (refused_alpn) {
+    stream_.close();
     fail("--http2: {} does not offer HTTP/2 in its TLS handshake (ALPN); leave the flag out",
          route_.url.server.text());
+  }
   if (failure) co_return failure;
 
   session_ = std::make_unique<wire::h2_session>(static_cast<h2_listener&>(*this), route_.url.secure());
@@ -46,6 +48,7 @@ task<error> http2_connection::exchange_settings() {
   // In clear text, a server that has only ever hung up on the preface has given its answer too.
   const bool hung_up = failure && failure != errors::timeout && !route_.url.secure();
   if ((rubbish || hung_up) && !route_.spoke_http2) {
+    stream_.close();
     fail("--http2: {} does not speak HTTP/2: it {} the preface; leave the flag out", route_.url.server.text(),
          rubbish ? "sent something else in answer to" : "hung up on");
   }

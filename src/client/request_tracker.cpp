@@ -55,6 +55,7 @@ void request_tracker::adopt_from_warmup(time_point now) {
   ledger& books = thread_.ledger;
   if (recorder_ != &books.recorder(false)) return;
   recorder_ = &books.recorder(true);
+  books.take_quota(unended_);
   if (due_ != never) due_ = books.counting_from();
   for (std::size_t i = 0; i < size(); ++i) {
     slot& each = slots_[i];

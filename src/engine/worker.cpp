@@ -151,8 +151,8 @@ void worker::close_books() {
     return;
   }
   const time_point now = loop().now();
-  if (pacer_) pacer_->count_backlog(now, ledger_.quota());
   if (adoption_ != never && now > ledger_.counting_from()) ledger_.adopt_open_warmup(now);
+  if (pacer_) pacer_->count_backlog(now, ledger_.quota());
   ledger_.close(now);
 
   const time_point end = std::max(now, ledger_.counting_from());

@@ -71,6 +71,27 @@ TEST_CASE("a program builds a plan and reads the result") {
   CHECK_REFUSED(run(what), "--timeout");
 }
 
+TEST_CASE("a scenario that catches an exception from a send can send again") {
+  const serve::embedded_server server({.executor = {io::executor_kind::epoll}});
+  std::atomic<int> caught = 0;
+  plan what{.url = "http://" + server.authority(),
+            .connections = 1,
+            .duration = 60s,
+            .flags = {"--http2", "--timeout=60s"}};
+  what.setup = [&](user& u) -> task<> {
+    while (caught < 3) {
+      try {
+        co_await u.send(http::get("/"));
+      } catch (const setup_error&) {
+        ++caught;
+      }
+    }
+  };
+  what.scenarios.emplace_back("visit", [](user& u) -> task<> { co_await u.send(http::get("/")); });
+  CHECK_REFUSED(run(what), "does not speak HTTP/2");
+  CHECK(caught == 3);
+}
+
 /// Answers each request well or badly, as the dice fall.
 class unruly_server {
  public:

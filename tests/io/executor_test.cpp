@@ -73,6 +73,10 @@ task<> send_and_close(io::socket& to, std::string bytes) {
   CHECK_FALSE(closed);
 }
 
+task<> spin(io::executor& loop) {
+  while (true) co_await io::nop(loop);
+}
+
 task<> await_failure(io::socket& from, error& failure) {
   const result<io::lease> received = co_await from.recv();
   failure = received.error();
@@ -208,7 +212,7 @@ TEST_CASE("a cancelled task is unwound wherever it waits, and the socket stays u
       if (how == 1) co_await io::send_all(a, flood);
       if (how == 2) co_await loop.sleep_for(1h);
       if (how == 3) co_await nobody.wait(loop);
-      while (how == 4) co_await io::nop(loop);
+      if (how == 4) co_await spin(loop);
       ++*held;
     };
     io::background_task child(loop);

@@ -82,6 +82,7 @@ class replayer {
     }
     abort_overdue(past_.end - 1ns);
     now_ = past_.end;
+    adopt_warmup();
     for (const auto& [number, each] : requests_) {
       if (each.is_queued()) check_wait(each);
     }
@@ -106,8 +107,27 @@ class replayer {
   [[nodiscard]] bool aborts() const { return plan_.abort_on_timeout || trial_.by_scenario; }
 
   void apply(const event& next) {
-    if (next.what == event_kind::taken) return take(next);
-    if (next.what == event_kind::returned_failed) return give_up(requests_.at(next.request));
+    if (now_ >= past_.counting_from + plan_.timeout) adopt_warmup();
+    if (next.what == event_kind::taken) {
+      take(next);
+    } else if (next.what == event_kind::returned_failed) {
+      give_up(requests_.at(next.request));
+    } else {
+      apply_to_connection(next);
+    }
+  }
+
+  /// The warm-up's open requests join the run, and so use up some of -n.
+  void adopt_warmup() {
+    if (std::exchange(has_adopted_, true)) return;
+    for (const request_history& each : past_.requests) {
+      if (each.in_warmup && each.ended_at >= std::min(past_.counting_from + plan_.timeout, past_.end) &&
+          quota_ > 0)
+        --quota_;
+    }
+  }
+
+  void apply_to_connection(const event& next) {
     connection_state& connection = connections_[next.connection];
     const bool is_open = std::count(connection.open.begin(), connection.open.end(), next.request) > 0;
     switch (next.what) {
@@ -362,14 +382,8 @@ class replayer {
     if (origin.connecting > 0 || limits_streams(request.facts->origin) ||
         std::any_of(request.batch->begin(), request.batch->end(), is_out))
       return;
-    const duration allowed =
-        plan_.http2 ? duration(longest_wait_to_share_a_send)
-                    : duration(trial_.servers[request.facts->origin].drop +
-                                               trial_.servers[request.facts->origin].unannounced_close >
-                                           0 ||
-                                       origin.reused != origin_state::reuse::unknown
-                                   ? closing_grace
-                                   : 0ms);
+    duration allowed = origin.reused != origin_state::reuse::unknown ? closing_grace : duration::zero();
+    if (plan_.http2) allowed = longest_wait_to_share_a_send;
     require(now_ - std::max(request.queued_at, origin.last_hindered) <= allowed,
             "request {} has waited for no reason", request.facts->number);
   }
@@ -434,6 +448,7 @@ class replayer {
   std::vector<origin_state> origins_;
   std::map<std::int64_t, std::shared_ptr<std::vector<std::uint64_t>>> latest_batches_;
   std::uint64_t quota_ = 0;
+  bool has_adopted_ = false;
   std::size_t next_arrival_ = 0;
   std::size_t taken_ = 0;
   // The batch that is being taken.

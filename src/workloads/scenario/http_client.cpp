@@ -48,7 +48,13 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   }
   reply_ = &reply;
   tracker_.open(user_.take_ticket(), batch_, 1);
-  co_await user_.connection.to(batch_.route).exchange(tracker_);
+  try {
+    co_await user_.connection.to(batch_.route).exchange(tracker_);
+  } catch (...) {
+    // The scenario may catch this, and send again.
+    tracker_.close();
+    throw;
+  }
   reply.error_ = tracker_.failure();
   absorb(step, to, reply);
   tracker_.close();
