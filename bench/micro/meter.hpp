@@ -48,7 +48,7 @@ class meter {
   std::uint64_t allocations_at_start_ = 0;
 };
 
-using executor_benchmark = void (*)(benchmark::State&, io::executor_options);
+using executor_benchmark = void (*)(benchmark::State&, const io::executor_options&);
 
 /// Registers NAME/EXECUTOR for each executor, with each value of one parameter if there is one.
 // NOLINTNEXTLINE(bugprone-exception-escape): it runs before main, where nothing could catch anything.

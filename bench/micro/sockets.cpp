@@ -47,17 +47,20 @@ void ping_pong(benchmark::State& state, const io::executor_options& options) {
   run_ping_pong(state, options, state.range(0));
 }
 
-void recv_mode(benchmark::State& state, const io::executor_options& options) {
+void recv_mode(benchmark::State& state, const io::executor_options& base) {
+  io::executor_options options = base;
   options.multishot = state.range(0) == 1;
   run_ping_pong(state, options, 64);
 }
 
-void queue_depth(benchmark::State& state, const io::executor_options& options) {
+void queue_depth(benchmark::State& state, const io::executor_options& base) {
+  io::executor_options options = base;
   options.queue_depth = static_cast<unsigned>(state.range(0));
   run_ping_pong(state, options, 256);
 }
 
-void buffer_size(benchmark::State& state, const io::executor_options& options) {
+void buffer_size(benchmark::State& state, const io::executor_options& base) {
+  io::executor_options options = base;
   options.recv_buffer = static_cast<std::size_t>(state.range(0));
   run_ping_pong(state, options, 16, 16384);
 }

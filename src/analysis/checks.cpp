@@ -149,6 +149,13 @@ metrics::check_verdict apply(const check& wanted, const metrics::run_result& res
     return {wanted.text, false, fmt::format("no data: no step is named {}", quote(wanted.subject))};
   }
   if (!value) return {wanted.text, false, "no data"};
+  // In a closed loop a server that is out gets few requests, and so makes few errors.
+  if (wanted.figure == kind::error_share && !wanted.comparison.starts_with('>') && holds(wanted, *value) &&
+      result.outage_share() > wanted.bound) {
+    return {wanted.text, false,
+            fmt::format("{}, but the server was out for {} of the time", show(wanted, *value),
+                        format_share(result.outage_share()))};
+  }
   if (wanted.figure == kind::rps && result.shard.count > 1) {
     return {wanted.text, holds(wanted, *value * static_cast<double>(result.shard.count)),
             fmt::format("{} in one of {} shards", show(wanted, *value), result.shard.count)};

@@ -3,6 +3,7 @@
 #include <random>
 #include <thread>
 
+#include "analysis/caveats.hpp"
 #include "analysis/diagnosis.hpp"
 #include "app/live_view.hpp"
 #include "core/errors.hpp"
@@ -127,6 +128,7 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
   if (outcome.failure.empty()) {
     for (std::string& warning : analysis::diagnose(result, prepared.users(result)))
       result.warnings.push_back(std::move(warning));
+    for (std::string& warning : analysis::caveats_of(result)) result.warnings.push_back(std::move(warning));
   } else {
     result.interrupted = true;
   }

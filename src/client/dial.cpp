@@ -29,6 +29,7 @@ task<error> open_tunnel(const route& to, net::stream& stream, time_point deadlin
 
 task<error> dial(context& thread, route& to, net::stream& stream) {
   const time_point started = thread.loop.now();
+  const bool counted = thread.past_warmup();
   const time_point deadline = started + thread.options.timeout;
   const std::uint64_t nth = thread.first_address + to.connects++;
   // A copy, since a script may change the route while the kernel still reads the address.
@@ -38,10 +39,11 @@ task<error> dial(context& thread, route& to, net::stream& stream) {
   if (!failure && !to.tunnel_request.empty()) failure = co_await open_tunnel(to, stream, deadline);
 
   const time_point connected = thread.loop.now();
-  if (!failure) thread.ledger.recorder(true).totals.connect_time.record(to_microseconds(connected - started));
+  if (!failure)
+    thread.ledger.recorder(counted).totals.connect_time.record(to_microseconds(connected - started));
   if (!failure && to.url.secure()) {
     failure = co_await stream.start_tls(thread.tls(), to.url.server.host, connected + thread.options.timeout);
-    metrics::run_result& totals = thread.ledger.recorder(true).totals;
+    metrics::run_result& totals = thread.ledger.recorder(counted).totals;
     if (!failure) {
       totals.handshake_time.record(to_microseconds(thread.loop.now() - connected));
       ++(stream.tls()->resumed() ? totals.resumed_handshakes : totals.full_handshakes);
@@ -53,7 +55,9 @@ task<error> dial(context& thread, route& to, net::stream& stream) {
   co_return failure == errors::timeout ? error("connect_timeout") : failure;
 }
 
-io::waiter connect_backoff::after_failure(context& thread, metrics::step_index step, error cause) {
+io::waiter connect_backoff::after_failure(context& thread, metrics::step_index step, error cause,
+                                          time_point started) {
+  thread.recorder_now().outages.note_failure(started, thread.loop.now());
   thread.recorder_now().count_error(step, metrics::error_kind::connect, cause);
   failures_ = std::min(failures_ + 1, 7U);
   return thread.loop.sleep_for(std::chrono::milliseconds(1U << (failures_ - 1)));

@@ -13,7 +13,8 @@ task<error> dial(context& thread, route& to, net::stream& stream);
 /// Counts failed connects, and spaces the attempts out so that a dead server cannot spin the thread.
 class connect_backoff {
  public:
-  io::waiter after_failure(context& thread, metrics::step_index step, error cause);
+  /// `started` is when the attempt did.
+  io::waiter after_failure(context& thread, metrics::step_index step, error cause, time_point started);
   void after_success() noexcept { failures_ = 0; }
 
  private:

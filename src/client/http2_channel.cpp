@@ -26,6 +26,8 @@ class http2_channel final : public channel {
     }
     if (is_open()) co_return error{};
     opening_ = true;
+    const time_point started = thread_.loop.now();
+    if (current_ != nullptr && !current_->idle() && !current_->has_streams()) current_->retire();
     // After a GOAWAY the old connection lives on beside the new one, until its streams have ended.
     const auto idle = std::find_if(connections_.begin(), connections_.end(),
                                    [](const http2_connection& connection) { return connection.idle(); });
@@ -40,7 +42,7 @@ class http2_channel final : public channel {
     }
     if (!last_failure_ && !is_open()) last_failure_ = error("h2_goaway_at_once");
     if (last_failure_) {
-      co_await backoff_.after_failure(thread_, step, last_failure_);
+      co_await backoff_.after_failure(thread_, step, last_failure_, started);
     } else {
       backoff_.after_success();
     }
@@ -60,7 +62,7 @@ class http2_channel final : public channel {
       if (together > thread_.loop.woke_at()) co_await thread_.loop.sleep_until(together);
     }
 
-    for (std::size_t first = 0; first < tracker.size(); first = first_queued(tracker)) {
+    for (std::size_t first = 0; first < tracker.size(); first = tracker.first_queued()) {
       if (!is_open() || !queue_.has_stream_to_spare(current_->room())) {
         const bool has_stream = co_await wait_for_stream(tracker, first);
         if (!has_stream) break;
@@ -93,20 +95,20 @@ class http2_channel final : public channel {
 
   /// Gives false if it gave the queued requests up.
   task<bool> wait_for_stream(request_tracker& tracker, std::size_t first) {
+    const time_point deadline = thread_.loop.now() + thread_.options.timeout;
     stream_queue::place place(queue_);
     while (true) {
       const bool opened = co_await open_for(tracker, first);
       if (!opened) co_return false;
       admit_waiting();
       if (place.is_admitted()) co_return true;
-      co_await place.wait(thread_.loop, never);
+      if (thread_.loop.now() >= deadline) break;
+      co_await place.wait(thread_.loop, deadline);
     }
-  }
-
-  static std::size_t first_queued(const request_tracker& tracker) {
-    std::size_t index = 0;
-    while (index < tracker.size() && !tracker.is_queued(index)) ++index;
-    return index;
+    tracker.time_out_queued();
+    // A server that allows no stream at all may allow some on a new connection.
+    if (!current_->has_streams() && current_->room() == 0) current_->retire();
+    co_return false;
   }
 
   std::span<stream_call> start(request_tracker& tracker, http2_connection& connection,
@@ -126,17 +128,21 @@ class http2_channel final : public channel {
     return calls.first(count);
   }
 
-  /// A stream can be answered while its upload is still going. That gets the timeout, and no more.
-  static time_point next_deadline(const request_tracker& tracker, std::span<stream_call> calls) {
+  /// A stream can be answered while its upload is still going. That gets the timeout from the send, and no
+  /// more, as does a silent connection.
+  [[nodiscard]] time_point next_deadline(const request_tracker& tracker, std::span<stream_call> calls) const {
     const auto uploading = [](const stream_call& call) { return call.linked() && call.answered; };
     const bool any = std::any_of(calls.begin(), calls.end(), uploading);
-    return std::min(tracker.deadline(), any ? tracker.send_deadline() : never);
+    return std::min(tracker.deadline(), any || thread_.loop.woke_at() < tracker.send_deadline()
+                                            ? tracker.send_deadline()
+                                            : never);
   }
 
   void expire(request_tracker& tracker, http2_connection& connection, std::span<stream_call> calls) {
     const time_point now = thread_.loop.now();
     tracker.expire(now);
     for (stream_call& call : calls) {
+      if (call.linked() && !call.answered) connection.note_timeout(call);
       if (!call.linked() ||
           !(call.answered ? now >= tracker.send_deadline() : tracker.is_to_be_aborted(call.index, now)))
         continue;

@@ -6,6 +6,7 @@ http2_connection::http2_connection(context& thread, route& to, std::function<voi
     : thread_(thread), route_(to), changed_(std::move(changed)), stream_(thread.loop), writer_(thread.loop) {}
 
 task<error> http2_connection::connect() {
+  generation_ = route_.generation;
   error failure = co_await dial(thread_, route_, stream_);
   const bool refused_alpn = failure ? failure.cause().ends_with("no_application_protocol")
                                     : stream_.tls() != nullptr && !stream_.tls()->agreed_on_http2();
@@ -23,7 +24,9 @@ task<error> http2_connection::connect() {
     co_return failure;
   }
   route_.spoke_http2 = live_ = true;
-  answered_ = false;
+  answered_ = retired_ = false;
+  heard_at_ = thread_.loop.now();
+  sent_since_idle_.reset();
   submitted_ = 0;
   thread_.loop.spawn(read_frames());
   writer_.start(write_frames());
@@ -45,19 +48,20 @@ task<error> http2_connection::exchange_settings() {
     rubbish = (input.size() > 3 && input[3] != settings_type) ||
               session_->receive(std::string_view(input).substr(before));
   }
-  // In clear text, a server that has only ever hung up on the preface has given its answer too.
-  const bool hung_up = failure && failure != errors::timeout && !route_.url.secure();
-  if ((rubbish || hung_up) && !route_.spoke_http2) {
+  if (rubbish && !route_.spoke_http2) {
     stream_.close();
-    fail("--http2: {} does not speak HTTP/2: it {} the preface; leave the flag out", route_.url.server.text(),
-         rubbish ? "sent something else in answer to" : "hung up on");
+    fail(
+        "--http2: {} does not speak HTTP/2: it sent something else in answer to the preface; leave the flag "
+        "out",
+        route_.url.server.text());
   }
   if (rubbish) co_return error("not_http2");
   co_return failure == errors::timeout ? error("h2_settings_timeout") : failure;
 }
 
 bool http2_connection::takes_streams() const noexcept {
-  return live_ && session_->accepts_streams() && submitted_ < thread_.options.requests_per_connection;
+  return live_ && !retired_ && generation_ == route_.generation && session_->accepts_streams() &&
+         submitted_ < thread_.options.requests_per_connection;
 }
 
 std::size_t http2_connection::room() const noexcept {
@@ -75,25 +79,44 @@ time_point http2_connection::next_send() const noexcept {
 
 void http2_connection::submit(stream_call& call) {
   ++submitted_;
+  if (!has_streams()) sent_since_idle_ = 0;
   session_->submit(call, call.tracker->batch(), call.tracker->request(call.index));
   output_ready_.notify_one();
   if (!takes_streams()) changed_();
 }
 
 void http2_connection::cancel(stream_call& call) {
-  session_->cancel(call);
+  // nghttp2 would search its whole queue for a request that has not left, and this connection is about to
+  // close.
+  session_->cancel(call, !retired_ || session_->has_sent(call));
   output_ready_.notify_one();
+  if (retired_ && !has_streams()) end(errors::cancelled);
   changed_();
 }
 
+void http2_connection::note_timeout(const stream_call& call) {
+  const bool waited_all_along = thread_.loop.now() >= call.tracker->send_deadline();
+  if (waited_all_along && (heard_at_ <= call.tracker->launched_at() || !session_->has_sent(call))) retire();
+}
+
+void http2_connection::retire() {
+  if (!live_ || std::exchange(retired_, true)) return;
+  if (!has_streams()) end(errors::cancelled);
+  changed_();
+}
+
+void http2_connection::note_progress() {
+  if (std::exchange(progress_, session_->progress()) != session_->progress()) thread_.ledger.note_progress();
+}
+
 void http2_connection::on_first_byte(wire::h2_stream& stream) {
-  static_cast<stream_call&>(stream).first_byte = now_;
+  static_cast<stream_call&>(stream).first_byte = heard_at_;
 }
 
 void http2_connection::on_answered(wire::h2_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
-  call.tracker->respond(call.index, call.status, call.first_byte, now_);
-  last_latency_ = now_ - call.tracker->launched_at();
+  call.tracker->respond(call.index, call.status, call.first_byte, heard_at_);
+  last_latency_ = heard_at_ - call.tracker->launched_at();
   answered_ = true;
 }
 
@@ -111,11 +134,13 @@ task<> http2_connection::read_frames() {
     if (!live_) break;
     error failure = received.error();
     if (!failure) {
-      now_ = thread_.loop.now();
+      heard_at_ = thread_.loop.now();
       const std::string_view input = stream_.decode(*received);
       thread_.recorder_now().totals.bytes_read += input.size();
       const std::size_t limit_before = session_->stream_limit();
       failure = session_->receive(input);
+      if (!input.empty()) sent_since_idle_.reset();
+      note_progress();
       if (!takes_streams() || session_->stream_limit() != limit_before) changed_();
     }
     if (!failure) failure = stream_.ended();
@@ -141,6 +166,8 @@ task<> http2_connection::write_frames() {
       continue;
     }
     last_send_ = thread_.loop.woke_at();
+    if (sent_since_idle_) *sent_since_idle_ += output_.size();
+    note_progress();
     stream_.count_writes_in(thread_.recorder_now().totals.bytes_written);
     const error failure =
         co_await stream_.send(output_, over ? thread_.loop.now() + thread_.options.timeout : never);
@@ -152,7 +179,10 @@ task<> http2_connection::write_frames() {
 
 void http2_connection::end(error cause) {
   if (!std::exchange(live_, false)) return;
-  session_->fail_all(cause);
+  // A FIN that acknowledges none of those bytes was sent while the connection was idle.
+  const bool ended_first = cause == errors::connection_closed && sent_since_idle_ && has_streams() &&
+                           stream_.socket().unacknowledged_bytes() >= *sent_since_idle_;
+  session_->fail_all(cause, ended_first);
   stream_.socket().cancel();
   changed_();
 }

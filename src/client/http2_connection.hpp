@@ -40,6 +40,11 @@ class http2_connection final : private wire::h2_listener {
 
   void submit(stream_call& call);
   void cancel(stream_call& call);
+  /// The call has timed out. If the connection has been silent or blocked all that while, it is retired.
+  void note_timeout(const stream_call& call);
+  /// It takes no more streams, and closes once it has none.
+  void retire();
+  [[nodiscard]] bool has_streams() const noexcept { return session_->open_streams() > 0; }
 
  private:
   void on_first_byte(wire::h2_stream& stream) override;
@@ -50,6 +55,7 @@ class http2_connection final : private wire::h2_listener {
   task<> read_frames();
   task<> write_frames();
   void end(error cause);
+  void note_progress();
 
   context& thread_;
   route& route_;
@@ -59,10 +65,15 @@ class http2_connection final : private wire::h2_listener {
   std::string output_;
   io::condition output_ready_;
   io::background_task writer_;
-  time_point now_;
+  time_point heard_at_;
   time_point last_send_;
   duration last_latency_{};
   std::uint64_t submitted_ = 0;
+  /// The bytes sent since a stream opened on the idle connection, for as long as nothing has been heard.
+  std::optional<std::size_t> sent_since_idle_;
+  std::uint64_t progress_ = 0;
+  std::uint32_t generation_ = 0;
+  bool retired_ = false;
   bool live_ = false;
   bool answered_ = false;
 };

@@ -12,6 +12,7 @@ void ledger::adopt_open_warmup(time_point now) {
 void ledger::close(time_point end) {
   for (list_link* link = trackers_.next(); link != &trackers_; link = link->next())
     static_cast<request_tracker*>(link)->count_open_requests(end);
+  counted_.outages.stop(end);
   closed_ = true;
   quota_ = 0;
   const metrics::request_counts& requests = counted_.totals.requests;

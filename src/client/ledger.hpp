@@ -23,7 +23,10 @@ class ledger {
   [[nodiscard]] bool paced() const noexcept { return paced_; }
   [[nodiscard]] bool has_warmup() const noexcept { return has_warmup_; }
   [[nodiscard]] time_point counting_from() const noexcept { return counting_from_; }
-  void count_from(time_point start) noexcept { counting_from_ = start; }
+  void count_from(time_point start) noexcept {
+    counting_from_ = start;
+    counted_.outages.start(start);
+  }
 
   /// How many more requests may be sent. It is zero once the books are closed.
   [[nodiscard]] std::uint64_t quota() const noexcept { return quota_; }
@@ -35,6 +38,10 @@ class ledger {
   [[nodiscard]] bool is_finished() const noexcept { return quota_ == 0 && open_batches_ == 0; }
   /// Notified when a batch ends and that becomes true.
   io::condition& finished() noexcept { return finished_; }
+
+  /// Grows whenever some of a request or a response moves, even if none ends.
+  [[nodiscard]] std::uint64_t progress() const noexcept { return progress_; }
+  void note_progress() noexcept { ++progress_; }
 
   /// Brings into the run the warm-up's requests that are still open: they would hide a server that hangs.
   void adopt_open_warmup(time_point now);
@@ -56,6 +63,7 @@ class ledger {
 
   std::uint64_t quota_;
   std::size_t open_batches_ = 0;
+  std::uint64_t progress_ = 0;
   bool has_warmup_;
   bool paced_;
   bool closed_ = false;

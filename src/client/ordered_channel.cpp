@@ -22,6 +22,9 @@ constexpr duration long_idle = 1ms;
 /// How long to wait for a server to close, when it is suspected of closing after every response.
 constexpr duration closing_grace = 100ms;
 
+/// How long to wait for the reset that shows that a closed socket has turned a request away.
+constexpr duration longest_wait_for_reset = 1s;
+
 /// One send, and the replies to it.
 struct round {
   std::size_t next = 0;
@@ -32,6 +35,8 @@ struct round {
   bool heard = false;
   /// The server has said that it will close.
   bool closing = false;
+  /// A byte behind the last body was dropped with it, unread.
+  bool dropped_surplus = false;
   error_kind side = error_kind::read;
   error failure;
 
@@ -50,24 +55,30 @@ class ordered_channel final : public channel {
   ordered_channel(context& thread, route& to, Args&... reader_arguments)
       : channel(thread, to), stream_(thread.loop), reader_(reader_arguments...) {}
 
-  [[nodiscard]] bool is_open() const override { return stream_.is_open(); }
+  [[nodiscard]] bool is_open() const override {
+    return stream_.is_open() && generation_ == route_.generation;
+  }
 
   task<error> open(step_index step) override {
+    if (stream_.is_open()) stream_.close();
+    generation_ = route_.generation;
+    const time_point started = thread_.loop.now();
     const error failure = co_await dial(thread_, route_, stream_);
     if (failure) {
-      co_await backoff_.after_failure(thread_, step, failure);
+      co_await backoff_.after_failure(thread_, step, failure, started);
       co_return failure;
     }
     backoff_.after_success();
     reader_.reset();
     served_ = 0;
+    requests_left_ = thread_.options.requests_per_connection;
     idle_since_ = thread_.loop.now();
     if (thread_.options.requests_per_connection == 1) stream_.socket().expect_short_life();
     co_return error{};
   }
 
   task<> exchange(request_tracker& tracker) override {
-    for (round current; current.next < tracker.size();) {
+    for (round current; current.next < tracker.size(); current.next = tracker.first_queued()) {
       time_point now = thread_.loop.now();
       if (is_open() && closed_while_idle(now)) stream_.close();
       if (is_open() && now - idle_since_ > long_idle && stream_.socket().has_input()) {
@@ -91,9 +102,9 @@ class ordered_channel final : public channel {
         absorb(tracker, current, received);
       }
 
-      const bool ordinary = !current.failure && !current.closing && !is_sending() &&
-                            route_.reused_connections == route::reuse::works &&
-                            served_ < thread_.options.requests_per_connection;
+      const bool ordinary = !current.failure && !current.closing && !current.dropped_surplus &&
+                            !is_sending() && route_.reused_connections == route::reuse::works &&
+                            requests_left_ > 0;
       if (!ordinary) co_await finish_round(tracker, current);
     }
   }
@@ -115,10 +126,13 @@ class ordered_channel final : public channel {
   }
 
   void begin(request_tracker& tracker, round& current, time_point now) {
-    const std::uint64_t allowed = thread_.options.requests_per_connection - served_;
-    current = {.next = current.next,
-               .last = current.next + std::min<std::uint64_t>(tracker.size() - current.next, allowed),
-               .was_idle = served_ > 0 || now - idle_since_ > long_idle};
+    current = {
+        .next = current.next, .last = current.next, .was_idle = served_ > 0 || now - idle_since_ > long_idle};
+    // Nothing may follow our own "Connection: close".
+    for (; requests_left_ > 0 && current.last < tracker.size() && tracker.is_queued(current.last);
+         ++current.last)
+      requests_left_ = tracker.request(current.last).closes ? 0 : requests_left_ - 1;
+    written_ = 0;
     tracker.launch(current.next, current.last, now);
     stream_.count_writes_in(tracker.recorder().totals.bytes_written);
     stream_.socket().set_working_set(this, &tracker);
@@ -145,6 +159,7 @@ class ordered_channel final : public channel {
       current.failure = sent.error();
       return;
     }
+    written_ += *sent;
     stream_.advance(*sent);
     // Reading has to go on meanwhile, or two full socket buffers would hold each other up for good.
     if (stream_.has_unsent() || has_more_pieces()) made_extras().sender.start(send_rest());
@@ -152,16 +167,19 @@ class ordered_channel final : public channel {
 
   /// A failure needs no report of its own: the reader meets the same broken connection.
   task<> send_rest() {
-    while (true) {
-      const error failure = co_await stream_.flush(never, has_more_pieces());
-      if (failure || !has_more_pieces()) break;
-      stream_.stage(extras_->unstaged.next());
+    while (stream_.has_unsent() || has_more_pieces()) {
+      if (!stream_.has_unsent()) stream_.stage(extras_->unstaged.next());
+      const result<std::size_t> sent = co_await stream_.send_some(never, has_more_pieces());
+      if (!sent) break;
+      written_ += *sent;
+      stream_.advance(*sent);
+      thread_.ledger.note_progress();
     }
   }
 
   io::recv_awaitable receive(const request_tracker& tracker, const round& current) {
-    const bool large =
-        reader_.head().content_length >= large_body && !reader_.delivers_body() && stream_.can_discard();
+    const bool large = reader_.head().content_length >= large_body && !reader_.delivers_body() &&
+                       stream_.can_discard() && !route_.has_sent_surplus;
     if (!large) return stream_.socket().recv(tracker.deadline());
     if (reader_.skippable() == 0) return stream_.socket().recv(tracker.deadline(), head_read_size);
     // Asking for one byte too many makes the read short, from which epoll's executor knows that the socket is
@@ -184,6 +202,8 @@ class ordered_channel final : public channel {
     }
     if (!ended || !current.goes_on()) return;
     if (ended == errors::connection_closed && reader_.ends_at_close()) {
+      if (stream_.tls() != nullptr && !stream_.ended())
+        ++tracker.recorder().totals.bodies_without_close_notify;
       complete(tracker, current, now);
       current.closing = true;
     } else {
@@ -193,13 +213,16 @@ class ordered_channel final : public channel {
 
   void absorb_discarded(request_tracker& tracker, round& current, std::uint64_t size, time_point now) {
     tracker.recorder().totals.bytes_read += size;
+    thread_.ledger.note_progress();
     const std::uint64_t body = std::min(size, reader_.skippable());
     if (reader_.skip(body) == progress::complete) complete(tracker, current, now);
-    if (size > body) drop_surplus(tracker, current);
+    // It may have been the start of a harmless line break. Whatever follows it will tell.
+    if (size > body) current.dropped_surplus = route_.has_sent_surplus = true;
   }
 
   void absorb_bytes(request_tracker& tracker, round& current, std::string_view input, time_point now) {
     tracker.recorder().totals.bytes_read += input.size();
+    thread_.ledger.note_progress();
     wire::response_sink* const sink = tracker.sinks != nullptr ? &tracker.sinks->at(0) : nullptr;
     while (!input.empty() && current.goes_on()) {
       current.heard = true;
@@ -219,12 +242,8 @@ class ordered_channel final : public channel {
       if (state == progress::complete) complete(tracker, current, now);
       if (state == progress::malformed) current.failure = reader_.problem();
     }
-    if (!current.failure && !current.closing && !input.empty() && !trim(input).empty())
-      drop_surplus(tracker, current);
-  }
-
-  /// Bytes that answer no request would be taken for the next response.
-  static void drop_surplus(request_tracker& tracker, round& current) {
+    if (current.failure || current.closing || input.empty() || trim(input).empty()) return;
+    // Bytes that answer no request would be taken for the next response.
     tracker.recorder().count_error(no_step, error_kind::read, errors::unexpected_data);
     current.closing = true;
   }
@@ -240,41 +259,57 @@ class ordered_channel final : public channel {
 
   /// Everything but a round that simply succeeded on a connection that stays open.
   task<> finish_round(request_tracker& tracker, round& current) {
-    const bool resend = current.closing || (current.failure && closed_before_reading(tracker, current));
     const time_point now = thread_.loop.now();
-    for (std::size_t i = current.next; i < current.last; ++i) {
-      if (resend) {
-        tracker.requeue(i);
-      } else {
-        tracker.fail(i, current.side, current.failure, now);
-      }
-    }
-    if (!resend) current.next = current.last;
-
-    bool keep = !current.failure && !current.closing && served_ < thread_.options.requests_per_connection;
+    bool keep = !current.failure && !current.closing && requests_left_ > 0;
     // A server may answer before it has read all of a large request.
     if (is_sending()) co_await extras_->sender.finish(keep ? now + thread_.options.timeout : now);
+    if (current.next < current.last) co_await end_unanswered(tracker, current);
+
     keep = keep && !stream_.has_unsent() && !has_more_pieces();
-    if (keep && route_.reused_connections == route::reuse::may_close_after_each) {
-      keep = co_await stays_open();
-    }
+    if (keep && route_.reused_connections == route::reuse::may_close_after_each) keep = co_await stays_open();
+    if (keep && current.dropped_surplus) co_await drop_idle_input(tracker);
     if (!keep) stream_.close();
   }
 
-  /// Whether the server closed an idle connection, which is no error, rather than dropped a request.
-  bool closed_before_reading(const request_tracker& tracker, const round& current) {
-    if (current.heard || !current.was_idle || !is_hang_up(current.failure)) return false;
-    if (current.side == error_kind::write) return true;
-    // A FIN that does not acknowledge the request was sent before the request arrived.
-    if (current.failure != errors::connection_reset && stream_.socket().has_unacknowledged_bytes())
-      return true;
+  /// Fails the requests that the connection's end left unanswered, or queues those that may be sent again.
+  task<> end_unanswered(request_tracker& tracker, const round& current) {
+    const bool closed_as_idle = !current.heard && current.was_idle && is_hang_up(current.failure);
+    // A FIN that acknowledges nothing of the round was sent before the round arrived.
+    const bool closed_first = closed_as_idle && (current.side == error_kind::write ||
+                                                 (current.failure != errors::connection_reset &&
+                                                  stream_.socket().unacknowledged_bytes() >= written_));
     // A server that closes after each response, unannounced, looks like one that drops second requests.
     // `stays_open` tells them apart on the next connection.
-    if (served_ != 1 || route_.reused_connections == route::reuse::works) return false;
-    if (thread_.loop.now() - tracker.launched_at() > closing_grace) return false;
-    route_.reused_connections = route::reuse::may_close_after_each;
-    route_.excused_closes.push_back(current.failure);
-    return true;
+    const bool may_close_after_each = closed_as_idle && !closed_first && served_ == 1 &&
+                                      route_.reused_connections != route::reuse::works &&
+                                      thread_.loop.now() - tracker.launched_at() <= closing_grace;
+    if (may_close_after_each) route_.reused_connections = route::reuse::may_close_after_each;
+
+    const bool resends = current.closing || closed_first || may_close_after_each;
+    bool surely_unread = closed_first && current.side == error_kind::write;
+    if (closed_first && !surely_unread && !tracker.are_idempotent(current.next, current.last))
+      surely_unread = co_await was_turned_away();
+    for (std::size_t i = current.next; i < current.last; ++i) {
+      if (resends && (surely_unread || tracker.request(i).idempotent)) {
+        tracker.requeue(i);
+        if (may_close_after_each) route_.excused_closes.push_back(current.failure);
+      } else {
+        tracker.fail(i, current.side, current.failure ? current.failure : errors::connection_closed,
+                     thread_.loop.now());
+      }
+    }
+  }
+
+  /// A server that has closed only its output may still read the round. One that has closed it all resets it.
+  task<bool> was_turned_away() {
+    const time_point deadline = thread_.loop.now() + longest_wait_for_reset;
+    while (true) {
+      const bool was_reset = stream_.socket().was_reset();
+      if (stream_.socket().unacknowledged_bytes() < written_ || thread_.loop.now() >= deadline)
+        co_return false;
+      if (was_reset) co_return true;
+      co_await thread_.loop.sleep_for(1ms);
+    }
   }
 
   task<bool> stays_open() {
@@ -309,6 +344,10 @@ class ordered_channel final : public channel {
   net::stream stream_;
   Reader reader_;
   std::uint64_t served_ = 0;
+  std::uint64_t requests_left_ = 0;
+  /// How many bytes of this round the socket has taken.
+  std::uint64_t written_ = 0;
+  std::uint32_t generation_ = 0;
   time_point idle_since_;
   std::unique_ptr<extras> extras_;
 };

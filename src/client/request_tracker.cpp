@@ -14,6 +14,7 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   recorder_ = &thread_.ledger.recorder(permit.counted);
   batch_ = &requests;
   due_ = permit.due;
+  opened_at_ = thread_.loop.woke_at();
   deadline_ = never;
   failure_ = {};
   if (slots_.size() != count) slots_.resize(count);
@@ -40,13 +41,21 @@ void request_tracker::count_open_requests(time_point end) {
   for (std::size_t i = 0; i < size(); ++i) {
     const slot& each = slots_[i];
     if (each.state == phase::ended) continue;
+    const duration waited = end - waiting_since(each);
+    if (waited >= timeout_) time_out(i);
+    // In a closed loop, the wait for a connection or a stream is in no latency unless it times out.
+    const bool has_clock = clock_start(each) != never;
     if (each.first_sent != never) {
       recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
-      if (end - clock_start(each) >= timeout_) time_out(i);
-      if (each.timed_out) record_latency(i, end);
-    } else if (due_ != never) {
-      count_unsent(i, end);
+    } else if (has_clock || each.timed_out) {
+      count_unsent(i);
     }
+    if (each.timed_out) {
+      record_unanswered(i, end);
+    } else if (has_clock) {
+      recorder_->note_wait(request(i).step, waited);
+    }
+    recorder_->outages.note_open(each.first_sent != never ? each.first_sent : opened_at_);
   }
   recorder_ = &thread_.ledger.recorder(false);
 }
@@ -56,6 +65,7 @@ void request_tracker::adopt_from_warmup(time_point now) {
   if (recorder_ != &books.recorder(false)) return;
   recorder_ = &books.recorder(true);
   books.take_quota(unended_);
+  opened_at_ = books.counting_from();
   if (due_ != never) due_ = books.counting_from();
   for (std::size_t i = 0; i < size(); ++i) {
     slot& each = slots_[i];
@@ -67,11 +77,23 @@ void request_tracker::adopt_from_warmup(time_point now) {
   }
 }
 
-void request_tracker::count_unsent(std::size_t index, time_point now) {
+void request_tracker::count_unsent(std::size_t index) {
   recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.unsent; });
-  if (due_ == never) return;
-  if (now - due_ >= timeout_) time_out(index);
-  if (slots_[index].timed_out) recorder_->latency(request(index).step, now - due_);
+}
+
+void request_tracker::record_unanswered(std::size_t index, time_point now) {
+  const slot& each = slots_[index];
+  recorder_->unanswered_latency(request(index).step, now - waiting_since(each));
+  if (paced_ && each.first_sent != never)
+    recorder_->totals.uncorrected_latency.record(to_microseconds(now - each.first_sent));
+}
+
+void request_tracker::note_bad_response(const slot& of, time_point now, std::size_t count) {
+  if (count > 1 || now - of.first_sent >= timeout_) {
+    recorder_->outages.note_failure(of.first_sent, now);
+  } else {
+    recorder_->outages.note_bad_status(of.first_sent, now);
+  }
 }
 
 void request_tracker::time_out(std::size_t index) {
@@ -104,12 +126,27 @@ void request_tracker::fail(std::size_t index, error_kind kind, error cause, time
   recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.failed; });
   if (kind != error_kind::timeout) recorder_->count_error(request(index).step, kind, cause);
   if (kind == error_kind::timeout || now - clock_start(each) >= timeout_) time_out(index);
-  if (each.timed_out) record_latency(index, now);
+  if (each.timed_out) record_unanswered(index, now);
+  recorder_->outages.note_failure(each.first_sent, now);
 }
 
 void request_tracker::requeue(std::size_t index) {
   COWRK_ASSERT(slots_[index].state == phase::sent);
   slots_[index].state = phase::queued;
+}
+
+void request_tracker::time_out_queued() {
+  const time_point now = thread_.loop.now();
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (!is_queued(i)) continue;
+    time_out(i);
+    if (slots_[i].first_sent != never) {
+      fail(i, error_kind::timeout, errors::timeout, now);
+    } else {
+      recorder_->outages.note_failure(opened_at_, now);
+    }
+  }
+  give_up(errors::timeout);
 }
 
 void request_tracker::give_up(error cause) {
@@ -122,7 +159,13 @@ void request_tracker::give_up(error cause) {
     }
     slots_[i].state = phase::ended;
     --unended_;
-    count_unsent(i, now);
+    count_unsent(i);
+    if (due_ != never && now - due_ >= timeout_) time_out(i);
+    if (slots_[i].timed_out) {
+      record_unanswered(i, now);
+    } else {
+      recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.unreached; });
+    }
   }
   failure_ = cause;
 }

@@ -52,6 +52,12 @@ class request_tracker : public list_link {
   /// The last thing that went wrong since `open`.
   [[nodiscard]] error failure() const noexcept { return failure_; }
 
+  /// Whether some of the batch was never sent.
+  [[nodiscard]] bool was_given_up() const noexcept {
+    return std::any_of(slots_.begin(), slots_.end(),
+                       [](const slot& each) { return each.first_sent == never; });
+  }
+
   // For the channels.
 
   [[nodiscard]] const wire::request_batch& batch() const noexcept { return *batch_; }
@@ -62,6 +68,16 @@ class request_tracker : public list_link {
   [[nodiscard]] metrics::recorder& recorder() const noexcept { return *recorder_; }
   [[nodiscard]] bool is_queued(std::size_t index) const noexcept {
     return slots_[index].state == phase::queued;
+  }
+  /// `size()` if none is.
+  [[nodiscard]] std::size_t first_queued() const noexcept {
+    std::size_t index = unended_ == 0 ? size() : 0;
+    while (index < size() && !is_queued(index)) ++index;
+    return index;
+  }
+  [[nodiscard]] bool are_idempotent(std::size_t first, std::size_t last) const noexcept {
+    const wire::request* const all = batch_->requests.data();
+    return std::all_of(all + first, all + last, [](const wire::request& each) { return each.idempotent; });
   }
   /// How many requests from `first` on, up to `last`, can be answered with one call of `respond`.
   [[nodiscard]] std::size_t run_of_alike(std::size_t first, std::size_t last) const noexcept {
@@ -114,6 +130,12 @@ class request_tracker : public list_link {
     }
     unended_ -= count;
     recorder_->response(request(index).step, status, count);
+    // A request that is late only because it was sent late says nothing against the server.
+    if (now - first.first_sent < timeout_ && status < 400) [[likely]] {
+      recorder_->outages.note_good_response(now);
+    } else {
+      note_bad_response(first, now, count);
+    }
     if (first_byte != never)
       recorder_->totals.first_byte.record(to_microseconds(first_byte - first.first_sent), count);
     if (whole_batch_latency_ && index + count < size()) return;
@@ -124,8 +146,10 @@ class request_tracker : public list_link {
   void fail(std::size_t index, error_kind kind, error cause, time_point now);
   /// Queues a request to be sent again. It still counts once, and keeps its clock.
   void requeue(std::size_t index);
-  /// Ends the requests that are queued, because no connection could be made.
+  /// Ends the requests that are queued, because their origin cannot be reached.
   void give_up(error cause);
+  /// Ends the requests that are queued, because they have waited the whole timeout for their turn.
+  void time_out_queued();
 
   // For the ledger.
 
@@ -146,13 +170,19 @@ class request_tracker : public list_link {
   [[nodiscard]] time_point clock_start(const slot& of) const noexcept {
     return due_ != never ? due_ : of.first_sent;
   }
+  /// The same, but in a closed loop a request that was never sent has waited since it was ready.
+  [[nodiscard]] time_point waiting_since(const slot& of) const noexcept {
+    return clock_start(of) != never ? clock_start(of) : opened_at_;
+  }
   void time_out(std::size_t index);
   [[gnu::always_inline]] void record_latency(std::size_t index, time_point now, std::size_t count = 1) {
     const slot& each = slots_[index];
     recorder_->latency(request(index).step, now - clock_start(each), count);
     if (paced_) recorder_->totals.uncorrected_latency.record(to_microseconds(now - each.first_sent), count);
   }
-  void count_unsent(std::size_t index, time_point now);
+  void record_unanswered(std::size_t index, time_point now);
+  void note_bad_response(const slot& of, time_point now, std::size_t count);
+  void count_unsent(std::size_t index);
 
   bool paced_;
   bool whole_batch_latency_;
@@ -164,6 +194,7 @@ class request_tracker : public list_link {
   std::size_t unended_ = 0;
   duration timeout_;
   time_point due_ = never;
+  time_point opened_at_;
   time_point launched_at_;
   time_point deadline_ = never;
   error failure_;

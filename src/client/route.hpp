@@ -26,7 +26,19 @@ struct route {
   /// Unanswered closes that were put down to such a server. They are errors if it turns out not to be one.
   std::vector<error> excused_closes;
   bool spoke_http2 = false;
+  /// Bytes have followed a body that was dropped unread, so bodies are now copied, to see what those are.
+  bool has_sent_surplus = false;
   std::uint64_t connects = 0;
+  /// A connection that was made in an earlier generation takes no more requests.
+  std::uint32_t generation = 0;
+
+  /// Open connections move there before their next request.
+  void move_to(const net::address& remote) {
+    if (addresses.size() == 1 && addresses.front().text() == remote.text()) return;
+    addresses = {remote};
+    reused_connections = reuse::unknown;
+    ++generation;
+  }
 };
 
 /// The server to open sockets to for `url`: its own, the proxy, or the one of --connect-to.

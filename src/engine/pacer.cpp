@@ -55,7 +55,8 @@ ticket pacer::take(time_point free_since, time_point now) {
   ticket taken{next_due_, next_due_ >= counting_from_};
   if (taken.counted) {
     recorder_.totals.lag.record(to_microseconds(now - std::max(taken.due, free_since)));
-    recorder_.totals.connection_wait.record(to_microseconds(free_since - taken.due));
+    if (records_connection_wait)
+      recorder_.totals.connection_wait.record(to_microseconds(free_since - taken.due));
   }
   advance(taken);
   return taken;
@@ -103,15 +104,24 @@ void pacer::count_backlog(time_point end, std::uint64_t limit) {
   arrival_cursor backlog = counted_backlog();
   const std::uint64_t first = backlog.index();
 
+  arrival_cursor last = backlog;
+  pass_arrivals(last, end, saturating_sum(first, limit));
+
   // Neighbours in a huge backlog differ by less than the histogram can show, so they go in together.
-  const std::uint64_t group = 1 + (std::max(overdue_.index(), first) - first) / 100'000;
-  while (backlog.index() < overdue_.index() && !std::isinf(backlog.time())) {
-    const duration waited = end - time_point_of(backlog.time());
-    const std::uint64_t from = backlog.index();
-    backlog.advance_to(INFINITY, std::min(from + group, overdue_.index()));
-    recorder_.latency(no_step, waited, backlog.index() - from);
+  for (const bool overdue : {true, false}) {
+    const std::uint64_t stop = overdue ? overdue_.index() : last.index();
+    const std::uint64_t group = 1 + (std::max(stop, backlog.index()) - backlog.index()) / 100'000;
+    while (backlog.index() < stop && !std::isinf(backlog.time())) {
+      const duration waited = end - time_point_of(backlog.time());
+      const std::uint64_t from = backlog.index();
+      backlog.advance_to(INFINITY, std::min(from + group, stop));
+      if (overdue) {
+        recorder_.unanswered_latency(no_step, waited, backlog.index() - from);
+      } else {
+        recorder_.note_wait(no_step, waited, backlog.index() - from);
+      }
+    }
   }
-  pass_arrivals(backlog, end, saturating_sum(first, limit));
   recorder_.totals.requests.unsent += backlog.index() - first;
   recorder_.totals.due += backlog.index() - first;
   next_due_ = never;

@@ -14,6 +14,9 @@ class pacer {
   pacer& operator=(const pacer&) = delete;
   ~pacer() = default;
 
+  /// False where arrivals go on to wait in queues that record it.
+  bool records_connection_wait = true;
+
   void start(time_point now);
 
   /// Waits for the next arrival that no other user takes.
@@ -33,7 +36,7 @@ class pacer {
 
   /// Counts a timeout for each arrival in the backlog whose deadline has passed. `limit` caps the backlog.
   void count_overdue(time_point now, std::uint64_t limit);
-  /// Counts the backlog as unsent; the overdue part enters the latency with the time that it waited.
+  /// Counts the backlog as unsent; the recorder gets the time that each arrival has waited.
   void count_backlog(time_point end, std::uint64_t limit);
 
  private:

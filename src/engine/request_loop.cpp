@@ -1,16 +1,26 @@
 #include "engine/request_loop.hpp"
 
+#include "engine/dispatcher.hpp"
 #include "engine/worker.hpp"
 
 namespace cowrk::engine {
 
 task<> request_loop::run_user(client::connection& connection, std::uint64_t /*id*/) {
+  return owner_.routes().size() == 1 ? run_on_one_origin(connection.to(0))
+                                     : run_on_several_origins(connection);
+}
+
+task<> request_loop::run_on_several_origins(client::connection& connection) {
+  std::shared_ptr<dispatcher> shared = dispatcher_.lock();
+  if (!shared) dispatcher_ = shared = std::make_shared<dispatcher>(owner_, *this);
+  co_await shared->run_user(connection);
+}
+
+task<> request_loop::run_on_one_origin(client::channel& channel) {
   std::unique_ptr<wire::request_batch> own_batch;
   const std::unique_ptr<client::response_sinks> sinks = make_sinks();
   client::request_tracker tracker(owner_.context());
   tracker.sinks = sinks.get();
-  // With several origins, waiting for a dead one would stop the load on the others.
-  tracker.retries_connect = owner_.routes().size() == 1;
   const client::ledger& ledger = owner_.ledger();
   pacer* const arrivals = owner_.pacer();
 
@@ -22,8 +32,7 @@ task<> request_loop::run_user(client::connection& connection, std::uint64_t /*id
     client::ticket ticket;
     if (arrivals != nullptr) {
       // A user is free only once it is connected, so reconnecting delays no request that another could send.
-      while (tracker.retries_connect && !connection.to(0).is_open())
-        co_await connection.to(0).open(metrics::no_step);
+      while (!channel.is_open()) co_await channel.open(metrics::no_step);
       ticket = co_await arrivals->next(owner_.loop(), ledger);
     } else {
       ticket.counted = owner_.context().past_warmup();
@@ -36,9 +45,9 @@ task<> request_loop::run_user(client::connection& connection, std::uint64_t /*id
     if (count == 0) break;
     if (arrivals != nullptr) count = 1 + arrivals->take_more(ticket, count - 1);
     tracker.open(ticket, batch, count);
-    co_await connection.to(batch.route).exchange(tracker);
+    co_await channel.exchange(tracker);
     tracker.close();
-    if (tracker.failure()) on_failure(batch);
+    if (tracker.failure()) on_failure(batch, tracker.failure());
   }
 }
 

@@ -4,6 +4,8 @@
 
 namespace cowrk::engine {
 
+class dispatcher;
+
 /// A thread whose users send one batch after another. Derived classes say what the batches are.
 class request_loop : public thread_load {
  public:
@@ -18,7 +20,7 @@ class request_loop : public thread_load {
   /// The pause before each batch, if `has_delay_` is set.
   virtual duration delay() { return {}; }
   /// Something went wrong with one of the batch's requests. It has been counted.
-  virtual void on_failure(const wire::request_batch& /*batch*/) {}
+  virtual void on_failure(const wire::request_batch& /*batch*/, error /*cause*/) {}
   /// Where one user's responses go. With null, they are only counted.
   virtual std::unique_ptr<client::response_sinks> make_sinks() { return nullptr; }
 
@@ -32,6 +34,13 @@ class request_loop : public thread_load {
 
   worker& owner_;
   bool has_delay_ = false;
+
+ private:
+  task<> run_on_one_origin(client::channel& channel);
+  task<> run_on_several_origins(client::connection& connection);
+
+  /// Coroutines own it, so that it ends with the thread's executor.
+  std::weak_ptr<dispatcher> dispatcher_;
 };
 
 }  // namespace cowrk::engine

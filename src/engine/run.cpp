@@ -7,6 +7,7 @@
 #include "core/descriptor.hpp"
 #include "core/errors.hpp"
 #include "engine/worker.hpp"
+#include "metrics/run_end.hpp"
 
 namespace cowrk::engine {
 namespace {
@@ -44,10 +45,19 @@ class interval_builder {
     } else {
       current_.merge(latest);
     }
-    if (slices_ == slices_wanted_) flush();
+    if (slices_ == slices_wanted_ && !latest.is_last) flush();
     observer_.on_slice(latest);
   }
 
+  /// The last interval also holds the waits that the end of the run put into the latency.
+  void finish(const metrics::histogram& long_waits) {
+    current_.latency.merge(long_waits);
+    flush();
+  }
+
+  metrics::timeline take() { return std::move(timeline_); }
+
+ private:
   void flush() {
     if (std::exchange(slices_, 0) == 0 || current_.end_s <= current_.start_s) return;
     const metrics::interval ended{current_.end_s,      current_.end_s - current_.start_s,
@@ -57,9 +67,6 @@ class interval_builder {
     observer_.on_interval(ended);
   }
 
-  metrics::timeline take() { return std::move(timeline_); }
-
- private:
   std::int64_t slices_wanted_;
   run_observer& observer_;
   metrics::timeline timeline_;
@@ -77,10 +84,9 @@ void guarded(coordinator& coordination, Action action) {
   }
 }
 
-void follow(const plan& what, coordinator& coordination, run_observer& observer,
+void follow(coordinator& coordination, run_observer& observer, interval_builder& intervals,
             metrics::run_result& result) {
   const stopwatch since_start;
-  interval_builder intervals(what, observer);
   for (bool running = true; running;) {
     std::vector<slice> slices;
     running = coordination.collect(100ms, slices);
@@ -92,8 +98,6 @@ void follow(const plan& what, coordinator& coordination, run_observer& observer,
       coordination.stop();
     });
   }
-  guarded(coordination, [&] { intervals.flush(); });
-  result.intervals = intervals.take();
 }
 
 void describe(const plan& what, metrics::run_result& result) {
@@ -150,9 +154,17 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   run_outcome outcome;
   describe(what, outcome.result);
   coordination.start();
-  follow(what, coordination, observer, outcome.result);
+  interval_builder intervals(what, observer);
+  follow(coordination, observer, intervals, outcome.result);
   threads.clear();
 
+  std::vector<metrics::recorder*> recorders;
+  recorders.reserve(workers.size());
+  for (worker& each : workers) recorders.push_back(&each.ledger().counted());
+  const metrics::run_end end = metrics::judge_run_end(recorders);
+  guarded(coordination, [&] { intervals.finish(end.long_waits); });
+  outcome.result.intervals = intervals.take();
+  outcome.result.outage_s = to_seconds(end.outage);
   for (worker& each : workers) outcome.result.merge(each.take_result());
   if (what.wrk_correction) apply_wrk_correction(outcome.result);
   outcome.failure = coordination.failure();

@@ -18,7 +18,7 @@ void sampler::finish(time_point end, time_point planned_end) {
   if (end - sampled_at_ > (figures_.totals.thread_rate.count() > 0 ? sample_period / 2 : duration::zero()))
     sample_rate(end);
   while (slice_end() < std::min(end, planned_end)) publish_slice(slice_end());
-  publish_slice(end);
+  publish_slice(end, true);
 }
 
 void sampler::sample_rate(time_point now) {
@@ -35,9 +35,11 @@ time_point sampler::slice_end() const {
          plan_.interval / per_interval * (nth % per_interval);
 }
 
-void sampler::publish_slice(time_point end) {
+void sampler::publish_slice(time_point end, bool is_last) {
   const double end_s = to_seconds(end - counting_from_);
-  receiver_.publish(worker_, figures_.cut_slice(std::exchange(sliced_until_s_, end_s), end_s));
+  metrics::slice cut = figures_.cut_slice(std::exchange(sliced_until_s_, end_s), end_s);
+  cut.is_last = is_last;
+  receiver_.publish(worker_, std::move(cut));
   ++slices_cut_;
 }
 

@@ -27,7 +27,7 @@ class sampler {
  private:
   void sample_rate(time_point now);
   [[nodiscard]] time_point slice_end() const;
-  void publish_slice(time_point end);
+  void publish_slice(time_point end, bool is_last = false);
 
   const plan& plan_;
   metrics::recorder& figures_;

@@ -16,9 +16,11 @@ class stall_watch {
   [[nodiscard]] duration limit() const noexcept { return limit_; }
   void start(time_point counting_from) noexcept { progress_at_ = counting_from; }
 
-  /// Call it several times a second. `is_waiting` is whether some request is open or overdue.
-  bool has_stalled(time_point now, const metrics::run_result& so_far, bool is_waiting) {
-    const std::uint64_t progress = so_far.requests.responses + so_far.requests.failed;
+  /// Call it several times a second. `transfers` grows as bytes move, and `is_waiting` is whether some
+  /// request is open or overdue.
+  bool has_stalled(time_point now, const metrics::run_result& so_far, std::uint64_t transfers,
+                   bool is_waiting) {
+    const std::uint64_t progress = so_far.requests.responses + so_far.requests.failed + transfers;
     const std::uint64_t attempts = so_far.iterations + so_far.errors.connect;
     const bool progressed = std::exchange(progress_, progress) != progress;
     if (progressed) attempts_at_progress_ = attempts;

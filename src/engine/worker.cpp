@@ -136,7 +136,7 @@ bool worker::has_stalled(time_point now) {
   metrics::run_result& totals = ledger_.counted().totals;
   const bool is_waiting =
       ledger_.open_batches() > 0 || (pacer_ && ledger_.quota() > 0 && pacer_->next_due() < now);
-  if (!stalls_.has_stalled(now, totals, is_waiting)) return false;
+  if (!stalls_.has_stalled(now, totals, ledger_.progress(), is_waiting)) return false;
   totals.warnings.push_back(
       fmt::format("gave up before all {} requests were answered: nothing came for {:g}s; set -d or --timeout "
                   "to wait longer",

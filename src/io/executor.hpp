@@ -129,8 +129,8 @@ class executor {
   virtual result<socket_state*> open_socket(int family, address_view local) = 0;
   /// Takes over a non-blocking socket.
   socket_state& adopt(int fd);
-  /// Answers a question, or does something and returns false. `bytes` are for `send_now`.
-  virtual bool control(socket_state& socket, socket_call call, std::string_view bytes) = 0;
+  /// Answers a question, or does something and returns zero. `bytes` are for `send_now`.
+  virtual std::size_t control(socket_state& socket, socket_call call, std::string_view bytes) = 0;
   /// Ends the socket's pending operations with `cancelled`.
   void cancel(socket_state& socket);
   /// Cancels, then gives up the socket. The descriptor is closed unless the caller keeps it to close.
@@ -157,6 +157,8 @@ class executor {
   /// Returns once the kernel no longer refers to any operation.
   virtual void drain() {}
 
+  /// `dispatch` calls this between waiting and resuming.
+  void note_wake_up() { now_ = now(); }
   void resume(std::coroutine_handle<> handle) {
     inline_streak_ = 0;
     handle.resume();

@@ -40,22 +40,25 @@ result<socket_state*> kernel_executor::open_socket(int family, address_view loca
   return &adopt(socket.release());
 }
 
-bool kernel_executor::control(socket_state& socket, socket_call call, std::string_view bytes) {
+std::size_t kernel_executor::control(socket_state& socket, socket_call call, std::string_view bytes) {
   int unacknowledged = 0;
   switch (call) {
-    case socket_call::has_hung_up: return socket.hung_up || (!watches(socket) && poll_for(socket, POLLRDHUP));
+    case socket_call::has_hung_up:
+      return socket.hung_up || (!watches(socket) && poll_for(socket, POLLRDHUP)) ? 1 : 0;
     case socket_call::has_input:
-      if (socket.queued > 0) return true;
-      if (socket.armed || (watches(socket) && !socket.readable)) return false;
-      return socket.readable = poll_for(socket, POLLIN);
-    case socket_call::has_unacknowledged_bytes:
-      return ioctl(socket.fd, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > 0;
+      if (socket.queued > 0) return 1;
+      if (socket.armed || (watches(socket) && !socket.readable)) return 0;
+      socket.readable = poll_for(socket, POLLIN);
+      return socket.readable ? 1 : 0;
+    case socket_call::was_reset: return poll_for(socket, POLLHUP) ? 1 : 0;
+    case socket_call::count_unacknowledged_bytes:
+      return ioctl(socket.fd, SIOCOUTQ, &unacknowledged) == 0 ? static_cast<std::size_t>(unacknowledged) : 0;
     case socket_call::send_now:
       ::send(socket.fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
       break;
     case socket_call::end_output: ::shutdown(socket.fd, SHUT_WR);
   }
-  return false;
+  return 0;
 }
 
 bool kernel_executor::poll_for(const socket_state& socket, short event) {

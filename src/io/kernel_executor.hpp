@@ -15,7 +15,7 @@ class kernel_executor : public executor {
   [[nodiscard]] time_point now() const final { return clock::now(); }
   [[nodiscard]] thread_usage usage() const final { return thread_usage::now(); }
   result<socket_state*> open_socket(int family, address_view local) final;
-  bool control(socket_state& socket, socket_call call, std::string_view bytes) final;
+  std::size_t control(socket_state& socket, socket_call call, std::string_view bytes) final;
 
  protected:
   explicit kernel_executor(const executor_options& options);

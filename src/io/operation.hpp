@@ -73,7 +73,8 @@ struct address_view {
 enum class socket_call : std::uint8_t {
   has_hung_up,
   has_input,
-  has_unacknowledged_bytes,
+  was_reset,
+  count_unacknowledged_bytes,
   send_now,
   end_output
 };

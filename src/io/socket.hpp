@@ -174,13 +174,14 @@ class socket {
   }
   /// What the executor has already seen; it costs nothing.
   [[nodiscard]] bool seen_hung_up() const noexcept { return state_->hung_up; }
-  /// Whether the peer has closed its side. It may cost a system call, as may the next two.
+  /// Whether the peer has closed its side. It may cost a system call, as may the next three.
   [[nodiscard]] bool hung_up() const { return control(socket_call::has_hung_up); }
   /// Whether a read would finish at once.
   [[nodiscard]] bool has_input() const { return control(socket_call::has_input); }
-  /// Whether the peer has yet to acknowledge bytes that were sent.
-  [[nodiscard]] bool has_unacknowledged_bytes() const {
-    return control(socket_call::has_unacknowledged_bytes);
+  [[nodiscard]] bool was_reset() const { return control(socket_call::was_reset); }
+  /// How many of the bytes that were sent the peer has yet to acknowledge.
+  [[nodiscard]] std::size_t unacknowledged_bytes() const {
+    return loop_->control(*state_, socket_call::count_unacknowledged_bytes, {});
   }
   /// Sends what fits without waiting, and drops the rest.
   void send_now(std::string_view bytes) { loop_->control(*state_, socket_call::send_now, bytes); }
@@ -188,7 +189,7 @@ class socket {
   void end_output() { loop_->control(*state_, socket_call::end_output, {}); }
 
  private:
-  [[nodiscard]] bool control(socket_call call) const { return loop_->control(*state_, call, {}); }
+  [[nodiscard]] bool control(socket_call call) const { return loop_->control(*state_, call, {}) != 0; }
 
   executor* loop_ = nullptr;
   socket_state* state_ = nullptr;

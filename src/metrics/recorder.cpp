@@ -9,6 +9,7 @@ void slice::merge(const slice& other) {
   errors += other.errors;
   bytes_read += other.bytes_read;
   latency.merge(other.latency);
+  is_last = is_last && other.is_last;
 }
 
 namespace {
@@ -30,6 +31,29 @@ void recorder::count_error(step_index step, error_kind kind, error cause, std::u
 
 void recorder::attribute_error(step_index step, error_kind kind, error cause) {
   if (step != no_step) add_error(tally_of(step), kind, cause, 1);
+}
+
+void recorder::unanswered_latency(step_index step, duration waited, std::uint64_t weight) {
+  latency(step, waited, weight);
+  unanswered_.record(to_microseconds(waited), weight);
+}
+
+void recorder::add_answered_to(histogram& into) const {
+  const std::vector<histogram::bucket> unanswered = unanswered_.buckets();
+  auto next = unanswered.begin();
+  for (const histogram::bucket& entry : totals.latency.buckets()) {
+    const std::uint64_t left_out = next != unanswered.end() && next->index == entry.index ? next++->count : 0;
+    if (entry.count > left_out) into.record(histogram::highest_in(entry.index), entry.count - left_out);
+  }
+}
+
+void recorder::enter_long_waits(std::uint64_t usual_us, histogram& entered) {
+  for (const wait& each : waits_) {
+    if (each.microseconds <= usual_us) continue;
+    count(each.step, [&](tally& to) { to.latency.record(each.microseconds, each.weight); });
+    entered.record(each.microseconds, each.weight);
+    totals.long_waits += each.weight;
+  }
 }
 
 slice recorder::cut_slice(double start_s, double end_s) {

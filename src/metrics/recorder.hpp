@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/clock.hpp"
+#include "metrics/outages.hpp"
 #include "metrics/run_result.hpp"
 
 namespace cowrk::metrics {
@@ -23,6 +24,8 @@ struct slice {
   std::uint64_t errors = 0;
   std::uint64_t bytes_read = 0;
   histogram latency;
+  /// No thread that has a part in it will hand in another.
+  bool is_last = true;
 
   void merge(const slice& other);
 };
@@ -32,6 +35,7 @@ class recorder {
  public:
   /// Simple counters are added to in place. The rest goes through the functions below.
   run_result totals;
+  outage_log outages;
 
   /// Applies `change` to the run's tally, and to the step's if there is one.
   template <class Change>
@@ -55,12 +59,24 @@ class recorder {
     if (step != no_step) tally_of(step).latency.record(to_microseconds(span), weight);
   }
 
+  /// The time that a request had waited when it timed out for good.
+  void unanswered_latency(step_index step, duration waited, std::uint64_t weight = 1);
+  /// A request that is open at the end, and has not timed out. Whether it enters the latency is decided
+  /// later.
+  void note_wait(step_index step, duration waited, std::uint64_t weight = 1) {
+    waits_.push_back({step, to_microseconds(waited), weight});
+  }
+
   void count_error(step_index step, error_kind kind, error cause, std::uint64_t weight = 1);
   /// For an error that the run's tally has already, but that was counted before its step was known.
   void attribute_error(step_index step, error_kind kind, error cause);
 
   /// What has happened since the last call.
   slice cut_slice(double start_s, double end_s);
+  /// After the last slice: adds the latencies of the responses alone to `into`.
+  void add_answered_to(histogram& into) const;
+  /// Puts the waits that are longer than `usual_us` into the latency, and into `entered`.
+  void enter_long_waits(std::uint64_t usual_us, histogram& entered);
   /// Call after the last slice. Steps come in the order of their indexes, without names.
   run_result take_result();
 
@@ -71,9 +87,17 @@ class recorder {
     return totals.steps[step];
   }
 
+  struct wait {
+    step_index step;
+    std::uint64_t microseconds;
+    std::uint64_t weight;
+  };
+
   histogram slice_latency_;
   std::array<std::uint64_t, 1000> statuses_{};
   slice already_cut_;
+  histogram unanswered_;
+  std::vector<wait> waits_;
 };
 
 }  // namespace cowrk::metrics

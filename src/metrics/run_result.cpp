@@ -40,10 +40,13 @@ void error_counts::merge(const error_counts& other) {
 }
 
 std::optional<double> tally::error_share() const {
-  const std::uint64_t attempts = requests.sent + requests.unsent + errors.connect;
+  const std::uint64_t unreached = std::min(requests.unreached, requests.unsent);
+  const std::uint64_t unconnected = std::max(errors.connect, unreached);
+  const std::uint64_t attempts = requests.sent + requests.unsent - unreached + unconnected;
   if (attempts == 0) return std::nullopt;
   // One request can both time out and fail.
-  return std::min(1.0, static_cast<double>(errors.total()) / static_cast<double>(attempts));
+  return std::min(1.0, static_cast<double>(errors.total() - errors.connect + unconnected) /
+                           static_cast<double>(attempts));
 }
 
 void tally::merge(const tally& other) {

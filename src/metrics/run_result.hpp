@@ -19,6 +19,8 @@ struct request_counts {
   std::uint64_t unfinished = 0;
   std::uint64_t unsent = 0;
   std::uint64_t resent = 0;
+  /// Those of `unsent` that were given up because their origin could not be reached.
+  std::uint64_t unreached = 0;
 
   void merge(const request_counts& other);
 };
@@ -43,6 +45,7 @@ struct tally {
   histogram latency;
 
   /// Errors as a share of the attempts: requests sent, requests never sent, and failed connects.
+  /// A request that was given up for a failed connect is one attempt with it, and an error.
   [[nodiscard]] std::optional<double> error_share() const;
   void merge(const tally& other);
 };
@@ -174,6 +177,12 @@ struct run_result : tally {
   std::uint64_t bytes_written = 0;
   std::uint64_t full_handshakes = 0;
   std::uint64_t resumed_handshakes = 0;
+  /// Bodies that ended with a TLS connection which the server did not close in order.
+  std::uint64_t bodies_without_close_notify = 0;
+  /// Requests that were still waiting at the end, and that are in the latency with that time.
+  std::uint64_t long_waits = 0;
+  /// How long the server was out.
+  double outage_s = 0;
 
   /// With pacing: from the send, not from the due time.
   histogram uncorrected_latency;
@@ -203,6 +212,9 @@ struct run_result : tally {
     return duration_s > 0 ? static_cast<double>(count) / duration_s : 0;
   }
   [[nodiscard]] double rate() const { return per_second(requests.responses); }
+  [[nodiscard]] double outage_share() const {
+    return duration_s > 0 ? std::min(outage_s / duration_s, 1.0) : 0;
+  }
   /// The worst of the workers, figure by figure.
   [[nodiscard]] generator_health generator() const;
 

@@ -32,6 +32,10 @@ constexpr std::array table{
     metric{"lag_us", &run_result::lag},
     metric{"connection_wait_us", &run_result::connection_wait},
     metric{"thread_rate", &run_result::thread_rate},
+    metric{"requests.unreached", &request_counts::unreached},
+    metric{"tls.bodies_without_close_notify", &run_result::bodies_without_close_notify},
+    metric{"long_waits", &run_result::long_waits},
+    metric{"outage_s", &run_result::outage_s, metric::maximum},
 };
 
 }  // namespace

@@ -150,7 +150,8 @@ struct h2_session::callbacks {
   }
 
   static int on_data(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
-                     const std::uint8_t* data, std::size_t size, void* /*context*/) {
+                     const std::uint8_t* data, std::size_t size, void* context) {
+    ++self(context).progress_;
     h2_stream* stream = stream_of(session, id);
     if (stream == nullptr || !stream->delivers_body || stream->problem) return 0;
     stream->problem = stream->sink->on_data(as_text(data, size));
@@ -170,6 +171,7 @@ struct h2_session::callbacks {
     } else if (type == NGHTTP2_DATA || type == NGHTTP2_HEADERS) {
       h2_stream* stream = stream_of(session, frame->hd.stream_id);
       if (stream == nullptr || stream->problem) return 0;
+      ++owner.progress_;
       if (!stream->has_head && stream->status / 100 != 1) {
         stream->has_head = true;
         stream->delivers_body = stream->sink != nullptr && stream->sink->on_head(stream->status, owner.head_);
@@ -221,7 +223,8 @@ struct h2_session::callbacks {
   }
 
   static ssize_t read_body(nghttp2_session* session, std::int32_t id, std::uint8_t* into, std::size_t room,
-                           std::uint32_t* flags, nghttp2_data_source* /*source*/, void* /*context*/) {
+                           std::uint32_t* flags, nghttp2_data_source* /*source*/, void* context) {
+    ++self(context).progress_;
     h2_stream* stream = stream_of(session, id);
     if (stream == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     std::size_t size = 0;
@@ -274,6 +277,7 @@ void h2_session::submit(h2_stream& stream, const request_batch& batch, const req
     stream.unsent_piece = *stream.decoded_body;
   }
   stream.status = 0;
+  stream.idempotent = what.idempotent;
   stream.answered = stream.refused = stream.has_head = stream.delivers_body = false;
   stream.problem = {};
   streams_.push_back(stream);
@@ -295,9 +299,9 @@ void h2_session::close(h2_stream& stream) {
   listener_.on_closed(stream);
 }
 
-void h2_session::cancel(h2_stream& stream) {
+void h2_session::cancel(h2_stream& stream, bool resets) {
   nghttp2_session_set_stream_user_data(session_, stream.id, nullptr);
-  nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, stream.id, NGHTTP2_CANCEL);
+  if (resets) nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, stream.id, NGHTTP2_CANCEL);
   stream.unlink();
   --open_streams_;
 }
@@ -327,12 +331,12 @@ error h2_session::produce(std::string& output) {
 
 bool h2_session::has_output() const { return nghttp2_session_want_write(session_) != 0; }
 
-void h2_session::fail_all(error cause) {
+void h2_session::fail_all(error cause, bool ended_first) {
   accepts_streams_ = false;
   while (streams_.linked()) {
     auto& stream = *static_cast<h2_stream*>(streams_.next());
     nghttp2_session_set_stream_user_data(session_, stream.id, nullptr);
-    stream.refused = stream.id > last_sent_id_;
+    stream.refused = !has_sent(stream) || (ended_first && stream.idempotent);
     if (!stream.problem) stream.problem = connection_problem_ ? connection_problem_ : cause;
     close(stream);
   }

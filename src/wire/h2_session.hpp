@@ -26,6 +26,7 @@ struct h2_stream : list_link {
 
   // The session's own.
   std::int32_t id = 0;
+  bool idempotent = true;
   bool has_head = false;
   bool delivers_body = false;
   std::string_view unsent_piece;
@@ -55,8 +56,12 @@ class h2_session {
 
   /// `batch` must stay as it is while the stream is open.
   void submit(h2_stream& stream, const request_batch& batch, const request& what);
-  /// Resets the stream and forgets it, without telling the listener.
-  void cancel(h2_stream& stream);
+  /// Forgets the stream, without telling the listener. With `resets`, the server is told.
+  void cancel(h2_stream& stream, bool resets = true);
+  /// Whether its request has been put into the output.
+  [[nodiscard]] bool has_sent(const h2_stream& stream) const noexcept { return stream.id <= last_sent_id_; }
+  /// Grows as heads and bodies move in either direction, but not with pings or settings.
+  [[nodiscard]] std::uint64_t progress() const noexcept { return progress_; }
   /// Tells the server that no more requests will come.
   void say_goodbye();
 
@@ -65,8 +70,9 @@ class h2_session {
   /// Appends the frames that are ready, up to a bounded amount. An error ends the connection.
   error produce(std::string& output);
   [[nodiscard]] bool has_output() const;
-  /// Closes the streams that are left when the connection has ended.
-  void fail_all(error cause);
+  /// Closes the streams that are left when the connection has ended. If it `ended_first`, before their
+  /// requests arrived, the idempotent ones count as refused.
+  void fail_all(error cause, bool ended_first = false);
 
   /// Whether the server's settings have come.
   [[nodiscard]] bool established() const noexcept { return established_; }
@@ -88,6 +94,7 @@ class h2_session {
   list_link streams_;
   std::size_t open_streams_ = 0;
   std::size_t stream_limit_ = 0;
+  std::uint64_t progress_ = 0;
   /// The highest stream whose request has been put into the output.
   std::int32_t last_sent_id_ = 0;
   bool secure_;

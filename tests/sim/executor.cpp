@@ -28,12 +28,13 @@ result<io::socket_state*> executor::open_socket(int /*family*/, io::address_view
   return added.socket;
 }
 
-bool executor::control(io::socket_state& socket, io::socket_call call, std::string_view /*bytes*/) {
+std::size_t executor::control(io::socket_state& socket, io::socket_call call, std::string_view /*bytes*/) {
   const link& connection = link_of(socket);
   switch (call) {
-    case io::socket_call::has_hung_up: return connection.has_hung_up();
-    case io::socket_call::has_input: return connection.has_input();
-    case io::socket_call::has_unacknowledged_bytes: return connection.unacknowledged() > 0;
+    case io::socket_call::has_hung_up: return connection.has_hung_up() ? 1 : 0;
+    case io::socket_call::has_input: return connection.has_input() ? 1 : 0;
+    case io::socket_call::was_reset: return connection.was_reset() ? 1 : 0;
+    case io::socket_call::count_unacknowledged_bytes: return connection.unacknowledged();
     default: fail("the simulator has no TLS and no servers' calls");
   }
 }
@@ -90,6 +91,7 @@ bool executor::dispatch(time_point until) {
   const time_point before = now();
   // The network moves only when the client has nothing left to do at this instant.
   const bool stepped = completions_.empty() && until != time_point{} && net.step(until);
+  note_wake_up();
   iterations_without_time_ = now() == before ? iterations_without_time_ + 1 : 0;
   if (iterations_without_time_ > 1'000'000) fail("the client spins without ever waiting");
   const bool any = !completions_.empty();

@@ -19,7 +19,7 @@ class executor final : public io::executor {
   [[nodiscard]] time_point now() const override { return net.now(); }
   [[nodiscard]] thread_usage usage() const override { return {}; }
   result<io::socket_state*> open_socket(int family, io::address_view local) override;
-  bool control(io::socket_state& socket, io::socket_call call, std::string_view bytes) override;
+  std::size_t control(io::socket_state& socket, io::socket_call call, std::string_view bytes) override;
 
   network net;
 

@@ -46,6 +46,9 @@ struct connection_state {
   std::uint64_t written_before = 0;
   bool was_idle = false;
   bool heard = false;
+  std::uint64_t last_write = 0;
+  /// Requests that a close overtook. Only a reset can show that they were not read.
+  std::vector<std::uint64_t> in_doubt;
 };
 
 struct origin_state {
@@ -57,6 +60,7 @@ struct origin_state {
   int connecting = 0;
   time_point last_hindered;
   time_point last_failed_connect;
+  time_point last_answer;
 };
 
 class replayer {
@@ -111,7 +115,7 @@ class replayer {
     if (next.what == event_kind::taken) {
       take(next);
     } else if (next.what == event_kind::returned_failed) {
-      give_up(requests_.at(next.request));
+      give_up(requests_.at(next.request), next.value == 1);
     } else {
       apply_to_connection(next);
     }
@@ -144,7 +148,7 @@ class replayer {
         plan_.http2 ? send(requests_.at(next.request), next.connection, next.value) : offer(next);
         break;
       case event_kind::bytes_written:
-        connection.written += next.value;
+        connection.written += connection.last_write = next.value;
         past_.bytes_written += next.value;
         break;
       case event_kind::bytes_read:
@@ -179,7 +183,7 @@ class replayer {
         if (connection.open.empty() && !connection.is_done && !plan_.http2)
           learn_that_reuse_works(origins_[connection.origin]);
         break;
-      case event_kind::closed: close(connection); break;
+      case event_kind::closed: close(connection, next.value); break;
       default: read_at_server(requests_.at(next.request));
     }
   }
@@ -230,7 +234,8 @@ class replayer {
     origin.last_hindered = std::max(origin.last_hindered, now_);
   }
 
-  /// An HTTP/1.1 client sends all of a batch that is left, as far as the connection may carry it.
+  /// An HTTP/1.1 client sends the next requests of a batch that are left in a row, as far as the connection
+  /// may carry it.
   void offer(const event& next) {
     connection_state& connection = connections_[next.connection];
     if (!connection.open.empty()) return;
@@ -238,9 +243,10 @@ class replayer {
     connection.heard = false;
     connection.written_before = connection.written;
     for (const std::uint64_t number : *requests_.at(next.request).batch) {
-      if (requests_.at(number).is_queued() &&
-          connection.served + connection.open.size() < plan_.requests_per_connection)
-        send(requests_.at(number), next.connection, 0);
+      const bool fits = requests_.at(number).is_queued() &&
+                        connection.served + connection.open.size() < plan_.requests_per_connection;
+      if (!fits && !connection.open.empty()) break;
+      if (fits) send(requests_.at(number), next.connection, 0);
     }
     require(!connection.open.empty() && connection.open.front() == next.request,
             "request {} was sent out of turn, or again", next.request);
@@ -252,6 +258,11 @@ class replayer {
             request.facts->number);
     check_wait(request);
     if (plan_.http2) check_turn(request);
+    if (connection_state& own = connections_[connection]; plan_.http2 && own.open.empty()) {
+      own.was_idle = true;
+      own.heard = false;
+      own.written_before = own.written - own.last_write;
+    }
     request.queued_at = never;
     request.connection = connection;
     request.stream = stream;
@@ -260,13 +271,17 @@ class replayer {
     connections_[connection].open.push_back(request.facts->number);
   }
 
-  void read_at_server(tracked& request) { ++request.times_read; }
+  void read_at_server(tracked& request) const {
+    require(++request.times_read == 1 || request.facts->idempotent,
+            "request {} is not idempotent, and was read twice", request.facts->number);
+  }
 
   void end(std::uint64_t number, fate outcome) {
     tracked& request = requests_.at(number);
     std::erase(connections_[request.connection].open, number);
     request.facts->outcome = outcome;
     request.facts->ended_at = now_;
+    request.facts->ended_as = ++ended_;
     // The rest of its batch could not be sent until now.
     for (const std::uint64_t other : *request.batch) {
       if (requests_.at(other).is_queued()) requests_.at(other).queued_at = now_;
@@ -282,11 +297,16 @@ class replayer {
   void answer(connection_state& connection, const event& next) {
     requests_.at(next.request).facts->status = static_cast<unsigned>(next.value);
     end(next.request, fate::answered);
+    origins_[connection.origin].last_answer = now_;
     if (plan_.http2) return;
     if (++connection.served > 1) learn_that_reuse_works(origins_[connection.origin]);
     if (next.what != event_kind::last_answer_read) return;
     connection.is_done = true;
-    for (const std::uint64_t number : std::vector(connection.open)) requeue(number);
+    for (const std::uint64_t number : std::vector(connection.open)) requeue_if_idempotent(number);
+  }
+
+  void requeue_if_idempotent(std::uint64_t number) {
+    requests_.at(number).facts->idempotent ? requeue(number) : end(number, fate::read_error);
   }
 
   void learn_that_reuse_works(origin_state& origin) {
@@ -305,32 +325,44 @@ class replayer {
         origin.excused = 0;
       return;
     }
-    const bool unheard = !plan_.http2 && connection.was_idle && !connection.heard;
+    const bool unheard = connection.was_idle && !connection.heard;
     const bool closed_first =
-        unheard && (wrote_nothing || (next.what == event_kind::end_read && next.value < connection.written));
+        unheard &&
+        (wrote_nothing || (next.what == event_kind::end_read && next.value <= connection.written_before));
     const bool may_close_after_each =
-        unheard && !closed_first && connection.served == 1 && origin.reused != origin_state::reuse::works &&
+        !plan_.http2 && unheard && !closed_first && connection.served == 1 &&
+        origin.reused != origin_state::reuse::works &&
         now_ - requests_.at(connection.open.front()).facts->sends.back() <= closing_grace;
-    if (may_close_after_each) {
-      origin.reused = origin_state::reuse::suspected;
-      ++origin.excused;
+    if (may_close_after_each) origin.reused = origin_state::reuse::suspected;
+    const auto is_idempotent = [&](std::uint64_t number) { return requests_.at(number).facts->idempotent; };
+    if (closed_first && !plan_.http2 && !wrote_nothing &&
+        !std::all_of(connection.open.begin(), connection.open.end(), is_idempotent)) {
+      connection.in_doubt = std::exchange(connection.open, {});
+      return;
     }
     for (const std::uint64_t number : std::vector(connection.open)) {
-      if (closed_first || may_close_after_each) {
+      origin.excused += may_close_after_each && is_idempotent(number) ? 1 : 0;
+      if (closed_first && wrote_nothing) {
         requeue(number);
+      } else if (closed_first || may_close_after_each) {
+        requeue_if_idempotent(number);
       } else {
         end(number, next.what == event_kind::write_failed ? fate::write_error : fate::read_error);
       }
     }
   }
 
-  void close(connection_state& connection) {
+  void close(connection_state& connection, std::uint64_t acknowledged_before_reset) {
     origin_state& origin = origins_[connection.origin];
     if (!connection.established) {
       --origin.connecting;
       origin.last_hindered = now_ + longest_backoff;
       origin.last_failed_connect = now_;
       past_.failed_connects.push_back({connection.started_at, now_});
+    }
+    for (const std::uint64_t number : connection.in_doubt) {
+      acknowledged_before_reset <= connection.written_before ? requeue(number)
+                                                             : requeue_if_idempotent(number);
     }
     require(connection.open.empty(), "a connection was closed with requests out on it");
   }
@@ -352,17 +384,37 @@ class replayer {
     }
   }
 
-  void give_up(const tracked& first) {
+  void give_up(const tracked& first, bool by_timeout) {
     for (const std::uint64_t number : *first.batch) {
       tracked& request = requests_.at(number);
       if (!request.is_queued()) continue;
-      const bool may_give_up = trial_.by_scenario || origins_.size() > 1;
-      require(may_give_up &&
-                  origins_[request.facts->origin].last_failed_connect + longest_backoff >= request.queued_at,
-              "request {} was given up, although its server could be reached", number);
-      request.facts->outcome = request.facts->sends.empty() ? fate::given_up : fate::read_error;
+      const bool was_sent = !request.facts->sends.empty();
+      if (by_timeout) {
+        require(plan_.http2 && now_ - request.queued_at >= plan_.timeout,
+                "request {} timed out without waiting for a stream", number);
+        request.facts->outcome = was_sent ? fate::aborted : fate::starved;
+      } else {
+        require(may_give_up(request), "request {} was given up, although its server could be reached",
+                number);
+        request.facts->outcome = was_sent ? fate::read_error : fate::given_up;
+      }
       request.facts->ended_at = now_;
+      request.facts->ended_as = ++ended_;
     }
+  }
+
+  [[nodiscard]] bool may_give_up(const tracked& request) const {
+    const origin_state& origin = origins_[request.facts->origin];
+    if (trial_.by_scenario) return origin.last_failed_connect + longest_backoff >= request.queued_at;
+    // The wait for a closing server can hold back the news of the latest answer.
+    const bool is_silent = now_ - origin.last_answer >= plan_.timeout - closing_grace;
+    const bool was_refused =
+        origin.last_failed_connect + longest_backoff + closing_grace >= origin.last_answer;
+    const auto has_starved = [&](const request_history& other) {
+      return other.outcome == fate::starved && other.ended_at >= origin.last_answer;
+    };
+    return origins_.size() > 1 && (is_silent || was_refused || request.facts->in_warmup ||
+                                   std::any_of(past_.requests.begin(), past_.requests.end(), has_starved));
   }
 
   // No user starves.
@@ -382,6 +434,13 @@ class replayer {
     if (origin.connecting > 0 || limits_streams(request.facts->origin) ||
         std::any_of(request.batch->begin(), request.batch->end(), is_out))
       return;
+    // With several origins, it may wait for the connections of its own origin, and for no other's.
+    const auto is_ahead = [&](const request_history& other) {
+      return other.origin == request.facts->origin && other.number != request.facts->number &&
+             other.taken_at <= request.facts->taken_at &&
+             other.ended_at >= now_ - closing_grace - longest_backoff;
+    };
+    if (origins_.size() > 1 && std::any_of(past_.requests.begin(), past_.requests.end(), is_ahead)) return;
     duration allowed = origin.reused != origin_state::reuse::unknown ? closing_grace : duration::zero();
     if (plan_.http2) allowed = longest_wait_to_share_a_send;
     require(now_ - std::max(request.queued_at, origin.last_hindered) <= allowed,
@@ -427,7 +486,7 @@ class replayer {
     time_point last_progress = last;
     for (const request_history& each : past_.requests) {
       last = std::max(last, each.ended_at);
-      if (each.ended_at != never && each.outcome != fate::given_up && !each.in_warmup)
+      if (each.ended_at != never && !each.sends.empty() && !each.in_warmup)
         last_progress = std::max(last_progress, each.ended_at);
     }
     const bool has_stalled =
@@ -451,6 +510,7 @@ class replayer {
   bool has_adopted_ = false;
   std::size_t next_arrival_ = 0;
   std::size_t taken_ = 0;
+  std::size_t ended_ = 0;
   // The batch that is being taken.
   std::shared_ptr<std::vector<std::uint64_t>> batch_;
   std::uint64_t left_in_batch_ = 0;

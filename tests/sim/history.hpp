@@ -7,7 +7,7 @@
 // What became of each request, worked out from a journal by the rules of docs/results.md.
 namespace cowrk::sim {
 
-enum class fate : std::uint8_t { waiting, answered, read_error, write_error, aborted, given_up };
+enum class fate : std::uint8_t { waiting, answered, read_error, write_error, aborted, given_up, starved };
 
 struct request_history : request_facts {
   std::uint64_t number = 0;
@@ -22,6 +22,8 @@ struct request_history : request_facts {
   time_point first_byte_at = never;
   time_point ended_at = never;
   fate outcome = fate::waiting;
+  /// Tells apart requests that ended at one instant.
+  std::size_t ended_as = 0;
   unsigned status = 0;
 };
 

@@ -150,7 +150,7 @@ class http2_peer final : public peer {
   void watch_idleness() {
     server_.watch_idleness([this, before = last_stream_] { return open_.empty() && last_stream_ == before; },
                            [this] {
-                             leave();
+                             if (net_.chance(0.7)) leave();
                              client_.close();
                            });
   }

@@ -11,7 +11,8 @@ enum class event_kind : std::uint8_t {
   // In the workload.
   /// A user has been handed a request. `value` is the size of its batch for the first of one, or else zero.
   taken,
-  /// The batch that starts with this request has come back to the workload with a failure.
+  /// The batch that starts with this request has come back to the workload with a failure. `value` is 1 for a
+  /// timeout.
   returned_failed,
 
   // At the client's socket.
@@ -40,6 +41,8 @@ enum class event_kind : std::uint8_t {
   reset_read,
   write_failed,
   read_timed_out,
+  /// `value` is how many bytes the server had acknowledged if a reset has come, and otherwise the highest
+  /// number.
   closed,
 
   // At the server.

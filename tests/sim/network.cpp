@@ -111,7 +111,7 @@ int link::receive(char* into, std::size_t room) {
 
 void link::close_by_client() {
   socket = nullptr;
-  net.note(event_kind::closed, id);
+  net.note(event_kind::closed, id, 0, reset_arrived_ ? acknowledged_ : UINT64_MAX);
   to_server([this] { server_ = side::closed; });
 }
 

@@ -64,8 +64,9 @@ class watched_loop final : public engine::request_loop {
     return batch;
   }
 
-  void on_failure(const wire::request_batch& batch) override {
-    threads_network->note(event_kind::returned_failed, -1, number_of(batch, batch.requests.front()));
+  void on_failure(const wire::request_batch& batch, error cause) override {
+    threads_network->note(event_kind::returned_failed, -1, number_of(batch, batch.requests.front()),
+                          cause == errors::timeout ? 1 : 0);
   }
 
  private:
@@ -134,7 +135,8 @@ task<> visit(user& u, const trial& what) {
   if (posts) request.body(*what.plan.body);
   note_taken(number, 1, {static_cast<std::int64_t>(u.id()), 0, step, !posts});
   const http::response reply = co_await u.send(u.step(step), request);
-  if (reply.error()) threads_network->note(event_kind::returned_failed, -1, number);
+  if (reply.error())
+    threads_network->note(event_kind::returned_failed, -1, number, reply.error() == errors::timeout ? 1 : 0);
 }
 
 std::unique_ptr<engine::workload> make_workload(const trial& what, const engine::plan& plan) {

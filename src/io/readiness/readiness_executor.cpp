@@ -142,6 +142,7 @@ class readiness_executor final : public kernel_executor {
   bool dispatch(time_point until) override {
     ready_sockets_.clear();
     poller_->wait(sockets_, until, ready_sockets_);
+    note_wake_up();
     system_calls_ += std::exchange(poller_->system_calls, 0);
     // All flags are set before anything resumes, so an event cannot reach a socket that reuses a slot.
     for (std::span rest(ready_sockets_); !rest.empty() && !stopping();) {

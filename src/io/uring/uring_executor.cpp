@@ -216,6 +216,7 @@ class uring_executor final : public kernel_executor {
   bool dispatch(time_point until) override {
     const bool had_submissions = io_uring_sq_ready(ring_.get()) > 0;
     enter(until);
+    note_wake_up();
     unsigned handled = 0;
     for (const unsigned limit = batched_ ? batch_limit : 1; handled < limit && !stopping(); ++handled) {
       prefetch_ahead();

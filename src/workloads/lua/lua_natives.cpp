@@ -111,7 +111,7 @@ int thread_address(lua_State* lua) {
 int thread_set_address(lua_State* lua) {
   lua_run::thread& thread = thread_of(lua);
   thread.address = address_argument(lua, 2);
-  if (thread.worker != nullptr) thread.worker->routes()[0].addresses = {thread.address};
+  if (thread.worker != nullptr) thread.worker->routes()[0].move_to(thread.address);
   return 0;
 }
 

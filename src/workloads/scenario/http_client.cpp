@@ -43,7 +43,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   http::response reply;
   reply.error_ = prepare(step, request, to);
   if (reply.error_) {
-    co_await user_.backoff.after_failure(worker.context(), step, reply.error_);
+    co_await user_.backoff.after_failure(worker.context(), step, reply.error_, worker.loop().now());
     co_return reply;
   }
   reply_ = &reply;

@@ -172,6 +172,7 @@ task<result<stream>> user::connect(std::string url) {
   client::route& to = worker.routes()[url.empty() ? 0 : worker.routes().index_of(net::parse_url(url))];
   stream opened;
   opened.state_ = std::make_unique<detail::stream_state>(state_);
+  const time_point started = worker.loop().now();
   const error failure = co_await client::dial(worker.context(), to, opened.state_->socket);
   state_.has_waited = true;
   if (!failure) {
@@ -179,7 +180,7 @@ task<result<stream>> user::connect(std::string url) {
     co_return opened;
   }
   state_.trace("! ", failure.cause());
-  co_await state_.backoff.after_failure(worker.context(), metrics::no_step, failure);
+  co_await state_.backoff.after_failure(worker.context(), metrics::no_step, failure, started);
   co_return failure;
 }
 

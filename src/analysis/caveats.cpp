@@ -1,0 +1,36 @@
+#include "analysis/caveats.hpp"
+
+#include <fmt/core.h>
+
+#include "core/number_format.hpp"
+
+namespace cowrk::analysis {
+
+std::vector<std::string> caveats_of(const metrics::run_result& result) {
+  std::vector<std::string> warnings;
+  if (result.long_waits > 0) {
+    warnings.push_back(
+        fmt::format("{} of the requests had waited longer than 99% of the answered ones when the run ended; "
+                    "the latency holds those waits, and the true times are longer",
+                    result.long_waits));
+  }
+  if (result.outage_share() >= 0.01 && result.requests.responses > result.errors.status) {
+    warnings.push_back(fmt::format("no good response came for {:.2f}s, which is {} of the time",
+                                   result.outage_s, format_share(result.outage_share())));
+  }
+  if (result.requests.unreached > 0) {
+    warnings.push_back(
+        fmt::format("{} of the requests were not sent, because their origin could not be reached or had "
+                    "stopped answering",
+                    result.requests.unreached));
+  }
+  if (result.bodies_without_close_notify > 0) {
+    warnings.push_back(
+        fmt::format("{} of the bodies had no length and ended without TLS's close_notify, so they may have "
+                    "been cut short",
+                    result.bodies_without_close_notify));
+  }
+  return warnings;
+}
+
+}  // namespace cowrk::analysis

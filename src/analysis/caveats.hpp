@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "metrics/run_result.hpp"
+
+namespace cowrk::analysis {
+
+/// Warnings about what the counts and the latency hold, where that is not plain from them.
+std::vector<std::string> caveats_of(const metrics::run_result& result);
+
+}  // namespace cowrk::analysis

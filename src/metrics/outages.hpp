@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/clock.hpp"
+
+namespace cowrk::metrics {
+
+/// The stretches in which one thread got only failures. docs/results.md has the rule.
+class outage_log {
+ public:
+  static constexpr duration shortest = std::chrono::milliseconds(100);
+
+  void start(time_point counting_from) noexcept { last_good_ = counting_from; }
+
+  void note_good_response(time_point now) {
+    if (weight_ > 0) [[unlikely]]
+      end_stretch();
+    last_good_ = now;
+    is_used_ = true;
+  }
+  /// A request, or an attempt to connect, that began at `from` has ended badly.
+  void note_failure(time_point from, time_point now) { add(from, now, 2); }
+  /// One bad status alone is an answer, and no outage.
+  void note_bad_status(time_point from, time_point now) { add(from, now, 1); }
+  /// At the thread's end: a request that began at `from` is still open.
+  void note_open(time_point from) noexcept { oldest_open_ = std::min(oldest_open_, from); }
+  void stop(time_point end) noexcept { end_ = end; }
+
+  /// Silence at the end is an outage too, if it has lasted for more than `usual_silence`.
+  void finish(duration usual_silence);
+
+  /// How long some thread was out, and every other one was out too, or had ended.
+  static duration common_time(std::span<const outage_log* const> threads);
+
+ private:
+  struct stretch {
+    time_point from = never;
+    time_point until;
+  };
+
+  void add(time_point from, time_point now, unsigned weight);
+  void end_stretch();
+
+  time_point last_good_ = never;
+  unsigned weight_ = 0;
+  bool is_used_ = false;
+  stretch current_;
+  time_point oldest_open_ = never;
+  time_point end_;
+  std::vector<stretch> stretches_;
+};
+
+}  // namespace cowrk::metrics

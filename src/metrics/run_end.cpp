@@ -1,0 +1,27 @@
+#include "metrics/run_end.hpp"
+
+namespace cowrk::metrics {
+namespace {
+
+/// A thread's own last moment of work can make a wait this much longer.
+constexpr std::uint64_t margin_us = 1000;
+
+}  // namespace
+
+run_end judge_run_end(std::span<recorder* const> threads) {
+  histogram answered;
+  for (const recorder* thread : threads) thread->add_answered_to(answered);
+  const std::uint64_t usual_us = answered.percentile(99) + margin_us;
+
+  run_end judged;
+  std::vector<const outage_log*> logs;
+  for (recorder* thread : threads) {
+    if (answered.count() > 0) thread->enter_long_waits(usual_us, judged.long_waits);
+    thread->outages.finish(2 * std::chrono::microseconds(usual_us));
+    logs.push_back(&thread->outages);
+  }
+  judged.outage = outage_log::common_time(logs);
+  return judged;
+}
+
+}  // namespace cowrk::metrics
