@@ -118,6 +118,7 @@ void http2_connection::on_answered(wire::h2_stream& stream) {
   call.tracker->respond(call.index, call.status, call.first_byte, heard_at_);
   last_latency_ = heard_at_ - call.tracker->launched_at();
   answered_ = true;
+  route_.answered_at = heard_at_;
 }
 
 void http2_connection::on_closed(wire::h2_stream& stream) {

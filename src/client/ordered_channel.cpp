@@ -253,6 +253,7 @@ class ordered_channel final : public channel {
     current.next += count;
     current.closing = !reader_.head().keep_alive;
     served_ += count;
+    route_.answered_at = now;
     if (served_ > 1 && route_.reused_connections != route::reuse::works) learn_that_reuse_works();
     if (tracker.sinks != nullptr) tracker.sinks->at(0).on_end();
   }

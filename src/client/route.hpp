@@ -28,6 +28,8 @@ struct route {
   bool spoke_http2 = false;
   /// Bytes have followed a body that was dropped unread, so bodies are now copied, to see what those are.
   bool has_sent_surplus = false;
+  /// When the latest response came.
+  time_point answered_at;
   std::uint64_t connects = 0;
   /// A connection that was made in an earlier generation takes no more requests.
   std::uint32_t generation = 0;

@@ -13,6 +13,7 @@ constexpr error origin_is_out{"origin_is_out"};
 
 dispatcher::dispatcher(worker& owner, request_loop& source)
     : owner_(owner), source_(source), pools_(owner.routes().size()) {
+  for (std::size_t i = 0; i < pools_.size(); ++i) pools_[i].route = &owner.routes()[i];
   if (owner.pacer() != nullptr) owner.pacer()->records_connection_wait = false;
 }
 
@@ -58,8 +59,8 @@ dispatcher::job& dispatcher::new_job() {
 }
 
 bool dispatcher::is_out(const pool& origin) const {
-  return origin.has_failed ||
-         (origin.busy > 0 && owner_.loop().woke_at() - origin.heard_at >= owner_.plan().timeout);
+  return origin.has_failed() ||
+         (origin.busy > 0 && owner_.loop().woke_at() - origin.silent_since() >= owner_.plan().timeout);
 }
 
 bool dispatcher::are_all_out() const {
@@ -79,7 +80,7 @@ bool dispatcher::submit(pool& origin, job& added) {
 
 task<> dispatcher::await_job(const pool& origin, job& own) {
   for (bool has_ended = false; !has_ended && (!is_out(origin) || are_all_out());) {
-    const time_point out_at = origin.heard_at + owner_.plan().timeout;
+    const time_point out_at = origin.silent_since() + owner_.plan().timeout;
     has_ended = co_await own.ended.wait(
         owner_.loop(), is_out(origin) ? owner_.loop().now() + owner_.plan().timeout : out_at);
   }
@@ -87,7 +88,7 @@ task<> dispatcher::await_job(const pool& origin, job& own) {
 
 void dispatcher::start(pool& origin, job& next, bool has_queued) {
   const time_point now = owner_.loop().woke_at();
-  if (origin.busy++ == 0 && !origin.has_failed) origin.heard_at = now;
+  if (origin.busy++ == 0) origin.busy_since = now;
   if (next.ticket.due != never)
     owner_.ledger()
         .recorder(next.ticket.counted)
@@ -106,14 +107,9 @@ task<> dispatcher::carry_out(std::shared_ptr<dispatcher> /*self*/, pool& origin,
     owner_.abort(problem.what());
   }
   const time_point now = owner_.loop().woke_at();
-  if (current.tracker.was_given_up()) {
-    origin.has_failed = true;
-  } else if (current.tracker.failure() == errors::timeout) {
-    origin.has_failed = now - origin.heard_at >= owner_.plan().timeout;
-  } else {
-    origin.has_failed = false;
-    origin.heard_at = now;
-  }
+  const bool timed_out_in_silence =
+      current.tracker.failure() == errors::timeout && now - origin.silent_since() >= owner_.plan().timeout;
+  if (current.tracker.was_given_up() || timed_out_in_silence) origin.failed_at = now;
   --origin.busy;
   origin.idle.push_back(&channel);
   end(current);

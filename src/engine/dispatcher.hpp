@@ -34,10 +34,14 @@ class dispatcher : public std::enable_shared_from_this<dispatcher> {
     std::deque<client::channel*> idle;
     std::deque<job*> queue;
     std::size_t busy = 0;
-    /// When it last answered, or was given work after a rest.
-    time_point heard_at;
-    /// Its latest request could not connect, or timed out in silence.
-    bool has_failed = false;
+    const client::route* route = nullptr;
+    /// When it was given work after a rest.
+    time_point busy_since;
+    /// When a request last could not connect, or timed out in silence.
+    time_point failed_at;
+
+    [[nodiscard]] time_point silent_since() const { return std::max(busy_since, route->answered_at); }
+    [[nodiscard]] bool has_failed() const { return failed_at > route->answered_at; }
   };
 
   job& new_job();

@@ -123,4 +123,53 @@ TEST_CASE("an HTTP/2 channel's users take turns at a single stream") {
   CHECK(order == "abcabcabc");
 }
 
+TEST_CASE("a wait for a stream ends at the timeout, and a connection that allows none is replaced") {
+  http2_rig rig;
+  rig.on_stream([](sim::link& client, std::uint32_t stream) {
+    client.write((client.id == 0 ? h2::stream_limit_frame(0) : "") + ok(stream));
+  });
+  const metrics::run_result result = rig.run_users(1, 4);
+  CHECK(counts_of(result) == counts{3, 3, 0, 0, 1, 0});
+  CHECK(result.errors.causes == causes{{"timeout", 1}});
+  CHECK(result.latency.max() == 2'000'000);
+}
+
+TEST_CASE("a silent HTTP/2 connection gets no more streams, but its late response still counts") {
+  http2_rig rig;
+  rig.options.abort_on_timeout = GENERATE(false, true);
+  rig.on_stream([](sim::link& client, std::uint32_t stream) {
+    client.net.after(client.id == 0 ? 5s : 1s, [&client, stream] { client.write(ok(stream)); });
+  });
+  const metrics::run_result result = rig.run_users(1, 3);
+  CHECK(counts_of(result) ==
+        (rig.options.abort_on_timeout ? counts{3, 2, 1, 0, 0, 0} : counts{3, 3, 0, 0, 0, 0}));
+  CHECK(result.errors.causes == causes{{"timeout", 1}});
+  CHECK(rig.server->conversations.size() == 2);
+}
+
+TEST_CASE("an HTTP/2 connection that takes no bytes is closed, although its server talks") {
+  http2_rig rig;
+  rig.options.abort_on_timeout = true;
+  rig.loop.net.conditions.window = 100;
+  rig.on_stream([](sim::link& client, std::uint32_t /*stream*/) {
+    client.stop_reading();
+    for (int i = 1; i < 50; ++i)
+      client.net.after(i * 1s, [&client] { client.write(h2::stream_limit_frame(100)); });
+  });
+  rig.run_users(2, 10);
+  CHECK(rig.server->conversations.size() > 1);
+  CHECK(rig.server->conversations.front().client.socket == nullptr);
+}
+
+TEST_CASE("an HTTP/2 connection that is dropped before the server's settings is a connect error") {
+  http2_rig rig;
+  rig.on_stream([](sim::link& client, std::uint32_t stream) { client.write(ok(stream)); });
+  rig.server->script = [serve = rig.server->script](conversation& with) {
+    with.client.id < 2 ? with.client.close() : serve(with);
+  };
+  const metrics::run_result result = rig.run_users(1, 1);
+  CHECK(result.errors.connect == 2);
+  CHECK(counts_of(result) == counts{1, 1, 0, 0, 0, 0});
+}
+
 }  // namespace cowrk::http2_channel_test

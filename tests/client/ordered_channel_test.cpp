@@ -103,6 +103,53 @@ TEST_CASE("an HTTP/1.1 channel cancels an upload that was answered, and that the
   CHECK(rig.server->conversations.size() == 2);
 }
 
+TEST_CASE("a POST that an idle close overtook goes again only if the server's socket turned it away") {
+  const bool reads_on = GENERATE(false, true);
+  http1_rig rig;
+  rig.loop.net.conditions.delay = 1ms;
+  rig.add("POST");
+  rig.on_request([reads_on](sim::link& client, std::size_t nth) {
+    client.write(ok);
+    if (nth == 2) reads_on ? client.half_close() : client.close();
+  });
+  CHECK(counts_of(rig.send_and_run(3)) == (reads_on ? counts{3, 2, 1, 0, 0, 0} : counts{3, 3, 0, 0, 0, 1}));
+}
+
+TEST_CASE("nothing follows a request that says Connection: close, whatever the response says") {
+  http1_rig rig;
+  rig.add("GET");
+  rig.add("GET", "/", {{"Connection", "Close"}});
+  rig.add("GET");
+  rig.on_request([](sim::link& client, std::size_t /*nth*/) { client.write(ok); });
+  CHECK(counts_of(rig.send_and_run()) == counts{3, 3, 0, 0, 0, 0});
+  CHECK(rig.server->conversations.at(0).handled == 2);
+  CHECK(rig.server->conversations.at(1).handled == 1);
+}
+
+TEST_CASE("after a large body, a line break is harmless and anything else is unexpected") {
+  const std::string surplus = GENERATE("\r\n", "\n", "oops");
+  http1_rig rig;
+  rig.add("GET");
+  rig.on_request([&](sim::link& client, std::size_t /*nth*/) {
+    client.write("HTTP/1.1 200 OK\r\nContent-Length: 30000\r\n\r\n" + std::string(30000, 'x') + surplus);
+  });
+  const metrics::run_result result = rig.send_and_run(4);
+  CHECK(result.requests.responses == 4);
+  CHECK(result.errors.causes == (surplus == "oops" ? causes{{"unexpected_data", 4}} : causes{}));
+}
+
+TEST_CASE("a channel follows its route to a new address") {
+  http1_rig rig;
+  rig.add("GET");
+  rig.on_request([&](sim::link& client, std::size_t nth) {
+    if (nth == 2) rig.route.move_to(net::resolve("127.0.0.2", "8000").front());
+    client.write(ok);
+  });
+  CHECK(counts_of(rig.send_and_run(6)) == counts{6, 6, 0, 0, 0, 0});
+  CHECK(rig.server->conversations.size() == 2);
+  CHECK(rig.server->conversations.at(1).handled == 4);
+}
+
 TEST_CASE("a channel spaces its attempts to connect, or gives the batch up") {
   http1_rig rig;
   rig.retries_connect = GENERATE(true, false);

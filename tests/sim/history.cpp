@@ -406,10 +406,8 @@ class replayer {
   [[nodiscard]] bool may_give_up(const tracked& request) const {
     const origin_state& origin = origins_[request.facts->origin];
     if (trial_.by_scenario) return origin.last_failed_connect + longest_backoff >= request.queued_at;
-    // The wait for a closing server can hold back the news of the latest answer.
-    const bool is_silent = now_ - origin.last_answer >= plan_.timeout - closing_grace;
-    const bool was_refused =
-        origin.last_failed_connect + longest_backoff + closing_grace >= origin.last_answer;
+    const bool is_silent = now_ - origin.last_answer >= plan_.timeout;
+    const bool was_refused = origin.last_failed_connect + longest_backoff >= origin.last_answer;
     const auto has_starved = [&](const request_history& other) {
       return other.outcome == fate::starved && other.ended_at >= origin.last_answer;
     };
