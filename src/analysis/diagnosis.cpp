@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/generator_fault.hpp"
+#include "analysis/service_trend.hpp"
 #include "core/errors.hpp"
 #include "core/text.hpp"
 
@@ -50,14 +52,79 @@ std::string list_causes(const metrics::run_result& result, std::string_view pref
   return join(causes, ", ");
 }
 
+bool is_saturated(const metrics::run_result& result) {
+  return result.generator().saturated &&
+         (!result.paced || waited_for_connections(result) || result.lag.percentile(99) > 1000);
+}
+
+bool fell_short(const metrics::run_result& result) {
+  return waited_for_connections(result) || result.errors.timeout > 0;
+}
+
+/// The longest that a request waited, to be sent or to be answered.
+double worst_delay_us(const metrics::run_result& result) {
+  const double backlog_us =
+      result.due > 0 ? 1e6 * static_cast<double>(result.requests.unsent) / offered_rate(result) : 0;
+  return std::max(backlog_us,
+                  static_cast<double>(std::max(result.latency.max(), result.connection_wait.max())));
+}
+
+/// Whether the generator's own lateness accounts for at least half of the tail of `delays`.
+bool lag_explains(const metrics::run_result& result, const metrics::histogram& delays) {
+  const std::uint64_t lag_us = result.lag.percentile(99);
+  return lag_us > 1000 && 2 * lag_us >= delays.percentile(99) && result.errors.total() == 0 &&
+         !has_backlog(result);
+}
+
+/// Whether it was out, or a few responses took far longer than the rest, for long enough to explain the
+/// queue.
+bool server_stalled(const metrics::run_result& result, std::uint64_t users) {
+  const metrics::histogram& service = result.uncorrected_latency;
+  if (2e6 * result.outage_s >= worst_delay_us(result)) return true;
+  // One stall catches a request of every user.
+  const double spared = 100 - 100 * static_cast<double>(users + 1) / static_cast<double>(service.count() + 1);
+  return service.max() >= 10 * service.percentile(std::clamp(spared, 25.0, 90.0)) &&
+         2 * static_cast<double>(service.max()) >= worst_delay_us(result);
+}
+
+/// A scenario's users can also be busy thinking.
+bool users_were_thinking(const metrics::run_result& result, std::uint64_t users) {
+  const metrics::histogram& service = result.uncorrected_latency;
+  const double waiting_share = service.sum() / 1e6 / (result.duration_s * static_cast<double>(users));
+  return result.iterations > 0 && waiting_share < 0.25 && service.max() < result.connection_wait.max() / 4;
+}
+
+/// Why every connection was busy: a slow server does that just as too few connections do.
+bottleneck explain_queue(const metrics::run_result& result, std::uint64_t users) {
+  const std::uint64_t own_failures =
+      count_of(result, errors::out_of_local_ports) + count_of(result, errors::out_of_descriptors);
+  if (2 * own_failures > result.errors.connect) return bottleneck::generator;
+  if (lag_explains(result, result.connection_wait)) return bottleneck::generator;
+  if (result.requests.responses == 0) return bottleneck::server;
+  const bool connected = result.errors.connect == 0;
+  if (connected && users_were_thinking(result, users)) return bottleneck::connections;
+  const service_trend trend = find_service_trend(result.light_load_service, result.heavy_load_service);
+  if (trend == service_trend::grows || server_stalled(result, users)) return bottleneck::server;
+  if (trend == service_trend::unclear) return bottleneck::unknown;
+
+  const metrics::histogram& service = result.uncorrected_latency;
+  const auto best_us = static_cast<double>(service.min());
+  if (users_needed(result, best_us) >= static_cast<double>(users)) return bottleneck::connections;
+  // Connections that could not be made were missing too, and nothing shows for how long.
+  if (!connected) return shortage(result, users) < 1 ? bottleneck::server : bottleneck::unknown;
+  return trend == service_trend::flat || service.mean() <= 1.5 * best_us ? bottleneck::connections
+                                                                         : bottleneck::unknown;
+}
+
 std::string describe_bottleneck(const metrics::run_result& result, std::uint64_t users) {
   const metrics::histogram& service = result.paced ? result.uncorrected_latency : result.latency;
   switch (find_bottleneck(result, users)) {
-    case bottleneck::generator:
+    case bottleneck::generator: return is_saturated(result) ? describe_saturation(result) : "";
+    case bottleneck::unknown:
       return fmt::format(
-          "the generator was saturated: a thread was busy {:.0f}% of the time, so these figures may show its "
-          "limit and not the server's; use more threads (-t), on idle cores",
-          result.generator().busy * 100);
+          "due requests waited for a connection ({} unsent), and cowrk cannot tell what set the limit; run "
+          "again with -c {}, and see whether the rate rises or only the latency",
+          result.requests.unsent, 2 * result.connections);
     case bottleneck::connections:
       return fmt::format(
           "every connection was busy, so due requests waited ({} unsent); at {:.2f}ms a response, "
@@ -82,34 +149,38 @@ std::string_view name_of(bottleneck limit) {
     case bottleneck::generator: return "generator";
     case bottleneck::connections: return "connections";
     case bottleneck::server: return "server";
+    case bottleneck::unknown: return "unknown";
     default: return "none";
   }
 }
 
 bottleneck find_bottleneck(const metrics::run_result& result, std::uint64_t users) {
-  const bool behind = waited_for_connections(result);
-  if (result.generator().saturated && (!result.paced || behind || result.lag.percentile(99) > 1000)) {
-    return bottleneck::generator;
+  if (is_saturated(result)) return bottleneck::generator;
+  if (fell_short(result)) {
+    if (hold_up_explains(result, worst_delay_us(result))) return bottleneck::generator;
+    return waited_for_connections(result) ? explain_queue(result, users) : bottleneck::server;
   }
-  if (!behind) return result.errors.timeout > 0 ? bottleneck::server : bottleneck::none;
-  if (result.requests.responses == 0) return bottleneck::server;
-  // A slow server also keeps every connection busy. So blame the connections only if the mean service time
-  // stayed near the minimum, or if there are too few even at the minimum.
-  const metrics::histogram& service = result.uncorrected_latency;
-  const auto best_us = static_cast<double>(service.min());
-  const bool stayed_fast = service.mean() <= 3 * best_us && result.errors.connect == 0;
-  const bool too_few = users_needed(result, best_us) >= static_cast<double>(users);
-  // A scenario's users can also be busy thinking.
-  const double waiting_share = service.sum() / 1e6 / (result.duration_s * static_cast<double>(users));
-  const bool thinking = result.iterations > 0 && waiting_share < 0.25 && result.errors.connect == 0 &&
-                        service.max() < result.connection_wait.max() / 4;
-  return stayed_fast || too_few || thinking ? bottleneck::connections : bottleneck::server;
+  // Nothing queued, yet the tail of the latency may be the generator's own.
+  const bool lagged = lag_explains(result, result.latency);
+  return lagged || was_held_up_badly(result) ? bottleneck::generator : bottleneck::none;
 }
 
 std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64_t users) {
   std::vector<std::string> warnings;
   if (std::string limit = describe_bottleneck(result, users); !limit.empty())
     warnings.push_back(std::move(limit));
+  // A thread that is saturated stalls on its own work, which the first warning has covered.
+  const bool own_work = is_saturated(result) && result.throttled_us == 0 && result.generator().cpu >= 0.5;
+  const bool explains = fell_short(result) && hold_up_explains(result, worst_delay_us(result));
+  if (!own_work && (explains || was_held_up_badly(result))) {
+    warnings.push_back(describe_hold_up(result));
+  } else if (warnings.empty() && fell_short(result) && lag_explains(result, result.connection_wait)) {
+    warnings.push_back(describe_lag(result));
+  }
+  if (result.settings.contains("kernel-timestamps") && result.wire_latency.count() == 0 &&
+      result.requests.responses > 0)
+    warnings.emplace_back(
+        "--kernel-timestamps: no response came with a timestamp, so there is no wire latency");
   if (const std::uint64_t count = count_of(result, errors::out_of_local_ports)) {
     warnings.push_back(fmt::format(
         "this machine ran out of local ports {} times, which is not the server's fault; keep connections "

@@ -2,8 +2,7 @@
 
 #include <sched.h>
 #include <sys/utsname.h>
-
-#include <ctime>
+#include <unistd.h>
 
 #include "core/errors.hpp"
 #include "core/files.hpp"
@@ -11,14 +10,6 @@
 
 namespace cowrk {
 namespace {
-
-std::string read_if_present(const std::string& path) {
-  try {
-    return read_file(path);
-  } catch (const setup_error&) {
-    return {};
-  }
-}
 
 bool run_on(int cpu) {
   cpu_set_t only;
@@ -45,13 +36,14 @@ void pin_thread(const std::vector<int>& cpus, std::size_t index) {
   if (!run_on(cpu)) fail("--pin: cannot run on CPU {}", cpu);
 }
 
-thread_usage thread_usage::now() {
-  timespec running{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &running);
-  const std::string scheduler = read_if_present("/proc/thread-self/schedstat");
-  const auto fields = split(scheduler, ' ');
-  return {std::chrono::seconds(running.tv_sec) + duration(running.tv_nsec),
-          duration(fields.size() > 1 ? parse_number<std::int64_t>(fields[1]).value_or(0) : 0)};
+std::string read_if_present(const std::string& path) {
+  // Many are missing, and a first exception takes long enough to delay a request.
+  if (access(path.c_str(), R_OK) != 0) return {};
+  try {
+    return read_file(path);
+  } catch (const setup_error&) {
+    return {};
+  }
 }
 
 std::string cpu_model() {

@@ -5,25 +5,43 @@ namespace {
 
 /// A thread that is working, or waiting for a CPU, for this share of the time has none to spare.
 constexpr double saturation = 0.9;
+/// The kernel leaves part of an SQPOLL thread's work on completions out of its figure.
+constexpr double sqpoll_saturation = 0.75;
 /// A shorter run is too short to judge.
 constexpr duration shortest_judged = std::chrono::milliseconds(200);
 
 }  // namespace
 
-void health_meter::start(const io::executor& loop) {
+void health_meter::start(io::executor& loop) {
   usage_at_start_ = loop.usage();
   polling_at_start_ = loop.idle_polling();
+  loop.watch_for_stalls();
 }
 
-void health_meter::read(const io::executor& loop, duration elapsed, metrics::generator_health& into) const {
+void health_meter::read(const io::executor& loop, duration elapsed, metrics::run_result& into) const {
   if (!usage_at_start_ || elapsed <= duration::zero()) return;
   const thread_usage usage = loop.usage();
-  const duration running = usage.running - usage_at_start_->running;
-  const duration waiting = usage.waiting_for_cpu - usage_at_start_->waiting_for_cpu;
+  const auto gained = [&](duration thread_usage::* figure) {
+    return std::clamp(usage.*figure - (*usage_at_start_).*figure, duration::zero(), elapsed);
+  };
+  const auto share = [&](duration part) {
+    return std::clamp(to_seconds(part) / to_seconds(elapsed), 0.0, 1.0);
+  };
+  const duration running = gained(&thread_usage::running);
+  const duration stolen = usage.stolen_since(*usage_at_start_);
+  const duration sqpoll = gained(&thread_usage::sqpoll_busy);
   const duration polling = loop.idle_polling() - polling_at_start_;
-  into.cpu = std::min(1.0, to_seconds(running) / to_seconds(elapsed));
-  into.busy = std::clamp(to_seconds(running + waiting - polling) / to_seconds(elapsed), 0.0, 1.0);
-  into.saturated = into.busy >= saturation && elapsed >= shortest_judged;
+
+  metrics::generator_health& thread = into.workers.back();
+  thread.cpu = share(running);
+  thread.busy = share(running + gained(&thread_usage::waiting_for_cpu) + stolen - polling);
+  thread.saturated =
+      (thread.busy >= saturation || share(sqpoll) >= sqpoll_saturation) && elapsed >= shortest_judged;
+  into.stalled_us = to_microseconds(loop.stalls().total);
+  into.longest_stall_us = to_microseconds(loop.stalls().longest);
+  into.throttled_us = to_microseconds(gained(&thread_usage::throttled));
+  into.stolen_us = to_microseconds(stolen);
+  into.sqpoll_busy_us = to_microseconds(sqpoll);
 }
 
 }  // namespace cowrk::engine

@@ -7,13 +7,14 @@
 
 namespace cowrk::engine {
 
-/// Measures whether one thread had time to spare.
+/// Measures whether one thread had time to spare, and what took time from it.
 class health_meter {
  public:
   [[nodiscard]] bool has_started() const noexcept { return usage_at_start_.has_value(); }
-  void start(const io::executor& loop);
-  /// Fills in what it has measured over the `elapsed` time since the start.
-  void read(const io::executor& loop, duration elapsed, metrics::generator_health& into) const;
+  void start(io::executor& loop);
+  /// Fills in what it has measured over the `elapsed` time since the start. The thread is the last of
+  /// `into.workers`.
+  void read(const io::executor& loop, duration elapsed, metrics::run_result& into) const;
 
  private:
   std::optional<thread_usage> usage_at_start_;

@@ -161,7 +161,7 @@ void worker::close_books() {
   totals.duration_s = to_seconds(end - ledger_.counting_from());
   totals.workers.push_back(
       {.name = fmt::format("thread {}", index_), .lag_p99_us = totals.lag.percentile(99)});
-  health_.read(loop(), end - ledger_.counting_from(), totals.workers.back());
+  health_.read(loop(), end - ledger_.counting_from(), totals);
 }
 
 void worker::stop() {

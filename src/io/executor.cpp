@@ -110,8 +110,17 @@ void executor::run_ready() {
   }
 }
 
+void executor::watch_for_stalls() {
+  watches_stalls_ = clock_kind_ == clock_kind::real;
+  stalls_ = {};
+  now_ = now();
+}
+
 void executor::wait_for_events() {
+  constexpr duration shortest_stall = 10ms;
+  const time_point last_round = now_;
   time_point until = std::min(timers_.earliest(), next_sweep_);
+  if (watches_stalls_) until = std::min(until, last_round + shortest_stall);
   if (stop_flag_ != nullptr) {
     if (stop_flag_->load(std::memory_order_relaxed)) {
       stop();
@@ -132,6 +141,9 @@ void executor::wait_for_events() {
   const bool dispatched = dispatch(waits ? until : time_point{});
   now_ = now();
 
+  const duration overdue = now_ - (waits ? until : last_round);
+  if (overdue > shortest_stall && watches_stalls_) [[unlikely]]
+    stalls_ = {stalls_.total + overdue, std::max(stalls_.longest, overdue)};
   if (spins && !dispatched) idle_polling_ += now_ - before;
   if (precise && waits && !dispatched) {
     // The margin settles where nine wake-ups in ten are in time.

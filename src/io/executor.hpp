@@ -11,6 +11,7 @@
 #include "core/cpu.hpp"
 #include "core/errors.hpp"
 #include "core/list_link.hpp"
+#include "core/thread_usage.hpp"
 #include "core/timer_heap.hpp"
 #include "io/operation.hpp"
 #include "io/options.hpp"
@@ -28,6 +29,12 @@ struct cancellation {
   operation* pending_operation = nullptr;
   waiter* pending_wait = nullptr;
   bool requested = false;
+};
+
+/// The times that a loop came round much later than it meant to.
+struct stall_record {
+  duration total{};
+  duration longest{};
 };
 
 /// A coroutine that waits for a time, for a notification, or for whichever comes first.
@@ -94,6 +101,9 @@ class executor {
   [[nodiscard]] duration idle_polling() const noexcept { return idle_polling_; }
   [[nodiscard]] std::uint64_t system_calls() const noexcept { return system_calls_; }
   [[nodiscard]] virtual thread_usage usage() const = 0;
+  /// From now on the loop wakes often enough to notice when its thread is stopped, starved or blocked.
+  void watch_for_stalls();
+  [[nodiscard]] stall_record stalls() const noexcept { return stalls_; }
 
   // The rest is for the awaitables.
 
@@ -215,8 +225,10 @@ class executor {
   clock_kind clock_kind_;
   duration wake_margin_;
   duration idle_polling_{};
+  stall_record stalls_;
   unsigned inline_streak_ = 0;
   bool stopping_ = false;
+  bool watches_stalls_ = false;
 };
 
 inline bool waiter::await_resume() {

@@ -13,7 +13,7 @@ class kernel_executor : public executor {
   ~kernel_executor() override;
 
   [[nodiscard]] time_point now() const final { return clock::now(); }
-  [[nodiscard]] thread_usage usage() const final { return thread_usage::now(); }
+  [[nodiscard]] thread_usage usage() const override { return thread_usage::now(); }
   result<socket_state*> open_socket(int family, address_view local) final;
   std::size_t control(socket_state& socket, socket_call call, std::string_view bytes) final;
 

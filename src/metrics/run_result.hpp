@@ -105,7 +105,7 @@ struct generator_health {
   std::string name;
   /// The share of a core that it used.
   double cpu = 0;
-  /// The share of the run that it was working or waiting for a CPU. Idle polling is left out.
+  /// The share of the run that it was working, waiting for a CPU or robbed of it. Idle polling is left out.
   double busy = 0;
   std::uint64_t lag_p99_us = 0;
   bool saturated = false;
@@ -195,6 +195,21 @@ struct run_result : tally {
   histogram connection_wait;
   /// Responses a second, sampled per thread.
   histogram thread_rate;
+  /// With pacing: `uncorrected_latency`, split by whether half of the thread's other users had requests open.
+  /// The light side includes the warm-up, since a run that is behind has a light load only at its start.
+  histogram light_load_service;
+  histogram heavy_load_service;
+  /// With kernel timestamps: from the request's packet to the response's last, and the rest of the time from
+  /// the send.
+  histogram wire_latency;
+  histogram added_latency;
+
+  // What took time from the generator, each for the thread that lost most.
+  std::uint64_t stalled_us = 0;
+  std::uint64_t longest_stall_us = 0;
+  std::uint64_t throttled_us = 0;
+  std::uint64_t stolen_us = 0;
+  std::uint64_t sqpoll_busy_us = 0;
 
   std::vector<generator_health> workers;
   std::vector<generator_health> shards;

@@ -36,6 +36,15 @@ constexpr std::array table{
     metric{"tls.bodies_without_close_notify", &run_result::bodies_without_close_notify},
     metric{"long_waits", &run_result::long_waits},
     metric{"outage_s", &run_result::outage_s, metric::maximum},
+    metric{"service.light_load_us", &run_result::light_load_service},
+    metric{"service.heavy_load_us", &run_result::heavy_load_service},
+    metric{"wire_latency_us", &run_result::wire_latency, metric::checked | metric::compared},
+    metric{"added_latency_us", &run_result::added_latency, metric::checked},
+    metric{"generator.stalled_us", &run_result::stalled_us, metric::maximum},
+    metric{"generator.longest_stall_us", &run_result::longest_stall_us, metric::maximum},
+    metric{"generator.throttled_us", &run_result::throttled_us, metric::maximum},
+    metric{"generator.stolen_us", &run_result::stolen_us, metric::maximum},
+    metric{"generator.sqpoll_busy_us", &run_result::sqpoll_busy_us, metric::maximum},
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ class ring {
   ~ring() { io_uring_queue_exit(&ring_); }
 
   io_uring* get() noexcept { return &ring_; }
+  [[nodiscard]] int fd() const noexcept { return ring_.ring_fd; }
   bool supports_multishot_recv();
 
  private:

@@ -75,6 +75,12 @@ class uring_executor final : public kernel_executor {
     io_uring_submit(ring_.get());
   }
 
+  [[nodiscard]] thread_usage usage() const override {
+    thread_usage used = thread_usage::now();
+    if (kernel_polls_) used.sqpoll_busy = sqpoll_busy_time(ring_.fd());
+    return used;
+  }
+
   void close_unclaimed(const operation& op) noexcept override {
     const auto found = cut_off_results_.find(user_data_of(op));
     if (found != cut_off_results_.end()) ::close(found->second);
