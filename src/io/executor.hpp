@@ -15,6 +15,7 @@
 #include "core/timer_heap.hpp"
 #include "io/operation.hpp"
 #include "io/options.hpp"
+#include "io/timestamps.hpp"
 
 namespace cowrk::io {
 
@@ -141,6 +142,8 @@ class executor {
   socket_state& adopt(int fd);
   /// Answers a question, or does something and returns zero. `bytes` are for `send_now`.
   virtual std::size_t control(socket_state& socket, socket_call call, std::string_view bytes) = 0;
+  /// Null unless the socket has the kernel's timestamps.
+  virtual packet_times* times_of(const socket_state& /*socket*/) { return nullptr; }
   /// Ends the socket's pending operations with `cancelled`.
   void cancel(socket_state& socket);
   /// Cancels, then gives up the socket. The descriptor is closed unless the caller keeps it to close.

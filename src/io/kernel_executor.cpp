@@ -7,6 +7,8 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 
+#include <climits>
+
 namespace cowrk::io {
 
 descriptor new_socket(int family, address_view local) {
@@ -22,7 +24,9 @@ descriptor new_socket(int family, address_view local) {
 
 kernel_executor::kernel_executor(const executor_options& options)
     : executor(options, clock_kind::real),
-      former_timer_slack_(static_cast<unsigned long>(prctl(PR_GET_TIMERSLACK))) {
+      former_timer_slack_(static_cast<unsigned long>(prctl(PR_GET_TIMERSLACK))),
+      timestamps_(options.kernel_timestamps) {
+  if (timestamps_) require_timestamps();
   // By default the kernel may add 50 us to every timed wait.
   prctl(PR_SET_TIMERSLACK, 1UL);
 }
@@ -37,7 +41,28 @@ result<socket_state*> kernel_executor::open_socket(int family, address_view loca
     socket = new_socket(family, local);
   }
   if (!socket) return system_error(errno);
-  return &adopt(socket.release());
+  if (!timestamps_) return &adopt(socket.release());
+
+  if (!enable_timestamps(socket.get())) return system_error(errno);
+  socket_state& state = adopt(socket.release());
+  state.timestamped = true;
+  packet_times_.resize(std::max(packet_times_.size(), static_cast<std::size_t>(state.fd) + 1));
+  *times_of(state) = {};
+  return &state;
+}
+
+packet_times* kernel_executor::times_of(const socket_state& socket) {
+  return socket.timestamped ? &packet_times_[static_cast<std::size_t>(socket.fd)] : nullptr;
+}
+
+bool kernel_executor::read_timestamped(operation& op) {
+  const bool copies = op.code == op_code::recv;
+  if (copies) op.received = buffers_.take();
+  const std::size_t size = std::min<std::size_t>(op.size, copies ? buffers_.buffer_size() : INT_MAX);
+  system_calls_ += 2;
+  op.result = receive_with_timestamps(op.socket->fd, op.received.data(), size, *times_of(*op.socket));
+  if (op.result <= 0) op.received.reset();
+  return op.result != -EAGAIN;
 }
 
 std::size_t kernel_executor::control(socket_state& socket, socket_call call, std::string_view bytes) {
@@ -64,7 +89,8 @@ std::size_t kernel_executor::control(socket_state& socket, socket_call call, std
 bool kernel_executor::poll_for(const socket_state& socket, short event) {
   pollfd probe{socket.fd, event, 0};
   ++system_calls_;
-  return ::poll(&probe, 1, 0) > 0;
+  // A timestamp in the error queue shows as POLLERR alone; a broken connection also shows as POLLHUP.
+  return ::poll(&probe, 1, 0) > 0 && !(socket.timestamped && probe.revents == POLLERR);
 }
 
 }  // namespace cowrk::io

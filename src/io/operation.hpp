@@ -109,6 +109,8 @@ struct alignas(64) socket_state {
   int fd = -1;
   /// The peer has closed or reset its side.
   bool hung_up = false;
+  /// Its reads collect the kernel's timestamps.
+  bool timestamped = false;
 
   // Readiness executors.
   bool registered = false;

@@ -27,6 +27,8 @@ struct executor_options {
   unsigned ring_buffers = 1024;
   /// If set, a kernel thread polls the submission queue until it has been idle for this long.
   std::optional<duration> sqpoll_idle;
+  /// Whether the TCP sockets that it opens have `packet_times`. Only for io_uring and epoll.
+  bool kernel_timestamps = false;
   /// Lets another thread or a signal handler end `run`, within a tenth of a second.
   const std::atomic<bool>* stop_flag = nullptr;
   /// If set, it makes the executor in place of `kind`. The simulator comes in this way.

@@ -183,6 +183,8 @@ class socket {
   [[nodiscard]] std::size_t unacknowledged_bytes() const {
     return loop_->control(*state_, socket_call::count_unacknowledged_bytes, {});
   }
+  /// Null without `executor_options::kernel_timestamps`.
+  [[nodiscard]] io::packet_times* packet_times() const { return loop_->times_of(*state_); }
   /// Sends what fits without waiting, and drops the rest.
   void send_now(std::string_view bytes) { loop_->control(*state_, socket_call::send_now, bytes); }
   /// Tells the peer that nothing more will be sent.

@@ -22,6 +22,8 @@ timespec time_left(time_point until) { return to_timespec(std::max(until - clock
 
 /// poll and epoll give their events the same values.
 void note_events(socket_state& socket, unsigned events) {
+  // That only announces the timestamp of a send, which the next read collects.
+  if (socket.timestamped) events &= ~unsigned{EPOLLERR};
   if ((events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0) socket.readable = true;
   if ((events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0) socket.writable = true;
   if ((events & (EPOLLRDHUP | EPOLLERR | EPOLLHUP)) != 0) socket.hung_up = true;

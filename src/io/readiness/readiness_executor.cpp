@@ -88,6 +88,8 @@ class readiness_executor final : public kernel_executor {
     socket_state& socket = *op.socket;
     bool& ready = op.reads() ? socket.readable : socket.writable;
     if (!ready && !block) return false;
+    if (socket.timestamped && op.reads()) [[unlikely]]
+      return ready = read_timestamped(op);
     ++system_calls_;
     switch (op.code) {
       case op_code::send:

@@ -95,6 +95,8 @@ class uring_executor final : public kernel_executor {
     socket_state& socket = *op.socket;
     if (socket.armed && socket.queued == 0 && op.code == op_code::recv) [[likely]]
       return true;
+    if (socket.timestamped) [[unlikely]]
+      return socket.armed || start_timestamped(op);
     if (take_queued(op)) return false;
     if (op.code == op_code::discard) socket.oneshot = true;
     if (socket.armed) {
@@ -104,6 +106,17 @@ class uring_executor final : public kernel_executor {
     } else {
       arm(socket, op.code == op_code::accept);
     }
+    return true;
+  }
+
+  /// The timestamp of a send wakes a recv in the ring again and again until the error queue is read. So the
+  /// ring only polls such a socket, in the place of its multishot read.
+  bool start_timestamped(operation& op) {
+    if (read_timestamped(op)) return false;
+    io_uring_sqe* sqe = next_sqe();
+    io_uring_prep_poll_add(sqe, op.socket->fd, POLLIN);
+    op.socket->armed = true;
+    queue(sqe, user_data_of(*op.socket));
     return true;
   }
 
@@ -310,7 +323,7 @@ class uring_executor final : public kernel_executor {
       return;
     }
 
-    keep_for_reader(socket, result, id);
+    if (!socket.timestamped) keep_for_reader(socket, result, id);
     if (reader == nullptr) return;
     const bool pending = result == -ENOBUFS ? read_without_ring(*reader) : start(*reader);
     if (!pending) complete(*reader);
