@@ -16,6 +16,8 @@ struct context {
   client::ledger& ledger;
   /// Where this thread starts in the rotation of addresses, so that threads spread evenly over them.
   std::uint64_t first_address = 0;
+  /// How many batches this thread can have open at once.
+  std::uint64_t users = 1;
   wire::head_cache last_head;
   std::unique_ptr<net::tls_context> tls_once_needed;
 

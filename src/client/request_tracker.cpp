@@ -25,6 +25,7 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
     recorder_->attribute_error(request(i).step, error_kind::timeout, errors::timeout);
   }
   if (permit.counted) thread_.ledger.take_quota(count);
+  lightly_loaded_ = paced_ && 2 * thread_.ledger.open_batches() < thread_.users;
   thread_.ledger.batch_opened(*this);
 }
 
@@ -84,8 +85,7 @@ void request_tracker::count_unsent(std::size_t index) {
 void request_tracker::record_unanswered(std::size_t index, time_point now) {
   const slot& each = slots_[index];
   recorder_->unanswered_latency(request(index).step, now - waiting_since(each));
-  if (paced_ && each.first_sent != never)
-    recorder_->totals.uncorrected_latency.record(to_microseconds(now - each.first_sent));
+  if (paced_ && each.first_sent != never) record_service_time(now - each.first_sent, 1);
 }
 
 void request_tracker::note_bad_response(const slot& of, time_point now, std::size_t count) {
@@ -94,6 +94,14 @@ void request_tracker::note_bad_response(const slot& of, time_point now, std::siz
   } else {
     recorder_->outages.note_bad_status(of.first_sent, now);
   }
+}
+
+void request_tracker::record_service_time(duration span, std::size_t count) {
+  const std::uint64_t microseconds = to_microseconds(span);
+  recorder_->totals.uncorrected_latency.record(microseconds, count);
+  (lightly_loaded_ ? thread_.ledger.recorder(true).totals.light_load_service
+                   : recorder_->totals.heavy_load_service)
+      .record(microseconds, count);
 }
 
 void request_tracker::time_out(std::size_t index) {

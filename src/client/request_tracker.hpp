@@ -178,14 +178,16 @@ class request_tracker : public list_link {
   [[gnu::always_inline]] void record_latency(std::size_t index, time_point now, std::size_t count = 1) {
     const slot& each = slots_[index];
     recorder_->latency(request(index).step, now - clock_start(each), count);
-    if (paced_) recorder_->totals.uncorrected_latency.record(to_microseconds(now - each.first_sent), count);
+    if (paced_) record_service_time(now - each.first_sent, count);
   }
+  void record_service_time(duration span, std::size_t count);
   void record_unanswered(std::size_t index, time_point now);
   void note_bad_response(const slot& of, time_point now, std::size_t count);
   void count_unsent(std::size_t index);
 
   bool paced_;
   bool whole_batch_latency_;
+  bool lightly_loaded_ = false;
   context& thread_;
   const wire::request_batch* batch_ = nullptr;
   /// Null while no batch is open.

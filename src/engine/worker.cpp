@@ -37,6 +37,7 @@ void worker::run() noexcept {
     pin_thread(plan_.pin, index_);
     const std::unique_ptr<io::executor> executor = io::make_executor(plan_.executor);
     client::context thread{*executor, plan_, ledger_, part_.offset};
+    thread.users = part_.share_of(plan_.connections) * plan_.streams;
     context_ = &thread;
     if (routes_.needs_tls()) thread.tls();
     load_->on_thread_start();
