@@ -1,5 +1,7 @@
 #include "sim/model_server.hpp"
 
+#include <algorithm>
+
 #include "core/text.hpp"
 
 namespace cowrk::sim {
@@ -30,6 +32,10 @@ time_point model_server::answer_time() {
   if (net.chance(habits.silence)) return never;
   time_point when = net.now() + net.between(habits.fastest, habits.slowest);
   if (net.chance(habits.stall)) when += net.between({}, habits.longest_stall);
+  if (!free_at_.empty()) {
+    time_point& worker = *std::min_element(free_at_.begin(), free_at_.end());
+    worker = when += std::max(worker, net.now()) - net.now();
+  }
   if (!is_within(habits.frozen, when)) return when;
   return habits.frozen.until == duration::max()
              ? never

@@ -19,6 +19,8 @@ struct server_habits {
   /// Each answer takes from this long up to `slowest`.
   duration fastest{};
   duration slowest{};
+  /// If not zero, it works on only this many requests at once, and the rest queue.
+  std::size_t workers = 0;
   double stall = 0;
   duration longest_stall{};
   double silence = 0;
@@ -76,6 +78,8 @@ class model_server final : public host {
 
   time_point born_;
   std::vector<link*> clients_;
+  /// When each worker is free.
+  std::vector<time_point> free_at_ = std::vector<time_point>(habits.workers);
 };
 
 /// The number at the end of a target; zero if it has none.
