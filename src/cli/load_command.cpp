@@ -97,6 +97,7 @@ flag_group output_flags() {
        {"u_latency", 'U', "", "With -R, also print latency from the send", wrk},
        {"batch_latency", 'B', "", "Time each pipeline as a whole", shape | wrk},
        {"wrk-correction", 0, "", "Add wrk's synthetic samples after stalls", shape},
+       {"kernel-timestamps", 0, "", "Also report latency between the packets, and what cowrk added", shape},
        {"details", 0, "", "Print statuses, error causes, timings and the generator's health"},
        {"check", 0, "CONDITIONS", "Exit 3 unless these hold: 'p99<20ms,errors<0.1%,rps>5k'", flag::repeats},
        {"json", 0, "FILE", "Write the result file; - prints it in place of the text"},

@@ -173,6 +173,14 @@ void read_tls(const arguments& given, net::tls_options& tls) {
   if (!(tls.ca_file + tls.certificate_file + tls.version + tls.ciphers).empty()) net::tls_context{tls};
 }
 
+void read_timestamps(const arguments& given, io::executor_options& executor) {
+  given.refuse_together("kernel-timestamps", "http2", "its streams share packets");
+  given.refuse_together("kernel-timestamps", "unix-socket", "the kernel stamps only TCP");
+  given.require_for("kernel-timestamps", executor.kind <= io::executor_kind::epoll,
+                    "an io_uring or epoll executor");
+  executor.kernel_timestamps = given.has("kernel-timestamps");
+}
+
 }  // namespace
 
 engine::plan read_plan(const arguments& given) {
@@ -189,6 +197,7 @@ engine::plan read_plan(const arguments& given) {
   given.read("shard", plan.shard, parse_shard);
   plan.pin = read_pinning(given);
   plan.executor = read_executor(given);
+  read_timestamps(given, plan.executor);
   if (plan.executor.kind == io::executor_kind::blocking) {
     fail("--executor blocking is for cowrk-serve only; choose uring, epoll, poll or select");
   }

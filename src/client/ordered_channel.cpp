@@ -1,6 +1,7 @@
 // The channel for protocols whose replies come in the order of the requests: HTTP/1.1 and TCP echo.
 
 #include "client/channel.hpp"
+#include "client/wire_latency.hpp"
 #include "io/background_task.hpp"
 #include "wire/echo_reader.hpp"
 #include "wire/request_writer.hpp"
@@ -95,6 +96,7 @@ class ordered_channel final : public channel {
       {
         const result<std::size_t> sent =
             co_await stream_.send_some(tracker.send_deadline(), has_more_pieces());
+        if (thread_.options.executor.kernel_timestamps) start_wire_clock(stream_.socket(), tracker);
         after_send(current, sent);
       }
       while (current.goes_on()) {
@@ -250,6 +252,8 @@ class ordered_channel final : public channel {
 
   void complete(request_tracker& tracker, round& current, time_point now, std::size_t count = 1) {
     tracker.respond(current.next, reader_.head().status, current.first_byte, now, count);
+    if (thread_.options.executor.kernel_timestamps) [[unlikely]]
+      record_wire_latency(thread_, stream_.socket(), tracker, current.next, count, now);
     current.next += count;
     current.closing = !reader_.head().keep_alive;
     served_ += count;
