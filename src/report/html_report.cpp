@@ -118,7 +118,7 @@ std::string run_html(const metrics::run_result& run) {
   std::string tables;
   for (const table& rows :
        {step_table("Step", run.steps, run), step_table("Target", run.targets, run), scenario_check_table(run),
-        counts, status_table(run), cause_table(run), timing_table(run),
+        counts, status_table(run), cause_table(run), timing_table(run), wire_table(run),
         health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
     tables += table_html(rows);
   }

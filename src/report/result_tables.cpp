@@ -52,6 +52,15 @@ table timing_table(const metrics::run_result& result) {
   return rows;
 }
 
+table wire_table(const metrics::run_result& result) {
+  table rows{{"Kernel timestamps", "Count", "Mean", "p50", "p90", "p99", "Max"}};
+  if (result.wire_latency.count() == 0) return rows;
+  const std::string count = to_string(result.wire_latency.count());
+  rows.push_back(with_timings({"Wire latency", count}, result.wire_latency));
+  rows.push_back(with_timings({"Added by cowrk", count}, result.added_latency));
+  return rows;
+}
+
 table step_table(std::string title, const std::vector<metrics::step>& steps,
                  const metrics::run_result& result) {
   table rows{{std::move(title), "Responses", "Req/Sec", "Errors", "Mean", "p50", "p90", "p99", "Max"}};

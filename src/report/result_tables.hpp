@@ -9,6 +9,7 @@ namespace cowrk::report {
 table status_table(const metrics::run_result& result);
 table cause_table(const metrics::run_result& result);
 table timing_table(const metrics::run_result& result);
+table wire_table(const metrics::run_result& result);
 table step_table(std::string title, const std::vector<metrics::step>& steps,
                  const metrics::run_result& result);
 table scenario_check_table(const metrics::run_result& result);

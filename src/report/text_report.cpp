@@ -31,9 +31,9 @@ std::string details(const metrics::run_result& result) {
 }  // namespace
 
 std::string format_report(const metrics::run_result& result, const text_options& options) {
-  return format_wrk_report(result, options) + section(step_table("Step", result.steps, result)) +
-         section(scenario_check_table(result)) + (options.details ? details(result) : "") +
-         section(health_table(result.shards, result));
+  return format_wrk_report(result, options) + section(wire_table(result)) +
+         section(step_table("Step", result.steps, result)) + section(scenario_check_table(result)) +
+         (options.details ? details(result) : "") + section(health_table(result.shards, result));
 }
 
 std::string format_verdicts(const std::vector<metrics::check_verdict>& checks) {
