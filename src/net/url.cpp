@@ -26,7 +26,7 @@ std::pair<std::string_view, std::string_view> split_authority(std::string_view a
   const std::string_view punctuation = bracketed ? ":.%-_" : "-._~";
   const auto fits = [&](char c) { return is_alphanumeric(c) || punctuation.find(c) != npos; };
   if (!std::all_of(host.begin(), host.end(), fits) || (!rest.empty() && rest.front() != ':') ||
-      (bracketed && host.find(':') == npos)) {
+      (bracketed && (host.find(':') >= host.find('%') || host.ends_with('%')))) {
     fail("{} has an invalid host; use a name in ASCII, or an IP address", quote(shown));
   }
   if (!rest.empty()) rest.remove_prefix(1);
@@ -55,6 +55,16 @@ std::string host_port::text() const {
 }
 
 std::string url::origin() const { return to_lower(scheme + "://" + server.text()); }
+
+std::string url::scoped_authority() const {
+  const std::size_t zone = server.host.find('%');
+  if (zone == npos) return authority;
+  return std::string(authority).insert(authority.find(']'), "%25" + server.host.substr(zone + 1));
+}
+
+std::string_view without_zone(std::string_view host) {
+  return host.find(':') == npos ? host : host.substr(0, host.find('%'));
+}
 
 bool is_absolute_url(std::string_view text) {
   const std::size_t end = text.find("://");
@@ -97,6 +107,12 @@ url parse_url(std::string_view text) {
   }
   if (authority.ends_with(':')) authority.remove_suffix(1);
   parsed.authority = authority;
+  if (const std::size_t zone = authority.find('%'); zone != npos) {
+    parsed.authority.erase(zone, authority.find(']') - zone);
+    // RFC 6874 writes the sign as "%25". Like curl, we take it bare too.
+    std::string& host = parsed.server.host;
+    if (host.size() > zone + 2 && host.compare(zone, 2, "25") == 0) host.erase(zone, 2);
+  }
   return parsed;
 }
 
@@ -110,7 +126,7 @@ host_port parse_host_port(std::string_view text) {
 url resolve_reference(const url& base, std::string_view reference) {
   reference = trim(reference.substr(0, reference.find('#')));
   const std::string_view path = std::string_view(base.target).substr(0, base.target.find('?'));
-  std::string absolute = fmt::format("{}://{}", base.scheme, base.authority);
+  std::string absolute = fmt::format("{}://{}", base.scheme, base.scoped_authority());
   if (is_absolute_url(reference)) {
     absolute.clear();
   } else if (reference.starts_with("//")) {

@@ -19,7 +19,7 @@ struct url {
   /// http, https, tcp or tls.
   std::string scheme;
   host_port server;
-  /// The host and port as typed: the Host header's value.
+  /// The host and port as typed, without an IPv6 zone: the Host header's value.
   std::string authority;
   /// The path and query as typed.
   std::string target;
@@ -30,7 +30,12 @@ struct url {
   [[nodiscard]] bool is_http() const { return scheme.starts_with("http"); }
   /// Equal for URLs that may share a connection.
   [[nodiscard]] std::string origin() const;
+  /// The authority with its zone, for a URL that leads to the same server.
+  [[nodiscard]] std::string scoped_authority() const;
 };
+
+/// `host` without the zone of a scoped IPv6 address, which means nothing to another machine.
+std::string_view without_zone(std::string_view host);
 
 /// Throws a setup_error that names what is wrong.
 url parse_url(std::string_view text);

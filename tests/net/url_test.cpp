@@ -18,6 +18,17 @@ TEST_CASE("URLs") {
   }
 }
 
+TEST_CASE("an IPv6 zone is for connecting only") {
+  for (const char* text : {"http://[::1%lo]:81/a", "http://[::1%25lo]:81/a"}) {
+    const net::url url = net::parse_url(text);
+    CHECK(url.server.host == "::1%lo");
+    CHECK(url.authority == "[::1]:81");
+    CHECK(net::resolve_reference(url, "b").server == url.server);
+  }
+  CHECK(net::parse_url("http://[::1%25]/").server.host == "::1%25");
+  CHECK_REFUSED(net::parse_url("http://[::1%]/"), "invalid URL");
+}
+
 TEST_CASE("references resolve as in RFC 3986") {
   const net::url base = net::parse_url("http://localhost/b/c/d?q");
   CHECK(net::resolve_reference(base, "g").target == "/b/c/g");

@@ -177,7 +177,7 @@ task<http::response> http_client::follow(metrics::step_index step, http::request
     }
     const bool is_home = next.origin() == user_.thread.worker.plan().url.origin();
     request.target_ =
-        is_home ? next.target : fmt::format("{}://{}{}", next.scheme, next.authority, next.target);
+        is_home ? next.target : fmt::format("{}://{}{}", next.scheme, next.scoped_authority(), next.target);
     place = std::move(next);
     reply = co_await send(step, request);
   }

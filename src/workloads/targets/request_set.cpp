@@ -47,8 +47,8 @@ class compiler {
   }
 
   std::uint32_t origin_of(const net::url& url) {
-    const auto [known, added] =
-        origins_.try_emplace(url.scheme + url.authority + ' ' + url.credentials, set_.origins.size());
+    const auto [known, added] = origins_.try_emplace(
+        url.scheme + url.scoped_authority() + ' ' + url.credentials, set_.origins.size());
     if (!added) return known->second;
     if (origins_.size() > max_origins) fail("more than {} origins; split the file", max_origins);
     const wire::field_lines fields(plan_.fields_for(url));
