@@ -18,51 +18,97 @@ task<error> stream::connect(const address& remote, io::address_view local, time_
 }
 
 task<error> stream::start_tls(tls_context& context, const std::string& host, time_point deadline) {
-  if (!tls_) tls_ = std::make_unique<tls_client>(context);
-  tls_->start(host);
-  result<bool> done = tls_->handshake({});
+  if (!tls_) tls_ = std::make_unique<tls_state>(context);
+  tls_client& client = tls_->client;
+  client.start(host);
+  result<bool> done = client.handshake({});
   while (true) {
-    const error send_failure = co_await io::send_all(socket_, tls_->take_output(), deadline);
+    const error send_failure = co_await io::send_all(socket_, client.take_output(), deadline);
     if (!done) co_return done.error();
     if (send_failure) co_return send_failure;
     if (*done) break;
     const result<io::lease> received = co_await socket_.recv(deadline);
     if (!received) co_return received.error();
-    done = tls_->handshake(received->bytes());
+    done = client.handshake(received->bytes());
   }
   secure_ = true;
   co_return error{};
 }
 
 void stream::close() {
-  if (secure_ && !has_unsent() && !socket_.seen_hung_up()) {
-    tls_->say_goodbye();
-    const std::string_view alert = tls_->take_output();
+  if (secure_ && !has_unsent() && !tls_->messenger && !socket_.seen_hung_up()) {
+    tls_->client.say_goodbye();
+    const std::string_view alert = tls_->client.take_output();
     if (!alert.empty()) socket_.send_now(alert);
   }
-  if (tls_) tls_->finish();
+  if (tls_) {
+    tls_->client.finish();
+    tls_->unencrypted = {};
+    tls_->messenger.reset();
+    tls_->may_send.notify_all();
+  }
   socket_.reset();
   unread_.reset();
-  secure_ = false;
+  secure_ = held_back_ = false;
   written_ = &uncounted_;
-  unsent_ = unencrypted_ = {};
+  unsent_ = {};
 }
 
 void stream::encrypt_next_piece(std::string_view plaintext) {
   // In pieces, so that a large upload is not held once more for every connection.
-  piece_size_ = std::min<std::size_t>(plaintext.size(), 65536);
-  unencrypted_ = plaintext.substr(piece_size_);
-  unsent_ = {};
-  if (plaintext.empty()) return;
-  tls_->encrypt(plaintext.substr(0, piece_size_));
-  unsent_ = tls_->take_output();
+  const std::string_view piece = plaintext.substr(0, 65536);
+  const bool encrypted = !piece.empty() && !must_hold_back() && tls_->client.encrypt(piece);
+  held_back_ = !piece.empty() && !encrypted;
+  tls_->piece_size = encrypted ? piece.size() : 0;
+  tls_->unencrypted = plaintext.substr(tls_->piece_size);
+  unsent_ = encrypted ? tls_->client.take_output() : std::string_view();
+  if (tls_->client.has_output()) start_messenger();
+}
+
+std::string_view stream::decrypt(std::string_view input) {
+  const std::string_view plaintext = tls_->client.decrypt(input);
+  // Records must leave in order, so behind a piece that is being sent, this is left to `advance`.
+  if (tls_->client.has_output() && unsent_.empty()) start_messenger();
+  if (held_back_) tls_->may_send.notify_all();
+  return plaintext;
+}
+
+void stream::start_messenger() {
+  if (tls_->messenger) return;
+  tls_->messenger = std::make_shared<stream*>(this);
+  loop_.spawn(send_tls_messages(tls_->messenger));
+}
+
+/// Sends what TLS has to say by itself. Nobody waits for this, so it may outlive the stream and owns its
+/// bytes. A failure needs no report: the reader meets the same broken connection.
+task<> stream::send_tls_messages(std::weak_ptr<stream*> owner) {
+  std::string messages;
+  while (!owner.expired()) {
+    stream& self = **owner.lock();
+    if (messages.empty()) messages = self.tls_->client.take_output();
+    if (messages.empty()) {
+      self.tls_->messenger.reset();
+      self.tls_->may_send.notify_all();
+      break;
+    }
+    const result<std::size_t> sent = co_await self.socket_.send(messages);
+    messages.erase(0, sent ? *sent : messages.size());
+  }
 }
 
 task<error> stream::flush(time_point deadline, bool more_follows) {
   while (has_unsent()) {
-    const result<std::size_t> sent = co_await send_some(deadline, more_follows);
-    if (!sent) co_return sent.error();
-    advance(*sent);
+    if (!held_back_) {
+      const result<std::size_t> sent = co_await send_some(deadline, more_follows);
+      if (!sent) co_return sent.error();
+      advance(*sent);
+    } else if (must_hold_back()) {
+      const bool woken = co_await tls_->may_send.wait(loop_, deadline);
+      if (!woken) co_return errors::timeout;
+      if (!is_open()) co_return errors::connection_closed;
+    } else {
+      encrypt_next_piece(tls_->unencrypted);
+    }
   }
   co_return error{};
 }
@@ -74,17 +120,25 @@ task<error> stream::send(std::string_view bytes, time_point deadline) {
   co_return failure;
 }
 
-task<error> stream::recv(std::string& into, time_point deadline) {
-  const std::size_t before = into.size();
-  if (unread_) into += *std::exchange(unread_, nullptr);
-  if (secure_ && tls_->has_early_input()) into += tls_->decrypt({});
-  while (into.size() == before) {
+task<error> stream::recv_once(std::string& into, time_point deadline) {
+  if (unread_) {
+    into += *std::exchange(unread_, nullptr);
+  } else if (secure_ && tls_->client.has_early_input()) {
+    into += decrypt({});
+  } else {
     if (ended()) co_return ended();
     const result<io::lease> received = co_await socket_.recv(deadline);
     if (!received) co_return received.error();
     into += decode(*received);
   }
   co_return error{};
+}
+
+task<error> stream::recv(std::string& into, time_point deadline) {
+  error failure;
+  for (const std::size_t before = into.size(); into.size() == before && !failure;)
+    failure = co_await recv_once(into, deadline);
+  co_return failure;
 }
 
 }  // namespace cowrk::net

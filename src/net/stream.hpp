@@ -12,6 +12,9 @@ namespace cowrk::net {
 ///
 /// The request path uses the steps themselves (`stage`, `send_some`, `advance`; `socket().recv`, `decode`),
 /// which need no coroutine frame. `send` and `recv` put them together.
+///
+/// A TLS server may ask for another handshake at any time. `decode` answers it, and what is staged meanwhile
+/// is held back, so the owner has to go on reading while it sends.
 class stream {
  public:
   explicit stream(io::executor& loop) : loop_(loop) {}
@@ -27,13 +30,17 @@ class stream {
   [[nodiscard]] bool is_open() const noexcept { return static_cast<bool>(socket_); }
   [[nodiscard]] io::socket& socket() noexcept { return socket_; }
   /// Null on a plain connection.
-  [[nodiscard]] const tls_client* tls() const noexcept { return secure_ ? tls_.get() : nullptr; }
+  [[nodiscard]] const tls_client* tls() const noexcept { return secure_ ? &tls_->client : nullptr; }
   /// Whether the kernel can drop bytes unread.
   [[nodiscard]] bool can_discard() const noexcept { return is_tcp_ && !secure_; }
 
   task<error> send(std::string_view bytes, time_point deadline);
   /// Appends at least one byte to `into`.
   task<error> recv(std::string& into, time_point deadline);
+  /// Reads once, which over TLS may append nothing.
+  task<error> recv_once(std::string& into, time_point deadline);
+  /// Whether nothing can be sent until more has been read.
+  [[nodiscard]] bool is_renegotiating() const noexcept { return secure_ && tls_->client.is_handshaking(); }
 
   /// Makes the next `recv` give `bytes` first: a server may speak right behind a proxy's answer.
   void unread(std::string_view bytes) {
@@ -45,7 +52,10 @@ class stream {
     unsent_ = bytes;
     if (secure_) encrypt_next_piece(bytes);
   }
+  /// It may send nothing; `flush` waits for as long as it takes.
   io::count_awaitable send_some(time_point deadline, bool more_follows = false) {
+    if (held_back_) [[unlikely]]
+      return {loop_, io::op_code::nop};
     return socket_.send(unsent_, deadline, more_follows);
   }
   void advance(std::size_t sent) {
@@ -53,26 +63,43 @@ class stream {
     if (!secure_) {
       *written_ += sent;
     } else if (unsent_.empty()) {
-      *written_ += piece_size_;
-      encrypt_next_piece(unencrypted_);
+      *written_ += tls_->piece_size;
+      encrypt_next_piece(tls_->unencrypted);
     }
   }
   /// Sends all that is staged.
   task<error> flush(time_point deadline, bool more_follows = false);
-  [[nodiscard]] bool has_unsent() const noexcept { return !unsent_.empty(); }
+  [[nodiscard]] bool has_unsent() const noexcept { return !unsent_.empty() || held_back_; }
   /// Until the stream is closed, bytes are added to `total` as they are sent, by their size before
   /// encryption.
   void count_writes_in(std::uint64_t& total) noexcept { written_ = &total; }
 
   /// The bytes that `received` stands for. They may be none, and are valid until the caller next suspends.
   std::string_view decode(const io::lease& received) {
-    return secure_ ? tls_->decrypt(received.bytes()) : received.bytes();
+    return secure_ ? decrypt(received.bytes()) : received.bytes();
   }
   /// Set once TLS has seen the end: nothing more will come, whether or not the socket closes.
-  [[nodiscard]] error ended() const noexcept { return secure_ ? tls_->ended() : error{}; }
+  [[nodiscard]] error ended() const noexcept { return secure_ ? tls_->client.ended() : error{}; }
 
  private:
+  /// What only TLS needs.
+  struct tls_state {
+    explicit tls_state(tls_context& context) : client(context) {}
+
+    tls_client client;
+    /// What is staged behind the piece that is being sent.
+    std::string_view unencrypted;
+    std::size_t piece_size = 0;
+    /// Set while `send_tls_messages` runs, which learns from its end that the connection is gone.
+    std::shared_ptr<stream*> messenger;
+    io::condition may_send;
+  };
+
+  [[nodiscard]] bool must_hold_back() const noexcept { return tls_->messenger || is_renegotiating(); }
   void encrypt_next_piece(std::string_view plaintext);
+  std::string_view decrypt(std::string_view input);
+  void start_messenger();
+  static task<> send_tls_messages(std::weak_ptr<stream*> owner);
 
   io::executor& loop_;
   io::socket socket_;
@@ -80,9 +107,9 @@ class stream {
   std::uint64_t* written_ = &uncounted_;
   bool secure_ = false;
   bool is_tcp_ = true;
-  std::unique_ptr<tls_client> tls_;
-  std::string_view unencrypted_;
-  std::size_t piece_size_ = 0;
+  /// Staged bytes wait for TLS to finish its own exchange.
+  bool held_back_ = false;
+  std::unique_ptr<tls_state> tls_;
   std::uint64_t uncounted_ = 0;
   std::unique_ptr<std::string> unread_;
 };

@@ -1,5 +1,6 @@
 #include "net/tls.hpp"
 
+#include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -9,6 +10,8 @@
 
 #include "core/errors.hpp"
 #include "core/text.hpp"
+#include "net/tls_ciphers.hpp"
+#include "net/url.hpp"
 
 namespace cowrk::net {
 namespace {
@@ -41,27 +44,6 @@ void set_version(SSL_CTX* context, const std::string& version) {
   fail("--tls-version: {} is not a version; choose from 1.0, 1.1, 1.2, 1.3", quote(version));
 }
 
-/// OpenSSL keeps TLS 1.3's suites apart from the older ones, and would use a version that the list lacks.
-void set_ciphers(SSL_CTX* context, const tls_options& options) {
-  std::vector<std::string> modern;
-  std::vector<std::string> older;
-  for (const std::string_view group : split(options.ciphers, ':')) {
-    for (const std::string_view name : split(group, ','))
-      (name.starts_with("TLS_") ? modern : older).emplace_back(name);
-  }
-  if (!modern.empty())
-    require(SSL_CTX_set_ciphersuites(context, join(modern, ":").c_str()), "--ciphers", options.ciphers);
-  if (!older.empty())
-    require(SSL_CTX_set_cipher_list(context, join(older, ":").c_str()), "--ciphers", options.ciphers);
-  if (options.version.empty()) {
-    if (modern.empty()) SSL_CTX_set_max_proto_version(context, TLS1_2_VERSION);
-    if (older.empty()) SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
-  } else if ((options.version == "1.3" ? modern : older).empty()) {
-    fail("--ciphers: {} has no suite for TLS {}; only TLS 1.3's names start with TLS_",
-         quote(options.ciphers), options.version);
-  }
-}
-
 void set_identity(SSL_CTX* context, const tls_options& options) {
   // Otherwise OpenSSL would prompt for the pass phrase of an encrypted key, once a thread.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
@@ -73,6 +55,22 @@ void set_identity(SSL_CTX* context, const tls_options& options) {
     fail("--key: cannot use {}: {}; give the certificate's own key, as unencrypted PEM", quote(key),
          take_reason());
   }
+}
+
+/// Says whom the certificate must name. Only a host name is also sent, without its last dot (RFC 6066).
+void set_server_name(SSL* connection, std::string_view host) {
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (host.size() > 1 && host.ends_with('.')) host.remove_suffix(1);
+  const std::string name(without_zone(host));
+  X509_VERIFY_PARAM* const expected = SSL_get0_param(connection);
+  if (X509_VERIFY_PARAM_set1_ip_asc(expected, name.c_str()) == 1) return;
+  // The resolver takes short forms such as 127.1 for addresses too.
+  if (in_addr address{}; inet_aton(name.c_str(), &address) != 0) {
+    X509_VERIFY_PARAM_set1_ip(expected, reinterpret_cast<const unsigned char*>(&address), sizeof address);
+    return;
+  }
+  SSL_set_tlsext_host_name(connection, name.c_str());
+  SSL_set1_host(connection, name.c_str());
 }
 
 }  // namespace
@@ -125,8 +123,9 @@ tls_context::tls_context(const tls_options& options)
   SSL_CTX* const context = context_.get();
   if (context == nullptr) fail("cannot set up TLS: {}", take_reason());
   SSL_CTX_set_read_ahead(context, 0);
+  SSL_CTX_set_post_handshake_auth(context, 1);
   if (!options.version.empty()) set_version(context, options.version);
-  if (!options.ciphers.empty()) set_ciphers(context, options);
+  if (!options.ciphers.empty()) set_ciphers(context, options.ciphers, options.version);
   if (!options.certificate_file.empty()) set_identity(context, options);
   if (!options.ca_file.empty()) {
     require(SSL_CTX_load_verify_locations(context, options.ca_file.c_str(), nullptr), "--cacert",
@@ -158,10 +157,7 @@ void tls_client::start(const std::string& host) {
   SSL_set_connect_state(connection);
   if (session_) SSL_set_session(connection, session_.get());
 
-  const std::string& name = context_.server_name_.empty() ? host : context_.server_name_;
-  SSL_set_tlsext_host_name(connection, name.c_str());
-  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(connection), name.c_str()) != 1)
-    SSL_set1_host(connection, name.c_str());
+  set_server_name(connection, context_.server_name_.empty() ? host : context_.server_name_);
   ERR_clear_error();
 }
 
@@ -193,12 +189,14 @@ bool tls_client::agreed_on_http2() const {
   return size == 2 && std::memcmp(protocol, "h2", 2) == 0;
 }
 
-void tls_client::encrypt(std::string_view plaintext) {
+bool tls_client::is_handshaking() const noexcept { return !ended_ && SSL_in_init(connection_.get()) == 1; }
+
+bool tls_client::encrypt(std::string_view plaintext) {
   std::size_t written = 0;
-  if (plaintext.empty() || SSL_write_ex(connection_.get(), plaintext.data(), plaintext.size(), &written) == 1)
-    return;
+  if (SSL_write_ex(connection_.get(), plaintext.data(), plaintext.size(), &written) == 1) return true;
   const error problem = failure(0);
-  if (!ended_) ended_ = problem ? problem : error("tls_renegotiation");
+  if (!ended_) ended_ = problem;
+  return static_cast<bool>(ended_);
 }
 
 std::string_view tls_client::decrypt(std::string_view input) {

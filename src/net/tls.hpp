@@ -60,7 +60,11 @@ class tls_client {
   [[nodiscard]] bool resumed() const;
   [[nodiscard]] bool agreed_on_http2() const;
 
-  void encrypt(std::string_view plaintext);
+  /// Whether a handshake, the first or a later one, waits for the server.
+  [[nodiscard]] bool is_handshaking() const noexcept;
+
+  /// Returns false if a handshake has to end first. Then the same bytes must be given again.
+  bool encrypt(std::string_view plaintext);
   /// The result is valid until this thread next decrypts. It is empty if no whole record has come.
   std::string_view decrypt(std::string_view input);
   /// Set once the peer has closed the session or broken it.
@@ -68,6 +72,8 @@ class tls_client {
   /// Bytes that came behind the handshake's last message, and that `decrypt` has yet to see.
   [[nodiscard]] bool has_early_input() const noexcept { return !early_input_.empty(); }
 
+  /// Decrypting makes output too, when the server asks for a handshake or a certificate.
+  [[nodiscard]] bool has_output() const noexcept { return !output_.empty(); }
   /// The bytes to send. They stay valid until the next call.
   std::string_view take_output();
   /// Adds the closing alert to the output.

@@ -53,6 +53,16 @@ cowrk::task<> speaks_raw(cowrk::user& u) {
   u.check("read", head->starts_with("HTTP/1.1 200") && *body == "ok");
 }
 
+cowrk::task<> echoes_twice(cowrk::user& u) {
+  auto stream = co_await u.connect();
+  for (int i = 0; i < 2; ++i) {
+    auto timer = co_await u.start(u.step("echo"));
+    co_await stream->send("hello");
+    const auto echo = co_await stream->recv_exactly(5);
+    timer.stop(echo.error());
+  }
+}
+
 cowrk::task<> throws_later(cowrk::user& u) {
   if (u.iteration() == 3) throw std::runtime_error("out of ideas");
   co_await u.send(http::get("/"));
@@ -65,7 +75,8 @@ cowrk::task<> chosen(cowrk::user& u) {
       {"requests", builds_requests}, {"redirects", follows_with_cookies},
       {"errors", reports_errors},    {"rows", reads_rows},
       {"raw", speaks_raw},           {"throws", throws_later},
-      {"nothing", does_nothing},     {"json", returns_json}};
+      {"nothing", does_nothing},     {"json", returns_json},
+      {"echoes", echoes_twice}};
   return flows.at(u.args().at(0))(u);
 }
 

@@ -7,8 +7,9 @@ namespace cowrk {
 task<error> detail::stream_state::receive_more(time_point until) {
   if (buffered.size() > wire::max_kept_body_size) co_return failed(wire::body_too_large);
   const std::size_t before = buffered.size();
-  const error failure = co_await socket.recv(buffered, until);
+  const error failure = co_await socket.recv_once(buffered, until);
   if (failure) co_return failed(failure);
+  if (buffered.size() == before) co_return error{};
   user.has_waited = true;
   user.thread.worker.ledger().recorder(user.counts_now()).totals.bytes_read += buffered.size() - before;
   user.trace("< ", std::string_view(buffered).substr(before));
@@ -61,11 +62,17 @@ void stream::close() {
 
 task<error> stream::send(std::string bytes) {
   if (!is_open()) co_return errors::connection_closed;
+  const time_point deadline = state_->deadline();
+  // Nobody else reads meanwhile, and the handshake cannot end without that.
+  while (state_->socket.is_renegotiating()) {
+    const error failure = co_await state_->receive_more(deadline);
+    if (failure) co_return failure;
+  }
   detail::user_state& owner = state_->user;
   owner.trace("> ", bytes);
   state_->socket.count_writes_in(
       owner.thread.worker.ledger().recorder(owner.counts_now()).totals.bytes_written);
-  const error failure = co_await state_->socket.send(bytes, state_->deadline());
+  const error failure = co_await state_->socket.send(bytes, deadline);
   co_return failure ? state_->failed(failure) : failure;
 }
 
