@@ -86,7 +86,7 @@ flag_group tls_flags() {
            {"key", 0, "FILE", "Its key, unless it is in the same file"},
            {"sni", 0, "NAME", "The name to send and to verify", shape},
            {"tls-version", 0, "1.0|1.1|1.2|1.3", "Use only this version", shape},
-           {"ciphers", 0, "LIST", "Offer only these suites, by OpenSSL's names", shape},
+           {"ciphers", 0, "LIST", "Offer only these suites, by IANA's or OpenSSL's names", shape},
            {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape}}};
 }
 
