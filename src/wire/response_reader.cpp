@@ -1,9 +1,8 @@
 #include "wire/response_reader.hpp"
 
-#include <optional>
-
 #include "core/errors.hpp"
 #include "core/text.hpp"
+#include "wire/chunk_reader.hpp"
 #include "wire/fields.hpp"
 #include "wire/head_repair.hpp"
 #include "wire/parser_base.hpp"
@@ -13,6 +12,9 @@ namespace {
 
 constexpr error not_http{"not_http"};
 
+/// After 101 no other response comes, since the connection has left HTTP.
+bool is_interim(unsigned status) { return status / 100 == 1 && status != 101; }
+
 class head_parser final : public parser_base<false> {
  public:
   head_parser() : parser_base(max_head_size) {}
@@ -20,6 +22,10 @@ class head_parser final : public parser_base<false> {
   [[nodiscard]] head_verdict verdict(bool head_request) const {
     const bool bodiless = head_request || status_ / 100 == 1 || status_ == 204 || status_ == 304;
     head_verdict found{.status = status_, .keep_alive = keep_alive()};
+    // A 204 has no body, so one that it announces may or may not follow.
+    const bool may_have_stray_body =
+        status_ == 204 && !head_request && (chunked() || content_length().value_or(0) > 0);
+    if (status_ == 101 || may_have_stray_body) found.keep_alive = false;
     if (bodiless) return found;
     if (chunked()) {
       found.body = framing::chunked;
@@ -37,33 +43,13 @@ class head_parser final : public parser_base<false> {
     status_ = static_cast<std::uint16_t>(status);
   }
 
+  void on_field_impl(field known, text /*name*/, text value, error_code& problem) override {
+    // Beast would read "chunked, identity" up to the close, so every list goes to the repair.
+    if (known == field::transfer_encoding && !equals_ignoring_case({value.data(), value.size()}, "chunked"))
+      problem = boost::beast::http::error::bad_transfer_encoding;
+  }
+
   std::uint16_t status_ = 0;
-};
-
-class chunk_parser final : public parser_base<false> {
- public:
-  // The real head may have come from the cache, so a stand-in puts the parser at the first chunk.
-  chunk_parser() : parser_base(max_head_size) {
-    error_code none;
-    feed("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", none);
-  }
-
-  response_sink* sink = nullptr;
-  error refusal;
-  bool has_read_chunk = false;
-
- private:
-  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, text piece, error_code& /*problem*/) override {
-    has_read_chunk = true;
-    if (sink != nullptr && !refusal) refusal = sink->on_data({piece.data(), piece.size()});
-    return piece.size();
-  }
-
-  // Before Boost 1.90, trailers come as fields. The stand-in's own field comes while there is no sink.
-  void on_field_impl(field /*known*/, text name, text value, error_code& /*problem*/) override {
-    if (sink != nullptr && !refusal)
-      refusal = sink->on_trailer({name.data(), name.size()}, {value.data(), value.size()});
-  }
 };
 
 /// Returns the head's size, or zero if Beast does not take the start of `input` as a whole head.
@@ -84,9 +70,9 @@ error describe(const boost::beast::error_code& problem) {
 }  // namespace
 
 struct response_reader::spill {
-  /// The start of a head or of a chunk line, until the rest comes.
+  /// The start of a head, until the rest comes.
   std::string partial;
-  std::optional<chunk_parser> chunks;
+  chunk_reader chunks;
 };
 
 response_reader::response_reader(head_cache& cache) : cache_(cache) {}
@@ -156,8 +142,12 @@ response_reader::progress response_reader::gather_head(std::string_view& input, 
                                                        response_sink* sink) {
   std::string& partial = spilled().partial;
   const std::size_t before = partial.size();
-  partial += input;
-  if (!std::string_view("HTTP/").starts_with(std::string_view(partial).substr(0, 5))) return refuse(not_http);
+  // What follows a whole head need not be copied.
+  const std::size_t whole = before == 0 ? find_head_end(input) : 0;
+  partial += whole > 0 ? input.substr(0, whole) : input;
+  const std::string_view start = std::string_view(partial).substr(0, 5);
+  if (!equals_ignoring_case(start, std::string_view("HTTP/").substr(0, start.size())))
+    return refuse(not_http);
 
   const std::size_t size = find_head_end(partial, before < 2 ? 0 : before - 2);
   if ((size == 0 ? partial.size() : size) > max_head_size) return refuse(head_too_large);
@@ -167,8 +157,12 @@ response_reader::progress response_reader::gather_head(std::string_view& input, 
   partial.resize(size);
   boost::beast::error_code problem;
   if (parse_head(partial, head_request, head_, problem) != size) {
-    partial = repaired_head(partial);
-    if (parse_head(partial, head_request, head_, problem) == 0) return refuse(describe(problem));
+    result<std::string> repaired = repaired_head(partial);
+    if (!repaired) return refuse(repaired.error());
+    partial = std::move(*repaired);
+    problem = {};
+    if (parse_head(framing_head(partial, head_request), head_request, head_, problem) == 0)
+      return refuse(describe(problem));
   }
   accept_head(partial, sink);
   partial.clear();
@@ -176,49 +170,19 @@ response_reader::progress response_reader::gather_head(std::string_view& input, 
 }
 
 void response_reader::accept_head(std::string_view head, response_sink* sink) {
-  if (head_.status / 100 == 1) return;
+  if (is_interim(head_.status)) return;
   delivers_body_ = sink != nullptr && sink->on_head(head_.status, head);
   state_ = head_.body == framing::chunked ? state::chunks : state::body;
   body_left_ = head_.body == framing::until_close ? UINT64_MAX : head_.content_length;
-  if (state_ == state::chunks) spilled().chunks.emplace();
+  if (state_ == state::chunks) spilled().chunks = {};
 }
 
 response_reader::progress response_reader::read_chunks(std::string_view& input, response_sink* sink) {
-  std::string& partial = spill_->partial;
-  chunk_parser* parser = &*spill_->chunks;  // NOLINT(bugprone-unchecked-optional-access): set with the state.
-  bool resumes = !partial.empty();
-  std::string_view rest = resumes ? std::string_view(partial.append(input)) : input;
-
-  boost::beast::error_code problem;
-  while (!rest.empty() && !problem && !parser->is_done()) {
-    parser->sink = sink;
-    rest.remove_prefix(parser->feed(rest, problem));
-    if (parser->refusal) return refuse(parser->refusal);
-    // Beast follows an open quote in an extension past the line's end, and may ask for more.
-    if (problem != boost::beast::http::error::bad_chunk_extension && !chunk_parser::needs_more(problem))
-      continue;
-    std::string repaired = without_chunk_extension(rest, parser->has_read_chunk);
-    if (repaired.empty()) break;
-    // A parser that has failed cannot go on, but at a chunk's start a new one is in the same state.
-    rest = partial = std::move(repaired);
-    resumes = true;
-    parser = &spill_->chunks.emplace();
-    problem = {};
-  }
-  if (problem && !chunk_parser::needs_more(problem)) return refuse(describe(problem));
-  if (parser->is_done()) {
-    input.remove_prefix(input.size() - std::min(rest.size(), input.size()));
-    reset();
-    return progress::complete;
-  }
-  if (rest.size() > max_head_size) return refuse(error("chunk_line_too_large"));
-  if (resumes) {
-    partial.erase(0, partial.size() - rest.size());
-  } else {
-    partial = rest;
-  }
-  input = {};
-  return progress::incomplete;
+  const result<bool> ended = spill_->chunks.read(input, sink);
+  if (!ended) return refuse(ended.error());
+  if (!*ended) return progress::incomplete;
+  state_ = state::idle;
+  return progress::complete;
 }
 
 }  // namespace cowrk::wire
