@@ -1,5 +1,7 @@
 #include "workloads/lua/lua_workload.hpp"
 
+#include <unordered_map>
+
 #include "core/errors.hpp"
 #include "core/files.hpp"
 #include "engine/request_loop.hpp"
@@ -23,6 +25,20 @@ void require_well_formed(const wire::request_view& request) {
     if (!line.empty() && line.find(':') == std::string_view::npos)
       fail("its header line {} has no colon", quote(line));
   }
+}
+
+/// Pushes a list of {name, value} pairs.
+void push_field_list(lua_State* lua, std::string_view head) {
+  lua_createtable(lua, 8, 0);
+  int count = 0;
+  wire::for_each_field(head, [&](std::string_view name, std::string_view value) {
+    lua_createtable(lua, 2, 0);
+    push_text(lua, name);
+    lua_rawseti(lua, -2, 1);
+    push_text(lua, value);
+    lua_rawseti(lua, -2, 2);
+    lua_rawseti(lua, -2, ++count);
+  });
 }
 
 class lua_requests final : public engine::request_loop {
@@ -50,6 +66,7 @@ class lua_requests final : public engine::request_loop {
                                         std::size_t wanted) override {
     if (is_fixed_) return fixed_;
     wire::request_batch& batch = emptied(own);
+    if (!shared_strings_.empty()) release_strings(batch);
     lua_run::thread& thread = run_.threads[owner_.index()];
     thread.is_building_request = true;
     while (batch.requests.size() < wanted && !thread.was_stopped) append_request(batch, false);
@@ -69,7 +86,9 @@ class lua_requests final : public engine::request_loop {
       // A script that has stopped its thread need not have a request to give.
       if (size > 0 || is_fixed_ || !run_.threads[owner_.index()].was_stopped) {
         if (bytes == nullptr) fail("it is a {} value, not a string", luaL_typename(lua, -1));
-        add_requests(batch, {bytes, size}, strictly);
+        const bool shared = size > batch.text.copy_limit;
+        if (shared) keep_string(batch);
+        add_requests(batch, {bytes, size}, strictly, shared);
       }
     } catch (const setup_error& problem) {
       fail("{}: invalid request: {}", script_.place_of("request"), problem.what());
@@ -77,12 +96,26 @@ class lua_requests final : public engine::request_loop {
     lua_pop(lua, 1);
   }
 
-  static void add_requests(wire::request_batch& batch, std::string_view text, bool strictly) {
+  /// Keeps the string on top of the stack from being collected, so that `batch` can point into it. Lua holds
+  /// equal strings once, however they were made.
+  void keep_string(const wire::request_batch& batch) {
+    lua_pushvalue(script_.get(), -1);
+    shared_strings_[&batch].push_back(luaL_ref(script_.get(), LUA_REGISTRYINDEX));
+  }
+
+  void release_strings(const wire::request_batch& batch) {
+    const auto kept = shared_strings_.find(&batch);
+    if (kept == shared_strings_.end()) return;
+    for (const int reference : kept->second) luaL_unref(script_.get(), LUA_REGISTRYINDEX, reference);
+    kept->second.clear();
+  }
+
+  static void add_requests(wire::request_batch& batch, std::string_view text, bool strictly, bool lasts) {
     do {
       const result<wire::request_view> request = wire::view_request(text);
       if (!request) fail("{}: {}", request.error().cause(), quote(text.substr(0, 60)));
       if (strictly) require_well_formed(*request);
-      wire::add_request(batch, *request, false);
+      wire::add_request(batch, *request, lasts);
       text.remove_prefix(request->size());
     } while (!text.empty());
   }
@@ -124,6 +157,7 @@ class lua_requests final : public engine::request_loop {
   void call_response(const wire::response_buffer& response) {
     lua_State* const lua = script_.get();
     if (owner_.ledger().is_closed() || !script_.push_function("response")) return;
+    if (lua_topointer(lua, -1) != response_function_) inspect_response_function();
     lua_pushinteger(lua, response.status);
     lua_createtable(lua, 0, 8);
     wire::for_each_field(response.head, [&](std::string_view name, std::string_view value) {
@@ -136,12 +170,31 @@ class lua_requests final : public engine::request_loop {
       lua_setmetatable(lua, -2);
     }
     push_text(lua, response.body);
-    script_.call(3, 0);
+    if (takes_fields_) push_field_list(lua, response.head);
+    script_.call(takes_fields_ ? 4 : 3, 0);
+  }
+
+  /// Looks at the function on top of the stack. A script may put another in its place at any time.
+  void inspect_response_function() {
+    lua_State* const lua = script_.get();
+    response_function_ = lua_topointer(lua, -1);
+    // Kept, so that no other function gets its address.
+    lua_pushvalue(lua, -1);
+    lua_setfield(lua, LUA_REGISTRYINDEX, "cowrk.response");
+    script_.push_helper("takes_fields");
+    lua_pushvalue(lua, -2);
+    script_.call(1, 1);
+    takes_fields_ = lua_toboolean(lua, -1) != 0;
+    lua_pop(lua, 1);
   }
 
   lua_run& run_;
   const lua_state& script_;
   wire::request_batch fixed_;
+  /// For each batch, the registry's references to the strings that it points into.
+  std::unordered_map<const wire::request_batch*, std::vector<int>> shared_strings_;
+  const void* response_function_ = nullptr;
+  bool takes_fields_ = false;
   bool is_fixed_;
   bool has_response_;
 };

@@ -3,7 +3,7 @@ local native, wrk = ...
 
 local function default_host()
   local host = wrk.host
-  if host:find(":", 1, true) then host = "[" .. host .. "]" end
+  if host:find(":", 1, true) then host = "[" .. host:match("^[^%%]*") .. "]" end
   return wrk.port and host .. ":" .. wrk.port or host
 end
 
@@ -65,6 +65,12 @@ local function object_with(behaviour)
 end
 
 local engine = {}
+local getinfo = debug.getinfo
+
+function engine.takes_fields(response)
+  local shape = getinfo(response, "u")
+  return shape.isvararg or shape.nparams >= 4
+end
 
 -- HTTP/2 has its names in lower case, which a script written for HTTP/1.1 does not expect.
 engine.any_case = { __index = function(headers, name) return rawget(headers, tostring(name):lower()) end }
