@@ -11,6 +11,7 @@
 #include "core/subprocess.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "fuzz/h2_sessions.hpp"
 #include "net/url.hpp"
 #include "report/html_report.hpp"
 #include "report/result_file.hpp"
@@ -81,7 +82,7 @@ void fuzz_urls(std::string_view input) {
     for (const net::url& url : {base, net::resolve_reference(base, input)}) {
       expect(url.target.starts_with('/') &&
              (url.target + url.authority).find_first_of(" \r\n") == std::string::npos);
-      expect(net::parse_url(url.scheme + "://" + url.authority).server == url.server);
+      expect(net::parse_url(url.scheme + "://" + url.scoped_authority()).server == url.server);
     }
   });
 }
@@ -164,10 +165,16 @@ void fuzz_histograms(std::string_view input) {
 using fuzz_target = void (*)(std::string_view);
 
 fuzz_target chosen_target() {
-  const std::map<std::string, fuzz_target> targets{
-      {"responses", fuzz_responses},   {"requests", fuzz_requests}, {"urls", fuzz_urls},
-      {"units", fuzz_units},           {"checks", fuzz_checks},     {"templates", fuzz_templates},
-      {"data_files", fuzz_data_files}, {"results", fuzz_results},   {"histograms", fuzz_histograms}};
+  const std::map<std::string, fuzz_target> targets{{"responses", fuzz_responses},
+                                                   {"requests", fuzz_requests},
+                                                   {"urls", fuzz_urls},
+                                                   {"units", fuzz_units},
+                                                   {"checks", fuzz_checks},
+                                                   {"templates", fuzz_templates},
+                                                   {"data_files", fuzz_data_files},
+                                                   {"results", fuzz_results},
+                                                   {"histograms", fuzz_histograms},
+                                                   {"h2_sessions", test::fuzz_h2_sessions}};
   return targets.at(environment("COWRK_FUZZ"));
 }
 
