@@ -171,6 +171,10 @@ class ordered_channel final : public channel {
   task<> send_rest() {
     while (stream_.has_unsent() || has_more_pieces()) {
       if (!stream_.has_unsent()) stream_.stage(extras_->unstaged.next());
+      if (stream_.is_held_back()) {
+        const error failure = co_await stream_.wait_for_tls(never);
+        if (failure) break;
+      }
       const result<std::size_t> sent = co_await stream_.send_some(never, has_more_pieces());
       if (!sent) break;
       written_ += *sent;

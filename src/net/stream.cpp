@@ -96,19 +96,28 @@ task<> stream::send_tls_messages(std::weak_ptr<stream*> owner) {
   }
 }
 
+task<error> stream::wait_for_tls(time_point deadline) {
+  while (held_back_) {
+    if (!must_hold_back()) {
+      encrypt_next_piece(tls_->unencrypted);
+      continue;
+    }
+    const bool woken = co_await tls_->may_send.wait(loop_, deadline);
+    if (!woken) co_return errors::timeout;
+    if (!is_open()) co_return errors::connection_closed;
+  }
+  co_return error{};
+}
+
 task<error> stream::flush(time_point deadline, bool more_follows) {
   while (has_unsent()) {
-    if (!held_back_) {
-      const result<std::size_t> sent = co_await send_some(deadline, more_follows);
-      if (!sent) co_return sent.error();
-      advance(*sent);
-    } else if (must_hold_back()) {
-      const bool woken = co_await tls_->may_send.wait(loop_, deadline);
-      if (!woken) co_return errors::timeout;
-      if (!is_open()) co_return errors::connection_closed;
-    } else {
-      encrypt_next_piece(tls_->unencrypted);
+    if (held_back_) {
+      const error failure = co_await wait_for_tls(deadline);
+      if (failure) co_return failure;
     }
+    const result<std::size_t> sent = co_await send_some(deadline, more_follows);
+    if (!sent) co_return sent.error();
+    advance(*sent);
   }
   co_return error{};
 }

@@ -52,7 +52,7 @@ class stream {
     unsent_ = bytes;
     if (secure_) encrypt_next_piece(bytes);
   }
-  /// It may send nothing; `flush` waits for as long as it takes.
+  /// While the staged bytes are held back, it sends nothing and does not wait.
   io::count_awaitable send_some(time_point deadline, bool more_follows = false) {
     if (held_back_) [[unlikely]]
       return {loop_, io::op_code::nop};
@@ -67,6 +67,9 @@ class stream {
       encrypt_next_piece(tls_->unencrypted);
     }
   }
+  [[nodiscard]] bool is_held_back() const noexcept { return held_back_; }
+  /// Waits until the staged bytes are no longer held back.
+  task<error> wait_for_tls(time_point deadline);
   /// Sends all that is staged.
   task<error> flush(time_point deadline, bool more_follows = false);
   [[nodiscard]] bool has_unsent() const noexcept { return !unsent_.empty() || held_back_; }
