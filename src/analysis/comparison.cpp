@@ -3,123 +3,90 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/compared_figures.hpp"
+#include "core/digest.hpp"
 #include "core/errors.hpp"
-#include "core/number_format.hpp"
 #include "core/text.hpp"
-#include "metrics/inference.hpp"
 
 namespace cowrk::analysis {
 namespace {
 
-/// For each of the eight figures, so that all of them together raise a false alarm less than once in twenty.
-constexpr double significance = 0.005;
-/// Errors that grow by less than this share of the requests are no regression, however few there were before.
-constexpr double least_error_growth = 0.001;
+// The chances of a false alarm, which all the variants of a comparison share. They add up to under 1 in 100.
+/// For each of the five gated figures of the totals.
+constexpr double significance_of_a_total = 0.001;
+/// For the figures of all steps, targets and checks together.
+constexpr double significance_of_all_parts = 0.002;
 
-struct figure {
-  enum class kind : std::uint8_t { rate, statistic, errors };
+/// Writes the comparison of one variant into the outcome.
+struct variant_judge {
+  std::string title;
+  std::optional<double> limit;
+  metrics::comparison& outcome;
 
-  std::string name;
-  kind of;
-  /// Whether --max-regression applies to it.
-  bool gated;
-  metrics::statistic statistic;
-
-  [[nodiscard]] std::optional<double> measure(const metrics::run_result& run) const {
-    if (of == kind::statistic) return statistic.of(run);
-    return of == kind::rate ? run.rate() : run.error_share().value_or(0);
+  [[nodiscard]] std::string titled(std::string_view text) const {
+    return std::string(trim(fmt::format("{} {}", title, text)));
   }
 
-  /// Its value in each repeat; empty if one of them has none.
-  [[nodiscard]] std::vector<double> values(const metrics::variant_runs& group) const {
-    std::vector<double> found;
-    for (const metrics::run_result* run : group.runs) {
-      const std::optional<double> value = measure(*run);
-      if (!value) return {};
-      found.push_back(*value);
+  /// Something is gone. That is a regression whatever the limit, if there is one.
+  void add_loss(std::string_view text) const {
+    (limit ? outcome.regressions : outcome.warnings).push_back(titled(text));
+  }
+
+  /// Without a `significance`, the runs were not repeated. Returns whether a figure stands out.
+  [[nodiscard]] bool add_table(std::string heading, const std::vector<compared_figure>& figures,
+                               std::optional<double> significance) const {
+    outcome.parts.push_back({std::move(heading), {{"Figure", "Old", "New", "Change", "Verdict"}}});
+    bool stands_out = false;
+    for (const compared_figure& figure : figures) {
+      // A rare step may be in too few of the runs to show its noise.
+      const bool has_spread =
+          significance && figure.values.before.size() > 1 && figure.values.after.size() > 1;
+      const bool gated = figure.gated && (has_spread || !significance);
+      const figure_change change =
+          judge_figure(figure.values, gated ? limit : std::nullopt, has_spread ? significance : std::nullopt);
+      std::string verdict = has_spread ? "within noise" : "cannot tell";
+      if (change.worse || change.better) verdict = change.worse ? "worse" : "better";
+      stands_out = stands_out || change.worse || change.better;
+
+      const std::string name = figure.name + (change.of_worst_runs ? " in the worst run" : "");
+      const double ratio = change.after / change.before;
+      outcome.parts.back().rows.push_back(
+          {name, figure.show(change.before), figure.show(change.after),
+           std::isfinite(ratio) ? fmt::format("{:+.1f}%", (ratio - 1) * 100) : "-", verdict});
+      if (limit && change.past_limit) {
+        outcome.regressions.push_back(
+            titled(fmt::format("{} went from {} to {}, past the limit of {:g}%", name,
+                               figure.show(change.before), figure.show(change.after), *limit * 100)));
+      }
     }
-    return found;
-  }
-
-  [[nodiscard]] bool is_time() const { return of == kind::statistic && statistic.source->is_time(); }
-
-  [[nodiscard]] std::string show(double value) const {
-    if (of == kind::statistic) return statistic.show(value);
-    return of == kind::rate ? fmt::format("{:.2f}", value) : format_share(value);
+    return stands_out;
   }
 };
 
-std::vector<figure> figures_to_compare(metrics::metric_table table) {
-  using enum figure::kind;
-  const metrics::metric* latency = &metrics::latency_metric();
-  std::vector<figure> figures{{"Requests/sec", rate, true},
-                              {"Mean", statistic, false, {latency}},
-                              {"p50", statistic, true, {latency, 50}},
-                              {"p90", statistic, true, {latency, 90}},
-                              {"p99", statistic, true, {latency, 99}},
-                              {"p99.9", statistic, false, {latency, 99.9}},
-                              {"Max", statistic, false, {latency, 100}},
-                              {"Errors", errors, true}};
-  for (const metrics::statistic& extra : metrics::statistics_with(metrics::metric::compared, table))
-    figures.push_back({extra.name(), statistic, false, extra});
-  return figures;
-}
-
-/// Whether two sets of repeats differ by more than their own spread explains.
-bool is_significant(const figure& what, std::vector<double> before, std::vector<double> after) {
-  // With two or three repeats the test has little power, but a factor of two between the sets is no noise.
-  const auto is_far_below = [](const std::vector<double>& low, const std::vector<double>& high) {
-    return 2 * *std::max_element(low.begin(), low.end()) < *std::min_element(high.begin(), high.end());
-  };
-  if (is_far_below(before, after) || is_far_below(after, before)) return true;
-  // Noise in rates and times is multiplicative, so the t-test is made on their logarithms.
-  for (std::vector<double>* side : {&before, &after}) {
-    for (double& value : *side)
-      value = what.of == figure::kind::errors ? value : std::log(std::max(value, 1e-9));
-  }
-  return metrics::chance_of_no_difference(before, after) < significance;
-}
-
 void compare_variant(const metrics::variant_runs& before, const metrics::variant_runs& after,
-                     std::optional<double> limit, metrics::metric_table table, metrics::comparison& outcome) {
+                     const variant_judge& judge, std::size_t variants, metrics::metric_table table) {
   const bool repeated = before.runs.size() > 1 && after.runs.size() > 1;
-  metrics::comparison::part part{metrics::label_of(before.variant),
-                                 {{"Figure", "Old", "New", "Change", "Verdict"}}};
-  bool any_significant = false;
-  for (const figure& what : figures_to_compare(table)) {
-    const std::vector<double> old_values = what.values(before);
-    const std::vector<double> new_values = what.values(after);
-    if (old_values.empty() || new_values.empty()) continue;
-    const double old_value = metrics::estimate_median(old_values).median;
-    const double new_value = metrics::estimate_median(new_values).median;
-    if (what.statistic.source != &metrics::latency_metric() && old_value == 0 && new_value == 0) continue;
-    const double worsening = what.of == figure::kind::rate ? old_value - new_value : new_value - old_value;
-    // Ignore a gap within the histogram's resolution: with no variance, even that would test as significant.
-    const bool resolved = std::abs(worsening) > std::max(old_value * 0.002, what.is_time() ? 1.0 : 0.0);
-    const bool real = repeated && resolved && is_significant(what, old_values, new_values);
-    any_significant = any_significant || real;
-
-    std::string verdict = repeated ? "within noise" : "cannot tell";
-    if (real) verdict = worsening > 0 ? "worse" : "better";
-    const std::string change =
-        old_value > 0 ? fmt::format("{:+.1f}%", (new_value / old_value - 1) * 100) : "-";
-    part.rows.push_back({what.name, what.show(old_value), what.show(new_value), change, verdict});
-
-    const double allowed =
-        std::max(old_value * limit.value_or(0), what.of == figure::kind::errors ? least_error_growth : 0);
-    if (limit && what.gated && resolved && worsening > allowed && (real || !repeated)) {
-      outcome.regressions.emplace_back(
-          trim(fmt::format("{} {} went from {} to {}, past the limit of {:g}%", part.title, what.name,
-                           what.show(old_value), what.show(new_value), *limit * 100)));
-    }
+  const auto add = [&](std::string heading, const std::vector<compared_figure>& figures,
+                       double significance) {
+    const bool stands_out = judge.add_table(
+        std::move(heading), figures,
+        repeated ? std::optional(significance / static_cast<double>(variants)) : std::nullopt);
+    judge.outcome.parts.back().conclusion =
+        repeated ? fmt::format(
+                       "Medians of {} and {} runs. {} from the noise.", before.runs.size(), after.runs.size(),
+                       stands_out ? "What is marked better or worse stands out" : "No difference stands out")
+                 : "Without repeats on both sides, cowrk cannot tell a difference from noise; "
+                   "record each with --repeat 5.";
+  };
+  const compared_figures found = gather_figures(before, after, table);
+  add(judge.title, found.totals, significance_of_a_total);
+  if (!found.parts.empty()) {
+    add(judge.titled("Steps, targets and checks"), found.parts,
+        significance_of_all_parts / static_cast<double>(found.parts.size()));
   }
-  part.conclusion = repeated ? fmt::format("Medians of {} and {} runs. {} from the noise.",
-                                           before.runs.size(), after.runs.size(),
-                                           any_significant ? "What is marked better or worse stands out"
-                                                           : "No difference stands out")
-                             : "Without repeats on both sides, cowrk cannot tell a difference from noise; "
-                               "record each with --repeat 5.";
-  outcome.parts.push_back(std::move(part));
+  for (const std::string& loss : found.losses) judge.add_loss(loss);
+  for (const std::string& addition : found.additions)
+    judge.outcome.warnings.push_back(judge.titled("only the new file has " + addition));
 }
 
 void warn_about(const metrics::variant_runs& before, const metrics::variant_runs& after,
@@ -135,6 +102,30 @@ void warn_about(const metrics::variant_runs& before, const metrics::variant_runs
     add(fmt::format("the CPUs differ: {} vs {}", a.origin.cpu_model, b.origin.cpu_model));
   if (a.shard.count != b.shard.count) add("the settings differ: one of them is only a shard");
   if (a.interrupted || b.interrupted) add("a run was interrupted, so it is shorter than its settings say");
+}
+
+bool is_same_variant(const metrics::named_values& a, const metrics::named_values& b) {
+  return std::is_permutation(a.begin(), a.end(), b.begin(), b.end());
+}
+
+/// The new group with these values; or else one that is new, and differs only in a secret such as a token.
+auto find_variant(const metrics::named_values& wanted, const std::vector<metrics::variant_runs>& old_groups,
+                  std::vector<metrics::variant_runs>& new_groups) {
+  const auto find_in = [](auto& groups, const metrics::named_values& variant) {
+    return std::find_if(groups.begin(), groups.end(), [&](const metrics::variant_runs& group) {
+      return is_same_variant(group.variant, variant);
+    });
+  };
+  if (const auto same = find_in(new_groups, wanted); same != new_groups.end()) return same;
+  const auto plain = [](metrics::named_values variant) {
+    // Another body is another variant.
+    for (auto& [name, value] : variant) value = name == "url" ? without_digests(value) : value;
+    return variant;
+  };
+  return std::find_if(new_groups.begin(), new_groups.end(), [&](const metrics::variant_runs& group) {
+    return is_same_variant(plain(group.variant), plain(wanted)) &&
+           find_in(old_groups, group.variant) == old_groups.end();
+  });
 }
 
 }  // namespace
@@ -165,17 +156,15 @@ metrics::comparison compare(metrics::run_span before, metrics::run_span after, s
   const bool single = old_groups.size() == 1 && new_groups.size() == 1;
   metrics::comparison outcome;
   for (const metrics::variant_runs& old_group : old_groups) {
-    const auto match =
-        std::find_if(new_groups.begin(), new_groups.end(), [&](const metrics::variant_runs& group) {
-          return single || std::is_permutation(group.variant.begin(), group.variant.end(),
-                                               old_group.variant.begin(), old_group.variant.end());
-        });
+    const auto match = single ? new_groups.begin() : find_variant(old_group.variant, old_groups, new_groups);
     if (match == new_groups.end()) {
-      outcome.warnings.push_back("only the old file has " + metrics::label_of(old_group.variant));
+      variant_judge{"", limit, outcome}.add_loss("only the old file has " +
+                                                 metrics::label_of(old_group.variant));
       continue;
     }
     warn_about(old_group, *match, outcome.warnings);
-    compare_variant(old_group, *match, limit, table, outcome);
+    compare_variant(old_group, *match, {metrics::label_of(old_group.variant), limit, outcome},
+                    old_groups.size(), table);
     new_groups.erase(match);
   }
   if (outcome.parts.empty()) fail("the two files have no variant in common; sweep the same flags in both");

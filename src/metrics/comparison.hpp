@@ -17,7 +17,8 @@ struct comparison {
 
   std::vector<part> parts;
   std::vector<std::string> warnings;
-  /// What got worse by more than the limit. With repeats, only what also stands out from the noise.
+  /// What got worse by more than the limit, or is gone. With repeats, only what also stands out from the
+  /// noise.
   std::vector<std::string> regressions;
 };
 

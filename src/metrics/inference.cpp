@@ -1,5 +1,6 @@
 #include "metrics/inference.hpp"
 
+#include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 
 #include <algorithm>
@@ -10,18 +11,31 @@
 namespace cowrk::metrics {
 namespace {
 
-struct sample_mean {
-  explicit sample_mean(const std::vector<double>& samples)
-      : count(static_cast<double>(samples.size())),
-        value(std::accumulate(samples.begin(), samples.end(), 0.0) / count) {
-    for (const double sample : samples) variance += (sample - value) * (sample - value) / (count - 1) / count;
+/// The one-sided Mann-Whitney test: the chance that so few pairs have `after` at or below `before`.
+double chance_of_ranks(const std::vector<double>& before, const std::vector<double>& after) {
+  std::vector<double> sorted = before;
+  std::sort(sorted.begin(), sorted.end());
+  std::size_t pairs = 0;
+  for (const double value : after)
+    pairs += static_cast<std::size_t>(sorted.end() - std::lower_bound(sorted.begin(), sorted.end(), value));
+  const std::size_t all_pairs = before.size() * after.size();
+  if (all_pairs > 400) {
+    const auto all = static_cast<double>(all_pairs);
+    const double deviation = std::sqrt(all * static_cast<double>(before.size() + after.size() + 1) / 12);
+    return boost::math::cdf(boost::math::normal(all / 2, deviation), static_cast<double>(pairs) + 0.5);
   }
-
-  double count;
-  double value;
-  /// Of the mean, not of the samples.
-  double variance = 0;
-};
+  // The orderings with each number of such pairs are the coefficients of a Gaussian binomial.
+  std::vector<double> orderings(pairs + 1);
+  orderings[0] = 1;
+  double total = 1;
+  for (std::size_t i = 1; i <= after.size(); ++i) {
+    const std::size_t size = before.size() + i;
+    for (std::size_t k = pairs; k >= size; --k) orderings[k] -= orderings[k - size];
+    for (std::size_t k = i; k <= pairs; ++k) orderings[k] += orderings[k - i];
+    total *= static_cast<double>(size) / static_cast<double>(i);
+  }
+  return std::accumulate(orderings.begin(), orderings.end(), 0.0) / total;
+}
 
 }  // namespace
 
@@ -42,16 +56,30 @@ median_estimate estimate_median(std::vector<double> samples) {
           1 - 2 * tail};
 }
 
-double chance_of_no_difference(const std::vector<double>& a, const std::vector<double>& b) {
-  const sample_mean first(a);
-  const sample_mean second(b);
-  const double variance = first.variance + second.variance;
-  const double gap = std::abs(first.value - second.value);
-  if (variance < 1e-30) return gap < 1e-12 ? 1 : 0;
-  const double freedom = variance * variance /
-                         (first.variance * first.variance / (first.count - 1) +
-                          second.variance * second.variance / (second.count - 1));
-  return 2 * boost::math::cdf(boost::math::students_t(freedom), -gap / std::sqrt(variance));
+bool stands_above(const std::vector<double>& before, const std::vector<double>& after, noise_bounds noise,
+                  double significance) {
+  const auto old_count = static_cast<double>(before.size());
+  const auto new_count = static_cast<double>(after.size());
+  const double mean = std::accumulate(before.begin(), before.end(), 0.0) / old_count;
+  double squares = 0;
+  for (const double sample : before) squares += (sample - mean) * (sample - mean);
+  const double spread = std::sqrt(squares / (old_count - 1));
+  const double median = estimate_median(after).median;
+  const double z = -boost::math::quantile(boost::math::normal(), significance);
+  const double t = -boost::math::quantile(boost::math::students_t(old_count - 1), significance);
+
+  // The standard error of the gap, in units of the spread. A median varies pi/2 times as much as a mean.
+  const double scale = std::sqrt(1 / old_count + std::min(0.5, std::numbers::pi / 2 / new_count));
+  // Ranks are not misled by one odd run, but it takes many runs for them to show anything.
+  if (chance_of_ranks(before, after) < significance) return true;
+  if (median - mean <= z * noise.least * scale) return false;
+  if (median - mean > t * spread * scale) return true;
+
+  // A few runs say too little of the spread for Student's test, yet a wide gap beyond them all is no noise.
+  const double highest = *std::max_element(before.begin(), before.end());
+  const double lowest = *std::min_element(after.begin(), after.end());
+  const double wide = z * std::max(spread, noise.assumed);
+  return lowest - highest > 2 * wide / std::min(old_count, new_count) || median - highest > 2 * wide;
 }
 
 }  // namespace cowrk::metrics

@@ -17,8 +17,18 @@ struct median_estimate {
 /// `samples` must not be empty.
 median_estimate estimate_median(std::vector<double> samples);
 
-/// Welch's test: the chance of a gap between the means this wide, if both come from one distribution.
+/// What is known of a figure's noise before any run is seen, as standard deviations from run to run.
+struct noise_bounds {
+  /// What its resolution, or sampling, causes even if the runs happen to agree.
+  double least = 0;
+  /// What to assume where the runs are too few to measure it.
+  double assumed = 0;
+};
+
+/// Whether `after` lies above `before` by more than noise does, but for a chance of about `significance`.
+/// The spread is taken from `before` alone, so raising a value of `after` never turns a yes into a no.
 /// Each side needs two samples.
-double chance_of_no_difference(const std::vector<double>& a, const std::vector<double>& b);
+bool stands_above(const std::vector<double>& before, const std::vector<double>& after, noise_bounds noise,
+                  double significance);
 
 }  // namespace cowrk::metrics
