@@ -20,6 +20,51 @@ double to_three_digits(double rate) {
   return unit < 1 ? std::round(rate / unit) / std::round(1 / unit) : std::round(rate / unit) * unit;
 }
 
+/// How much longer even the fast requests took at the end than at the start: the mark of a growing queue.
+double queue_growth_us(const metrics::run_result& result) {
+  std::vector<double> floors;
+  for (const metrics::interval& span : result.intervals.intervals()) {
+    if (span.responses >= 10) floors.push_back(static_cast<double>(span.latency.unpack().percentile(10)));
+  }
+  return floors.empty() ? 0 : std::max(floors.back() - floors.front(), 0.0);
+}
+
+/// How many requests a server that keeps up may have in hand at the end, given how long its answers took.
+double usual_in_flight(const metrics::run_result& result) {
+  const metrics::histogram& service = result.uncorrected_latency;
+  if (service.count() == 0 || result.duration_s <= 0) return 0;
+  const auto responses = static_cast<double>(result.requests.responses);
+  // Requests that were never answered are at the top of the histogram, and must not excuse themselves.
+  const double answered_percent = 100 * std::min(1.0, responses / static_cast<double>(service.count()));
+  const auto fast_us = static_cast<double>(service.percentile(answered_percent / 10));
+  const double growth_us = queue_growth_us(result);
+  constexpr int slices = 500;
+  double expected = 0;
+  for (int i = 0; i < slices; ++i) {
+    const auto took_us = static_cast<double>(service.percentile(answered_percent * (i + 0.5) / slices));
+    const double share_of_run =
+        std::max(took_us - growth_us, std::min(took_us, fast_us)) / 1e6 / result.duration_s;
+    // Of the requests that take this long, those sent in the last such share of the run are still open.
+    expected += responses / slices * share_of_run / std::max(1 - share_of_run, 0.1);
+  }
+  // Which of the last requests are the slow ones is a matter of chance.
+  return std::ceil(expected + 3 * std::sqrt(expected));
+}
+
+/// The arrivals that came due and were not served.
+double missed_arrivals(const metrics::run_result& result) {
+  const metrics::request_counts& requests = result.requests;
+  double missed = 0;
+  for (const auto& [status, count] : result.status) {
+    if (status >= 500 || status == 429) missed += static_cast<double>(count);
+  }
+  missed -= std::min(static_cast<double>(requests.unfinished), usual_in_flight(result));
+  // A scenario's iteration makes any number of requests. Each that went wrong is taken to have spoilt one.
+  if (result.iterations > 0)
+    return missed + static_cast<double>(requests.unsent + requests.failed + requests.unfinished);
+  return missed + static_cast<double>(result.due) - static_cast<double>(requests.responses);
+}
+
 /// What the probes have shown so far.
 struct evidence {
   std::map<double, int> passes;
@@ -44,14 +89,7 @@ metrics::probe judge_probe(double rate, const metrics::run_result& result, std::
   for (const metrics::check_verdict& check : result.checks) {
     if (!check.passed) reasons.push_back(check.name);
   }
-  // Requests sent within one service time of the end cannot be answered in time, so they are not misses.
-  const double in_flight =
-      std::min(static_cast<double>(result.requests.unfinished),
-               std::ceil(rate * static_cast<double>(result.uncorrected_latency.percentile(10)) / 1e6));
-  const auto answered = static_cast<double>(result.requests.responses + result.requests.failed) + in_flight;
-  // A scenario's iteration makes any number of requests, so only those that never began can be missed.
-  const double missed = result.iterations > 0 ? static_cast<double>(result.requests.unsent)
-                                              : static_cast<double>(result.due) - answered;
+  const double missed = missed_arrivals(result);
   judged.achieved =
       result.duration_s > 0 ? std::max(static_cast<double>(result.due) - missed, 0.0) / result.duration_s : 0;
   if (missed > allowed_shortfall * static_cast<double>(result.due) + 1 || result.requests.responses == 0) {

@@ -126,7 +126,7 @@ struct probe {
   std::uint64_t errors = 0;
   /// Empty if it passed.
   std::string failure;
-  /// Why it failed: "generator", "connections" or "server".
+  /// Why it failed: "generator", "connections", "server" or "unknown".
   std::string limited_by;
 };
 

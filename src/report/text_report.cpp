@@ -51,7 +51,9 @@ std::string format_search(const metrics::rate_search& search, const metrics::run
 }
 
 std::string format_search_conclusion(const metrics::rate_search& search, const metrics::run_result& winner) {
-  std::string limit = "the server";
+  std::string limit =
+      "unknown: cowrk cannot tell whether it was the server, the connections or the generator";
+  if (search.limited_by == "server") limit = "the server";
   if (search.limited_by == "generator") limit = "the generator, not the server; use more threads (-t)";
   if (search.limited_by == "connections") limit = "the number of connections; use more (-c)";
   if (search.limited_by == "unfinished")

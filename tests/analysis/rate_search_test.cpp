@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "analysis/rate_search.hpp"
+#include "report/text_report.hpp"
 #include "support/catch.hpp"
 
 namespace cowrk::rate_search_test {
@@ -34,6 +35,50 @@ TEST_CASE("the search finds a known capacity from above and from below, and conf
                           [&](const auto& probe) { return probe.rate == search.rate; }) == 2);
     }
   }
+}
+
+/// Two seconds at 1,000 a second. A request that `service_s` keeps past the end is unfinished.
+template <class Service>
+metrics::run_result served(Service service_s) {
+  metrics::run_result result;
+  result.duration_s = 2;
+  for (int i = 0; i < 2000; ++i) {
+    const double left_s = 2 - i / 1000.0;
+    ++result.due;
+    ++(service_s(i) < left_s ? result.requests.responses : result.requests.unfinished);
+    if (service_s(i) < left_s || service_s(i) > 2)
+      result.uncorrected_latency.record(static_cast<std::uint64_t>(std::min(service_s(i), left_s) * 1e6));
+  }
+  return result;
+}
+
+TEST_CASE("slow requests that are still open at the end are no misses, unless the server froze") {
+  for (const double slow_s : {0.3, 1.2}) {
+    const auto mixed = served([&](int i) { return i % 3 == 0 ? slow_s : 0.001; });
+    CHECK(analysis::judge_probe(1000, mixed, 5000).failure.empty());
+  }
+  const auto frozen = served([](int i) { return i < 1800 ? 0.001 : 60; });
+  CHECK(analysis::judge_probe(1000, frozen, 5000).failure == "rate not achieved");
+}
+
+TEST_CASE("requests that failed or were turned away are not achieved, in a scenario either") {
+  for (const std::uint64_t iterations : {0, 2000}) {
+    metrics::run_result result = served([](int) { return 0.0001; });
+    result.iterations = iterations;
+    result.requests.responses -= 400;
+    result.requests.failed = 400;
+    result.status = {{200, 1000}, {404, 400}, {503, 200}};
+    const metrics::probe judged = analysis::judge_probe(1000, result, 5000);
+    CHECK(judged.achieved == 700);
+    CHECK(judged.failure == "rate not achieved");
+  }
+}
+
+TEST_CASE("a search that cannot tell what set the limit does not name the server") {
+  const metrics::rate_search search = analysis::search_rate(100, 1, [](double rate) {
+    return metrics::probe{.rate = rate, .failure = rate > 150 ? "slow" : "", .limited_by = "unknown"};
+  });
+  CHECK(report::format_search_conclusion(search, {}).find("Limited by: unknown") != std::string::npos);
 }
 
 TEST_CASE("a rate that passes only once does not win") {
