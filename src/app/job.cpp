@@ -6,6 +6,7 @@
 #include "analysis/caveats.hpp"
 #include "analysis/diagnosis.hpp"
 #include "app/live_view.hpp"
+#include "app/secrets.hpp"
 #include "core/errors.hpp"
 #include "core/number_format.hpp"
 #include "core/text.hpp"
@@ -104,7 +105,7 @@ class monitor final : public engine::run_observer {
 job::job(run_options options)
     : plan(std::move(options.plan)),
       work(load_workload(plan, std::move(options.workload))),
-      checks(std::move(options.checks)),
+      checks(mask_checks(std::move(options.checks))),
       settings(std::move(options.settings)),
       has_own_seed(options.has_own_seed),
       start_at(options.start_at) {}
@@ -138,6 +139,7 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     result.warnings.push_back(fmt::format("the time was up after {} of the {} requests; set a longer -d",
                                           result.requests.sent, wanted));
   }
+  mask_result(result);
   result.checks = analysis::apply_checks(prepared.checks, result);
   return outcome;
 }

@@ -41,6 +41,7 @@ class outputs {
   void print_always(std::string_view text);
   void warn(const std::vector<std::string>& warnings) const;
 
+  [[nodiscard]] bool shows_details() const { return text_options_.details; }
   /// Prints the report, the verdicts and the warnings.
   void print_result(const metrics::run_result& result);
 

@@ -4,6 +4,7 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
+#include "app/secrets.hpp"
 #include "core/errors.hpp"
 #include "core/text.hpp"
 #include "report/comparison_text.hpp"
@@ -12,8 +13,17 @@
 namespace cowrk::app {
 namespace {
 
-std::vector<metrics::run_result> read_and_warn(const std::string& path, const outputs& out) {
+/// An earlier release masked less, and its files must neither spread secrets nor seem to have other settings.
+std::vector<metrics::run_result> read_masked(const std::string& path) {
   std::vector<metrics::run_result> runs = report::read_results(path);
+  for (metrics::run_result& run : runs) mask_result(run);
+  return runs;
+}
+
+std::vector<metrics::run_result> read_and_warn(const std::string& path, const outputs& out,
+                                               command_line_mask mask) {
+  std::vector<metrics::run_result> runs = read_masked(path);
+  for (metrics::run_result& run : runs) run.origin.command_line = mask(std::move(run.origin.command_line));
   if (runs.front().interrupted)
     out.warn({fmt::format("{} was cut short, by a signal or an error", quote(path))});
   return runs;
@@ -22,8 +32,8 @@ std::vector<metrics::run_result> read_and_warn(const std::string& path, const ou
 }  // namespace
 
 exit_code compare_files(outputs& out, const compare_options& options) {
-  const std::vector<metrics::run_result> before = report::read_results(options.old_path);
-  const std::vector<metrics::run_result> after = report::read_results(options.new_path);
+  const std::vector<metrics::run_result> before = read_masked(options.old_path);
+  const std::vector<metrics::run_result> after = read_masked(options.new_path);
   const metrics::comparison outcome = analysis::compare(before, after, options.max_regression);
   out.print(options.markdown ? report::format_comparison_as_markdown(outcome)
                              : report::format_comparison(outcome));
@@ -32,17 +42,19 @@ exit_code compare_files(outputs& out, const compare_options& options) {
   return outcome.regressions.empty() ? exit_success : exit_check_failed;
 }
 
-void report_files(outputs& out, const std::vector<std::string>& paths) {
+void report_files(outputs& out, const std::vector<std::string>& paths, command_line_mask mask) {
   std::deque<std::vector<metrics::run_result>> files;
   std::vector<report::titled_runs> sets;
   sets.reserve(paths.size());
-  for (const std::string& path : paths) sets.push_back({path, files.emplace_back(read_and_warn(path, out))});
+  for (const std::string& path : paths)
+    sets.push_back({path, files.emplace_back(read_and_warn(path, out, mask))});
   out.write_page(sets);
   for (const report::titled_runs& set : out.writes_page() ? decltype(sets)() : sets) {
     const metrics::run_result& first = set.runs.front();
     out.print(fmt::format("{} @ {}\n", printable(set.title), printable(first.url)));
     if (metrics::is_sweep(set.runs)) {
-      out.print(report::format_sweep(set.runs) + report::format_verdicts(report::sweep_verdicts(set.runs)));
+      out.print(report::format_sweep(set.runs, out.shows_details()) +
+                report::format_verdicts(report::sweep_verdicts(set.runs)));
       out.warn(report::sweep_warnings(set.runs));
     } else {
       out.print_result(first);
@@ -52,10 +64,10 @@ void report_files(outputs& out, const std::vector<std::string>& paths) {
   out.finish();
 }
 
-exit_code merge_files(outputs& out, merge_options options) {
+exit_code merge_files(outputs& out, merge_options options, command_line_mask mask) {
   analysis::shard_merger merger;
   for (const std::string& path : options.paths) {
-    const std::vector<metrics::run_result> runs = read_and_warn(path, out);
+    const std::vector<metrics::run_result> runs = read_and_warn(path, out, mask);
     if (metrics::is_sweep(runs) || runs.front().search)
       fail("{} holds a sweep or a search, not a shard", quote(path));
     merger.add(runs.front(), quote(path));
@@ -66,7 +78,7 @@ exit_code merge_files(outputs& out, merge_options options) {
     for (const metrics::check_verdict& verdict : whole.checks)
       options.checks.push_back(analysis::parse_checks(verdict.name).front());
   }
-  whole.checks = analysis::apply_checks(options.checks, whole);
+  whole.checks = analysis::apply_checks(mask_checks(std::move(options.checks)), whole);
 
   out.print_result(whole);
   out.write_logs(whole);

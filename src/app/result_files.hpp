@@ -7,6 +7,9 @@
 // What can be done with stored results. Each function throws a setup_error for a file that it cannot use.
 namespace cowrk::app {
 
+/// Takes the secrets out of a stored command line. An earlier release may have left some in.
+using command_line_mask = std::vector<std::string> (*)(std::vector<std::string> words);
+
 struct compare_options {
   std::string old_path;
   std::string new_path;
@@ -24,7 +27,7 @@ struct merge_options {
 
 exit_code compare_files(outputs& out, const compare_options& options);
 /// Prints the results as text, unless `out` writes a page.
-void report_files(outputs& out, const std::vector<std::string>& paths);
-exit_code merge_files(outputs& out, merge_options options);
+void report_files(outputs& out, const std::vector<std::string>& paths, command_line_mask mask);
+exit_code merge_files(outputs& out, merge_options options, command_line_mask mask);
 
 }  // namespace cowrk::app

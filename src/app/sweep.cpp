@@ -44,7 +44,7 @@ exit_code run_sweep(const context& call, sweep_options options) {
   if (runs.size() < total)
     call.out.warn({fmt::format("the sweep ended after {} of its {} runs", runs.size(), total)});
   if (!runs.empty()) {
-    call.out.print(report::format_sweep(runs));
+    call.out.print(report::format_sweep(runs, call.out.shows_details()));
     call.out.print_always(report::format_verdicts(report::sweep_verdicts(runs)));
     call.out.warn(report::sweep_warnings(runs));
     call.out.write_runs(runs);

@@ -36,14 +36,14 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
   arguments given(load_command(), words);
   if (answer_manual_flags(load_command(), given)) return app::exit_success;
 
-  std::vector<std::string> command_line = mask_secrets(words, given);
+  std::vector<std::string> command_line = words;
   command_line.insert(command_line.begin(), "cowrk");
   app::outputs out = open_outputs(given, peers.leads());
   const auto own_server = start_own_server(given);
   const scenarios::scenario_set built_in = scenarios::take_registered();
   const bool shows_progress =
       peers.leads() && !given.has("quiet") && !given.has("debug") && app::live_view::is_possible();
-  const app::context call{peers, out, std::move(command_line), shows_progress};
+  const app::context call{peers, out, mask_command_line(std::move(command_line)), shows_progress};
   if (given.has("find-rate")) return app::run_search(call, read_search_options(given, peers, built_in));
   if (given.has("sweep") || given.has("repeat"))
     return app::run_sweep(call, read_sweep_options(given, peers, built_in));

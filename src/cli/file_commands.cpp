@@ -46,7 +46,7 @@ int report_command(const std::vector<std::string>& words) {
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.empty()) fail("report needs a result file; write one with --json");
   app::outputs out = open_outputs(given, true);
-  app::report_files(out, given.operands);
+  app::report_files(out, given.operands, mask_command_line);
   return app::exit_success;
 }
 
@@ -64,7 +64,8 @@ int merge_command(const std::vector<std::string>& words) {
   if (given.operands.empty()) fail("merge needs the result files of the shards");
   app::outputs out = open_outputs(given, true);
   // Any shard may have run scenarios.
-  return app::merge_files(out, {given.operands, read_checks(given, true), given.has("allow-missing")});
+  return app::merge_files(out, {given.operands, read_checks(given, true), given.has("allow-missing")},
+                          mask_command_line);
 }
 
 }  // namespace cowrk::cli

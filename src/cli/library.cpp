@@ -4,6 +4,7 @@
 
 #include "app/exit_code.hpp"
 #include "app/run.hpp"
+#include "app/secrets.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/process.hpp"
@@ -58,7 +59,7 @@ std::chrono::microseconds figures::latency(double percentile) const {
 
 figures summary::step(std::string_view name) const {
   for (std::size_t i = 0; i < run_->steps.size(); ++i) {
-    if (run_->steps[i].name == name) return {run_, i};
+    if (run_->steps[i].name == app::mask_urls(name)) return {run_, i};
   }
   throw std::out_of_range(fmt::format("no step is named {}", quote(name)));
 }
@@ -84,7 +85,7 @@ summary run(const plan& what) {
   scenarios::scenario_set built_in{what.scenarios};
   if (what.setup) built_in.setups.push_back(what.setup);
   words.insert(words.begin(), "cowrk");
-  const app::context call{alone, out, cli::mask_secrets(std::move(words), given)};
+  const app::context call{alone, out, cli::mask_command_line(std::move(words))};
   return summary(std::make_shared<const detail::finished_run>(
       detail::finished_run{app::run_once(call, cli::read_run_options(given, alone, built_in))}));
 }

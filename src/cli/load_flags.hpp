@@ -14,10 +14,10 @@ engine::plan read_plan(const arguments& given);
 /// The flags that shape the load, with their defaults filled in where results need them, and without secrets.
 std::map<std::string, std::string> describe_settings(const arguments& given, const engine::plan& plan);
 
-/// `words` with passwords, and the values of headers that carry credentials, replaced by stars.
-std::vector<std::string> mask_secrets(std::vector<std::string> words, const arguments& given);
+/// `words`, the first of which is the program's name, without secrets. They may come from a result file.
+std::vector<std::string> mask_command_line(std::vector<std::string> words);
 
-/// One value of a flag, masked in the same way.
-std::string mask_value(std::string_view flag_name, std::string_view value);
+/// One of the values of a --sweep, without secrets.
+std::string mask_swept_value(std::string_view flag_name, std::string_view value);
 
 }  // namespace cowrk::cli

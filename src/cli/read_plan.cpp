@@ -1,3 +1,4 @@
+#include "app/secrets.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/load_flags.hpp"
 #include "core/files.hpp"
@@ -187,7 +188,7 @@ engine::plan read_plan(const arguments& given) {
   if (given.operands.empty()) fail("no URL; give one, like http://127.0.0.1:8080/, or try --self or --help");
   engine::plan plan;
   plan.url = net::parse_url(given.operands.front());
-  plan.shown_url = net::mask_password(given.operands.front());
+  plan.shown_url = app::mask_urls(given.operands.front());
   read_run(given, plan);
   read_pacing(given, plan);
   read_request(given, plan);

@@ -1,5 +1,8 @@
 #include "cli/read_sweep.hpp"
 
+#include <set>
+
+#include "app/secrets.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/sweep_text.hpp"
 
@@ -35,6 +38,19 @@ void apply_value(arguments& given, const flag* entry, const std::string& value) 
   }
 }
 
+/// Values that look alike once masked get a number, or they would be taken for repeats of one variant.
+std::vector<std::string> label_values(std::string_view name, const std::vector<std::string_view>& values) {
+  std::vector<std::string> labels;
+  std::set<std::string> taken;
+  for (const std::string_view value : values) {
+    std::string label = mask_swept_value(name, value);
+    if (!taken.insert(label).second || app::masks_without_digest(name, value))
+      label += fmt::format(" #{}", labels.size() + 1);
+    labels.push_back(std::move(label));
+  }
+  return labels;
+}
+
 /// Every variant so far, once with each value of one more flag.
 std::vector<variant> multiply(const std::vector<variant>& variants, std::string_view sweep) {
   if (sweep.find('=') == std::string_view::npos)
@@ -52,15 +68,13 @@ std::vector<variant> multiply(const std::vector<variant>& variants, std::string_
   }
   if (variants.size() * values.size() > max_variants) fail("that makes more than {} variants", max_variants);
 
+  const std::vector<std::string> labels = label_values(name, values);
   std::vector<variant> product;
   for (const variant& base : variants) {
     for (const std::string_view& value : values) {
       variant& next = product.emplace_back(base);
       apply_value(next.given, entry, std::string(value));
-      // Masked values would look alike, and so be taken for repeats of one variant.
-      const std::string masked = mask_value(name, value);
-      next.label.emplace_back(
-          name, masked == value ? masked : fmt::format("{} #{}", masked, &value - values.data() + 1));
+      next.label.emplace_back(name, labels[static_cast<std::size_t>(&value - values.data())]);
     }
   }
   return product;

@@ -1,5 +1,6 @@
 // What a result records about the command line.
 
+#include "app/secrets.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/sweep_text.hpp"
 #include "core/number_format.hpp"
@@ -8,39 +9,72 @@
 namespace cowrk::cli {
 namespace {
 
-bool carries_credentials(std::string_view header_name) {
-  const std::initializer_list<std::string_view> hints{"auth", "cookie", "token", "secret", "key", "password"};
-  return std::any_of(hints.begin(), hints.end(),
-                     [&](std::string_view hint) { return contains_ignoring_case(header_name, hint); });
+/// The flag that a long name, or one of wrk's abbreviations, or a letter stands for. Null if none does.
+const flag* flag_spelled(std::string_view name, char letter) {
+  if (const flag* exact = load_command().find(name)) return exact;
+  for (const flag_group& group : load_command().groups) {
+    for (const flag& entry : group.flags) {
+      if (name.empty() ? letter != 0 && entry.letter == letter
+                       : entry.has(flag::from_wrk) && entry.name.starts_with(name))
+        return &entry;
+    }
+  }
+  return nullptr;
+}
+
+struct value_place {
+  /// Null if the word names no flag with a value.
+  const flag* entry = nullptr;
+  /// Where the value starts in the word. Nothing if it is the next word.
+  std::optional<std::size_t> start;
+};
+
+value_place find_value(std::string_view word) {
+  if (word.starts_with("--")) {
+    const std::size_t equals = word.find('=');
+    const flag* entry = flag_spelled(word.substr(0, equals).substr(2), 0);
+    if (equals != std::string_view::npos) return {entry, equals + 1};
+    return {entry != nullptr && !entry->value_name.empty() && !entry->has(flag::optional_value) ? entry
+                                                                                                : nullptr};
+  }
+  // Switches may come before the letter that takes the value, as in -LH.
+  for (std::size_t i = 1; i < word.size(); ++i) {
+    const flag* entry = flag_spelled("", word[i]);
+    if (entry != nullptr && !entry->value_name.empty())
+      return {entry, i + 1 < word.size() ? std::optional(i + 1) : std::nullopt};
+  }
+  return {};
+}
+
+std::string mask_flag_value(std::string_view flag_name, std::string_view value) {
+  if (flag_name != "sweep") return app::mask_value(flag_name, value);
+  const sweep_text sweep(value);
+  std::vector<std::string> masked;
+  masked.reserve(sweep.values.size());
+  for (const std::string_view each : sweep.values) masked.push_back(mask_swept_value(sweep.name, each));
+  return fmt::format("{}={}", value.substr(0, value.find('=')), join(masked, {&sweep.separator, 1}));
 }
 
 }  // namespace
 
-std::string mask_value(std::string_view flag_name, std::string_view value) {
-  const std::string_view name = value.substr(0, value.find(':'));
-  if (flag_name == "auth") return fmt::format("{}:***", name);
-  if (flag_name == "header" && carries_credentials(name)) return fmt::format("{}: ***", name);
-  if (flag_name == "proxy" && !net::is_absolute_url(value))
-    return net::mask_password(fmt::format("://{}", value)).substr(3);
-  if (flag_name != "sweep") return net::mask_password(value);
-
-  const sweep_text sweep(value);
-  std::vector<std::string> masked;
-  masked.reserve(sweep.values.size());
-  for (const std::string_view each : sweep.values) masked.push_back(mask_value(sweep.name, each));
-  return fmt::format("{}={}", value.substr(0, value.find('=')), join(masked, {&sweep.separator, 1}));
+std::string mask_swept_value(std::string_view flag_name, std::string_view value) {
+  return value == "off" ? std::string(value) : app::mask_value(flag_name, value);
 }
 
-std::vector<std::string> mask_secrets(std::vector<std::string> words, const arguments& given) {
-  for (std::string& word : words) {
-    // A value is always the end of its word, however the flag is spelled.
-    for (const std::string_view name : {"header", "auth", "proxy", "sweep"}) {
-      for (const std::string& value : given.all(name)) {
-        if (word.ends_with(value))
-          word.replace(word.size() - value.size(), value.size(), mask_value(name, value));
-      }
+std::vector<std::string> mask_command_line(std::vector<std::string> words) {
+  bool flags_ended = false;
+  std::size_t operands = 0;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    std::string& word = words[i];
+    if (flags_ended || word.size() < 2 || word[0] != '-') {
+      word = operands++ == 0 && net::is_absolute_url(word) ? app::mask_urls(word) : app::mask_whole(word);
+    } else if (word == "--") {
+      flags_ended = true;
+    } else if (const auto [entry, start] = find_value(word); entry != nullptr && start) {
+      word = word.substr(0, *start) + mask_flag_value(entry->name, std::string_view(word).substr(*start));
+    } else if (entry != nullptr && ++i < words.size()) {
+      words[i] = mask_flag_value(entry->name, words[i]);
     }
-    word = net::mask_password(word);
   }
   return words;
 }
@@ -51,7 +85,7 @@ std::map<std::string, std::string> describe_settings(const arguments& given, con
     const flag& entry = *load_command().find(name);
     if (!entry.has(flag::shapes_load)) continue;
     std::vector<std::string> masked;
-    for (const std::string& value : values) masked.push_back(mask_value(name, value));
+    for (const std::string& value : values) masked.push_back(app::mask_value(name, value));
     settings[name] = entry.has(flag::repeats) ? join(masked, "; ") : masked.back();
   }
   // In one spelling, so that -c1k and -c1000, or a default and its value, compare as equal.
@@ -64,8 +98,10 @@ std::map<std::string, std::string> describe_settings(const arguments& given, con
   if (plan.requests) settings["requests"] = std::to_string(*plan.requests);
   if (plan.rate > 0) settings["rate"] = fmt::format("{}", plan.rate);
   if (given.operands.size() > 1) {
-    settings["script-arguments"] =
-        join(mask_secrets({given.operands.begin() + 1, given.operands.end()}, given), " ");
+    std::vector<std::string> words(given.operands.begin() + 1, given.operands.end());
+    // Word by word, as the first release did, so that its files have the same digest.
+    for (std::string& word : words) word = net::mask_password(word);
+    settings["script-arguments"] = app::mask_whole(join(words, " "));
   }
   return settings;
 }

@@ -18,6 +18,17 @@ bool variant_runs::has_latency() const {
                      [](const run_result* run) { return run->latency.count() > 0; });
 }
 
+run_result variant_runs::total() const {
+  run_result sum;
+  double duration_s = 0;
+  for (const run_result* run : runs) {
+    sum.merge(*run);
+    duration_s += run->duration_s;
+  }
+  sum.duration_s = duration_s;
+  return sum;
+}
+
 std::vector<variant_runs> group_by_variant(run_span runs) {
   std::vector<variant_runs> groups;
   for (const run_result& run : runs) {

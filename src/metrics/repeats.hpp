@@ -19,6 +19,8 @@ struct variant_runs {
   [[nodiscard]] std::vector<double> values(const run_figure& figure) const;
   /// Whether every repeat recorded a latency.
   [[nodiscard]] bool has_latency() const;
+  /// The repeats added up, as if they were one long run.
+  [[nodiscard]] run_result total() const;
 };
 
 /// In the order of their first runs.

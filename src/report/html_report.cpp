@@ -127,9 +127,15 @@ std::string run_html(const metrics::run_result& run) {
 }
 
 std::string sweep_html(metrics::run_span runs) {
+  std::string parts;
+  for (const variant_tables& part : sweep_parts(runs, true)) {
+    std::string tables;
+    for (const table& rows : part.tables) tables += table_html(rows);
+    parts += element("h2", part.title) + box("tables", tables);
+  }
   return notices(sweep_verdicts(runs), sweep_warnings(runs)) + charts_html(charts_of_sweep(runs)) +
          table_html(sweep_table(runs)) +
-         element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note");
+         element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note") + parts;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "metrics/inference.hpp"
 #include "report/interval_logs.hpp"
+#include "report/result_tables.hpp"
 
 namespace cowrk::report {
 namespace {
@@ -75,9 +76,30 @@ std::string sweep_legend(metrics::run_span runs) {
                              confidence < 0.95 ? "; --repeat 6 reaches 95%" : "");
 }
 
-std::string format_sweep(metrics::run_span runs) {
-  return fmt::format("{}\n{}\n", format_table(sweep_table(runs), runs.front().variant.size()),
-                     sweep_legend(runs));
+std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_targets) {
+  std::vector<variant_tables> parts;
+  for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
+    const metrics::run_result total = group.total();
+    std::vector<table> tables{step_table("Step", total.steps, total), scenario_check_table(total)};
+    if (with_targets) tables.push_back(step_table("Target", total.targets, total));
+    std::erase_if(tables, [](const table& rows) { return rows.size() < 2; });
+    if (tables.empty()) continue;
+    const std::string label = metrics::label_of(group.variant);
+    const std::string count =
+        group.runs.size() == 1 ? "1 run" : fmt::format("{} runs together", group.runs.size());
+    parts.push_back({label.empty() ? count : fmt::format("{}, {}", label, count), std::move(tables)});
+  }
+  return parts;
+}
+
+std::string format_sweep(metrics::run_span runs, bool details) {
+  std::string text = fmt::format("{}\n{}\n", format_table(sweep_table(runs), runs.front().variant.size()),
+                                 sweep_legend(runs));
+  for (const variant_tables& part : sweep_parts(runs, details)) {
+    text += fmt::format("\n{}:", printable(part.title));
+    for (const table& rows : part.tables) text += '\n' + format_table(rows);
+  }
+  return text;
 }
 
 std::vector<metrics::check_verdict> sweep_verdicts(metrics::run_span runs) {

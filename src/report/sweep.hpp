@@ -9,7 +9,16 @@ namespace cowrk::report {
 table sweep_table(metrics::run_span runs);
 /// How to read that table.
 std::string sweep_legend(metrics::run_span runs);
-std::string format_sweep(metrics::run_span runs);
+/// That table, and then each variant's steps and scenario checks; with `details`, its targets too.
+std::string format_sweep(metrics::run_span runs, bool details);
+
+struct variant_tables {
+  std::string title;
+  std::vector<table> tables;
+};
+
+/// The steps, targets and scenario checks of each variant that has any, added up over its repeats.
+std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_targets);
 
 /// A variant's check passes if it did in every repeat.
 std::vector<metrics::check_verdict> sweep_verdicts(metrics::run_span runs);

@@ -26,8 +26,8 @@ def test_a_sweep_interleaves_its_repeats(hello):
 
 
 def test_a_swept_value_cannot_become_a_formula(hello):
-    load("-n2", "--sweep=body==1+1;@x", "--csv=runs.csv", hello)
-    assert [row["body"] for row in csv_rows("runs.csv")] == ["'=1+1", "'@x"]
+    load("-n2", "--sweep=sni==1+1,@x", "--csv=runs.csv", hello)
+    assert [row["sni"] for row in csv_rows("runs.csv")] == ["'=1+1", "'@x"]
 
 
 def test_an_interrupted_sweep_keeps_what_it_finished(hello):

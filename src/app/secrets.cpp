@@ -1,0 +1,247 @@
+#include "app/secrets.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/digest.hpp"
+#include "core/errors.hpp"
+#include "core/text.hpp"
+#include "net/url.hpp"
+
+namespace cowrk::app {
+namespace {
+
+constexpr std::size_t nowhere = std::string_view::npos;
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](std::string_view part) { return contains_ignoring_case(text, part); });
+}
+
+/// These get no digest: they may hold a password, and a renewed token is no change of the settings.
+bool is_credential_header(std::string_view name) {
+  return contains_any(name, {"auth", "cookie", "token", "secret", "key", "password"});
+}
+
+bool is_harmless_header(std::string_view name) {
+  return equals_any_ignoring_case(trim(name), {"accept",
+                                               "accept-charset",
+                                               "accept-encoding",
+                                               "accept-language",
+                                               "cache-control",
+                                               "connection",
+                                               "content-encoding",
+                                               "content-language",
+                                               "content-length",
+                                               "content-type",
+                                               "expect",
+                                               "host",
+                                               "if-modified-since",
+                                               "keep-alive",
+                                               "origin",
+                                               "pragma",
+                                               "priority",
+                                               "range",
+                                               "te",
+                                               "transfer-encoding",
+                                               "upgrade",
+                                               "user-agent"});
+}
+
+bool is_credential_parameter(std::string_view encoded_name) {
+  const std::string name = net::percent_decode(encoded_name);
+  if (equals_any_ignoring_case(name, {"author", "keyword", "keywords", "design"})) return false;
+  return contains_any(
+             name, {"auth", "cookie", "token", "secret", "key", "pass", "pwd", "sig", "sess", "cred", "jwt",
+                    "hmac", "bearer", "assertion", "ticket", "saml", "verifier", "username"}) ||
+         equals_any_ignoring_case(
+             name, {"code", "sid", "pw", "pin", "otp", "sas", "appid", "access", "user", "login"});
+}
+
+/// Stars with or without a digest, and perhaps the punctuation of a sentence around them.
+bool is_masked(std::string_view text) {
+  const std::size_t length = mask_length(text);
+  return length > 0 && std::none_of(text.begin() + length, text.end(), is_alphanumeric);
+}
+
+bool is_placeholder(std::string_view text) {
+  return text.starts_with("{{") && text.find("}}") == text.size() - 2;
+}
+
+std::string mask_secret(std::string_view text) {
+  return text.empty() || is_masked(text) || is_placeholder(text) ? std::string(text) : masked_digest(text);
+}
+
+std::string mask_user_info(std::string_view word) {
+  std::string text = net::mask_password(word);
+  const std::size_t scheme_end = text.find("://");
+  if (scheme_end == nowhere) return text;
+  const std::size_t start = scheme_end + 3;
+  const std::size_t end = text.find(":***@", start);
+  if (end < text.find_first_of("/?", start))
+    text.replace(start, end - start, mask_secret(text.substr(start, end - start)));
+  return text;
+}
+
+/// Whether a value holds a credential whatever its name: a JSON Web Token, or a URL that has one.
+bool holds_credential(std::string_view value) {
+  const std::string text = net::percent_decode(value);
+  if (text.starts_with("eyJ") || net::mask_password(text) != text) return true;
+  std::string_view rest = text;
+  for (std::size_t at = 0; (at = rest.find_first_of("?&")) != nowhere;) {
+    rest.remove_prefix(at + 1);
+    const std::size_t end = rest.find_first_of("=?&");
+    if (end != nowhere && rest[end] == '=' && is_credential_parameter(rest.substr(0, end))) return true;
+  }
+  return false;
+}
+
+/// Parameters also occur in the path, as in ";jsessionid=", and in the fragment.
+std::string mask_parameters(std::string_view word) {
+  std::string masked;
+  for (std::size_t at = 0; (at = word.find_first_of("?&;#")) != nowhere;) {
+    masked += word.substr(0, at + 1);
+    word.remove_prefix(at + 1);
+    const std::size_t equals = word.find_first_of("=?&;#");
+    if (equals == nowhere || word[equals] != '=') continue;
+    const std::string_view rest = word.substr(equals + 1);
+    if (!is_credential_parameter(word.substr(0, equals)) &&
+        !holds_credential(rest.substr(0, rest.find_first_of("?&;#"))))
+      continue;
+    const std::string_view value = rest.substr(0, rest.find('&'));
+    masked += fmt::format("{}={}", word.substr(0, equals), mask_secret(value));
+    word = rest.substr(value.size());
+  }
+  return masked += word;
+}
+
+std::string mask_header(std::string_view line) {
+  const std::size_t colon = line.find(':');
+  if (colon == nowhere) return mask_secret(line);
+  const std::string_view name = line.substr(0, colon);
+  if (is_credential_header(name)) return fmt::format("{}: ***", name);
+  if (is_harmless_header(name)) return mask_urls(line);
+  return fmt::format("{}: {}", name, mask_secret(net::mask_password(trim(line.substr(colon + 1)))));
+}
+
+/// The setting joins the headers with "; ", which a value may hold too.
+std::string mask_header_list(std::string_view list) {
+  std::vector<std::string> headers;
+  std::size_t start = 0;
+  for (std::size_t at = list.find("; "); at != nowhere; at = list.find("; ", at + 2)) {
+    const std::size_t name_end = list.find_first_of(":;=\"/ ", at + 2);
+    if (name_end == nowhere || list[name_end] != ':') continue;
+    headers.push_back(mask_header(list.substr(start, at - start)));
+    start = at + 2;
+  }
+  headers.push_back(mask_header(list.substr(start)));
+  return join(headers, "; ");
+}
+
+std::string with_scheme(std::string_view proxy) {
+  return fmt::format("{}{}", net::is_absolute_url(proxy) ? "" : "://", proxy);
+}
+
+/// A sweep's label may end in the value's place in the list, such as " #2".
+std::string mask_label(std::string_view flag_name, std::string_view label) {
+  if (label == "off") return std::string(label);
+  const std::size_t at = label.rfind(" #");
+  const bool numbered =
+      at != nowhere && label.find("***") < at && parse_number<unsigned>(label.substr(at + 2));
+  return numbered ? mask_value(flag_name, label.substr(0, at)).append(label.substr(at))
+                  : mask_value(flag_name, label);
+}
+
+std::string mask_conditions(std::string_view text) {
+  try {
+    const std::vector<analysis::check> given = analysis::parse_checks(text);
+    std::vector<std::string> conditions;
+    bool changed = false;
+    for (const analysis::check& masked : mask_checks(given)) {
+      changed = changed || masked.text != given[conditions.size()].text;
+      conditions.push_back(masked.text);
+    }
+    return changed ? join(conditions, ",") : std::string(text);
+  } catch (const setup_error&) {
+    // A later release may have written it.
+    return mask_urls(text);
+  }
+}
+
+template <class Named>
+void mask_names(std::vector<Named>& records) {
+  for (Named& record : records) record.name = mask_urls(record.name);
+}
+
+}  // namespace
+
+std::string mask_urls(std::string_view text) {
+  std::string masked;
+  for (std::size_t space = 0; space != nowhere; text.remove_prefix(space + 1)) {
+    space = text.find(' ');
+    masked += mask_parameters(mask_user_info(text.substr(0, space)));
+    if (space != nowhere) masked += ' ';
+  }
+  return masked;
+}
+
+std::string mask_whole(std::string_view text) {
+  constexpr std::string_view unit = " bytes)";
+  const std::string_view size = text.substr(mask_length(text));
+  if (text.empty() || (size != text && size.starts_with(" (") && size.ends_with(unit) &&
+                       parse_number<std::size_t>(size.substr(2, size.size() - 2 - unit.size())))) {
+    return std::string(text);
+  }
+  const std::string stored = net::mask_password(text);
+  return fmt::format("{} ({}{}", masked_digest(stored), stored.size(), unit);
+}
+
+std::string mask_value(std::string_view flag_name, std::string_view value) {
+  if (flag_name == "auth") return "***:***";
+  if (flag_name == "header") return mask_header(value);
+  if (flag_name == "body" || flag_name == "script-arguments") return mask_whole(value);
+  if (flag_name == "check") return mask_conditions(value);
+  if (flag_name == "proxy") return mask_urls(with_scheme(value)).substr(net::is_absolute_url(value) ? 0 : 3);
+  return mask_urls(value);
+}
+
+bool masks_without_digest(std::string_view flag_name, std::string_view value) {
+  if (flag_name == "header" && is_credential_header(value.substr(0, value.find(':')))) return true;
+  const std::string text = flag_name == "proxy" ? with_scheme(value) : std::string(value);
+  return net::mask_password(text) != text;
+}
+
+std::vector<analysis::check> mask_checks(std::vector<analysis::check> checks) {
+  for (analysis::check& each : checks) {
+    std::string subject = mask_urls(each.subject);
+    each.text.replace(each.text.find(each.subject), each.subject.size(), subject);
+    each.subject = std::move(subject);
+  }
+  return checks;
+}
+
+void mask_result(metrics::run_result& result) {
+  result.url = mask_urls(result.url);
+  for (auto& [name, value] : result.settings)
+    value = name == "header" ? mask_header_list(value) : mask_value(name, value);
+  for (auto& [name, value] : result.variant) value = mask_label(name, value);
+  mask_names(result.steps);
+  mask_names(result.targets);
+  mask_names(result.scenario_checks);
+  for (metrics::check_verdict& verdict : result.checks) {
+    verdict.name = mask_conditions(verdict.name);
+    verdict.observed = mask_urls(verdict.observed);
+  }
+  for (std::string& warning : result.warnings) warning = mask_urls(warning);
+  if (!result.search) return;
+  for (metrics::probe& probe : result.search->probes) {
+    // The conditions that failed, and perhaps a reason in words.
+    std::vector<std::string> reasons;
+    for (const std::string_view reason : split(probe.failure, ','))
+      reasons.push_back(mask_conditions(reason));
+    probe.failure = join(reasons, ", ");
+  }
+}
+
+}  // namespace cowrk::app
