@@ -37,13 +37,14 @@ std::vector<double> badness(const figure_values& figure, std::vector<double> val
 metrics::noise_bounds noise_of(const figure_values& figure, double typical) {
   const double sampling = 0.5 / std::sqrt(std::max(figure.events, 1.0));
   const double usual = figure.of_part ? part_noise : usual_noise;
-  switch (figure.of) {
-    case figure_kind::share: return {sampling, std::max(sampling, usual * std::sqrt(typical))};
-    case figure_kind::rate: return {sampling, std::max(2 * sampling, usual)};
-    default:
-      return {std::min(0.5, figure.resolution / std::max(typical, 1e-9)),
-              std::max(sampling, figure.in_tail ? tail_noise : usual)};
+  if (figure.of == figure_kind::share) {
+    return {sampling / std::sqrt(std::max(typical * figure.events, 1.0)), sampling,
+            std::max(sampling, usual * std::sqrt(typical))};
   }
+  const double step = std::min(0.5, figure.resolution / std::max(typical, 1e-9));
+  if (figure.of == figure_kind::rate) return {step, sampling, std::max(2 * sampling, usual)};
+  // A histogram keeps three digits.
+  return {std::max(step, 0.001), step, std::max(sampling, figure.in_tail ? tail_noise : usual)};
 }
 
 /// Medians hide a minority of runs, which is right for noise, but not for a run that broke down.

@@ -63,7 +63,7 @@ bool stands_above(const std::vector<double>& before, const std::vector<double>& 
   const double mean = std::accumulate(before.begin(), before.end(), 0.0) / old_count;
   double squares = 0;
   for (const double sample : before) squares += (sample - mean) * (sample - mean);
-  const double spread = std::sqrt(squares / (old_count - 1));
+  const double spread = std::sqrt(squares / (old_count - 1) + noise.resolution * noise.resolution / 12);
   const double median = estimate_median(after).median;
   const double z = -boost::math::quantile(boost::math::normal(), significance);
   const double t = -boost::math::quantile(boost::math::students_t(old_count - 1), significance);

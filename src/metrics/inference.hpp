@@ -19,7 +19,9 @@ median_estimate estimate_median(std::vector<double> samples);
 
 /// What is known of a figure's noise before any run is seen, as standard deviations from run to run.
 struct noise_bounds {
-  /// What its resolution, or sampling, causes even if the runs happen to agree.
+  /// The smallest step between two of its values. Runs that tie may still differ by less.
+  double resolution = 0;
+  /// What sampling causes, even if the runs happen to agree.
   double least = 0;
   /// What to assume where the runs are too few to measure it.
   double assumed = 0;
