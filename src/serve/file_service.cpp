@@ -1,5 +1,7 @@
+#include <poll.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include <array>
 
@@ -25,6 +27,8 @@ struct opened_file {
   error failure;
   unsigned mode = 0;
   std::uint64_t size = 0;
+  /// The device and the inode.
+  std::pair<std::uint64_t, std::uint64_t> identity;
 };
 
 struct pipe_ends {
@@ -32,6 +36,11 @@ struct pipe_ends {
   descriptor in;
   bool enlarged = false;
 };
+
+bool has_room(const io::socket& peer) {
+  pollfd room{peer.fd(), POLLOUT, 0};
+  return ::poll(&room, 1, 0) != 0;
+}
 
 int status_for(const opened_file& found) {
   if (found.failure == errors::out_of_descriptors) return 503;
@@ -54,7 +63,7 @@ class file_service final : public http_service {
   explicit file_service(const server_options& options)
       : http_service(options),
         root_(::open(options.root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
-        free_slots_(std::max<std::uint64_t>(raise_descriptor_limit() / 8 / options.threads, 1)) {
+        slots_(std::max<std::uint64_t>(raise_descriptor_limit() / 8 / options.threads, 1)) {
     if (root_ && open_now(".").file) return;
     const int number = errno;
     fail("cannot serve {}: {}", quote(options.root), describe_errno(number));
@@ -70,16 +79,48 @@ class file_service final : public http_service {
       failure = co_await send_patiently(peer, refusal, options_.idle_timeout);
       co_return failure;
     }
-    // A reply holds up to three descriptors, so only some may be under way: connections need theirs too.
-    while (free_slots_ == 0) co_await slot_freed_.wait(peer.loop());
-    --free_slots_;
+    while (taken_slots_ == slots_) co_await slot_freed_.wait(peer.loop());
+    ++taken_slots_;
     failure = co_await send_file(peer, *path, head_request, after);
-    ++free_slots_;
-    slot_freed_.notify_one();
+    free_slot();
     co_return failure;
   }
 
+  void free_slot() {
+    --taken_slots_;
+    slot_freed_.notify_one();
+  }
+
+  /// Clients that do not read may keep half of the slots, and no more.
+  [[nodiscard]] bool slots_are_scarce() const { return taken_slots_ > slots_ / 2; }
+
+  /// Waits for the peer without a slot, so the caller must hold no descriptor.
+  task<error> wait_aside(io::socket& peer) {
+    free_slot();
+    const error failure = co_await room_on(peer);
+    while (taken_slots_ == slots_) co_await slot_freed_.wait(peer.loop());
+    ++taken_slots_;
+    co_return failure;
+  }
+
+  /// The same in the middle of a body: the file is closed, and then opened again.
+  task<error> pause_download(io::socket& peer, const std::string& path, opened_file& found) {
+    found.file = descriptor();
+    const error failure = co_await wait_aside(peer);
+    if (failure) co_return failure;
+    opened_file again = open_now(path.c_str());
+    // The rest of another file would pass for the rest of this one.
+    if (again.failure || again.identity != found.identity) co_return errors::broken_pipe;
+    found.file = std::move(again.file);
+    co_return error{};
+  }
+
   task<error> send_file(io::socket& peer, const std::string& path, bool head_request, persistence after) {
+    // Even a head can block, behind earlier replies that were never read.
+    if (slots_are_scarce() && !has_room(peer)) {
+      const error stalled = co_await wait_aside(peer);
+      if (stalled) co_return stalled;
+    }
     opened_file found;
     if (options_.ring_file_io) {
       found = co_await open_on_ring(peer.loop(), path);
@@ -96,7 +137,8 @@ class file_service final : public http_service {
     if (corked) net::set_cork(peer.fd(), true);
     error failure = co_await send_patiently(peer, head, options_.idle_timeout, has_body);
     if (has_body && !failure) {
-      task<error> body = options_.ring_file_io ? splice_body(peer, found) : sendfile_body(peer, found);
+      task<error> body =
+          options_.ring_file_io ? splice_body(peer, path, found) : sendfile_body(peer, path, found);
       failure = co_await body;
     }
     if (corked) net::set_cork(peer.fd(), false);
@@ -111,6 +153,7 @@ class file_service final : public http_service {
     if (!found.file || fstat(found.file.get(), &status) != 0) found.failure = system_error(errno);
     found.mode = status.st_mode;
     found.size = static_cast<std::uint64_t>(status.st_size);
+    found.identity = {status.st_dev, status.st_ino};
     return found;
   }
 
@@ -122,6 +165,7 @@ class file_service final : public http_service {
     if (found.file) found.failure = co_await io::statx(loop, found.file.get(), status);
     found.mode = status.stx_mode;
     found.size = status.stx_size;
+    found.identity = {makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino};
     co_return found;
   }
 
@@ -129,19 +173,24 @@ class file_service final : public http_service {
     return peer.writable(peer.loop().woke_at() + options_.idle_timeout);
   }
 
-  task<error> sendfile_body(io::socket& peer, const opened_file& found) {
+  task<error> sendfile_body(io::socket& peer, const std::string& path, opened_file& found) {
     error failure;
     for (off_t offset = 0; !failure && std::cmp_less(offset, found.size);) {
       const std::uint64_t left = found.size - static_cast<std::uint64_t>(offset);
       const ssize_t sent = ::sendfile(peer.fd(), found.file.get(), &offset, std::min(left, 4 * piece_size));
       // Zero means that the file shrank, and the promised length cannot be kept.
       if (sent == 0 || (sent < 0 && errno != EAGAIN)) co_return errors::broken_pipe;
-      if (std::cmp_less(sent, left)) failure = co_await room_on(peer);
+      if (std::cmp_equal(sent, left)) break;
+      if (slots_are_scarce()) {
+        failure = co_await pause_download(peer, path, found);
+      } else {
+        failure = co_await room_on(peer);
+      }
     }
     co_return failure;
   }
 
-  task<error> splice_body(io::socket& peer, const opened_file& found) {
+  task<error> splice_body(io::socket& peer, const std::string& path, opened_file& found) {
     pipe_ends pipe = take_pipe(found.size);
     if (!pipe.in) co_return errors::out_of_descriptors;
     std::uint64_t offset = 0;
@@ -157,7 +206,15 @@ class file_service final : public http_service {
           co_await io::splice(peer.loop(), pipe.out.get(), -1, peer.fd(), in_pipe);
       in_pipe -= *sent;
       error failure = sent.error();
-      if (failure == errors::would_block) failure = co_await room_on(peer);
+      if (failure == errors::would_block && slots_are_scarce()) {
+        pipe = {};
+        offset -= std::exchange(in_pipe, 0);
+        failure = co_await pause_download(peer, path, found);
+        if (!failure) pipe = take_pipe(found.size);
+        if (!failure && !pipe.in) failure = errors::out_of_descriptors;
+      } else if (failure == errors::would_block) {
+        failure = co_await room_on(peer);
+      }
       if (failure) co_return failure;
     }
     // Only an empty pipe may be used again.
@@ -180,7 +237,9 @@ class file_service final : public http_service {
   }
 
   descriptor root_;
-  std::uint64_t free_slots_;
+  /// A reply holds up to three descriptors, so only some may be under way: connections need theirs too.
+  std::uint64_t slots_;
+  std::uint64_t taken_slots_ = 0;
   io::condition slot_freed_;
   std::vector<pipe_ends> spare_pipes_;
 };

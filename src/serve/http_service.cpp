@@ -1,5 +1,7 @@
 #include "serve/http_service.hpp"
 
+#include <utility>
+
 namespace cowrk::serve {
 namespace {
 
@@ -43,14 +45,21 @@ task<> http_service::serve(io::socket peer) {
   std::string backlog;
   std::string_view input;
   io::lease received;
-  // It moves only when a request is complete, so a client that drips bytes cannot hold on.
-  time_point deadline = never;
+  // It moves only when a request has been answered, so a client that drips bytes or blank lines cannot hold
+  // on.
+  time_point deadline = peer.loop().woke_at() + options_.idle_timeout;
+  bool has_completed = false;
   persistence after = persistence::implied;
   error failure;
 
   while (!failure && after != persistence::close) {
     if (input.empty()) {
-      if (!reader.started()) deadline = peer.loop().woke_at() + options_.idle_timeout;
+      if (std::exchange(has_completed, false)) deadline = peer.loop().woke_at() + options_.idle_timeout;
+      // Bytes that never stop coming would keep a recv from ever timing out.
+      if (peer.loop().woke_at() > deadline) {
+        if (reader.started()) co_await refuse(peer, output, 408);
+        co_return;
+      }
       result<io::lease> more = co_await peer.recv(deadline);
       if (more.error() == errors::timeout && reader.started()) co_await refuse(peer, output, 408);
       if (!more) co_return;
@@ -67,7 +76,7 @@ task<> http_service::serve(io::socket peer) {
     if (state == progress::expects_continue) output += "HTTP/1.1 100 Continue\r\n\r\n";
     bool answered = true;
     if (state == progress::complete) {
-      deadline = peer.loop().woke_at() + options_.idle_timeout;
+      has_completed = true;
       after = persistence_for(reader.request());
       answered = reply_at_once(reader.request(), after, output);
     }
@@ -90,7 +99,7 @@ task<> http_service::refuse(io::socket& peer, std::string& output, int status) {
   // Closing with unread bytes sends a reset, which could destroy the reply before it is read.
   peer.end_output();
   const time_point deadline = peer.loop().now() + std::chrono::seconds(1);
-  while (!failure) {
+  while (!failure && peer.loop().now() < deadline) {
     const result<io::lease> ignored = co_await peer.recv(deadline);
     failure = ignored.error();
   }
