@@ -19,7 +19,7 @@ cowrk_layer(wire USES core LIBRARIES Boost::headers OpenSSL::Crypto PkgConfig::n
 cowrk_layer(client USES wire net metrics)
 target_link_libraries(cowrk_client PUBLIC Boost::headers)
 cowrk_layer(engine USES client)
-cowrk_layer(workloads USES engine LIBRARIES Boost::json ZLIB::ZLIB PkgConfig::luajit ${CMAKE_DL_LIBS})
+cowrk_layer(workloads USES engine LIBRARIES Boost::json simdjson::simdjson ZLIB::ZLIB PkgConfig::luajit ${CMAKE_DL_LIBS})
 cowrk_layer(serve USES wire net)
 cowrk_layer(analysis USES metrics)
 cowrk_layer(report USES metrics LIBRARIES Boost::json)

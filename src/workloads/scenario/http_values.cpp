@@ -18,10 +18,21 @@ void append_parameter(std::string& out, std::string_view name, std::string_view 
   net::append_percent_encoded(out += '=', value);
 }
 
-const boost::json::value* look_up(std::shared_ptr<const detail::json_document>& document,
-                                  const std::string& body, std::string_view pointer) {
-  if (!document) document = std::make_shared<const detail::json_document>(body);
-  return document->find(pointer);
+/// Small bodies take turns in the thread's document, which allocates nothing. A large one gets its own, which
+/// goes with the response. The result is valid until the next call.
+const detail::json_document& document_for(const std::string& body,
+                                          std::shared_ptr<const detail::json_document>& own) {
+  if (body.size() <= detail::json_document::small_size) {
+    thread_local detail::json_document latest;
+    if (!latest.holds(body)) latest.parse(body);
+    return latest;
+  }
+  if (!own) {
+    auto parsed = std::make_shared<detail::json_document>();
+    parsed->parse(body);
+    own = std::move(parsed);
+  }
+  return *own;
 }
 
 }  // namespace
@@ -102,20 +113,21 @@ std::vector<std::pair<std::string_view, std::string_view>> response::headers() c
 }
 
 std::optional<std::string> response::json(std::string_view pointer) const {
-  const boost::json::value* value = look_up(document_, body_, pointer);
-  return value != nullptr ? std::optional(document_->text_of(*value)) : std::nullopt;
+  const detail::json_document& document = document_for(body_, document_);
+  const auto value = document.find(pointer);
+  return value ? std::optional(document.text_of(*value)) : std::nullopt;
 }
 
 std::string response::json_string(std::string_view pointer) const {
-  const boost::json::value* value = look_up(document_, body_, pointer);
-  if (value == nullptr || value->is_null()) return {};
-  return value->is_string() ? std::string(value->get_string().data(), value->get_string().size())
-                            : document_->text_of(*value);
+  const detail::json_document& document = document_for(body_, document_);
+  const auto value = document.find(pointer);
+  return value ? document.string_of(*value) : std::string();
 }
 
 std::optional<double> response::json_number(std::string_view pointer) const {
-  const boost::json::value* value = look_up(document_, body_, pointer);
-  return value != nullptr ? document_->number_of(*value) : std::nullopt;
+  const detail::json_document& document = document_for(body_, document_);
+  const auto value = document.find(pointer);
+  return value ? document.number_of(*value) : std::nullopt;
 }
 
 }  // namespace cowrk::http

@@ -1,95 +1,138 @@
 #include "workloads/scenario/json_document.hpp"
 
-#include <boost/json/basic_parser_impl.hpp>
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <boost/json/value_stack.hpp>
 
-#include <utility>
+#include <algorithm>
+#include <map>
 
 #include "core/text.hpp"
 
 namespace cowrk::detail {
 namespace {
 
-/// The handler that `boost::json::basic_parser` calls.
-struct tree_builder {
-  using piece = boost::json::string_view;
-  using failure = boost::system::error_code;
+bool is_escaped(std::string_view quoted) { return quoted.find('\\') != std::string_view::npos; }
 
-  static constexpr std::size_t max_object_size = boost::json::object::max_size();
-  static constexpr std::size_t max_array_size = boost::json::array::max_size();
-  static constexpr std::size_t max_key_size = boost::json::string::max_size();
-  static constexpr std::size_t max_string_size = boost::json::string::max_size();
+std::string content_of(std::string_view quoted) {
+  if (!is_escaped(quoted)) return std::string(quoted.substr(1, quoted.size() - 2));
+  const boost::json::value parsed = boost::json::parse({quoted.data(), quoted.size()});
+  return {parsed.get_string().data(), parsed.get_string().size()};
+}
 
-  boost::json::value_stack values;
-  std::vector<std::string> numbers;
-  std::string number_so_far;
-
-  bool on_document_begin(failure& /*problem*/) { return values.reset(), true; }
-  bool on_object_end(std::size_t size, failure& /*problem*/) { return values.push_object(size), true; }
-  bool on_array_end(std::size_t size, failure& /*problem*/) { return values.push_array(size), true; }
-  bool on_key_part(piece text, auto&&... /*rest*/) { return values.push_chars(text), true; }
-  bool on_key(piece text, auto&&... /*rest*/) { return values.push_key(text), true; }
-  bool on_string_part(piece text, auto&&... /*rest*/) { return values.push_chars(text), true; }
-  bool on_string(piece text, auto&&... /*rest*/) { return values.push_string(text), true; }
-  bool on_bool(bool truth, failure& /*problem*/) { return values.push_bool(truth), true; }
-  bool on_null(failure& /*problem*/) { return values.push_null(), true; }
-
-  bool on_number_part(piece text, failure& /*problem*/) {
-    number_so_far.append(text.data(), text.size());
-    return true;
+/// With only the escapes that JSON demands.
+void append_scalar(std::string& out, std::string_view text) {
+  if (is_escaped(text)) {
+    out += boost::json::serialize(boost::json::parse({text.data(), text.size()}));
+  } else {
+    out += text;
   }
-  bool on_int64(std::int64_t /*value*/, piece text, failure& /*problem*/) { return end_number(text); }
-  bool on_uint64(std::uint64_t /*value*/, piece text, failure& /*problem*/) { return end_number(text); }
-  bool on_double(double /*value*/, piece text, failure& /*problem*/) { return end_number(text); }
+}
 
-  static bool on_document_end(failure& /*problem*/) { return true; }
-  static bool on_object_begin(failure& /*problem*/) { return true; }
-  static bool on_array_begin(failure& /*problem*/) { return true; }
-  static bool on_comment_part(piece /*text*/, failure& /*problem*/) { return true; }
-  static bool on_comment(piece /*text*/, failure& /*problem*/) { return true; }
-
-  bool end_number(piece text) {
-    values.push_uint64(numbers.size());
-    numbers.push_back(std::exchange(number_so_far, {}).append(text.data(), text.size()));
-    return true;
+/// In a JSON Pointer, ~0 is a tilde and ~1 is a slash.
+std::optional<std::string> unescape_segment(std::string_view segment) {
+  std::string name;
+  for (std::size_t i = 0; i < segment.size(); ++i) {
+    const std::string_view pair = segment.substr(i, 2);
+    if (segment[i] == '~' && pair != "~0" && pair != "~1") return std::nullopt;
+    name += pair == "~1" ? '/' : segment[i];
+    if (segment[i] == '~') ++i;
   }
-};
+  return name;
+}
 
 }  // namespace
 
-json_document::json_document(std::string_view body) {
-  boost::json::parse_options options;
-  options.max_depth = 256;
-  boost::json::basic_parser<tree_builder> parser(options);
-  boost::system::error_code problem;
-  if (parser.write_some(false, body.data(), body.size(), problem) < body.size() || problem) return;
-  root_ = parser.handler().values.release();
-  numbers_ = std::move(parser.handler().numbers);
-}
-
-const boost::json::value* json_document::find(std::string_view pointer) const {
-  boost::system::error_code problem;
-  return root_ ? root_->find_pointer({pointer.data(), pointer.size()}, problem) : nullptr;
-}
-
-std::string json_document::text_of(const boost::json::value& value) const {
-  if (value.is_number()) return numbers_[value.get_uint64()];
-  if (!value.is_structured()) return boost::json::serialize(value);
-
-  std::string members;
-  const auto next = [&]() -> std::string& { return members.empty() ? members : members += ','; };
-  if (value.is_array()) {
-    for (const boost::json::value& item : value.get_array()) next() += text_of(item);
-    return '[' + members + ']';
+std::optional<json_document::position> json_document::find(std::string_view pointer) const {
+  if (nodes_.empty() || (!pointer.empty() && pointer.front() != '/')) return std::nullopt;
+  std::optional<position> value = 0;
+  while (value && !pointer.empty()) {
+    const std::string_view segment = pointer.substr(1, pointer.find('/', 1) - 1);
+    pointer.remove_prefix(segment.size() + 1);
+    if (!is_container(*value)) return std::nullopt;
+    if (first_char(*value) == '[') {
+      value = item(*value, segment);
+    } else if (segment.find('~') == std::string_view::npos) {
+      value = member(*value, segment);
+    } else {
+      const std::optional<std::string> name = unescape_segment(segment);
+      value = name ? member(*value, *name) : std::nullopt;
+    }
   }
-  for (const auto& member : value.get_object())
-    next() += boost::json::serialize(member.key()) + ':' + text_of(member.value());
-  return '{' + members + '}';
+  return value;
 }
 
-std::optional<double> json_document::number_of(const boost::json::value& value) const {
-  return value.is_number() ? parse_number<double>(numbers_[value.get_uint64()]) : std::nullopt;
+/// The last of that name.
+std::optional<json_document::position> json_document::member(position object, std::string_view name) const {
+  std::optional<position> found;
+  for (position key = object + 1; key < nodes_[object].extent; key = after(key + 1)) {
+    const std::string_view quoted = token(key);
+    if (has_escapes_ && is_escaped(quoted) ? content_of(quoted) == name
+                                           : quoted.substr(1, quoted.size() - 2) == name)
+      found = key + 1;
+  }
+  return found;
+}
+
+std::optional<json_document::position> json_document::item(position array, std::string_view digits) const {
+  const bool is_index = digits.find_first_not_of("0123456789") == std::string_view::npos &&
+                        (digits.size() == 1 || !digits.starts_with('0'));
+  const std::optional<std::size_t> index = is_index ? parse_number<std::size_t>(digits) : std::nullopt;
+  if (!index) return std::nullopt;
+  position value = array + 1;
+  if (const std::size_t jumps = *index / shortcut_gap; jumps > 0) {
+    const auto first = std::partition_point(shortcuts_.begin(), shortcuts_.end(),
+                                            [&](const shortcut& each) { return each.array < array; });
+    const std::size_t last = static_cast<std::size_t>(first - shortcuts_.begin()) + jumps - 1;
+    if (last >= shortcuts_.size() || shortcuts_[last].array != array) return std::nullopt;
+    value = shortcuts_[last].item;
+  }
+  const position end = nodes_[array].extent;
+  for (std::size_t left = *index % shortcut_gap; left > 0 && value < end; --left) value = after(value);
+  return value < end ? std::optional(value) : std::nullopt;
+}
+
+void json_document::append_text(std::string& out, position value) const {
+  if (first_char(value) == '{') {
+    append_members(out += '{', value);
+    out += '}';
+  } else if (first_char(value) == '[') {
+    out += '[';
+    for (position each = value + 1; each < nodes_[value].extent; each = after(each))
+      append_text(each == value + 1 ? out : out += ',', each);
+    out += ']';
+  } else {
+    append_scalar(out, token(value));
+  }
+}
+
+/// A repeated key stands where it first came, with its last value.
+void json_document::append_members(std::string& out, position object) const {
+  std::vector<position> keys;
+  std::map<std::string, std::size_t> places;
+  for (position key = object + 1; key < nodes_[object].extent; key = after(key + 1)) {
+    const auto [place, is_new] = places.try_emplace(content_of(token(key)), keys.size());
+    (is_new ? keys.emplace_back() : keys[place->second]) = key;
+  }
+  for (const position key : keys) {
+    append_scalar(key == keys.front() ? out : out += ',', token(key));
+    append_text(out += ':', key + 1);
+  }
+}
+
+std::string json_document::text_of(position value) const {
+  std::string text;
+  append_text(text, value);
+  return text;
+}
+
+std::string json_document::string_of(position value) const {
+  if (first_char(value) == 'n') return {};
+  return first_char(value) == '"' ? content_of(token(value)) : text_of(value);
+}
+
+std::optional<double> json_document::number_of(position value) const {
+  const char first = first_char(value);
+  return first == '-' || (first >= '0' && first <= '9') ? parse_number<double>(token(value)) : std::nullopt;
 }
 
 }  // namespace cowrk::detail

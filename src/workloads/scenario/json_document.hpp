@@ -1,7 +1,6 @@
 #pragma once
 
-#include <boost/json/value.hpp>
-
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,20 +8,63 @@
 
 namespace cowrk::detail {
 
-/// A parsed body that keeps each number as it was written, so that a long id or a price can be sent back.
-/// A body that is not JSON has no values.
+/// A body, and where each of its values lies. A number stays as it was written, so that a long id or a price
+/// can be sent back. A body that is not JSON has no values.
 struct json_document {
-  explicit json_document(std::string_view body);
+  /// The position of a value among all of them, in the order of the text.
+  using position = std::uint32_t;
 
-  [[nodiscard]] const boost::json::value* find(std::string_view pointer) const;
-  /// For values that `find` gave.
-  [[nodiscard]] std::string text_of(const boost::json::value& value) const;
-  [[nodiscard]] std::optional<double> number_of(const boost::json::value& value) const;
+  /// Up to this size, a thread's parser keeps its memory from one body to the next.
+  static constexpr std::size_t small_size = 65536;
+
+  /// Replaces what it held, and uses the same memory again.
+  void parse(std::string_view body);
+  [[nodiscard]] bool holds(std::string_view body) const;
+
+  [[nodiscard]] std::optional<position> find(std::string_view pointer) const;
+  /// Compact JSON text.
+  [[nodiscard]] std::string text_of(position value) const;
+  /// A string's content, nothing for null, and otherwise the text.
+  [[nodiscard]] std::string string_of(position value) const;
+  [[nodiscard]] std::optional<double> number_of(position value) const;
 
  private:
-  /// A number in the tree is an index into `numbers_`: Boost.JSON's own conversion is not exact.
-  std::optional<boost::json::value> root_;
-  std::vector<std::string> numbers_;
+  class builder;
+
+  /// A value or a key. An array's items follow it, and so do an object's keys and values in turn.
+  struct node {
+    std::uint32_t start;
+    /// For an array or an object, the position after all that it holds. Otherwise, the length of its text.
+    std::uint32_t extent;
+  };
+
+  /// Where every `shortcut_gap`th item of an array is, so that a loop over the items takes linear time.
+  struct shortcut {
+    position array;
+    position item;
+  };
+  static constexpr std::size_t shortcut_gap = 32;
+
+  [[nodiscard]] char first_char(position value) const { return text_[nodes_[value].start]; }
+  [[nodiscard]] bool is_container(position value) const {
+    return first_char(value) == '[' || first_char(value) == '{';
+  }
+  [[nodiscard]] position after(position value) const {
+    return is_container(value) ? nodes_[value].extent : value + 1;
+  }
+  [[nodiscard]] std::string_view token(position scalar) const {
+    return {text_.data() + nodes_[scalar].start, nodes_[scalar].extent};
+  }
+  [[nodiscard]] std::optional<position> member(position object, std::string_view name) const;
+  [[nodiscard]] std::optional<position> item(position array, std::string_view digits) const;
+  void append_text(std::string& out, position value) const;
+  void append_members(std::string& out, position object) const;
+
+  std::string text_;
+  std::size_t body_size_ = 0;
+  bool has_escapes_ = false;
+  std::vector<node> nodes_;
+  std::vector<shortcut> shortcuts_;
 };
 
 }  // namespace cowrk::detail
