@@ -26,11 +26,10 @@ void schedule::append(double length, double from, double to) {
 }
 
 double schedule::arrivals_before(double time) const {
-  for (const ramp& part : ramps_) {
-    if (time >= part.start + part.length) continue;
-    return part.arrivals_at_start + part.arrivals_within(std::max(0.0, time - part.start));
-  }
-  return total_;
+  const auto is_over = [&](const ramp& each) { return time >= each.start + each.length; };
+  const auto part = std::partition_point(ramps_.begin(), ramps_.end(), is_over);
+  if (part == ramps_.end()) return total_;
+  return part->arrivals_at_start + part->arrivals_within(std::max(0.0, time - part->start));
 }
 
 double schedule::time_of(double position) const {
