@@ -1,9 +1,12 @@
 #include "app/exit_code.hpp"
 #include "cli/commands.hpp"
 #include "cli/process.hpp"
+#include "core/descriptor.hpp"
 #include "mpi_cluster.hpp"
 
 int main(int argc, char** argv) {
+  // Before MPI opens sockets of its own.
+  cowrk::fill_standard_descriptors();
   cowrk::mpi::mailbox messages(argc, argv);
   cowrk::mpi::mpi_cluster ranks(messages);
   return cowrk::cli::run_program("cowrk-mpi", argc, argv, [&](const auto& words) {

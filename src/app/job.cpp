@@ -10,6 +10,7 @@
 #include "core/errors.hpp"
 #include "core/number_format.hpp"
 #include "core/text.hpp"
+#include "engine/limits.hpp"
 #include "workloads/fixed/fixed_workload.hpp"
 #include "workloads/lua/lua_workload.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
@@ -31,14 +32,6 @@ std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, worklo
         std::move(cpp->options));
   }
   return fixed::make_fixed_workload();
-}
-
-/// Returns early if the process is interrupted.
-void sleep_until(wall_time moment) {
-  while (!interrupted && std::chrono::system_clock::now() < moment) {
-    std::this_thread::sleep_until(
-        std::min(moment, std::chrono::system_clock::now() + std::chrono::milliseconds(100)));
-  }
 }
 
 std::string banner(const context& call, const engine::plan& plan) {
@@ -71,14 +64,16 @@ class monitor final : public engine::run_observer {
 
  private:
   void before_start(const engine::plan& plan) override {
+    fail_if_interrupted();
     call_.peers.await_start();
     if (job_.start_at) {
       const duration late = std::chrono::system_clock::now() - *job_.start_at;
       if (late > 50ms)
         call_.out.warn(
             {fmt::format("--start-at: setting up took until {:.2f}s after that time", to_seconds(late))});
-      sleep_until(*job_.start_at);
+      std::this_thread::sleep_until(*job_.start_at);
     }
+    defer_interrupts();
     if (!role_.is_only) return;
     call_.out.print(banner(call_, plan));
     call_.out.start_logs(to_seconds(std::chrono::system_clock::now().time_since_epoch() + plan.warmup));
@@ -108,18 +103,28 @@ job::job(run_options options)
       checks(mask_checks(std::move(options.checks))),
       settings(std::move(options.settings)),
       has_own_seed(options.has_own_seed),
-      start_at(options.start_at) {}
+      start_at(options.start_at) {
+  engine::require_room(plan, *work);
+}
 
 engine::run_outcome execute(const context& call, job& prepared, const run_role& role) {
   // A new seed for each run, so that a repeat does not send the same UUIDs again.
   if (!prepared.has_own_seed) prepared.plan.seed = std::random_device()();
   // Connections are opened only shortly before the start, so that the server does not drop them as idle.
-  if (prepared.start_at) sleep_until(*prepared.start_at - 3s);
+  if (prepared.start_at) std::this_thread::sleep_until(*prepared.start_at - 3s);
 
   engine::run_outcome outcome;
   {
     monitor watcher(call, prepared, role);
-    outcome = engine::run(prepared.plan, *prepared.work, watcher);
+    try {
+      fail_if_interrupted();
+      outcome = engine::run(prepared.plan, *prepared.work, watcher);
+    } catch (const setup_error&) {
+      // A signal between two runs is no failure. Other ranks, though, learn of it only as one.
+      if (!interrupted || role.is_only || call.peers.shard()) throw;
+      outcome.result.interrupted = true;
+      return outcome;
+    }
     outcome.result.origin.command_line = call.command_line;
     outcome.result.settings = prepared.settings;
     outcome = call.peers.combine(std::move(outcome));

@@ -10,6 +10,7 @@
 #include "cli/process.hpp"
 #include "cli/read_outputs.hpp"
 #include "cli/read_run.hpp"
+#include "core/descriptor.hpp"
 #include "core/text.hpp"
 #include "report/result_file.hpp"
 
@@ -74,6 +75,7 @@ std::string summary::text() const {
 }
 
 summary run(const plan& what) {
+  fill_standard_descriptors();
   std::vector<std::string> words = words_for(what);
   const cli::arguments given(cli::load_command(), words);
   for (const std::string_view name : {"sweep", "repeat", "find-rate", "self"}) {

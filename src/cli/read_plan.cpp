@@ -2,6 +2,7 @@
 #include "cli/common_flags.hpp"
 #include "cli/load_flags.hpp"
 #include "core/files.hpp"
+#include "core/shared_values.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "net/address.hpp"
@@ -88,10 +89,10 @@ void read_run(const arguments& given, engine::plan& plan) {
 
 void read_request(const arguments& given, engine::plan& plan) {
   given.refuse_together("body", "body-file", "a request has one body");
+  static shared_values<std::string> bodies;
   given.read("body", plan.body,
-             [](const std::string& text) { return std::make_shared<const std::string>(text); });
-  given.read("body-file", plan.body,
-             [](const std::string& path) { return std::make_shared<const std::string>(read_file(path)); });
+             [](const std::string& text) { return bodies.get(text, [&] { return text; }); });
+  given.read("body-file", plan.body, read_shared_file);
   if (plan.body) plan.method = "POST";
   given.each("method", [&](const std::string& method) {
     if (!wire::is_token(method)) fail("{} is not a method; write it like POST", quote(method));

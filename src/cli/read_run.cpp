@@ -23,7 +23,7 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
 
 app::run_options read_run_options(arguments given, const app::cluster& peers,
                                   const scenarios::scenario_set& built_in) {
-  std::vector<targets::target> targets = read_targets(given);
+  targets::shared_targets targets = read_targets(given);
   app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed")};
   engine::plan& plan = options.plan;
   if (const auto assigned = peers.shard()) {

@@ -1,6 +1,7 @@
 #include "cli/read_workload.hpp"
 
 #include "core/files.hpp"
+#include "core/shared_values.hpp"
 #include "core/text.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
 
@@ -44,18 +45,21 @@ app::workload_options read_scenarios(const arguments& given, const engine::plan&
 
 }  // namespace
 
-std::vector<targets::target> read_targets(arguments& given) {
+targets::shared_targets read_targets(arguments& given) {
   if (!given.has("targets")) return {};
-  std::string bytes;
-  given.read("targets", bytes, read_file);
-  std::vector<targets::target> targets = targets::parse_targets(std::move(bytes), given.text("targets"));
+  static shared_values<std::vector<targets::target>> lists;
+  targets::shared_targets targets = lists.get(file_identity(given.text("targets")), [&] {
+    std::string bytes;
+    given.read("targets", bytes, read_file);
+    return targets::parse_targets(std::move(bytes), given.text("targets"));
+  });
   if (!given.operands.empty()) return targets;
-  for (const targets::target& entry : targets) {
+  for (const targets::target& entry : *targets) {
     if (entry.location.starts_with('/')) {
       fail("{}:{}: a path needs the server's URL on the command line", given.text("targets"), entry.line);
     }
   }
-  given.operands.push_back(targets.front().location);
+  given.operands.push_back(targets->front().location);
   return targets;
 }
 
@@ -66,7 +70,7 @@ bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built
 }
 
 app::workload_options read_workload(const arguments& given, const engine::plan& plan,
-                                    std::vector<targets::target> targets,
+                                    targets::shared_targets targets,
                                     const scenarios::scenario_set& built_in) {
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
   given.require_for("debug", false, "a C++ scenario");
@@ -84,7 +88,7 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
   const bool templated = given.has("template") || given.has("data");
   const bool random_order = wants_random_order(given);
   if (templated) refuse_placeholders(given, "auth", "put the encoded credentials into a column, and use -H");
-  if (!templated && targets.empty()) return app::fixed_request{};
+  if (!templated && !targets) return app::fixed_request{};
   given.require_for("data", plan.url.is_http(), "an http:// or https:// URL");
   return targets::request_options{std::move(targets), given.text("targets"), given.text("data"), templated,
                                   random_order};

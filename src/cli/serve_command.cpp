@@ -84,6 +84,7 @@ int serve_command(const std::vector<std::string>& words) {
   options.pin = read_pinning(given);
 
   serve::server server(options);
+  defer_interrupts();
   print_output(fmt::format("listening on {}\n", server.address().text()));
   server.run(interrupted);
   return app::exit_success;

@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "core/files.hpp"
+#include "core/interrupt.hpp"
 #include "io/socket.hpp"
 #include "wire/fields.hpp"
 
@@ -61,8 +62,9 @@ route route_through(const options& run, const net::url& url, std::vector<net::ad
 }
 
 int try_address(const options& run, const net::address& remote) {
-  int number = 0;
-  const auto loop = io::make_executor({.kind = io::executor_kind::poll, .factory = run.executor.factory});
+  int number = ECANCELED;
+  const auto loop = io::make_executor(
+      {.kind = io::executor_kind::poll, .stop_flag = &interrupted, .factory = run.executor.factory});
   loop->spawn(probe(*loop, run, remote, number));
   loop->run();
   // A Unix socket whose queue is full has a listener, and a reset means that the connection was made first.
@@ -81,6 +83,7 @@ void keep_reachable(const options& run, route& to) {
   int reason = 0;
   for (const net::address& remote : to.addresses) {
     if (const int number = try_address(run, remote)) {
+      fail_if_interrupted();
       reason = number;
       left_out += fmt::format("warning: leaving out {}: {}\n", remote.text(), describe_errno(number));
       continue;

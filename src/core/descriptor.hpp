@@ -32,4 +32,8 @@ class descriptor {
 /// Raises the soft descriptor limit to the hard one, and returns it.
 std::uint64_t raise_descriptor_limit();
 
+/// Opens /dev/null on any of 0, 1 and 2 that is closed. A socket would otherwise take that number, and be
+/// sent what is printed.
+void fill_standard_descriptors() noexcept;
+
 }  // namespace cowrk

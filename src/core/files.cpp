@@ -11,6 +11,9 @@
 #include <cstdlib>
 
 #include "core/errors.hpp"
+#include "core/interrupt.hpp"
+#include "core/memory.hpp"
+#include "core/shared_values.hpp"
 #include "core/text.hpp"
 
 namespace cowrk {
@@ -22,14 +25,37 @@ int output_descriptor = STDOUT_FILENO;
   fail("cannot write {}: {}", name, describe_errno(number));
 }
 
+/// After an interrupt, a reader gets this many pauses in a row before it is given up.
+constexpr int pause_ms = 20;
+constexpr int pauses_after_interrupt = 50;
+
+/// Whether a write can block for as long as some reader likes.
+bool feeds_a_reader(int fd) noexcept {
+  struct stat status{};
+  return ::fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) &&
+         (::fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+bool await_room(int fd) noexcept {
+  pollfd room{fd, POLLOUT, 0};
+  for (int pauses = 0; pauses < pauses_after_interrupt; pauses += interrupted ? 1 : 0) {
+    const int ready = ::poll(&room, 1, pause_ms);
+    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
+  }
+  return false;
+}
+
 int write_fully(int fd, std::string_view bytes) noexcept {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+  // A pipe with any room takes PIPE_BUF bytes without blocking.
+  const bool in_pieces = feeds_a_reader(fd);
+  for (bool waits = in_pieces; !bytes.empty();) {
+    if (waits && !await_room(fd)) return EINTR;
+    const std::string_view piece = in_pieces ? bytes.substr(0, PIPE_BUF) : bytes;
+    const ssize_t written = ::write(fd, piece.data(), piece.size());
     if (written >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(written));
     } else if (errno == EAGAIN) {
-      pollfd room{fd, POLLOUT, 0};
-      ::poll(&room, 1, -1);
+      waits = true;
     } else if (errno != EINTR) {
       return errno;
     }
@@ -38,9 +64,25 @@ int write_fully(int fd, std::string_view bytes) noexcept {
 }
 
 descriptor open_for_writing(const std::string& path, int flags, std::string_view name) {
-  descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666));
-  if (!file) cannot_write(name, errno);
-  return file;
+  for (int pauses = 0; pauses < pauses_after_interrupt; pauses += interrupted ? 1 : 0) {
+    descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | flags, 0666));
+    if (file) return file;
+    // A FIFO that has no reader yet is waited for.
+    const int number = errno;
+    struct stat status{};
+    if (number != ENXIO || ::stat(path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode))
+      cannot_write(name, number);
+    ::poll(nullptr, 0, pause_ms);
+  }
+  cannot_write(name, EINTR);
+}
+
+void make_room(std::string& content, std::size_t size, const std::string& path) {
+  if (size > INT_MAX) fail("cannot read {}: it is larger than 2 GiB", quote(path));
+  if (size <= content.capacity()) return;
+  size = std::max(size, 2 * content.capacity());
+  require_memory(static_cast<double>(size), fmt::format("cannot read {}: it", quote(path)));
+  content.reserve(size);
 }
 
 std::string draft_path(const std::string& path) { return fmt::format("{}.{}.part", path, getpid()); }
@@ -51,15 +93,32 @@ std::string read_file(const std::string& path) {
   const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string content;
   std::array<char, 16384> block{};
+  struct stat status{};
+  if (file && ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode))
+    make_room(content, static_cast<std::size_t>(status.st_size), path);
   while (file) {
     const ssize_t count = ::read(file.get(), block.data(), block.size());
     if (count == 0) return content;
     if (count < 0 && errno != EINTR) break;
-    if (count > 0) content.append(block.data(), static_cast<std::size_t>(count));
-    if (content.size() > INT_MAX) fail("cannot read {}: it is larger than 2 GiB", quote(path));
+    if (count < 0) continue;
+    make_room(content, content.size() + static_cast<std::size_t>(count), path);
+    content.append(block.data(), static_cast<std::size_t>(count));
   }
   const int number = errno;
   fail("cannot read {}: {}", quote(path), describe_errno(number));
+}
+
+std::string file_identity(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return path;
+  if (!S_ISREG(status.st_mode)) return fmt::format("{}:{}", status.st_dev, status.st_ino);
+  return fmt::format("{}:{} {} {}.{}", status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec);
+}
+
+std::shared_ptr<const std::string> read_shared_file(const std::string& path) {
+  static shared_values<std::string> files;
+  return files.get(file_identity(path), [&] { return read_file(path); });
 }
 
 void write_all(int fd, std::string_view bytes, std::string_view name) {
@@ -92,6 +151,7 @@ output_file::output_file(std::string path) : path_(std::move(path)) {
     std::array<char, PATH_MAX> target{};
     if (::realpath(path_.c_str(), target.data()) != nullptr) path_ = target.data();
   }
+  const interrupts_blocked until_draft_is_gone;
   open_for_writing(draft_path(path_), O_CREAT | O_EXCL, quote(path_));
   ::unlink(draft_path(path_).c_str());
 }
@@ -101,6 +161,7 @@ void output_file::replace(std::string_view content) {
     append(content);
     return;
   }
+  const interrupts_blocked until_draft_is_gone;
   const std::string draft = draft_path(path_);
   const descriptor file = open_for_writing(draft, O_CREAT | O_EXCL, quote(path_));
   struct stat old{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,12 @@ namespace cowrk {
 
 /// The whole of a file. Throws a setup_error that names the path and the reason.
 std::string read_file(const std::string& path);
+
+/// The same for every name of one file, and different once a regular file has changed.
+std::string file_identity(const std::string& path);
+
+/// As `read_file`, but a file that is already held is not read or held again.
+std::shared_ptr<const std::string> read_shared_file(const std::string& path);
 
 /// Writes everything or throws; `name` is what the message calls the destination.
 void write_all(int fd, std::string_view bytes, std::string_view name);

@@ -8,6 +8,7 @@
 
 #include "core/errors.hpp"
 #include "core/files.hpp"
+#include "core/interrupt.hpp"
 #include "core/text.hpp"
 
 namespace cowrk {
@@ -42,14 +43,21 @@ bool run_subprocess(const std::vector<std::string>& words, std::string* output) 
   posix_spawn_file_actions_init(&actions);
   if (capture) posix_spawn_file_actions_adddup2(&actions, capture.get(), STDERR_FILENO);
   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  // In a session of its own, so that an interrupt can end a compiler together with the programs that it runs.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
   pid_t child = 0;
-  const int refusal = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  const int refusal = posix_spawn(&child, argv[0], &actions, &attributes, argv.data(), environ);
+  child_group = child;
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (refusal != 0) fail("cannot run {}: {}", quote(words[0]), describe_errno(refusal));
 
   int status = -1;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
+  child_group = 0;
   if (capture) *output = read_file(fmt::format("/proc/self/fd/{}", capture.get()));
   return status == 0;
 }

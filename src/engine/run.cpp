@@ -1,11 +1,9 @@
 #include "engine/run.hpp"
 
-#include <sys/select.h>
-
 #include <thread>
 
-#include "core/descriptor.hpp"
 #include "core/errors.hpp"
+#include "engine/limits.hpp"
 #include "engine/worker.hpp"
 #include "metrics/run_end.hpp"
 
@@ -14,22 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using metrics::slice;
-
-void require_descriptors(const plan& what, std::size_t origins) {
-  const std::uint64_t sockets = local_connections(what) * origins;
-  const std::uint64_t needed = sockets + 2 * local_threads(what) + 12;
-  if (what.executor.kind == io::executor_kind::select && needed > FD_SETSIZE) {
-    fail("--executor select cannot watch descriptors past {}, and {} connections need {}; use poll or epoll",
-         FD_SETSIZE, sockets, needed);
-  }
-  const std::uint64_t limit = raise_descriptor_limit();
-  if (needed > limit) {
-    fail(
-        "--connections: {} connections need {} descriptors, but the hard limit is {}; raise it (ulimit -Hn) "
-        "or use fewer",
-        sockets, needed, limit);
-  }
-}
 
 /// Joins slices into intervals, for the observer and for the result.
 class interval_builder {

@@ -27,6 +27,15 @@ class thread_load {
   virtual void complete(metrics::run_result& /*result*/) {}
 };
 
+/// What a workload adds to the memory that any run takes, in bytes.
+struct footprint {
+  std::size_t origins = 1;
+  /// What is copied for each request that a user has open.
+  double per_request = 0;
+  /// What `begin` allocates, once.
+  double shared = 0;
+};
+
 /// What a run sends: fixed requests, targets, a Lua script or C++ scenarios. It can serve several runs in
 /// turn.
 class workload {
@@ -43,6 +52,7 @@ class workload {
   virtual std::unique_ptr<thread_load> prepare(worker& owner) = 0;
   /// Called after the report, with the run's whole result.
   virtual void conclude(const metrics::run_result& /*result*/) {}
+  [[nodiscard]] virtual footprint footprint_of(const plan& /*run*/) const { return {}; }
   /// Whether each user should connect before the clock starts.
   [[nodiscard]] virtual bool connects_ahead(const plan& /*run*/) const { return true; }
 };

@@ -12,7 +12,8 @@ namespace cowrk::wire {
 struct request {
   std::size_t start = 0;
   std::size_t end = 0;
-  /// The body without its framing. All the request's splices lie in here.
+  /// The body without its framing. For HTTP/2, which reads the parts, all splices lie in here;
+  /// a request that goes out as text may share its fields too.
   std::size_t payload_start = 0;
   std::size_t payload_end = 0;
   std::uint32_t first_splice = 0;

@@ -143,12 +143,12 @@ std::unique_ptr<engine::workload> make_workload(const trial& what, const engine:
   if (what.speaks() == protocol::echo) return std::make_unique<echo_workload>();
   if (what.by_scenario)
     return scenarios::make_scenario_workload({{{"visit", [&](user& u) { return visit(u, what); }}}}, {});
-  targets::request_options options{.templated = true};
+  const auto list = std::make_shared<std::vector<targets::target>>();
+  const targets::request_options options{.targets = list, .templated = true};
   for (std::size_t i = 0; i < std::max<std::size_t>(what.servers.size(), 3); ++i) {
     const bool posts = what.one_post_in > 0 && i % what.one_post_in == 0;
-    options.targets.push_back({posts ? "POST" : "GET",
-                               fmt::format("{}/t{}/{{{{seq}}}}", url_of(what, i % what.servers.size()), i),
-                               "", i + 1});
+    list->push_back({posts ? "POST" : "GET",
+                     fmt::format("{}/t{}/{{{{seq}}}}", url_of(what, i % what.servers.size()), i), "", i + 1});
   }
   return targets::make_request_workload(plan, options);
 }

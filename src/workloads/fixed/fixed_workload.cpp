@@ -10,6 +10,10 @@ namespace {
 /// Every user sends the same batch, so it can afford more copies than usual for the sake of a single send.
 constexpr std::size_t most_copied = std::size_t{1} << 20U;
 
+std::size_t copy_limit_for(const engine::plan& run) {
+  return std::max<std::size_t>(most_copied / run.pipeline, 256);
+}
+
 class fixed_requests final : public engine::request_loop {
  public:
   fixed_requests(engine::worker& owner, const wire::request_batch& batch)
@@ -36,7 +40,7 @@ std::string echo_message(const engine::plan& run) {
 class fixed_workload final : public engine::workload {
   std::vector<client::route> begin(const engine::plan& run) override {
     batch_.clear();
-    batch_.text.copy_limit = std::max<std::size_t>(most_copied / run.pipeline, 256);
+    batch_.text.copy_limit = copy_limit_for(run);
     if (run.url.is_http()) {
       add_requests(run);
     } else {
@@ -47,12 +51,17 @@ class fixed_workload final : public engine::workload {
   }
 
   void add_requests(const engine::plan& run) {
-    const wire::field_lines fields(run.fields_for(run.url));
+    fields_ = wire::field_lines(run.fields_for(run.url));
     for (std::size_t i = 0; i < run.pipeline; ++i) {
       wire::request_writer writer(batch_, run.method);
       writer.end_target(run.url.target);
-      writer.text() += fields.text;
-      writer.note_fields(fields.traits);
+      // HTTP/2 reads the fields from the batch's own text, and has no pipeline.
+      if (run.http2) {
+        writer.text() += fields_.text;
+      } else {
+        batch_.text.share(fields_.text);
+      }
+      writer.note_fields(fields_.traits);
       if (run.body) {
         writer.finish(*run.body);
       } else {
@@ -65,7 +74,31 @@ class fixed_workload final : public engine::workload {
     return std::make_unique<fixed_requests>(owner, batch_);
   }
 
+  /// A sweep keeps every variant's workload, so nothing large may stay after a run.
+  void conclude(const metrics::run_result& /*result*/) override {
+    std::string().swap(message_);
+    std::string().swap(fields_.text);
+    std::exchange(batch_, {});
+  }
+
+  [[nodiscard]] engine::footprint footprint_of(const engine::plan& run) const override {
+    const auto pipeline = static_cast<double>(run.pipeline);
+    if (!run.url.is_http()) return {.shared = static_cast<double>(run.message_size)};
+    const std::size_t fields = wire::field_lines(run.fields).text.size();
+    const std::size_t body = run.body ? run.body->size() : 0;
+    const auto copied = [&](std::size_t size) {
+      return size <= wire::spliced_text::usual_copy_limit ? size : 0;
+    };
+    engine::footprint use{.shared =
+                              pipeline * static_cast<double>(run.url.target.size() + sizeof(wire::request))};
+    // Each connection rewrites its requests for a forward proxy.
+    if (run.network.proxy && !run.url.secure() && !run.http2)
+      use.per_request = static_cast<double>(run.url.target.size() + copied(fields) + copied(body));
+    return use;
+  }
+
   std::string message_;
+  wire::field_lines fields_;
   wire::request_batch batch_;
 };
 

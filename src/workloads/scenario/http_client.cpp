@@ -103,7 +103,18 @@ void http_client::write_request(metrics::step_index step, const http::request& r
   for (const auto& [name, value] : user_.thread.worker.plan().fields) {
     const bool replaced = wire::find_field(request.headers_, name) != nullptr ||
                           (typed && equals_ignoring_case(name, "content-type"));
-    if (!replaced && (to.is_home || !is_bound_to_origin(name))) add(name, value);
+    if (replaced || (!to.is_home && is_bound_to_origin(name))) continue;
+    // A long value of -H is shared by all users, unless HTTP/2 must read it from the batch's own text.
+    if (value.size() > batch_.text.copy_limit && !user_.thread.worker.plan().http2 &&
+        !equals_any_ignoring_case(name,
+                                  {"cookie", "host", "connection", "content-length", "transfer-encoding"})) {
+      has_authorization = has_authorization || equals_ignoring_case(name, "authorization");
+      writer.text().append(name) += ": ";
+      batch_.text.share(value);
+      writer.text() += "\r\n";
+    } else {
+      add(name, value);
+    }
   }
   if (!has_host) writer.add_field("Host", to.server->authority);
   if (!has_authorization && !to.server->credentials.empty())

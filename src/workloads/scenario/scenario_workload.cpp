@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
 #include "engine/run.hpp"
 #include "workloads/scenario/user_state.hpp"
 
@@ -140,10 +139,7 @@ std::unique_ptr<engine::workload> make_scenario_workload(scenario_set set, scena
   std::erase_if(set.scenarios, [](const scenario& each) { return each.weight == 0; });
   if (set.scenarios.empty()) fail("there is no scenario to run; register one with COWRK_SCENARIO(function)");
   std::shared_ptr<const targets::data_table> data;
-  if (!options.data_file.empty()) {
-    data = std::make_shared<targets::data_table>(read_file(options.data_file), options.data_file,
-                                                 std::vector<std::string>{});
-  }
+  if (!options.data_file.empty()) data = targets::load_data(options.data_file, {});
   const bool once = options.debug;
   return std::make_unique<scenario_workload>(std::move(set), std::move(options), std::move(data), once);
 }

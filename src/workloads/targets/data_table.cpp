@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/errors.hpp"
+#include "core/files.hpp"
+#include "core/shared_values.hpp"
 #include "core/text.hpp"
 #include "workloads/targets/csv_reader.hpp"
 #include "workloads/targets/text_file.hpp"
@@ -16,12 +19,13 @@ using cell_list = std::vector<std::string>;
 /// How many records are looked at to find the header.
 constexpr std::size_t sample_size = 60;
 
+constexpr std::size_t ambiguous = SIZE_MAX;
+
 /// "User ID", "user-id" and "user_id" are one name.
-bool same_name(std::string_view a, std::string_view b) {
-  const auto folded = [](char c) { return c == ' ' || c == '-' ? '_' : to_lower(c); };
-  a = trim_cell(a);
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [&](char x, char y) { return folded(x) == folded(y); });
+std::string folded(std::string_view name) {
+  std::string plain(name);
+  for (char& c : plain) c = c == ' ' || c == '-' ? '_' : to_lower(c);
+  return plain;
 }
 
 std::size_t filled_cells(const cell_list& cells) {
@@ -53,10 +57,9 @@ struct layout {
 std::optional<layout> find_by_names(const std::vector<record>& sample, char delimiter,
                                     const cell_list& wanted) {
   for (const record& candidate : sample) {
-    const auto is_named = [&](const std::string& name) {
-      return std::any_of(candidate.cells.begin(), candidate.cells.end(),
-                         [&](const std::string& cell) { return same_name(cell, name); });
-    };
+    std::set<std::string> names;
+    for (const std::string& cell : candidate.cells) names.insert(folded(trim_cell(cell)));
+    const auto is_named = [&](const std::string& name) { return names.contains(folded(name)); };
     if (!std::all_of(wanted.begin(), wanted.end(), is_named)) continue;
     return layout{candidate.cells.size() > 1 ? delimiter : csv_reader::no_delimiter, candidate.line,
                   candidate.cells.size()};
@@ -140,6 +143,14 @@ data_table::data_table(std::string bytes, std::string name, const std::vector<st
   columns_ = reader.cells();
   const std::size_t header_cells = columns_.size();
   while (columns_.size() > 1 && columns_.back().empty()) columns_.pop_back();
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const auto add = [&](auto& index, std::string column_name) {
+      const auto [entry, is_new] = index.try_emplace(std::move(column_name), i);
+      if (!is_new) entry->second = ambiguous;
+    };
+    add(by_name_, columns_[i]);
+    add(by_folded_name_, folded(trim_cell(columns_[i])));
+  }
 
   // A row may stop short only of columns that nobody reads.
   std::size_t needed = wanted.empty() ? columns_.size() : 0;
@@ -159,24 +170,25 @@ data_table::data_table(std::string bytes, std::string name, const std::vector<st
     if (columns_.size() > 1 && used == columns_.size() &&
         std::equal(columns_.begin(), columns_.end(), cells.begin()))
       continue;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (i < used) text_ += cells[i];
+    for (std::size_t i = 0; i < std::min(used, columns_.size()); ++i) {
+      text_ += cells[i];
       starts_.push_back(text_.size());
     }
+    first_cells_.push_back(starts_.size() - 1);
     lines_.push_back(static_cast<std::uint32_t>(reader.line()));
   }
   if (lines_.empty()) fail("{}:{}: no rows follow the header", name_, header_line_);
 }
 
 std::optional<std::size_t> data_table::find_column(std::string_view name) const {
-  const bool has_exact = std::find(columns_.begin(), columns_.end(), name) != columns_.end();
-  std::optional<std::size_t> found;
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (has_exact ? columns_[i] != name : !same_name(columns_[i], name)) continue;
-    if (found) fail("{}:{}: more than one column is named {}; rename one", name_, header_line_, quote(name));
-    found = i;
+  auto found = by_name_.find(name);
+  if (found == by_name_.end()) {
+    found = by_folded_name_.find(folded(name));
+    if (found == by_folded_name_.end()) return std::nullopt;
   }
-  return found;
+  if (found->second == ambiguous)
+    fail("{}:{}: more than one column is named {}; rename one", name_, header_line_, quote(name));
+  return found->second;
 }
 
 std::size_t data_table::column(std::string_view name) const {
@@ -188,5 +200,11 @@ std::size_t data_table::column(std::string_view name) const {
 }
 
 std::string data_table::place_of(std::size_t row) const { return fmt::format("{}:{}", name_, lines_[row]); }
+
+std::shared_ptr<const data_table> load_data(const std::string& path, const std::vector<std::string>& wanted) {
+  static shared_values<data_table> tables;
+  return tables.get(fmt::format("{}\n{}", file_identity(path), join(wanted, "\n")),
+                    [&] { return data_table(read_file(path), path, wanted); });
+}
 
 }  // namespace cowrk::targets

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,7 +19,8 @@ class data_table {
 
   [[nodiscard]] std::size_t size() const { return lines_.size(); }
   [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const {
-    const std::size_t index = row * columns_.size() + column;
+    const std::size_t index = first_cells_[row] + column;
+    if (index >= first_cells_[row + 1]) return {};
     return {text_.data() + starts_[index], starts_[index + 1] - starts_[index]};
   }
 
@@ -32,9 +35,17 @@ class data_table {
   std::string name_;
   std::size_t header_line_ = 0;
   std::vector<std::string> columns_;
+  /// The column of each name, as it is written and as it is folded; `ambiguous` if there are several.
+  std::map<std::string, std::size_t, std::less<>> by_name_;
+  std::map<std::string, std::size_t, std::less<>> by_folded_name_;
   std::string text_;
   std::vector<std::size_t> starts_{0};
+  /// Where each row begins in `starts_`. The cells that a short row lacks take no room.
+  std::vector<std::size_t> first_cells_{0};
   std::vector<std::uint32_t> lines_;
 };
+
+/// The table in a file. While it is held, all who want the same columns get this one.
+std::shared_ptr<const data_table> load_data(const std::string& path, const std::vector<std::string>& wanted);
 
 }  // namespace cowrk::targets

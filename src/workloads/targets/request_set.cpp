@@ -1,10 +1,16 @@
 #include "workloads/targets/request_set.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "core/errors.hpp"
 #include "core/files.hpp"
+#include "core/memory.hpp"
+#include "core/shared_values.hpp"
 
 namespace cowrk::targets {
 namespace {
@@ -15,7 +21,14 @@ constexpr std::size_t max_origins = 1000;
 class compiler {
  public:
   compiler(const engine::plan& plan, const request_options& options, request_set& set)
-      : plan_(plan), options_(options), set_(set) {}
+      : plan_(plan), options_(options), set_(set) {
+    wire::field_list own = plan.fields_for({});
+    if (wire::find_field(plan.fields, "host") != nullptr) own_host_ = own.front().second;
+    own.erase(own.begin());
+    const wire::field_lines lines(own);
+    append(set.fields, lines.text, context::header);
+    set.traits = lines.traits;
+  }
 
   void add(const target& entry) {
     std::string path = entry.location.substr(0, entry.location.find('#'));
@@ -51,9 +64,11 @@ class compiler {
         url.scheme + url.scoped_authority() + ' ' + url.credentials, set_.origins.size());
     if (!added) return known->second;
     if (origins_.size() > max_origins) fail("more than {} origins; split the file", max_origins);
-    const wire::field_lines fields(plan_.fields_for(url));
-    set_.origins.push_back({url, {}, fields.traits});
-    append(set_.origins.back().fields, fields.text, context::header);
+    compiled_origin& origin = set_.origins.emplace_back(compiled_origin{url});
+    append(origin.host, fmt::format("Host: {}\r\n", own_host_.value_or(url.authority)), context::header);
+    if (!url.credentials.empty() && wire::find_field(plan_.fields, "authorization") == nullptr)
+      origin.credentials.append_literal(
+          fmt::format("Authorization: {}\r\n", wire::basic_credentials(url.credentials)));
     return known->second;
   }
 
@@ -65,15 +80,16 @@ class compiler {
     const text_template*& body = bodies_[from_flags ? "flags" : '@' + entry.body_file];
     if (body != nullptr) return body;
 
-    std::string text = from_flags ? *plan_.body : "";
+    std::shared_ptr<const std::string> text = plan_.body;
     if (!entry.body_file.empty()) {
       const std::filesystem::path beside =
           std::filesystem::path(options_.targets_file).parent_path() / entry.body_file;
       std::error_code ignored;
-      text = read_file(std::filesystem::exists(beside, ignored) ? beside.string() : entry.body_file);
+      text = read_shared_file(std::filesystem::exists(beside, ignored) ? beside.string() : entry.body_file);
     }
-    append(set_.bodies.emplace_back(), text,
-           context_of_body(wire::find_field(plan_.fields, "content-type"), text));
+    std::optional<context> where;
+    if (options_.templated) where = context_of_body(wire::find_field(plan_.fields, "content-type"), *text);
+    set_.bodies.emplace_back().adopt(std::move(text), where);
     return body = &set_.bodies.back();
   }
 
@@ -93,6 +109,7 @@ class compiler {
   const engine::plan& plan_;
   const request_options& options_;
   request_set& set_;
+  std::optional<std::string> own_host_;
   const std::string post_ = "POST";
   std::map<std::string, std::uint32_t> origins_;
   std::map<std::string, const text_template*> bodies_;
@@ -100,7 +117,9 @@ class compiler {
 };
 
 /// A header has no way to escape a line break, so such a value is refused before the run.
-void require_single_lines(const data_table& data, const std::vector<std::size_t>& columns) {
+void require_single_lines(const data_table& data, std::vector<std::size_t> columns) {
+  std::sort(columns.begin(), columns.end());
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
   for (std::size_t row = 0; row < data.size(); ++row) {
     for (const std::size_t column : columns) {
       const std::string_view cell = data.cell(row, column);
@@ -111,36 +130,61 @@ void require_single_lines(const data_table& data, const std::vector<std::size_t>
   }
 }
 
+std::string fields_key(const engine::plan& plan) {
+  std::string key;
+  for (const auto& [name, value] : plan.fields) key.append(name).append(":").append(value) += '\n';
+  return key;
+}
+
 }  // namespace
 
 request_set::request_set(const engine::plan& plan, const request_options& options)
-    : random_order(options.random_order) {
+    : listed(options.targets), usual_body(plan.body), random_order(options.random_order) {
   compiler builder(plan, options, *this);
-  requests.reserve(options.targets.size());
-  if (options.targets.empty()) builder.add({.location = plan.url.target});
-  for (const target& entry : options.targets) {
+  if (!listed) builder.add({.location = plan.url.target});
+  const std::size_t count = listed ? listed->size() : 0;
+  require_memory(static_cast<double>(count * sizeof(compiled_request)),
+                 fmt::format("--targets: {} targets", count));
+  requests.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const target& entry = (*listed)[i];
     try {
       builder.add(entry);
     } catch (const setup_error& problem) {
       fail("{}:{}: {}", options.targets_file, entry.line, problem.what());
     }
   }
-  if (plan.pipeline > 1 && origins.size() > 1)
-    fail("--pipeline needs all targets on one origin; these have {}", origins.size());
 
   const auto for_each_template = [&](auto visit) {
     for (compiled_request& request : requests) visit(request.target);
-    for (compiled_origin& origin : origins) visit(origin.fields);
+    for (compiled_origin& origin : origins) visit(origin.host);
+    visit(fields);
     for (text_template& body : bodies) visit(body);
   };
   if (!options.data_file.empty()) {
     std::vector<std::string> wanted;
     for_each_template([&](const text_template& text) { text.list_columns(wanted); });
-    data = std::make_unique<data_table>(read_file(options.data_file), options.data_file, wanted);
+    std::set<std::string> seen;
+    std::erase_if(wanted, [&](const std::string& name) { return !seen.insert(name).second; });
+    data = load_data(options.data_file, wanted);
   }
   std::vector<std::size_t> in_headers;
   for_each_template([&](text_template& text) { text.bind(data.get(), in_headers); });
-  if (data) require_single_lines(*data, in_headers);
+  if (data) require_single_lines(*data, std::move(in_headers));
+}
+
+std::shared_ptr<const request_set> compile_requests(const engine::plan& plan,
+                                                    const request_options& options) {
+  static shared_values<request_set> sets;
+  const std::string key =
+      fmt::format("{} {} {} {} {}\n{}://{}@{}{}\n{}\n{}\n{}", fmt::ptr(options.targets.get()),
+                  fmt::ptr(plan.body.get()), options.templated, options.random_order, plan.method,
+                  plan.url.scheme, plan.url.credentials, plan.url.authority, plan.url.target,
+                  options.targets_file, file_identity(options.data_file), fields_key(plan));
+  std::shared_ptr<const request_set> set = sets.get(key, [&] { return request_set(plan, options); });
+  if (plan.pipeline > 1 && set->origins.size() > 1)
+    fail("--pipeline needs all targets on one origin; these have {}", set->origins.size());
+  return set;
 }
 
 }  // namespace cowrk::targets

@@ -15,8 +15,8 @@ namespace cowrk::targets {
 inline constexpr std::size_t max_named_targets = 100;
 
 struct request_options {
-  /// Empty for the one request that the URL and the flags describe.
-  std::vector<target> targets;
+  /// Null for the one request that the URL and the flags describe.
+  shared_targets targets;
   std::string targets_file;
   std::string data_file;
   bool templated = false;
@@ -32,11 +32,11 @@ struct compiled_request {
   metrics::step_index step = metrics::no_step;
 };
 
-/// An origin, and the fields of every request to it.
+/// An origin, and the field lines that go before and after the user's own.
 struct compiled_origin {
   net::url url;
-  text_template fields;
-  wire::field_traits traits;
+  text_template host;
+  text_template credentials;
 };
 
 /// Every request that a run without a script can send, ready to render.
@@ -47,10 +47,19 @@ struct request_set {
   std::vector<compiled_request> requests;
   std::deque<text_template> bodies;
   std::vector<compiled_origin> origins;
+  /// The user's own field lines, for every origin.
+  text_template fields;
+  wire::field_traits traits;
   std::vector<std::string> target_names;
-  std::unique_ptr<const data_table> data;
+  std::shared_ptr<const data_table> data;
+  /// Held so that their addresses, by which the set is known, cannot be used again.
+  shared_targets listed;
+  std::shared_ptr<const std::string> usual_body;
   bool random_order;
 };
+
+/// The set for these options. While it is held, plans that send the same requests get this one.
+std::shared_ptr<const request_set> compile_requests(const engine::plan& plan, const request_options& options);
 
 /// Sends the requests of a targets file, or templated ones.
 std::unique_ptr<engine::workload> make_request_workload(const engine::plan& plan,

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "engine/request_loop.hpp"
@@ -7,10 +9,18 @@
 namespace cowrk::targets {
 namespace {
 
+/// Sharing a piece costs a send of its own, so short ones are copied: fewer, the more requests are open.
+std::size_t copy_limit_for(const engine::plan& run) {
+  constexpr std::uint64_t all_copies = std::uint64_t{32} << 20U;
+  return std::clamp<std::size_t>(all_copies / (engine::local_connections(run) * run.streams * run.pipeline),
+                                 1024, wire::spliced_text::usual_copy_limit);
+}
+
 class rendered_requests final : public engine::request_loop {
  public:
   rendered_requests(engine::worker& owner, const request_set& set)
       : request_loop(owner), set_(set), random_(owner.plan().seed, {owner.part().offset, 1}) {
+    body_.copy_limit = copy_limit_for(owner.plan());
     if (std::gcd(owner.part().stride, set.requests.size()) > 1)
       rotation_period_ = std::lcm(owner.part().stride, set.requests.size());
   }
@@ -32,6 +42,7 @@ class rendered_requests final : public engine::request_loop {
   const wire::request_batch& next_batch(std::unique_ptr<wire::request_batch>& own,
                                         std::size_t wanted) override {
     wire::request_batch& batch = emptied(own);
+    batch.text.copy_limit = body_.copy_limit;
     while (batch.requests.size() < wanted) {
       const std::uint64_t number = owner_.part().at(rendered_++);
       const std::uint64_t rotation = rotation_period_ > 0 ? number / rotation_period_ : 0;
@@ -48,12 +59,19 @@ class rendered_requests final : public engine::request_loop {
     request.target.render(writer.text(), values);
     writer.end_target();
     const compiled_origin& origin = set_.origins[request.origin];
-    origin.fields.render(writer.text(), values);
-    writer.note_fields(origin.traits);
+    origin.host.render(writer.text(), values);
+    // HTTP/2 reads the fields from the batch's own text.
+    if (owner_.plan().http2) {
+      set_.fields.render(writer.text(), values);
+    } else {
+      set_.fields.render(batch.text, values);
+    }
+    writer.text() += origin.credentials.text();
+    writer.note_fields(set_.traits);
     if (request.body == nullptr) {
       writer.finish();
     } else if (request.body->is_fixed()) {
-      writer.finish(request.body->literal_text());
+      writer.finish(request.body->text());
     } else {
       body_.clear();
       request.body->render(body_, values);
@@ -72,21 +90,36 @@ class rendered_requests final : public engine::request_loop {
 
 class request_workload final : public engine::workload {
  public:
-  request_workload(const engine::plan& plan, const request_options& options) : set_(plan, options) {}
+  request_workload(const engine::plan& plan, const request_options& options)
+      : set_(compile_requests(plan, options)) {}
 
  private:
   std::vector<client::route> begin(const engine::plan& run) override {
     std::vector<client::route> routes;
-    for (const compiled_origin& origin : set_.origins)
+    for (const compiled_origin& origin : set_->origins)
       client::keep_reachable(run, routes.emplace_back(client::resolve_route(run, origin.url)));
     return routes;
   }
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
-    return std::make_unique<rendered_requests>(owner, set_);
+    return std::make_unique<rendered_requests>(owner, *set_);
   }
 
-  request_set set_;
+  /// A user's batch keeps the size of its largest request, but the run may end before that: so the mean.
+  [[nodiscard]] engine::footprint footprint_of(const engine::plan& run) const override {
+    const std::size_t limit = copy_limit_for(run);
+    std::map<const text_template*, std::size_t> body_sizes{{nullptr, 0}};
+    for (const text_template& body : set_->bodies) body_sizes[&body] = body.copied_size(limit);
+    double total = 0;
+    for (const compiled_request& request : set_->requests)
+      total += static_cast<double>(request.target.copied_size(SIZE_MAX) + body_sizes[request.body]);
+    const std::size_t alike = sizeof(wire::request) + set_->fields.copied_size(run.http2 ? SIZE_MAX : limit) +
+                              set_->origins.front().host.copied_size(SIZE_MAX);
+    return {.origins = set_->origins.size(),
+            .per_request = static_cast<double>(alike) + total / static_cast<double>(set_->requests.size())};
+  }
+
+  std::shared_ptr<const request_set> set_;
 };
 
 }  // namespace

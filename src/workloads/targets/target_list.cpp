@@ -44,7 +44,13 @@ std::string as_words(std::string_view line, char delimiter) {
   if (!reader.next()) return {};
   std::string words = reader.problem().empty() ? join(reader.cells(), " ") : std::string(line);
   std::replace(words.begin(), words.end(), '\t', ' ');
-  for (std::size_t at = 0; (at = words.find("\xc2\xa0", at)) != std::string::npos;) words.replace(at, 2, " ");
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const bool is_no_break_space = words[at] == '\xc2' && words[at + 1] == '\xa0';
+    words[kept++] = is_no_break_space ? ' ' : words[at];
+    if (is_no_break_space) ++at;
+  }
+  words.resize(kept);
   return words;
 }
 

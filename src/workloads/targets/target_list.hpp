@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct target {
   std::string body_file;
   std::size_t line = 0;
 };
+
+using shared_targets = std::shared_ptr<const std::vector<target>>;
 
 /// Throws a setup_error that names the file, the line and the cause.
 std::vector<target> parse_targets(std::string bytes, std::string_view name);

@@ -85,7 +85,9 @@ std::string decode_text(std::string bytes, std::string_view name) {
         "warning: {}:{}: not UTF-8, so read as Windows-1252; if that is wrong, save it as UTF-8\n", name,
         line));
   }
-  while (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
+  std::size_t marks = 0;
+  while (std::string_view(bytes).substr(marks).starts_with(byte_order_mark)) marks += byte_order_mark.size();
+  bytes.erase(0, marks);
   return bytes;
 }
 

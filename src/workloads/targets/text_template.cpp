@@ -4,36 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "core/text.hpp"
 #include "net/url.hpp"
+#include "workloads/json_literal.hpp"
 
 namespace cowrk::targets {
 namespace {
-
-bool is_json_literal(std::string_view text) {
-  if (text == "true" || text == "false" || text == "null") return true;
-  const auto take = [&](std::string_view any_of) {
-    const bool found = !text.empty() && any_of.find(text.front()) != std::string_view::npos;
-    if (found) text.remove_prefix(1);
-    return found;
-  };
-  const auto take_digits = [&] {
-    const std::size_t before = text.size();
-    while (take("0123456789")) {
-    }
-    return text.size() < before;
-  };
-  take("-");
-  if (!take("0") && !take_digits()) return false;
-  if (take(".") && !take_digits()) return false;
-  if (take("eE")) {
-    take("+-");
-    if (!take_digits()) return false;
-  }
-  return text.empty();
-}
 
 void append_escaped(std::string& out, std::string_view value, context where) {
   if (where == context::url) {
@@ -114,23 +93,33 @@ context context_of_body(const std::string* content_type, std::string_view body) 
 }
 
 void text_template::append(std::string_view text, context where) {
-  for (std::size_t open = text.find("{{"); open != std::string_view::npos; open = text.find("{{")) {
-    // In {{{seq}}} the first brace is the text's own.
-    while (text.substr(open + 2).starts_with('{')) ++open;
-    const std::size_t close = text.find("}}", open);
-    if (close == std::string_view::npos)
-      fail("the placeholder at {} has no closing }}}}", quote(text.substr(open, 30)));
-    append_literal(text.substr(0, open));
-    if (where == context::json || where == context::json_string)
-      where = context_after(text.substr(0, open), where);
-    add_hole(trim(text.substr(open + 2, close - open - 2)), where);
-    text.remove_prefix(close + 2);
-  }
-  append_literal(text);
+  own_ += text;
+  find_holes(own_.size() - text.size(), where);
 }
 
-void text_template::add_hole(std::string_view name, context where) {
-  hole added{literals_.size(), where, hole::source::column, std::string(name)};
+void text_template::adopt(std::shared_ptr<const std::string> text, std::optional<context> where) {
+  adopted_ = std::move(text);
+  if (where) find_holes(0, *where);
+}
+
+void text_template::find_holes(std::size_t from, context where) {
+  const std::string_view all = text();
+  for (std::size_t open = all.find("{{", from); open != std::string_view::npos; open = all.find("{{", from)) {
+    // In {{{seq}}} the first brace is the text's own.
+    while (all.substr(open + 2).starts_with('{')) ++open;
+    const std::size_t close = all.find("}}", open);
+    if (close == std::string_view::npos)
+      fail("the placeholder at {} has no closing }}}}", quote(all.substr(open, 30)));
+    if (where == context::json || where == context::json_string)
+      where = context_after(all.substr(from, open - from), where);
+    from = close + 2;
+    add_hole(open, from, where);
+  }
+}
+
+void text_template::add_hole(std::size_t start, std::size_t end, context where) {
+  const std::string_view name = trim(text().substr(start + 2, end - start - 4));
+  hole added{start, end, where, hole::source::column, std::string(name)};
   if (name.empty()) fail("a placeholder has no name; write it like {{{{seq}}}}");
   if (name == "seq") added.from = hole::source::sequence;
   if (name == "uuid") added.from = hole::source::uuid;
@@ -150,10 +139,7 @@ void text_template::add_hole(std::string_view name, context where) {
 
 void text_template::list_columns(std::vector<std::string>& names) const {
   for (const hole& each : holes_) {
-    if (each.from == hole::source::column &&
-        std::find(names.begin(), names.end(), each.name) == names.end()) {
-      names.push_back(each.name);
-    }
+    if (each.from == hole::source::column) names.push_back(each.name);
   }
 }
 
@@ -167,10 +153,7 @@ void text_template::bind(const data_table* data, std::vector<std::size_t>& in_he
            quote(each.name));
     }
     each.column = data->column(each.name);
-    if (each.where == context::header &&
-        std::find(in_headers.begin(), in_headers.end(), each.column) == in_headers.end()) {
-      in_headers.push_back(each.column);
-    }
+    if (each.where == context::header) in_headers.push_back(each.column);
   }
 }
 
@@ -189,24 +172,34 @@ void text_template::fill(const hole& each, std::string& out, const template_valu
   }
 }
 
+std::size_t text_template::copied_size(std::size_t copy_limit) const {
+  const auto copied = [&](std::size_t size) { return size <= copy_limit ? size : 0; };
+  std::size_t total = holes_.size();
+  std::size_t done = 0;
+  for (const hole& each : holes_) total += copied(each.start - std::exchange(done, each.end));
+  return total + copied(text().size() - done);
+}
+
 void text_template::render(wire::spliced_text& out, const template_values& values) const {
-  std::size_t copied = 0;
+  const std::string_view all = text();
+  std::size_t done = 0;
   for (const hole& each : holes_) {
-    out.share(literal_text().substr(copied, each.offset - copied));
-    copied = each.offset;
+    out.share(all.substr(done, each.start - done));
+    done = each.end;
     fill(each, out.own, values);
   }
-  out.share(literal_text().substr(copied));
+  out.share(all.substr(done));
 }
 
 void text_template::render(std::string& out, const template_values& values) const {
-  std::size_t copied = 0;
+  const std::string_view all = text();
+  std::size_t done = 0;
   for (const hole& each : holes_) {
-    out.append(literals_, copied, each.offset - copied);
-    copied = each.offset;
+    out += all.substr(done, each.start - done);
+    done = each.end;
     fill(each, out, values);
   }
-  out.append(literals_, copied);
+  out += all.substr(done);
 }
 
 }  // namespace cowrk::targets

@@ -2,6 +2,8 @@
 
 #include <cowrk/random.hpp>
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,17 +30,22 @@ struct template_values {
 /// Text with placeholders, split once into literal pieces and the values between them.
 class text_template {
  public:
-  void append_literal(std::string_view text) { literals_ += text; }
+  void append_literal(std::string_view text) { own_ += text; }
   /// Throws a setup_error for a malformed placeholder.
   void append(std::string_view text, context where);
 
-  /// Adds the names that can only be columns.
+  /// Makes this the whole text, without a copy. It has placeholders only if `where` is given.
+  void adopt(std::shared_ptr<const std::string> text, std::optional<context> where);
+
+  /// Adds the names that can only be columns, as often as they occur.
   void list_columns(std::vector<std::string>& names) const;
   /// Finds the columns in `data`, which may be null. Adds those that land in a header to `in_headers`.
   void bind(const data_table* data, std::vector<std::size_t>& in_headers);
 
   [[nodiscard]] bool is_fixed() const { return holes_.empty(); }
-  [[nodiscard]] std::string_view literal_text() const { return literals_; }
+  [[nodiscard]] std::string_view text() const { return adopted_ ? *adopted_ : own_; }
+  /// The least that rendering copies, if literals longer than `copy_limit` are shared.
+  [[nodiscard]] std::size_t copied_size(std::size_t copy_limit) const;
   void render(std::string& out, const template_values& values) const;
   /// The same, but long literals are shared and not copied.
   void render(wire::spliced_text& out, const template_values& values) const;
@@ -47,8 +54,9 @@ class text_template {
   struct hole {
     enum class source : std::uint8_t { sequence, random, uuid, column };
 
-    /// Where it lies among the literals.
-    std::size_t offset;
+    /// Where the placeholder lies in the text.
+    std::size_t start;
+    std::size_t end;
     context where;
     source from;
     std::string name;
@@ -58,9 +66,11 @@ class text_template {
   };
 
   static void fill(const hole& each, std::string& out, const template_values& values);
-  void add_hole(std::string_view name, context where);
+  void find_holes(std::size_t from, context where);
+  void add_hole(std::size_t start, std::size_t end, context where);
 
-  std::string literals_;
+  std::string own_;
+  std::shared_ptr<const std::string> adopted_;
   std::vector<hole> holes_;
 };
 
