@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "core/files.hpp"
+#include "core/memory.hpp"
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
 #include "wire/request_text.hpp"
@@ -50,6 +51,7 @@ class lua_requests final : public engine::request_loop {
     is_fixed_ = !script_.has_function("request");
     // wrk spends the first thread's first call on checking the request, and scripts count on it.
     if (is_fixed_ || owner.part().offset == 0) append_request(fixed_, true);
+    if (!fixed_.requests.empty()) require_room_for_copies();
     while (is_fixed_ && fixed_.requests.size() < owner.plan().pipeline) append_request(fixed_, true);
   }
   lua_requests(const lua_requests&) = delete;
@@ -57,6 +59,18 @@ class lua_requests final : public engine::request_loop {
   ~lua_requests() override { run_.threads[owner_.index()].worker = nullptr; }
 
  private:
+  /// Each open request is a copy of what the script gave, and the first one stands for all.
+  void require_room_for_copies() const {
+    const engine::plan& run = owner_.plan();
+    const std::uint64_t open = engine::local_connections(run) * run.streams * run.pipeline;
+    const std::uint64_t copies = is_fixed_ ? run.pipeline : std::min(open, run.requests.value_or(open));
+    const std::size_t size = fixed_.text.own.size() / fixed_.requests.size();
+    require_memory(
+        static_cast<double>(copies) * static_cast<double>(size),
+        fmt::format("{}: {} copies of the script's request of {} bytes",
+                    is_fixed_ ? "--pipeline" : "--connections x --streams x --pipeline", copies, size));
+  }
+
   void complete(metrics::run_result& result) override {
     if (!has_delay_ && owner_.plan().paced() && script_.has_function("delay"))
       result.warnings.emplace_back("delay() was not called: as in wrk2, the rate alone sets the pace");
