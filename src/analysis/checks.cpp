@@ -152,9 +152,12 @@ metrics::check_verdict apply(const check& wanted, const metrics::run_result& res
   // In a closed loop a server that is out gets few requests, and so makes few errors.
   if (wanted.figure == kind::error_share && !wanted.comparison.starts_with('>') && holds(wanted, *value) &&
       result.outage_share() > wanted.bound) {
+    const bool was_held_up = 2 * static_cast<double>(result.longest_stall_us) >= 1e6 * result.outage_s;
     return {wanted.text, false,
-            fmt::format("{}, but the server was out for {} of the time", show(wanted, *value),
-                        format_share(result.outage_share()))};
+            fmt::format(
+                "{}, but {} for {} of the time", show(wanted, *value),
+                was_held_up ? "the generator was held up, and got no good response" : "the server was out",
+                format_share(result.outage_share()))};
   }
   if (wanted.figure == kind::rps && result.shard.count > 1) {
     return {wanted.text, holds(wanted, *value * static_cast<double>(result.shard.count)),

@@ -48,8 +48,10 @@ double attempts_of(const metrics::tally& seen, const metrics::run_result& /*run*
   return static_cast<double>(seen.requests.sent + seen.requests.unsent + seen.errors.connect);
 }
 
-std::optional<double> error_share_of(const metrics::tally& seen, const metrics::run_result& /*run*/) {
-  return seen.error_share();
+std::optional<double> error_share_of(const metrics::tally& seen, const metrics::run_result& run) {
+  const std::optional<double> share = seen.error_share();
+  // In a closed loop a server that is out gets few requests, and so makes few errors.
+  return share ? std::optional(std::max(*share, run.outage_share())) : share;
 }
 
 /// One subject on both sides, and the figures that totals, steps and targets all have.

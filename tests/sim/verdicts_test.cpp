@@ -2,6 +2,7 @@
 
 #include "analysis/caveats.hpp"
 #include "analysis/checks.hpp"
+#include "analysis/comparison.hpp"
 #include "sim/oracle.hpp"
 #include "support/catch.hpp"
 
@@ -66,6 +67,9 @@ TEST_CASE("a server that is dead for half of the time fails a gate that its few 
   CHECK(verdict("errors<20%", result).observed.find("but the server was out for") != std::string::npos);
   CHECK_FALSE(verdict("errors<20%", result).passed);
   CHECK(verdict("errors<55%", result).passed);
+  metrics::run_result never_out = result;
+  never_out.outage_s = 0;
+  CHECK_FALSE(analysis::compare({&never_out, 1}, {&result, 1}, 0.05).regressions.empty());
 }
 
 TEST_CASE("an origin that is dead, unreachable or frozen leaves the other alone") {
