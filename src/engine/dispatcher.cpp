@@ -7,6 +7,8 @@ namespace {
 
 /// Past this many queued requests, further arrivals stay in the pacer, where a backlog takes no memory.
 constexpr std::size_t most_queued = 65536;
+/// After this many requests in a row for origins that are out, the others are taken to get none at all.
+constexpr std::size_t most_passed_over = 65536;
 constexpr error origin_is_out{"origin_is_out"};
 
 }  // namespace
@@ -33,6 +35,7 @@ task<> dispatcher::run_user(client::connection& connection) {
     const wire::request_batch& batch = source_.next_batch(next.own_batch, 1);
     next.tracker.open(next.ticket = ticket, batch, 1);
     pool& origin = pools_[batch.route];
+    passed_over_ = is_out(origin) ? passed_over_ + 1 : 0;
     const bool is_under_way = submit(origin, next);
     if (owner_.pacer() != nullptr) {
       // A backlog must not keep the requests that were just handed over from starting.
@@ -64,7 +67,8 @@ bool dispatcher::is_out(const pool& origin) const {
 }
 
 bool dispatcher::are_all_out() const {
-  return std::all_of(pools_.begin(), pools_.end(), [&](const pool& origin) { return is_out(origin); });
+  return passed_over_ >= most_passed_over ||
+         std::all_of(pools_.begin(), pools_.end(), [&](const pool& origin) { return is_out(origin); });
 }
 
 bool dispatcher::submit(pool& origin, job& added) {
@@ -79,10 +83,12 @@ bool dispatcher::submit(pool& origin, job& added) {
 }
 
 task<> dispatcher::await_job(const pool& origin, job& own) {
-  for (bool has_ended = false; !has_ended && (!is_out(origin) || are_all_out());) {
+  // The job may end, and be used again, between the timer and the resumption.
+  for (const std::uint64_t use = own.times_ended;
+       own.times_ended == use && (!is_out(origin) || are_all_out());) {
     const time_point out_at = origin.silent_since() + owner_.plan().timeout;
-    has_ended = co_await own.ended.wait(
-        owner_.loop(), is_out(origin) ? owner_.loop().now() + owner_.plan().timeout : out_at);
+    co_await own.ended.wait(owner_.loop(),
+                            is_out(origin) ? owner_.loop().now() + owner_.plan().timeout : out_at);
   }
 }
 
@@ -141,6 +147,7 @@ void dispatcher::give_up(job& dropped) {
 void dispatcher::end(job& ended) {
   ended.tracker.close();
   if (ended.tracker.failure()) source_.on_failure(ended.tracker.batch(), ended.tracker.failure());
+  ++ended.times_ended;
   ended.ended.notify_all();
   some_job_ended_.notify_one();
   spare_jobs_.push_back(&ended);

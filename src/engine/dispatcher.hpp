@@ -27,6 +27,7 @@ class dispatcher : public std::enable_shared_from_this<dispatcher> {
     client::request_tracker tracker;
     client::ticket ticket;
     io::condition ended;
+    std::uint64_t times_ended = 0;
   };
 
   struct pool {
@@ -62,6 +63,7 @@ class dispatcher : public std::enable_shared_from_this<dispatcher> {
   std::deque<job> jobs_;
   std::vector<job*> spare_jobs_;
   std::size_t queued_ = 0;
+  std::size_t passed_over_ = 0;
   io::condition some_job_ended_;
 };
 

@@ -89,6 +89,15 @@ TEST_CASE("an origin that is dead, unreachable or frozen leaves the other alone"
   CHECK_FALSE(verdict("errors<25%", result).passed);
 }
 
+TEST_CASE("each thread sends every target, however the connections are divided") {
+  sim::trial what = steady(sim::protocol::http1, 3);
+  what.plan.connections = 3;
+  what.plan.threads = 2;
+  what.servers[1].dead = {500ms};
+  const metrics::run_result result = result_of(what);
+  CHECK(result.targets.at(1).requests.unreached < 2 * result.targets.at(0).requests.responses);
+}
+
 TEST_CASE("a stall in the warm-up leaves no trace") {
   sim::trial what = steady(each_protocol());
   what.plan.rate = 300;

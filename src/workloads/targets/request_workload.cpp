@@ -21,8 +21,8 @@ class rendered_requests final : public engine::request_loop {
   rendered_requests(engine::worker& owner, const request_set& set)
       : request_loop(owner), set_(set), random_(owner.plan().seed, {owner.part().offset, 1}) {
     body_.copy_limit = copy_limit_for(owner.plan());
-    if (std::gcd(owner.part().stride, set.requests.size()) > 1)
-      rotation_period_ = std::lcm(owner.part().stride, set.requests.size());
+    if (std::gcd(owner.part().period, set.requests.size()) > 1)
+      rotation_period_ = std::lcm(owner.part().period, set.requests.size());
   }
 
   void complete(metrics::run_result& result) override {
