@@ -122,14 +122,15 @@ struct h2_session::translation {
 
 struct h2_session::callbacks {
   static h2_session& self(void* context) { return *static_cast<h2_session*>(context); }
-  static h2_stream* stream_of(nghttp2_session* session, std::int32_t id) {
-    return static_cast<h2_stream*>(nghttp2_session_get_stream_user_data(session, id));
+  static h2_stream* stream_of(void* context, std::int32_t id) {
+    const auto found = self(context).by_id_.find(id);
+    return found != self(context).by_id_.end() ? found->second : nullptr;
   }
 
-  static int on_header(nghttp2_session* session, const nghttp2_frame* frame, const std::uint8_t* name_bytes,
-                       std::size_t name_size, const std::uint8_t* value_bytes, std::size_t value_size,
-                       std::uint8_t /*flags*/, void* context) {
-    h2_stream* stream = stream_of(session, frame->hd.stream_id);
+  static int on_header(nghttp2_session* /*session*/, const nghttp2_frame* frame,
+                       const std::uint8_t* name_bytes, std::size_t name_size, const std::uint8_t* value_bytes,
+                       std::size_t value_size, std::uint8_t /*flags*/, void* context) {
+    h2_stream* stream = stream_of(context, frame->hd.stream_id);
     if (stream == nullptr) return 0;
     const std::string_view name = as_text(name_bytes, name_size);
     const std::string_view value = as_text(value_bytes, value_size);
@@ -152,7 +153,7 @@ struct h2_session::callbacks {
   static int on_data(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
                      const std::uint8_t* data, std::size_t size, void* context) {
     ++self(context).progress_;
-    h2_stream* stream = stream_of(session, id);
+    h2_stream* stream = stream_of(context, id);
     if (stream == nullptr || !stream->delivers_body || stream->problem) return 0;
     stream->problem = stream->sink->on_data(as_text(data, size));
     if (!stream->problem) return 0;
@@ -169,7 +170,7 @@ struct h2_session::callbacks {
     } else if (type == NGHTTP2_GOAWAY) {
       on_goaway(owner, "goaway", frame->goaway.error_code);
     } else if (type == NGHTTP2_DATA || type == NGHTTP2_HEADERS) {
-      h2_stream* stream = stream_of(session, frame->hd.stream_id);
+      h2_stream* stream = stream_of(context, frame->hd.stream_id);
       if (stream == nullptr || stream->problem) return 0;
       ++owner.progress_;
       if (!stream->has_head && stream->status / 100 != 1) {
@@ -183,22 +184,22 @@ struct h2_session::callbacks {
     return 0;
   }
 
-  static int on_sent(nghttp2_session* session, const nghttp2_frame* frame, void* context) {
+  static int on_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* context) {
     if (frame->hd.type == NGHTTP2_HEADERS) {
       self(context).last_sent_id_ = frame->hd.stream_id;
     } else if (frame->hd.type == NGHTTP2_GOAWAY) {
       on_goaway(self(context), "connection", frame->goaway.error_code);
     } else if (frame->hd.type == NGHTTP2_RST_STREAM) {
       // nghttp2 resets a stream whose response breaks the protocol.
-      h2_stream* stream = stream_of(session, frame->hd.stream_id);
+      h2_stream* stream = stream_of(context, frame->hd.stream_id);
       if (stream != nullptr && !stream->problem)
         stream->problem = h2_error("stream", frame->rst_stream.error_code);
     }
     return 0;
   }
 
-  static int on_not_sent(nghttp2_session* session, const nghttp2_frame* frame, int code, void* /*context*/) {
-    h2_stream* stream = frame->hd.type == NGHTTP2_HEADERS ? stream_of(session, frame->hd.stream_id) : nullptr;
+  static int on_not_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame, int code, void* context) {
+    h2_stream* stream = frame->hd.type == NGHTTP2_HEADERS ? stream_of(context, frame->hd.stream_id) : nullptr;
     if (stream != nullptr && code == NGHTTP2_ERR_FRAME_SIZE_ERROR)
       stream->problem = error("h2_request_head_too_large");
     return 0;
@@ -210,8 +211,8 @@ struct h2_session::callbacks {
       owner.connection_problem_ = h2_error(event, code);
   }
 
-  static int on_close(nghttp2_session* session, std::int32_t id, std::uint32_t code, void* context) {
-    h2_stream* stream = stream_of(session, id);
+  static int on_close(nghttp2_session* /*session*/, std::int32_t id, std::uint32_t code, void* context) {
+    h2_stream* stream = stream_of(context, id);
     if (stream == nullptr) return 0;
     if (!stream->answered && !stream->problem) {
       stream->refused = code == NGHTTP2_REFUSED_STREAM && stream->status == 0;
@@ -222,10 +223,11 @@ struct h2_session::callbacks {
     return 0;
   }
 
-  static ssize_t read_body(nghttp2_session* session, std::int32_t id, std::uint8_t* into, std::size_t room,
-                           std::uint32_t* flags, nghttp2_data_source* /*source*/, void* context) {
+  static ssize_t read_body(nghttp2_session* /*session*/, std::int32_t id, std::uint8_t* into,
+                           std::size_t room, std::uint32_t* flags, nghttp2_data_source* /*source*/,
+                           void* context) {
     ++self(context).progress_;
-    h2_stream* stream = stream_of(session, id);
+    h2_stream* stream = stream_of(context, id);
     if (stream == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     std::size_t size = 0;
     while (size < room && !stream->unsent_piece.empty()) {
@@ -281,11 +283,11 @@ void h2_session::submit(h2_stream& stream, const request_batch& batch, const req
   stream.answered = stream.refused = stream.has_head = stream.delivers_body = false;
   stream.problem = {};
   streams_.push_back(stream);
-  ++open_streams_;
 
   const nghttp2_data_provider body{{}, callbacks::read_body};
   stream.id = nghttp2_submit_request(session_, nullptr, &last.list[last.first], last.list.size() - last.first,
-                                     stream.unsent_piece.empty() ? nullptr : &body, &stream);
+                                     stream.unsent_piece.empty() ? nullptr : &body, nullptr);
+  by_id_.emplace(stream.id, &stream);
   // Stream numbers cannot be reused, so a very long run moves to a new connection.
   if (stream.id < 0 || stream.id > INT32_MAX - (1 << 20)) accepts_streams_ = false;
   if (stream.id >= 0) return;
@@ -295,15 +297,14 @@ void h2_session::submit(h2_stream& stream, const request_batch& batch, const req
 
 void h2_session::close(h2_stream& stream) {
   stream.unlink();
-  --open_streams_;
+  by_id_.erase(stream.id);
   listener_.on_closed(stream);
 }
 
 void h2_session::cancel(h2_stream& stream, bool resets) {
-  nghttp2_session_set_stream_user_data(session_, stream.id, nullptr);
   if (resets) nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, stream.id, NGHTTP2_CANCEL);
   stream.unlink();
-  --open_streams_;
+  by_id_.erase(stream.id);
 }
 
 void h2_session::say_goodbye() {
@@ -335,7 +336,6 @@ void h2_session::fail_all(error cause, bool ended_first) {
   accepts_streams_ = false;
   while (streams_.linked()) {
     auto& stream = *static_cast<h2_stream*>(streams_.next());
-    nghttp2_session_set_stream_user_data(session_, stream.id, nullptr);
     stream.refused = !has_sent(stream) || (ended_first && stream.idempotent);
     if (!stream.problem) stream.problem = connection_problem_ ? connection_problem_ : cause;
     close(stream);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -78,7 +80,7 @@ class h2_session {
   [[nodiscard]] bool established() const noexcept { return established_; }
   [[nodiscard]] bool accepts_streams() const noexcept { return accepts_streams_; }
   [[nodiscard]] std::size_t stream_limit() const noexcept { return stream_limit_; }
-  [[nodiscard]] std::size_t open_streams() const noexcept { return open_streams_; }
+  [[nodiscard]] std::size_t open_streams() const noexcept { return by_id_.size(); }
 
  private:
   struct callbacks;
@@ -92,7 +94,8 @@ class h2_session {
   /// The head that is arriving for a sink. Field blocks never interleave, so the streams share it.
   std::string head_;
   list_link streams_;
-  std::size_t open_streams_ = 0;
+  /// nghttp2 can keep these too, but would search its whole queue to forget a request that has not left.
+  boost::unordered_flat_map<std::int32_t, h2_stream*> by_id_;
   std::size_t stream_limit_ = 0;
   std::uint64_t progress_ = 0;
   /// The highest stream whose request has been put into the output.
