@@ -14,9 +14,17 @@ std::vector<std::string> caveats_of(const metrics::run_result& result) {
                     "the latency holds those waits, and the true times are longer",
                     result.long_waits));
   }
-  if (result.outage_share() >= 0.01 && result.requests.responses > result.errors.status) {
+  if (result.outage_s >= 0.01 * result.duration_s && result.outage_s > 0 &&
+      result.requests.responses > result.errors.status) {
     warnings.push_back(fmt::format("no good response came for {:.2f}s, which is {} of the time",
-                                   result.outage_s, format_share(result.outage_share())));
+                                   result.outage_s,
+                                   format_share(std::min(result.outage_s / result.duration_s, 1.0))));
+  }
+  for (const auto* parts : {&result.steps, &result.targets}) {
+    for (const metrics::step& part : *parts) {
+      if (part.silent_s > 2 * result.outage_s)
+        warnings.push_back(fmt::format("{} answered nothing for the last {:.2f}s", part.name, part.silent_s));
+    }
   }
   if (result.requests.unreached > 0) {
     warnings.push_back(

@@ -141,23 +141,26 @@ std::string show(const check& wanted, double value) {
 
 metrics::check_verdict apply(const check& wanted, const metrics::run_result& result) {
   std::optional<double> value;
+  double outage_share = 0;
   if (wanted.figure == kind::passed_checks) {
     value = passed_share(wanted, result);
   } else if (const metrics::tally* seen = find_subject(wanted.subject, result)) {
     value = measure(wanted, *seen, result);
+    outage_share = result.outage_share(*seen);
   } else {
     return {wanted.text, false, fmt::format("no data: no step is named {}", quote(wanted.subject))};
   }
   if (!value) return {wanted.text, false, "no data"};
   // In a closed loop a server that is out gets few requests, and so makes few errors.
   if (wanted.figure == kind::error_share && !wanted.comparison.starts_with('>') && holds(wanted, *value) &&
-      result.outage_share() > wanted.bound) {
-    const bool was_held_up = 2 * static_cast<double>(result.longest_stall_us) >= 1e6 * result.outage_s;
+      outage_share > wanted.bound) {
+    const bool was_held_up =
+        2 * static_cast<double>(result.longest_stall_us) >= 1e6 * outage_share * result.duration_s;
     return {wanted.text, false,
             fmt::format(
                 "{}, but {} for {} of the time", show(wanted, *value),
                 was_held_up ? "the generator was held up, and got no good response" : "the server was out",
-                format_share(result.outage_share()))};
+                format_share(outage_share))};
   }
   if (wanted.figure == kind::rps && result.shard.count > 1) {
     return {wanted.text, holds(wanted, *value * static_cast<double>(result.shard.count)),

@@ -51,7 +51,7 @@ double attempts_of(const metrics::tally& seen, const metrics::run_result& /*run*
 std::optional<double> error_share_of(const metrics::tally& seen, const metrics::run_result& run) {
   const std::optional<double> share = seen.error_share();
   // In a closed loop a server that is out gets few requests, and so makes few errors.
-  return share ? std::optional(std::max(*share, run.outage_share())) : share;
+  return share ? std::optional(std::max(*share, run.outage_share(seen))) : share;
 }
 
 /// One subject on both sides, and the figures that totals, steps and targets all have.
@@ -162,7 +162,15 @@ void gather_part(const std::string& name, const subject<metrics::check_tally>& c
   const auto made = [](const metrics::check_tally& seen, const metrics::run_result& /*run*/) {
     return static_cast<double>(seen.passed + seen.failed);
   };
-  if (sum_of(check.after.values(made)) == 0) found.losses.push_back("only the old file has " + name);
+  const std::vector<double> old_counts = check.before.values(made);
+  const std::vector<double> counts = check.after.values(made);
+  const auto unmade = std::count(counts.begin(), counts.end(), 0.0);
+  if (sum_of(counts) == 0) {
+    found.losses.push_back("only the old file has " + name);
+  } else if (unmade > 0 && *std::min_element(old_counts.begin(), old_counts.end()) >= regular_responses) {
+    found.losses.push_back(
+        fmt::format("{} was never reached in {} of {} new runs", name, unmade, counts.size()));
+  }
   check.add({"Failed",
              {.of = figure_values::kind::share, .events = median_of(check.before.values(made))},
              format_share},

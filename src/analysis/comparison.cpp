@@ -137,6 +137,9 @@ std::vector<std::string> differing_settings(const metrics::run_result& a, const 
     for (const auto& [name, value] : *settings) names.insert(name);
   }
   for (const char* name : ignored) names.erase(name);
+  // The first release did not record it.
+  if (!a.settings.contains("body-file-content") || !b.settings.contains("body-file-content"))
+    names.erase("body-file-content");
   std::vector<std::string> differences;
   for (const std::string& name : names) {
     const auto value_in = [&](const metrics::run_result& run) {

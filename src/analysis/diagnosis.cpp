@@ -80,7 +80,9 @@ bool lag_explains(const metrics::run_result& result, const metrics::histogram& d
 /// queue.
 bool server_stalled(const metrics::run_result& result, std::uint64_t users) {
   const metrics::histogram& service = result.uncorrected_latency;
-  if (2e6 * result.outage_s >= worst_delay_us(result)) return true;
+  double out_s = result.outage_s;
+  for (const metrics::step& target : result.targets) out_s = std::max(out_s, target.silent_s);
+  if (2e6 * out_s >= worst_delay_us(result)) return true;
   // One stall catches a request of every user.
   const double spared = 100 - 100 * static_cast<double>(users + 1) / static_cast<double>(service.count() + 1);
   return service.max() >= 10 * service.percentile(std::clamp(spared, 25.0, 90.0)) &&

@@ -26,7 +26,13 @@ double queue_growth_us(const metrics::run_result& result) {
   for (const metrics::interval& span : result.intervals.intervals()) {
     if (span.responses >= 10) floors.push_back(static_cast<double>(span.latency.unpack().percentile(10)));
   }
-  return floors.empty() ? 0 : std::max(floors.back() - floors.front(), 0.0);
+  if (floors.empty()) return 0;
+  // The queue may have begun to grow in the warm-up, which only the light load's figures hold.
+  const metrics::histogram& light = result.light_load_service;
+  const double start = light.count() >= 10 && result.settings.contains("warmup")
+                           ? static_cast<double>(light.percentile(10))
+                           : floors.front();
+  return std::max(floors.back() - std::min(floors.front(), start), 0.0);
 }
 
 /// How many requests a server that keeps up may have in hand at the end, given how long its answers took.
@@ -36,7 +42,9 @@ double usual_in_flight(const metrics::run_result& result) {
   const auto responses = static_cast<double>(result.requests.responses);
   // Requests that were never answered are at the top of the histogram, and must not excuse themselves.
   const double answered_percent = 100 * std::min(1.0, responses / static_cast<double>(service.count()));
-  const auto fast_us = static_cast<double>(service.percentile(answered_percent / 10));
+  auto fast_us = static_cast<double>(service.percentile(answered_percent / 10));
+  if (const metrics::histogram& light = result.light_load_service; light.count() >= 10)
+    fast_us = std::min(fast_us, static_cast<double>(light.percentile(10)));
   const double growth_us = queue_growth_us(result);
   constexpr int slices = 500;
   double expected = 0;

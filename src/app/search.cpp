@@ -15,12 +15,23 @@ constexpr double default_first_rate = 100;
 /// A probe must be long enough for one request.
 double lowest_rate(duration probe_length) { return std::max(0.5, std::ceil(1 / to_seconds(probe_length))); }
 
+/// The same run in intervals of `width`.
+metrics::timeline widened(const metrics::timeline& fine, duration width) {
+  metrics::timeline wide(std::max(to_seconds(width), fine.width_s()));
+  for (const metrics::interval& span : fine.intervals()) wide.add(span);
+  return wide;
+}
+
 }  // namespace
 
 exit_code run_search(const context& call, run_options options) {
   job prepared(std::move(options));
   prepared.plan.drain = true;
   const duration length = prepared.plan.length.value_or(duration{});
+  // A growing queue shows only across several intervals, however long the user wants them in the report.
+  const duration reported_interval = prepared.plan.interval;
+  const duration longest_interval = std::max<duration>(length / 8, std::chrono::milliseconds(20));
+  prepared.plan.interval /= (reported_interval + longest_interval - duration(1)) / longest_interval;
 
   std::map<double, metrics::run_result> results;
   std::string failure;
@@ -53,6 +64,7 @@ exit_code run_search(const context& call, run_options options) {
   // The figures are those of the last probe at the winning rate, or at the lowest if none passed.
   auto& [rate, result] = *results.lower_bound(search.rate);
   result.search = search;
+  result.intervals = widened(result.intervals, reported_interval);
   result.settings["rate"] = fmt::format("{}", rate);
   call.out.print_result(result);
   call.out.print(report::format_search(search, result));

@@ -54,9 +54,9 @@ bool is_credential_parameter(std::string_view encoded_name) {
   if (equals_any_ignoring_case(name, {"author", "keyword", "keywords", "design"})) return false;
   return contains_any(
              name, {"auth", "cookie", "token", "secret", "key", "pass", "pwd", "sig", "sess", "cred", "jwt",
-                    "hmac", "bearer", "assertion", "ticket", "saml", "verifier", "username"}) ||
-         equals_any_ignoring_case(
-             name, {"code", "sid", "pw", "pin", "otp", "sas", "appid", "access", "user", "login"});
+                    "hmac", "bearer", "assertion", "ticket", "saml", "verifier", "username", "user_name"}) ||
+         equals_any_ignoring_case(name, {"code", "sid", "pw", "pin", "otp", "sas", "appid", "access", "user",
+                                         "login", "psw", "hash", "mac"});
 }
 
 /// Stars with or without a digest, and perhaps the punctuation of a sentence around them.
@@ -87,7 +87,9 @@ std::string mask_user_info(std::string_view word) {
 /// Whether a value holds a credential whatever its name: a JSON Web Token, or a URL that has one.
 bool holds_credential(std::string_view value) {
   const std::string text = net::percent_decode(value);
-  if (text.starts_with("eyJ") || net::mask_password(text) != text) return true;
+  if (text.starts_with("eyJ") || contains_any(text, {"password\"", "secret\"", "token\""}) ||
+      net::mask_password(text) != text)
+    return true;
   std::string_view rest = text;
   for (std::size_t at = 0; (at = rest.find_first_of("?&")) != nowhere;) {
     rest.remove_prefix(at + 1);

@@ -3,6 +3,7 @@
 #include "app/secrets.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/sweep_text.hpp"
+#include "core/digest.hpp"
 #include "core/number_format.hpp"
 #include "core/text.hpp"
 
@@ -97,6 +98,9 @@ std::map<std::string, std::string> describe_settings(const arguments& given, con
   if (plan.length) settings["duration"] = format_length(to_seconds(*plan.length));
   if (plan.requests) settings["requests"] = std::to_string(*plan.requests);
   if (plan.rate > 0) settings["rate"] = fmt::format("{}", plan.rate);
+  if (given.has("body-file"))
+    settings["body-file-content"] =
+        fmt::format("{} ({} bytes)", masked_digest(*plan.body), plan.body->size());
   if (given.operands.size() > 1) {
     std::vector<std::string> words(given.operands.begin() + 1, given.operands.end());
     // Word by word, as the first release did, so that its files have the same digest.

@@ -56,7 +56,7 @@ void request_tracker::count_open_requests(time_point end) {
     } else if (has_clock) {
       recorder_->note_wait(request(i).step, waited);
     }
-    recorder_->outages.note_open(each.first_sent != never ? each.first_sent : opened_at_);
+    recorder_->note_open(request(i).step, each.first_sent != never ? each.first_sent : opened_at_, end);
   }
   recorder_ = &thread_.ledger.recorder(false);
 }

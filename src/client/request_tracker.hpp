@@ -132,7 +132,9 @@ class request_tracker : public list_link {
     recorder_->response(request(index).step, status, count);
     // A request that is late only because it was sent late says nothing against the server.
     if (now - first.first_sent < timeout_ && status < 400) [[likely]] {
-      recorder_->outages.note_good_response(now);
+      recorder_->good_response(request(index).step, now);
+      if (recorder_ != &thread_.ledger.counted() && !thread_.ledger.is_closed()) [[unlikely]]
+        thread_.ledger.counted().outages.note_warmup_response(first.first_sent, now);
     } else {
       note_bad_response(first, now, count);
     }

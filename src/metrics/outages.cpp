@@ -19,10 +19,20 @@ void outage_log::end_stretch() {
   if (std::exchange(weight_, 0) >= 2 && ended.until - ended.from >= shortest) stretches_.push_back(ended);
 }
 
-void outage_log::finish(duration usual_silence) {
-  if (oldest_open_ != never && end_ - std::max(oldest_open_, last_good_) > usual_silence)
+void outage_log::finish(duration usual_at_start, duration usual_at_end) {
+  if (oldest_open_ != never && end_ - std::max(oldest_open_, last_good_) > usual_at_end)
     note_failure(oldest_open_, end_);
   end_stretch();
+  if (first_from_warmup_ == never) return;
+  stretch opening{start_, std::min(first_good_, first_from_warmup_)};
+  if (opening.until - start_ <= usual_at_start || opening.until - start_ < shortest) return;
+  // Only the first stretch can begin before the first good response.
+  if (!stretches_.empty() && stretches_.front().from <= opening.until) {
+    stretches_.front() = {start_, std::max(opening.until, stretches_.front().until)};
+  } else {
+    stretches_.push_back(opening);
+  }
+  is_used_ = true;
 }
 
 duration outage_log::common_time(std::span<const outage_log* const> threads) {

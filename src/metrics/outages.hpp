@@ -12,13 +12,18 @@ class outage_log {
  public:
   static constexpr duration shortest = std::chrono::milliseconds(100);
 
-  void start(time_point counting_from) noexcept { last_good_ = counting_from; }
+  void start(time_point counting_from) noexcept { start_ = last_good_ = counting_from; }
 
   void note_good_response(time_point now) {
     if (weight_ > 0) [[unlikely]]
       end_stretch();
     last_good_ = now;
+    first_good_ = std::min(first_good_, now);
     is_used_ = true;
+  }
+  /// A request of the warm-up, which is in no figure, got a good response.
+  void note_warmup_response(time_point sent, time_point now) {
+    if (sent < start_ && start_ <= now) first_from_warmup_ = std::min(first_from_warmup_, now);
   }
   /// A request, or an attempt to connect, that began at `from` has ended badly.
   void note_failure(time_point from, time_point now) { add(from, now, 2); }
@@ -28,8 +33,8 @@ class outage_log {
   void note_open(time_point from) noexcept { oldest_open_ = std::min(oldest_open_, from); }
   void stop(time_point end) noexcept { end_ = end; }
 
-  /// Silence at the end is an outage too, if it has lasted for more than `usual_silence`.
-  void finish(duration usual_silence);
+  /// Silence at the start or at the end is an outage too, if it has lasted for longer than is usual there.
+  void finish(duration usual_at_start, duration usual_at_end);
 
   /// How long some thread was out, and every other one was out too, or had ended.
   static duration common_time(std::span<const outage_log* const> threads);
@@ -43,6 +48,9 @@ class outage_log {
   void add(time_point from, time_point now, unsigned weight);
   void end_stretch();
 
+  time_point start_ = never;
+  time_point first_good_ = never;
+  time_point first_from_warmup_ = never;
   time_point last_good_ = never;
   unsigned weight_ = 0;
   bool is_used_ = false;

@@ -14,6 +14,8 @@ void slice::merge(const slice& other) {
 
 namespace {
 
+constexpr std::uint64_t fewest_for_usual = 20;
+
 void add_error(tally& to, error_kind kind, error cause, std::uint64_t weight) {
   error_counts& errors = to.errors;
   const std::array counters{&errors.connect, &errors.read, &errors.write, &errors.timeout};
@@ -36,6 +38,26 @@ void recorder::attribute_error(step_index step, error_kind kind, error cause) {
 void recorder::unanswered_latency(step_index step, duration waited, std::uint64_t weight) {
   latency(step, waited, weight);
   unanswered_.record(to_microseconds(waited), weight);
+}
+
+void recorder::note_open(step_index step, time_point from, time_point end) {
+  outages.note_open(from);
+  if (step == no_step) return;
+  activity& seen = activity_of(step);
+  seen.silence_at_end = std::max(seen.silence_at_end, end - std::max(from, seen.last_good));
+  ++seen.open_at_end;
+}
+
+void recorder::judge_silent_steps() {
+  for (std::size_t step = 0; step < activities_.size(); ++step) {
+    const activity& seen = activities_[step];
+    tally& figures = tally_of(static_cast<step_index>(step));
+    // A step may be slow by nature, so only its own responses can show that a silence is unusual.
+    const bool is_unusual = figures.requests.responses >= fewest_for_usual &&
+                            to_microseconds(seen.silence_at_end) > 4 * figures.latency.max();
+    if (is_unusual && seen.open_at_end > 1 && seen.silence_at_end >= outage_log::shortest)
+      figures.silent_s = to_seconds(seen.silence_at_end);
+  }
 }
 
 void recorder::add_answered_to(histogram& into) const {

@@ -54,6 +54,13 @@ class recorder {
     if (step != no_step && status != 0) tally_of(step).status[static_cast<int>(status)] += weight;
   }
 
+  void good_response(step_index step, time_point now) {
+    outages.note_good_response(now);
+    if (step != no_step) activity_of(step).last_good = now;
+  }
+  /// At the thread's `end`: a request that began at `from` is still open.
+  void note_open(step_index step, time_point from, time_point end);
+
   [[gnu::always_inline]] void latency(step_index step, duration span, std::uint64_t weight = 1) {
     slice_latency_.record(to_microseconds(span), weight);
     if (step != no_step) tally_of(step).latency.record(to_microseconds(span), weight);
@@ -75,6 +82,8 @@ class recorder {
   slice cut_slice(double start_s, double end_s);
   /// After the last slice: adds the latencies of the responses alone to `into`.
   void add_answered_to(histogram& into) const;
+  /// Finds the steps that had stopped answering at the end. Call it before the long waits are entered.
+  void judge_silent_steps();
   /// Puts the waits that are longer than `usual_us` into the latency, and into `entered`.
   void enter_long_waits(std::uint64_t usual_us, histogram& entered);
   /// Call after the last slice. Steps come in the order of their indexes, without names.
@@ -85,6 +94,18 @@ class recorder {
     if (step >= totals.steps.size()) [[unlikely]]
       totals.steps.resize(step + 1U);
     return totals.steps[step];
+  }
+
+  struct activity {
+    time_point last_good;
+    duration silence_at_end{};
+    std::uint64_t open_at_end = 0;
+  };
+
+  activity& activity_of(step_index step) {
+    if (step >= activities_.size()) [[unlikely]]
+      activities_.resize(step + 1U);
+    return activities_[step];
   }
 
   struct wait {
@@ -98,6 +119,7 @@ class recorder {
   slice already_cut_;
   histogram unanswered_;
   std::vector<wait> waits_;
+  std::vector<activity> activities_;
 };
 
 }  // namespace cowrk::metrics

@@ -12,12 +12,18 @@ run_end judge_run_end(std::span<recorder* const> threads) {
   histogram answered;
   for (const recorder* thread : threads) thread->add_answered_to(answered);
   const std::uint64_t usual_us = answered.percentile(99) + margin_us;
+  // Under a rate, the backlog behind a silence at the start would make that silence look usual.
+  histogram service;
+  for (const recorder* thread : threads) service.merge(thread->totals.uncorrected_latency);
+  const std::uint64_t usual_service_us = service.count() > 0 ? service.percentile(99) + margin_us : usual_us;
 
   run_end judged;
   std::vector<const outage_log*> logs;
   for (recorder* thread : threads) {
+    thread->judge_silent_steps();
     if (answered.count() > 0) thread->enter_long_waits(usual_us, judged.long_waits);
-    thread->outages.finish(2 * std::chrono::microseconds(usual_us));
+    thread->outages.finish(2 * std::chrono::microseconds(usual_service_us),
+                           2 * std::chrono::microseconds(usual_us));
     logs.push_back(&thread->outages);
   }
   judged.outage = outage_log::common_time(logs);

@@ -93,6 +93,20 @@ void timeline::merge(const timeline& other) {
   for (const interval& span : other.intervals_) add(span);
 }
 
+double run_result::outage_share(const tally& part) const {
+  double out_s = part.silent_s;
+  const auto attempts = [](const tally& of) {
+    return static_cast<double>(of.requests.sent + of.requests.unsent);
+  };
+  // A target that is silent puts its own share of the load out.
+  for (const auto* parts : {&steps, &targets}) {
+    for (const step& each : *parts) {
+      if (&part == this && each.silent_s > 0) out_s += each.silent_s * attempts(each) / attempts(*this);
+    }
+  }
+  return duration_s > 0 ? std::min(std::max(out_s, outage_s) / duration_s, 1.0) : 0;
+}
+
 generator_health run_result::generator() const {
   generator_health worst{.name = origin.host, .lag_p99_us = lag.percentile(99)};
   for (const generator_health& worker : workers) {

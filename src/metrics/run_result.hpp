@@ -43,6 +43,8 @@ struct tally {
   error_counts errors;
   std::map<int, std::uint64_t> status;
   histogram latency;
+  /// For a step or a target: how long it had left its requests unanswered at the end, if that is unusual.
+  double silent_s = 0;
 
   /// Errors as a share of the attempts: requests sent, requests never sent, and failed connects.
   /// A request that was given up for a failed connect is one attempt with it, and an error.
@@ -227,9 +229,9 @@ struct run_result : tally {
     return duration_s > 0 ? static_cast<double>(count) / duration_s : 0;
   }
   [[nodiscard]] double rate() const { return per_second(requests.responses); }
-  [[nodiscard]] double outage_share() const {
-    return duration_s > 0 ? std::min(outage_s / duration_s, 1.0) : 0;
-  }
+  /// The share of the time that the server was out, for the whole run or for one of its steps or targets.
+  [[nodiscard]] double outage_share(const tally& part) const;
+  [[nodiscard]] double outage_share() const { return outage_share(*this); }
   /// The worst of the workers, figure by figure.
   [[nodiscard]] generator_health generator() const;
 

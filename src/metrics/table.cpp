@@ -36,6 +36,7 @@ constexpr std::array table{
     metric{"tls.bodies_without_close_notify", &run_result::bodies_without_close_notify},
     metric{"long_waits", &run_result::long_waits},
     metric{"outage_s", &run_result::outage_s, metric::maximum},
+    metric{"silent_s", &tally::silent_s, metric::maximum},
     metric{"service.light_load_us", &run_result::light_load_service},
     metric{"service.heavy_load_us", &run_result::heavy_load_service},
     metric{"wire_latency_us", &run_result::wire_latency, metric::checked | metric::compared},

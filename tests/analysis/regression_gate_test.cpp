@@ -159,6 +159,13 @@ TEST_CASE("a step, a target or a check fails on its own, and so does its absence
   }
 }
 
+TEST_CASE("a check that some new runs never reach fails") {
+  runs after = with_parts(3);
+  after[0].scenario_checks.clear();
+  after[1].scenario_checks.clear();
+  CHECK(fails(with_parts(3), after, "check paid was never reached in 2 of 3"));
+}
+
 TEST_CASE("a variant that is gone fails, but only under a limit") {
   runs before = at_rates({1000, 1000});
   before[0].variant = {{"connections", "1"}};

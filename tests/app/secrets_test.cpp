@@ -14,6 +14,7 @@ TEST_CASE("a URL keeps all but its credentials, and masking it again changes not
       {"https://key@host/", "https://***@host/"},
       {"GET /a?keyword=x&API_KEY=1&q=2&X-Amz-Signature=3",
        "GET /a?keyword=x&API_KEY=***&q=2&X-Amz-Signature=***"},
+      {"/a?user_name=a&psw=b&q=%7B%22password%22:1%7D", "/a?user_name=***&psw=***&q=***"},
       {"/a;jsessionid=1", "/a;jsessionid=***"},
       {"/a#access_token=1", "/a#access_token=***"},
       {"/a?t=eyJhbGc&next=%2Fb%3Ftoken%3D1&%74oken=2", "/a?t=***&next=***&%74oken=***"},

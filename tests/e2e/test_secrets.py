@@ -65,3 +65,11 @@ def test_swept_bodies_stay_apart_and_secret(hello):
     assert len({each["variant"]["body"] for each in run["runs"]}) == 2
     files = Path("runs.csv").read_text() + Path("page.html").read_text()
     assert "hush" not in json.dumps(run.result) + run.out + files
+
+
+def test_body_files_of_one_name_are_told_apart(hello, write):
+    for shard, body in enumerate(["hush", "hush hush"], 1):
+        write("body", body)
+        execute(COWRK, "-n2", "--body-file=body", f"--shard={shard}/2", f"--json={shard}.json", hello)
+    assert "hush" not in Path("1.json").read_text()
+    assert "body-file-content" in execute(COWRK, "merge", "1.json", "2.json", code=1).err

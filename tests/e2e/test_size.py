@@ -93,7 +93,9 @@ def test_what_cannot_fit_is_refused_before_anything_is_sent(flags, named, write)
 def test_memory_that_runs_out_later_is_explained(hello, write):
     source = """local large, body = ("x"):rep(2e7)
         function request() local text = wrk.format("PUT", "/", nil, body) body = large return text end"""
-    run = execute(COWRK, "-t1", "-c200", "-s", write("greedy.lua", source), hello, code=1, preexec_fn=ONE_GIB)
+    run = execute(
+        COWRK, "-t1", "-c200", "-d100", "-s", write("greedy.lua", source), hello, code=1, preexec_fn=ONE_GIB
+    )
     assert "out of memory; use fewer" in run.err
 
 

@@ -1,11 +1,15 @@
 """Gates and counts against real sockets. The simulator has the exact rules."""
 
+import json
 import ssl
+import threading
+import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from daemons import nginx
-from programs import load
+from programs import COWRK, PATIENT, background, load, wait_until
 from scripted import HANG_UP, SILENCE, Scripted, reply
 
 
@@ -18,7 +22,9 @@ def test_no_post_arrives_twice(executor, maybe_tls, tls_context):
 
     with Scripted(drop_each_second, tls=maybe_tls and tls_context) as server:
         run = load(executor, "-c1", "-n10", "--template", "-border={{seq}}", server.url)
-    assert sorted(request.body for request in server.requests) == sorted(b"order=%d" % i for i in range(1, 11))
+    assert sorted(request.body for request in server.requests) == sorted(
+        b"order=%d" % i for i in range(1, 11)
+    )
     assert (run["requests/failed"], run["requests/resent"]) == (5, 0)
 
 
@@ -26,7 +32,9 @@ def test_a_server_that_freezes_fails_the_gate(executor):
     with Scripted(lambda request: [reply() if request.number <= 4 else SILENCE]) as server:
         run = load(executor, "-t1", "-c2", "-R50", "-d4", "--check=p50<100ms,errors<1%", server.url, code=3)
     assert [check["passed"] for check in run["checks"]] == [False, False] and run.socket_errors == 0
-    assert "the server was out for" in run.out and f"{run['long_waits']} of the requests had waited" in run.err
+    assert (
+        "the server was out for" in run.out and f"{run['long_waits']} of the requests had waited" in run.err
+    )
 
 
 @pytest.mark.release_only
@@ -59,3 +67,21 @@ def test_a_new_thread_address_takes_effect(write, protocol):
         flags = ["--http2"] if protocol else []
         assert load(*flags, "-c1", "-n9", "-s", write("s.lua", script), first.url, second.port).is_clean(9)
         assert (len(first.log()), len(second.log())) == (1, 8)
+
+
+@pytest.mark.parametrize("warmup", ["0", "500ms"])
+def test_a_search_sees_a_growing_queue_within_one_interval(warmup):
+    turn = threading.Lock()
+
+    def one_at_a_time(_):
+        with turn:
+            time.sleep(0.01)
+        return [reply()]
+
+    with Scripted(one_at_a_time) as server:
+        flags = ["-t1", "-c80", "-d1", "-R130", f"--warmup={warmup}", "--find-rate", "--check=errors<1"]
+        command = [COWRK, PATIENT, *flags, "--json=r.json", server.url]
+        with background(*command):
+            wait_until(lambda: server.connections > 100)
+    result = json.loads(Path("r.json").read_text())
+    assert result["search"]["probes"][0]["failure"] == "rate not achieved" and result["interval_s"] == 1

@@ -53,7 +53,10 @@ class bookkeeper {
       tally->latency.record(waited_us);
       run.long_waits += tally == &run ? 1 : 0;
     }
-    run.outage_s = to_seconds(outage_of(threads_, 2 * std::chrono::microseconds(usual_us)));
+    const std::uint64_t service_us =
+        run.uncorrected_latency.count() > 0 ? run.uncorrected_latency.percentile(99) + 1000 : usual_us;
+    run.outage_s = to_seconds(outage_of(threads_, 2 * std::chrono::microseconds(service_us),
+                                        2 * std::chrono::microseconds(usual_us)));
   }
 
   metrics::run_result run;
@@ -78,14 +81,24 @@ class bookkeeper {
     if (request.outcome != fate::given_up) threads_.back().attempts.push_back({from, request.ended_at, how});
   }
 
+  void note_warmup_response(const request_history& request) {
+    thread_attempts& thread = threads_.back();
+    if (request.outcome != fate::answered || request.status >= 400) return;
+    const time_point sent = request.sends.front();
+    if (sent < thread.start && thread.start <= request.ended_at && request.ended_at - sent < plan_.timeout)
+      thread.first_from_warmup = std::min(thread.first_from_warmup, request.ended_at);
+  }
+
   void add_request(const history& past, request_history request) {
     if (request.in_warmup) {
       // It counts only if it is still open a whole timeout later, or at the end; then as if it began with the
       // run.
       const time_point adoption = std::min(past.counting_from + plan_.timeout, past.end);
       if (request.ended_at < adoption || (request.ended_at == adoption && adoption == past.end) ||
-          past.end <= past.counting_from)
+          past.end <= past.counting_from) {
+        note_warmup_response(request);
         return;
+      }
       request.taken_at = past.counting_from;
       if (request.due != never) request.due = past.counting_from;
       if (!request.sends.empty()) request.sends.front() = std::max(request.sends.front(), past.counting_from);

@@ -8,7 +8,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The thread's outages: in each gap between good responses, from the first bad start to the last bad end.
-std::vector<incident> outages_of(const thread_attempts& thread, duration usual_silence) {
+std::vector<incident> outages_of(const thread_attempts& thread, duration usual_opening,
+                                 duration usual_silence) {
   std::multimap<time_point, attempt> by_end;
   for (const attempt& each : thread.attempts) by_end.emplace(each.until, each);
   by_end.emplace(never, attempt{never, never, attempt::ending::good});
@@ -29,23 +30,31 @@ std::vector<incident> outages_of(const thread_attempts& thread, duration usual_s
     bad.clear();
     gap_start = next.until;
   }
+  time_point opening_end = thread.first_from_warmup;
+  if (opening_end == never) return outages;
+  for (const attempt& each : thread.attempts) {
+    if (each.how == attempt::ending::good) opening_end = std::min(opening_end, each.until);
+  }
+  if (opening_end - thread.start > usual_opening && opening_end - thread.start >= 100ms)
+    outages.push_back({thread.start, opening_end});
   return outages;
 }
 
 }  // namespace
 
-duration outage_of(std::vector<thread_attempts> threads, duration usual_silence) {
+duration outage_of(std::vector<thread_attempts> threads, duration usual_opening, duration usual_silence) {
   std::vector<std::vector<incident>> outages;
   std::vector<time_point> edges;
   for (thread_attempts& thread : threads) {
     const auto has_ended = [](const attempt& each) { return each.how != attempt::ending::open; };
     const bool has_seen_anything = std::any_of(thread.attempts.begin(), thread.attempts.end(), has_ended);
-    outages.push_back(outages_of(thread, usual_silence));
+    outages.push_back(outages_of(thread, usual_opening, usual_silence));
     for (const incident& each : outages.back()) edges.insert(edges.end(), {each.from, each.at});
     const auto is_silent = [&](const attempt& each) {
       return !has_ended(each) && thread.end - each.from > usual_silence;
     };
-    if (!has_seen_anything && std::none_of(thread.attempts.begin(), thread.attempts.end(), is_silent))
+    if (!has_seen_anything && outages.back().empty() &&
+        std::none_of(thread.attempts.begin(), thread.attempts.end(), is_silent))
       thread.end = {};
     edges.push_back(thread.end);
   }

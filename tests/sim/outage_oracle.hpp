@@ -17,9 +17,11 @@ struct thread_attempts {
   time_point start;
   time_point end;
   std::vector<attempt> attempts;
+  /// The first good response in the counted time to a request that was sent before it, and does not count.
+  time_point first_from_warmup = never;
 };
 
 /// How long the server was out, by the rule of docs/results.md.
-duration outage_of(std::vector<thread_attempts> threads, duration usual_silence);
+duration outage_of(std::vector<thread_attempts> threads, duration usual_opening, duration usual_silence);
 
 }  // namespace cowrk::sim

@@ -98,6 +98,29 @@ TEST_CASE("each thread sends every target, however the connections are divided")
   CHECK(result.targets.at(1).requests.unreached < 2 * result.targets.at(0).requests.responses);
 }
 
+TEST_CASE("a freeze that begins in the warm-up is an outage for as long as it eats the counted time") {
+  sim::trial what = steady(each_protocol());
+  what.plan.rate = GENERATE(0, 300);
+  what.plan.warmup = 1s;
+  what.plan.timeout = 10s;
+  what.servers[0].frozen = {500ms, 3s};
+  const metrics::run_result result = result_of(what);
+  CHECK(std::abs(result.outage_s - 2) < 0.02);
+  CHECK_FALSE(verdict("errors<45%", result).passed);
+}
+
+TEST_CASE("one origin that hangs for less than the timeout before the end fails the gate") {
+  sim::trial what = steady(GENERATE(sim::protocol::http1, sim::protocol::http2), 3);
+  what.plan.rate = 300;
+  what.servers[1].frozen = {2400ms};
+  const metrics::run_result result = result_of(what);
+  CHECK(result.errors.total() == 0);
+  CHECK_FALSE(verdict("errors<12%", result).passed);
+  CHECK(verdict("errors<15%", result).passed);
+  CHECK_FALSE(verdict(result.targets.at(1).name + ".errors<35%", result).passed);
+  CHECK(verdict(result.targets.at(0).name + ".errors=0%", result).passed);
+}
+
 TEST_CASE("a stall in the warm-up leaves no trace") {
   sim::trial what = steady(each_protocol());
   what.plan.rate = 300;
