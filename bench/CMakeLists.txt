@@ -8,7 +8,9 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp 
 
 foreach(side client server)
   add_executable(bare-${side} bare/${side}.cpp)
+  target_include_directories(bare-${side} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(bare-${side} PRIVATE fmt::fmt)
 endforeach()
 
 cowrk_add_scenario(one-request scenarios/one_request.cpp)
+cowrk_add_scenario(one-field scenarios/one_field.cpp)

@@ -15,7 +15,15 @@ import harness
 from harness import BIN, COWRK, Command, Rounds, local_url, measure, print_header, print_row
 
 LOAD = ["-t1", "-c100", "-d1"]
-LUA = 'n = 0 function request() n = n + 1 return wrk.format(nil, "/item/" .. n) end'
+LUA = {
+    "request()": 'n = 0 function request() n = n + 1 return wrk.format(nil, "/item/" .. n) end',
+    "response()": """bad = 0
+        function response(status, headers, body)
+          if status ~= 200 or not headers["ETag"] or not body:find('"state":"ok"', 1, true) then bad = bad + 1 end
+        end""",
+}
+ORDER = '{"order":{{seq}},"id":"{{uuid}}","quantity":{{rand:1:9}}}'
+POST = ["--template", "-HContent-Type: application/json", "-b", ORDER]
 
 
 def report(title: str, rounds: Rounds, name: str, baseline: str) -> None:
@@ -29,38 +37,81 @@ def against(peer: str, title: str, ours: Command, theirs: Command, count: int) -
 
 
 def scripts(count: int) -> None:
-    with harness.bare_server(13, "spin") as port, tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        Path(script.name).write_text(LUA)
+    with harness.bare_server(harness.Replies()) as port:
         url = local_url(port)
         entrants = {
             "plain": [COWRK, *LOAD, url],
             "scenario": [BIN / "one-request", *LOAD, url],
-            "template": [COWRK, *LOAD, "--template", "-HId: {{uuid}}", url + "{{seq}}"],
+            "JSON field": [BIN / "one-field", *LOAD, "--check=checks=100%", url],
+            "POST template": [COWRK, *LOAD, *POST, url + "{{seq}}"],
         }
         rounds = Rounds(entrants, count)
-        report("One request", rounds, "scenario", "plain")
-        report("Two placeholders", rounds, "template", "plain")
-        with_script = [*LOAD, "-s", script.name, url]
-        against("wrk", "Lua request()", with_script, with_script, count)
+        for name in list(entrants)[1:]:
+            report("API", rounds, name, "plain")
 
 
-def protocols(count: int) -> None:
-    for scheme, listen in (("http", ""), ("https", "ssl")):
-        with harness.nginx(listen) as port:
-            load = [*LOAD, local_url(port, scheme=scheme)]
-            against("wrk", f"nginx, {scheme}", load, load, count)
-            closing = [*load, "-HConnection: close"]
-            against("wrk", f"nginx, {scheme}, a connection a request", closing, closing, count)
-        with harness.nginx(f"{listen} http2") as port:
-            load = ["-t1", "-c10", local_url(port, scheme=scheme)]
-            ours, theirs = [*load, "-d1", "--http2", "--streams=32"], [*load, "-D1", "-m32"]
-            against("h2load", f"nginx, {scheme}, HTTP/2, 10 x 32 streams", ours, theirs, count)
+def lua(count: int) -> None:
+    with harness.bare_server(harness.Replies()) as port, tempfile.NamedTemporaryFile(
+        "w", suffix=".lua"
+    ) as script:
+        for name, source in LUA.items():
+            Path(script.name).write_text(source)
+            load = [*LOAD, "-s", script.name, local_url(port)]
+            against("wrk", f"API, Lua {name}", load, load, count)
+
+
+def tls(count: int) -> None:
+    with harness.nginx("ssl") as port, tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
+        for name, path in {"API": "api/", "chunked": "chunked/", "1-16KB": "mixed/"}.items():
+            load = [*LOAD, local_url(port, path, "https")]
+            against("wrk", f"nginx, TLS, {name}", load, load, count)
+        Path(script.name).write_text("""n = 0 wrk.headers["Content-Type"] = "application/json"
+            function request()
+              n = n + 1
+              local form = '{"order":%d,"id":"%036x","quantity":%d}'
+              return wrk.format("POST", nil, nil, form:format(n, math.random(2^31), math.random(9)))
+            end""")
+        load = [*LOAD, local_url(port, "api/", "https")]
+        against("wrk", "nginx, TLS, POST template", [*load, *POST], [*load, "-s", script.name], count)
+        closing = [*load, "-HConnection: close"]
+        against("wrk", "nginx, TLS, API, a connection a request", closing, closing, count)
+
+
+def http2(count: int) -> None:
+    """Ten connections of 32 streams, with a different path in each request."""
+    with tempfile.NamedTemporaryFile("w") as urls, tempfile.NamedTemporaryFile("w") as body:
+        Path(body.name).write_text(ORDER)
+        for scheme, listen in (("http", "http2"), ("https", "ssl http2")):
+            with harness.nginx(listen) as port:
+                for name, path, posts in (
+                    ("API", "api", False),
+                    ("1-16KB", "mixed", False),
+                    ("POST", "api", True),
+                ):
+                    url = local_url(port, f"{path}/item/", scheme)
+                    Path(urls.name).write_text("".join(f"{url}{i}\n" for i in range(1000, 2000)))
+                    ours = [
+                        "-t1",
+                        "-c10",
+                        "-d1",
+                        "--http2",
+                        "--streams=32",
+                        "--template",
+                        url + "{{rand:1000:1999}}",
+                    ]
+                    theirs = ["-t1", "-c10", "-D1", "-m32", "-i", urls.name]
+                    if posts:
+                        ours, theirs = (
+                            [*ours, *POST],
+                            [*theirs, "-d", body.name, "-HContent-Type: application/json"],
+                        )
+                    against("h2load", f"nginx, HTTP/2, {scheme}, {name}", ours, theirs, count)
 
 
 def live_view(count: int) -> None:
     screen, terminal = pty.openpty()
     threading.Thread(target=lambda: all(iter(lambda: os.read(screen, 4096), b"")), daemon=True).start()
-    with harness.bare_server(13, "spin") as port:
+    with harness.bare_server(harness.HELLO) as port:
         shown = [COWRK, *LOAD, local_url(port)]
         entrants = {
             "shown": partial(measure, shown, terminal),
@@ -71,7 +122,7 @@ def live_view(count: int) -> None:
 
 def servers(count: int) -> None:
     print_header("Server", "Responses a second")
-    with harness.bare_server() as bare, harness.cowrk_serve("hello") as hello:
+    with harness.bare_server(harness.HELLO, spins=False) as bare, harness.cowrk_serve("hello") as hello:
         rounds = Rounds(
             {"bare": [COWRK, *LOAD, local_url(bare)], "hello": [COWRK, *LOAD, local_url(hello)]}, count
         )
@@ -94,7 +145,7 @@ def servers(count: int) -> None:
 
 def latency(count: int) -> None:
     print_header("One connection", "cowrk's median, us", "wrk's median, us", "Ratio")
-    with harness.bare_server(13, "spin") as port:
+    with harness.bare_server(harness.HELLO) as port:
         load = ["-t1", "-c1", "-d1", "--latency", local_url(port)]
         rounds = Rounds({"cowrk": [COWRK, *load], "wrk": ["wrk", *load]}, count)
     medians = [rounds.median(name, "p50_us") for name in ("cowrk", "wrk")]
@@ -133,7 +184,7 @@ def coroutines(count: int) -> None:
         print_row(case, rounds.ratio("ping_pong_by_hand", "ping_pong"))
 
 
-RATIOS = (scripts, protocols, live_view)
+RATIOS = (scripts, lua, tls, http2, live_view)
 BENCHMARKS = {function.__name__: function for function in (*RATIOS, servers, latency, pacing, coroutines)}
 
 

@@ -162,8 +162,21 @@ def cowrk_serve(*arguments: object) -> contextlib.AbstractContextManager[int]:
     return server(lambda port: [BIN / "cowrk-serve", *arguments, f"--listen=127.0.0.1:{port}"])
 
 
-def bare_server(body_bytes: int = 13, *modes: str) -> contextlib.AbstractContextManager[int]:
-    return server(lambda port: [BIN / "bare-server", port, body_bytes, *modes])
+@dataclass
+class Replies:
+    """What a server answers: "fixed" repeats one small head, "api" and "chunked" vary as an API's do."""
+
+    style: str = "api"
+    smallest_body: int = 900
+    largest_body: int = 1100
+
+
+HELLO = Replies("fixed", 13, 13)
+
+
+def bare_server(replies: Replies, spins: bool = True) -> contextlib.AbstractContextManager[int]:
+    shape = [replies.style, replies.smallest_body, replies.largest_body, *(["spin"] if spins else [])]
+    return server(lambda port: [BIN / "bare-server", port, *shape])
 
 
 FILE_SIZES = {"9B": 9, "12KB": 12_000, "2.1MB": 2_100_000}
@@ -178,14 +191,37 @@ def site() -> Iterator[Path]:
         yield Path(folder)
 
 
+def nginx_api(folder: Path) -> tuple[str, str]:
+    """Settings for nginx's http and server blocks, by which it answers /api/ANYTHING as an API would."""
+    sizes = {"small": range(900, 1100, 20), "mixed": range(1000, 16001, 1600)}
+    choices = ""
+    for name, lengths in sizes.items():
+        for length in lengths:
+            (folder / f"{length}.json").write_text(json.dumps({"id": length, "text": "x" * length}))
+        shares = " ".join(f"{100 // len(lengths)}% {length};" for length in lengths)
+        choices += f"split_clients $request_id ${name} {{ {shares} }}\n"
+    fields = """
+        default_type application/json; add_header X-Request-Id $request_id;
+        add_header Set-Cookie "session=$request_id$connection_requests; Path=/; HttpOnly";
+        add_header Cache-Control "private, no-cache"; add_header Vary "Accept-Encoding, Origin";
+        add_header X-Content-Type-Options nosniff;"""
+    # The filter changes nothing, but makes nginx send chunks. POST to a file is 405, unless that is undone.
+    locations = f"""
+        location /api/ {{ {fields} try_files /$small.json =404; error_page 405 =200 /api/; }}
+        location /mixed/ {{ {fields} try_files /$mixed.json =404; }}
+        location /chunked/ {{ {fields} try_files /$small.json =404; sub_filter_types *; sub_filter never never; }}"""
+    return choices + "open_file_cache max=100;", locations
+
+
 @contextlib.contextmanager
 def nginx(listen: str = "") -> Iterator[int]:
-    """One worker that answers "/" from memory, and serves a `site`. `listen` may say ssl or http2."""
+    """One worker that answers "/" from memory, and serves a `site` and an API. `listen` may say ssl or http2."""
     with site() as folder:
         key = folder / "key.pem"
         request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
         subprocess.run([*request.split(), "-keyout", key, "-out", key], check=True, capture_output=True)
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        api_settings, api_locations = nginx_api(folder)
 
         def command_for(port: int) -> Command:
             (folder / "nginx.conf").write_text(f"""
@@ -193,10 +229,12 @@ def nginx(listen: str = "") -> Iterator[int]:
                 http {{
                   {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
                   access_log off; sendfile on; tcp_nopush on; keepalive_requests 1000000000;
+                  {api_settings}
                   server {{
                     listen 127.0.0.1:{port} {listen} backlog=65535; root {folder};
                     ssl_certificate {key}; ssl_certificate_key {key}; ssl_protocols TLSv1.3;
                     location = / {{ return 200 "Hello, world\\n"; }}
+                    {api_locations}
                   }}
                 }}""")
             return [find("nginx"), "-e", "stderr", "-p", folder, "-c", "nginx.conf"]

@@ -10,7 +10,9 @@ from pathlib import Path
 from harness import (
     BIN,
     COWRK,
+    HELLO,
     Command,
+    Replies,
     Rounds,
     bare_server,
     find,
@@ -23,19 +25,19 @@ from harness import (
 
 @dataclass
 class Workload:
-    connections: int
+    replies: Replies
+    connections: int = 100
     pipeline: int = 1
-    body_bytes: int = 13
-    heads_differ: bool = False
 
 
 WORKLOADS = {
-    **{f"c{count}": Workload(count) for count in (1, 10, 100, 600, 4000)},
-    "pipeline16": Workload(100, pipeline=16),
-    "c100-differing": Workload(100, heads_differ=True),
-    "pipeline16-differing": Workload(100, pipeline=16, heads_differ=True),
-    "body64k": Workload(100, body_bytes=65536),
-    "body2m": Workload(16, body_bytes=2_100_000),
+    **{f"api-c{count}": Workload(Replies(), count) for count in (1, 100, 4000)},
+    "api-pipeline16": Workload(Replies(), pipeline=16),
+    "chunked": Workload(Replies("chunked")),
+    "chunked-pipeline16": Workload(Replies("chunked"), pipeline=16),
+    "1-16KB": Workload(Replies("api", 1000, 16_000)),
+    "hello": Workload(HELLO),
+    "64KB": Workload(Replies("fixed", 65536, 65536)),
 }
 
 
@@ -52,14 +54,18 @@ def entrants(work: Workload, port: int, scratch: Path) -> dict[str, Command]:
         f"function init() all = wrk.format():rep({depth}) end function request() return all end"
     )
     ours = [COWRK, "-t1", f"-c{count}", "-d1", f"--pipeline={depth}", url]
-    return {
+    commands: dict[str, Command] = {
         "cowrk": ours,
         "cowrk, epoll": [*ours, "--executor=epoll"],
-        "bare loop": [BIN / "bare-client", port, count, 1, depth, response_bytes(port, work.body_bytes)],
         "wrk": ["wrk", "-t1", f"-c{count}", "-d1", url, *(["-s", script] if depth > 1 else [])],
         "h2load": ["h2load", "--h1", "-t1", f"-c{count}", f"-m{depth}", "-D1", url],
         "gcannon": ["gcannon", url, "-t", 1, "-c", count, "-d", "1s", "-p", depth],
     }
+    # It finds the end of a response by counting bytes, so it needs them all to be of one size.
+    if work.replies.style == "fixed":
+        size = response_bytes(port, work.replies.largest_body)
+        commands["bare loop"] = [BIN / "bare-client", port, count, 1, depth, size]
+    return commands
 
 
 def main() -> None:
@@ -67,20 +73,23 @@ def main() -> None:
     absent = [peer for peer in ("wrk", "h2load", "gcannon") if not find(peer)]
     if absent:
         print(f"not on PATH, and so left out: {', '.join(absent)}", file=sys.stderr)
-    baseline = "bare loop" if "wrk" in absent else "wrk"
+    baseline = "cowrk" if "wrk" in absent else "wrk"
 
     print(f"Responses a second, and a second of client CPU, as multiples of those of {baseline}.")
-    for index, name in enumerate(names):
+    others = [
+        e for e in ("cowrk", "cowrk, epoll", "h2load", "gcannon", "bare loop") if e not in (baseline, *absent)
+    ]
+    print_header("Workload", f"{baseline}, a second", *others)
+    for name in names:
         work = WORKLOADS[name]
-        modes = ["spin", "vary"] if work.heads_differ else ["spin"]
-        with bare_server(work.body_bytes, *modes) as port, tempfile.TemporaryDirectory() as scratch:
+        with bare_server(work.replies) as port, tempfile.TemporaryDirectory() as scratch:
             present = {k: v for k, v in entrants(work, port, Path(scratch)).items() if k not in absent}
             rounds = Rounds(present, count)
-        others = [entrant for entrant in present if entrant != baseline]
-        if index == 0:
-            print_header("Workload", f"{baseline}, a second", *others)
         ratios = [
-            f"{rounds.ratio(e, baseline):.2f} / {rounds.ratio(e, baseline, 'per_cpu'):.2f}" for e in others
+            f"{rounds.ratio(e, baseline):.2f} / {rounds.ratio(e, baseline, 'per_cpu'):.2f}"
+            if e in present
+            else "-"
+            for e in others
         ]
         print_row(name, f"{rounds.median(baseline):,.0f}", *ratios)
 

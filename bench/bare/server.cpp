@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "replies.hpp"
 #include "sockets.hpp"
 
 namespace {
@@ -24,23 +25,16 @@ std::size_t count_requests(std::string_view input, std::size_t& line_size) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a bad number may end the program.
 int main(int argc, char** argv) {
-  if (argc < 3) {
-    fmt::print(stderr, "usage: bare-server PORT BODY-BYTES [spin] [vary]\n");
+  const std::array<std::string_view, 3> styles{"fixed", "api", "chunked"};
+  const auto* const style = std::find(styles.begin(), styles.end(), argc > 2 ? argv[2] : "");
+  if (argc < 5 || style == styles.end()) {
+    fmt::print(stderr, "usage: bare-server PORT fixed|api|chunked SMALLEST-BODY LARGEST-BODY [spin]\n");
     return 1;
   }
-  const std::vector<std::string_view> modes(argv + 3, argv + argc);
+  bare::reply_ring replies(static_cast<bare::style>(style - styles.begin()), std::stoul(argv[3]),
+                           std::stoul(argv[4]));
   // A server that never sleeps costs its client no wake-ups.
-  const bool spins = std::count(modes.begin(), modes.end(), "spin") > 0;
-  const bool varies = std::count(modes.begin(), modes.end(), "vary") > 0;
-
-  const std::size_t body_size = std::stoul(argv[2]);
-  const std::string head = fmt::format(
-      "HTTP/1.1 200 OK\r\nServer: bare\r\nContent-Type: text/plain\r\nContent-Length: {}\r\n"
-      "X-Request-Id: 1000000000000000\r\n\r\n",
-      body_size);
-  const std::size_t reply_size = head.size() + body_size;
-  std::string replies;
-  std::uint64_t id = 1'000'000'000'000'000;
+  const bool spins = argc > 5;
 
   const int listener = bare::loopback_socket(std::stoi(argv[1]), bind);
   bare::checked(listen(listener, 65535), "listen");
@@ -62,11 +56,11 @@ int main(int argc, char** argv) {
         close(fd);
         continue;
       }
-      const std::size_t count = count_requests({input.data(), static_cast<std::size_t>(size)}, line_size);
-      while (replies.size() < count * reply_size) replies.append(head).append(body_size, 'x');
-      for (std::size_t i = 0; varies && i < count; ++i)
-        fmt::format_to(&replies[i * reply_size + head.size() - 20], "{}", ++id);
-      send(fd, replies.data(), count * reply_size, MSG_NOSIGNAL);
+      for (std::size_t count = count_requests({input.data(), static_cast<std::size_t>(size)}, line_size);
+           count > 0;) {
+        const std::string_view bytes = replies.take(count);
+        send(fd, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+      }
     }
   }
 }

@@ -5,7 +5,6 @@
 #include "client/ledger.hpp"
 #include "client/options.hpp"
 #include "io/executor.hpp"
-#include "wire/head_cache.hpp"
 
 namespace cowrk::client {
 
@@ -18,7 +17,6 @@ struct context {
   std::uint64_t first_address = 0;
   /// How many batches this thread can have open at once.
   std::uint64_t users = 1;
-  wire::head_cache last_head;
   std::unique_ptr<net::tls_context> tls_once_needed;
 
   /// Made on first use, since loading OpenSSL costs time and memory.

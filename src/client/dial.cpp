@@ -7,8 +7,7 @@ namespace {
 
 task<error> open_tunnel(const route& to, net::stream& stream, time_point deadline) {
   error failure = co_await stream.send(to.tunnel_request, deadline);
-  wire::head_cache cache;
-  wire::response_reader reader(cache);
+  wire::response_reader reader;
   while (!failure) {
     std::string received;
     failure = co_await stream.recv(received, deadline);

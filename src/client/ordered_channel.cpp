@@ -52,9 +52,7 @@ bool is_hang_up(error cause) {
 template <class Reader>
 class ordered_channel final : public channel {
  public:
-  template <class... Args>
-  ordered_channel(context& thread, route& to, Args&... reader_arguments)
-      : channel(thread, to), stream_(thread.loop), reader_(reader_arguments...) {}
+  ordered_channel(context& thread, route& to) : channel(thread, to), stream_(thread.loop) {}
 
   [[nodiscard]] bool is_open() const override {
     return stream_.is_open() && generation_ == route_.generation;
@@ -240,7 +238,7 @@ class ordered_channel final : public channel {
           sink == nullptr
               ? tracker.run_of_alike(current.next, std::min(current.last, current.next + longest_run))
               : 0;
-      if (const std::size_t count = reader_.read_repeats(input, is_head, most)) {
+      if (const std::size_t count = reader_.read_run(input, is_head, most)) {
         complete(tracker, current, now, count);
         continue;
       }
@@ -364,7 +362,7 @@ class ordered_channel final : public channel {
 }  // namespace
 
 std::unique_ptr<channel> make_http1_channel(context& thread, route& to) {
-  return std::make_unique<ordered_channel<wire::response_reader>>(thread, to, thread.last_head);
+  return std::make_unique<ordered_channel<wire::response_reader>>(thread, to);
 }
 
 std::unique_ptr<channel> make_echo_channel(context& thread, route& to) {

@@ -20,8 +20,8 @@ class echo_reader {
     return matched_ == 0 ? progress::complete : progress::incomplete;
   }
 
-  static std::size_t read_repeats(std::string_view& /*input*/, bool /*head_request*/,
-                                  std::size_t /*most*/) noexcept {
+  static std::size_t read_run(std::string_view& /*input*/, bool /*head_request*/,
+                              std::size_t /*most*/) noexcept {
     return 0;
   }
   [[nodiscard]] static head_verdict head() noexcept { return {}; }

@@ -75,7 +75,7 @@ struct response_reader::spill {
   chunk_reader chunks;
 };
 
-response_reader::response_reader(head_cache& cache) : cache_(cache) {}
+response_reader::response_reader(head_scanner scanner) : scanner_(scanner) {}
 response_reader::~response_reader() = default;
 
 response_reader::spill& response_reader::spilled() {
@@ -98,6 +98,28 @@ response_reader::progress response_reader::skip(std::uint64_t count) noexcept {
   if (body_left_ > 0) return progress::incomplete;
   state_ = state::idle;
   return progress::complete;
+}
+
+std::size_t response_reader::read_run(std::string_view& input, bool head_request, std::size_t most) {
+  if (state_ != state::idle || scanner_ == nullptr) return 0;
+  std::size_t count = 0;
+  for (head_verdict next; count < most && !input.empty(); ++count) {
+    const std::size_t head_size = scanner_(input, head_request, next);
+    if (head_size == 0 || (count > 0 && next.status != head_.status)) break;
+    const std::string_view rest = input.substr(head_size);
+    const bool chunked = next.body == framing::chunked;
+    const std::uint64_t body_size = chunked ? scan_chunks(rest) : next.content_length;
+    const bool is_whole = chunked ? body_size > 0 : body_size <= rest.size();
+    if (count > 0 && !(is_whole && next.keep_alive)) break;
+    head_ = next;
+    input = rest;
+    if (!is_whole || !next.keep_alive) {
+      accept_head({}, nullptr);
+      break;
+    }
+    input.remove_prefix(body_size);
+  }
+  return count;
 }
 
 response_reader::progress response_reader::read(std::string_view& input, bool head_request,
@@ -124,18 +146,18 @@ response_reader::progress response_reader::read_head(std::string_view& input, bo
   if (input.empty()) return progress::incomplete;
   state_ = state::head;
 
-  std::size_t size = cache_.match(input, head_request);
-  if (size > 0) {
-    head_ = cache_.verdict();
-  } else {
-    boost::beast::error_code problem;
-    size = parse_head(input, head_request, head_, problem);
-    if (size == 0) return gather_head(input, head_request, sink);
-    if (head_.status / 100 != 1) cache_.remember(input.substr(0, size), head_request, head_);
-  }
+  const std::size_t size = frame_head(input, head_request);
+  if (size == 0) return gather_head(input, head_request, sink);
   accept_head(input.substr(0, size), sink);
   input.remove_prefix(size);
   return progress::complete;
+}
+
+/// Returns the size of the head that starts `input`, or zero if it is incomplete or needs repair.
+std::size_t response_reader::frame_head(std::string_view input, bool head_request) {
+  if (const std::size_t size = scanner_ != nullptr ? scanner_(input, head_request, head_) : 0) return size;
+  boost::beast::error_code problem;
+  return parse_head(input, head_request, head_, problem);
 }
 
 response_reader::progress response_reader::gather_head(std::string_view& input, bool head_request,
@@ -143,7 +165,7 @@ response_reader::progress response_reader::gather_head(std::string_view& input, 
   std::string& partial = spilled().partial;
   const std::size_t before = partial.size();
   // What follows a whole head need not be copied.
-  const std::size_t whole = before == 0 ? find_head_end(input) : 0;
+  const std::size_t whole = find_head_end(input);
   partial += whole > 0 ? input.substr(0, whole) : input;
   const std::string_view start = std::string_view(partial).substr(0, 5);
   if (!equals_ignoring_case(start, std::string_view("HTTP/").substr(0, start.size())))
@@ -155,12 +177,11 @@ response_reader::progress response_reader::gather_head(std::string_view& input, 
   if (size == 0) return progress::incomplete;
 
   partial.resize(size);
-  boost::beast::error_code problem;
-  if (parse_head(partial, head_request, head_, problem) != size) {
+  if (frame_head(partial, head_request) != size) {
     result<std::string> repaired = repaired_head(partial);
     if (!repaired) return refuse(repaired.error());
     partial = std::move(*repaired);
-    problem = {};
+    boost::beast::error_code problem;
     if (parse_head(framing_head(partial, head_request), head_request, head_, problem) == 0)
       return refuse(describe(problem));
   }

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "wire/head_cache.hpp"
 #include "wire/response_sink.hpp"
+#include "wire/scanner.hpp"
 
 namespace cowrk::wire {
 
@@ -17,7 +17,8 @@ class response_reader {
  public:
   enum class progress : std::uint8_t { incomplete, complete, malformed };
 
-  explicit response_reader(head_cache& cache);
+  /// With a null `scanner`, every head goes to the reference parser.
+  explicit response_reader(head_scanner scanner = head_scanners().front());
   response_reader(const response_reader&) = delete;
   response_reader& operator=(const response_reader&) = delete;
   ~response_reader();
@@ -26,21 +27,9 @@ class response_reader {
   /// caller's to call.
   progress read(std::string_view& input, bool head_request, response_sink* sink);
 
-  /// Consumes up to `most` whole responses that match the cached head and keep the connection. Returns how
-  /// many.
-  [[gnu::always_inline]] std::size_t read_repeats(std::string_view& input, bool head_request,
-                                                  std::size_t most) {
-    const head_verdict& last = cache_.verdict();
-    if (state_ != state::idle || last.body != framing::length || !last.keep_alive) return 0;
-    std::size_t count = 0;
-    for (; count < most && last.content_length < input.size(); ++count) {
-      const std::size_t head_size = cache_.match(input, head_request);
-      if (head_size == 0 || head_size + last.content_length > input.size()) break;
-      input.remove_prefix(head_size + last.content_length);
-    }
-    if (count > 0) head_ = last;
-    return count;
-  }
+  /// Consumes up to `most` whole, ordinary responses that have one status and keep the connection. Returns
+  /// how many. If that is zero, `read` goes on from where this stopped.
+  std::size_t read_run(std::string_view& input, bool head_request, std::size_t most);
 
   /// Of the response being read, or the one just completed.
   [[nodiscard]] const head_verdict& head() const noexcept { return head_; }
@@ -67,13 +56,14 @@ class response_reader {
   struct spill;
 
   progress read_head(std::string_view& input, bool head_request, response_sink* sink);
+  std::size_t frame_head(std::string_view input, bool head_request);
   progress gather_head(std::string_view& input, bool head_request, response_sink* sink);
   void accept_head(std::string_view head, response_sink* sink);
   progress read_chunks(std::string_view& input, response_sink* sink);
   progress refuse(error problem) noexcept;
   spill& spilled();
 
-  head_cache& cache_;
+  head_scanner scanner_;
   head_verdict head_;
   std::uint64_t body_left_ = 0;
   state state_ = state::idle;

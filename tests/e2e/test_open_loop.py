@@ -42,7 +42,7 @@ def test_poisson_arrivals_follow_the_seed(hello):
 def test_the_warm_up_is_sent_but_not_counted():
     with Scripted() as server:
         assert load("-c1", "-R100", "--warmup=300ms", "-n20", server.url).is_clean(20)
-    # On a slow machine the warm-up may end with a backlog, which is dropped. The simulator has the exact count.
+    # On a slow machine the warm-up may end with a backlog, which is dropped.
     assert 20 < len(server.requests) <= 50
 
 

@@ -18,6 +18,7 @@
 #include "report/text_report.hpp"
 #include "serve/file_paths.hpp"
 #include "support/framing.hpp"
+#include "support/scanning.hpp"
 #include "wire/request_text.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/targets/target_list.hpp"
@@ -61,6 +62,16 @@ void fuzz_responses(std::string_view input) {
     jar.store(value, {"a.test", "/"}, 0);
   });
   expect(jar.header_for({"a.test", "/"}, 0).find_first_of("\r\n") == std::string::npos);
+}
+
+void fuzz_scanner(std::string_view input) {
+  std::size_t taken = 0;
+  expect(test::scanners_agree(input, false, taken) && test::scanners_agree(input, true, taken));
+  expect(test::chunk_readers_agree(input.substr(wire::find_head_end(input))));
+  const auto piece_size = [&] { return 1 + input.size() * 7 % 200; };
+  for (const bool keep : {true, false})
+    expect(test::read_responses(input, piece_size, keep) ==
+           test::read_responses(input, piece_size, keep, false, nullptr));
 }
 
 void fuzz_requests(std::string_view input) {
@@ -166,6 +177,7 @@ using fuzz_target = void (*)(std::string_view);
 
 fuzz_target chosen_target() {
   const std::map<std::string, fuzz_target> targets{{"responses", fuzz_responses},
+                                                   {"scanner", fuzz_scanner},
                                                    {"requests", fuzz_requests},
                                                    {"urls", fuzz_urls},
                                                    {"units", fuzz_units},

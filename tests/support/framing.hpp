@@ -19,10 +19,10 @@ struct kept_response final : wire::response_buffer {
 /// "STATUS BODY" for each response, or its status alone without `keep`; then "malformed" if the stream is.
 template <class NextSize>
 std::vector<std::string> read_responses(std::string_view stream, NextSize next_size, bool keep = true,
-                                        bool head_requests = false) {
+                                        bool head_requests = false,
+                                        wire::head_scanner scanner = wire::head_scanners().front()) {
   using progress = wire::response_reader::progress;
-  wire::head_cache cache;
-  wire::response_reader reader(cache);
+  wire::response_reader reader(scanner);
   kept_response kept;
   std::vector<std::string> seen;
   const auto note = [&] {
@@ -35,9 +35,9 @@ std::vector<std::string> read_responses(std::string_view stream, NextSize next_s
     stream.remove_prefix(piece.size());
     for (std::string_view input = piece; !input.empty();) {
       // The short cut that counted responses take must agree with the long way.
-      const bool repeated = !keep && reader.read_repeats(input, head_requests, 1) == 1;
+      const bool counted = !keep && reader.read_run(input, head_requests, 1) == 1;
       const progress state =
-          repeated ? progress::complete : reader.read(input, head_requests, keep ? &kept : nullptr);
+          counted ? progress::complete : reader.read(input, head_requests, keep ? &kept : nullptr);
       if (state == progress::complete) note();
       if (state != progress::malformed) continue;
       seen.emplace_back("malformed");

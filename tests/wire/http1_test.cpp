@@ -60,17 +60,15 @@ TEST_CASE("a sink is shown the trailers too, or only the head if it does not wan
     std::string text;
   } sink;
   sink.wants_body = GENERATE(true, false);
-  wire::head_cache cache;
-  wire::response_reader reader(cache);
+  wire::response_reader reader;
   std::string_view input =
       "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n1\r\nb\r\n0\r\nSum: 1\r\n\r\n";
   CHECK(reader.read(input, false, &sink) == wire::response_reader::progress::complete);
   CHECK(sink.text == (sink.wants_body ? "200abSum1" : "200"));
 }
 
-TEST_CASE("a cached head is not reused for another kind of request") {
-  wire::head_cache cache;
-  wire::response_reader reader(cache);
+TEST_CASE("the same head has a body after a GET, and none after a HEAD") {
+  wire::response_reader reader;
   std::string_view input =
       "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
   CHECK(reader.read(input, true, nullptr) == wire::response_reader::progress::complete);

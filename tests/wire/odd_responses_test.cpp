@@ -60,8 +60,7 @@ TEST_CASE("odd responses: after some, the connection is not used again") {
   for (std::string_view input :
        {"HTTP/1.1 101 Go\r\nUpgrade: chat\r\n\r\n", "HTTP/1.1 204 No\r\nContent-Length: 2\r\n\r\n",
         "HTTP/1.1 204 No\r\nContent-Length: x\r\n\r\n"}) {
-    wire::head_cache cache;
-    wire::response_reader reader(cache);
+    wire::response_reader reader;
     CHECK(reader.read(input, false, nullptr) == wire::response_reader::progress::complete);
     CHECK_FALSE(reader.head().keep_alive);
   }
