@@ -13,18 +13,12 @@ namespace {
 /// Bytes encoded in one call. A multiple of three, so that only the last block is padded.
 constexpr std::size_t base64_block = 768;
 
-constexpr auto same_letter = [](char a, char b) { return to_lower(a) == to_lower(b); };
-
 }  // namespace
 
 std::string to_lower(std::string_view text) {
   std::string lowered(text);
   for (char& c : lowered) c = to_lower(c);
   return lowered;
-}
-
-bool equals_ignoring_case(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), same_letter);
 }
 
 bool equals_any_ignoring_case(std::string_view text, std::initializer_list<std::string_view> choices) {
@@ -34,19 +28,6 @@ bool equals_any_ignoring_case(std::string_view text, std::initializer_list<std::
 
 bool contains_ignoring_case(std::string_view text, std::string_view part) {
   return std::search(text.begin(), text.end(), part.begin(), part.end(), same_letter) != text.end();
-}
-
-std::string_view trim(std::string_view text) {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
-}
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view piece = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), piece.size() + 1));
-  return piece;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <initializer_list>
 #include <optional>
@@ -15,13 +16,26 @@ constexpr bool is_alphanumeric(char c) { return is_digit(c) || (to_lower(c) >= '
 constexpr bool is_control(char c) { return static_cast<unsigned char>(c) < 0x20 || c == 0x7f; }
 
 std::string to_lower(std::string_view text);
-bool equals_ignoring_case(std::string_view a, std::string_view b);
+constexpr bool same_letter(char a, char b) { return to_lower(a) == to_lower(b); }
+constexpr bool equals_ignoring_case(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && std::equal(a.begin(), a.end(), b.begin(), same_letter);
+}
 bool equals_any_ignoring_case(std::string_view text, std::initializer_list<std::string_view> choices);
 bool contains_ignoring_case(std::string_view text, std::string_view part);
-std::string_view trim(std::string_view text);
+
+constexpr std::string_view trim(std::string_view text) {
+  const auto is_space = [](char c) { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n'); };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
 
 /// Returns what precedes the first `separator`, or everything, and leaves what follows it in `text`.
-std::string_view take_until(std::string_view& text, char separator);
+constexpr std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view piece = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), piece.size() + 1));
+  return piece;
+}
 
 /// The trimmed pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);

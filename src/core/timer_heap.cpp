@@ -5,6 +5,12 @@
 namespace cowrk {
 
 void timer_heap::add(timer& entry) {
+  if (last_ == nullptr || last_->deadline <= entry.deadline) {
+    entry = {entry.deadline, timer::queued, last_, nullptr};
+    (last_ != nullptr ? last_->later : first_) = &entry;
+    last_ = &entry;
+    return;
+  }
   heap_.push_back(&entry);
   sift(entry, heap_.size() - 1);
 }
@@ -12,6 +18,11 @@ void timer_heap::add(timer& entry) {
 void timer_heap::remove(timer& entry) noexcept {
   const std::size_t hole = std::exchange(entry.heap_index, timer::unscheduled);
   if (hole == timer::unscheduled) return;
+  if (hole == timer::queued) {
+    (entry.earlier != nullptr ? entry.earlier->later : first_) = entry.later;
+    (entry.later != nullptr ? entry.later->earlier : last_) = entry.earlier;
+    return;
+  }
   timer& last = *heap_.back();
   heap_.pop_back();
   if (&last != &entry) sift(last, hole);
@@ -20,6 +31,7 @@ void timer_heap::remove(timer& entry) noexcept {
 void timer_heap::clear() noexcept {
   for (timer* entry : heap_) entry->heap_index = timer::unscheduled;
   heap_.clear();
+  while (first_ != nullptr) remove(*first_);
 }
 
 void timer_heap::sift(timer& entry, std::size_t hole) noexcept {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -27,7 +26,7 @@ struct byte_classes {
 
   /// Drops the first `count` bytes.
   void skip(unsigned count) noexcept {
-    for (std::uint64_t* mask : {&control, &cr, &lf, &colon, &space, &initial}) *mask >>= count;
+    *this = {control >> count, cr >> count, lf >> count, colon >> count, space >> count, initial >> count};
   }
 };
 

@@ -118,6 +118,9 @@ std::size_t response_reader::read_run(std::string_view& input, bool head_request
       break;
     }
     input.remove_prefix(body_size);
+    // The jump over a body defeats the processor's own prefetching.
+    for (std::size_t ahead = 64; ahead < std::min<std::size_t>(input.size(), 512); ahead += 64)
+      __builtin_prefetch(input.data() + ahead);
   }
   return count;
 }

@@ -6,7 +6,7 @@ namespace cowrk {
 
 /// Whether `text` is a JSON number of any length, true, false or null.
 inline bool is_json_literal(std::string_view text) {
-  if (text == "true" || text == "false" || text == "null") return true;
+  if (!text.empty() && text.front() > '9') return text == "true" || text == "false" || text == "null";
   const auto take = [&](char wanted) {
     const bool found = !text.empty() && text.front() == wanted;
     if (found) text.remove_prefix(1);

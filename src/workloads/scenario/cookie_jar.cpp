@@ -77,19 +77,21 @@ std::optional<std::int64_t> parse_cookie_date(std::string_view text) {
 
 void cookie_jar::read_attributes(std::string_view attributes, std::int64_t now, cookie& into) {
   bool has_max_age = false;
-  for (std::string_view value : split(attributes, ';')) {
-    const std::string name = to_lower(trim(take_until(value, '=')));
+  while (!attributes.empty()) {
+    std::string_view value = take_until(attributes, ';');
+    const std::string_view name = trim(take_until(value, '='));
+    const auto is = [&](std::string_view wanted) { return equals_ignoring_case(name, wanted); };
     value = trim(value);
-    if (name == "expires" && !has_max_age) {
+    if (is("expires") && !has_max_age) {
       into.expires = parse_cookie_date(value).value_or(into.expires);
-    } else if (const auto seconds = parse_number<std::int64_t>(value); name == "max-age" && seconds) {
+    } else if (const auto seconds = parse_number<std::int64_t>(value); is("max-age") && seconds) {
       has_max_age = true;
       into.expires = *seconds <= 0 ? INT64_MIN : now + std::min(*seconds, INT64_MAX / 2);
-    } else if (name == "domain" && !value.empty()) {
+    } else if (is("domain") && !value.empty()) {
       into.domain = to_lower(value.substr(value.starts_with('.') ? 1 : 0));
-    } else if (name == "path") {
+    } else if (is("path")) {
       into.path = value.starts_with('/') ? value : "";
-    } else if (name == "secure") {
+    } else if (is("secure")) {
       into.secure = true;
     }
   }
