@@ -5,7 +5,7 @@
 #include "core/errors.hpp"
 #include "net/url.hpp"
 #include "wire/fields.hpp"
-#include "workloads/scenario/json_document.hpp"
+#include "wire/json_document.hpp"
 #include "workloads/targets/text_template.hpp"
 
 namespace cowrk::http {

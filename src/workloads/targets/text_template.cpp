@@ -9,7 +9,7 @@
 #include "core/errors.hpp"
 #include "core/text.hpp"
 #include "net/url.hpp"
-#include "workloads/json_literal.hpp"
+#include "wire/json_literal.hpp"
 
 namespace cowrk::targets {
 namespace {

@@ -1,4 +1,4 @@
-#include "workloads/scenario/json_document.hpp"
+#include "wire/json_document.hpp"
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>

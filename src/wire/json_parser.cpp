@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/errors.hpp"
-#include "workloads/json_literal.hpp"
-#include "workloads/scenario/json_document.hpp"
+#include "wire/json_document.hpp"
+#include "wire/json_literal.hpp"
 
 namespace cowrk::detail {
 namespace {
