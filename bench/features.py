@@ -19,7 +19,8 @@ LUA = {
     "request()": 'n = 0 function request() n = n + 1 return wrk.format(nil, "/item/" .. n) end',
     "response()": """bad = 0
         function response(status, headers, body)
-          if status ~= 200 or not headers["ETag"] or not body:find('"state":"ok"', 1, true) then bad = bad + 1 end
+          local right = status == 200 and headers["ETag"] and body:find('"state":"ok"', 1, true)
+          if not right then bad = bad + 1 end
         end""",
 }
 ORDER = '{"order":{{seq}},"id":"{{uuid}}","quantity":{{rand:1:9}}}'
@@ -44,6 +45,11 @@ def scripts(count: int) -> None:
             "scenario": [BIN / "one-request", *LOAD, url],
             "JSON field": [BIN / "one-field", *LOAD, "--check=checks=100%", url],
             "POST template": [COWRK, *LOAD, *POST, url + "{{seq}}"],
+            "--expect-status": [COWRK, *LOAD, "--expect-status=200", "--check=errors=0", url],
+            "--expect-body": [COWRK, *LOAD, '--expect-body="state":"ok"', "--check=errors=0", url],
+            "--expect-json": [COWRK, *LOAD, "--expect-json=/state=ok", "--check=errors=0", url],
+            "--log-requests": [COWRK, *LOAD, "--log-requests=/dev/null", url],
+            "every response a failure": [COWRK, *LOAD, "--expect-status=201", url],
         }
         rounds = Rounds(entrants, count)
         for name in list(entrants)[1:]:

@@ -209,13 +209,15 @@ def nginx_api(folder: Path) -> tuple[str, str]:
     locations = f"""
         location /api/ {{ {fields} try_files /$small.json =404; error_page 405 =200 /api/; }}
         location /mixed/ {{ {fields} try_files /$mixed.json =404; }}
-        location /chunked/ {{ {fields} try_files /$small.json =404; sub_filter_types *; sub_filter never never; }}"""
+        location /chunked/ {{
+          {fields} try_files /$small.json =404; sub_filter_types *; sub_filter never never;
+        }}"""
     return choices + "open_file_cache max=100;", locations
 
 
 @contextlib.contextmanager
 def nginx(listen: str = "") -> Iterator[int]:
-    """One worker that answers "/" from memory, and serves a `site` and an API. `listen` may say ssl or http2."""
+    """One worker that answers "/" from memory, and serves a `site` and an API. `listen`: ssl, http2."""
     with site() as folder:
         key = folder / "key.pem"
         request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"

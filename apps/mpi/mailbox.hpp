@@ -9,7 +9,7 @@
 
 namespace cowrk::mpi {
 
-enum class topic : std::uint8_t { heartbeat, ready, verdict, interval, stop, outcome };
+enum class topic : std::uint8_t { heartbeat, ready, verdict, interval, update, stop, outcome };
 
 struct message {
   int from;

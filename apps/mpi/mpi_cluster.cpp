@@ -69,6 +69,7 @@ void mpi_cluster::receive_messages(duration silence_limit) {
       case topic::interval:
         sender.intervals.push_back(unpack(mail->content).result.intervals.intervals().front());
         break;
+      case topic::update: sender.updates.push_back(report::parse_update(mail->content)); break;
       case topic::stop: request_stop(); break;
       case topic::outcome:
         if (mail->content.starts_with('!')) request_stop();
@@ -130,28 +131,40 @@ void mpi_cluster::await_start() {
 
 std::string mpi_cluster::finish(const std::string& own_failure) { return agree(own_failure); }
 
+template <class Part>
+std::vector<Part> mpi_cluster::take_complete(std::deque<Part> peer::* parts) {
+  if (!run_is_over_) receive_messages(silence_while_running);
+  const auto has_part = [&](const peer& other) { return !(other.*parts).empty(); };
+  const auto is_awaited = [&](const peer& other) {
+    return !has_part(other) && !other.outcome && !run_is_over_;
+  };
+  std::vector<Part> complete;
+  while (std::any_of(peers_.begin(), peers_.end(), has_part) &&
+         std::none_of(peers_.begin(), peers_.end(), is_awaited)) {
+    bool is_first = true;
+    for (peer& other : peers_) {
+      if (!has_part(other)) continue;
+      if (std::exchange(is_first, false)) {
+        complete.push_back(std::move((other.*parts).front()));
+      } else {
+        complete.back().merge((other.*parts).front());
+      }
+      (other.*parts).pop_front();
+    }
+  }
+  return complete;
+}
+
 std::vector<metrics::interval> mpi_cluster::exchange(const metrics::interval* ended) {
   if (ended != nullptr && leads()) peers_.front().intervals.push_back(*ended);
   if (ended != nullptr && !leads()) broadcast(topic::interval, pack(*ended));
-  if (!run_is_over_) receive_messages(silence_while_running);
+  return take_complete(&peer::intervals);
+}
 
-  const auto has_interval = [](const peer& other) { return !other.intervals.empty(); };
-  const auto is_awaited = [&](const peer& other) {
-    return other.intervals.empty() && !other.outcome && !run_is_over_;
-  };
-  std::vector<metrics::interval> complete;
-  while (std::any_of(peers_.begin(), peers_.end(), has_interval) &&
-         std::none_of(peers_.begin(), peers_.end(), is_awaited)) {
-    metrics::interval whole = std::find_if(peers_.begin(), peers_.end(), has_interval)->intervals.front();
-    bool is_first = true;
-    for (peer& other : peers_) {
-      if (other.intervals.empty()) continue;
-      if (!std::exchange(is_first, false)) whole.merge(other.intervals.front());
-      other.intervals.pop_front();
-    }
-    complete.push_back(std::move(whole));
-  }
-  return complete;
+std::vector<metrics::run_result> mpi_cluster::exchange_updates(const metrics::run_result* latest) {
+  if (latest != nullptr && leads()) peers_.front().updates.push_back(*latest);
+  if (latest != nullptr && !leads()) broadcast(topic::update, report::format_result(*latest));
+  return take_complete(&peer::updates);
 }
 
 engine::run_outcome mpi_cluster::combine(engine::run_outcome own) {

@@ -16,6 +16,7 @@ class mpi_cluster final : public app::cluster {
   [[nodiscard]] bool leads() const override { return mailbox_.rank() == 0; }
   void await_start() override;
   std::vector<metrics::interval> exchange(const metrics::interval* ended) override;
+  std::vector<metrics::run_result> exchange_updates(const metrics::run_result* latest) override;
   [[nodiscard]] bool stop_requested() const override { return stop_requested_; }
   engine::run_outcome combine(engine::run_outcome own) override;
 
@@ -28,6 +29,7 @@ class mpi_cluster final : public app::cluster {
   struct peer {
     time_point heard_at;
     std::deque<metrics::interval> intervals;
+    std::deque<metrics::run_result> updates;
     std::optional<std::string> readiness;
     std::optional<std::string> outcome;
   };
@@ -38,6 +40,9 @@ class mpi_cluster final : public app::cluster {
   template <class Decide>
   std::string ask_leader(topic question, std::optional<std::string> peer::* slot, std::string own,
                          Decide decide);
+  /// Merges the parts that every rank has handed in.
+  template <class Part>
+  std::vector<Part> take_complete(std::deque<Part> peer::* parts);
   void receive_messages(duration silence_limit);
   void broadcast(topic about, const std::string& content = {});
   void request_stop();

@@ -17,10 +17,11 @@ void response_framing(benchmark::State& state) {
   state.SetLabel(scans ? "scanner" : "Beast");
   wire::response_reader reader(scans ? wire::head_scanners()[index] : nullptr);
   bare::reply_ring replies(static_cast<bare::style>(state.range(1)), 100, 300);
+  const wire::status_set usual = wire::statuses(0, 399);
   for (meter turns(state); turns.next();) {
     std::size_t one = 1;
     std::string_view input = replies.take(one);
-    if (reader.read_run(input, false, 1) == 0) reader.read(input, false, nullptr);
+    if (reader.read_run(input, false, 1, usual) == 0) reader.read(input, false, nullptr);
     if (!input.empty()) state.SkipWithError("the response was not read");
   }
 }

@@ -84,7 +84,7 @@ class response {
   [[nodiscard]] std::vector<std::string_view> headers(std::string_view name) const;
   [[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> headers() const;
 
-  /// With chunks joined and gzip decoded.
+  /// With chunks joined, and gzip, deflate, br and zstd decoded.
   [[nodiscard]] const std::string& body() const noexcept { return body_; }
 
   /// The JSON text of the value at a JSON Pointer such as "/items/0/id". Nothing if it is not there.

@@ -14,8 +14,7 @@ std::vector<std::string> caveats_of(const metrics::run_result& result) {
                     "the latency holds those waits, and the true times are longer",
                     result.long_waits));
   }
-  if (result.outage_s >= 0.01 * result.duration_s && result.outage_s > 0 &&
-      result.requests.responses > result.errors.status) {
+  if (result.outage_s >= 0.01 * result.duration_s && result.outage_s > 0 && result.successes() > 0) {
     warnings.push_back(fmt::format("no good response came for {:.2f}s, which is {} of the time",
                                    result.outage_s,
                                    format_share(std::min(result.outage_s / result.duration_s, 1.0))));
@@ -37,6 +36,11 @@ std::vector<std::string> caveats_of(const metrics::run_result& result) {
         fmt::format("{} of the bodies had no length and ended without TLS's close_notify, so they may have "
                     "been cut short",
                     result.bodies_without_close_notify));
+  }
+  if (result.dropped_log_lines > 0) {
+    warnings.push_back(
+        fmt::format("--log-requests dropped {} lines, because they could not be written fast enough",
+                    result.dropped_log_lines));
   }
   return warnings;
 }

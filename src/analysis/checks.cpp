@@ -1,6 +1,7 @@
 #include "analysis/checks.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "core/number_format.hpp"
@@ -11,6 +12,11 @@ namespace cowrk::analysis {
 namespace {
 
 using kind = check::kind;
+
+/// Whether it asks for at least so much.
+bool is_floor(const check& wanted) {
+  return wanted.comparison.starts_with('>') || (wanted.comparison == "=" && wanted.bound > 0);
+}
 
 /// Reads "p99", "mean" and the like, as a statistic of the histogram `source`.
 std::optional<metrics::statistic> parse_summary(std::string_view name, const metrics::metric& source) {
@@ -36,14 +42,16 @@ std::optional<metrics::statistic> parse_statistic(std::string_view name, metrics
 }
 
 bool parse_metric(const std::string& name, metrics::metric_table table, check& parsed) {
+  static const std::map<std::string, kind> plain{{"rps", kind::rps},       {"success_rps", kind::success_rps},
+                                                 {"errors", kind::errors}, {"unfinished", kind::unfinished},
+                                                 {"unsent", kind::unsent}, {"checks", kind::passed_checks}};
   if (const auto statistic = parse_statistic(name, table)) {
     parsed.statistic = *statistic;
-  } else if (name == "rps") {
-    parsed.figure = kind::rps;
-  } else if (name == "errors") {
-    parsed.figure = kind::error_count;
-  } else if (name == "checks") {
-    parsed.figure = kind::passed_checks;
+  } else if (const auto statuses = parse_status_range(name)) {
+    parsed.figure = kind::statuses;
+    parsed.statuses = *statuses;
+  } else if (plain.contains(name)) {
+    parsed.figure = plain.at(name);
   } else {
     return false;
   }
@@ -52,15 +60,22 @@ bool parse_metric(const std::string& name, metrics::metric_table table, check& p
 
 /// Both a step's name and a percentile may hold dots, so each dot is tried as the divider.
 void parse_subject_and_metric(std::string_view text, metrics::metric_table table, check& parsed) {
-  for (std::size_t start = 0; !parse_metric(to_lower(text.substr(start)), table, parsed);) {
+  std::size_t start = 0;
+  while (!parse_metric(to_lower(text.substr(start)), table, parsed)) {
     const std::size_t dot = text.find('.', start);
     if (dot == std::string_view::npos || dot == 0) {
-      fail("{} is not a metric; use a percentile such as p99, or mean, max, rps, errors or checks",
-           quote(text));
+      fail(
+          "{} is not a metric; use a percentile such as p99, a status such as 429 or 5xx, or mean, max, rps, "
+          "success_rps, errors, unfinished, unsent or checks",
+          quote(text));
     }
     parsed.subject = text.substr(0, dot);
     start = dot + 1;
   }
+  const metrics::metric& source = *parsed.statistic.source;
+  const std::size_t summary_at = to_lower(text).rfind(fmt::format("{}.", source.name()));
+  if (parsed.figure == kind::statistic && source.is_histogram() && summary_at == start)
+    parsed.namesake = text.substr(0, start + source.name().size());
 }
 
 check parse_check(std::string_view text, metrics::metric_table table) {
@@ -73,19 +88,16 @@ check parse_check(std::string_view text, metrics::metric_table table) {
   parse_subject_and_metric(trim(text.substr(0, start)), table, parsed);
 
   const std::string_view bound = trim(text.substr(start + size));
-  if (parsed.figure == kind::error_count && bound.ends_with('%')) parsed.figure = kind::error_share;
-  switch (parsed.figure) {
-    case kind::rps: parsed.bound = parse_amount(bound); break;
-    case kind::error_count: parsed.bound = static_cast<double>(parse_count(bound)); break;
-    case kind::error_share:
-    case kind::passed_checks:
-      parsed.bound = parse_share(bound);
-      if (parsed.bound > 1) fail("a share is at most 100%");
-      break;
-    default:
-      parsed.bound = parsed.statistic.source->is_time()
-                         ? static_cast<double>(parse_duration(bound).count()) / 1000
-                         : parse_amount(bound);
+  if (parsed.figure == kind::statistic && parsed.statistic.source->is_time()) {
+    parsed.bound = static_cast<double>(parse_duration(bound).count()) / 1000;
+  } else if (parsed.figure == kind::statistic || parsed.is_rate()) {
+    parsed.bound = parse_amount(bound);
+  } else if (parsed.figure == kind::passed_checks || bound.ends_with('%')) {
+    parsed.is_share = true;
+    parsed.bound = parse_share(bound);
+    if (parsed.bound > 1) fail("a share is at most 100%");
+  } else {
+    parsed.bound = static_cast<double>(parse_count(bound));
   }
   return parsed;
 }
@@ -111,14 +123,41 @@ const metrics::tally* find_subject(const std::string& name, const metrics::run_r
   return nullptr;
 }
 
+std::optional<double> count_or_share(const check& wanted, std::uint64_t count, std::uint64_t whole) {
+  if (!wanted.is_share) return static_cast<double>(count);
+  return whole > 0 ? std::optional(static_cast<double>(count) / static_cast<double>(whole)) : std::nullopt;
+}
+
+std::optional<double> measure_statuses(const check& wanted, const metrics::tally& seen) {
+  std::uint64_t count = 0;
+  for (const auto& [status, responses] : seen.status) {
+    if (std::cmp_greater_equal(status, wanted.statuses.first) &&
+        std::cmp_less_equal(status, wanted.statuses.last))
+      count += responses;
+  }
+  // Requests that got no response must neither dilute a bad status nor be left out of a good one's share.
+  const bool is_good = is_floor(wanted) && wanted.statuses.first < 400;
+  const std::uint64_t unanswered = std::max(seen.requests.failed, seen.errors.timeout) +
+                                   std::max(seen.errors.connect, seen.requests.unreached);
+  return count_or_share(wanted, count, seen.requests.responses + (is_good ? unanswered : 0));
+}
+
 std::optional<double> measure(const check& wanted, const metrics::tally& seen,
                               const metrics::run_result& result) {
   // If no request finished, zero errors must not pass a check.
   if (seen.requests.responses + seen.errors.total() == 0) return std::nullopt;
-  if (wanted.figure == kind::error_share) return seen.error_share();
-  if (wanted.figure == kind::error_count) return static_cast<double>(seen.errors.total());
-  if (seen.requests.responses == 0) return std::nullopt;
-  if (wanted.figure == kind::rps) return result.per_second(seen.requests.responses);
+  const metrics::request_counts& requests = seen.requests;
+  if (wanted.figure == kind::errors)
+    return wanted.is_share ? seen.error_share() : static_cast<double>(seen.errors.total());
+  if (wanted.figure == kind::unfinished || wanted.figure == kind::unsent) {
+    return count_or_share(wanted, wanted.figure == kind::unsent ? requests.unsent : requests.unfinished,
+                          requests.sent + requests.unsent);
+  }
+  if (requests.responses == 0) return std::nullopt;
+  if (wanted.figure == kind::statuses)
+    return seen.status.empty() ? std::nullopt : measure_statuses(wanted, seen);
+  if (wanted.is_rate())
+    return result.per_second(wanted.figure == kind::rps ? requests.responses : seen.successes());
   if (wanted.statistic.source == &metrics::latency_metric()) return wanted.statistic.of(seen).value_or(0);
   return wanted.subject.empty() ? wanted.statistic.of(result) : wanted.statistic.of(seen);
 }
@@ -130,16 +169,25 @@ bool holds(const check& wanted, double value) {
 }
 
 std::string show(const check& wanted, double value) {
-  switch (wanted.figure) {
-    case kind::rps: return fmt::format("{:.2f}", value);
-    case kind::error_count: return fmt::format("{:.0f}", value);
-    case kind::error_share:
-    case kind::passed_checks: return format_share(value);
-    default: return wanted.statistic.show(value);
-  }
+  if (wanted.is_share) return format_share(value);
+  if (wanted.figure == kind::statistic) return wanted.statistic.show(value);
+  return fmt::format("{:.{}f}", value, wanted.is_rate() ? 2 : 0);
 }
 
-metrics::check_verdict apply(const check& wanted, const metrics::run_result& result) {
+/// In a closed loop a server that is out gets few requests, and so makes few errors.
+bool is_undone_by_outage(const check& wanted, double outage_share) {
+  if (!wanted.is_share) return false;
+  if (wanted.figure == kind::errors)
+    return !wanted.comparison.starts_with('>') && outage_share > wanted.bound;
+  return wanted.figure == kind::statuses && is_floor(wanted) && wanted.statuses.first < 400 &&
+         1 - outage_share < wanted.bound;
+}
+
+metrics::check_verdict apply(check wanted, const metrics::run_result& result) {
+  if (!wanted.namesake.empty() && find_subject(wanted.namesake, result) != nullptr) {
+    wanted.subject = wanted.namesake;
+    wanted.statistic.source = &metrics::latency_metric();
+  }
   std::optional<double> value;
   double outage_share = 0;
   if (wanted.figure == kind::passed_checks) {
@@ -151,9 +199,7 @@ metrics::check_verdict apply(const check& wanted, const metrics::run_result& res
     return {wanted.text, false, fmt::format("no data: no step is named {}", quote(wanted.subject))};
   }
   if (!value) return {wanted.text, false, "no data"};
-  // In a closed loop a server that is out gets few requests, and so makes few errors.
-  if (wanted.figure == kind::error_share && !wanted.comparison.starts_with('>') && holds(wanted, *value) &&
-      outage_share > wanted.bound) {
+  if (holds(wanted, *value) && is_undone_by_outage(wanted, outage_share)) {
     const bool was_held_up =
         2 * static_cast<double>(result.longest_stall_us) >= 1e6 * outage_share * result.duration_s;
     return {wanted.text, false,
@@ -162,7 +208,7 @@ metrics::check_verdict apply(const check& wanted, const metrics::run_result& res
                 was_held_up ? "the generator was held up, and got no good response" : "the server was out",
                 format_share(outage_share))};
   }
-  if (wanted.figure == kind::rps && result.shard.count > 1) {
+  if (wanted.is_rate() && result.shard.count > 1) {
     return {wanted.text, holds(wanted, *value * static_cast<double>(result.shard.count)),
             fmt::format("{} in one of {} shards", show(wanted, *value), result.shard.count)};
   }
@@ -170,6 +216,11 @@ metrics::check_verdict apply(const check& wanted, const metrics::run_result& res
 }
 
 }  // namespace
+
+bool check::is_known_live() const {
+  if (figure == kind::statistic) return statistic.source == &metrics::latency_metric();
+  return figure != kind::unfinished && figure != kind::unsent;
+}
 
 std::vector<check> parse_checks(std::string_view text, metrics::metric_table table) {
   std::vector<check> checks;

@@ -3,22 +3,41 @@
 #include <string>
 #include <vector>
 
+#include "core/units.hpp"
 #include "metrics/statistic.hpp"
 
 namespace cowrk::analysis {
 
 /// One condition of --check, such as "browse.p99<50ms".
 struct check {
-  enum class kind : std::uint8_t { statistic, rps, error_count, error_share, passed_checks };
+  enum class kind : std::uint8_t {
+    statistic,
+    rps,
+    success_rps,
+    errors,
+    statuses,
+    unfinished,
+    unsent,
+    passed_checks
+  };
 
   std::string text;
   /// A step, a target or a scenario's check; empty for the whole run.
   std::string subject;
   kind figure = kind::statistic;
   metrics::statistic statistic;
+  /// In "connect.p99", say: a step with this name is meant, if there is one, and not the timing.
+  std::string namesake;
+  status_range statuses;
+  /// Whether a count is judged as a share.
+  bool is_share = false;
   std::string comparison;
   /// Microseconds, a rate per second, a count or a fraction, depending on the figure.
   double bound = 0;
+
+  [[nodiscard]] bool is_rate() const { return figure == kind::rps || figure == kind::success_rps; }
+  /// Whether the updates of a run in progress hold its figure.
+  [[nodiscard]] bool is_known_live() const;
 };
 
 /// Parses conditions that commas separate. Throws a setup_error that shows the right form.

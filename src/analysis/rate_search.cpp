@@ -66,6 +66,10 @@ double missed_arrivals(const metrics::run_result& result) {
   for (const auto& [status, count] : result.status) {
     if (status >= 500 || status == 429) missed += static_cast<double>(count);
   }
+  // Expectations say exactly which responses are of no use.
+  const auto first_after = result.settings.lower_bound("expect-");
+  if (first_after != result.settings.end() && first_after->first.starts_with("expect-"))
+    missed = static_cast<double>(result.errors.wrong_responses());
   missed -= std::min(static_cast<double>(requests.unfinished), usual_in_flight(result));
   // A scenario's iteration makes any number of requests. Each that went wrong is taken to have spoilt one.
   if (result.iterations > 0)

@@ -24,6 +24,10 @@ class cluster {
   virtual std::vector<metrics::interval> exchange(const metrics::interval* ended) {
     return ended != nullptr ? std::vector{*ended} : std::vector<metrics::interval>{};
   }
+  /// The same for the updates of a run in progress.
+  virtual std::vector<metrics::run_result> exchange_updates(const metrics::run_result* latest) {
+    return latest != nullptr ? std::vector{*latest} : std::vector<metrics::run_result>{};
+  }
   /// Whether another process has asked for the run to end early.
   [[nodiscard]] virtual bool stop_requested() const { return false; }
   /// Gives every process the whole run's outcome. The leader's `exchange` then gives the last intervals.

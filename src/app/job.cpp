@@ -5,10 +5,11 @@
 
 #include "analysis/caveats.hpp"
 #include "analysis/diagnosis.hpp"
-#include "app/live_view.hpp"
+#include "app/metrics_endpoint.hpp"
+#include "app/monitor.hpp"
 #include "app/secrets.hpp"
+#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
-#include "core/number_format.hpp"
 #include "core/text.hpp"
 #include "engine/limits.hpp"
 #include "workloads/fixed/fixed_workload.hpp"
@@ -34,73 +35,14 @@ std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, worklo
   return fixed::make_fixed_workload();
 }
 
-std::string banner(const context& call, const engine::plan& plan) {
-  std::uint64_t threads = engine::local_threads(plan);
-  std::uint64_t connections = engine::local_connections(plan);
-  if (call.peers.shard()) {
-    connections = plan.connections;
-    threads = 0;
-    for (std::uint64_t i = 0; i < plan.shard.count; ++i) {
-      threads += std::min(plan.threads, engine::partition{i, plan.shard.count}.share_of(connections));
-    }
-  }
-  const std::string length = plan.length ? format_length(to_seconds(*plan.length))
-                                         : fmt::format("{}-request", plan.requests.value_or(0));
-  return report::format_banner(length, plan.shown_url, threads, connections);
-}
-
-class monitor final : public engine::run_observer {
- public:
-  monitor(const context& call, const job& prepared, const run_role& role)
-      : call_(call), job_(prepared), role_(role) {
-    if (call.shows_progress) progress_.emplace(prepared.plan, role.label);
-  }
-
-  void log(const metrics::interval* ended) {
-    for (const metrics::interval& whole : call_.peers.exchange(ended)) {
-      if (role_.is_only) call_.out.log(whole);
-    }
-  }
-
- private:
-  void before_start(const engine::plan& plan) override {
-    fail_if_interrupted();
-    call_.peers.await_start();
-    if (job_.start_at) {
-      const duration late = std::chrono::system_clock::now() - *job_.start_at;
-      if (late > 50ms)
-        call_.out.warn(
-            {fmt::format("--start-at: setting up took until {:.2f}s after that time", to_seconds(late))});
-      std::this_thread::sleep_until(*job_.start_at);
-    }
-    defer_interrupts();
-    if (!role_.is_only) return;
-    call_.out.print(banner(call_, plan));
-    call_.out.start_logs(to_seconds(std::chrono::system_clock::now().time_since_epoch() + plan.warmup));
-  }
-
-  void on_slice(const metrics::slice& latest) override {
-    if (progress_) progress_->add(latest);
-  }
-  void on_interval(const metrics::interval& ended) override { log(&ended); }
-  void on_tick(duration elapsed) override {
-    log(nullptr);
-    if (progress_) progress_->draw(elapsed);
-  }
-  bool wants_stop() override { return interrupted || call_.out.has_failed() || call_.peers.stop_requested(); }
-
-  const context& call_;
-  const job& job_;
-  const run_role& role_;
-  std::optional<live_view> progress_;
-};
-
 }  // namespace
 
 job::job(run_options options)
     : plan(std::move(options.plan)),
       work(load_workload(plan, std::move(options.workload))),
       checks(mask_checks(std::move(options.checks))),
+      abort_conditions(mask_checks(std::move(options.abort_conditions))),
+      progress_period(options.progress_period),
       settings(std::move(options.settings)),
       has_own_seed(options.has_own_seed),
       start_at(options.start_at) {
@@ -118,6 +60,7 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     monitor watcher(call, prepared, role);
     try {
       fail_if_interrupted();
+      prepared.plan.log = watcher.request_queue();
       outcome = engine::run(prepared.plan, *prepared.work, watcher);
     } catch (const setup_error&) {
       // A signal between two runs is no failure. Other ranks, though, learn of it only as one.
@@ -127,8 +70,10 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     }
     outcome.result.origin.command_line = call.command_line;
     outcome.result.settings = prepared.settings;
+    outcome.result.aborted_by = watcher.aborted_by();
+    for (metrics::failure_sample& sample : outcome.result.failures) mask_failure(sample);
     outcome = call.peers.combine(std::move(outcome));
-    watcher.log(nullptr);
+    watcher.finish();
   }
   metrics::run_result& result = outcome.result;
   if (outcome.failure.empty()) {
@@ -146,6 +91,8 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
   }
   mask_result(result);
   result.checks = analysis::apply_checks(prepared.checks, result);
+  if (result.aborted_by) result.checks.push_back(*result.aborted_by);
+  if (call.out.endpoint() != nullptr) call.out.endpoint()->end_run(result);
   return outcome;
 }
 

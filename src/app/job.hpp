@@ -14,6 +14,8 @@ struct job {
   engine::plan plan;
   std::unique_ptr<engine::workload> work;
   std::vector<analysis::check> checks;
+  std::vector<analysis::check> abort_conditions;
+  std::optional<duration> progress_period;
   std::map<std::string, std::string> settings;
   bool has_own_seed;
   std::optional<wall_time> start_at;

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "app/progress_lines.hpp"
 #include "core/files.hpp"
 #include "core/number_format.hpp"
 #include "core/subprocess.hpp"
@@ -40,8 +41,9 @@ struct live_view::piece {
 
 bool live_view::is_possible() { return isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb"; }
 
-live_view::live_view(const engine::plan& plan, std::string label)
+live_view::live_view(const engine::plan& plan, metrics::shard_id part, std::string label)
     : plan_(plan),
+      part_(part),
       label_(std::move(label)),
       colour_(environment("NO_COLOR").empty()),
       unicode_(locale_is_utf8()) {}
@@ -50,14 +52,16 @@ live_view::~live_view() {
   if (!shown_.empty()) print_diagnostic(erase_line);
 }
 
-void live_view::add(const metrics::slice& latest) {
-  responses_ += latest.responses;
-  errors_ += latest.errors;
-  if (latest.end_s <= latest.start_s) return;
-  rates_.push_back(static_cast<double>(latest.responses) / (latest.end_s - latest.start_s));
+void live_view::add(const metrics::run_result& update, std::vector<std::string> failing) {
+  responses_ += update.requests.responses;
+  errors_ += update.errors.total();
+  for (const auto& [status, count] : update.status) statuses_[status] += count;
+  failing_ = std::move(failing);
+  if (update.duration_s <= 0) return;
+  rates_.push_back(update.rate());
   if (rates_.size() > sparkline_length) rates_.pop_front();
-  p50_us_ = latest.latency.percentile(50);
-  p99_us_ = latest.latency.percentile(99);
+  p50_us_ = update.latency.percentile(50);
+  p99_us_ = update.latency.percentile(99);
 }
 
 std::string live_view::sparkline() const {
@@ -75,7 +79,7 @@ std::vector<live_view::piece> live_view::pieces(duration elapsed) const {
   double done = plan_.length ? counted_s / to_seconds(*plan_.length) : 0;
   if (plan_.requests) {
     const std::uint64_t own =
-        std::max<std::uint64_t>(engine::partition_of(plan_.shard).share_of(*plan_.requests), 1);
+        std::max<std::uint64_t>(engine::partition_of(part_).share_of(*plan_.requests), 1);
     done = std::max(done, static_cast<double>(responses_) / static_cast<double>(own));
   }
   done = std::min(done, 1.0);
@@ -91,14 +95,20 @@ std::vector<live_view::piece> live_view::pieces(duration elapsed) const {
 
   std::vector<piece> line;
   if (!label_.empty()) line.push_back({printable(label_), 3, "1"});
-  line.insert(line.end(), {{bar, 2, "36"}, {left, 8, ""}});
+  line.insert(line.end(), {{bar, 2, "36"}, {left, 10, ""}});
   if (!rates_.empty())
-    line.insert(line.end(), {{format_metric(rates_.back()) + "/s", 7, "1"}, {sparkline(), 1, "36"}});
+    line.insert(line.end(), {{format_metric(rates_.back()) + "/s", 9, "1"}, {sparkline(), 1, "36"}});
   if (p99_us_ > 0) {
     line.insert(line.end(), {{"p50 " + format_microseconds(static_cast<double>(p50_us_)), 4, ""},
-                             {"p99 " + format_microseconds(static_cast<double>(p99_us_)), 5, ""}});
+                             {"p99 " + format_microseconds(static_cast<double>(p99_us_)), 6, ""}});
   }
-  line.push_back({fmt::format("errors {}", errors_), 6, errors_ > 0 ? "31" : ""});
+  line.push_back({fmt::format("errors {}", errors_), 7, errors_ > 0 ? "31" : ""});
+  if (!statuses_.empty()) line.push_back({status_summary(statuses_, 3), 5, ""});
+  if (!failing_.empty()) {
+    line.push_back({fmt::format("FAILING {}{}", printable(failing_.front()),
+                                failing_.size() > 1 ? fmt::format(" +{}", failing_.size() - 1) : ""),
+                    8, "1;31"});
+  }
   return line;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "engine/plan.hpp"
-#include "metrics/recorder.hpp"
+#include "metrics/run_result.hpp"
 
 namespace cowrk::app {
 
@@ -15,12 +15,14 @@ class live_view {
   /// Whether standard error is a terminal that can do that.
   static bool is_possible();
 
-  live_view(const engine::plan& plan, std::string label);
+  /// `part` is the share of the run that the updates hold.
+  live_view(const engine::plan& plan, metrics::shard_id part, std::string label);
   live_view(const live_view&) = delete;
   live_view& operator=(const live_view&) = delete;
   ~live_view();
 
-  void add(const metrics::slice& latest);
+  /// `failing` names the checks that do not hold so far.
+  void add(const metrics::run_result& update, std::vector<std::string> failing);
   void draw(duration elapsed);
 
  private:
@@ -30,6 +32,7 @@ class live_view {
   [[nodiscard]] std::string sparkline() const;
 
   const engine::plan& plan_;
+  metrics::shard_id part_;
   std::string label_;
   bool colour_;
   bool unicode_;
@@ -38,6 +41,8 @@ class live_view {
   std::uint64_t p99_us_ = 0;
   std::uint64_t responses_ = 0;
   std::uint64_t errors_ = 0;
+  metrics::status_counts statuses_;
+  std::vector<std::string> failing_;
   std::string shown_;
 };
 

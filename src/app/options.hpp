@@ -35,6 +35,10 @@ struct run_options {
   engine::plan plan;
   workload_options workload;
   std::vector<analysis::check> checks;
+  /// The run ends as a failure when one of these comes true.
+  std::vector<analysis::check> abort_conditions;
+  /// How often to print a line of progress, if at all.
+  std::optional<duration> progress_period;
   /// What the result records as having shaped the load, without secrets.
   std::map<std::string, std::string> settings;
   /// If false, each run draws a new seed in place of the plan's.

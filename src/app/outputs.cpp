@@ -2,8 +2,12 @@
 
 #include <filesystem>
 
+#include "app/metrics_endpoint.hpp"
+#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "core/text.hpp"
+#include "report/ci_reports.hpp"
+#include "report/failure_text.hpp"
 #include "report/interval_logs.hpp"
 #include "report/result_file.hpp"
 #include "report/sweep.hpp"
@@ -38,8 +42,7 @@ void refuse_shared_paths(const metrics::named_values& files, const output_option
 }  // namespace
 
 outputs::outputs(const output_options& options, bool active) : active_(active), text_options_(options.text) {
-  if (!active) return;
-  text_.emplace("-");
+  if (active) text_.emplace("-");
   metrics::named_values opened;
   const auto open = [&](std::string_view name, const std::optional<std::string>& path,
                         std::optional<output_file>& file) {
@@ -54,11 +57,23 @@ outputs::outputs(const output_options& options, bool active) : active_(active), 
     text_.reset();
     reserve_standard_output();
   };
+  open("log-requests", options.request_log, request_log_);
+  if (!active) return;
   open("json", options.json, json_);
   open("csv", options.csv, csv_);
   open("hdr-log", options.hdr_log, hdr_log_);
   open("html", options.html, html_);
+  open("junit", options.junit, junit_);
+  open("markdown", options.markdown, markdown_);
   refuse_shared_paths(opened, options);
+  if (!options.prometheus) return;
+  try {
+    endpoint_ = std::make_shared<metrics_endpoint>(*options.prometheus);
+  } catch (const setup_error& problem) {
+    fail("--prometheus: {}", problem.what());
+  }
+  if (options.prometheus->port == 0)
+    print_diagnostic(fmt::format("note: metrics are at {}\n", endpoint_->url()));
 }
 
 template <class Write>
@@ -92,6 +107,19 @@ void outputs::print_result(const metrics::run_result& result) {
   print(report::format_report(result, text_options_));
   print_always(report::format_verdicts(result.checks));
   warn(result.warnings);
+  show_typical_failure({&result, 1});
+}
+
+void outputs::show_typical_failure(metrics::run_span runs) const {
+  for (const metrics::run_result& run : runs) {
+    const std::string text = active_ ? report::format_typical_failure(run) : "";
+    print_diagnostic(text);
+    if (!text.empty()) return;
+  }
+}
+
+void outputs::note_failure(std::string failure) {
+  if (!failure.empty()) failures_.push_back(std::move(failure));
 }
 
 void outputs::start_logs(double started_at) {
@@ -109,9 +137,9 @@ void outputs::write_logs(const metrics::run_result& result) {
   for (const metrics::interval& span : result.intervals.intervals()) log(span);
 }
 
-void outputs::write_result(const metrics::run_result& result) {
+void outputs::write_result(const metrics::run_result& result, const std::string& failure) {
   attempt(json_, [&](output_file& file) { file.replace(report::format_result(result)); });
-  write_page({{"", {&result, 1}}});
+  write_reports({{"", {&result, 1}}}, failure);
 }
 
 void outputs::log_run(const std::vector<metrics::run_result>& runs) {
@@ -126,16 +154,25 @@ void outputs::log_run(const std::vector<metrics::run_result>& runs) {
   runs_saved_at_ = clock::now();
 }
 
-void outputs::write_runs(const std::vector<metrics::run_result>& runs) {
+void outputs::write_runs(const std::vector<metrics::run_result>& runs, const std::string& failure) {
   attempt(json_, [&](output_file& file) { file.replace(report::format_runs(runs)); });
-  write_page({{"", runs}});
+  write_reports({{"", runs}}, failure);
 }
 
-void outputs::write_page(const std::vector<report::titled_runs>& sets) {
-  attempt(html_, [&](output_file& file) { file.replace(report::format_html(sets)); });
+void outputs::write_reports(const std::vector<report::titled_runs>& sets, const std::string& failure) {
+  write_page(sets);
+  // A script's own words may end a run.
+  const std::string masked = mask_text(failure);
+  attempt(junit_, [&](output_file& file) { file.replace(report::format_junit(sets, masked)); });
+  attempt(markdown_, [&](output_file& file) { file.replace(report::format_markdown(sets, masked)); });
+}
+
+void outputs::write_page(const std::vector<report::titled_runs>& sets, const metrics::comparison& compared) {
+  attempt(html_, [&](output_file& file) { file.replace(report::format_html(sets, compared)); });
 }
 
 void outputs::finish(const std::string& run_failure) {
+  if (endpoint_) endpoint_->await_last_scrape();
   if (!run_failure.empty()) failures_.insert(failures_.begin(), run_failure);
   if (has_failed()) throw setup_error(join(std::exchange(failures_, {}), "; "));
 }

@@ -4,10 +4,13 @@
 
 #include "core/clock.hpp"
 #include "core/files.hpp"
+#include "net/url.hpp"
 #include "report/html_report.hpp"
 #include "report/text_report.hpp"
 
 namespace cowrk::app {
+
+class metrics_endpoint;
 
 struct output_options {
   /// Paths; "-" is standard output.
@@ -15,6 +18,11 @@ struct output_options {
   std::optional<std::string> csv;
   std::optional<std::string> hdr_log;
   std::optional<std::string> html;
+  std::optional<std::string> junit;
+  std::optional<std::string> markdown;
+  /// Every process writes this one, also if it is not active.
+  std::optional<std::string> request_log;
+  std::optional<net::host_port> prometheus;
   report::text_options text;
   /// Files that no output may replace, as pairs of an option's name and its path.
   metrics::named_values inputs;
@@ -49,14 +57,25 @@ class outputs {
   void log(const metrics::interval& ended);
   /// The whole logs of a run that is over.
   void write_logs(const metrics::run_result& result);
-  void write_result(const metrics::run_result& result);
+  /// `failure` is what cut the command short, if anything did.
+  void write_result(const metrics::run_result& result, const std::string& failure = {});
 
   /// For a sweep: adds the newest run to the CSV file, and now and then saves them all.
   void log_run(const std::vector<metrics::run_result>& runs);
-  void write_runs(const std::vector<metrics::run_result>& runs);
-  void write_page(const std::vector<report::titled_runs>& sets);
+  void write_runs(const std::vector<metrics::run_result>& runs, const std::string& failure);
+  /// The page, and the files for CI.
+  void write_reports(const std::vector<report::titled_runs>& sets, const std::string& failure = {});
+  void write_page(const std::vector<report::titled_runs>& sets, const metrics::comparison& compared = {});
+  /// If most responses of some run were wrong, shows one on standard error.
+  void show_typical_failure(metrics::run_span runs) const;
 
-  [[nodiscard]] bool writes_page() const { return html_.has_value(); }
+  /// These two are null unless they were asked for.
+  output_file* request_log() { return request_log_ ? &*request_log_ : nullptr; }
+  [[nodiscard]] metrics_endpoint* endpoint() const { return endpoint_.get(); }
+  /// Remembers a failed write, unless `failure` is empty.
+  void note_failure(std::string failure);
+
+  [[nodiscard]] bool writes_reports() const { return html_ || junit_ || markdown_; }
   [[nodiscard]] bool has_failed() const { return !failures_.empty(); }
   /// Throws a setup_error that lists `run_failure`, if there is one, and each failed write.
   void finish(const std::string& run_failure = {});
@@ -73,6 +92,10 @@ class outputs {
   std::optional<output_file> csv_;
   std::optional<output_file> hdr_log_;
   std::optional<output_file> html_;
+  std::optional<output_file> junit_;
+  std::optional<output_file> markdown_;
+  std::optional<output_file> request_log_;
+  std::shared_ptr<metrics_endpoint> endpoint_;
   time_point runs_saved_at_;
   std::vector<std::string> failures_;
 };

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "analysis/abort_watch.hpp"
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
 #include "app/secrets.hpp"
@@ -14,30 +15,34 @@ namespace cowrk::app {
 namespace {
 
 /// An earlier release masked less, and its files must neither spread secrets nor seem to have other settings.
-std::vector<metrics::run_result> read_masked(const std::string& path) {
+std::vector<metrics::run_result> read_masked(const std::string& path, command_line_mask mask) {
   std::vector<metrics::run_result> runs = report::read_results(path);
-  for (metrics::run_result& run : runs) mask_result(run);
+  for (metrics::run_result& run : runs) {
+    mask_result(run);
+    run.origin.command_line = mask(std::move(run.origin.command_line));
+  }
   return runs;
 }
 
 std::vector<metrics::run_result> read_and_warn(const std::string& path, const outputs& out,
                                                command_line_mask mask) {
-  std::vector<metrics::run_result> runs = read_masked(path);
-  for (metrics::run_result& run : runs) run.origin.command_line = mask(std::move(run.origin.command_line));
+  std::vector<metrics::run_result> runs = read_masked(path, mask);
   if (runs.front().interrupted)
-    out.warn({fmt::format("{} was cut short, by a signal or an error", quote(path))});
+    out.warn({fmt::format("{} was cut short, by {}", quote(path),
+                          runs.front().aborted_by ? "--abort-if" : "a signal or an error")});
   return runs;
 }
 
 }  // namespace
 
-exit_code compare_files(outputs& out, const compare_options& options) {
-  const std::vector<metrics::run_result> before = read_masked(options.old_path);
-  const std::vector<metrics::run_result> after = read_masked(options.new_path);
+exit_code compare_files(outputs& out, const compare_options& options, command_line_mask mask) {
+  const std::vector<metrics::run_result> before = read_masked(options.old_path, mask);
+  const std::vector<metrics::run_result> after = read_masked(options.new_path, mask);
   const metrics::comparison outcome = analysis::compare(before, after, options.max_regression);
   out.print(options.markdown ? report::format_comparison_as_markdown(outcome)
                              : report::format_comparison(outcome));
   out.warn(outcome.warnings);
+  out.write_page({{"old, " + options.old_path, before}, {"new, " + options.new_path, after}}, outcome);
   out.finish();
   return outcome.regressions.empty() ? exit_success : exit_check_failed;
 }
@@ -48,8 +53,8 @@ void report_files(outputs& out, const std::vector<std::string>& paths, command_l
   sets.reserve(paths.size());
   for (const std::string& path : paths)
     sets.push_back({path, files.emplace_back(read_and_warn(path, out, mask))});
-  out.write_page(sets);
-  for (const report::titled_runs& set : out.writes_page() ? decltype(sets)() : sets) {
+  out.write_reports(sets.size() == 1 ? decltype(sets){{"", sets.front().runs}} : sets);
+  for (const report::titled_runs& set : out.writes_reports() ? decltype(sets)() : sets) {
     const metrics::run_result& first = set.runs.front();
     out.print(fmt::format("{} @ {}\n", printable(set.title), printable(first.url)));
     if (metrics::is_sweep(set.runs)) {
@@ -75,10 +80,13 @@ exit_code merge_files(outputs& out, merge_options options, command_line_mask mas
   metrics::run_result whole = merger.finish(options.allow_missing);
   // Each shard judged only its own part, so their checks are made again on the whole.
   if (options.checks.empty()) {
-    for (const metrics::check_verdict& verdict : whole.checks)
-      options.checks.push_back(analysis::parse_checks(verdict.name).front());
+    for (const metrics::check_verdict& verdict : whole.checks) {
+      if (!verdict.name.starts_with(analysis::abort_prefix))
+        options.checks.push_back(analysis::parse_checks(verdict.name).front());
+    }
   }
   whole.checks = analysis::apply_checks(mask_checks(std::move(options.checks)), whole);
+  if (whole.aborted_by) whole.checks.push_back(*whole.aborted_by);
 
   out.print_result(whole);
   out.write_logs(whole);

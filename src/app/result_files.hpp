@@ -25,8 +25,8 @@ struct merge_options {
   bool allow_missing = false;
 };
 
-exit_code compare_files(outputs& out, const compare_options& options);
-/// Prints the results as text, unless `out` writes a page.
+exit_code compare_files(outputs& out, const compare_options& options, command_line_mask mask);
+/// Prints the results as text, unless `out` writes them to files.
 void report_files(outputs& out, const std::vector<std::string>& paths, command_line_mask mask);
 exit_code merge_files(outputs& out, merge_options options, command_line_mask mask);
 

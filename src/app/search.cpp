@@ -26,7 +26,7 @@ metrics::timeline widened(const metrics::timeline& fine, duration width) {
 
 exit_code run_search(const context& call, run_options options) {
   job prepared(std::move(options));
-  prepared.plan.drain = true;
+  prepared.plan.lets_server_settle = true;
   const duration length = prepared.plan.length.value_or(duration{});
   // A growing queue shows only across several intervals, however long the user wants them in the report.
   const duration reported_interval = prepared.plan.interval;
@@ -53,7 +53,9 @@ exit_code run_search(const context& call, run_options options) {
                                  outcome.result.threads, outcome.result.connections));
     }
     failure = outcome.failure;
-    const bool whole = failure.empty() && !outcome.result.interrupted;
+    // A probe that --abort-if has ended is a failed one, and the search goes on.
+    const bool whole =
+        failure.empty() && (!outcome.result.interrupted || (outcome.result.aborted_by && !interrupted));
     const metrics::probe judged = analysis::judge_probe(rate, outcome.result, prepared.users(outcome.result));
     if (whole || results.empty()) results[rate] = std::move(outcome.result);
     return whole ? std::optional(judged) : std::nullopt;
@@ -69,7 +71,7 @@ exit_code run_search(const context& call, run_options options) {
   call.out.print_result(result);
   call.out.print(report::format_search(search, result));
   call.out.write_logs(result);
-  call.out.write_result(result);
+  call.out.write_result(result, failure);
   call.out.finish(failure);
   return search.rate > 0 ? exit_success : exit_check_failed;
 }

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "analysis/abort_watch.hpp"
+#include "app/credentials.hpp"
+#include "app/text_secrets.hpp"
 #include "core/digest.hpp"
 #include "core/errors.hpp"
 #include "core/text.hpp"
@@ -13,51 +16,6 @@ namespace cowrk::app {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
-
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](std::string_view part) { return contains_ignoring_case(text, part); });
-}
-
-/// These get no digest: they may hold a password, and a renewed token is no change of the settings.
-bool is_credential_header(std::string_view name) {
-  return contains_any(name, {"auth", "cookie", "token", "secret", "key", "password"});
-}
-
-bool is_harmless_header(std::string_view name) {
-  return equals_any_ignoring_case(trim(name), {"accept",
-                                               "accept-charset",
-                                               "accept-encoding",
-                                               "accept-language",
-                                               "cache-control",
-                                               "connection",
-                                               "content-encoding",
-                                               "content-language",
-                                               "content-length",
-                                               "content-type",
-                                               "expect",
-                                               "host",
-                                               "if-modified-since",
-                                               "keep-alive",
-                                               "origin",
-                                               "pragma",
-                                               "priority",
-                                               "range",
-                                               "te",
-                                               "transfer-encoding",
-                                               "upgrade",
-                                               "user-agent"});
-}
-
-bool is_credential_parameter(std::string_view encoded_name) {
-  const std::string name = net::percent_decode(encoded_name);
-  if (equals_any_ignoring_case(name, {"author", "keyword", "keywords", "design"})) return false;
-  return contains_any(
-             name, {"auth", "cookie", "token", "secret", "key", "pass", "pwd", "sig", "sess", "cred", "jwt",
-                    "hmac", "bearer", "assertion", "ticket", "saml", "verifier", "username", "user_name"}) ||
-         equals_any_ignoring_case(name, {"code", "sid", "pw", "pin", "otp", "sas", "appid", "access", "user",
-                                         "login", "psw", "hash", "mac"});
-}
 
 /// Stars with or without a digest, and perhaps the punctuation of a sentence around them.
 bool is_masked(std::string_view text) {
@@ -84,21 +42,6 @@ std::string mask_user_info(std::string_view word) {
   return text;
 }
 
-/// Whether a value holds a credential whatever its name: a JSON Web Token, or a URL that has one.
-bool holds_credential(std::string_view value) {
-  const std::string text = net::percent_decode(value);
-  if (text.starts_with("eyJ") || contains_any(text, {"password\"", "secret\"", "token\""}) ||
-      net::mask_password(text) != text)
-    return true;
-  std::string_view rest = text;
-  for (std::size_t at = 0; (at = rest.find_first_of("?&")) != nowhere;) {
-    rest.remove_prefix(at + 1);
-    const std::size_t end = rest.find_first_of("=?&");
-    if (end != nowhere && rest[end] == '=' && is_credential_parameter(rest.substr(0, end))) return true;
-  }
-  return false;
-}
-
 /// Parameters also occur in the path, as in ";jsessionid=", and in the fragment.
 std::string mask_parameters(std::string_view word) {
   std::string masked;
@@ -122,6 +65,7 @@ std::string mask_header(std::string_view line) {
   const std::size_t colon = line.find(':');
   if (colon == nowhere) return mask_secret(line);
   const std::string_view name = line.substr(0, colon);
+  // These get no digest: they may hold a password, and a renewed token is no change of the settings.
   if (is_credential_header(name)) return fmt::format("{}: ***", name);
   if (is_harmless_header(name)) return mask_urls(line);
   return fmt::format("{}: {}", name, mask_secret(net::mask_password(trim(line.substr(colon + 1)))));
@@ -156,6 +100,8 @@ std::string mask_label(std::string_view flag_name, std::string_view label) {
 }
 
 std::string mask_conditions(std::string_view text) {
+  if (text.starts_with(analysis::abort_prefix))
+    return std::string(analysis::abort_prefix) + mask_conditions(text.substr(analysis::abort_prefix.size()));
   try {
     const std::vector<analysis::check> given = analysis::parse_checks(text);
     std::vector<std::string> conditions;
@@ -203,7 +149,9 @@ std::string mask_value(std::string_view flag_name, std::string_view value) {
   if (flag_name == "auth") return "***:***";
   if (flag_name == "header") return mask_header(value);
   if (flag_name == "body" || flag_name == "script-arguments") return mask_whole(value);
-  if (flag_name == "check") return mask_conditions(value);
+  if (flag_name == "check" || flag_name == "abort-if") return mask_conditions(value);
+  if (flag_name == "expect-header") return mask_response_head(value);
+  if (flag_name.starts_with("expect-")) return mask_text(value);
   if (flag_name == "proxy") return mask_urls(with_scheme(value)).substr(net::is_absolute_url(value) ? 0 : 3);
   return mask_urls(value);
 }
@@ -231,6 +179,7 @@ void mask_result(metrics::run_result& result) {
   mask_names(result.steps);
   mask_names(result.targets);
   mask_names(result.scenario_checks);
+  for (metrics::failure_sample& sample : result.failures) sample.step = mask_urls(sample.step);
   for (metrics::check_verdict& verdict : result.checks) {
     verdict.name = mask_conditions(verdict.name);
     verdict.observed = mask_urls(verdict.observed);

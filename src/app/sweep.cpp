@@ -26,7 +26,8 @@ exit_code run_sweep(const context& call, sweep_options options) {
     try {
       engine::run_outcome outcome = execute(call, jobs[index], {false, std::string(trim(label))});
       if (!outcome.failure.empty()) throw setup_error(outcome.failure);
-      if (outcome.result.interrupted) break;
+      // --abort-if ends only its own run.
+      if (outcome.result.interrupted && (!outcome.result.aborted_by || interrupted)) break;
       outcome.result.variant = variants[index].label;
       runs.push_back(std::move(outcome.result));
       call.out.log_run(runs);
@@ -47,7 +48,8 @@ exit_code run_sweep(const context& call, sweep_options options) {
     call.out.print(report::format_sweep(runs, call.out.shows_details()));
     call.out.print_always(report::format_verdicts(report::sweep_verdicts(runs)));
     call.out.warn(report::sweep_warnings(runs));
-    call.out.write_runs(runs);
+    call.out.show_typical_failure(runs);
+    call.out.write_runs(runs, failure);
   }
   call.out.finish(failure);
   return code;

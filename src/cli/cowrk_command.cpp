@@ -38,7 +38,7 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
 
   std::vector<std::string> command_line = words;
   command_line.insert(command_line.begin(), "cowrk");
-  app::outputs out = open_outputs(given, peers.leads());
+  app::outputs out = open_outputs(given, peers);
   const auto own_server = start_own_server(given);
   const scenarios::scenario_set built_in = scenarios::take_registered();
   const bool shows_progress =

@@ -20,49 +20,53 @@ flag_group with_run_flags(std::vector<flag> own, std::initializer_list<std::stri
 }  // namespace
 
 int compare_command(const std::vector<std::string>& words) {
-  const command syntax{"cowrk compare",
-                       "set two results side by side",
-                       {"OLD.json NEW.json [FLAGS]"},
-                       {{"Flags",
-                         {{"markdown", 0, "", "Print Markdown"},
-                          {"max-regression", 0, "PERCENT",
-                           "Exit 3 if throughput, p50, p90, p99 or errors got worse by more"}}},
-                        manual_flags()}};
-  const arguments given(syntax, words);
+  const command syntax{
+      "cowrk compare",
+      "set two results side by side",
+      {"OLD.json NEW.json [FLAGS]"},
+      {{"Flags",
+        {{"markdown", 0, "", "Print Markdown"},
+         {"max-regression", 0, "PERCENT", "Exit 3 if throughput, p50, p90, p99 or errors got worse by more"},
+         {"html", 0, "FILE", "Also write a page with both results on the same axes"}}},
+       manual_flags()}};
+  arguments given(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.size() != 2) fail("compare takes two result files: the old one and the new one");
   app::compare_options options{given.operands[0], given.operands[1], given.has("markdown")};
   given.read("max-regression", options.max_regression, parse_share);
-  app::outputs out = open_outputs(given, true);
-  return app::compare_files(out, options);
+  // Here it is a switch, and names no file.
+  given.flags.erase("markdown");
+  app::outputs out = open_outputs(given);
+  return app::compare_files(out, options, mask_command_line);
 }
 
 int report_command(const std::vector<std::string>& words) {
-  const command syntax{"cowrk report",
-                       "show stored results, as text or as one HTML page",
-                       {"RESULT.json... [FLAGS]"},
-                       {with_run_flags({}, {"html", "latency", "u_latency", "details"}), manual_flags()}};
+  const command syntax{
+      "cowrk report",
+      "show stored results, as text or as one HTML page",
+      {"RESULT.json... [FLAGS]"},
+      {with_run_flags({}, {"html", "junit", "markdown", "latency", "u_latency", "details"}), manual_flags()}};
   const arguments given(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.empty()) fail("report needs a result file; write one with --json");
-  app::outputs out = open_outputs(given, true);
+  app::outputs out = open_outputs(given);
   app::report_files(out, given.operands, mask_command_line);
   return app::exit_success;
 }
 
 int merge_command(const std::vector<std::string>& words) {
-  const command syntax{
-      "cowrk merge",
-      "join the results of a run's shards",
-      {"SHARD.json... [FLAGS]"},
-      {with_run_flags(
-           {{"allow-missing", 0, "", "Merge what there is, with a warning, if shards are missing"}},
-           {"json", "html", "csv", "hdr-log", "check", "latency", "u_latency", "details"}),
-       manual_flags()}};
+  const command syntax{"cowrk merge",
+                       "join the results of a run's shards",
+                       {"SHARD.json... [FLAGS]"},
+                       {with_run_flags({{"allow-missing", 0, "",
+                                         "Merge what there is, with a warning, if shards are missing"}},
+                                       {"json", "html", "junit", "markdown", "csv", "hdr-log", "check",
+                                        "latency", "u_latency", "details"}),
+                        manual_flags()}};
   const arguments given(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.empty()) fail("merge needs the result files of the shards");
-  app::outputs out = open_outputs(given, true);
+  app::outputs out = open_outputs(given);
   // Any shard may have run scenarios.
   return app::merge_files(out, {given.operands, read_checks(given, true), given.has("allow-missing")},
                           mask_command_line);

@@ -17,6 +17,7 @@ flag_group run_flags() {
            {"timeout", 'T', "TIME", "When a request counts as timed out (2s)", shape | wrk},
            {"abort-on-timeout", 0, "", "Give a timed-out request up, instead of waiting on", shape},
            {"warmup", 0, "TIME", "Send load for this long before counting", shape},
+           {"drain", 0, "TIME", "At the end, wait this long for what is in flight, and count it", shape},
            {"self", 0, "", "Load an embedded server on loopback, in place of a URL"}}};
 }
 
@@ -46,7 +47,7 @@ flag_group script_flags() {
   return {"Varying the requests",
           {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)",
             shape | wrk},
-           {"debug", 0, "", "Run each C++ scenario once, and print what it sends and receives"},
+           {"debug", 0, "", "Send one request, or run each scenario once, and print the exchange"},
            {"targets", 0, "FILE", "Send these: one '[METHOD] URL-or-path [@BODY-FILE]' a line", shape},
            {"template", 0, "", "Fill in {{seq}}, {{rand:1:1000}} and {{uuid}} in the path, headers and body",
             shape},
@@ -90,6 +91,20 @@ flag_group tls_flags() {
            {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape}}};
 }
 
+flag_group check_flags() {
+  constexpr unsigned many = shape | flag::repeats | flag::list;
+  return {"Right answers, and gates",
+          {{"expect-status", 0, "LIST", "Count any other status as an error: 200,404,3xx", many},
+           {"expect-header", 0, "'NAME: VALUE'", "Count a response without this header as an error", many},
+           {"expect-body", 0, "TEXT", "Count a response without this text as an error", many},
+           {"expect-json", 0, "POINTER=VALUE",
+            "Count a response without this JSON value as an error: /state=ok", many},
+           {"check", 0, "CONDITIONS", "Exit 3 unless these hold: 'p99<20ms,errors<0.1%,5xx=0,rps>5k'",
+            flag::repeats},
+           {"abort-if", 0, "CONDITIONS", "End the run, with exit 3, once one of these is true: 'errors>20%'",
+            flag::repeats}}};
+}
+
 flag_group output_flags() {
   return {
       "Results",
@@ -98,12 +113,16 @@ flag_group output_flags() {
        {"batch_latency", 'B', "", "Time each pipeline as a whole", shape | wrk},
        {"wrk-correction", 0, "", "Add wrk's synthetic samples after stalls", shape},
        {"kernel-timestamps", 0, "", "Also report latency between the packets, and what cowrk added", shape},
-       {"details", 0, "", "Print statuses, error causes, timings and the generator's health"},
-       {"check", 0, "CONDITIONS", "Exit 3 unless these hold: 'p99<20ms,errors<0.1%,rps>5k'", flag::repeats},
+       {"details", 0, "", "Print statuses, error causes, timings, the generator's health and failures"},
        {"json", 0, "FILE", "Write the result file; - prints it in place of the text"},
        {"csv", 0, "FILE", "Write a row for each interval, or for each run of a sweep"},
        {"hdr-log", 0, "FILE", "Write an HdrHistogram interval log"},
        {"html", 0, "FILE", "Write a report as one page that needs no network"},
+       {"junit", 0, "FILE", "Write JUnit XML, with a test case for each check"},
+       {"markdown", 0, "FILE", "Write a summary in Markdown"},
+       {"log-requests", 0, "FILE", "Write a line of JSON for each request"},
+       {"prometheus", 0, "[HOST:]PORT", "Serve live figures at /metrics, on loopback unless a host is given"},
+       {"progress", 0, "TIME", "Print a plain line of progress this often"},
        {"interval", 0, "TIME", "Length of an interval (1s)"},
        {"quiet", 'q', "", "Show no live progress"}}};
 }
@@ -114,10 +133,10 @@ const command& load_command() {
   static const command syntax{
       "cowrk",
       "an HTTP and TCP load generator on io_uring",
-      {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "compare OLD.json NEW.json [--markdown] [--max-regression 5%]",
+      {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "compare OLD.json NEW.json [--max-regression 5%] [--html FILE]",
        "report RESULT.json... [--html FILE]", "merge SHARD.json... [--json FILE]"},
       {run_flags(), pacing_flags(), request_flags(), script_flags(), connection_flags(), tls_flags(),
-       output_flags(), study_flags(), executor_flags(), manual_flags()},
+       check_flags(), output_flags(), study_flags(), executor_flags(), manual_flags()},
       {"compare", "report", "merge"}};
   return syntax;
 }

@@ -2,7 +2,8 @@
 
 namespace cowrk::cli {
 
-app::outputs open_outputs(const arguments& given, bool active) {
+app::outputs open_outputs(const arguments& given, const app::cluster& peers) {
+  const bool active = peers.leads();
   app::output_options options;
   const auto read_path = [&](std::string_view name, std::optional<std::string>& path) {
     given.each(name, [&](const std::string& value) {
@@ -15,6 +16,16 @@ app::outputs open_outputs(const arguments& given, bool active) {
   read_path("csv", options.csv);
   read_path("hdr-log", options.hdr_log);
   read_path("html", options.html);
+  read_path("junit", options.junit);
+  read_path("markdown", options.markdown);
+  read_path("log-requests", options.request_log);
+  if (options.request_log && !active && options.request_log != "-" &&
+      !options.request_log->starts_with("/dev/"))
+    *options.request_log += fmt::format(".{}", peers.shard().value_or(metrics::shard_id{}).index - 1);
+  given.read("prometheus", options.prometheus, [](const std::string& text) {
+    if (text.find(':') == std::string::npos) return net::parse_host_port("127.0.0.1:" + text);
+    return net::parse_host_port(text.starts_with(':') ? "127.0.0.1" + text : text);
+  });
   options.text = {given.has("latency") || given.has("u_latency"), given.has("u_latency"),
                   given.has("details")};
   for (const std::string_view name : {"script", "body-file", "data", "targets", "cert", "key", "cacert"}) {

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "app/cluster.hpp"
 #include "app/outputs.hpp"
 #include "cli/arguments.hpp"
 
 namespace cowrk::cli {
 
-/// The outputs that the flags name. If `active` is false, nothing is checked or written.
-app::outputs open_outputs(const arguments& given, bool active);
+/// The outputs that the flags name. A process that does not lead writes only a request log of its own.
+app::outputs open_outputs(const arguments& given, const app::cluster& peers = {});
 
 }  // namespace cowrk::cli

@@ -80,6 +80,9 @@ void read_run(const arguments& given, engine::plan& plan) {
   given.read("duration", plan.length, parse_positive_duration);
   given.read("timeout", plan.timeout, parse_positive_duration);
   given.read("warmup", plan.warmup, parse_duration);
+  given.read("drain", plan.drain, parse_duration);
+  given.require_for("drain", plan.length || given.has("stages"),
+                    "-d; with -n alone, a run waits for every response anyway");
   given.read("interval", plan.interval, parse_duration);
   if (plan.interval < std::chrono::milliseconds(10)) fail("--interval: it is too short; use at least 10ms");
   plan.abort_on_timeout = given.has("abort-on-timeout");
@@ -119,6 +122,17 @@ void read_request(const arguments& given, engine::plan& plan) {
   for (const std::string_view name :
        {"header", "method", "body", "body-file", "auth", "http2", "targets", "template"}) {
     given.require_for(name, plan.url.is_http(), "an http:// or https:// URL");
+  }
+}
+
+void read_expectations(const arguments& given, engine::plan& plan) {
+  using wire::expectations;
+  for (const auto& [name, add] : {std::pair{"expect-status", &expectations::add_statuses},
+                                  {"expect-header", &expectations::add_header},
+                                  {"expect-body", &expectations::add_text},
+                                  {"expect-json", &expectations::add_json}}) {
+    given.require_for(name, plan.url.is_http(), "an http:// or https:// URL; an echo is always compared");
+    given.each(name, [&, member = add](const std::string& value) { (plan.expected.*member)(value); });
   }
 }
 
@@ -193,6 +207,7 @@ engine::plan read_plan(const arguments& given) {
   read_run(given, plan);
   read_pacing(given, plan);
   read_request(given, plan);
+  read_expectations(given, plan);
   read_protocol(given, plan);
   read_network(given, plan.network);
   read_tls(given, plan.network.tls);

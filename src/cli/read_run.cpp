@@ -7,14 +7,17 @@
 
 namespace cowrk::cli {
 
-std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios) {
+std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios,
+                                         std::string_view flag_name) {
   std::vector<analysis::check> checks;
-  given.each("check", [&](const std::string& text) {
+  given.each(flag_name, [&](const std::string& text) {
     for (analysis::check& parsed : analysis::parse_checks(text)) {
       const bool on_checks = parsed.figure == analysis::check::kind::passed_checks;
       if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !given.has("targets")))) {
         fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
       }
+      if (flag_name == "abort-if" && !parsed.is_known_live())
+        fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
       checks.push_back(std::move(parsed));
     }
   });
@@ -37,10 +40,22 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
   if (given.has("debug")) {
     plan = plan.for_one_user();
     plan.length = plan.length.value_or(std::chrono::seconds(10));
+    plan.trace = runs_scenarios(given, built_in) ? client::tracing::misses : client::tracing::exchanges;
+    if (plan.trace == client::tracing::exchanges) {
+      plan.requests = plan.pipeline = 1;
+      plan.abort_on_timeout = true;
+    }
   }
   given.read("start-at", options.start_at,
              [](std::string_view text) { return parse_start_time(text, std::chrono::system_clock::now()); });
   options.checks = read_checks(given, runs_scenarios(given, built_in));
+  options.abort_conditions = read_checks(given, runs_scenarios(given, built_in), "abort-if");
+  given.each("progress", [&](const std::string& text) {
+    options.progress_period = parse_duration(text);
+    if (*options.progress_period < std::chrono::milliseconds(100))
+      fail("it is too short; use at least 100ms");
+    plan.update_period = std::min<duration>(*options.progress_period, std::chrono::seconds(1));
+  });
   options.settings = describe_settings(given, plan);
   options.workload = read_workload(given, plan, std::move(targets), built_in);
   return options;
@@ -53,6 +68,7 @@ app::run_options read_search_options(const arguments& given, const app::cluster&
        {"stages", "requests", "sweep", "repeat", "shard", "start-at", "debug"}) {
     given.refuse_together("find-rate", name, "each probe is one whole run at one rate");
   }
+  given.refuse_together("find-rate", "drain", "a probe is judged by what is answered within its own time");
   return read_run_options(given, peers, built_in);
 }
 

@@ -15,6 +15,7 @@ app::run_options read_search_options(const arguments& given, const app::cluster&
                                      const scenarios::scenario_set& built_in);
 
 /// Reads --check. Without `has_scenarios`, a condition that only a scenario could meet is refused.
-std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios);
+std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios,
+                                         std::string_view flag_name = "check");
 
 }  // namespace cowrk::cli

@@ -73,7 +73,6 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
                                     targets::shared_targets targets,
                                     const scenarios::scenario_set& built_in) {
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
-  given.require_for("debug", false, "a C++ scenario");
   if (given.has("script")) {
     refuse_any(given, {"targets", "template", "data", "order"},
                "a Lua script, which builds its own requests");

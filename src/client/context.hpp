@@ -4,9 +4,12 @@
 
 #include "client/ledger.hpp"
 #include "client/options.hpp"
+#include "client/request_log.hpp"
 #include "io/executor.hpp"
 
 namespace cowrk::client {
+
+struct examination;
 
 /// All that the channels and trackers of one thread need from their surroundings.
 struct context {
@@ -18,6 +21,10 @@ struct context {
   /// How many batches this thread can have open at once.
   std::uint64_t users = 1;
   std::unique_ptr<net::tls_context> tls_once_needed;
+  /// What has not been handed to the request log yet.
+  log_block unlogged;
+  /// Kept for their memory.
+  std::vector<std::shared_ptr<examination>> spare_examinations;
 
   /// Made on first use, since loading OpenSSL costs time and memory.
   net::tls_context& tls() {
@@ -27,6 +34,14 @@ struct context {
 
   [[nodiscard]] bool past_warmup() const {
     return !ledger.has_warmup() || loop.now() >= ledger.counting_from();
+  }
+  /// From the start of the counted time.
+  [[nodiscard]] duration since_start(time_point then) const {
+    return then > ledger.counting_from() ? then - ledger.counting_from() : duration{};
+  }
+  void hand_in_log(bool is_last = false) {
+    if (options.log != nullptr)
+      ledger.counted().totals.dropped_log_lines += options.log->offer(unlogged, is_last);
   }
   /// For what belongs to no request, such as a connect.
   [[nodiscard]] metrics::recorder& recorder_now() const { return ledger.recorder(past_warmup()); }

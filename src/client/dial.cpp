@@ -1,5 +1,6 @@
 #include "client/dial.hpp"
 
+#include "client/trace.hpp"
 #include "wire/response_reader.hpp"
 
 namespace cowrk::client {
@@ -58,6 +59,15 @@ io::waiter connect_backoff::after_failure(context& thread, metrics::step_index s
                                           time_point started) {
   thread.recorder_now().outages.note_failure(started, thread.loop.now());
   thread.recorder_now().count_error(step, metrics::error_kind::connect, cause);
+  const time_point now = thread.loop.now();
+  if (metrics::failure_sampler& samples = thread.recorder_now().failures;
+      samples.wants(step, cause.cause(), false, now)) {
+    samples.add(step, cause.cause(),
+                {.step = std::string(thread.ledger.counted().name_of(step)),
+                 .at_s = to_seconds(thread.since_start(now))},
+                now);
+    if (thread.options.trace == tracing::exchanges) print_trace("! ", cause.cause());
+  }
   failures_ = std::min(failures_ + 1, 7U);
   return thread.loop.sleep_for(std::chrono::milliseconds(1U << (failures_ - 1)));
 }

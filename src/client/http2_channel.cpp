@@ -121,7 +121,9 @@ class http2_channel final : public channel {
       call.tracker = &tracker;
       call.index = index;
       call.closed = &closed;
-      call.sink = tracker.sinks != nullptr ? &tracker.sinks->at(count - 1) : nullptr;
+      call.inspector.reset();
+      call.inspector.aim(tracker, index, tracker.sinks != nullptr ? &tracker.sinks->at(count - 1) : nullptr);
+      call.sink = &call.inspector;
       tracker.launch(index, index + 1, now);
       connection.submit(call);
     }
@@ -154,7 +156,7 @@ class http2_channel final : public channel {
   void conclude(request_tracker& tracker, std::span<stream_call> calls, bool may_resend) {
     for (stream_call& call : calls) {
       if (call.answered) {
-        if (call.sink != nullptr) call.sink->on_end();
+        call.inspector.on_end();
       } else if (call.refused && may_resend) {
         tracker.requeue(call.index);
       } else if (call.refused) {

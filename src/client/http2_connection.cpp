@@ -115,7 +115,7 @@ void http2_connection::on_first_byte(wire::h2_stream& stream) {
 
 void http2_connection::on_answered(wire::h2_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
-  call.tracker->respond(call.index, call.status, call.first_byte, heard_at_);
+  call.tracker->respond(call.index, call.status, call.first_byte, heard_at_, 1, call.inspector.conclude());
   last_latency_ = heard_at_ - call.tracker->launched_at();
   answered_ = true;
   route_.answered_at = heard_at_;

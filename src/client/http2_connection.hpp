@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "client/dial.hpp"
-#include "client/request_tracker.hpp"
+#include "client/inspector.hpp"
 #include "io/background_task.hpp"
 #include "net/stream.hpp"
 #include "wire/h2_session.hpp"
@@ -15,6 +15,7 @@ struct stream_call : wire::h2_stream {
   request_tracker* tracker = nullptr;
   std::size_t index = 0;
   time_point first_byte;
+  client::inspector inspector;
   /// Notified when the stream closes.
   io::condition* closed = nullptr;
 };

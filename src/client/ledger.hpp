@@ -15,6 +15,8 @@ class ledger {
   ledger(std::uint64_t quota, bool has_warmup, bool paced)
       : quota_(quota), has_warmup_(has_warmup), paced_(paced) {}
 
+  std::size_t open_iterations = 0;
+
   /// What is not counted goes to a recorder that nobody reads.
   metrics::recorder& recorder(bool counted) noexcept { return counted && !closed_ ? counted_ : uncounted_; }
   /// The run's figures, also once the books are closed.
@@ -34,6 +36,8 @@ class ledger {
   void take_quota(std::uint64_t requests) noexcept { quota_ -= std::min(quota_, requests); }
 
   [[nodiscard]] std::size_t open_batches() const noexcept { return open_batches_; }
+  /// Users that have a request open, or are inside an iteration of a scenario.
+  [[nodiscard]] std::size_t active_users() const noexcept { return std::max(open_batches_, open_iterations); }
   /// Nothing is open, and nothing more may be sent.
   [[nodiscard]] bool is_finished() const noexcept { return quota_ == 0 && open_batches_ == 0; }
   /// Notified when a batch ends and that becomes true.

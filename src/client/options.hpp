@@ -7,8 +7,14 @@
 #include "net/address.hpp"
 #include "net/tls.hpp"
 #include "net/url.hpp"
+#include "wire/expectations.hpp"
 
 namespace cowrk::client {
+
+class request_log;
+
+/// What --debug prints. A scenario prints its own exchanges.
+enum class tracing : std::uint8_t { off, misses, exchanges };
 
 /// How to reach a server, where that is not simply by its URL.
 struct network_options {
@@ -28,6 +34,10 @@ struct options {
   bool http2 = false;
   bool abort_on_timeout = false;
   bool batch_latency = false;
+  wire::expectations expected;
+  tracing trace = tracing::off;
+  /// Null unless requests are logged.
+  request_log* log = nullptr;
   network_options network;
   io::executor_options executor;
 };

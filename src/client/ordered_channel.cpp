@@ -1,6 +1,8 @@
 // The channel for protocols whose replies come in the order of the requests: HTTP/1.1 and TCP echo.
 
 #include "client/channel.hpp"
+#include "client/inspector.hpp"
+#include "client/trace.hpp"
 #include "client/wire_latency.hpp"
 #include "io/background_task.hpp"
 #include "wire/echo_reader.hpp"
@@ -69,6 +71,7 @@ class ordered_channel final : public channel {
     }
     backoff_.after_success();
     reader_.reset();
+    inspector_.reset();
     served_ = 0;
     requests_left_ = thread_.options.requests_per_connection;
     idle_since_ = thread_.loop.now();
@@ -238,13 +241,19 @@ class ordered_channel final : public channel {
           sink == nullptr
               ? tracker.run_of_alike(current.next, std::min(current.last, current.next + longest_run))
               : 0;
-      if (const std::size_t count = reader_.read_run(input, is_head, most)) {
+      if (const std::size_t count =
+              reader_.read_run(input, is_head, most, tracker.unexamined_statuses(current.next))) {
         complete(tracker, current, now, count);
         continue;
       }
-      const progress state = reader_.read(input, is_head, sink);
+      const std::string_view arrived = input;
+      inspector_.aim(tracker, current.next, sink);
+      const progress state = reader_.read(input, is_head, &inspector_);
       if (state == progress::complete) complete(tracker, current, now);
-      if (state == progress::malformed) current.failure = reader_.problem();
+      if (state != progress::malformed) continue;
+      current.failure = reader_.problem();
+      tracker.sample(current.next, current.failure, {.body = arrived});
+      if (thread_.options.trace == tracing::exchanges) print_trace("< ", arrived);
     }
     if (current.failure || current.closing || input.empty() || trim(input).empty()) return;
     // Bytes that answer no request would be taken for the next response.
@@ -253,7 +262,8 @@ class ordered_channel final : public channel {
   }
 
   void complete(request_tracker& tracker, round& current, time_point now, std::size_t count = 1) {
-    tracker.respond(current.next, reader_.head().status, current.first_byte, now, count);
+    tracker.respond(current.next, reader_.head().status, current.first_byte, now, count,
+                    inspector_.conclude());
     if (thread_.options.executor.kernel_timestamps) [[unlikely]]
       record_wire_latency(thread_, stream_.socket(), tracker, current.next, count, now);
     current.next += count;
@@ -350,6 +360,7 @@ class ordered_channel final : public channel {
 
   net::stream stream_;
   Reader reader_;
+  inspector inspector_;
   std::uint64_t served_ = 0;
   std::uint64_t requests_left_ = 0;
   /// How many bytes of this round the socket has taken.

@@ -1,5 +1,7 @@
 #include "client/request_tracker.hpp"
 
+#include "client/trace.hpp"
+
 namespace cowrk::client {
 
 request_tracker::request_tracker(context& thread)
@@ -27,6 +29,8 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   if (permit.counted) thread_.ledger.take_quota(count);
   lightly_loaded_ = paced_ && 2 * thread_.ledger.open_batches() < thread_.users;
   thread_.ledger.batch_opened(*this);
+  if (thread_.options.trace == tracing::exchanges && count > 0) [[unlikely]]
+    print_trace("> ", wire::joined(requests.bytes(0, count)));
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory throws, and that ends the program.
@@ -48,6 +52,7 @@ void request_tracker::count_open_requests(time_point end) {
     const bool has_clock = clock_start(each) != never;
     if (each.first_sent != never) {
       recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
+      if (thread_.options.log != nullptr) log(i, 0, error("unfinished"), end);
     } else if (has_clock || each.timed_out) {
       count_unsent(i);
     }
@@ -88,7 +93,54 @@ void request_tracker::record_unanswered(std::size_t index, time_point now) {
   if (paced_ && each.first_sent != never) record_service_time(now - each.first_sent, 1);
 }
 
-void request_tracker::note_bad_response(const slot& of, time_point now, std::size_t count) {
+void request_tracker::sample(std::size_t index, error cause, const evidence& seen) {
+  using metrics::failure_sample;
+  if (!wants_sample(index, cause, !seen.head.empty())) return;
+  const step_index step = request(index).step;
+  const time_point now = thread_.loop.now();
+  failure_sample kept{.step = std::string(thread_.ledger.counted().name_of(step)),
+                      .reason = std::string(seen.reason.substr(0, failure_sample::body_size)),
+                      .at_s = to_seconds(thread_.since_start(now)),
+                      .status = seen.status,
+                      .head = std::string(seen.head.substr(0, failure_sample::head_size)),
+                      .body = std::string(seen.body.substr(0, failure_sample::body_size))};
+  constexpr std::size_t room = failure_sample::head_size + failure_sample::body_size;
+  // A message without a head is only filler.
+  for (auto pieces = batch_->bytes(index, index + 1); request(index).head_end > 0 && !pieces.done();)
+    kept.request += pieces.next().substr(0, room - kept.request.size());
+  recorder_->failures.add(step, cause.cause(), std::move(kept), now);
+}
+
+void request_tracker::note_error(std::size_t index, error cause) {
+  sample(index, cause);
+  if (thread_.options.trace == tracing::exchanges) print_trace("! ", cause.cause());
+}
+
+void request_tracker::log(std::size_t index, unsigned status, error cause, time_point now,
+                          bool was_answered) {
+  if (recorder_ != &thread_.ledger.counted()) return;
+  log_block& block = thread_.unlogged;
+  const auto add = [&](std::string_view part) {
+    block.text += part;
+    return static_cast<std::uint32_t>(part.size());
+  };
+  const time_point start = clock_start(slots_[index]);
+  const wire::request& sent = request(index);
+  block.entries.push_back({thread_.since_start(start), now - start, status, was_answered, cause,
+                           add(recorder_->name_of(sent.step)), add(batch_->method(sent)),
+                           add(batch_->target(sent))});
+  if (block.bytes() >= request_log::block_size) thread_.hand_in_log();
+}
+
+void request_tracker::note_bad_response(std::size_t index, unsigned status, error miss, time_point now,
+                                        std::size_t count) {
+  const slot& of = slots_[index];
+  if (miss) {
+    const bool is_status = status >= 400 && !expected(index).accepts(status);
+    recorder_->wrong_response(
+        request(index).step, is_status ? &metrics::error_counts::status : &metrics::error_counts::expectation,
+        expected(index).any() ? miss : error{}, count);
+  }
   if (count > 1 || now - of.first_sent >= timeout_) {
     recorder_->outages.note_failure(of.first_sent, now);
   } else {
@@ -105,8 +157,9 @@ void request_tracker::record_service_time(duration span, std::size_t count) {
 }
 
 void request_tracker::time_out(std::size_t index) {
-  if (!std::exchange(slots_[index].timed_out, true))
-    recorder_->count_error(request(index).step, error_kind::timeout, errors::timeout);
+  if (std::exchange(slots_[index].timed_out, true)) return;
+  recorder_->count_error(request(index).step, error_kind::timeout, errors::timeout);
+  note_error(index, errors::timeout);
 }
 
 bool request_tracker::expire(time_point now) {
@@ -132,7 +185,11 @@ void request_tracker::fail(std::size_t index, error_kind kind, error cause, time
   --unended_;
   failure_ = cause;
   recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.failed; });
-  if (kind != error_kind::timeout) recorder_->count_error(request(index).step, kind, cause);
+  if (kind != error_kind::timeout) {
+    recorder_->count_error(request(index).step, kind, cause);
+    note_error(index, cause);
+  }
+  if (thread_.options.log != nullptr) log(index, 0, cause, now);
   if (kind == error_kind::timeout || now - clock_start(each) >= timeout_) time_out(index);
   if (each.timed_out) record_unanswered(index, now);
   recorder_->outages.note_failure(each.first_sent, now);

@@ -30,6 +30,14 @@ class response_sinks {
   virtual ~response_sinks() = default;
 };
 
+/// What came in answer to a request that went wrong.
+struct evidence {
+  unsigned status = 0;
+  std::string_view head;
+  std::string_view body;
+  std::string_view reason;
+};
+
 /// Follows a batch from its ticket to the end of its last request.
 /// Every protocol reports here, so the rules for what is counted, and when, exist once.
 class request_tracker : public list_link {
@@ -44,6 +52,8 @@ class request_tracker : public list_link {
   bool abort_on_timeout;
   /// Whether to keep trying to connect, rather than give the batch up.
   bool retries_connect = true;
+  /// If so, a redirect is held to no expectation: the response that it leads to is.
+  bool follows_redirects = false;
 
   /// Takes on the first `count` requests of `requests`, which must stay as it is until `close`.
   void open(const ticket& permit, const wire::request_batch& requests, std::size_t count);
@@ -66,6 +76,15 @@ class request_tracker : public list_link {
   }
   [[nodiscard]] std::size_t size() const noexcept { return slots_.size(); }
   [[nodiscard]] metrics::recorder& recorder() const noexcept { return *recorder_; }
+  [[nodiscard]] context& thread() const noexcept { return thread_; }
+  [[nodiscard]] const wire::expectations& expected(std::size_t /*index*/) const noexcept {
+    return thread_.options.expected;
+  }
+  /// A response with any other status must be shown to an `inspector`.
+  [[nodiscard]] const wire::status_set& unexamined_statuses(std::size_t index) const noexcept {
+    static constexpr wire::status_set none;
+    return thread_.options.trace == tracing::exchanges ? none : expected(index).sufficient();
+  }
   [[nodiscard]] bool is_queued(std::size_t index) const noexcept {
     return slots_[index].state == phase::queued;
   }
@@ -119,8 +138,9 @@ class request_tracker : public list_link {
   }
 
   /// Ends a run of `count` alike requests, whose responses came together. `first_byte` is `never` if unknown.
+  /// `miss` is what an inspector found wrong with them.
   [[gnu::always_inline]] void respond(std::size_t index, unsigned status, time_point first_byte,
-                                      time_point now, std::size_t count = 1) {
+                                      time_point now, std::size_t count = 1, error miss = {}) {
     const slot& first = slots_[index];
     const bool late = now - clock_start(first) >= timeout_;
     for (std::size_t i = index; i < index + count; ++i) {
@@ -129,14 +149,19 @@ class request_tracker : public list_link {
       if (late) time_out(i);
     }
     unended_ -= count;
+    if (status >= 400 && !miss && !expected(index).accepts(status)) miss = wire::status_cause(status);
     recorder_->response(request(index).step, status, count);
     // A request that is late only because it was sent late says nothing against the server.
-    if (now - first.first_sent < timeout_ && status < 400) [[likely]] {
+    if (now - first.first_sent < timeout_ && !miss) [[likely]] {
       recorder_->good_response(request(index).step, now);
       if (recorder_ != &thread_.ledger.counted() && !thread_.ledger.is_closed()) [[unlikely]]
         thread_.ledger.counted().outages.note_warmup_response(first.first_sent, now);
     } else {
-      note_bad_response(first, now, count);
+      note_bad_response(index, status, miss, now, count);
+    }
+    if (thread_.options.log != nullptr) [[unlikely]] {
+      for (std::size_t i = index; i < index + count; ++i)
+        log(i, status, !miss && late ? errors::timeout : miss, now, true);
     }
     if (first_byte != never)
       recorder_->totals.first_byte.record(to_microseconds(first_byte - first.first_sent), count);
@@ -152,6 +177,13 @@ class request_tracker : public list_link {
   void give_up(error cause);
   /// Ends the requests that are queued, because they have waited the whole timeout for their turn.
   void time_out_queued();
+
+  [[nodiscard]] bool wants_sample(std::size_t index, error cause, bool has_response) const {
+    return recorder_->failures.wants(request(index).step, cause.cause(), has_response,
+                                     thread_.loop.woke_at());
+  }
+  /// Keeps the request and what came as a sample of that failure, if more of those are wanted.
+  void sample(std::size_t index, error cause, const evidence& seen = {});
 
   // For the ledger.
 
@@ -184,7 +216,9 @@ class request_tracker : public list_link {
   }
   void record_service_time(duration span, std::size_t count);
   void record_unanswered(std::size_t index, time_point now);
-  void note_bad_response(const slot& of, time_point now, std::size_t count);
+  void note_bad_response(std::size_t index, unsigned status, error miss, time_point now, std::size_t count);
+  void log(std::size_t index, unsigned status, error cause, time_point now, bool was_answered = false);
+  void note_error(std::size_t index, error cause);
   void count_unsent(std::size_t index);
 
   bool paced_;

@@ -49,7 +49,11 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 std::string printable(std::string_view text) {
   std::string shown;
   for (const char c : valid_utf8(text)) {
-    if (c == '\n') {
+    // Some terminals obey the controls from U+0080 to U+009F too.
+    if (shown.ends_with('\xc2') && static_cast<unsigned char>(c) < 0xa0) {
+      shown.pop_back();
+      shown += fmt::format("\\u{:04x}", static_cast<unsigned char>(c));
+    } else if (c == '\n') {
       shown += "\\n";
     } else if (c == '\r') {
       shown += "\\r";
@@ -60,6 +64,16 @@ std::string printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+std::string marked_lines(std::string_view marker, std::string_view text) {
+  std::string lines;
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    lines += fmt::format("{}{}\n", marker, printable(line));
+  }
+  return lines;
 }
 
 std::string quote(std::string_view text) {

@@ -45,6 +45,9 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 /// `text` with control characters spelled out, so that it stays on one line and cannot drive a terminal.
 std::string printable(std::string_view text);
 
+/// Each line of `text`, made `printable`, behind `marker`.
+std::string marked_lines(std::string_view marker, std::string_view text);
+
 /// `printable` text in quotes, shortened if it is long: how a message cites its input.
 std::string quote(std::string_view text);
 

@@ -74,6 +74,15 @@ double parse_share(std::string_view text) {
   return *percent / 100;
 }
 
+std::optional<status_range> parse_status_range(std::string_view text) {
+  if (text.size() != 3) return std::nullopt;
+  const bool is_class = equals_ignoring_case(text.substr(1), "xx");
+  const unsigned first =
+      parse_number<unsigned>(text.substr(0, is_class ? 1 : 3)).value_or(0) * (is_class ? 100 : 1);
+  if (first < 100) return std::nullopt;
+  return status_range{first, is_class ? first + 99 : first};
+}
+
 std::vector<int> parse_cpu_list(std::string_view text) {
   std::vector<int> cpus;
   for (const std::string_view range : split(text, ',')) {

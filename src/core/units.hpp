@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,14 @@ duration parse_duration(std::string_view text);
 
 /// A percentage such as 5%, as a fraction.
 double parse_share(std::string_view text);
+
+struct status_range {
+  unsigned first = 0;
+  unsigned last = 0;
+};
+
+/// A status such as 404, or a class such as 4xx. Nothing if it is neither.
+std::optional<status_range> parse_status_range(std::string_view text);
 
 /// CPU numbers such as 0,2-5.
 std::vector<int> parse_cpu_list(std::string_view text);

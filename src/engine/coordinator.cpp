@@ -51,14 +51,15 @@ bool coordinator::has_complete_slice() const {
          std::none_of(workers_.begin(), workers_.end(), is_awaited);
 }
 
-bool coordinator::collect(duration longest_wait, std::vector<slice>& complete) {
+bool coordinator::collect(duration longest_wait, std::deque<slice>& complete) {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, longest_wait, [&] { return has_complete_slice() || left_ == workers_.size(); });
   while (has_complete_slice()) {
-    slice& merged = complete.emplace_back(slice{.start_s = 1e18});
+    slice& merged = complete.emplace_back();
+    merged.start_s = 1e18;
     for (worker_state& worker : workers_) {
       if (worker.slices.empty()) continue;
-      merged.merge(worker.slices.front());
+      merged.merge(std::move(worker.slices.front()));
       worker.slices.pop_front();
     }
   }

@@ -31,7 +31,7 @@ class coordinator {
   void await_workers();
   void start();
   /// Adds to `complete` each slice that every worker has handed in. Returns false once all have left.
-  bool collect(duration longest_wait, std::vector<metrics::slice>& complete);
+  bool collect(duration longest_wait, std::deque<metrics::slice>& complete);
 
   // For any thread.
 

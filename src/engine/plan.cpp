@@ -7,7 +7,7 @@ plan plan::for_one_user() const {
   alone.threads = alone.connections = alone.streams = 1;
   alone.shard = {};
   alone.requests.reset();
-  alone.warmup = {};
+  alone.warmup = alone.drain = {};
   alone.rate = alone.connect_rate = 0;
   alone.stages.clear();
   return alone;

@@ -31,8 +31,12 @@ struct plan : client::options {
   std::optional<std::uint64_t> requests;
   duration warmup{};
   duration interval = std::chrono::seconds(1);
-  /// After the end, wait for the responses still on their way, without counting them.
-  bool drain = false;
+  /// How often the figures of a run in progress are brought up to date, at least.
+  duration update_period = std::chrono::seconds(1);
+  /// How long after the end the requests that are in flight may still be answered, and counted.
+  duration drain{};
+  /// After that, wait for the responses still on their way, without counting them.
+  bool lets_server_settle = false;
   metrics::shard_id shard;
 
   double rate = 0;

@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "engine/limits.hpp"
+#include "engine/slice_joiner.hpp"
 #include "engine/worker.hpp"
 #include "metrics/run_end.hpp"
 
@@ -12,49 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using metrics::slice;
-
-/// Joins slices into intervals, for the observer and for the result.
-class interval_builder {
- public:
-  interval_builder(const plan& what, run_observer& observer)
-      : slices_wanted_(slices_per_interval(what)),
-        observer_(observer),
-        timeline_(to_seconds(what.interval)) {}
-
-  void add(const slice& latest) {
-    if (slices_++ == 0) {
-      current_ = latest;
-    } else {
-      current_.merge(latest);
-    }
-    if (slices_ == slices_wanted_ && !latest.is_last) flush();
-    observer_.on_slice(latest);
-  }
-
-  /// The last interval also holds the waits that the end of the run put into the latency.
-  void finish(const metrics::histogram& long_waits) {
-    current_.latency.merge(long_waits);
-    flush();
-  }
-
-  metrics::timeline take() { return std::move(timeline_); }
-
- private:
-  void flush() {
-    if (std::exchange(slices_, 0) == 0 || current_.end_s <= current_.start_s) return;
-    const metrics::interval ended{current_.end_s,      current_.end_s - current_.start_s,
-                                  current_.responses,  current_.errors,
-                                  current_.bytes_read, metrics::packed_histogram(current_.latency)};
-    timeline_.add(ended);
-    observer_.on_interval(ended);
-  }
-
-  std::int64_t slices_wanted_;
-  run_observer& observer_;
-  metrics::timeline timeline_;
-  slice current_;
-  std::int64_t slices_ = 0;
-};
 
 /// Runs `action`, and turns an exception into the run's failure.
 template <class Action>
@@ -66,11 +24,11 @@ void guarded(coordinator& coordination, Action action) {
   }
 }
 
-void follow(coordinator& coordination, run_observer& observer, interval_builder& intervals,
+void follow(coordinator& coordination, run_observer& observer, slice_joiner& intervals,
             metrics::run_result& result) {
   const stopwatch since_start;
   for (bool running = true; running;) {
-    std::vector<slice> slices;
+    std::deque<slice> slices;
     running = coordination.collect(100ms, slices);
     for (const slice& latest : slices) guarded(coordination, [&] { intervals.add(latest); });
     guarded(coordination, [&] {
@@ -136,7 +94,7 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   run_outcome outcome;
   describe(what, outcome.result);
   coordination.start();
-  interval_builder intervals(what, observer);
+  slice_joiner intervals(what, observer);
   follow(coordination, observer, intervals, outcome.result);
   threads.clear();
 
@@ -145,9 +103,9 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   for (worker& each : workers) recorders.push_back(&each.ledger().counted());
   const metrics::run_end end = metrics::judge_run_end(recorders);
   guarded(coordination, [&] { intervals.finish(end.long_waits); });
-  outcome.result.intervals = intervals.take();
   outcome.result.outage_s = to_seconds(end.outage);
   for (worker& each : workers) outcome.result.merge(each.take_result());
+  intervals.complete(outcome.result);
   if (what.wrk_correction) apply_wrk_correction(outcome.result);
   outcome.failure = coordination.failure();
   return outcome;

@@ -15,8 +15,8 @@ class run_observer {
 
   /// Everything is set up and connected; the clock starts when this returns.
   virtual void before_start(const plan& /*run*/) {}
-  /// Once a second, or more often.
-  virtual void on_slice(const metrics::slice& /*latest*/) {}
+  /// What the last update period has added: counts, latencies, bytes and checks. Targets are among its steps.
+  virtual void on_update(const metrics::run_result& /*latest*/) {}
   virtual void on_interval(const metrics::interval& /*ended*/) {}
   /// A few times a second. `elapsed` includes the warm-up.
   virtual void on_tick(duration /*elapsed*/) {}

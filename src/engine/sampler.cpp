@@ -5,18 +5,30 @@
 namespace cowrk::engine {
 
 std::int64_t slices_per_interval(const plan& run) {
-  return std::chrono::ceil<std::chrono::seconds>(run.interval).count();
+  return (run.interval + run.update_period - duration(1)) / run.update_period;
 }
 
 void sampler::sample(time_point now) {
   if (now >= sampled_at_ + sample_period) sample_rate(now);
   while (slice_end() <= now) publish_slice(slice_end());
+  sample_users(now);
+}
+
+void sampler::start_drain(time_point now) {
+  // A sliver of a period would give a wild rate, unless it is all that there is.
+  if (now - sampled_at_ > (figures_.totals.thread_rate.count() > 0 ? sample_period / 2 : duration::zero()))
+    sample_rate(now);
+  is_draining_ = true;
+}
+
+void sampler::sample_users(time_point until) {
+  if (until <= users_sampled_at_) return;
+  figures_.totals.active_user_s += static_cast<double>(books_.active_users()) *
+                                   to_seconds(until - std::exchange(users_sampled_at_, until));
 }
 
 void sampler::finish(time_point end, time_point planned_end) {
-  // A sliver of a period would give a wild rate, unless it is all that there is.
-  if (end - sampled_at_ > (figures_.totals.thread_rate.count() > 0 ? sample_period / 2 : duration::zero()))
-    sample_rate(end);
+  if (!is_draining_) start_drain(end);
   while (slice_end() < std::min(end, planned_end)) publish_slice(slice_end());
   publish_slice(end, true);
 }
@@ -25,7 +37,7 @@ void sampler::sample_rate(time_point now) {
   const std::uint64_t responses = figures_.totals.requests.responses;
   const auto gained = static_cast<double>(responses - std::exchange(sampled_responses_, responses));
   const double rate = gained / to_seconds(now - std::exchange(sampled_at_, now));
-  figures_.totals.thread_rate.record(static_cast<std::uint64_t>(std::llround(rate)));
+  if (!is_draining_) figures_.totals.thread_rate.record(static_cast<std::uint64_t>(std::llround(rate)));
 }
 
 time_point sampler::slice_end() const {
@@ -36,6 +48,7 @@ time_point sampler::slice_end() const {
 }
 
 void sampler::publish_slice(time_point end, bool is_last) {
+  sample_users(end);
   const double end_s = to_seconds(end - counting_from_);
   metrics::slice cut = figures_.cut_slice(std::exchange(sliced_until_s_, end_s), end_s);
   cut.is_last = is_last;

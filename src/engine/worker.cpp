@@ -20,7 +20,7 @@ worker::worker(const engine::plan& run, std::size_t index, const std::vector<cli
       routes_(run, routes),
       ledger_(run.requests ? part_.share_of(*run.requests) : UINT64_MAX, run.warmup > duration::zero(),
               run.paced()),
-      sampler_(run, ledger_.counted(), coordination, index),
+      sampler_(run, ledger_, coordination, index),
       stalls_(run.timeout) {
   if (run.paced()) pacer_ = std::make_unique<engine::pacer>(run, part_, ledger_.counted());
   ledger_.counted().totals.threads = 1;
@@ -89,7 +89,7 @@ task<> worker::supervise() {
 
   while (tick(loop().now())) co_await ledger_.finished().wait(loop(), next_tick(loop().now()));
   close_books();
-  if (plan_.drain && ledger_.open_batches() > 0 && !coordinator_.stopped())
+  if (plan_.lets_server_settle && ledger_.open_batches() > 0 && !coordinator_.stopped())
     co_await ledger_.finished().wait(loop(), loop().now() + plan_.timeout);
   loop().stop();
 }
@@ -118,12 +118,23 @@ bool worker::tick(time_point now) {
     ledger_.adopt_open_warmup(now);
     adoption_ = never;
   }
+  if (now >= end_ && plan_.drain > duration::zero() && !is_draining_) start_drain(now);
   if (now >= end_ || coordinator_.stopped() || (ledger_.is_finished() && now >= earliest_end_)) return false;
   if (pacer_) pacer_->count_overdue(now, ledger_.quota());
   // Before a slice is cut, so that the last one has a length, and holds what the end adds.
   if (has_stalled(now)) return false;
   sampler_.sample(now);
+  context_->hand_in_log();
   return true;
+}
+
+/// What is due and unsent stays unsent, and the end moves back for what is in flight.
+void worker::start_drain(time_point now) {
+  if (pacer_) pacer_->count_backlog(now, ledger_.quota());
+  stop_after(0);
+  is_draining_ = true;
+  sampler_.start_drain(now);
+  if (!ledger_.is_finished()) end_ += plan_.drain;
 }
 
 time_point worker::next_tick(time_point now) const {
@@ -153,8 +164,9 @@ void worker::close_books() {
   }
   const time_point now = loop().now();
   if (adoption_ != never && now > ledger_.counting_from()) ledger_.adopt_open_warmup(now);
-  if (pacer_) pacer_->count_backlog(now, ledger_.quota());
+  if (pacer_ && !is_draining_) pacer_->count_backlog(now, ledger_.quota());
   ledger_.close(now);
+  context_->hand_in_log(true);
 
   const time_point end = std::max(now, ledger_.counting_from());
   sampler_.finish(end, end_);

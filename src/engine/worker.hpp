@@ -60,6 +60,7 @@ class worker {
   task<> run_user(client::connection& connection, std::uint64_t connection_id, std::uint64_t user_id);
   task<> supervise();
   void start(time_point now);
+  void start_drain(time_point now);
   [[nodiscard]] bool tick(time_point now);
   [[nodiscard]] time_point next_tick(time_point now) const;
   [[nodiscard]] bool has_stalled(time_point now);
@@ -79,6 +80,7 @@ class worker {
   client::context* context_ = nullptr;
 
   bool connects_ahead_ = true;
+  bool is_draining_ = false;
   std::size_t users_connecting_ = 0;
   io::condition all_connected_;
   io::condition start_signal_;

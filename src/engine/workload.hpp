@@ -23,7 +23,7 @@ class thread_load {
   virtual task<> run_user(client::connection& connection, std::uint64_t id) = 0;
   /// Whether each arrival is one request, and not an iteration of any number of them.
   [[nodiscard]] virtual bool paces_requests() const { return true; }
-  /// Names the steps in the thread's result, and adds what only the workload knows.
+  /// Adds to the thread's result what only the workload knows.
   virtual void complete(metrics::run_result& /*result*/) {}
 };
 

@@ -2,33 +2,45 @@
 
 namespace cowrk::metrics {
 
-void slice::merge(const slice& other) {
-  start_s = std::min(start_s, other.start_s);
-  end_s = std::max(end_s, other.end_s);
-  responses += other.responses;
-  errors += other.errors;
-  bytes_read += other.bytes_read;
-  latency.merge(other.latency);
-  is_last = is_last && other.is_last;
-}
-
 namespace {
 
 constexpr std::uint64_t fewest_for_usual = 20;
 
-void add_error(tally& to, error_kind kind, error cause, std::uint64_t weight) {
+void add_error(tally& to, std::uint64_t error_counts::* counter, error cause, std::uint64_t weight) {
   error_counts& errors = to.errors;
-  const std::array counters{&errors.connect, &errors.read, &errors.write, &errors.timeout};
-  *counters.at(static_cast<std::size_t>(kind)) += weight;
+  errors.*counter += weight;
+  if (!cause) return;
   auto known = errors.causes.find(cause.cause());
   if (known == errors.causes.end()) known = errors.causes.emplace(cause.cause(), 0).first;
   known->second += weight;
+}
+
+void add_error(tally& to, error_kind kind, error cause, std::uint64_t weight) {
+  constexpr std::array counters{&error_counts::connect, &error_counts::read, &error_counts::write,
+                                &error_counts::timeout};
+  add_error(to, counters.at(static_cast<std::size_t>(kind)), cause, weight);
+}
+
+std::uint64_t since_last(std::uint64_t total, std::uint64_t& last) {
+  return total - std::exchange(last, total);
 }
 
 }  // namespace
 
 void recorder::count_error(step_index step, error_kind kind, error cause, std::uint64_t weight) {
   if (weight > 0) count(step, [&](tally& each) { add_error(each, kind, cause, weight); });
+}
+
+void recorder::wrong_response(step_index step, std::uint64_t error_counts::* counter, error cause,
+                              std::uint64_t weight) {
+  count(step, [&](tally& each) { add_error(each, counter, cause, weight); });
+}
+
+void recorder::step_latency(step_index step, std::uint64_t microseconds, std::uint64_t weight) {
+  tally_of(step).latency.record(microseconds, weight);
+  std::deque<std::uint32_t>& listed = activity_of(step).slice_latencies_us;
+  for (; weight > 0; --weight)
+    listed.push_back(static_cast<std::uint32_t>(std::min<std::uint64_t>(microseconds, UINT32_MAX)));
 }
 
 void recorder::attribute_error(step_index step, error_kind kind, error cause) {
@@ -79,24 +91,47 @@ void recorder::enter_long_waits(std::uint64_t usual_us, histogram& entered) {
 }
 
 slice recorder::cut_slice(double start_s, double end_s) {
-  const auto since_last = [](std::uint64_t total, std::uint64_t& last) {
-    return total - std::exchange(last, total);
-  };
-  slice cut{start_s,
-            end_s,
-            since_last(totals.requests.responses, already_cut_.responses),
-            since_last(totals.errors.total(), already_cut_.errors),
-            since_last(totals.bytes_read, already_cut_.bytes_read),
-            slice_latency_};
-  totals.latency.merge(slice_latency_);
-  slice_latency_.clear();
-  return cut;
-}
-
-run_result recorder::take_result() {
   for (std::size_t status = 1; status < statuses_.size(); ++status) {
     if (statuses_[status] > 0) totals.status[static_cast<int>(status)] = statuses_[status];
   }
+  slice cut{take_gain(totals, already_cut_),
+            start_s,
+            end_s,
+            since_last(totals.bytes_read, already_cut_.bytes_read),
+            since_last(totals.bytes_written, already_cut_.bytes_written),
+            totals.active_user_s - std::exchange(already_cut_.active_user_s, totals.active_user_s)};
+  cut.latency = slice_latency_;
+  totals.latency.merge(slice_latency_);
+  slice_latency_.clear();
+  cut_steps(cut);
+  already_cut_.scenario_checks.resize(totals.scenario_checks.size());
+  auto before = already_cut_.scenario_checks.begin();
+  for (const check_tally& check : totals.scenario_checks) {
+    cut.scenario_checks.push_back(
+        {check.name, since_last(check.passed, before->passed), since_last(check.failed, before->failed)});
+    ++before;
+  }
+  return cut;
+}
+
+void recorder::cut_steps(slice& cut) {
+  const auto events = [](const tally& of) {
+    return of.requests.sent + of.requests.responses + of.requests.failed + of.requests.unsent +
+           of.errors.total();
+  };
+  for (std::size_t step = 0; step < totals.steps.size(); ++step) {
+    activity& seen = activity_of(static_cast<step_index>(step));
+    if (events(totals.steps[step]) == events(seen.already_cut) && seen.slice_latencies_us.empty()) continue;
+    cut.steps.push_back({std::string(name_of(static_cast<step_index>(step))),
+                         take_gain(totals.steps[step], seen.already_cut),
+                         std::exchange(seen.slice_latencies_us, {})});
+  }
+}
+
+run_result recorder::take_result() {
+  totals.steps.resize(std::max(totals.steps.size(), step_names.size()));
+  for (std::size_t step = 0; step < step_names.size(); ++step) totals.steps[step].name = step_names[step];
+  totals.failures = failures.take();
   return std::move(totals);
 }
 

@@ -6,7 +6,7 @@
 
 #include "core/clock.hpp"
 #include "metrics/outages.hpp"
-#include "metrics/run_result.hpp"
+#include "metrics/slice.hpp"
 
 namespace cowrk::metrics {
 
@@ -16,26 +16,19 @@ inline constexpr step_index no_step = UINT16_MAX;
 
 enum class error_kind : std::uint8_t { connect, read, write, timeout };
 
-/// What one thread saw during a short stretch of the run.
-struct slice {
-  double start_s = 0;
-  double end_s = 0;
-  std::uint64_t responses = 0;
-  std::uint64_t errors = 0;
-  std::uint64_t bytes_read = 0;
-  histogram latency;
-  /// No thread that has a part in it will hand in another.
-  bool is_last = true;
-
-  void merge(const slice& other);
-};
-
 /// One thread's statistics.
 class recorder {
  public:
   /// Simple counters are added to in place. The rest goes through the functions below.
   run_result totals;
   outage_log outages;
+  failure_sampler failures;
+  /// By index. The workload fills it in.
+  std::vector<std::string> step_names;
+
+  [[nodiscard]] std::string_view name_of(step_index step) const {
+    return step < step_names.size() ? std::string_view(step_names[step]) : std::string_view();
+  }
 
   /// Applies `change` to the run's tally, and to the step's if there is one.
   template <class Change>
@@ -47,12 +40,13 @@ class recorder {
   /// A status of zero is a reply that has none, as in raw TCP.
   void response(step_index step, unsigned status, std::uint64_t weight = 1) {
     statuses_[status] += weight;
-    count(step, [&](tally& tally) {
-      tally.requests.responses += weight;
-      if (status >= 400) tally.errors.status += weight;
-    });
+    count(step, [&](tally& tally) { tally.requests.responses += weight; });
     if (step != no_step && status != 0) tally_of(step).status[static_cast<int>(status)] += weight;
   }
+
+  /// Makes a response an error too. `cause` may be empty.
+  void wrong_response(step_index step, std::uint64_t error_counts::* counter, error cause,
+                      std::uint64_t weight);
 
   void good_response(step_index step, time_point now) {
     outages.note_good_response(now);
@@ -63,7 +57,7 @@ class recorder {
 
   [[gnu::always_inline]] void latency(step_index step, duration span, std::uint64_t weight = 1) {
     slice_latency_.record(to_microseconds(span), weight);
-    if (step != no_step) tally_of(step).latency.record(to_microseconds(span), weight);
+    if (step != no_step) step_latency(step, to_microseconds(span), weight);
   }
 
   /// The time that a request had waited when it timed out for good.
@@ -86,10 +80,13 @@ class recorder {
   void judge_silent_steps();
   /// Puts the waits that are longer than `usual_us` into the latency, and into `entered`.
   void enter_long_waits(std::uint64_t usual_us, histogram& entered);
-  /// Call after the last slice. Steps come in the order of their indexes, without names.
+  /// Call after the last slice. Steps come in the order of their indexes.
   run_result take_result();
 
  private:
+  void step_latency(step_index step, std::uint64_t microseconds, std::uint64_t weight);
+  void cut_steps(slice& cut);
+
   tally& tally_of(step_index step) {
     if (step >= totals.steps.size()) [[unlikely]]
       totals.steps.resize(step + 1U);
@@ -100,6 +97,8 @@ class recorder {
     time_point last_good;
     duration silence_at_end{};
     std::uint64_t open_at_end = 0;
+    tally already_cut;
+    std::deque<std::uint32_t> slice_latencies_us;
   };
 
   activity& activity_of(step_index step) {
@@ -119,7 +118,7 @@ class recorder {
   slice already_cut_;
   histogram unanswered_;
   std::vector<wait> waits_;
-  std::vector<activity> activities_;
+  std::deque<activity> activities_;
 };
 
 }  // namespace cowrk::metrics

@@ -56,6 +56,19 @@ void tally::merge(const tally& other) {
   merge_metrics(*this, other);
 }
 
+void step::merge(const step& other) {
+  const auto lacks_intervals = [](const step& of) {
+    return of.requests.responses + of.errors.total() > 0 && of.intervals.intervals().empty();
+  };
+  // One side's intervals alone would show too low a rate.
+  if (lacks_intervals(*this) || lacks_intervals(other)) {
+    intervals = step().intervals;
+  } else {
+    intervals.merge(other.intervals);
+  }
+  tally::merge(other);
+}
+
 void interval::merge(const interval& other) {
   const double start = std::min(start_s(), other.start_s());
   end_s = std::max(end_s, other.end_s);
@@ -63,6 +76,9 @@ void interval::merge(const interval& other) {
   responses += other.responses;
   errors += other.errors;
   bytes_read += other.bytes_read;
+  add_counts(status, other.status);
+  add_counts(causes, other.causes);
+  active_user_s += other.active_user_s;
   histogram both = latency.unpack();
   both.merge(other.latency.unpack());
   latency = packed_histogram(both);
@@ -70,7 +86,7 @@ void interval::merge(const interval& other) {
 
 void timeline::add(const interval& span) {
   const auto slot_of = [&](const interval& x) { return std::floor(x.start_s() / width_s_ + 1e-6); };
-  while (slot_of(span) >= max_intervals) widen(2 * width_s_);
+  while (slot_of(span) >= static_cast<double>(most_)) widen(2 * width_s_);
   const auto place = std::partition_point(intervals_.begin(), intervals_.end(),
                                           [&](const interval& x) { return slot_of(x) < slot_of(span); });
   if (place != intervals_.end() && slot_of(*place) == slot_of(span)) {
@@ -123,6 +139,8 @@ void run_result::merge(const run_result& other) {
   connections += other.connections;
   duration_s = std::max(duration_s, other.duration_s);
   interrupted = interrupted || other.interrupted;
+  if (!aborted_by) aborted_by = other.aborted_by;
+  merge_failures(failures, other.failures);
   merge_metrics(*this, other);
   workers.insert(workers.end(), other.workers.begin(), other.workers.end());
   shards.insert(shards.end(), other.shards.begin(), other.shards.end());

@@ -5,12 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "metrics/failures.hpp"
 #include "metrics/histogram.hpp"
 #include "metrics/histogram_codec.hpp"
 
 // What a run measured. docs/results.md defines each figure. Histograms hold microseconds.
 // Each counter, gauge and histogram of a tally or a run also has a line in table.cpp.
 namespace cowrk::metrics {
+
+using cause_counts = std::map<std::string, std::uint64_t, std::less<>>;
+using status_counts = std::map<int, std::uint64_t>;
 
 struct request_counts {
   std::uint64_t sent = 0;
@@ -31,9 +35,12 @@ struct error_counts {
   std::uint64_t write = 0;
   std::uint64_t timeout = 0;
   std::uint64_t status = 0;
-  std::map<std::string, std::uint64_t, std::less<>> causes;
+  /// Responses that missed an expectation, and that are not in `status`.
+  std::uint64_t expectation = 0;
+  cause_counts causes;
 
-  [[nodiscard]] std::uint64_t total() const { return connect + read + write + timeout + status; }
+  [[nodiscard]] std::uint64_t wrong_responses() const { return status + expectation; }
+  [[nodiscard]] std::uint64_t total() const { return connect + read + write + timeout + wrong_responses(); }
   void merge(const error_counts& other);
 };
 
@@ -41,19 +48,16 @@ struct error_counts {
 struct tally {
   request_counts requests;
   error_counts errors;
-  std::map<int, std::uint64_t> status;
+  status_counts status;
   histogram latency;
   /// For a step or a target: how long it had left its requests unanswered at the end, if that is unusual.
   double silent_s = 0;
 
+  [[nodiscard]] std::uint64_t successes() const { return requests.responses - errors.wrong_responses(); }
   /// Errors as a share of the attempts: requests sent, requests never sent, and failed connects.
   /// A request that was given up for a failed connect is one attempt with it, and an error.
   [[nodiscard]] std::optional<double> error_share() const;
   void merge(const tally& other);
-};
-
-struct step : tally {
-  std::string name;
 };
 
 /// The outcomes of a scenario's named check.
@@ -71,6 +75,10 @@ struct interval {
   std::uint64_t errors = 0;
   std::uint64_t bytes_read = 0;
   packed_histogram latency;
+  status_counts status;
+  cause_counts causes;
+  /// The time that users were active, added up.
+  double active_user_s = 0;
 
   [[nodiscard]] double start_s() const { return end_s - length_s; }
   [[nodiscard]] double rate() const { return length_s > 0 ? static_cast<double>(responses) / length_s : 0; }
@@ -85,8 +93,8 @@ class timeline {
 
   timeline() = default;
   /// `width_s` is the length of every interval but the last.
-  explicit timeline(double width_s, std::vector<interval> intervals = {})
-      : width_s_(width_s), intervals_(std::move(intervals)) {}
+  explicit timeline(double width_s, std::vector<interval> intervals = {}, std::size_t most = max_intervals)
+      : width_s_(width_s), most_(most), intervals_(std::move(intervals)) {}
 
   [[nodiscard]] double width_s() const { return width_s_; }
   [[nodiscard]] const std::vector<interval>& intervals() const { return intervals_; }
@@ -99,7 +107,20 @@ class timeline {
   void widen(double width_s);
 
   double width_s_ = 1;
+  std::size_t most_ = max_intervals;
   std::vector<interval> intervals_;
+};
+
+struct step : tally {
+  /// So many of a run's steps or targets have intervals of their own, and so many each.
+  static constexpr std::size_t most_with_intervals = 16;
+  static constexpr std::size_t max_intervals = 128;
+
+  std::string name;
+  /// They hold only responses, errors, and latencies to two digits.
+  timeline intervals{1, {}, max_intervals};
+
+  void merge(const step& other);
 };
 
 /// How loaded one worker thread, or one shard of a run, was.
@@ -185,6 +206,10 @@ struct run_result : tally {
   std::uint64_t long_waits = 0;
   /// How long the server was out.
   double outage_s = 0;
+  /// The time that users were active, added up.
+  double active_user_s = 0;
+  /// Lines that --log-requests had to leave out.
+  std::uint64_t dropped_log_lines = 0;
 
   /// With pacing: from the send, not from the due time.
   histogram uncorrected_latency;
@@ -220,6 +245,9 @@ struct run_result : tally {
   std::vector<step> targets;
   std::vector<check_tally> scenario_checks;
   std::vector<check_verdict> checks;
+  /// The condition of --abort-if that ended the run. It is among `checks` too, once those are made.
+  std::optional<check_verdict> aborted_by;
+  std::vector<failure_sample> failures;
   std::vector<std::string> warnings;
   std::optional<rate_search> search;
   /// In a sweep: the swept flags' values.
@@ -237,6 +265,12 @@ struct run_result : tally {
 
   /// Adds the measurements of a worker or a shard that ran at the same time.
   void merge(const run_result& other);
+  /// Adds those of another stretch of time.
+  void append(const run_result& other) {
+    const double both_s = duration_s + other.duration_s;
+    merge(other);
+    duration_s = both_s;
+  }
 };
 
 }  // namespace cowrk::metrics

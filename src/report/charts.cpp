@@ -2,45 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "core/errors.hpp"
 #include "core/units.hpp"
 #include "metrics/inference.hpp"
 #include "report/json_text.hpp"
-#include "report/wrk_layout.hpp"
 
 namespace cowrk::report {
 namespace {
-
-constexpr const char* time_axis = "Time (s)";
-constexpr const char* rate_axis = "Rate (1/s)";
-constexpr const char* latency_axis = "Latency (ms)";
-
-chart::line rate_line(std::string name, const metrics::run_result& run,
-                      std::uint64_t metrics::interval::* counter) {
-  chart::line line{std::move(name)};
-  for (const metrics::interval& span : run.intervals.intervals()) {
-    // The last interval of an interrupted run may be too short to give a meaningful rate.
-    const bool is_sliver = span.length_s < run.intervals.width_s() / 10 && !line.points.empty();
-    if (span.length_s > 0 && !is_sliver)
-      line.points.push_back({span.end_s, static_cast<double>(span.*counter) / span.length_s});
-  }
-  return line;
-}
-
-/// x is 1 / (1 - percentile), so each nine takes the same room on a log axis.
-chart::line spectrum_line(std::string name, const metrics::histogram& latency) {
-  chart::line line{std::move(name)};
-  for (const spectrum_point& point : percentile_spectrum(latency)) {
-    if (point.percent < 100)
-      line.points.push_back({100 / (100 - point.percent), static_cast<double>(point.value) / 1000});
-  }
-  return line;
-}
-
-chart spectrum_chart(std::vector<chart::line> lines) {
-  return {"Percentile spectrum", "Percentile (%, log scale)", latency_axis, chart::scale::percentile,
-          std::move(lines)};
-}
 
 chart::point banded(double x, std::vector<double> samples, double unit) {
   const metrics::median_estimate estimate = metrics::estimate_median(std::move(samples));
@@ -105,28 +75,6 @@ chart sweep_chart(const std::vector<metrics::variant_runs>& groups, chart drawin
 
 }  // namespace
 
-std::vector<chart> charts_of_run(const metrics::run_result& run) {
-  const chart rate{"Rate over time",
-                   time_axis,
-                   rate_axis,
-                   chart::scale::linear,
-                   {rate_line("responses", run, &metrics::interval::responses),
-                    rate_line("errors", run, &metrics::interval::errors)}};
-  chart latency{
-      "Latency over time", time_axis, latency_axis, chart::scale::linear, {{"p50"}, {"p90"}, {"p99"}}};
-  for (const metrics::interval& span : run.intervals.intervals()) {
-    const metrics::histogram samples = span.latency.unpack();
-    auto line = latency.lines.begin();
-    for (const double percent : {50, 90, 99}) {
-      if (samples.count() > 0)
-        (line++)->points.push_back({span.end_s, static_cast<double>(samples.percentile(percent)) / 1000});
-    }
-  }
-  std::vector<chart::line> spectra{spectrum_line(run.paced ? "from the due time" : "latency", run.latency)};
-  if (run.paced) spectra.push_back(spectrum_line("from the send", run.uncorrected_latency));
-  return {rate, latency, spectrum_chart(std::move(spectra))};
-}
-
 std::vector<chart> charts_of_search(const metrics::rate_search& search) {
   std::map<double, std::array<std::vector<double>, 3>> by_rate;
   for (const metrics::probe& probe : search.probes) {
@@ -162,14 +110,25 @@ std::vector<chart> charts_of_sweep(metrics::run_span runs) {
 }
 
 std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets) {
-  chart rate{"Rate over time", time_axis, rate_axis};
-  std::vector<chart::line> spectra;
+  std::vector<chart> sweeps;
+  std::size_t count = 0;
   for (const titled_runs& set : sets) {
-    if (metrics::is_sweep(set.runs)) continue;
-    rate.lines.push_back(rate_line(set.title, set.runs.front(), &metrics::interval::responses));
-    spectra.push_back(spectrum_line(set.title, set.runs.front().latency));
+    if (!metrics::is_sweep(set.runs)) continue;
+    std::vector<chart> own = charts_of_sweep(set.runs);
+    for (chart& drawing : own) {
+      for (chart::line& line : drawing.lines) line.name = fmt::format("{}: {}", set.title, line.name);
+    }
+    if (sweeps.empty()) {
+      sweeps = std::move(own);
+    } else if (own[0].x_label == sweeps[0].x_label && own[0].categories == sweeps[0].categories) {
+      for (std::size_t i = 0; i < own.size(); ++i)
+        sweeps[i].lines.insert(sweeps[i].lines.end(), own[i].lines.begin(), own[i].lines.end());
+      ++count;
+    }
   }
-  return spectra.size() > 1 ? std::vector{rate, spectrum_chart(spectra)} : std::vector<chart>{};
+  std::vector<chart> charts = charts_of_runs(sets);
+  if (count > 0) charts.insert(charts.end(), sweeps.begin(), sweeps.end());
+  return charts;
 }
 
 std::string chart_json(const chart& drawing) {
@@ -183,12 +142,19 @@ std::string chart_json(const chart& drawing) {
   }
   json::array categories;
   for (const std::string& name : drawing.categories) categories.push_back(json_string(name));
+  json::array cells;
+  for (const chart::cell& cell : drawing.cells)
+    cells.push_back(json::array{cell.x_from, cell.x_to, cell.y_from, cell.y_to,
+                                std::round(cell.share * 1e6) / 1e6, cell.count});
   constexpr std::array scales{"linear", "log", "percentile", "category"};
-  return format_json(json::object{{"xLabel", json_string(drawing.x_label)},
-                                  {"yLabel", json_string(drawing.y_label)},
-                                  {"xScale", scales.at(static_cast<std::size_t>(drawing.x_scale))},
-                                  {"categories", std::move(categories)},
-                                  {"lines", std::move(lines)}});
+  return format_json(
+      json::object{{"xLabel", json_string(drawing.x_label)},
+                   {"yLabel", json_string(drawing.y_label)},
+                   {"xScale", scales.at(static_cast<std::size_t>(drawing.x_scale))},
+                   {"categories", std::move(categories)},
+                   {"unit", drawing.unit.value_or(drawing.y_label == latency_axis ? " ms" : "/s")},
+                   {"cells", std::move(cells)},
+                   {"lines", std::move(lines)}});
 }
 
 }  // namespace cowrk::report

@@ -30,12 +30,26 @@ struct chart {
   std::vector<line> lines;
   /// The names of x = 0, 1, ... on a category scale.
   std::vector<std::string> categories;
+  /// What follows a value in the tooltip, if the y axis does not tell.
+  std::optional<std::string> unit;
+
+  /// For a heat map, in place of lines. `share` is of the samples of that stretch of time.
+  struct cell {
+    double x_from, x_to, y_from, y_to, share;
+    std::uint64_t count;
+  };
+  std::vector<cell> cells;
 };
+
+inline constexpr const char* rate_axis = "Rate (1/s)";
+inline constexpr const char* latency_axis = "Latency (ms)";
 
 std::vector<chart> charts_of_run(const metrics::run_result& run);
 std::vector<chart> charts_of_search(const metrics::rate_search& search);
 std::vector<chart> charts_of_sweep(metrics::run_span runs);
-/// The single runs among `sets`, laid over each other.
+/// The single runs among `sets`, on the same axes.
+std::vector<chart> charts_of_runs(const std::vector<titled_runs>& sets);
+/// Those, and likewise the sweeps.
 std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets);
 
 std::string chart_json(const chart& drawing);

@@ -84,8 +84,8 @@ function showValuesOnHover(figure, svg, chart, x, xs) {
     for (const line of chart.lines) {
       const [own, value, low, high] = nearest(line.points, point => Math.abs(x.place(point[0]) - place));
       if (Math.abs(x.place(own) - place) > 4) continue;
-      const unit = chart.yLabel.includes("(ms)") ? " ms" : "/s", band = low < high ? ` (${number(low)} to ${number(high)})` : "";
-      labelled(tooltip, "div", line.colour, `${line.name}: ${number(value)}${unit}${band}`);
+      const band = low < high ? ` (${number(low)} to ${number(high)})` : "";
+      labelled(tooltip, "div", line.colour, `${line.name}: ${number(value)}${chart.unit}${band}`);
     }
     tooltip.style.cssText = place > WIDTH / 2 ? `right:${102 - (place / WIDTH) * 100}%` : `left:${(place / WIDTH) * 100 + 2}%`;
     tooltip.hidden = false;
@@ -97,8 +97,34 @@ function showValuesOnHover(figure, svg, chart, x, xs) {
   };
 }
 
+function addSvg(figure) {
+  // The parser knows SVG's namespace, so the page need not spell out an address.
+  figure.insertAdjacentHTML("beforeend", `<svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img"></svg>`);
+  figure.lastElementChild.setAttribute("aria-label", figure.querySelector("figcaption").textContent);
+  return figure.lastElementChild;
+}
+
+// A cell is [start, end, lowest latency, highest latency, share, count].
+function drawHeatMap(figure, chart) {
+  add(figure, "div", { class: "legend" }, "A stronger colour holds more of the requests of that time.");
+  const svg = addSvg(figure), x = xAxis(chart, chart.cells.map(cell => cell[1]));
+  const first = Math.floor(Math.log10(Math.min(...chart.cells.map(cell => cell[2]))));
+  const last = Math.max(Math.ceil(Math.log10(Math.max(...chart.cells.map(cell => cell[3])))), first + 1);
+  const y = value => BOTTOM - ((Math.log10(value) - first) / (last - first)) * (BOTTOM - TOP);
+  drawAxes(svg, chart, x, Array.from({ length: last - first + 1 }, (_, i) => 10 ** (first + i)), y);
+  for (const [start, end, low, high, share, count] of chart.cells) {
+    const box = { x: x.place(start), y: y(high), width: x.place(end) - x.place(start), height: y(low) - y(high) };
+    const cell = add(svg, "rect", { ...box, class: "cell", fill: COLOURS[0], opacity: 0.12 + 0.88 * Math.sqrt(share) });
+    add(cell, "title", {}, `${count} took ${number(low)} to ${number(high)} ms, from ${number(start)} to ${number(end)} s`);
+  }
+}
+
 for (const figure of document.querySelectorAll("figure")) {
   const chart = JSON.parse(figure.querySelector("script").textContent);
+  if (chart.cells.length > 0) {
+    drawHeatMap(figure, chart);
+    continue;
+  }
   chart.lines.forEach((line, i) => {
     line.colour = COLOURS[i % COLOURS.length];
     line.points.sort((a, b) => a[0] - b[0]);
@@ -111,10 +137,7 @@ for (const figure of document.querySelectorAll("figure")) {
   const legend = add(figure, "div", { class: "legend" });
   for (const line of chart.lines) labelled(legend, "span", line.colour, line.name);
 
-  // The parser knows SVG's namespace, so the page need not spell out an address.
-  figure.insertAdjacentHTML("beforeend", `<svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img"></svg>`);
-  const svg = figure.lastElementChild, points = chart.lines.flatMap(line => line.points), xs = points.map(point => point[0]);
-  svg.setAttribute("aria-label", figure.querySelector("figcaption").textContent);
+  const svg = addSvg(figure), points = chart.lines.flatMap(line => line.points), xs = points.map(point => point[0]);
   const x = xAxis(chart, xs), yTicks = linearTicks(points.reduce((highest, point) => Math.max(highest, point[3]), 0));
   const y = value => BOTTOM - (value / yTicks.at(-1)) * (BOTTOM - TOP);
   drawAxes(svg, chart, x, yTicks, y);

@@ -54,6 +54,23 @@ std::string format_markdown_table(const table& rows) {
   return text;
 }
 
+std::string escape_markup(std::string_view text) {
+  std::string markup;
+  for (const char c : valid_utf8(text)) {
+    switch (c) {
+      case '&': markup += "&amp;"; break;
+      case '<': markup += "&lt;"; break;
+      case '>': markup += "&gt;"; break;
+      case '"': markup += "&quot;"; break;
+      case '\'': markup += "&#39;"; break;
+      default: markup += is_control(c) && c != '\n' ? printable({&c, 1}) : std::string(1, c);
+    }
+    // XML allows neither U+FFFE nor U+FFFF, so they become U+FFFD.
+    if (markup.ends_with("\xef\xbf\xbe") || markup.ends_with("\xef\xbf\xbf")) markup.back() = '\xbd';
+  }
+  return markup;
+}
+
 std::string csv_text(std::string_view text) {
   const std::string_view content = trim(text);
   const bool formula =

@@ -6,6 +6,7 @@
 #include "core/number_format.hpp"
 #include "core/text.hpp"
 #include "report/charts.hpp"
+#include "report/failure_text.hpp"
 #include "report/result_tables.hpp"
 #include "report/text_report.hpp"
 
@@ -17,25 +18,10 @@ embedded_files page_assets();
 namespace report {
 namespace {
 
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char c : valid_utf8(text)) {
-    switch (c) {
-      case '&': html += "&amp;"; break;
-      case '<': html += "&lt;"; break;
-      case '>': html += "&gt;"; break;
-      case '"': html += "&quot;"; break;
-      case '\'': html += "&#39;"; break;
-      default: html += c;
-    }
-  }
-  return html;
-}
-
 /// An element with its text escaped. All text in the page must pass through this.
 std::string element(std::string_view tag, std::string_view text, std::string_view style = {}) {
   return fmt::format("<{0}{1}>{2}</{0}>\n", tag, style.empty() ? "" : fmt::format(" class=\"{}\"", style),
-                     escaped(text));
+                     escape_markup(text));
 }
 
 std::string box(std::string_view style, const std::string& html) {
@@ -65,11 +51,31 @@ std::string charts_html(const std::vector<chart>& charts) {
 std::string notices(const std::vector<metrics::check_verdict>& checks,
                     const std::vector<std::string>& warnings) {
   std::string html;
-  for (const metrics::check_verdict& check : checks) {
-    html += element("p", trim(format_verdicts({check})), check.passed ? "notice pass" : "notice fail");
+  for (const bool passed : {false, true}) {
+    for (const metrics::check_verdict& check : checks) {
+      if (check.passed == passed)
+        html += element("p", trim(format_verdicts({check})), passed ? "notice pass" : "notice fail");
+    }
   }
   for (const std::string& warning : warnings) html += element("p", "Warning: " + warning, "notice warning");
   return html;
+}
+
+std::string verdict_banner(const std::vector<metrics::check_verdict>& checks) {
+  if (checks.empty()) return {};
+  return element("p", summarise_verdicts(checks),
+                 count_failed(checks) > 0 ? "verdict failed" : "verdict passed");
+}
+
+std::string failures_html(const std::vector<metrics::failure_sample>& samples) {
+  std::string html;
+  for (const metrics::failure_sample& sample : samples) {
+    const std::string exchange = failure_exchange(sample);
+    html += fmt::format("<details{}>{}{}</details>\n", &sample - samples.data() < 3 ? " open" : "",
+                        element("summary", failure_title(sample)),
+                        exchange.empty() ? "" : element("pre", exchange));
+  }
+  return html.empty() ? "" : element("h2", "Failure samples") + html;
 }
 
 std::string headline(const metrics::run_result& run) {
@@ -122,8 +128,8 @@ std::string run_html(const metrics::run_result& run) {
         health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
     tables += table_html(rows);
   }
-  return html + headline(run) + notices(run.checks, run.warnings) + charts_html(charts_of_run(run)) +
-         box("tables", tables);
+  return html + verdict_banner(run.checks) + headline(run) + notices(run.checks, run.warnings) +
+         charts_html(charts_of_run(run)) + box("tables", tables) + failures_html(run.failures);
 }
 
 std::string sweep_html(metrics::run_span runs) {
@@ -133,17 +139,33 @@ std::string sweep_html(metrics::run_span runs) {
     for (const table& rows : part.tables) tables += table_html(rows);
     parts += element("h2", part.title) + box("tables", tables);
   }
-  return notices(sweep_verdicts(runs), sweep_warnings(runs)) + charts_html(charts_of_sweep(runs)) +
-         table_html(sweep_table(runs)) +
-         element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note") + parts;
+  return verdict_banner(sweep_verdicts(runs)) + notices(sweep_verdicts(runs), sweep_warnings(runs)) +
+         charts_html(charts_of_sweep(runs)) + table_html(sweep_table(runs)) +
+         table_html(latency_ratio_table(runs)) +
+         element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note") + parts +
+         failures_html(sweep_failures(runs));
+}
+
+std::string comparison_html(const metrics::comparison& outcome) {
+  std::string html;
+  if (!outcome.regressions.empty()) html += element("p", "The new result is worse", "verdict failed");
+  for (const std::string& regression : outcome.regressions)
+    html += element("p", "Regression: " + regression, "notice fail");
+  html += notices({}, outcome.warnings);
+  for (const metrics::comparison::part& part : outcome.parts) {
+    html += (part.title.empty() ? "" : element("h2", part.title)) + table_html(part.rows) +
+            element("p", part.conclusion, "note");
+  }
+  return html;
 }
 
 }  // namespace
 
-std::string format_html(const std::vector<titled_runs>& sets) {
+std::string format_html(const std::vector<titled_runs>& sets, const metrics::comparison& compared) {
   const std::string title =
       sets.size() == 1 ? sets.front().runs.front().url : fmt::format("{} results", sets.size());
-  std::string body = element("h1", "cowrk: " + title) + charts_html(charts_of_files(sets));
+  std::string body =
+      element("h1", "cowrk: " + title) + comparison_html(compared) + charts_html(charts_of_files(sets));
   for (const titled_runs& set : sets) {
     if (sets.size() > 1) body += element("h2", fmt::format("{}: {}", set.title, set.runs.front().url));
     body += (metrics::is_sweep(set.runs) ? sweep_html(set.runs) : run_html(set.runs.front())) +

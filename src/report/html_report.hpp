@@ -1,5 +1,6 @@
 #pragma once
 
+#include "metrics/comparison.hpp"
 #include "report/sweep.hpp"
 
 namespace cowrk::report {
@@ -12,6 +13,6 @@ struct titled_runs {
 };
 
 /// One page that needs no network. Whatever came from a user or a server is escaped.
-std::string format_html(const std::vector<titled_runs>& sets);
+std::string format_html(const std::vector<titled_runs>& sets, const metrics::comparison& compared = {});
 
 }  // namespace cowrk::report

@@ -33,4 +33,13 @@ inline constexpr std::array<field<metrics::provenance, std::string>, 4> provenan
     {"host", &metrics::provenance::host},
 }};
 
+inline constexpr std::array<field<metrics::failure_sample, std::string>, 6> failure_fields{{
+    {"step", &metrics::failure_sample::step},
+    {"cause", &metrics::failure_sample::cause},
+    {"reason", &metrics::failure_sample::reason},
+    {"request", &metrics::failure_sample::request},
+    {"head", &metrics::failure_sample::head},
+    {"body", &metrics::failure_sample::body},
+}};
+
 }  // namespace cowrk::report

@@ -22,4 +22,7 @@ std::vector<metrics::run_result> parse_results(std::string_view text);
 /// The same for a file, whose name goes into the message.
 std::vector<metrics::run_result> read_results(const std::string& path);
 
+/// What `format_result` has made of an update of a run in progress, whose counts need not add up.
+metrics::run_result parse_update(std::string_view text);
+
 }  // namespace cowrk::report

@@ -108,24 +108,46 @@ void read_metrics(const node& from, Record& record) {
   }
 }
 
+metrics::cause_counts read_causes(const node& from) {
+  metrics::cause_counts causes;
+  for (const auto& [cause, count] : from.members()) causes[cause] = count.count();
+  return causes;
+}
+
+metrics::status_counts read_statuses(const node& from) {
+  metrics::status_counts statuses;
+  for (const auto& [code, count] : from.members()) {
+    const auto status = parse_number<int>(code);
+    if (!status) count.reject("is not a status code");
+    statuses[*status] = count.count();
+  }
+  return statuses;
+}
+
 /// `tally` is a step or the run itself.
 template <class Record>
 void read_measurements(const node& from, Record& tally) {
   // Every tally has these, so a file without them is damaged, not old.
   for (const char* name : {"requests", "errors", "latency_us"}) from.require(name);
   read_metrics(from, tally);
-  for (const auto& [cause, count] : from["errors"]["causes"].members())
-    tally.errors.causes[cause] = count.count();
-  for (const auto& [code, count] : from["status"].members()) {
-    const auto status = parse_number<int>(code);
-    if (!status) count.reject("is not a status code");
-    tally.status[*status] = count.count();
-  }
-  const metrics::request_counts& requests = tally.requests;
-  if (requests.sent != requests.responses + requests.failed + requests.unfinished ||
-      tally.errors.status > requests.responses) {
-    from["requests"].reject("does not add up");
-  }
+  tally.errors.causes = read_causes(from["errors"]["causes"]);
+  tally.status = read_statuses(from["status"]);
+}
+
+metrics::interval read_interval(const node& from) {
+  metrics::interval span{
+      from["t_s"].number(),       from["length_s"].number(),
+      from["responses"].count(),  from["errors"].count(),
+      from["bytes_read"].count(), metrics::packed_histogram(read_histogram(from["latency_us"]))};
+  if (from.has("status")) span.status = read_statuses(from["status"]);
+  if (from.has("causes")) span.causes = read_causes(from["causes"]);
+  if (from.has("active_user_s")) span.active_user_s = from["active_user_s"].number();
+  return span;
+}
+
+metrics::timeline read_intervals(const node& from, std::size_t most) {
+  if (from["interval_s"].number() < 1e-6) from["interval_s"].reject("is too short");
+  return metrics::timeline(from["interval_s"].number(), from["intervals"].list(read_interval), most);
 }
 
 std::vector<metrics::step> read_steps(const node& from) {
@@ -133,6 +155,7 @@ std::vector<metrics::step> read_steps(const node& from) {
   for (const auto& [name, step] : from.members()) {
     read_measurements(step, steps.emplace_back());
     steps.back().name = name;
+    if (step.has("intervals")) steps.back().intervals = read_intervals(step, metrics::step::max_intervals);
   }
   return steps;
 }
@@ -142,10 +165,11 @@ metrics::generator_health read_health(const node& from) {
           from["saturated"].flag()};
 }
 
-metrics::interval read_interval(const node& from) {
-  return {from["t_s"].number(),       from["length_s"].number(),
-          from["responses"].count(),  from["errors"].count(),
-          from["bytes_read"].count(), metrics::packed_histogram(read_histogram(from["latency_us"]))};
+metrics::failure_sample read_failure(const node& from) {
+  metrics::failure_sample sample{.at_s = from["t_s"].number(),
+                                 .status = static_cast<unsigned>(from["status"].count())};
+  for (const auto& [name, member] : failure_fields) sample.*member = from[name].text();
+  return sample;
 }
 
 metrics::probe read_probe(const node& from) {
@@ -182,8 +206,7 @@ metrics::run_result read_run(const node& from) {
   read_measurements(from, result);
   result.workers = from["generator"]["workers"].list(read_health);
   result.shards = from["generator"]["shards"].list(read_health);
-  if (from["interval_s"].number() < 1e-6) from["interval_s"].reject("is too short");
-  result.intervals = metrics::timeline(from["interval_s"].number(), from["intervals"].list(read_interval));
+  result.intervals = read_intervals(from, metrics::timeline::max_intervals);
   result.steps = read_steps(from["steps"]);
   result.targets = read_steps(from["targets"]);
   for (const auto& [name, tally] : from["scenario_checks"].members()) {
@@ -191,6 +214,8 @@ metrics::run_result read_run(const node& from) {
   }
   result.checks = from["checks"].list(read_verdict);
   result.warnings = from["warnings"].list(&node::text);
+  if (from.has("failures")) result.failures = from["failures"].list(read_failure);
+  if (from.has("aborted_by")) result.aborted_by = read_verdict(from["aborted_by"]);
   if (from.has("search")) {
     const node search = from["search"];
     result.search = {search["rate"].number(), search["limited_by"].text(), search["probes"].list(read_probe)};
@@ -198,7 +223,28 @@ metrics::run_result read_run(const node& from) {
   return result;
 }
 
+void require_balance(const node& from, const metrics::tally& tally) {
+  const metrics::request_counts& requests = tally.requests;
+  if (requests.sent != requests.responses + requests.failed + requests.unfinished ||
+      tally.errors.wrong_responses() > requests.responses) {
+    from["requests"].reject("does not add up");
+  }
+}
+
+metrics::run_result read_whole_run(const node& from) {
+  metrics::run_result result = read_run(from);
+  require_balance(from, result);
+  for (const metrics::step& step : result.steps) require_balance(from["steps"][step.name], step);
+  for (const metrics::step& target : result.targets) require_balance(from["targets"][target.name], target);
+  return result;
+}
+
 }  // namespace
+
+metrics::run_result parse_update(std::string_view text) {
+  const json::value document = json::parse(json::string_view(text.data(), text.size()));
+  return read_run(node(document, ""));
+}
 
 std::vector<metrics::run_result> parse_results(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
@@ -218,7 +264,7 @@ std::vector<metrics::run_result> parse_results(std::string_view text) {
   }
   const node root(document, "");
   std::vector<metrics::run_result> runs =
-      root.has("runs") ? root["runs"].list(read_run) : std::vector{read_run(root)};
+      root.has("runs") ? root["runs"].list(read_whole_run) : std::vector{read_whole_run(root)};
   if (runs.empty()) fail("it holds no runs");
   return runs;
 }

@@ -70,6 +70,18 @@ void put_metrics(json::object& object, const Record& record) {
   }
 }
 
+json::object counts_json(const metrics::cause_counts& causes) {
+  json::object object;
+  for (const auto& [cause, count] : causes) object[cause] = count;
+  return object;
+}
+
+json::object counts_json(const metrics::status_counts& statuses) {
+  json::object object;
+  for (const auto& [code, count] : statuses) object[std::to_string(code)] = count;
+  return object;
+}
+
 /// `record` is a step or the run itself.
 template <class Record>
 void put_measurements(json::object& object, const Record& record, const metrics::run_result& run) {
@@ -77,15 +89,39 @@ void put_measurements(json::object& object, const Record& record, const metrics:
   for (const char* name : {"requests", "status", "errors"}) group_in(object, name);
   put_metrics(object, record);
   group_in(object, "requests")["per_second"] = rounded(run.per_second(record.requests.responses), 1e4);
-  for (const auto& [code, count] : record.status) group_in(object, "status")[std::to_string(code)] = count;
-  json::object& causes = group_in(group_in(object, "errors"), "causes");
-  for (const auto& [cause, count] : record.errors.causes) causes[cause] = count;
+  object["status"] = counts_json(record.status);
+  group_in(object, "errors")["causes"] = counts_json(record.errors.causes);
+}
+
+json::object interval_json(const metrics::interval& span) {
+  json::object object{
+      {"t_s", rounded(span.end_s, 1e9)}, {"length_s", rounded(span.length_s, 1e9)},
+      {"responses", span.responses},     {"errors", span.errors},
+      {"bytes_read", span.bytes_read},   {"latency_us", histogram_json(span.latency.unpack())}};
+  if (!span.status.empty()) object["status"] = counts_json(span.status);
+  if (!span.causes.empty()) object["causes"] = counts_json(span.causes);
+  if (span.active_user_s > 0) object["active_user_s"] = rounded(span.active_user_s, 1e6);
+  return object;
+}
+
+void put_intervals(json::object& object, const metrics::timeline& intervals) {
+  object["interval_s"] = intervals.width_s();
+  object["intervals"] = array_of(intervals.intervals(), interval_json);
 }
 
 json::object steps_json(const std::vector<metrics::step>& steps, const metrics::run_result& run) {
   json::object object;
-  for (const metrics::step& step : steps)
-    put_measurements(object[valid_utf8(step.name)].emplace_object(), step, run);
+  for (const metrics::step& step : steps) {
+    json::object& own = object[valid_utf8(step.name)].emplace_object();
+    put_measurements(own, step, run);
+    if (!step.intervals.intervals().empty()) put_intervals(own, step.intervals);
+  }
+  return object;
+}
+
+json::object failure_json(const metrics::failure_sample& sample) {
+  json::object object{{"t_s", rounded(sample.at_s, 1e6)}, {"status", sample.status}};
+  for (const auto& [name, member] : failure_fields) object[name] = json_string(sample.*member);
   return object;
 }
 
@@ -95,12 +131,6 @@ json::object health_json(const metrics::generator_health& health) {
           {"busy", rounded(health.busy, 1e4)},
           {"lag_p99_us", health.lag_p99_us},
           {"saturated", health.saturated}};
-}
-
-json::object interval_json(const metrics::interval& span) {
-  return {{"t_s", rounded(span.end_s, 1e9)}, {"length_s", rounded(span.length_s, 1e9)},
-          {"responses", span.responses},     {"errors", span.errors},
-          {"bytes_read", span.bytes_read},   {"latency_us", histogram_json(span.latency.unpack())}};
 }
 
 json::object probe_json(const metrics::probe& probe) {
@@ -149,8 +179,7 @@ json::object result_json(const metrics::run_result& result) {
   generator["workers"] = array_of(result.workers, health_json);
   generator["shards"] = array_of(result.shards, health_json);
 
-  object["interval_s"] = result.intervals.width_s();
-  object["intervals"] = array_of(result.intervals.intervals(), interval_json);
+  put_intervals(object, result.intervals);
   object["steps"] = steps_json(result.steps, result);
   object["targets"] = steps_json(result.targets, result);
   json::object& scenario_checks = object["scenario_checks"].emplace_object();
@@ -160,6 +189,8 @@ json::object result_json(const metrics::run_result& result) {
   }
   object["checks"] = array_of(result.checks, verdict_json);
   object["warnings"] = array_of(result.warnings, json_string);
+  if (!result.failures.empty()) object["failures"] = array_of(result.failures, failure_json);
+  if (result.aborted_by) object["aborted_by"] = verdict_json(*result.aborted_by);
   if (const auto& search = result.search) {
     object["search"] = json::object{{"rate", search->rate},
                                     {"limited_by", search->limited_by},

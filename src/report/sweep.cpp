@@ -7,6 +7,7 @@
 #include "core/number_format.hpp"
 #include "core/text.hpp"
 #include "metrics/inference.hpp"
+#include "report/failure_text.hpp"
 #include "report/interval_logs.hpp"
 #include "report/result_tables.hpp"
 
@@ -20,12 +21,15 @@ std::string interval_cell(const metrics::median_estimate& estimate, std::string 
 std::string format_ratio(double ratio) { return fmt::format("{:.3f}", ratio); }
 
 /// Round by round, so that drift in the machine's speed cancels out.
-std::vector<double> paired_ratios(const metrics::variant_runs& group, const metrics::variant_runs& first) {
+std::vector<std::string> ratio_cells(const metrics::variant_runs& group, const metrics::variant_runs& first,
+                                     const metrics::run_figure& figure) {
   std::vector<double> ratios;
   for (std::size_t i = 0; i < std::min(group.runs.size(), first.runs.size()); ++i) {
-    if (first.runs[i]->rate() > 0) ratios.push_back(group.runs[i]->rate() / first.runs[i]->rate());
+    if (const double base = figure(*first.runs[i]); base > 0) ratios.push_back(figure(*group.runs[i]) / base);
   }
-  return ratios;
+  if (ratios.empty()) return {"-", "-"};
+  const metrics::median_estimate ratio = metrics::estimate_median(ratios);
+  return {format_ratio(ratio.median), &group == &first ? "-" : interval_cell(ratio, format_ratio)};
 }
 
 std::string latency_cell(const metrics::variant_runs& group, double percent) {
@@ -48,16 +52,28 @@ table sweep_table(metrics::run_span runs) {
     const metrics::median_estimate rate = metrics::estimate_median(group.values(&metrics::run_result::rate));
     row.insert(row.end(), {std::to_string(group.runs.size()), format_metric(rate.median),
                            interval_cell(rate, format_metric)});
-    if (const std::vector<double> ratios = paired_ratios(group, groups.front()); ratios.empty()) {
-      row.insert(row.end(), 2, "-");
-    } else {
-      const metrics::median_estimate ratio = metrics::estimate_median(ratios);
-      row.insert(row.end(), {format_ratio(ratio.median),
-                             &group == groups.data() ? "-" : interval_cell(ratio, format_ratio)});
-    }
+    for (std::string& cell : ratio_cells(group, groups.front(), &metrics::run_result::rate))
+      row.push_back(std::move(cell));
     std::uint64_t errors = 0;
     for (const metrics::run_result* run : group.runs) errors += run->errors.total();
     row.insert(row.end(), {latency_cell(group, 50), latency_cell(group, 99), std::to_string(errors)});
+  }
+  return rows;
+}
+
+table latency_ratio_table(metrics::run_span runs) {
+  table rows(1);
+  for (const auto& [name, value] : runs.front().variant) rows[0].push_back(name);
+  rows[0].insert(rows[0].end(), {"p50 ratio", "Interval", "p99 ratio", "Interval"});
+  const std::vector<metrics::variant_runs> groups = metrics::group_by_variant(runs);
+  if (groups.size() < 2) return rows;
+  for (const metrics::variant_runs& group : groups) {
+    std::vector<std::string>& row = rows.emplace_back();
+    for (const auto& [name, value] : group.variant) row.push_back(value);
+    for (const double percent : {50, 99}) {
+      for (const std::string& cell : ratio_cells(group, groups.front(), metrics::percentile_figure(percent)))
+        row.push_back(group.has_latency() ? cell : "-");
+    }
   }
   return rows;
 }
@@ -95,29 +111,53 @@ std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_target
 std::string format_sweep(metrics::run_span runs, bool details) {
   std::string text = fmt::format("{}\n{}\n", format_table(sweep_table(runs), runs.front().variant.size()),
                                  sweep_legend(runs));
+  if (const table ratios = latency_ratio_table(runs); ratios.size() > 1)
+    text += "\nLatency, against the first row's:\n" + format_table(ratios, runs.front().variant.size());
   for (const variant_tables& part : sweep_parts(runs, details)) {
     text += fmt::format("\n{}:", printable(part.title));
     for (const table& rows : part.tables) text += '\n' + format_table(rows);
   }
-  return text;
+  return details ? text + format_failures(sweep_failures(runs)) : text;
 }
 
 std::vector<metrics::check_verdict> sweep_verdicts(metrics::run_span runs) {
   std::vector<metrics::check_verdict> verdicts;
   for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
-    for (std::size_t i = 0; i < group.runs.front()->checks.size(); ++i) {
+    // A run that was aborted has one verdict more than the others.
+    const std::vector<metrics::check_verdict>& most =
+        (*std::max_element(group.runs.begin(), group.runs.end(), [](const auto* a, const auto* b) {
+          return a->checks.size() < b->checks.size();
+        }))->checks;
+    for (std::size_t i = 0; i < most.size(); ++i) {
       const auto passed = [&](const metrics::run_result* run) {
         return i < run->checks.size() && run->checks[i].passed;
       };
-      const auto passes =
-          static_cast<std::size_t>(std::count_if(group.runs.begin(), group.runs.end(), passed));
-      const std::string observed = fmt::format("{} held in {} of {} runs", metrics::label_of(group.variant),
-                                               passes, group.runs.size());
+      const bool is_abort =
+          std::any_of(group.runs.begin(), group.runs.end(), [&](const metrics::run_result* run) {
+            return run->aborted_by && run->aborted_by->name == most[i].name;
+          });
+      const auto count =
+          static_cast<std::size_t>(std::count_if(group.runs.begin(), group.runs.end(), [&](const auto* run) {
+            return is_abort ? run->aborted_by.has_value() : passed(run);
+          }));
+      const std::string observed = fmt::format("{} {} {} of {} runs", metrics::label_of(group.variant),
+                                               is_abort ? "ended" : "held in", count, group.runs.size());
       verdicts.push_back(
-          {group.runs.front()->checks[i].name, passes == group.runs.size(), std::string(trim(observed))});
+          {most[i].name, !is_abort && count == group.runs.size(), std::string(trim(observed))});
     }
   }
   return verdicts;
+}
+
+std::vector<metrics::failure_sample> sweep_failures(metrics::run_span runs) {
+  std::vector<metrics::failure_sample> all;
+  for (const metrics::run_result& run : runs) {
+    std::vector<metrics::failure_sample> own = run.failures;
+    for (metrics::failure_sample& sample : own)
+      sample.step = trim(fmt::format("{} {}", metrics::label_of(run.variant), sample.step));
+    metrics::merge_failures(all, own);
+  }
+  return all;
 }
 
 std::vector<std::string> sweep_warnings(metrics::run_span runs) {

@@ -7,9 +7,11 @@
 namespace cowrk::report {
 
 table sweep_table(metrics::run_span runs);
-/// How to read that table.
+/// Each variant's p50 and p99 as multiples of the first variant's. It has no rows if there is only one.
+table latency_ratio_table(metrics::run_span runs);
+/// How to read those tables.
 std::string sweep_legend(metrics::run_span runs);
-/// That table, and then each variant's steps and scenario checks; with `details`, its targets too.
+/// The tables, and then each variant's steps and scenario checks; with `details`, its targets too.
 std::string format_sweep(metrics::run_span runs, bool details);
 
 struct variant_tables {
@@ -22,6 +24,8 @@ std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_target
 
 /// A variant's check passes if it did in every repeat.
 std::vector<metrics::check_verdict> sweep_verdicts(metrics::run_span runs);
+/// The first few distinct ones, with their variants in their steps' names.
+std::vector<metrics::failure_sample> sweep_failures(metrics::run_span runs);
 /// Each kind of warning once, with the variants that had it.
 std::vector<std::string> sweep_warnings(metrics::run_span runs);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "report/failure_text.hpp"
 #include "report/result_tables.hpp"
 #include "report/wrk_layout.hpp"
 
@@ -17,15 +18,14 @@ std::string details(const metrics::run_result& result) {
   std::string text = fmt::format(
       "\n  Requests: sent {}, responses {}, failed {}, unfinished {}, unsent {}, resent {}\n", requests.sent,
       requests.responses, requests.failed, requests.unfinished, requests.unsent, requests.resent);
-  text += fmt::format("  Successful requests/sec: {:.2f}\n",
-                      result.per_second(requests.responses - result.errors.status));
+  text += fmt::format("  Successful requests/sec: {:.2f}\n", result.per_second(result.successes()));
   if (result.handshake_time.count() > 0) {
     text += fmt::format("  TLS handshakes: full {}, resumed {}\n", result.full_handshakes,
                         result.resumed_handshakes);
   }
   return text + section(status_table(result)) + section(cause_table(result)) + section(timing_table(result)) +
          section(step_table("Target", result.targets, result)) +
-         section(health_table(result.workers, result));
+         section(health_table(result.workers, result)) + format_failures(result.failures);
 }
 
 }  // namespace
@@ -43,6 +43,17 @@ std::string format_verdicts(const std::vector<metrics::check_verdict>& checks) {
                         printable(check.observed));
   }
   return text;
+}
+
+std::size_t count_failed(const std::vector<metrics::check_verdict>& checks) {
+  return static_cast<std::size_t>(std::count_if(
+      checks.begin(), checks.end(), [](const metrics::check_verdict& check) { return !check.passed; }));
+}
+
+std::string summarise_verdicts(const std::vector<metrics::check_verdict>& checks) {
+  const std::size_t failed = count_failed(checks);
+  return fmt::format("{} of {} check{} {}", failed > 0 ? failed : checks.size(), checks.size(),
+                     checks.size() == 1 ? "" : "s", failed > 0 ? "failed" : "passed");
 }
 
 std::string format_search(const metrics::rate_search& search, const metrics::run_result& winner) {

@@ -20,6 +20,9 @@ std::string format_banner(std::string_view length, std::string_view url, std::ui
 std::string format_report(const metrics::run_result& result, const text_options& options);
 
 std::string format_verdicts(const std::vector<metrics::check_verdict>& checks);
+std::size_t count_failed(const std::vector<metrics::check_verdict>& checks);
+/// Such as "1 of 3 checks failed".
+std::string summarise_verdicts(const std::vector<metrics::check_verdict>& checks);
 std::string format_search(const metrics::rate_search& search, const metrics::run_result& winner);
 std::string format_search_conclusion(const metrics::rate_search& search, const metrics::run_result& winner);
 

@@ -21,6 +21,7 @@ std::unique_ptr<service> make_service(const server_options& options) {
   switch (options.kind) {
     case service_kind::echo: return make_echo_service(options);
     case service_kind::hello: return make_hello_service(options);
+    case service_kind::metrics: return make_metrics_service(options);
     default: return make_file_service(options);
   }
 }
@@ -125,8 +126,8 @@ class children {
   std::vector<pid_t> pids_;
 };
 
-server_options on_free_loopback_port(server_options options) {
-  options.listen = {"127.0.0.1", 0};
+server_options listening_on(server_options options, net::host_port where) {
+  options.listen = std::move(where);
   return options;
 }
 
@@ -185,8 +186,8 @@ void server::run_thread(std::size_t index) {
   loop->run();
 }
 
-embedded_server::embedded_server(server_options options)
-    : server_(on_free_loopback_port(std::move(options))), thread_([this] {
+embedded_server::embedded_server(server_options options, net::host_port where)
+    : server_(listening_on(std::move(options), std::move(where))), thread_([this] {
         try {
           server_.run(stop_);
         } catch (const std::exception& problem) {

@@ -29,10 +29,10 @@ class server {
   std::vector<descriptor> listeners_;
 };
 
-/// A server on a free loopback port, on a thread of its own for as long as this object lives.
+/// A server on a thread of its own, for as long as this object lives. Port 0 is any free one.
 class embedded_server {
  public:
-  explicit embedded_server(server_options options);
+  explicit embedded_server(server_options options, net::host_port where = {"127.0.0.1", 0});
   embedded_server(const embedded_server&) = delete;
   embedded_server& operator=(const embedded_server&) = delete;
   ~embedded_server() { stop_ = true; }

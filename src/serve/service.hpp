@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,7 +10,7 @@
 
 namespace cowrk::serve {
 
-enum class service_kind : std::uint8_t { echo, hello, files };
+enum class service_kind : std::uint8_t { echo, hello, files, metrics };
 
 struct server_options {
   service_kind kind = service_kind::hello;
@@ -29,6 +30,9 @@ struct server_options {
 
   std::string root;
   bool ring_file_io = false;
+
+  /// Gives the text of /metrics. It is called on the server's thread.
+  std::function<std::string()> metrics;
 };
 
 /// What one thread does with each connection. The same coroutine runs on every executor.
@@ -40,6 +44,7 @@ class service {
 
 std::unique_ptr<service> make_echo_service(const server_options& options);
 std::unique_ptr<service> make_hello_service(const server_options& options);
+std::unique_ptr<service> make_metrics_service(const server_options& options);
 /// Throws a setup_error if the directory cannot be served.
 std::unique_ptr<service> make_file_service(const server_options& options);
 

@@ -12,16 +12,18 @@ class echo_reader {
   /// The message that the next bytes belong to.
   void expect(std::string_view message) noexcept { message_ = message; }
 
-  progress read(std::string_view& input, bool /*head_request*/, response_sink* /*sink*/) noexcept {
+  progress read(std::string_view& input, bool /*head_request*/, response_sink* sink) {
     const std::string_view piece = input.substr(0, message_.size() - matched_);
     if (piece != message_.substr(matched_, piece.size())) return progress::malformed;
+    if (matched_ == 0) shows_ = sink != nullptr && sink->on_head(0, {});
+    if (shows_) sink->on_data(piece);
     input.remove_prefix(piece.size());
     matched_ = (matched_ + piece.size()) % message_.size();
     return matched_ == 0 ? progress::complete : progress::incomplete;
   }
 
-  static std::size_t read_run(std::string_view& /*input*/, bool /*head_request*/,
-                              std::size_t /*most*/) noexcept {
+  static std::size_t read_run(std::string_view& /*input*/, bool /*head_request*/, std::size_t /*most*/,
+                              const status_set& /*usual*/) noexcept {
     return 0;
   }
   [[nodiscard]] static head_verdict head() noexcept { return {}; }
@@ -36,6 +38,7 @@ class echo_reader {
  private:
   std::string_view message_;
   std::size_t matched_ = 0;
+  bool shows_ = false;
 };
 
 }  // namespace cowrk::wire

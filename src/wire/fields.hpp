@@ -32,15 +32,19 @@ std::string basic_credentials(std::string_view user_and_password);
 /// The size of the head that starts `text`, with its blank line, or zero. Lines may end in a bare LF.
 std::size_t find_head_end(std::string_view text, std::size_t search_from = 0);
 
+/// A folded value goes on in lines that start with a blank.
+inline std::string_view first_field_line(std::string_view lines) {
+  std::size_t end = lines.find('\n');
+  while (end < lines.size() - 1 && (lines[end + 1] == ' ' || lines[end + 1] == '\t'))
+    end = lines.find('\n', end + 1);
+  return lines.substr(0, end);
+}
+
 /// Calls `visit(name, value)` for each field line.
 template <class Visitor>
 void for_each_field_line(std::string_view lines, Visitor visit) {
   while (!lines.empty()) {
-    std::size_t end = lines.find('\n');
-    // A folded value goes on in lines that start with a blank.
-    while (end < lines.size() - 1 && (lines[end + 1] == ' ' || lines[end + 1] == '\t'))
-      end = lines.find('\n', end + 1);
-    const std::string_view line = lines.substr(0, end);
+    const std::string_view line = first_field_line(lines);
     lines.remove_prefix(std::min(lines.size(), line.size() + 1));
     const std::size_t colon = line.find(':');
     if (colon != std::string_view::npos) visit(line.substr(0, colon), trim(line.substr(colon + 1)));
@@ -52,6 +56,15 @@ template <class Visitor>
 void for_each_field(std::string_view head, Visitor visit) {
   take_until(head, '\n');
   for_each_field_line(head, visit);
+}
+
+/// Calls `visit(value)` for each field of `head` with that name, which is in lower case.
+template <class Visitor>
+void for_each_value(std::string_view head, std::string_view name, Visitor visit) {
+  for (take_until(head, '\n'); head.size() > name.size(); take_until(head, '\n')) {
+    if (head[name.size()] != ':' || !equals_ignoring_case(head.substr(0, name.size()), name)) continue;
+    visit(trim(first_field_line(head).substr(name.size() + 1)));
+  }
 }
 
 }  // namespace cowrk::wire

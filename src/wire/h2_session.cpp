@@ -138,8 +138,9 @@ struct h2_session::callbacks {
     if (name == ":status") {
       if (stream->status == 0) self(context).listener_.on_first_byte(*stream);
       stream->status = parse_number<unsigned>(value).value_or(0) % 1000;
-      if (stream->sink != nullptr) head.assign("HTTP/2 ").append(value).append("\r\n");
-    } else if (stream->sink == nullptr || stream->problem) {
+      stream->shows_head = stream->sink != nullptr && stream->sink->wants_head(stream->status);
+      if (stream->shows_head) head.assign("HTTP/2 ").append(value).append("\r\n");
+    } else if (!stream->shows_head || stream->problem) {
       return 0;
     } else if (!stream->has_head) {
       if (head.append(name).append(": ").append(value).append("\r\n").size() > max_head_size)
@@ -175,7 +176,7 @@ struct h2_session::callbacks {
       ++owner.progress_;
       if (!stream->has_head && stream->status / 100 != 1) {
         stream->has_head = true;
-        stream->delivers_body = stream->sink != nullptr && stream->sink->on_head(stream->status, owner.head_);
+        stream->delivers_body = stream->shows_head && stream->sink->on_head(stream->status, owner.head_);
       }
       if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) == 0) return 0;
       stream->answered = true;
@@ -280,7 +281,7 @@ void h2_session::submit(h2_stream& stream, const request_batch& batch, const req
   }
   stream.status = 0;
   stream.idempotent = what.idempotent;
-  stream.answered = stream.refused = stream.has_head = stream.delivers_body = false;
+  stream.answered = stream.refused = stream.has_head = stream.shows_head = stream.delivers_body = false;
   stream.problem = {};
   streams_.push_back(stream);
 

@@ -30,6 +30,7 @@ struct h2_stream : list_link {
   std::int32_t id = 0;
   bool idempotent = true;
   bool has_head = false;
+  bool shows_head = false;
   bool delivers_body = false;
   std::string_view unsent_piece;
   spliced_text::reader unsent_body;

@@ -100,12 +100,13 @@ response_reader::progress response_reader::skip(std::uint64_t count) noexcept {
   return progress::complete;
 }
 
-std::size_t response_reader::read_run(std::string_view& input, bool head_request, std::size_t most) {
+std::size_t response_reader::read_run(std::string_view& input, bool head_request, std::size_t most,
+                                      const status_set& usual) {
   if (state_ != state::idle || scanner_ == nullptr) return 0;
   std::size_t count = 0;
   for (head_verdict next; count < most && !input.empty(); ++count) {
     const std::size_t head_size = scanner_(input, head_request, next);
-    if (head_size == 0 || (count > 0 && next.status != head_.status)) break;
+    if (head_size == 0 || (count > 0 ? next.status != head_.status : !usual[next.status])) break;
     const std::string_view rest = input.substr(head_size);
     const bool chunked = next.body == framing::chunked;
     const std::uint64_t body_size = chunked ? scan_chunks(rest) : next.content_length;

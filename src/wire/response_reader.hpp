@@ -9,6 +9,7 @@
 
 #include "wire/response_sink.hpp"
 #include "wire/scanner.hpp"
+#include "wire/status.hpp"
 
 namespace cowrk::wire {
 
@@ -27,9 +28,9 @@ class response_reader {
   /// caller's to call.
   progress read(std::string_view& input, bool head_request, response_sink* sink);
 
-  /// Consumes up to `most` whole, ordinary responses that have one status and keep the connection. Returns
-  /// how many. If that is zero, `read` goes on from where this stopped.
-  std::size_t read_run(std::string_view& input, bool head_request, std::size_t most);
+  /// Consumes up to `most` whole, ordinary responses that have one status, a `usual` one, and keep the
+  /// connection. Returns how many. If that is zero, `read` goes on from where this stopped.
+  std::size_t read_run(std::string_view& input, bool head_request, std::size_t most, const status_set& usual);
 
   /// Of the response being read, or the one just completed.
   [[nodiscard]] const head_verdict& head() const noexcept { return head_; }

@@ -11,9 +11,11 @@ inline constexpr std::size_t max_head_size = std::size_t{256} * 1024;
 inline constexpr error head_too_large{"head_too_large"};
 
 /// Is shown one response after another, in pieces as they arrive. The views last only for the call.
-/// The first three are called from inside a parser, so they must not throw.
+/// All but `on_end` are called from inside a parser, so they must not throw.
 class response_sink {
  public:
+  /// If false, the response may be only counted, without a call of `on_head`.
+  virtual bool wants_head(unsigned /*status*/) { return true; }
   /// A final response's status line and field lines. Returns whether it wants the body and the trailers.
   virtual bool on_head(unsigned status, std::string_view head) = 0;
   /// The next bytes of the body, without their framing. An error fails the request.

@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -129,3 +130,28 @@ def serve(kind, *arguments, port=0, exit_code=0, **options):
             # Checked after a failure too, because a crash is then the likely cause.
             process.terminate()
             assert process.wait(60) == exit_code, process.stderr.read()
+
+
+@dataclass
+class Shop:
+    url: str
+    process: subprocess.Popen
+    access_log: Path
+
+    def faults(self):
+        """Stops the server, and counts the faults in its access log."""
+        self.process.terminate()
+        self.process.wait()
+        return Counter(self.access_log.read_text().split())
+
+
+@contextlib.contextmanager
+def shop(folder):
+    """shop.py under gunicorn."""
+    port, log = free_port(), folder / "shop.log"
+    place = [f"--bind=127.0.0.1:{port}", f"--chdir={Path(__file__).parent}", "--threads=4", "--keep-alive=60"]
+    logging = [f"--access-logfile={log}", "--access-logformat=%({x-fault}o)s", "--log-level=warning"]
+    with daemon(
+        port, "env", "PYTHONDONTWRITEBYTECODE=1", installed("gunicorn"), *place, *logging, "shop:app"
+    ) as process:
+        yield Shop(f"http://127.0.0.1:{port}", process, log)

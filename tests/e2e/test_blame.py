@@ -41,10 +41,17 @@ def test_wire_latency_leaves_out_a_stop(executor, maybe_tls, tls_context):
     assert abs(usual - wire - added) <= 2
 
 
-@pytest.mark.parametrize("shape", ["--pipeline=1", "--pipeline=4", "--no-keepalive", "-R200", "--sqpoll=5ms"])
+SHAPES = ["--pipeline=1", "--pipeline=4", "--no-keepalive", "-R200"]
+
+
+@pytest.mark.parametrize(
+    ("executor", "shape"),
+    [
+        ("--executor=uring", "--sqpoll=5ms"),
+        *((f"--executor={e}", s) for e in ("uring", "epoll") for s in SHAPES),
+    ],
+)
 def test_every_response_has_a_wire_latency(executor, shape, maybe_tls, tls_context):
-    if "sqpoll" in shape and "epoll" in executor:
-        pytest.skip("only io_uring has it")
     with Scripted([0.002, reply()], tls=maybe_tls and tls_context) as server:
         run = load(executor, STAMPS, shape, "-c2", "-n40", server.url)
     assert run.is_clean(40) and (server.connections == 2 or shape == "--no-keepalive")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from daemons import installed, nginx, serve
 from programs import BIN, COWRK, background, children_of, execute, load, refusal, wait_until
-from scripted import Scripted
+from scripted import Scripted, reply
 
 # Open MPI leaks by design, and its libraries are not built for the sanitizers.
 needs_mpi = pytest.mark.release_only
@@ -179,3 +179,33 @@ def test_a_thousand_results_merge(hello):
         Path(f"{number}.json").write_text(json.dumps({**shard, "shard": {"index": number, "count": 1000}}))
     out = execute(COWRK, "merge", *Path().glob("*.json"), "--json=-").out
     assert json.loads(out)["latency_us"]["count"] == 1000 * shard["latency_us"]["count"]
+
+
+@needs_mpi
+def test_expectations_samples_and_live_figures_span_the_ranks():
+    def answer(request):
+        return [reply(b"only here" if request.target == "/2" else b"fine")]
+
+    flags = [
+        "-c3",
+        "-n30",
+        "-R30",
+        "--template",
+        "--expect-body=fine",
+        "--progress=200ms",
+        "--log-requests=log",
+    ]
+    with Scripted(answer) as server:
+        run = load(*flags, server.url + "/{{seq}}", program=THREE_RANKS)
+    assert run["errors/causes"] == {"wrong_body": 1} and [s["body"] for s in run["failures"]] == ["only here"]
+    assert [Path(name).read_text().count("\n") for name in ("log", "log.1", "log.2")] == [10, 10, 10]
+    assert 10 < sum(int(word[4:]) for word in run.err.split() if word.startswith("200:")) <= 30
+
+
+@needs_mpi
+def test_abort_if_judges_all_ranks_together():
+    # No rank has that many errors of its own.
+    with Scripted(lambda request: [reply(status=500 if int(request.target[1:]) <= 30 else 200)]) as server:
+        flags = ["-c3", "-R90", "-d10m", "--template", "--abort-if=errors>25"]
+        run = load(*flags, server.url + "/{{seq}}", program=THREE_RANKS, code=3)
+    assert run["aborted_by/name"] == "abort-if errors>25" and run["duration_s"] < 60

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from daemons import installed
 from programs import COWRK, ROOT, execute, load
+from scripted import Scripted, reply
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -83,3 +84,43 @@ def test_stored_results_on_one_page(browser):
     execute(COWRK, "report", *sorted((ROOT / "tests/fixtures").glob("*.json")), "--html=page.html")
     text = show(browser)
     assert "Highest sustainable rate" in text and text.count("About this result") == 3
+
+
+def test_a_failing_run_can_be_diagnosed(browser, write):
+    def answer(request):
+        return [reply(b"</pre><img src=x> the disk is full", 507) if request.target == "/save" else reply()]
+
+    with Scripted(answer) as server:
+        flags = ["-n40", "-R80", "--interval=100ms", "--check=p50<1m,5xx=0", "--html=page.html"]
+        load(*flags, "--targets", write("t", "/read\n/save\n"), server.url, code=3)
+    text = show(browser)
+    for title in (
+        "Statuses over",
+        "Errors over",
+        "heat map",
+        "Rate of each target",
+        "p99 of each target",
+        "Active users",
+    ):
+        assert title in text
+    assert find(browser, ".verdict.failed")[0].text == "1 of 2 checks failed" and find(browser, ".cell")
+    assert "<img src=x> the disk is full" in find(browser, "details pre")[0].text and not find(browser, "img")
+
+
+@pytest.mark.parametrize("runs", [[], ["--repeat=2"]])
+def test_a_comparison_has_both_sides_on_the_same_axes(browser, hello, runs):
+    for name, rate in (("old", 400), ("new", 100)):
+        execute(COWRK, "-n40", f"-R{rate}", *runs, f"--json={name}.json", hello)
+    execute(
+        COWRK,
+        "compare",
+        "old.json",
+        "new.json",
+        "--max-regression=10%",
+        "--html=page.html",
+        "--markdown",
+        code=3,
+    )
+    assert "Regression: " in show(browser) and not Path("true").exists()
+    legend = find(browser, "figure .legend")[0].text
+    assert "old.json" in legend and "new.json" in legend

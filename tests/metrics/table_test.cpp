@@ -20,7 +20,7 @@ run_result sample(std::uint64_t scale) {
   run.duration_s = 0.5 * static_cast<double>(scale);
   run.connect_time.record(100 * scale);
   run.steps.emplace_back().name = "login";
-  run.steps.back().merge(run);
+  run.steps.back().tally::merge(run);
   return run;
 }
 

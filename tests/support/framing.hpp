@@ -35,7 +35,7 @@ std::vector<std::string> read_responses(std::string_view stream, NextSize next_s
     stream.remove_prefix(piece.size());
     for (std::string_view input = piece; !input.empty();) {
       // The short cut that counted responses take must agree with the long way.
-      const bool counted = !keep && reader.read_run(input, head_requests, 1) == 1;
+      const bool counted = !keep && reader.read_run(input, head_requests, 1, wire::statuses(0, 399)) == 1;
       const progress state =
           counted ? progress::complete : reader.read(input, head_requests, keep ? &kept : nullptr);
       if (state == progress::complete) note();

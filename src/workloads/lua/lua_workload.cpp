@@ -243,7 +243,7 @@ void push_summary(lua_State* lua, const metrics::run_result& result) {
   set_number(lua, "connect", result.errors.connect);
   set_number(lua, "read", result.errors.read);
   set_number(lua, "write", result.errors.write);
-  set_number(lua, "status", result.errors.status);
+  set_number(lua, "status", result.errors.wrong_responses());
   set_number(lua, "timeout", result.errors.timeout);
   lua_setfield(lua, -2, "errors");
 }

@@ -1,16 +1,14 @@
 #include <ctime>
 
 #include "core/errors.hpp"
+#include "wire/content_decoder.hpp"
 #include "wire/request_writer.hpp"
-#include "workloads/scenario/gzip.hpp"
 #include "workloads/scenario/user_state.hpp"
 
 namespace cowrk::detail {
 namespace {
 
-bool is_redirect(int status) {
-  return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
-}
+bool is_redirect(int status) { return wire::is_redirect(static_cast<unsigned>(status)); }
 
 /// Such a header is meant for one origin, and must not follow a redirect to another.
 bool is_bound_to_origin(std::string_view name) {
@@ -29,7 +27,7 @@ http_client::http_client(user_state& user) : user_(user), tracker_(user.thread.w
   tracker_.retries_connect = false;
 }
 
-task<http::response> http_client::send(metrics::step_index step, const http::request& request) {
+task<http::response> http_client::send(metrics::step_index step, const http::request& request, bool is_hop) {
   engine::worker& worker = user_.thread.worker;
   if (worker.ledger().quota() == 0) co_await worker.park();
 
@@ -47,6 +45,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
     co_return reply;
   }
   reply_ = &reply;
+  tracker_.follows_redirects = request.redirects_ > 0 || is_hop;
   tracker_.open(user_.take_ticket(), batch_, 1);
   try {
     co_await user_.connection.to(batch_.route).exchange(tracker_);
@@ -137,18 +136,21 @@ void http_client::on_end() {
 
 /// Stores the cookies and decodes the body.
 void http_client::absorb(metrics::step_index step, const destination& from, http::response& reply) {
-  bool packed = false;
-  wire::for_each_field(reply.head_, [&](std::string_view name, std::string_view value) {
-    if (equals_ignoring_case(name, "set-cookie")) {
-      cookies.store(value, site_of(*from.server, from.target), std::time(nullptr));
-    } else if (equals_ignoring_case(name, "content-encoding")) {
-      packed = contains_ignoring_case(value, "gzip") || equals_ignoring_case(value, "deflate");
-    }
+  wire::for_each_value(reply.head_, "set-cookie", [&](std::string_view value) {
+    cookies.store(value, site_of(*from.server, from.target), std::time(nullptr));
   });
-  if (packed && !reply.body_.empty()) {
-    result<std::string> plain = scenarios::gunzip(reply.body_, wire::max_kept_body_size);
+  const auto code = static_cast<unsigned>(reply.status_);
+  if (const std::string codings = wire::content_codings(code, reply.head_); !codings.empty()) {
+    result<std::string> plain = wire::decode_content(codings, reply.body_);
+    // An inspector that reads the body, or that refuses the status, has counted its one error already.
+    const wire::expectations& expected = tracker_.expected(0);
+    if (!plain && expected.any() && (expected.reads_body() || !expected.accepts(code))) {
+      reply.error_ = plain.error();
+    } else if (!plain) {
+      tracker_.sample(0, plain.error(), {code, reply.head_, reply.body_});
+      count_failure(step, reply, plain.error());
+    }
     reply.body_ = std::move(*plain);
-    if (!plain) count_failure(step, reply, plain.error());
   }
   user_.trace("< ", reply.head_);
   user_.trace("< ", reply.body_);
@@ -190,7 +192,7 @@ task<http::response> http_client::follow(metrics::step_index step, http::request
     request.target_ =
         is_home ? next.target : fmt::format("{}://{}{}", next.scheme, next.scoped_authority(), next.target);
     place = std::move(next);
-    reply = co_await send(step, request);
+    reply = co_await send(step, request, true);
   }
   co_return reply;
 }

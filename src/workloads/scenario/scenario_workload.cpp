@@ -33,11 +33,13 @@ class scenario_users final : public engine::thread_load {
       state.trace("* ", mix_[chosen].name);
       if (state.counts_now()) ++worker.ledger().recorder(true).totals.iterations;
       ++progress_[chosen].begun;
+      ++worker.ledger().open_iterations;
       try {
         co_await mix_[chosen].body(actor);
       } catch (const std::exception& problem) {
         fail("{}: {}", mix_[chosen].name, problem.what());
       }
+      --worker.ledger().open_iterations;
       if (state.running_calls < 2 || worker.has_time_and_quota()) ++progress_[chosen].returned;
       // One that fails at once would otherwise spin the thread.
       if (!state.has_waited) co_await worker.loop().sleep_for(worker.pacer() != nullptr ? 0ms : 10ms);
@@ -48,9 +50,6 @@ class scenario_users final : public engine::thread_load {
   [[nodiscard]] bool paces_requests() const override { return false; }
 
   void complete(metrics::run_result& result) override {
-    result.steps.resize(thread_.steps.size());
-    for (const auto& [name, index] : thread_.steps) result.steps[index].name = name;
-    result.scenario_checks = std::move(thread_.checks);
     for (std::size_t i = 0; i < mix_.size(); ++i) {
       if (result.requests.unsent <= 1 || progress_[i].begun == 0 || progress_[i].returned > 0) continue;
       result.warnings.push_back(
@@ -104,6 +103,8 @@ class scenario_workload final : public engine::workload {
     scenario_workload work(std::move(setups), options_, data_, true);
     engine::plan alone = run.for_one_user();
     alone.length = 24h;
+    alone.expected = {};
+    alone.log = nullptr;
     engine::run_observer quiet;
     const engine::run_outcome outcome = engine::run(alone, work, quiet);
     if (!outcome.failure.empty()) throw setup_error(outcome.failure);

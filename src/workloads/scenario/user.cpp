@@ -3,7 +3,6 @@
 #include <ctime>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
 #include "workloads/scenario/user_state.hpp"
 
 namespace cowrk {
@@ -28,18 +27,6 @@ detail::user_state::user_state(thread_state& shared, client::connection& own_con
 client::ticket detail::user_state::take_ticket() {
   ticket.counted = counts_now();
   return std::exchange(ticket, {.counted = ticket.counted});
-}
-
-void detail::user_state::print_trace(std::string_view marker, std::string_view text) {
-  constexpr std::size_t longest = 16384;
-  std::string lines;
-  for (std::string_view rest = text.substr(0, longest); !rest.empty();) {
-    std::string_view line = take_until(rest, '\n');
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    lines += fmt::format("{}{}\n", marker, printable(line));
-  }
-  if (text.size() > longest) lines += fmt::format("{}... and {} more bytes\n", marker, text.size() - longest);
-  print_output(lines);
 }
 
 step_timer::step_timer(std::unique_ptr<detail::timer_state> state) noexcept : state_(std::move(state)) {}
@@ -98,21 +85,23 @@ step_id user::step(std::string_view name) {
     if (steps.size() == detail::thread_state::max_names)
       fail("more than {} step names; keep changing values out of them", steps.size());
     known = steps.emplace(name, steps.size()).first;
+    state_.thread.worker.ledger().counted().step_names.emplace_back(name);
   }
   return step_id{known->second};
 }
 
 bool user::check(std::string_view name, bool passed) {
   detail::thread_state& thread = state_.thread;
+  std::vector<metrics::check_tally>& tallies = thread.worker.ledger().counted().totals.scenario_checks;
   auto known = thread.check_indexes.find(name);
   if (known == thread.check_indexes.end()) {
-    if (thread.checks.size() == detail::thread_state::max_names) {
-      fail("more than {} check names; keep changing values out of them", thread.checks.size());
+    if (tallies.size() == detail::thread_state::max_names) {
+      fail("more than {} check names; keep changing values out of them", tallies.size());
     }
-    known = thread.check_indexes.emplace(name, thread.checks.size()).first;
-    thread.checks.push_back({std::string(name)});
+    known = thread.check_indexes.emplace(name, tallies.size()).first;
+    tallies.push_back({std::string(name)});
   }
-  metrics::check_tally& tally = thread.checks[known->second];
+  metrics::check_tally& tally = tallies[known->second];
   if (state_.counts_now() && !thread.worker.ledger().is_closed()) ++(passed ? tally.passed : tally.failed);
   state_.trace(passed ? "* check passed: " : "* check FAILED: ", name);
   return passed;

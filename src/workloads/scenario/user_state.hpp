@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "client/trace.hpp"
 #include "engine/worker.hpp"
 #include "wire/response_buffer.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
@@ -30,7 +31,6 @@ struct thread_state {
   data_cursor data;
   std::map<std::string, metrics::step_index, std::less<>> steps;
   std::map<std::string, std::size_t, std::less<>> check_indexes;
-  std::vector<metrics::check_tally> checks;
 };
 
 /// Sends one user's requests.
@@ -38,7 +38,8 @@ class http_client final : private client::response_sinks, private wire::response
  public:
   explicit http_client(user_state& user);
 
-  task<http::response> send(metrics::step_index step, const http::request& request);
+  /// `is_hop` says that a redirect has led here.
+  task<http::response> send(metrics::step_index step, const http::request& request, bool is_hop = false);
 
   scenarios::cookie_jar cookies;
 
@@ -74,7 +75,7 @@ struct user_state {
   }
   /// With --debug, prints `text` with `marker` before each line.
   void trace(std::string_view marker, std::string_view text) const {
-    if (thread.options.debug) print_trace(marker, text);
+    if (thread.options.debug) client::print_trace(marker, text);
   }
 
   thread_state& thread;
@@ -91,9 +92,6 @@ struct user_state {
   error stream_failure;
   client::connect_backoff backoff;
   http_client http;
-
- private:
-  static void print_trace(std::string_view marker, std::string_view text);
 };
 
 struct stream_state {

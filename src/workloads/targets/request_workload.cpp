@@ -21,15 +21,12 @@ class rendered_requests final : public engine::request_loop {
   rendered_requests(engine::worker& owner, const request_set& set)
       : request_loop(owner), set_(set), random_(owner.plan().seed, {owner.part().offset, 1}) {
     body_.copy_limit = copy_limit_for(owner.plan());
+    owner.ledger().counted().step_names = set.target_names;
     if (std::gcd(owner.part().period, set.requests.size()) > 1)
       rotation_period_ = std::lcm(owner.part().period, set.requests.size());
   }
 
-  void complete(metrics::run_result& result) override {
-    result.targets = std::exchange(result.steps, {});
-    result.targets.resize(set_.target_names.size());
-    for (std::size_t i = 0; i < result.targets.size(); ++i) result.targets[i].name = set_.target_names[i];
-  }
+  void complete(metrics::run_result& result) override { result.targets = std::exchange(result.steps, {}); }
 
  private:
   std::size_t pick(std::uint64_t in_turn, std::size_t choices) {

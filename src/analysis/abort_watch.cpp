@@ -1,0 +1,96 @@
+#include "analysis/abort_watch.hpp"
+
+#include <fmt/format.h>
+
+namespace cowrk::analysis {
+namespace {
+
+constexpr double window_s = 5;
+constexpr double shortest_s = 2;
+/// Fewer than this say little about a share or a percentile.
+constexpr std::uint64_t fewest_events = 20;
+constexpr double rounding_s = 1e-6;
+
+std::uint64_t events_of(const check& condition, const metrics::run_result& seen) {
+  std::uint64_t events = 0;
+  if (condition.figure == check::kind::passed_checks) {
+    for (const metrics::check_tally& each : seen.scenario_checks)
+      events += condition.subject.empty() || each.name == condition.subject ? each.passed + each.failed : 0;
+    return events;
+  }
+  if (condition.subject.empty()) return seen.successes() + seen.errors.total();
+  for (const metrics::step& step : seen.steps)
+    events += step.name == condition.subject ? step.successes() + step.errors.total() : 0;
+  return events;
+}
+
+/// A share of errors is out of the requests that have ended, since the others may still go either way.
+void count_only_ended(metrics::tally& seen) {
+  seen.requests.sent = std::max(seen.requests.responses + seen.requests.failed, seen.errors.timeout);
+}
+
+}  // namespace
+
+abort_watch::abort_watch(std::vector<check> conditions, duration timeout, metrics::shard_id shard)
+    : conditions_(std::move(conditions)), timeout_(timeout), shard_(shard) {}
+
+std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result& latest,
+                                                       const metrics::run_result& so_far) {
+  if (conditions_.empty()) return std::nullopt;
+  const bool is_silent = latest.requests.responses == 0;
+  silent_s_ = is_silent ? silent_s_ + latest.duration_s : 0;
+  failed_in_silence_ = is_silent && (failed_in_silence_ || latest.errors.total() > 0);
+
+  std::erase_if(window_.emplace_back(latest).steps, [&](const metrics::step& step) {
+    return std::none_of(conditions_.begin(), conditions_.end(), [&](const check& condition) {
+      return condition.subject == step.name || condition.namesake == step.name;
+    });
+  });
+  metrics::run_result recent;
+  recent.shard = shard_;
+  auto oldest = window_.end();
+  while (oldest != window_.begin() && recent.duration_s < window_s - rounding_s) recent.append(*--oldest);
+  window_.erase(window_.begin(), oldest);
+  count_only_ended(recent);
+  for (metrics::step& step : recent.steps) count_only_ended(step);
+
+  for (const check& condition : conditions_) {
+    if (const std::optional<std::string> evidence = evidence_for(condition, recent, so_far)) {
+      return metrics::check_verdict{
+          std::string(abort_prefix) + condition.text, false,
+          fmt::format("{}, which ended the run after {:.0f}s", *evidence, so_far.duration_s)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> abort_watch::evidence_for(const check& condition,
+                                                     const metrics::run_result& recent,
+                                                     const metrics::run_result& so_far) const {
+  if (failed_in_silence_ && silent_s_ >= window_s - rounding_s && holds_in_silence(condition))
+    return fmt::format("no response for {:.0f}s", silent_s_);
+  const bool is_count =
+      !condition.is_share && !condition.is_rate() && condition.figure != check::kind::statistic;
+  const bool has_enough = !is_count && !condition.is_rate() && events_of(condition, recent) >= fewest_events;
+  const bool grows = is_count && condition.comparison.starts_with('>');
+  if (!grows && so_far.duration_s < (has_enough ? shortest_s : window_s) - rounding_s) return std::nullopt;
+
+  const bool is_recent = has_enough || condition.is_rate();
+  const metrics::check_verdict verdict = apply_checks({condition}, is_recent ? recent : so_far).front();
+  if (!verdict.passed) return std::nullopt;
+  return is_recent ? fmt::format("{} in the last {:.0f}s", verdict.observed, recent.duration_s)
+                   : verdict.observed;
+}
+
+bool abort_watch::holds_in_silence(const check& condition) const {
+  const bool is_above = condition.comparison.starts_with('>');
+  if (condition.figure == check::kind::statistic)
+    return is_above &&
+           condition.bound < std::min(1e6 * silent_s_, static_cast<double>(to_microseconds(timeout_)));
+  if (condition.figure == check::kind::errors) return is_above && condition.is_share;
+  const bool wants_good =
+      condition.figure == check::kind::statuses && condition.is_share && condition.statuses.first < 400;
+  return (condition.is_rate() || wants_good) && condition.comparison.starts_with('<');
+}
+
+}  // namespace cowrk::analysis

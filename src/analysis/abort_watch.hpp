@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+
+#include "analysis/checks.hpp"
+
+namespace cowrk::analysis {
+
+/// What the name of the verdict starts with, when a condition has ended a run.
+inline constexpr std::string_view abort_prefix = "abort-if ";
+
+/// Judges the conditions of --abort-if while a run goes on. docs/checks.md has the rules.
+class abort_watch {
+ public:
+  /// `shard` is this process's part of the run, if the updates hold only that.
+  abort_watch(std::vector<check> conditions, duration timeout, metrics::shard_id shard = {});
+
+  /// Gives a failed verdict if a condition has come true. `so_far` includes `latest`.
+  std::optional<metrics::check_verdict> add(const metrics::run_result& latest,
+                                            const metrics::run_result& so_far);
+
+ private:
+  [[nodiscard]] std::optional<std::string> evidence_for(const check& condition,
+                                                        const metrics::run_result& recent,
+                                                        const metrics::run_result& so_far) const;
+  [[nodiscard]] bool holds_in_silence(const check& condition) const;
+
+  std::vector<check> conditions_;
+  duration timeout_;
+  metrics::shard_id shard_;
+  std::deque<metrics::run_result> window_;
+  /// Since the last response.
+  double silent_s_ = 0;
+  bool failed_in_silence_ = false;
+};
+
+}  // namespace cowrk::analysis

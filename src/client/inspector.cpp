@@ -1,0 +1,116 @@
+#include "client/inspector.hpp"
+
+#include "client/trace.hpp"
+#include "wire/content_decoder.hpp"
+#include "wire/fields.hpp"
+#include "wire/response_buffer.hpp"
+
+namespace cowrk::client {
+
+/// What is known of the response that is arriving.
+struct examination {
+  /// Takes decoded bytes.
+  error add(std::string_view plain) {
+    body += plain.substr(0, room - body.size());
+    size += plain.size();
+    if (expected == nullptr) return size > room && !counts_all ? errors::cancelled : error{};
+    expected->feed(search, plain);
+    return expected->reads_json() && size > room ? wire::body_too_large : error{};
+  }
+
+  unsigned status = 0;
+  wire::miss miss;
+  /// Null if the body has no say in the verdict.
+  const wire::expectations* expected = nullptr;
+  wire::expectations::search search;
+  std::optional<wire::content_decoder> decoder;
+  /// Why the rest of the body is not looked at.
+  error stop;
+  std::string head;
+  std::string body;
+  /// How much of the body to keep, and how much has come.
+  std::size_t room = 0;
+  std::size_t size = 0;
+  bool counts_all = false;
+};
+
+namespace {
+
+bool is_followed(unsigned status, std::string_view head) {
+  bool has_location = false;
+  wire::for_each_value(head, "location", [&](std::string_view value) { has_location |= !value.empty(); });
+  return has_location && wire::is_redirect(status);
+}
+
+std::shared_ptr<examination> take_examination(context& thread) {
+  if (thread.spare_examinations.empty()) return std::make_shared<examination>();
+  std::shared_ptr<examination> spare = std::move(thread.spare_examinations.back());
+  thread.spare_examinations.pop_back();
+  return spare;
+}
+
+}  // namespace
+
+bool inspector::on_head(unsigned status, std::string_view head) {
+  next_wants_body_ = next_ != nullptr && next_->on_head(status, head);
+  if (tracker_->unexamined_statuses(index_)[status]) return next_wants_body_;
+  if (tracker_->follows_redirects && is_followed(status, head)) return next_wants_body_;
+
+  const wire::expectations& expected = tracker_->expected(index_);
+  current_ = take_examination(tracker_->thread());
+  examination& seen = *current_;
+  seen.status = status;
+  seen.miss = expected.judge_head(status, head);
+  seen.expected = !seen.miss.cause && expected.reads_body() ? &expected : nullptr;
+  seen.counts_all = tracker_->thread().options.trace == tracing::exchanges;
+  seen.body.clear();
+  seen.size = seen.room = 0;
+  const bool reads = seen.expected != nullptr || seen.counts_all ||
+                     (seen.miss.cause && tracker_->wants_sample(index_, seen.miss.cause, true));
+  seen.stop = reads ? error{} : errors::cancelled;
+  if (!reads) return next_wants_body_;
+
+  seen.head = head.substr(0, seen.counts_all ? head.size() : metrics::failure_sample::head_size);
+  seen.room = seen.counts_all ? longest_trace : metrics::failure_sample::body_size;
+  if (seen.expected != nullptr && expected.reads_json()) seen.room = wire::max_kept_body_size;
+  expected.start(seen.search);
+  if (const std::string codings = wire::content_codings(status, head); !codings.empty())
+    seen.decoder.emplace(codings);
+  return true;
+}
+
+error inspector::on_data(std::string_view bytes) {
+  if (current_ && !current_->stop) {
+    examination& seen = *current_;
+    seen.stop = seen.decoder
+                    ? seen.decoder->feed(bytes, [&](std::string_view plain) { return seen.add(plain); })
+                    : seen.add(bytes);
+    // The bytes as they came say more than nothing.
+    if (seen.stop && seen.size == 0) seen.body = bytes.substr(0, seen.room);
+  }
+  return next_wants_body_ ? next_->on_data(bytes) : error{};
+}
+
+error inspector::judge() {
+  examination& seen = *current_;
+  context& thread = tracker_->thread();
+  if (seen.expected != nullptr) {
+    if (!seen.stop && seen.decoder) seen.stop = seen.decoder->finish();
+    seen.miss = seen.stop ? wire::miss{seen.stop} : seen.expected->judge_body(seen.search, seen.body);
+  }
+  const error cause = seen.miss.cause;
+  if (cause && seen.room > 0)
+    tracker_->sample(index_, cause, {seen.status, seen.head, seen.body, seen.miss.reason});
+  if (seen.counts_all) {
+    print_trace("< ", seen.head);
+    print_trace("< ", seen.body, seen.size - std::min(seen.size, seen.body.size()));
+  }
+  if (cause && thread.options.trace != tracing::off && tracker_->expected(index_).any())
+    print_trace("! ",
+                fmt::format("{}{}{}", cause.cause(), seen.miss.reason.empty() ? "" : ": ", seen.miss.reason));
+  seen.decoder.reset();
+  thread.spare_examinations.push_back(std::move(current_));
+  return cause;
+}
+
+}  // namespace cowrk::client

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "client/request_tracker.hpp"
+
+namespace cowrk::client {
+
+/// Stands between a protocol and the user's sink. It holds each response to the run's expectations, keeps
+/// samples of the wrong ones, and prints them for --debug. A response that needs none of that costs it no
+/// memory.
+class inspector final : public wire::response_sink {
+ public:
+  /// The next calls are about that request. `next` may be null.
+  void aim(request_tracker& tracker, std::size_t index, wire::response_sink* next) noexcept {
+    tracker_ = &tracker;
+    index_ = index;
+    next_ = next;
+  }
+  /// Forgets a response that did not end.
+  void reset() noexcept { current_.reset(); }
+  /// At the end of a response: the cause that makes it wrong, if any.
+  error conclude() { return current_ ? judge() : error{}; }
+
+  bool wants_head(unsigned status) override {
+    return next_ != nullptr || !tracker_->unexamined_statuses(index_)[status];
+  }
+  bool on_head(unsigned status, std::string_view head) override;
+  error on_data(std::string_view bytes) override;
+  error on_trailer(std::string_view name, std::string_view value) override {
+    return next_wants_body_ ? next_->on_trailer(name, value) : error{};
+  }
+  void on_end() override {
+    if (next_ != nullptr) next_->on_end();
+  }
+
+ private:
+  error judge();
+
+  request_tracker* tracker_ = nullptr;
+  std::size_t index_ = 0;
+  wire::response_sink* next_ = nullptr;
+  bool next_wants_body_ = false;
+  std::shared_ptr<examination> current_;
+};
+
+}  // namespace cowrk::client

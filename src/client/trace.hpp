@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+namespace cowrk::client {
+
+inline constexpr std::size_t longest_trace = 16384;
+
+/// For --debug: prints the start of `text`, with `marker` before each line. `omitted` bytes follow `text`.
+void print_trace(std::string_view marker, std::string_view text, std::size_t omitted = 0);
+
+}  // namespace cowrk::client

@@ -1,0 +1,141 @@
+#include "report/ci_reports.hpp"
+
+#include <fmt/format.h>
+
+#include "core/number_format.hpp"
+#include "core/text.hpp"
+#include "report/failure_text.hpp"
+#include "report/result_tables.hpp"
+#include "report/text_report.hpp"
+
+namespace cowrk::report {
+namespace {
+
+/// A job summary is for a glance, and some systems cut long ones.
+constexpr std::size_t most_samples_shown = 10;
+
+/// What both forms say of one set.
+struct findings {
+  findings(const titled_runs& set, const std::string& failure) {
+    const metrics::run_result& first = set.runs.front();
+    const bool is_sweep = metrics::is_sweep(set.runs);
+    title = set.title.empty() ? first.url : fmt::format("{}, {}", set.title, first.url);
+    verdicts = is_sweep ? sweep_verdicts(set.runs) : first.checks;
+    warnings = is_sweep ? sweep_warnings(set.runs) : first.warnings;
+    samples = is_sweep ? sweep_failures(set.runs) : first.failures;
+    samples.resize(std::min(samples.size(), most_samples_shown));
+
+    // Whatever fails the command must also fail its report.
+    if (!failure.empty()) verdicts.push_back({"the run ends in order", false, failure});
+    if (first.search && first.search->rate == 0) verdicts.push_back({"some rate passes", false, "none did"});
+    const bool is_unanswered =
+        std::any_of(set.runs.begin(), set.runs.end(),
+                    [](const metrics::run_result& run) { return run.requests.responses == 0; });
+    if (is_unanswered && count_failed(verdicts) == 0)
+      verdicts.push_back({"the server responds", false, "no response"});
+  }
+
+  std::string title;
+  std::vector<metrics::check_verdict> verdicts;
+  std::vector<std::string> warnings;
+  std::vector<metrics::failure_sample> samples;
+};
+
+std::string attribute(std::string_view text) { return escape_markup(printable(text)); }
+
+std::string test_suite(const titled_runs& set, const std::string& failure) {
+  findings found(set, failure);
+  // Some readers refuse a suite without a case.
+  if (found.verdicts.empty()) found.verdicts.push_back({"the server responds", true, "it did"});
+  const bool is_sweep = metrics::is_sweep(set.runs);
+  std::vector<std::string> classes;
+  for (const metrics::variant_runs& group : metrics::group_by_variant(set.runs)) {
+    std::size_t count = 0;
+    for (const metrics::run_result* run : group.runs) count = std::max(count, run->checks.size());
+    classes.insert(classes.end(), count, "cowrk " + metrics::label_of(group.variant));
+  }
+  classes.resize(found.verdicts.size(), "cowrk");
+
+  std::string cases;
+  auto class_name = classes.begin();
+  for (const metrics::check_verdict& verdict : found.verdicts) {
+    const std::string outcome =
+        fmt::format(fmt::runtime(verdict.passed ? "<system-out>{1}</system-out>"
+                                                : R"(<failure message="{0}">{1}</failure>)"),
+                    attribute(verdict.observed), escape_markup(format_verdicts({verdict})));
+    cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n",
+                         attribute(trim(*class_name++)), attribute(verdict.name), outcome);
+  }
+  double seconds = 0;
+  for (const metrics::run_result& run : set.runs) seconds += run.duration_s;
+  std::string notes = format_failures(found.samples);
+  for (const std::string& warning : found.warnings) notes += fmt::format("warning: {}\n", printable(warning));
+  return fmt::format(
+      "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"0\" time=\"{:.3f}\">\n{}"
+      "    <system-out>{}</system-out>\n    <system-err>{}</system-err>\n  </testsuite>\n",
+      attribute(found.title), found.verdicts.size(), count_failed(found.verdicts), seconds, cases,
+      escape_markup(is_sweep ? format_sweep(set.runs, false) : format_report(set.runs.front(), {})),
+      escape_markup(notes));
+}
+
+table headline_table(const metrics::run_result& run) {
+  return step_table("Length", {metrics::step{run, format_microseconds(run.duration_s * 1e6)}}, run);
+}
+
+std::vector<table> tables_of(metrics::run_span runs) {
+  if (metrics::is_sweep(runs)) return {sweep_table(runs), latency_ratio_table(runs)};
+  const metrics::run_result& run = runs.front();
+  return {headline_table(run),
+          run.search ? probe_table(*run.search) : table(),
+          step_table("Step", run.steps, run),
+          step_table("Target", run.targets, run),
+          scenario_check_table(run),
+          status_table(run),
+          cause_table(run)};
+}
+
+std::string summary(const titled_runs& set, const std::string& failure) {
+  const findings found(set, failure);
+  std::vector<std::string> blocks{fmt::format("## cowrk: {}\n", escape_markdown(found.title))};
+  const metrics::run_result& first = set.runs.front();
+  if (first.search) {
+    for (const std::string_view line : split(trim(format_search_conclusion(*first.search, first)), '\n'))
+      blocks.push_back(escape_markdown(line) + '\n');
+  }
+  if (!found.verdicts.empty()) {
+    table rows{{"Check", "Observed", "Verdict"}};
+    for (const metrics::check_verdict& verdict : found.verdicts)
+      rows.push_back({verdict.name, verdict.observed, verdict.passed ? "PASS" : "FAIL"});
+    blocks.insert(blocks.end(),
+                  {fmt::format("**{}**\n", summarise_verdicts(found.verdicts)), format_markdown_table(rows)});
+  }
+  for (const table& rows : tables_of(set.runs)) {
+    if (rows.size() > 1) blocks.push_back(format_markdown_table(rows));
+  }
+  for (const std::string& warning : found.warnings)
+    blocks.push_back(fmt::format("> Warning: {}\n", escape_markdown(warning)));
+  // Nothing that a server sends can end an indented block, as it could a fenced one.
+  for (const metrics::failure_sample& sample : found.samples) {
+    blocks.push_back(fmt::format("**Failure:** {}\n\n{}", escape_markdown(failure_title(sample)),
+                                 marked_lines("    ", failure_exchange(sample))));
+  }
+  return join(blocks, "\n");
+}
+
+}  // namespace
+
+std::string format_junit(const std::vector<titled_runs>& sets, const std::string& failure) {
+  std::string suites;
+  for (const titled_runs& set : sets) suites += test_suite(set, failure);
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"cowrk\">\n{}</testsuites>\n", suites);
+}
+
+std::string format_markdown(const std::vector<titled_runs>& sets, const std::string& failure) {
+  std::vector<std::string> summaries;
+  summaries.reserve(sets.size());
+  for (const titled_runs& set : sets) summaries.push_back(summary(set, failure));
+  return join(summaries, "\n");
+}
+
+}  // namespace cowrk::report

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cowrk/result.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "wire/status.hpp"
+
+namespace cowrk::wire {
+
+/// Why a response is wrong. It is empty for a right one.
+struct miss {
+  error cause;
+  /// The expectation, as its flag gives it.
+  std::string reason;
+};
+
+/// Such as "status_503".
+error status_cause(unsigned status);
+
+/// What makes a response right. The `add_` functions take what users type, and throw a setup_error.
+class expectations {
+ public:
+  /// How far the search for each text has come, in a body that arrives in pieces.
+  struct search {
+    std::vector<bool> found;
+    /// The end of what has come, where a text may have begun.
+    std::string tail;
+  };
+
+  void add_statuses(std::string_view list);
+  void add_header(std::string_view line);
+  void add_text(std::string_view text);
+  void add_json(std::string_view condition);
+
+  /// Whether anything was added. If not, any status below 400 is right.
+  [[nodiscard]] bool any() const noexcept { return lists_statuses_ || !headers_.empty() || reads_body(); }
+  [[nodiscard]] bool accepts(unsigned status) const noexcept { return accepted_[status]; }
+  /// The statuses that make a response right, whatever else it holds.
+  [[nodiscard]] const status_set& sufficient() const noexcept { return sufficient_; }
+  [[nodiscard]] bool reads_body() const noexcept { return !texts_.empty() || reads_json(); }
+  [[nodiscard]] bool reads_json() const noexcept { return !values_.empty(); }
+
+  [[nodiscard]] miss judge_head(unsigned status, std::string_view head) const;
+  void start(search& state) const;
+  void feed(search& state, std::string_view piece) const;
+  /// `body` need be whole only if it `reads_json`.
+  [[nodiscard]] miss judge_body(const search& state, std::string_view body) const;
+
+ private:
+  /// Without a value, it need only be there.
+  struct named_value {
+    std::string name;
+    std::optional<std::string> value;
+    std::string typed;
+  };
+
+  status_set accepted_ = statuses(0, 399);
+  status_set sufficient_ = accepted_;
+  bool lists_statuses_ = false;
+  std::vector<named_value> headers_;
+  std::vector<std::string> texts_;
+  std::size_t longest_text_ = 0;
+  std::vector<named_value> values_;
+};
+
+}  // namespace cowrk::wire
