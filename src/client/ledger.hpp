@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/occupancy.hpp"
 #include "core/assert.hpp"
 #include "io/executor.hpp"
 #include "metrics/recorder.hpp"
@@ -15,7 +16,8 @@ class ledger {
   ledger(std::uint64_t quota, bool has_warmup, bool paced)
       : quota_(quota), has_warmup_(has_warmup), paced_(paced) {}
 
-  std::size_t open_iterations = 0;
+  /// A user is active while it has a batch open, unless the workload points this elsewhere.
+  const occupancy* active_users = &open_batches_;
 
   /// What is not counted goes to a recorder that nobody reads.
   metrics::recorder& recorder(bool counted) noexcept { return counted && !closed_ ? counted_ : uncounted_; }
@@ -35,11 +37,9 @@ class ledger {
   void limit_quota(std::uint64_t requests) noexcept { quota_ = std::min(quota_, requests); }
   void take_quota(std::uint64_t requests) noexcept { quota_ -= std::min(quota_, requests); }
 
-  [[nodiscard]] std::size_t open_batches() const noexcept { return open_batches_; }
-  /// Users that have a request open, or are inside an iteration of a scenario.
-  [[nodiscard]] std::size_t active_users() const noexcept { return std::max(open_batches_, open_iterations); }
+  [[nodiscard]] std::size_t open_batches() const noexcept { return open_batches_.count(); }
   /// Nothing is open, and nothing more may be sent.
-  [[nodiscard]] bool is_finished() const noexcept { return quota_ == 0 && open_batches_ == 0; }
+  [[nodiscard]] bool is_finished() const noexcept { return quota_ == 0 && open_batches() == 0; }
   /// Notified when a batch ends and that becomes true.
   io::condition& finished() noexcept { return finished_; }
 
@@ -56,17 +56,18 @@ class ledger {
  private:
   friend request_tracker;
 
-  void batch_opened(list_link& tracker) noexcept {
+  void batch_opened(list_link& tracker, time_point now) noexcept {
     if (!tracker.linked()) trackers_.push_back(tracker);
-    ++open_batches_;
+    open_batches_.enter(now);
   }
-  void batch_closed() {
-    COWRK_ASSERT(open_batches_ > 0);
-    if (--open_batches_ == 0 && quota_ == 0) finished_.notify_all();
+  void batch_closed(time_point now) {
+    COWRK_ASSERT(open_batches() > 0);
+    open_batches_.leave(now);
+    if (is_finished()) finished_.notify_all();
   }
 
   std::uint64_t quota_;
-  std::size_t open_batches_ = 0;
+  occupancy open_batches_;
   std::uint64_t progress_ = 0;
   bool has_warmup_;
   bool paced_;

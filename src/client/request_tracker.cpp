@@ -28,7 +28,7 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   }
   if (permit.counted) thread_.ledger.take_quota(count);
   lightly_loaded_ = paced_ && 2 * thread_.ledger.open_batches() < thread_.users;
-  thread_.ledger.batch_opened(*this);
+  thread_.ledger.batch_opened(*this, opened_at_);
   if (thread_.options.trace == tracing::exchanges && count > 0) [[unlikely]]
     print_trace("> ", wire::joined(requests.bytes(0, count)));
 }
@@ -38,7 +38,7 @@ void request_tracker::close() noexcept {
   if (recorder_ == nullptr) return;
   if (unended_ > 0 && !thread_.ledger.is_closed()) count_open_requests(thread_.loop.now());
   recorder_ = nullptr;
-  thread_.ledger.batch_closed();
+  thread_.ledger.batch_closed(thread_.loop.woke_at());
 }
 
 void request_tracker::count_open_requests(time_point end) {

@@ -9,9 +9,10 @@ std::int64_t slices_per_interval(const plan& run) {
 }
 
 void sampler::sample(time_point now) {
+  measure_users(now);
   if (now >= sampled_at_ + sample_period) sample_rate(now);
   while (slice_end() <= now) publish_slice(slice_end());
-  sample_users(now);
+  record_users(now);
 }
 
 void sampler::start_drain(time_point now) {
@@ -21,13 +22,21 @@ void sampler::start_drain(time_point now) {
   is_draining_ = true;
 }
 
-void sampler::sample_users(time_point until) {
-  if (until <= users_sampled_at_) return;
-  figures_.totals.active_user_s += static_cast<double>(books_.active_users()) *
-                                   to_seconds(until - std::exchange(users_sampled_at_, until));
+void sampler::measure_users(time_point now) {
+  if (now <= users_read_at_) return;
+  const std::uint64_t reading = books_.active_users->nanoseconds(now);
+  const duration gained(static_cast<std::int64_t>(reading - std::exchange(users_reading_, reading)));
+  mean_users_ = std::max(to_seconds(gained), 0.0) / to_seconds(now - std::exchange(users_read_at_, now));
+}
+
+void sampler::record_users(time_point until) {
+  if (until > users_recorded_until_)
+    figures_.totals.active_user_s +=
+        mean_users_ * to_seconds(until - std::exchange(users_recorded_until_, until));
 }
 
 void sampler::finish(time_point end, time_point planned_end) {
+  measure_users(end);
   if (!is_draining_) start_drain(end);
   while (slice_end() < std::min(end, planned_end)) publish_slice(slice_end());
   publish_slice(end, true);
@@ -48,7 +57,7 @@ time_point sampler::slice_end() const {
 }
 
 void sampler::publish_slice(time_point end, bool is_last) {
-  sample_users(end);
+  record_users(end);
   const double end_s = to_seconds(end - counting_from_);
   metrics::slice cut = figures_.cut_slice(std::exchange(sliced_until_s_, end_s), end_s);
   cut.is_last = is_last;

@@ -19,7 +19,7 @@ class sampler {
       : plan_(run), books_(books), figures_(books.counted()), receiver_(receiver), worker_(worker) {}
 
   void start(time_point counting_from) noexcept {
-    counting_from_ = sampled_at_ = users_sampled_at_ = counting_from;
+    counting_from_ = sampled_at_ = users_recorded_until_ = counting_from;
   }
   /// When `sample` next has something to do.
   [[nodiscard]] time_point next_due() const { return std::min(sampled_at_ + sample_period, slice_end()); }
@@ -31,7 +31,8 @@ class sampler {
 
  private:
   void sample_rate(time_point now);
-  void sample_users(time_point until);
+  void measure_users(time_point now);
+  void record_users(time_point until);
   [[nodiscard]] time_point slice_end() const;
   void publish_slice(time_point end, bool is_last = false);
 
@@ -42,7 +43,11 @@ class sampler {
   std::size_t worker_;
   time_point counting_from_;
   time_point sampled_at_;
-  time_point users_sampled_at_;
+  /// The mean number of active users between the last two readings.
+  double mean_users_ = 0;
+  time_point users_read_at_;
+  std::uint64_t users_reading_ = 0;
+  time_point users_recorded_until_;
   bool is_draining_ = false;
   std::uint64_t sampled_responses_ = 0;
   std::int64_t slices_cut_ = 0;

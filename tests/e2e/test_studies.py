@@ -95,6 +95,11 @@ def test_the_live_view_leaves_the_terminal_clean_after_an_interrupt(hello, flags
     assert shown.endswith("\r\x1b[K") and "\n" not in shown
 
 
+def test_the_live_view_shows_statuses_and_failing_checks(hello):
+    shown = on_a_terminal(hello, "-d5m", "--check=p99<1m,p50<1us", interrupt_at="FAILING")
+    assert " 200:" in shown and "FAILING p50<1us\x1b" in shown
+
+
 def test_the_live_view_honours_no_color_and_a_narrow_window(hello, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     lines = on_a_terminal(hello, "-d5m", columns=30, interrupt_at="/s").split("\r\x1b[K")

@@ -7,6 +7,7 @@
 #include "analysis/checks.hpp"
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
+#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "core/subprocess.hpp"
 #include "core/text.hpp"
@@ -19,6 +20,7 @@
 #include "serve/file_paths.hpp"
 #include "support/framing.hpp"
 #include "support/scanning.hpp"
+#include "wire/content_decoder.hpp"
 #include "wire/request_text.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/targets/target_list.hpp"
@@ -173,11 +175,34 @@ void fuzz_histograms(std::string_view input) {
   expect(samples.percentile(50) <= samples.percentile(99) && samples.percentile(100) == samples.max());
 }
 
+/// The first byte picks the codings. Each split must give what the whole does.
+void fuzz_bodies(std::string_view input) {
+  app::mask_text(input);
+  metrics::failure_sample sample{
+      .request = std::string(input), .head = std::string(input), .body = std::string(input)};
+  app::mask_failure(sample);
+  if (input.empty()) return;
+  const char* codings =
+      std::array{"gzip", "br", "zstd", "deflate,gzip"}.at(static_cast<unsigned char>(input[0]) % 4U);
+  input.remove_prefix(1);
+  const result<std::string> whole = wire::decode_content(codings, input);
+  if (!whole) return;
+  wire::content_decoder decoder(codings);
+  std::string joined;
+  const auto keep = [&](std::string_view plain) {
+    joined += plain;
+    return error{};
+  };
+  for (const char& byte : input) expect(!decoder.feed({&byte, 1}, keep));
+  expect(!decoder.finish() && joined == *whole);
+}
+
 using fuzz_target = void (*)(std::string_view);
 
 fuzz_target chosen_target() {
   const std::map<std::string, fuzz_target> targets{{"responses", fuzz_responses},
                                                    {"scanner", fuzz_scanner},
+                                                   {"bodies", fuzz_bodies},
                                                    {"requests", fuzz_requests},
                                                    {"urls", fuzz_urls},
                                                    {"units", fuzz_units},

@@ -70,6 +70,13 @@ TEST_CASE("the drain sends nothing of a backlog") {
   CHECK(result.due == 100);
 }
 
+TEST_CASE("under a rate, the active users are the rate times the latency") {
+  sim::trial what = answering_in(2ms, 3s);
+  what.plan.rate = 100;
+  what.plan.warmup = GENERATE(0ms, 500ms);
+  CHECK(std::lround(sim::run_trial(what).run.result.active_user_s * 100) == 60);
+}
+
 TEST_CASE("the intervals of the run and of its steps add up to the totals") {
   sim::trial what = answering_in(7ms, 3500ms);
   what.plan.interval = GENERATE(300ms, 1s, 2500ms);

@@ -18,6 +18,7 @@ class scenario_users final : public engine::thread_load {
                  const targets::data_table* data, bool once)
       : thread_{worker, options, {data}}, mix_(mix), progress_(mix.size()), once_(once) {
     for (const scenario& each : mix) total_weight_ += each.weight;
+    worker.ledger().active_users = &iterating_;
   }
 
   task<> run_user(client::connection& connection, std::uint64_t id) override {
@@ -33,13 +34,13 @@ class scenario_users final : public engine::thread_load {
       state.trace("* ", mix_[chosen].name);
       if (state.counts_now()) ++worker.ledger().recorder(true).totals.iterations;
       ++progress_[chosen].begun;
-      ++worker.ledger().open_iterations;
+      iterating_.enter(worker.loop().woke_at());
       try {
         co_await mix_[chosen].body(actor);
       } catch (const std::exception& problem) {
         fail("{}: {}", mix_[chosen].name, problem.what());
       }
-      --worker.ledger().open_iterations;
+      iterating_.leave(worker.loop().woke_at());
       if (state.running_calls < 2 || worker.has_time_and_quota()) ++progress_[chosen].returned;
       // One that fails at once would otherwise spin the thread.
       if (!state.has_waited) co_await worker.loop().sleep_for(worker.pacer() != nullptr ? 0ms : 10ms);
@@ -78,6 +79,7 @@ class scenario_users final : public engine::thread_load {
   detail::thread_state thread_;
   const std::vector<scenario>& mix_;
   std::vector<progress> progress_;
+  client::occupancy iterating_;
   double total_weight_ = 0;
   std::uint64_t draws_ = 0;
   bool once_;
