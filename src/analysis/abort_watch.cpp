@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace cowrk::analysis {
 namespace {
 
@@ -24,15 +26,19 @@ std::uint64_t events_of(const check& condition, const metrics::run_result& seen)
   return events;
 }
 
-/// A share of errors is out of the requests that have ended, since the others may still go either way.
-void count_only_ended(metrics::tally& seen) {
-  seen.requests.sent = std::max(seen.requests.responses + seen.requests.failed, seen.errors.timeout);
+/// Requests that are still open may go either way, unless they have timed out.
+void settle_open_requests(metrics::tally& seen, duration timeout) {
+  const std::uint64_t ended = seen.requests.late + seen.requests.failed;
+  const std::uint64_t hanging = seen.errors.timeout - std::min(seen.errors.timeout, ended);
+  seen.requests.sent = seen.requests.responses + seen.requests.failed + hanging;
+  if (hanging > 0) seen.latency.record(to_microseconds(timeout), hanging);
 }
 
 }  // namespace
 
-abort_watch::abort_watch(std::vector<check> conditions, duration timeout, metrics::shard_id shard)
-    : conditions_(std::move(conditions)), timeout_(timeout), shard_(shard) {}
+abort_watch::abort_watch(std::vector<check> conditions, duration timeout, duration length,
+                         metrics::shard_id shard)
+    : conditions_(std::move(conditions)), timeout_(timeout), length_(length), shard_(shard) {}
 
 std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result& latest,
                                                        const metrics::run_result& so_far) {
@@ -40,6 +46,9 @@ std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result
   const bool is_silent = latest.requests.responses == 0;
   silent_s_ = is_silent ? silent_s_ + latest.duration_s : 0;
   failed_in_silence_ = is_silent && (failed_in_silence_ || latest.errors.total() > 0);
+  const bool is_waiting = so_far.requests.sent > so_far.requests.responses + so_far.requests.failed;
+  const bool has_waited = std::exchange(was_waiting_, is_waiting) && is_waiting && is_silent;
+  waited_s_ = has_waited && latest.requests.failed == 0 ? waited_s_ + latest.duration_s : 0;
 
   std::erase_if(window_.emplace_back(latest).steps, [&](const metrics::step& step) {
     return std::none_of(conditions_.begin(), conditions_.end(), [&](const check& condition) {
@@ -51,8 +60,8 @@ std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result
   auto oldest = window_.end();
   while (oldest != window_.begin() && recent.duration_s < window_s - rounding_s) recent.append(*--oldest);
   window_.erase(window_.begin(), oldest);
-  count_only_ended(recent);
-  for (metrics::step& step : recent.steps) count_only_ended(step);
+  settle_open_requests(recent, timeout_);
+  for (metrics::step& step : recent.steps) settle_open_requests(step, timeout_);
 
   for (const check& condition : conditions_) {
     if (const std::optional<std::string> evidence = evidence_for(condition, recent, so_far)) {
@@ -67,7 +76,9 @@ std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result
 std::optional<std::string> abort_watch::evidence_for(const check& condition,
                                                      const metrics::run_result& recent,
                                                      const metrics::run_result& so_far) const {
-  if (failed_in_silence_ && silent_s_ >= window_s - rounding_s && holds_in_silence(condition))
+  // In the drain nothing is sent.
+  if (condition.is_rate() && so_far.duration_s > to_seconds(length_) + rounding_s) return std::nullopt;
+  if (silent_s_ >= window_s - rounding_s && holds_in_silence(condition))
     return fmt::format("no response for {:.0f}s", silent_s_);
   const bool is_count =
       !condition.is_share && !condition.is_rate() && condition.figure != check::kind::statistic;
@@ -84,13 +95,21 @@ std::optional<std::string> abort_watch::evidence_for(const check& condition,
 
 bool abort_watch::holds_in_silence(const check& condition) const {
   const bool is_above = condition.comparison.starts_with('>');
-  if (condition.figure == check::kind::statistic)
-    return is_above &&
-           condition.bound < std::min(1e6 * silent_s_, static_cast<double>(to_microseconds(timeout_)));
-  if (condition.figure == check::kind::errors) return is_above && condition.is_share;
-  const bool wants_good =
-      condition.figure == check::kind::statuses && condition.is_share && condition.statuses.first < 400;
-  return (condition.is_rate() || wants_good) && condition.comparison.starts_with('<');
+  const bool is_below = condition.comparison.starts_with('<');
+  if (condition.figure == check::kind::statistic) return is_above && condition.bound < 1e6 * waited_s_;
+  if (condition.is_rate()) return is_below && (failed_in_silence_ || waited_s_ > 0);
+  if (!failed_in_silence_ || !condition.is_share) return false;
+  if (condition.figure == check::kind::errors) return is_above;
+  return condition.figure == check::kind::statuses && condition.statuses.first < 400 && is_below;
+}
+
+std::vector<metrics::check_verdict> unwatched(const std::vector<check>& conditions,
+                                              const metrics::run_result& result) {
+  std::vector<metrics::check_verdict> verdicts = apply_checks(conditions, result);
+  std::erase_if(verdicts,
+                [](const metrics::check_verdict& each) { return !each.observed.starts_with("no data: "); });
+  for (metrics::check_verdict& verdict : verdicts) verdict.name.insert(0, abort_prefix);
+  return verdicts;
 }
 
 }  // namespace cowrk::analysis

@@ -14,7 +14,8 @@ std::vector<std::string> caveats_of(const metrics::run_result& result) {
                     "the latency holds those waits, and the true times are longer",
                     result.long_waits));
   }
-  if (result.outage_s >= 0.01 * result.duration_s && result.outage_s > 0 && result.successes() > 0) {
+  if (result.outage_s >= 0.01 * result.duration_s && result.outage_s > 0 &&
+      result.requests.responses > result.errors.wrong_responses()) {
     warnings.push_back(fmt::format("no good response came for {:.2f}s, which is {} of the time",
                                    result.outage_s,
                                    format_share(std::min(result.outage_s / result.duration_s, 1.0))));

@@ -135,11 +135,15 @@ std::optional<double> measure_statuses(const check& wanted, const metrics::tally
         std::cmp_less_equal(status, wanted.statuses.last))
       count += responses;
   }
-  // Requests that got no response must neither dilute a bad status nor be left out of a good one's share.
-  const bool is_good = is_floor(wanted) && wanted.statuses.first < 400;
-  const std::uint64_t unanswered = std::max(seen.requests.failed, seen.errors.timeout) +
-                                   std::max(seen.errors.connect, seen.requests.unreached);
-  return count_or_share(wanted, count, seen.requests.responses + (is_good ? unanswered : 0));
+  const metrics::request_counts& requests = seen.requests;
+  if (!is_floor(wanted) || wanted.statuses.first >= 400)
+    return count_or_share(wanted, count, requests.responses);
+  // A good status must have come in time, and requests that got none count against it.
+  const std::uint64_t unanswered =
+      std::max(requests.failed, seen.errors.timeout - std::min(seen.errors.timeout, requests.late)) +
+      std::max(seen.errors.connect, requests.unreached);
+  return count_or_share(wanted, count - (wanted.is_share ? std::min(count, requests.late) : 0),
+                        requests.responses + unanswered);
 }
 
 std::optional<double> measure(const check& wanted, const metrics::tally& seen,

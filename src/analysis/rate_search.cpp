@@ -104,7 +104,8 @@ metrics::probe judge_probe(double rate, const metrics::run_result& result, std::
   const double missed = missed_arrivals(result);
   judged.achieved =
       result.duration_s > 0 ? std::max(static_cast<double>(result.due) - missed, 0.0) / result.duration_s : 0;
-  if (missed > allowed_shortfall * static_cast<double>(result.due) + 1 || result.requests.responses == 0) {
+  if (missed > allowed_shortfall * static_cast<double>(result.due) + 1 || result.requests.responses == 0 ||
+      judged.achieved <= 0) {
     reasons.emplace_back("rate not achieved");
   }
   judged.failure = join(reasons, ", ");

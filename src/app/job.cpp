@@ -82,6 +82,7 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     for (std::string& warning : analysis::caveats_of(result)) result.warnings.push_back(std::move(warning));
   } else {
     result.interrupted = true;
+    result.failure = mask_text(outcome.failure);
   }
   const std::uint64_t wanted =
       engine::partition_of(result.shard).share_of(prepared.plan.requests.value_or(0));
@@ -91,6 +92,8 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
   }
   mask_result(result);
   result.checks = analysis::apply_checks(prepared.checks, result);
+  for (metrics::check_verdict& verdict : analysis::unwatched(prepared.abort_conditions, result))
+    result.checks.push_back(std::move(verdict));
   if (result.aborted_by) result.checks.push_back(*result.aborted_by);
   if (call.out.endpoint() != nullptr) call.out.endpoint()->end_run(result);
   return outcome;

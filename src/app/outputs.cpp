@@ -164,7 +164,12 @@ void outputs::write_reports(const std::vector<report::titled_runs>& sets, const 
   // A script's own words may end a run.
   const std::string masked = mask_text(failure);
   attempt(junit_, [&](output_file& file) { file.replace(report::format_junit(sets, masked)); });
+  junit_.reset();
   attempt(markdown_, [&](output_file& file) { file.replace(report::format_markdown(sets, masked)); });
+}
+
+void outputs::write_failure(const std::string& failure) {
+  attempt(junit_, [&](output_file& file) { file.replace(report::format_junit({}, mask_text(failure))); });
 }
 
 void outputs::write_page(const std::vector<report::titled_runs>& sets, const metrics::comparison& compared) {

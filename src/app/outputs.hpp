@@ -66,6 +66,8 @@ class outputs {
   /// The page, and the files for CI.
   void write_reports(const std::vector<report::titled_runs>& sets, const std::string& failure = {});
   void write_page(const std::vector<report::titled_runs>& sets, const metrics::comparison& compared = {});
+  /// For a command that fails before it has a result, so that no earlier JUnit file stands for it.
+  void write_failure(const std::string& failure);
   /// If most responses of some run were wrong, shows one on standard error.
   void show_typical_failure(metrics::run_span runs) const;
 

@@ -12,8 +12,9 @@ namespace cowrk::app {
 
 std::string status_summary(const metrics::status_counts& statuses, std::size_t most) {
   std::vector<std::pair<int, std::uint64_t>> ranked(statuses.begin(), statuses.end());
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) {
+    return std::pair(b.second, a.first) < std::pair(a.second, b.first);
+  });
   std::vector<std::string> parts;
   for (const auto& [status, count] : ranked) {
     if (parts.size() <= most)

@@ -150,7 +150,8 @@ std::string mask_value(std::string_view flag_name, std::string_view value) {
   if (flag_name == "header") return mask_header(value);
   if (flag_name == "body" || flag_name == "script-arguments") return mask_whole(value);
   if (flag_name == "check" || flag_name == "abort-if") return mask_conditions(value);
-  if (flag_name == "expect-header") return mask_response_head(value);
+  if (flag_name == "expect-header")
+    return value.find(':') == nowhere ? std::string(value) : mask_header_list(value);
   if (flag_name.starts_with("expect-")) return mask_text(value);
   if (flag_name == "proxy") return mask_urls(with_scheme(value)).substr(net::is_absolute_url(value) ? 0 : 3);
   return mask_urls(value);

@@ -27,7 +27,19 @@ stretch until_any(std::string_view text, std::size_t from, std::string_view ends
   return {from, std::min(text.find_first_of(ends, from), text.size())};
 }
 
-/// The value that starts at `at`, without its quotes. It is empty for an object, whose members have names.
+std::size_t closing_bracket(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
+    in_string = in_string != (text[at] == '"');
+    if (in_string) continue;
+    if (is_in(text[at], "[{")) ++depth;
+    if (is_in(text[at], "]}") && --depth == 0) return at;
+  }
+  return text.size();
+}
+
+/// The value that starts at `at`, without its quotes or brackets.
 stretch value_at(std::string_view text, std::size_t at) {
   at = std::min(text.find_first_not_of(" \t", at), text.size());
   const std::string_view rest = text.substr(at);
@@ -38,8 +50,8 @@ stretch value_at(std::string_view text, std::size_t at) {
     while (end < text.size() && !text.substr(end).starts_with(quote)) end += text[end] == '\\' ? 2 : 1;
     return {at + quote.size(), std::min(end, text.size())};
   }
-  if (rest.starts_with('{') || rest.starts_with("null")) return {};
-  if (rest.starts_with('[')) return until_any(text, at + 1, "]");
+  if (rest.starts_with("null")) return {};
+  if (rest.starts_with('[') || rest.starts_with('{')) return {at + 1, at + closing_bracket(rest)};
   for (const std::string_view scheme : {"Bearer ", "Basic "})
     at += rest.starts_with(scheme) ? scheme.size() : 0;
   return until_any(text, at, "&,;}\"'< \t\r\n");
@@ -54,14 +66,25 @@ stretch named_secret(std::string_view text, std::size_t at) {
   const std::string_view name(std::find_if_not(before.rbegin(), before.rend(), is_name_char).base(),
                               before.end());
   before.remove_suffix(name.size());
-  const char lead = before.empty() ? ' ' : before.back();
+  // A form's first field has nothing before it.
+  const char lead = before.empty() ? '&' : before.back();
 
   if (text[at] == '>')
     return is_in(lead, "<:") && is_credential_field(name) ? until_any(text, at + 1, "<") : stretch{};
   if (text[at] == '=' && is_in(lead, "?&;#")) {
-    const stretch value = until_any(text, at + 1, "&\"'< \r\n");
+    const stretch value = until_any(text, at + 1, "&\"< \r\n");
     if (is_credential_parameter(name) || holds_credential(text.substr(value.from, value.to - value.from)))
       return value.to > value.from ? value : value_at(text, at + 1);
+  }
+  // As in the JSON Pointer /tokens/0=...
+  if (text[at] == '=' && lead == '/' && is_credential_field(before.substr(before.find_last_of(" \n") + 1)))
+    return value_at(text, at + 1);
+  if (name == "name" && before.ends_with("form-data; ")) {
+    const stretch part = value_at(text, at + 1);
+    const std::size_t head_end = text.find("\r\n\r\n", at);
+    if (head_end != std::string_view::npos &&
+        is_credential_field(text.substr(part.from, part.to - part.from)))
+      return until_any(text, head_end + 4, "\r");
   }
   // As in <input name="csrf_token" value="...">.
   const std::size_t tag = equals_any_ignoring_case(name, {"value", "content"}) ? before.find_last_of("<>")
@@ -107,7 +130,7 @@ std::string mask_and_list(std::string_view text, secret_list& found) {
 /// The parts of a secret header that a server might repeat on their own.
 void list_parts(std::string_view name, std::string_view value, secret_list& found) {
   // Short values of ordinary headers and cookies, such as "true", would blot out words.
-  constexpr std::size_t shortest_unnamed = 8;
+  constexpr std::size_t shortest_unnamed = 6;
   const bool is_cookie = contains_ignoring_case(name, "cookie");
   for (std::string_view part : is_cookie ? split(value, ';') : std::vector{value}) {
     if (is_cookie) take_until(part, '=');
@@ -170,13 +193,6 @@ void blot_out(std::string& text, const secret_list& secrets) {
 std::string mask_text(std::string_view text) {
   secret_list ignored;
   return mask_and_list(text, ignored);
-}
-
-std::string mask_response_head(std::string_view head) {
-  secret_list ignored;
-  return head.find(':') == std::string_view::npos
-             ? std::string(head)
-             : std::string(trim(mask_head(head, ignored, shows_response_field)));
 }
 
 void mask_failure(metrics::failure_sample& sample) {

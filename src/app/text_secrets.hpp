@@ -8,9 +8,6 @@ namespace cowrk::app {
 /// Masks tokens, and the values of credential-like names in JSON, XML, HTML, forms and URLs.
 std::string mask_text(std::string_view text);
 
-/// For field lines too, without a status line.
-std::string mask_response_head(std::string_view head);
-
 /// Also drops the request's body, and masks the request's secrets wherever the response repeats them.
 void mask_failure(metrics::failure_sample& sample);
 

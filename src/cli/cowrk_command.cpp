@@ -24,6 +24,19 @@ std::unique_ptr<serve::embedded_server> start_own_server(arguments& given) {
   return server;
 }
 
+int run_load(arguments& given, std::vector<std::string> command_line, app::cluster& peers,
+             app::outputs& out) {
+  const auto own_server = start_own_server(given);
+  const scenarios::scenario_set built_in = scenarios::take_registered();
+  const bool shows_progress =
+      peers.leads() && !given.has("quiet") && !given.has("debug") && app::live_view::is_possible();
+  const app::context call{peers, out, mask_command_line(std::move(command_line)), shows_progress};
+  if (given.has("find-rate")) return app::run_search(call, read_search_options(given, peers, built_in));
+  if (given.has("sweep") || given.has("repeat"))
+    return app::run_sweep(call, read_sweep_options(given, peers, built_in));
+  return app::exit_code_for(app::run_once(call, read_run_options(given, peers, built_in)));
+}
+
 }  // namespace
 
 int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
@@ -39,15 +52,12 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
   std::vector<std::string> command_line = words;
   command_line.insert(command_line.begin(), "cowrk");
   app::outputs out = open_outputs(given, peers);
-  const auto own_server = start_own_server(given);
-  const scenarios::scenario_set built_in = scenarios::take_registered();
-  const bool shows_progress =
-      peers.leads() && !given.has("quiet") && !given.has("debug") && app::live_view::is_possible();
-  const app::context call{peers, out, mask_command_line(std::move(command_line)), shows_progress};
-  if (given.has("find-rate")) return app::run_search(call, read_search_options(given, peers, built_in));
-  if (given.has("sweep") || given.has("repeat"))
-    return app::run_sweep(call, read_sweep_options(given, peers, built_in));
-  return app::exit_code_for(app::run_once(call, read_run_options(given, peers, built_in)));
+  try {
+    return run_load(given, std::move(command_line), peers, out);
+  } catch (const setup_error& problem) {
+    out.write_failure(problem.what());
+    throw;
+  }
 }
 
 }  // namespace cowrk::cli

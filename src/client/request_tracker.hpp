@@ -151,6 +151,8 @@ class request_tracker : public list_link {
     unended_ -= count;
     if (status >= 400 && !miss && !expected(index).accepts(status)) miss = wire::status_cause(status);
     recorder_->response(request(index).step, status, count);
+    if (late && !miss) [[unlikely]]
+      recorder_->count(request(index).step, [&](metrics::tally& tally) { tally.requests.late += count; });
     // A request that is late only because it was sent late says nothing against the server.
     if (now - first.first_sent < timeout_ && !miss) [[likely]] {
       recorder_->good_response(request(index).step, now);

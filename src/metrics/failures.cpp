@@ -1,6 +1,7 @@
 #include "metrics/failures.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "core/text.hpp"
@@ -44,8 +45,10 @@ void merge_failures(std::vector<failure_sample>& into, const std::vector<failure
   if (from.empty()) return;
   std::vector<failure_sample> all = std::move(into);
   all.insert(all.end(), from.begin(), from.end());
-  const auto is_earlier = [](const failure_sample& a, const failure_sample& b) { return a.at_s < b.at_s; };
-  std::stable_sort(all.begin(), all.end(), is_earlier);
+  const auto is_earlier = [](const failure_sample& a, const failure_sample& b) {
+    return std::tie(a.at_s, a.step, a.cause) < std::tie(b.at_s, b.step, b.cause);
+  };
+  std::sort(all.begin(), all.end(), is_earlier);
   into.clear();
   // Every kind gets one place before any gets a second.
   for (std::size_t places = 1; places <= most_of_a_kind; ++places) {
@@ -56,7 +59,7 @@ void merge_failures(std::vector<failure_sample>& into, const std::vector<failure
         into.push_back(sample);
     }
   }
-  std::stable_sort(into.begin(), into.end(), is_earlier);
+  std::sort(into.begin(), into.end(), is_earlier);
 }
 
 bool failure_sampler::wants(std::uint16_t step, std::string_view cause, bool has_response,

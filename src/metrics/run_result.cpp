@@ -139,6 +139,7 @@ void run_result::merge(const run_result& other) {
   connections += other.connections;
   duration_s = std::max(duration_s, other.duration_s);
   interrupted = interrupted || other.interrupted;
+  if (failure.empty()) failure = other.failure;
   if (!aborted_by) aborted_by = other.aborted_by;
   merge_failures(failures, other.failures);
   merge_metrics(*this, other);

@@ -25,6 +25,8 @@ struct request_counts {
   std::uint64_t resent = 0;
   /// Those of `unsent` that were given up because their origin could not be reached.
   std::uint64_t unreached = 0;
+  /// Those of `responses` that were right, but came after the timeout.
+  std::uint64_t late = 0;
 
   void merge(const request_counts& other);
 };
@@ -53,7 +55,9 @@ struct tally {
   /// For a step or a target: how long it had left its requests unanswered at the end, if that is unusual.
   double silent_s = 0;
 
-  [[nodiscard]] std::uint64_t successes() const { return requests.responses - errors.wrong_responses(); }
+  [[nodiscard]] std::uint64_t successes() const {
+    return requests.responses - errors.wrong_responses() - requests.late;
+  }
   /// Errors as a share of the attempts: requests sent, requests never sent, and failed connects.
   /// A request that was given up for a failed connect is one attempt with it, and an error.
   [[nodiscard]] std::optional<double> error_share() const;
@@ -245,6 +249,8 @@ struct run_result : tally {
   std::vector<step> targets;
   std::vector<check_tally> scenario_checks;
   std::vector<check_verdict> checks;
+  /// The error that cut the run short, if one did.
+  std::string failure;
   /// The condition of --abort-if that ended the run. It is among `checks` too, once those are made.
   std::optional<check_verdict> aborted_by;
   std::vector<failure_sample> failures;

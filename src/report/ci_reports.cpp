@@ -26,7 +26,8 @@ struct findings {
     samples.resize(std::min(samples.size(), most_samples_shown));
 
     // Whatever fails the command must also fail its report.
-    if (!failure.empty()) verdicts.push_back({"the run ends in order", false, failure});
+    if (const std::string& reason = failure.empty() ? first.failure : failure; !reason.empty())
+      verdicts.push_back({"the run ends in order", false, reason});
     if (first.search && first.search->rate == 0) verdicts.push_back({"some rate passes", false, "none did"});
     const bool is_unanswered =
         std::any_of(set.runs.begin(), set.runs.end(),
@@ -127,6 +128,7 @@ std::string summary(const titled_runs& set, const std::string& failure) {
 std::string format_junit(const std::vector<titled_runs>& sets, const std::string& failure) {
   std::string suites;
   for (const titled_runs& set : sets) suites += test_suite(set, failure);
+  if (const metrics::run_result nothing; sets.empty()) suites = test_suite({"cowrk", {&nothing, 1}}, failure);
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"cowrk\">\n{}</testsuites>\n", suites);
 }

@@ -215,6 +215,7 @@ metrics::run_result read_run(const node& from) {
   result.checks = from["checks"].list(read_verdict);
   result.warnings = from["warnings"].list(&node::text);
   if (from.has("failures")) result.failures = from["failures"].list(read_failure);
+  if (from.has("failure")) result.failure = from["failure"].text();
   if (from.has("aborted_by")) result.aborted_by = read_verdict(from["aborted_by"]);
   if (from.has("search")) {
     const node search = from["search"];
@@ -226,7 +227,7 @@ metrics::run_result read_run(const node& from) {
 void require_balance(const node& from, const metrics::tally& tally) {
   const metrics::request_counts& requests = tally.requests;
   if (requests.sent != requests.responses + requests.failed + requests.unfinished ||
-      tally.errors.wrong_responses() > requests.responses) {
+      tally.errors.wrong_responses() + requests.late > requests.responses) {
     from["requests"].reject("does not add up");
   }
 }

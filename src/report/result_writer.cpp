@@ -190,6 +190,7 @@ json::object result_json(const metrics::run_result& result) {
   object["checks"] = array_of(result.checks, verdict_json);
   object["warnings"] = array_of(result.warnings, json_string);
   if (!result.failures.empty()) object["failures"] = array_of(result.failures, failure_json);
+  if (!result.failure.empty()) object["failure"] = json_string(result.failure);
   if (result.aborted_by) object["aborted_by"] = verdict_json(*result.aborted_by);
   if (const auto& search = result.search) {
     object["search"] = json::object{{"rate", search->rate},

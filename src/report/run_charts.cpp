@@ -51,8 +51,9 @@ chart counts_chart(std::string title, const metrics::timeline& intervals, Counts
     for (const auto& [key, count] : span.*counts) totals[key] += count;
   }
   std::vector<std::pair<typename Counts::key_type, std::uint64_t>> ranked(totals.begin(), totals.end());
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) {
+    return std::pair(b.second, a.first) < std::pair(a.second, b.first);
+  });
   if (ranked.size() > most_lines) {
     title += fmt::format(", the {} commonest", most_lines);
     ranked.resize(most_lines);
@@ -113,12 +114,12 @@ chart heat_map(const metrics::run_result& run) {
 
 std::vector<chart> step_charts(std::string_view noun, const std::vector<metrics::step>& steps) {
   std::vector<const metrics::step*> shown;
-  for (const metrics::step& step : steps) {
-    if (!step.intervals.intervals().empty()) shown.push_back(&step);
-  }
   // Those that fail are the ones to look at.
-  std::stable_partition(shown.begin(), shown.end(),
-                        [](const metrics::step* step) { return step->errors.total() > 0; });
+  for (const bool fails : {true, false}) {
+    for (const metrics::step& step : steps) {
+      if (!step.intervals.intervals().empty() && (step.errors.total() > 0) == fails) shown.push_back(&step);
+    }
+  }
   shown.resize(std::min(shown.size(), most_lines));
   const std::string which = shown.size() < steps.size() ? fmt::format("{} of the {}s", shown.size(), noun)
                                                         : fmt::format("each {}", noun);

@@ -68,8 +68,7 @@ void expectations::add_statuses(std::string_view list) {
 
 void expectations::add_header(std::string_view line) {
   auto [name, value] = parse_field(line.find(':') == std::string_view::npos ? std::string(line) + ':' : line);
-  headers_.push_back(
-      {to_lower(name), value.empty() ? std::nullopt : std::optional(std::move(value)), std::string(line)});
+  headers_.push_back({to_lower(name), value.empty() ? std::nullopt : std::optional(std::move(value))});
   sufficient_.reset();
 }
 
@@ -97,7 +96,10 @@ miss expectations::judge_head(unsigned status, std::string_view head) const {
     for_each_value(head, wanted.name, [&](std::string_view value) {
       found = found || !wanted.value || has_item(value, *wanted.value);
     });
-    if (!found) return {error("wrong_header"), "expected the header " + wanted.typed};
+    if (!found)
+      return {
+          error("wrong_header"),
+          (wanted.value ? "expected another value of the header " : "expected the header ") + wanted.name};
   }
   return {};
 }

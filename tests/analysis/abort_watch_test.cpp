@@ -44,10 +44,16 @@ TEST_CASE("a hopeless run ends within seconds, however well it began") {
 }
 
 TEST_CASE("a server that freezes ends the run, although it causes few errors") {
-  for (const char* condition : {"errors>20%", "p99>1s", "success_rps<1", "2xx<10%"}) {
+  for (const char* condition : {"errors>20%", "success_rps<1", "2xx<10%"}) {
     CAPTURE(condition);
     CHECK(ends_after(condition, after_ten_good_minutes({{}, {0, 0, 10}, {}})) == 605);
   }
+}
+
+TEST_CASE("requests that hang are in the latency") {
+  CHECK(ends_after("p99>1s", {{80, 0, 20}}) == 2);
+  CHECK(ends_after("p99>3s", {{100}, {0, 0, 10}, {}}) == 6);
+  CHECK(ends_after("p50>1s", {{80, 0, 20}}) == 0);
 }
 
 TEST_CASE("a bearable run goes on") {

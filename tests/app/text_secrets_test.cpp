@@ -11,7 +11,9 @@ TEST_CASE("secrets are found in text of any form") {
         "user=a&password=hunter2&b=c", "/login?code=hunter2", "<token>hunter2</token>",
         R"(<input name="csrf_token" value="hunter2">)", "sent Bearer hunter2 to",
         "postgres://app:hunter2@db/main", "it was eyJhbGciOi.hunter2.x",
-        "{&quot;token&quot;:&quot;hunter2&quot;}", "Authorization: Basic hunter2"}) {
+        "{&quot;token&quot;:&quot;hunter2&quot;}", "Authorization: Basic hunter2", "/a?password=x'hunter2",
+        "password=a,b;hunter2", "/auth/token/0=hunter2", R"({"token":{"a":"}","b":["hunter2"]}})",
+        "form-data; name=\"password\"\r\n\r\nhunter2\r\n--"}) {
     const std::string masked = app::mask_text(text);
     CAPTURE(masked);
     CHECK(masked.find("hunter2") == std::string::npos);

@@ -43,6 +43,11 @@ def test_junit_fails_when_the_command_does(hello, write):
     assert cases() == [("cowrk", "the server responds", False)]
     load("-n4", "-s", write("a.lua", "function response() error('no') end"), "--junit=a.xml", hello, code=1)
     assert cases() == [("cowrk", "the run ends in order", False)]
+    execute(COWRK, "-n4", "-sa.lua", "--json=a.json", hello, code=1)
+    execute(COWRK, "report", "a.json", "--junit=a.xml")
+    assert cases() == [("cowrk", "the run ends in order", False)]
+    assert "absent.lua" in refusal("-sabsent.lua", "--junit=a.xml", hello)
+    assert "absent.lua" in Path("a.xml").read_text() and not cases()[0][2]
 
 
 def test_a_sweep_in_junit_and_markdown(hello):

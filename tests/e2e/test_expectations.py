@@ -252,3 +252,12 @@ def test_the_drain_leaves_nothing_unfinished(executor):
     with Scripted([0.4, reply()]) as server:
         run = load(executor, "-c3", "-d1", "--drain=1m", "--check=unfinished=0", server.url)
     assert run.is_clean(len(server.requests))
+
+
+def test_abort_if_on_a_misnamed_step_fails(hello, write):
+    run = load("-n2", "--targets", write("t", "/a"), "--abort-if=typo.errors>1", hello, code=3)
+    assert "no step is named 'typo'" in run.out
+
+
+def test_no_rate_passes_when_every_response_is_wrong(hello):
+    load("-R2", "-d1", "--find-rate", "--expect-body=absent", "--check=p99<1m", hello, code=3)

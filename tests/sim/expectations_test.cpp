@@ -46,6 +46,17 @@ TEST_CASE("a response that misses expectations is one response and one error") {
   CHECK(plain.successes() == good);
 }
 
+TEST_CASE("a response that comes after the timeout is no success") {
+  sim::trial what = answering_in(400ms, 1s);
+  what.plan.timeout = 300ms;
+  what.by_scenario = false;
+  const metrics::run_result result = sim::run_trial(what).run.result;
+  CHECK(result.requests.late == 20);
+  for (const metrics::check_verdict& verdict :
+       analysis::apply_checks(analysis::parse_checks("success_rps=0,200>0%"), result))
+    CHECK(verdict.observed.starts_with("0.00"));
+}
+
 TEST_CASE("the drain counts what was in flight, and its time") {
   sim::trial what = answering_in(400ms, 1s);
   CHECK(counts_of(sim::run_trial(what).run.result) == counts{30, 20, 0, 10, 0, 0});
