@@ -56,6 +56,15 @@ def scripts(count: int) -> None:
             report("API", rounds, name, "plain")
 
 
+def traffic(count: int) -> None:
+    with harness.bare_server(harness.Replies()) as port, tempfile.NamedTemporaryFile("w") as test:
+        targets = (f'[[target]]\nurl = "/item/{i}"\nweight = {1 + i % 37}\n' for i in range(1000))
+        Path(test.name).write_text("".join(targets))
+        plain = [COWRK, *LOAD, local_url(port)]
+        entrants = {"plain": plain, "1,000 weighted targets": [*plain, "--config", test.name]}
+        report("API", Rounds(entrants, count), "1,000 weighted targets", "plain")
+
+
 def lua(count: int) -> None:
     with harness.bare_server(harness.Replies()) as port, tempfile.NamedTemporaryFile(
         "w", suffix=".lua"
@@ -190,7 +199,7 @@ def coroutines(count: int) -> None:
         print_row(case, rounds.ratio("ping_pong_by_hand", "ping_pong"))
 
 
-RATIOS = (scripts, lua, tls, http2, live_view)
+RATIOS = (scripts, traffic, lua, tls, http2, live_view)
 BENCHMARKS = {function.__name__: function for function in (*RATIOS, servers, latency, pacing, coroutines)}
 
 

@@ -20,7 +20,8 @@ namespace cowrk::http {
 /// A method or header that could not be sent as one line throws a `setup_error`.
 class request {
  public:
-  /// `target` is a path on the run's server, or a whole URL. Spaces and control characters in it are escaped.
+  /// `target` is a path on the run's server, or a whole URL. Spaces, controls and letters beyond ASCII are
+  /// escaped.
   request(std::string_view method, std::string_view target);
 
   /// Adds a header. It replaces one of that name from -H.

@@ -74,7 +74,8 @@ double missed_arrivals(const metrics::run_result& result) {
   // A scenario's iteration makes any number of requests. Each that went wrong is taken to have spoilt one.
   if (result.iterations > 0)
     return missed + static_cast<double>(requests.unsent + requests.failed + requests.unfinished);
-  return missed + static_cast<double>(result.due) - static_cast<double>(requests.responses);
+  return missed + static_cast<double>(result.due + requests.redirected) -
+         static_cast<double>(requests.responses);
 }
 
 /// What the probes have shown so far.

@@ -5,6 +5,7 @@
 #include "app/secrets.hpp"
 #include "app/text_secrets.hpp"
 #include "core/errors.hpp"
+#include "core/hidden_values.hpp"
 #include "core/text.hpp"
 #include "workloads/targets/text_template.hpp"
 
@@ -20,7 +21,8 @@ void append_member(std::string& out, std::string_view name, std::string_view tex
 }
 
 bool may_hold_secret(std::string_view text) {
-  return std::any_of(text.begin(), text.end(), [](char c) { return c == '=' || c == '@' || c == 'J'; });
+  return has_hidden_values() ||
+         std::any_of(text.begin(), text.end(), [](char c) { return c == '=' || c == '@' || c == 'J'; });
 }
 
 }  // namespace

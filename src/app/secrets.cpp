@@ -9,6 +9,7 @@
 #include "app/text_secrets.hpp"
 #include "core/digest.hpp"
 #include "core/errors.hpp"
+#include "core/hidden_values.hpp"
 #include "core/text.hpp"
 #include "net/url.hpp"
 
@@ -124,7 +125,9 @@ void mask_names(std::vector<Named>& records) {
 
 }  // namespace
 
-std::string mask_urls(std::string_view text) {
+std::string mask_urls(std::string_view whole) {
+  const std::string visible = without_hidden_values(whole);
+  std::string_view text = visible;
   std::string masked;
   for (std::size_t space = 0; space != nowhere; text.remove_prefix(space + 1)) {
     space = text.find(' ');
@@ -147,7 +150,8 @@ std::string mask_whole(std::string_view text) {
 
 std::string mask_value(std::string_view flag_name, std::string_view value) {
   if (flag_name == "auth") return "***:***";
-  if (flag_name == "header") return mask_header(value);
+  if (flag_name == "header") return value.starts_with('@') ? mask_urls(value) : mask_header(value);
+  if (flag_name == "form") return std::string(value.substr(0, value.find('='))) + "=***";
   if (flag_name == "body" || flag_name == "script-arguments") return mask_whole(value);
   if (flag_name == "check" || flag_name == "abort-if") return mask_conditions(value);
   if (flag_name == "expect-header")

@@ -10,8 +10,9 @@
 // to the same text as the original does, so that old files and new ones still agree on their settings.
 namespace cowrk::app {
 
-/// Masks the user names, passwords and credential-like query values of the URLs and paths in `text`.
-std::string mask_urls(std::string_view text);
+/// Masks the user names, passwords and credential-like query values of the URLs and paths in a text,
+/// and values from the environment.
+std::string mask_urls(std::string_view whole);
 
 /// The size and the digest of a body or of a script's arguments.
 std::string mask_whole(std::string_view text);

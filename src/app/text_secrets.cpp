@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/credentials.hpp"
+#include "core/hidden_values.hpp"
 #include "net/url.hpp"
 #include "wire/fields.hpp"
 
@@ -192,10 +193,12 @@ void blot_out(std::string& text, const secret_list& secrets) {
 
 std::string mask_text(std::string_view text) {
   secret_list ignored;
-  return mask_and_list(text, ignored);
+  return mask_and_list(without_hidden_values(text), ignored);
 }
 
 void mask_failure(metrics::failure_sample& sample) {
+  for (std::string* text : {&sample.request, &sample.head, &sample.body})
+    *text = without_hidden_values(*text);
   secret_list secrets;
   const std::size_t head_end = wire::find_head_end(sample.request);
   if (head_end > 0) mask_and_list(std::string_view(sample.request).substr(head_end), secrets);

@@ -36,9 +36,18 @@ class getopt_guard {
   std::tuple<int, int, int, char*> saved_{optind, opterr, optopt, optarg};
 };
 
+[[noreturn]] void refuse_unknown(const command& syntax, std::string_view spelling) {
+  if (const auto habit = syntax.habits.find(spelling); habit != syntax.habits.end())
+    fail("unknown flag {}; {}", quote(spelling), habit->second);
+  const std::string_view nearest =
+      spelling.starts_with("--") ? nearest_name(spelling.substr(2), syntax.flag_names()) : "";
+  if (!nearest.empty()) fail("unknown flag {}; did you mean --{}?", quote(spelling), nearest);
+  fail("unknown flag {}; --help lists the flags", quote(spelling));
+}
+
 /// A command's flags in getopt_long's form.
 struct getopt_tables {
-  explicit getopt_tables(const command& syntax) {
+  explicit getopt_tables(const command& syntax) : owner(syntax) {
     std::map<std::string, std::vector<const flag*>> prefixes;
     for (const flag_group& group : syntax.groups) {
       for (const flag& entry : group.flags) {
@@ -66,10 +75,11 @@ struct getopt_tables {
   [[nodiscard]] const flag& long_flag(std::string_view word) const {
     const std::string_view spelling = word.substr(0, word.find('='));
     const auto found = names.find(spelling.substr(2));
-    if (found == names.end()) fail("unknown flag {}; --help lists the flags", quote(spelling));
+    if (found == names.end()) refuse_unknown(owner, spelling);
     return *found->second;
   }
 
+  const command& owner;
   std::map<std::string, const flag*, std::less<>> names;
   std::map<int, const flag*> letters;
   /// "-" returns operands in place, whatever POSIXLY_CORRECT says; ":" reports a missing value as such.
@@ -86,6 +96,14 @@ const flag* command::find(std::string_view flag_name) const {
     }
   }
   return nullptr;
+}
+
+std::vector<std::string_view> command::flag_names() const {
+  std::vector<std::string_view> names;
+  for (const flag_group& group : groups) {
+    for (const flag& entry : group.flags) names.push_back(entry.name);
+  }
+  return names;
 }
 
 arguments::arguments(const command& syntax, const std::vector<std::string>& words) {
@@ -122,7 +140,7 @@ arguments::arguments(const command& syntax, const std::vector<std::string>& word
     }
   }
   // Reported last, so that a mistake in a long flag is named first.
-  if (!unknown_letter.empty()) fail("unknown flag {}; --help lists the flags", quote(unknown_letter));
+  if (!unknown_letter.empty()) refuse_unknown(syntax, unknown_letter);
   operands.insert(operands.end(), storage.begin() + optind, storage.end());
 }
 

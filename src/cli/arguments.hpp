@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,9 +47,14 @@ struct command {
   std::vector<flag_group> groups;
   /// Words that may come first.
   std::vector<std::string_view> verbs;
+  /// Flags of other programs, each with what to write here.
+  std::map<std::string_view, std::string_view> habits;
 
   [[nodiscard]] const flag* find(std::string_view flag_name) const;
+  [[nodiscard]] std::vector<std::string_view> flag_names() const;
 };
+
+struct test_file;
 
 /// The flags that were given, by long name, as text.
 class arguments {
@@ -58,6 +64,10 @@ class arguments {
 
   std::map<std::string, std::vector<std::string>, std::less<>> flags;
   std::vector<std::string> operands;
+  /// Null without --config.
+  std::shared_ptr<const test_file> config;
+  /// "FILE:LINE", for each flag that came from there.
+  std::map<std::string, std::string, std::less<>> places;
 
   [[nodiscard]] bool has(std::string_view name) const { return flags.contains(name); }
   [[nodiscard]] const std::vector<std::string>& all(std::string_view name) const;
@@ -69,7 +79,8 @@ class arguments {
     try {
       for (const std::string& value : all(name)) use(value);
     } catch (const setup_error& problem) {
-      fail("--{}: {}", name, problem.what());
+      const auto place = places.find(name);
+      fail("{}{}: {}", place != places.end() ? place->second + ": " : "--", name, problem.what());
     }
   }
 

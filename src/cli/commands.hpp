@@ -15,4 +15,7 @@ int compare_command(const std::vector<std::string>& words);
 int report_command(const std::vector<std::string>& words);
 int merge_command(const std::vector<std::string>& words);
 
+/// Prints a test file that it makes of another tool's file.
+int import_command(const std::vector<std::string>& words);
+
 }  // namespace cowrk::cli

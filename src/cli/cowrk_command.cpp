@@ -3,6 +3,7 @@
 #include "app/search.hpp"
 #include "app/sweep.hpp"
 #include "cli/commands.hpp"
+#include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 #include "cli/read_outputs.hpp"
@@ -44,11 +45,14 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
     const std::vector<std::string> rest(words.begin() + 1, words.end());
     if (words.front() == "compare") return compare_command(rest);
     if (words.front() == "report") return report_command(rest);
+    if (words.front() == "import") return import_command(rest);
     if (words.front() == "merge") return merge_command(rest);
   }
   arguments given(load_command(), words);
   if (answer_manual_flags(load_command(), given)) return app::exit_success;
 
+  keep_piped_input();
+  complete_arguments(given);
   std::vector<std::string> command_line = words;
   command_line.insert(command_line.begin(), "cowrk");
   app::outputs out = open_outputs(given, peers);

@@ -6,6 +6,7 @@
 #include "app/run.hpp"
 #include "app/secrets.hpp"
 #include "cli/commands.hpp"
+#include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/process.hpp"
 #include "cli/read_outputs.hpp"
@@ -77,7 +78,8 @@ std::string summary::text() const {
 summary run(const plan& what) {
   fill_standard_descriptors();
   std::vector<std::string> words = words_for(what);
-  const cli::arguments given(cli::load_command(), words);
+  cli::arguments given(cli::load_command(), words);
+  cli::complete_arguments(given);
   for (const std::string_view name : {"sweep", "repeat", "find-rate", "self"}) {
     if (given.has(name)) fail("--{} is for the command line; cowrk::run makes one run against a URL", name);
   }

@@ -10,7 +10,8 @@ constexpr unsigned wrk = flag::from_wrk;
 
 flag_group run_flags() {
   return {"The run",
-          {{"threads", 't', "N", "Threads (2)", shape | wrk},
+          {{"config", 0, "FILE", "Read the test from this TOML file; the command line wins"},
+           {"threads", 't', "N", "Threads (2)", shape | wrk},
            {"connections", 'c', "N", "Connections, over all threads (10)", shape | wrk},
            {"duration", 'd', "TIME", "Length of the run (10s)", shape | wrk},
            {"requests", 'n', "N", "Send exactly this many requests", shape},
@@ -29,16 +30,22 @@ flag_group pacing_flags() {
            {"dist", 'D', "fixed|exp", "The same, as wrk2's forks spell it", shape},
            {"seed", 0, "N", "Seed of everything random; a new one each run by default", shape},
            {"connect-rate", 0, "N", "Open this many connections a second", shape},
+           {"replay", 0, "SPEED", "Send each target once, at its recorded time, or so many times as fast",
+            shape | flag::optional_value},
            {"find-rate", 0, "", "Search for the highest rate that passes the checks"}}};
 }
 
 flag_group request_flags() {
   return {
       "Requests",
-      {{"header", 'H', "'NAME: VALUE'", "Add a header", shape | wrk | flag::repeats | flag::list},
+      {{"header", 'H', "'NAME: VALUE'", "Add a header; @FILE adds those in a file",
+        shape | wrk | flag::repeats | flag::list},
        {"method", 'm', "METHOD", "GET, or POST if there is a body", shape},
        {"body", 'b', "TEXT", "The body", shape | flag::list},
        {"body-file", 0, "FILE", "The body, from a file", shape},
+       {"form", 'F', "NAME=VALUE", "Add a part to a multipart form; NAME=@FILE uploads a file",
+        shape | flag::repeats | flag::list},
+       {"follow-redirects", 0, "", "Follow redirects; each hop counts as a request", shape},
        {"auth", 'a', "USER:PASSWORD", "Basic authentication"},
        {"message-size", 0, "SIZE", "Bytes in each message to a tcp:// or tls:// echo server (512)", shape}}};
 }
@@ -48,10 +55,11 @@ flag_group script_flags() {
           {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)",
             shape | wrk},
            {"debug", 0, "", "Send one request, or run each scenario once, and print the exchange"},
-           {"targets", 0, "FILE", "Send these: one '[METHOD] URL-or-path [@BODY-FILE]' a line", shape},
+           {"targets", 0, "FILE", "Send these: a list of URLs, vegeta's targets or CSV; - is standard input",
+            shape},
            {"template", 0, "", "Fill in {{seq}}, {{rand:1:1000}} and {{uuid}} in the path, headers and body",
             shape},
-           {"data", 0, "FILE", "CSV rows for {{column}} placeholders, or for a scenario", shape},
+           {"data", 0, "FILE", "CSV or JSON rows for {{column}} placeholders, or for a scenario", shape},
            {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape}}};
 }
 
@@ -127,6 +135,33 @@ flag_group output_flags() {
        {"quiet", 'q', "", "Show no live progress"}}};
 }
 
+/// From curl, hey, ab, oha and vegeta.
+std::map<std::string_view, std::string_view> habits() {
+  std::map<std::string_view, std::string_view> all;
+  const auto add = [&](std::initializer_list<std::string_view> spellings, std::string_view advice) {
+    for (const std::string_view spelling : spellings) all[spelling] = advice;
+  };
+  add({"-X", "--request"}, "the method is -m or --method");
+  add({"-k", "--insecure"},
+      "leave it out: connections are kept alive, and certificates are checked only with --verify");
+  add({"-z"}, "the length of the run is -d or --duration");
+  add({"-u", "--user"}, "basic authentication is -a or --auth");
+  add({"-A", "--user-agent"}, "write -H 'User-Agent: NAME', or for basic authentication -a USER:PASSWORD");
+  add({"-C", "--cookie"}, "write -H 'Cookie: NAME=VALUE'");
+  add({"-p", "--data-raw", "--data-binary"}, "the body is -b TEXT or --body-file FILE");
+  add({"-x"}, "a proxy is --proxy URL");
+  add({"-I", "--head"}, "write -m HEAD");
+  add({"-o", "--output"}, "results go to --json, --csv or --html FILE");
+  add({"-r", "--location", "--redirect"}, "write --follow-redirects");
+  add({"--compressed"}, "write -H 'Accept-Encoding: gzip, br, zstd'");
+  add({"--disable-keepalive"}, "write --no-keepalive");
+  add({"--concurrency", "--workers"}, "that is -c or --connections");
+  add({"--no-tui", "--silent"}, "write -q or --quiet");
+  add({"--latency-correction"}, "leave it out: with -R, latency always counts from the due time");
+  add({"--url"}, "give the URL without a flag");
+  return all;
+}
+
 }  // namespace
 
 const command& load_command() {
@@ -134,10 +169,12 @@ const command& load_command() {
       "cowrk",
       "an HTTP and TCP load generator on io_uring",
       {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "compare OLD.json NEW.json [--max-regression 5%] [--html FILE]",
-       "report RESULT.json... [--html FILE]", "merge SHARD.json... [--json FILE]"},
+       "report RESULT.json... [--html FILE]", "merge SHARD.json... [--json FILE]",
+       "import curl|har|log FILE > test.toml"},
       {run_flags(), pacing_flags(), request_flags(), script_flags(), connection_flags(), tls_flags(),
        check_flags(), output_flags(), study_flags(), executor_flags(), manual_flags()},
-      {"compare", "report", "merge"}};
+      {"compare", "report", "merge", "import"},
+      habits()};
   return syntax;
 }
 

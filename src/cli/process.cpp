@@ -7,6 +7,7 @@
 #include "core/descriptor.hpp"
 #include "core/errors.hpp"
 #include "core/files.hpp"
+#include "core/hidden_values.hpp"
 #include "core/interrupt.hpp"
 #include "core/memory.hpp"
 
@@ -25,7 +26,7 @@ int run_program(std::string_view name, int argc, char** argv,
   try {
     return body({argv + 1, argv + argc});
   } catch (const std::exception& problem) {
-    const std::string_view message = problem.what();
+    const std::string message = without_hidden_values(problem.what());
     // Programs look for this line of wrk's from its first column.
     print_diagnostic(message.starts_with("unable to ") ? fmt::format("{}\n", message)
                                                        : fmt::format("{}: {}\n", name, message));

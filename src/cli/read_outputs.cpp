@@ -28,8 +28,9 @@ app::outputs open_outputs(const arguments& given, const app::cluster& peers) {
   });
   options.text = {given.has("latency") || given.has("u_latency"), given.has("u_latency"),
                   given.has("details")};
-  for (const std::string_view name : {"script", "body-file", "data", "targets", "cert", "key", "cacert"}) {
-    if (given.has(name)) options.inputs.emplace_back(name, given.text(name));
+  for (const std::string_view name :
+       {"config", "script", "body-file", "data", "targets", "cert", "key", "cacert"}) {
+    if (given.has(name) && given.text(name) != "-") options.inputs.emplace_back(name, given.text(name));
   }
   options.other_inputs = given.operands;
   return {options, active};

@@ -11,7 +11,7 @@ namespace cowrk::cli {
 namespace {
 
 double parse_rate(std::string_view text) {
-  const double rate = parse_amount(text);
+  const double rate = parse_per_second(text);
   if (rate > 1e9) fail("{} is too high; use at most 1G", quote(text));
   return rate;
 }
@@ -48,7 +48,7 @@ void read_pacing(const arguments& given, engine::plan& plan) {
   plan.poisson = given.choice("arrival", {"uniform", "poisson"}, given.choice("dist", {"fixed", "exp"})) == 1;
   given.read("seed", plan.seed, parse_count);
   given.read("connect-rate", plan.connect_rate, parse_positive_rate);
-  const bool paced = plan.paced() || given.has("find-rate");
+  const bool paced = plan.paced() || given.has("find-rate") || given.has("replay");
   for (const std::string_view name : {"arrival", "dist", "u_latency"})
     given.require_for(name, paced, "a rate; add -R");
   if (paced && given.has("wrk-correction")) {
@@ -96,7 +96,10 @@ void read_request(const arguments& given, engine::plan& plan) {
   given.read("body", plan.body,
              [](const std::string& text) { return bodies.get(text, [&] { return text; }); });
   given.read("body-file", plan.body, read_shared_file);
-  if (plan.body) plan.method = "POST";
+  for (const std::string_view name : {"body", "body-file"})
+    given.refuse_together("form", name, "a request has one body");
+  if (plan.body || given.has("form")) plan.method = "POST";
+  plan.follows_redirects = given.has("follow-redirects");
   given.each("method", [&](const std::string& method) {
     if (!wire::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
     plan.method = method;
@@ -104,8 +107,8 @@ void read_request(const arguments& given, engine::plan& plan) {
   given.each("header", [&](const std::string& line) {
     const auto& [name, value] = plan.fields.emplace_back(wire::parse_field(line));
     const std::size_t length = plan.body ? plan.body->size() : 0;
-    const bool own_bodies =
-        given.has("script") || given.has("targets") || given.has("template") || given.has("data");
+    const bool own_bodies = given.has("script") || given.has("targets") || given.has("template") ||
+                            given.has("data") || given.has("form");
     if (equals_ignoring_case(name, "content-length") && parse_number<std::size_t>(value) != length &&
         !own_bodies) {
       fail("Content-Length is {}, but the body has {} bytes; leave the header out", quote(value), length);
@@ -119,20 +122,16 @@ void read_request(const arguments& given, engine::plan& plan) {
   });
   given.read("message-size", plan.message_size, size_between{1, std::uint64_t{1} << 30U});
   given.require_for("message-size", !plan.url.is_http(), "a tcp:// or tls:// URL");
-  for (const std::string_view name :
-       {"header", "method", "body", "body-file", "auth", "http2", "targets", "template"}) {
+  for (const std::string_view name : {"header", "method", "body", "body-file", "form", "follow-redirects",
+                                      "auth", "http2", "targets", "template"}) {
     given.require_for(name, plan.url.is_http(), "an http:// or https:// URL");
   }
 }
 
 void read_expectations(const arguments& given, engine::plan& plan) {
-  using wire::expectations;
-  for (const auto& [name, add] : {std::pair{"expect-status", &expectations::add_statuses},
-                                  {"expect-header", &expectations::add_header},
-                                  {"expect-body", &expectations::add_text},
-                                  {"expect-json", &expectations::add_json}}) {
+  for (const std::string_view name : wire::expectation_names) {
     given.require_for(name, plan.url.is_http(), "an http:// or https:// URL; an echo is always compared");
-    given.each(name, [&, member = add](const std::string& value) { (plan.expected.*member)(value); });
+    given.each(name, [&](const std::string& value) { plan.expected.add(name, value); });
   }
 }
 
@@ -150,6 +149,8 @@ void read_protocol(const arguments& given, engine::plan& plan) {
   plan.http2 = plan.network.tls.offer_http2 = given.has("http2");
   given.read("streams", plan.streams, count_between{1, 65536});
   given.require_for("streams", plan.http2 || plan.streams == 1, "--http2");
+  if (plan.follows_redirects && plan.pipeline > 1)
+    fail("--pipeline cannot be used with --follow-redirects: each hop waits for the one before");
   if (plan.http2 && plan.pipeline > 1) fail("--pipeline is for HTTP/1.1; with --http2 use --streams");
 }
 

@@ -1,8 +1,10 @@
 #include "cli/read_run.hpp"
 
+#include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/read_workload.hpp"
 #include "cli/start_time.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace cowrk::cli {
@@ -13,11 +15,19 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
   given.each(flag_name, [&](const std::string& text) {
     for (analysis::check& parsed : analysis::parse_checks(text)) {
       const bool on_checks = parsed.figure == analysis::check::kind::passed_checks;
-      if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !given.has("targets")))) {
+      if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !has_targets(given)))) {
         fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
       }
       if (flag_name == "abort-if" && !parsed.is_known_live())
         fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
+      if (parsed.figure == analysis::check::kind::statistic && parsed.statistic.source->is_time() &&
+          is_digit(parsed.text.back()) && parsed.bound > 0) {
+        const std::string_view number =
+            trim(std::string_view(parsed.text).substr(parsed.text.find_last_of("<>=") + 1));
+        warn_once(
+            fmt::format("--{0}: a time without a unit is seconds; write {1}s, or {1}ms if you meant that",
+                        flag_name, number));
+      }
       checks.push_back(std::move(parsed));
     }
   });
@@ -27,6 +37,7 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
 app::run_options read_run_options(arguments given, const app::cluster& peers,
                                   const scenarios::scenario_set& built_in) {
   targets::shared_targets targets = read_targets(given);
+  complete_request_flags(given, given.has("script") || runs_scenarios(given, built_in));
   app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed")};
   engine::plan& plan = options.plan;
   if (const auto assigned = peers.shard()) {
@@ -37,6 +48,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
     fail("--connections: {} are too few for {} processes; each needs one", plan.connections,
          plan.shard.count);
   }
+  read_replay(given, plan, targets);
   if (given.has("debug")) {
     plan = plan.for_one_user();
     plan.length = plan.length.value_or(std::chrono::seconds(10));
@@ -57,6 +69,11 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
     plan.update_period = std::min<duration>(*options.progress_period, std::chrono::seconds(1));
   });
   options.settings = describe_settings(given, plan);
+  const auto has_expectations = [](const targets::target& each) {
+    return each.details && !each.details->expected.empty();
+  };
+  if (targets && std::any_of(targets->begin(), targets->end(), has_expectations))
+    options.settings["expect-in-targets"] = "true";
   options.workload = read_workload(given, plan, std::move(targets), built_in);
   return options;
 }
@@ -65,7 +82,7 @@ app::run_options read_search_options(const arguments& given, const app::cluster&
                                      const scenarios::scenario_set& built_in) {
   given.require_for("find-rate", given.has("check"), "--check to say what passes, like --check 'p99<20ms'");
   for (const std::string_view name :
-       {"stages", "requests", "sweep", "repeat", "shard", "start-at", "debug"}) {
+       {"stages", "replay", "requests", "sweep", "repeat", "shard", "start-at", "debug"}) {
     given.refuse_together("find-rate", name, "each probe is one whole run at one rate");
   }
   given.refuse_together("find-rate", "drain", "a probe is judged by what is answered within its own time");

@@ -4,6 +4,7 @@
 
 #include "app/secrets.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/complete_arguments.hpp"
 #include "cli/sweep_text.hpp"
 
 namespace cowrk::cli {
@@ -19,12 +20,12 @@ struct variant {
 void apply_value(arguments& given, const flag* entry, const std::string& value) {
   if (entry == nullptr) {
     // The URL is swept; it replaces one given as an operand.
-    if (!given.operands.empty() && net::is_absolute_url(given.operands.front()))
-      given.operands.erase(given.operands.begin());
+    if (has_url(given)) given.operands.erase(given.operands.begin());
     given.operands.insert(given.operands.begin(), value);
     return;
   }
   const std::string name(entry->name);
+  given.places.erase(name);
   const bool is_switch = entry->value_name.empty() || entry->has(flag::optional_value);
   const bool on =
       value == "on" || value == "true" || value == "yes" || (value == "1" && entry->value_name.empty());

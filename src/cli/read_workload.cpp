@@ -1,9 +1,12 @@
 #include "cli/read_workload.hpp"
 
+#include "cli/test_file.hpp"
 #include "core/files.hpp"
 #include "core/shared_values.hpp"
 #include "core/text.hpp"
+#include "core/units.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
+#include "workloads/targets/slips.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -22,13 +25,29 @@ void refuse_placeholders(const arguments& given, std::string_view name, std::str
 }
 
 bool wants_random_order(const arguments& given) {
-  given.require_for("order", given.has("targets") || given.has("data"), "--targets or --data");
+  given.require_for("order", has_targets(given) || given.has("data"), "--targets or --data");
   return given.choice("order", {"sequential", "random"}) == 1;
+}
+
+std::string targets_file(const arguments& given) {
+  return given.config && !given.has("targets") ? given.config->path : input_path(given.text("targets"));
+}
+
+/// These keep their meaning, since a script may rely on it.
+void warn_of_slips(const arguments& given, const engine::plan& plan) {
+  std::string capitals = plan.method;
+  std::transform(capitals.begin(), capitals.end(), capitals.begin(),
+                 [](unsigned char c) { return std::toupper(c); });
+  if (capitals != plan.method && targets::is_usual_method(capitals))
+    warn_once(fmt::format("--method: {} is sent as typed, and servers expect capitals; write {}", plan.method,
+                          capitals));
+  if (given.text("body").starts_with('@'))
+    warn_once("--body: its text is sent as it is, with the @; to send a file, write --body-file FILE");
 }
 
 app::workload_options read_scenarios(const arguments& given, const engine::plan& plan,
                                      const scenarios::scenario_set& built_in) {
-  refuse_any(given, {"targets", "template", "method", "body", "body-file", "message-size"},
+  refuse_any(given, {"targets", "template", "method", "body", "body-file", "form", "message-size"},
              "a C++ scenario, which builds its own requests");
   if (given.has("data")) refuse_placeholders(given, "header", "a scenario reads rows with next_row()");
   if (plan.pipeline > 1)
@@ -45,22 +64,65 @@ app::workload_options read_scenarios(const arguments& given, const engine::plan&
 
 }  // namespace
 
+bool has_targets(const arguments& given) {
+  return given.has("targets") || (given.config && given.config->targets);
+}
+
 targets::shared_targets read_targets(arguments& given) {
-  if (!given.has("targets")) return {};
+  if (!has_targets(given)) return {};
+  if (given.text("targets") == "-" && given.text("data") == "-")
+    fail("--targets and --data cannot both be standard input");
   static shared_values<std::vector<targets::target>> lists;
-  targets::shared_targets targets = lists.get(file_identity(given.text("targets")), [&] {
-    std::string bytes;
-    given.read("targets", bytes, read_file);
-    return targets::parse_targets(std::move(bytes), given.text("targets"));
-  });
+  const std::string path = targets_file(given);
+  targets::shared_targets targets =
+      !given.has("targets") ? given.config->targets : lists.get(file_identity(path), [&] {
+        std::string bytes;
+        given.read("targets", bytes, [&](const std::string& /*typed*/) { return read_file(path); });
+        return targets::parse_targets(std::move(bytes), path);
+      });
   if (!given.operands.empty()) return targets;
   for (const targets::target& entry : *targets) {
-    if (entry.location.starts_with('/')) {
-      fail("{}:{}: a path needs the server's URL on the command line", given.text("targets"), entry.line);
-    }
+    if (entry.location.starts_with('/'))
+      fail("{}:{}: a path needs the server's URL on the command line", path, entry.line);
   }
   given.operands.push_back(targets->front().location);
   return targets;
+}
+
+void read_replay(const arguments& given, engine::plan& plan, targets::shared_targets& targets) {
+  if (!given.has("replay")) {
+    if (targets && targets->front().at && !given.has("debug"))
+      warn_once("the targets' times are not used; add --replay to send each once, at its time");
+    return;
+  }
+  for (const std::string_view name : {"rate", "stages", "arrival", "dist", "warmup", "pipeline", "order"})
+    given.refuse_together("replay", name, "the targets' own times say what is sent, and when");
+  if (!targets)
+    fail("--replay needs targets that have times; cowrk import makes them of a log or a HAR file");
+  double speed = 1;
+  given.each("replay", [&](std::string_view text) {
+    speed = text == "true" ? 1 : parse_amount(text.substr(0, text.size() - (text.ends_with('x') ? 1 : 0)));
+    if (speed < 0.01) fail("{} is too slow; use a speed such as 0.5 or 10", quote(text));
+  });
+
+  const auto is_earlier = [](const targets::target& a, const targets::target& b) {
+    return std::tie(a.at, a.line) < std::tie(b.at, b.line);
+  };
+  if (!std::is_sorted(targets->begin(), targets->end(), is_earlier)) {
+    const auto sorted = std::make_shared<std::vector<targets::target>>(*targets);
+    std::sort(sorted->begin(), sorted->end(), is_earlier);
+    targets = sorted;
+  }
+  const auto times = std::make_shared<std::vector<double>>();
+  for (const targets::target& entry : *targets) {
+    if (!entry.at || entry.weight != 1)
+      fail("{}:{}: for --replay, each target needs a time (at) and no weight", targets_file(given),
+           entry.line);
+    times->push_back(*entry.at / speed);
+  }
+  plan.arrival_times = times;
+  plan.requests = std::min<std::uint64_t>(plan.requests.value_or(UINT64_MAX), times->size());
+  if (!given.has("duration")) plan.length.reset();
 }
 
 bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built_in) {
@@ -72,9 +134,13 @@ bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built
 app::workload_options read_workload(const arguments& given, const engine::plan& plan,
                                     targets::shared_targets targets,
                                     const scenarios::scenario_set& built_in) {
+  const bool has_script = given.has("script") || runs_scenarios(given, built_in);
+  if (has_script && targets && !given.has("targets"))
+    fail("{}: [[target]] cannot be used with a script, which builds its own requests", given.config->path);
+  warn_of_slips(given, plan);
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
   if (given.has("script")) {
-    refuse_any(given, {"targets", "template", "data", "order"},
+    refuse_any(given, {"targets", "template", "data", "order", "form"},
                "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),
                       "an http:// or https:// URL for Lua; raw TCP takes a C++ scenario");
@@ -87,10 +153,23 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
   const bool templated = given.has("template") || given.has("data");
   const bool random_order = wants_random_order(given);
   if (templated) refuse_placeholders(given, "auth", "put the encoded credentials into a column, and use -H");
-  if (!templated && !targets) return app::fixed_request{};
+  if (!templated && !targets && !given.has("form")) {
+    targets::warn_of_placeholder(plan.url.target + join(given.all("header"), "\n"));
+    if (plan.body) targets::warn_of_placeholder(*plan.body);
+    if (plan.body && wire::find_field(plan.fields, "content-type") == nullptr)
+      targets::warn_of_untyped_json(*plan.body);
+    return app::fixed_request{};
+  }
   given.require_for("data", plan.url.is_http(), "an http:// or https:// URL");
-  return targets::request_options{std::move(targets), given.text("targets"), given.text("data"), templated,
-                                  random_order};
+  if (!plan.url.is_http()) fail("targets need an http:// or https:// URL");
+  return targets::request_options{
+      std::move(targets),
+      targets_file(given),
+      given.text("data"),
+      templated,
+      random_order,
+      given.all("form"),
+      given.config ? given.config->overriding_fields : std::vector<std::string>()};
 }
 
 }  // namespace cowrk::cli

@@ -5,8 +5,14 @@
 
 namespace cowrk::cli {
 
-/// Reads --targets, if it is given. With no URL among the operands, the file's first one becomes it.
+bool has_targets(const arguments& given);
+
+/// Reads --targets, or takes those of the test file. With no URL among the operands, the file's first one
+/// becomes it.
 targets::shared_targets read_targets(arguments& given);
+
+/// With --replay, puts the targets in the order of their times, and gives the plan those times.
+void read_replay(const arguments& given, engine::plan& plan, targets::shared_targets& targets);
 
 bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built_in);
 

@@ -3,6 +3,7 @@
 #include "app/secrets.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/sweep_text.hpp"
+#include "cli/test_file.hpp"
 #include "core/digest.hpp"
 #include "core/number_format.hpp"
 #include "core/text.hpp"
@@ -68,7 +69,9 @@ std::vector<std::string> mask_command_line(std::vector<std::string> words) {
   for (std::size_t i = 1; i < words.size(); ++i) {
     std::string& word = words[i];
     if (flags_ended || word.size() < 2 || word[0] != '-') {
-      word = operands++ == 0 && net::is_absolute_url(word) ? app::mask_urls(word) : app::mask_whole(word);
+      word = operands++ == 0 && net::is_absolute_url(net::with_implied_scheme(word))
+                 ? app::mask_urls(net::with_implied_scheme(word))
+                 : app::mask_whole(word);
     } else if (word == "--") {
       flags_ended = true;
     } else if (const auto [entry, start] = find_value(word); entry != nullptr && start) {
@@ -101,6 +104,7 @@ std::map<std::string, std::string> describe_settings(const arguments& given, con
   if (given.has("body-file"))
     settings["body-file-content"] =
         fmt::format("{} ({} bytes)", masked_digest(*plan.body), plan.body->size());
+  if (given.config && given.config->targets) settings["config-targets"] = given.config->targets_digest;
   if (given.operands.size() > 1) {
     std::vector<std::string> words(given.operands.begin() + 1, given.operands.end());
     // Word by word, as the first release did, so that its files have the same digest.

@@ -2,7 +2,7 @@
 
 #include "client/trace.hpp"
 #include "wire/content_decoder.hpp"
-#include "wire/fields.hpp"
+#include "wire/redirects.hpp"
 #include "wire/response_buffer.hpp"
 
 namespace cowrk::client {
@@ -36,12 +36,6 @@ struct examination {
 
 namespace {
 
-bool is_followed(unsigned status, std::string_view head) {
-  bool has_location = false;
-  wire::for_each_value(head, "location", [&](std::string_view value) { has_location |= !value.empty(); });
-  return has_location && wire::is_redirect(status);
-}
-
 std::shared_ptr<examination> take_examination(context& thread) {
   if (thread.spare_examinations.empty()) return std::make_shared<examination>();
   std::shared_ptr<examination> spare = std::move(thread.spare_examinations.back());
@@ -54,7 +48,8 @@ std::shared_ptr<examination> take_examination(context& thread) {
 bool inspector::on_head(unsigned status, std::string_view head) {
   next_wants_body_ = next_ != nullptr && next_->on_head(status, head);
   if (tracker_->unexamined_statuses(index_)[status]) return next_wants_body_;
-  if (tracker_->follows_redirects && is_followed(status, head)) return next_wants_body_;
+  if (tracker_->follows_redirects && wire::is_redirect(status) && !wire::location_in(head).empty())
+    return next_wants_body_;
 
   const wire::expectations& expected = tracker_->expected(index_);
   current_ = take_examination(tracker_->thread());

@@ -26,7 +26,11 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
     slots_[i].timed_out = true;
     recorder_->attribute_error(request(i).step, error_kind::timeout, errors::timeout);
   }
-  if (permit.counted) thread_.ledger.take_quota(count);
+  if (permit.is_hop) {
+    recorder_->count(request(0).step, [](metrics::tally& tally) { ++tally.requests.redirected; });
+  } else if (permit.counted) {
+    thread_.ledger.take_quota(count);
+  }
   lightly_loaded_ = paced_ && 2 * thread_.ledger.open_batches() < thread_.users;
   thread_.ledger.batch_opened(*this, opened_at_);
   if (thread_.options.trace == tracing::exchanges && count > 0) [[unlikely]]

@@ -20,6 +20,8 @@ struct ticket {
   bool counted = true;
   /// How many of the batch's requests were counted as timeouts while they were in the backlog.
   std::size_t already_timed_out = 0;
+  /// It follows a redirect, and so is not one of the requests that -n allows.
+  bool is_hop = false;
 };
 
 /// Where a user's responses go.
@@ -77,8 +79,8 @@ class request_tracker : public list_link {
   [[nodiscard]] std::size_t size() const noexcept { return slots_.size(); }
   [[nodiscard]] metrics::recorder& recorder() const noexcept { return *recorder_; }
   [[nodiscard]] context& thread() const noexcept { return thread_; }
-  [[nodiscard]] const wire::expectations& expected(std::size_t /*index*/) const noexcept {
-    return thread_.options.expected;
+  [[nodiscard]] const wire::expectations& expected(std::size_t index) const noexcept {
+    return request(index).expected != nullptr ? *request(index).expected : thread_.options.expected;
   }
   /// A response with any other status must be shown to an `inspector`.
   [[nodiscard]] const wire::status_set& unexamined_statuses(std::size_t index) const noexcept {
@@ -102,8 +104,8 @@ class request_tracker : public list_link {
   [[nodiscard]] std::size_t run_of_alike(std::size_t first, std::size_t last) const noexcept {
     const wire::request& model = request(first);
     std::size_t end = first + 1;
-    while (end < last && request(end).step == model.step && request(end).is_head == model.is_head &&
-           slots_[end].first_sent == slots_[first].first_sent)
+    while (end < last && request(end).step == model.step && request(end).expected == model.expected &&
+           request(end).is_head == model.is_head && slots_[end].first_sent == slots_[first].first_sent)
       ++end;
     return end - first;
   }

@@ -2,13 +2,14 @@
 
 #include "core/errors.hpp"
 #include "core/files.hpp"
+#include "core/hidden_values.hpp"
 #include "core/text.hpp"
 
 namespace cowrk::client {
 
 void print_trace(std::string_view marker, std::string_view text, std::size_t omitted) {
   const std::string_view shown = text.substr(0, longest_trace);
-  std::string lines = marked_lines(marker, shown);
+  std::string lines = marked_lines(marker, without_hidden_values(shown));
   omitted += text.size() - shown.size();
   if (omitted > 0) lines += fmt::format("{}... and {} more bytes\n", marker, omitted);
   try {

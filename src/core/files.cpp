@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
@@ -87,9 +88,9 @@ void make_room(std::string& content, std::size_t size, const std::string& path) 
 
 std::string draft_path(const std::string& path) { return fmt::format("{}.{}.part", path, getpid()); }
 
-}  // namespace
+std::atomic<bool> keeps_piped_input = false;
 
-std::string read_file(const std::string& path) {
+std::string read_whole(const std::string& path) {
   const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string content;
   std::array<char, 16384> block{};
@@ -106,6 +107,22 @@ std::string read_file(const std::string& path) {
   }
   const int number = errno;
   fail("cannot read {}: {}", quote(path), describe_errno(number));
+}
+
+}  // namespace
+
+void keep_piped_input() noexcept { keeps_piped_input = true; }
+
+std::string read_file(const std::string& path) {
+  struct stat status{};
+  if (!keeps_piped_input || ::stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode))
+    return read_whole(path);
+  static std::mutex mutex;
+  static std::map<std::string, std::string> piped;
+  const std::lock_guard lock(mutex);
+  const std::string identity = file_identity(path);
+  if (!piped.contains(identity)) piped[identity] = read_whole(path);
+  return piped[identity];
 }
 
 std::string file_identity(const std::string& path) {
@@ -137,6 +154,13 @@ void reserve_standard_output() {
 }
 
 void print_diagnostic(std::string_view text) noexcept { write_fully(STDERR_FILENO, text); }
+
+void warn_once(const std::string& warning) {
+  static std::mutex mutex;
+  static std::set<std::string> printed;
+  const std::lock_guard lock(mutex);
+  if (printed.insert(warning).second) print_diagnostic(fmt::format("warning: {}\n", printable(warning)));
+}
 
 output_file::output_file(std::string path) : path_(std::move(path)) {
   if (is_standard_output()) return;

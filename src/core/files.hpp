@@ -11,6 +11,12 @@ namespace cowrk {
 /// The whole of a file. Throws a setup_error that names the path and the reason.
 std::string read_file(const std::string& path);
 
+/// From now on, a pipe that is read again gives what it gave the first time.
+void keep_piped_input() noexcept;
+
+/// The path of standard input for "-", and otherwise `path`.
+inline std::string input_path(const std::string& path) { return path == "-" ? "/dev/stdin" : path; }
+
 /// The same for every name of one file, and different once a regular file has changed.
 std::string file_identity(const std::string& path);
 
@@ -28,6 +34,9 @@ void reserve_standard_output();
 
 /// Writes to standard error. A failure there has nowhere to be reported, so it is ignored.
 void print_diagnostic(std::string_view text) noexcept;
+
+/// Prints a warning, unless the same one has been printed already.
+void warn_once(const std::string& warning);
 
 /// A file that is checked when it is named, and later replaced whole or not at all.
 /// "-" is standard output; a pipe or a device is written in place.

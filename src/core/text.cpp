@@ -6,6 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "core/hidden_values.hpp"
 
 namespace cowrk {
 namespace {
@@ -76,7 +81,10 @@ std::string marked_lines(std::string_view marker, std::string_view text) {
   return lines;
 }
 
-std::string quote(std::string_view text) {
+std::string quote(std::string_view whole) {
+  // Before it is shortened, which could cut such a value in two.
+  const std::string masked = without_hidden_values(whole);
+  std::string_view text = masked;
   constexpr std::size_t longest = 200;
   return fmt::format("'{}{}'", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
 }
@@ -103,6 +111,27 @@ std::string valid_utf8(std::string_view text) {
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return valid;
+}
+
+std::string_view nearest_name(std::string_view word, const std::vector<std::string_view>& names) {
+  std::string_view nearest;
+  std::size_t least = word.size() / 3 + 2;
+  for (const std::string_view name : names) {
+    // Levenshtein's distance, row by row.
+    std::vector<std::size_t> row(name.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : word.substr(0, 100)) {
+      std::size_t diagonal = row[0]++;
+      for (std::size_t i = 1; i < row.size(); ++i) {
+        const std::size_t changed = diagonal + (same_letter(letter, name[i - 1]) ? 0 : 1);
+        diagonal = std::exchange(row[i], std::min({changed, row[i] + 1, row[i - 1] + 1}));
+      }
+    }
+    const bool is_part = word.size() > 3 && (name.starts_with(word) || name.ends_with(word));
+    const std::size_t distance = is_part ? std::min<std::size_t>(row.back(), 2) : row.back();
+    if (distance < least) std::tie(nearest, least) = std::pair(name, distance);
+  }
+  return nearest;
 }
 
 std::string to_base64(std::string_view bytes) {

@@ -49,13 +49,16 @@ std::string printable(std::string_view text);
 std::string marked_lines(std::string_view marker, std::string_view text);
 
 /// `printable` text in quotes, shortened if it is long: how a message cites its input.
-std::string quote(std::string_view text);
+std::string quote(std::string_view whole);
 
 /// The length of the valid UTF-8 character that starts `text`, or zero.
 std::size_t utf8_length(std::string_view text);
 
 /// `text` with each byte that is not UTF-8 replaced by U+FFFD.
 std::string valid_utf8(std::string_view text);
+
+/// The one of `names` that a mistyped `word` most likely stands for; empty if none is close.
+std::string_view nearest_name(std::string_view word, const std::vector<std::string_view>& names);
 
 std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);

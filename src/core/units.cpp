@@ -32,8 +32,41 @@ std::optional<double> scaled(std::string_view text, std::initializer_list<unit> 
   return std::nullopt;
 }
 
+/// "1,000" without its commas. Any other comma stays, to be refused: it may be a decimal one.
+std::string ungrouped(std::string_view text) {
+  const std::size_t size = std::min(text.find_first_not_of("0123456789,"), text.size());
+  std::string digits;
+  for (std::size_t i = 0; i < size; ++i) {
+    if ((text[i] == ',') != ((size - i) % 4 == 0) || text[0] == ',' || text[0] == '0')
+      return std::string(text);
+    if (text[i] != ',') digits += text[i];
+  }
+  return digits.append(text.substr(size));
+}
+
+std::optional<double> seconds_in(std::string_view text) {
+  return scaled(text, {{"", 1}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}});
+}
+
+/// Such as "1m30s". Each part has a unit, smaller than the one before.
+std::optional<double> seconds_in_parts(std::string_view text) {
+  double total = 0;
+  for (double room = INFINITY; !text.empty();) {
+    const std::size_t unit = text.find_first_not_of("0123456789.");
+    if (unit == 0 || unit == std::string_view::npos) return std::nullopt;
+    const std::string_view part = text.substr(0, text.find_first_of("0123456789.", unit));
+    const std::optional<double> seconds = seconds_in(part);
+    const std::optional<double> scale = seconds_in("1" + std::string(part.substr(unit)));
+    if (!seconds || !scale || *scale >= room || trim(part.substr(unit)).empty()) return std::nullopt;
+    total += *seconds;
+    room = *scale;
+    text.remove_prefix(part.size());
+  }
+  return total;
+}
+
 std::optional<double> metric(std::string_view text) {
-  return scaled(text, {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}});
+  return scaled(ungrouped(trim(text)), {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}});
 }
 
 }  // namespace
@@ -62,10 +95,23 @@ std::uint64_t parse_size(std::string_view text) {
 }
 
 duration parse_duration(std::string_view text) {
-  const auto seconds = scaled(text, {{"", 1}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}});
-  if (!seconds) fail("{} is not a time; write it like 500ms, 30s or 2m", quote(text));
+  std::optional<double> seconds = seconds_in(text);
+  if (!seconds && !trim(text).empty()) seconds = seconds_in_parts(trim(text));
+  if (!seconds) fail("{} is not a time; write it like 500ms, 30s or 1m30s", quote(text));
   if (*seconds > 366 * 86400) fail("{} is longer than a year", quote(text));
   return from_seconds(*seconds);
+}
+
+double parse_per_second(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  const double amount = parse_amount(text.substr(0, slash));
+  if (slash == std::string_view::npos) return amount;
+  std::string per = to_lower(trim(text.substr(slash + 1)));
+  if (per == "sec" || per == "min") per.resize(1);
+  const std::optional<double> seconds =
+      per.empty() || is_digit(per.back()) ? std::nullopt : seconds_in(is_digit(per[0]) ? per : '1' + per);
+  if (!seconds || *seconds <= 0) fail("{} is not a rate; write it like 100, 100/s or 30/m", quote(text));
+  return amount / *seconds;
 }
 
 double parse_share(std::string_view text) {

@@ -11,7 +11,7 @@
 // Parsers for quantities as people type them. Each throws a setup_error that shows the right form.
 namespace cowrk {
 
-/// A number that is not negative, with an optional k, M or G.
+/// A number that is not negative, with an optional k, M or G. Commas may group its thousands.
 double parse_amount(std::string_view text);
 
 /// An amount that is whole.
@@ -20,8 +20,11 @@ std::uint64_t parse_count(std::string_view text);
 /// Bytes: k, M and G are powers of 1024, and may be followed by B or iB.
 std::uint64_t parse_size(std::string_view text);
 
-/// A time in us, ms, s, m or h; seconds when bare.
+/// A time in us, ms, s, m or h, or in several, as in 1m30s; seconds when bare.
 duration parse_duration(std::string_view text);
+
+/// An amount for each second, or for another time: 30/m, 5/100ms.
+double parse_per_second(std::string_view text);
 
 /// A percentage such as 5%, as a fraction.
 double parse_share(std::string_view text);

@@ -1,5 +1,6 @@
 #include "engine/dispatcher.hpp"
 
+#include "engine/redirect_follower.hpp"
 #include "engine/worker.hpp"
 
 namespace cowrk::engine {
@@ -51,8 +52,7 @@ task<> dispatcher::run_user(client::connection& connection) {
 dispatcher::job& dispatcher::new_job() {
   if (spare_jobs_.empty()) {
     job& made = jobs_.emplace_back(owner_.context());
-    made.sinks = source_.make_sinks();
-    made.tracker.sinks = made.sinks.get();
+    made.attached = source_.attach_sinks(made.tracker);
     made.tracker.retries_connect = false;
     return made;
   }
@@ -107,15 +107,19 @@ void dispatcher::start(pool& origin, job& next, bool has_queued) {
 // ended.
 task<> dispatcher::carry_out(std::shared_ptr<dispatcher> /*self*/, pool& origin, client::channel& channel,
                              job& current) {
+  bool was_given_up = false;
   try {
     co_await channel.exchange(current.tracker);
+    was_given_up = current.tracker.was_given_up();
+    if (redirect_follower* follower = current.attached.follower)
+      co_await follower->follow(current.tracker, channel, origin.route->url);
   } catch (const std::exception& problem) {
     owner_.abort(problem.what());
   }
   const time_point now = owner_.loop().woke_at();
   const bool timed_out_in_silence =
       current.tracker.failure() == errors::timeout && now - origin.silent_since() >= owner_.plan().timeout;
-  if (current.tracker.was_given_up() || timed_out_in_silence) origin.failed_at = now;
+  if (was_given_up || timed_out_in_silence) origin.failed_at = now;
   --origin.busy;
   origin.idle.push_back(&channel);
   end(current);

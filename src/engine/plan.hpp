@@ -12,6 +12,9 @@
 
 namespace cowrk::engine {
 
+/// How many redirects --follow-redirects follows from one request.
+inline constexpr unsigned most_redirects = 10;
+
 /// A linear ramp from the previous rate to `rate`.
 struct stage {
   duration length{};
@@ -41,6 +44,8 @@ struct plan : client::options {
 
   double rate = 0;
   std::vector<stage> stages;
+  /// For a replay, in place of a rate: when each request is due, in seconds and in order.
+  std::shared_ptr<const std::vector<double>> arrival_times;
   bool poisson = false;
   std::uint64_t seed = 1;
   double connect_rate = 0;
@@ -51,6 +56,7 @@ struct plan : client::options {
   /// Null if there is none. Copies of the plan share it.
   std::shared_ptr<const std::string> body;
   std::size_t message_size = 512;
+  bool follows_redirects = false;
 
   std::size_t pipeline = 1;
   std::size_t streams = 1;
@@ -58,7 +64,7 @@ struct plan : client::options {
 
   std::vector<int> pin;
 
-  [[nodiscard]] bool paced() const { return rate > 0 || !stages.empty(); }
+  [[nodiscard]] bool paced() const { return rate > 0 || !stages.empty() || arrival_times; }
   /// The same requests and connections, but for one user in a closed loop, with no limit on requests.
   [[nodiscard]] plan for_one_user() const;
   /// The fields of a request to `where`: Host, the user's own, and the URL's credentials.

@@ -1,6 +1,7 @@
 #include "engine/request_loop.hpp"
 
 #include "engine/dispatcher.hpp"
+#include "engine/redirect_follower.hpp"
 #include "engine/worker.hpp"
 
 namespace cowrk::engine {
@@ -8,6 +9,21 @@ namespace cowrk::engine {
 task<> request_loop::run_user(client::connection& connection, std::uint64_t /*id*/) {
   return owner_.routes().size() == 1 ? run_on_one_origin(connection.to(0))
                                      : run_on_several_origins(connection);
+}
+
+request_loop::attached_sinks request_loop::attach_sinks(client::request_tracker& tracker) {
+  attached_sinks attached{make_sinks()};
+  if (owner_.plan().follows_redirects) {
+    if (!redirect_routes_)
+      redirect_routes_ = std::make_unique<client::route_table>(owner_.plan(), std::vector<client::route>());
+    auto follower =
+        std::make_unique<redirect_follower>(owner_.context(), std::move(attached.sinks), *redirect_routes_);
+    attached.follower = follower.get();
+    attached.sinks = std::move(follower);
+    tracker.follows_redirects = true;
+  }
+  tracker.sinks = attached.sinks.get();
+  return attached;
 }
 
 task<> request_loop::run_on_several_origins(client::connection& connection) {
@@ -18,9 +34,8 @@ task<> request_loop::run_on_several_origins(client::connection& connection) {
 
 task<> request_loop::run_on_one_origin(client::channel& channel) {
   std::unique_ptr<wire::request_batch> own_batch;
-  const std::unique_ptr<client::response_sinks> sinks = make_sinks();
   client::request_tracker tracker(owner_.context());
-  tracker.sinks = sinks.get();
+  const attached_sinks attached = attach_sinks(tracker);
   const client::ledger& ledger = owner_.ledger();
   pacer* const arrivals = owner_.pacer();
 
@@ -46,6 +61,8 @@ task<> request_loop::run_on_one_origin(client::channel& channel) {
     if (arrivals != nullptr) count = 1 + arrivals->take_more(ticket, count - 1);
     tracker.open(ticket, batch, count);
     co_await channel.exchange(tracker);
+    if (attached.follower != nullptr)
+      co_await attached.follower->follow(tracker, channel, owner_.routes()[0].url);
     tracker.close();
     if (tracker.failure()) on_failure(batch, tracker.failure());
   }

@@ -5,6 +5,7 @@
 namespace cowrk::engine {
 
 class dispatcher;
+class redirect_follower;
 
 /// A thread whose users send one batch after another. Derived classes say what the batches are.
 class request_loop : public thread_load {
@@ -24,6 +25,13 @@ class request_loop : public thread_load {
   /// Where one user's responses go. With null, they are only counted.
   virtual std::unique_ptr<client::response_sinks> make_sinks() { return nullptr; }
 
+  /// Those, behind a follower if redirects are followed.
+  struct attached_sinks {
+    std::unique_ptr<client::response_sinks> sinks;
+    redirect_follower* follower = nullptr;
+  };
+  attached_sinks attach_sinks(client::request_tracker& tracker);
+
  protected:
   /// `own`, emptied.
   static wire::request_batch& emptied(std::unique_ptr<wire::request_batch>& own) {
@@ -41,6 +49,7 @@ class request_loop : public thread_load {
 
   /// Coroutines own it, so that it ends with the thread's executor.
   std::weak_ptr<dispatcher> dispatcher_;
+  std::unique_ptr<client::route_table> redirect_routes_;
 };
 
 }  // namespace cowrk::engine

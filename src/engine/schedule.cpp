@@ -5,7 +5,11 @@
 
 namespace cowrk::engine {
 
-schedule::schedule(const plan& run) {
+schedule::schedule(const plan& run) : times_(run.arrival_times) {
+  if (times_) {
+    total_ = static_cast<double>(times_->size());
+    return;
+  }
   const double warmup_rate = run.rate > 0 || run.stages.empty() ? run.rate : run.stages.front().rate;
   append(to_seconds(run.warmup), warmup_rate, warmup_rate);
   double rate = run.rate;
@@ -26,6 +30,8 @@ void schedule::append(double length, double from, double to) {
 }
 
 double schedule::arrivals_before(double time) const {
+  if (times_)
+    return static_cast<double>(std::lower_bound(times_->begin(), times_->end(), time) - times_->begin());
   const auto is_over = [&](const ramp& each) { return time >= each.start + each.length; };
   const auto part = std::partition_point(ramps_.begin(), ramps_.end(), is_over);
   if (part == ramps_.end()) return total_;
@@ -34,6 +40,7 @@ double schedule::arrivals_before(double time) const {
 
 double schedule::time_of(double position) const {
   if (position >= total_) return INFINITY;
+  if (times_) return (*times_)[static_cast<std::size_t>(position)];
   const auto begun = [&](const ramp& part) { return part.arrivals_at_start <= position; };
   const ramp& part = *std::prev(std::partition_point(ramps_.begin(), ramps_.end(), begun));
   const double arrivals = position - part.arrivals_at_start;

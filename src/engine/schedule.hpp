@@ -36,6 +36,8 @@ class schedule {
 
   std::vector<ramp> ramps_;
   double total_ = 0;
+  /// If these are given, there are no ramps.
+  std::shared_ptr<const std::vector<double>> times_;
 };
 
 /// One partition's arrivals, in order. A backlog of any size is only this cursor falling behind.

@@ -104,7 +104,7 @@ void worker::start(time_point now) {
   if (plan_.length) end_ = counting_from + *plan_.length;
   if (pacer_) pacer_->start(now);
   // Ending with the last response would put n requests into n - 1 gaps, and overstate the rate.
-  if (pacer_ && plan_.requests && !plan_.poisson && load_->paces_requests())
+  if (pacer_ && plan_.requests && !plan_.poisson && !plan_.arrival_times && load_->paces_requests())
     earliest_end_ = std::min(pacer_->end_of(*plan_.requests), end_);
   start_signal_.notify_all();
 }

@@ -27,6 +27,8 @@ struct request_counts {
   std::uint64_t unreached = 0;
   /// Those of `responses` that were right, but came after the timeout.
   std::uint64_t late = 0;
+  /// Requests that --follow-redirects added.
+  std::uint64_t redirected = 0;
 
   void merge(const request_counts& other);
 };

@@ -47,6 +47,7 @@ constexpr std::array table{
     metric{"generator.stolen_us", &run_result::stolen_us, metric::maximum | metric::checked},
     metric{"generator.sqpoll_busy_us", &run_result::sqpoll_busy_us, metric::maximum | metric::checked},
     metric{"requests.late", &request_counts::late},
+    metric{"requests.redirected", &request_counts::redirected},
     metric{"errors.expectation", &error_counts::expectation},
     metric{"active_user_s", &run_result::active_user_s},
     metric{"dropped_log_lines", &run_result::dropped_log_lines},

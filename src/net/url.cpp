@@ -71,6 +71,29 @@ bool is_absolute_url(std::string_view text) {
   return end != npos && end > 0 && std::all_of(text.begin(), text.begin() + end, is_alphanumeric);
 }
 
+std::string with_implied_scheme(std::string_view text) {
+  const std::string_view authority = text.substr(0, text.find_first_of("/?"));
+  const std::size_t colon = authority.rfind(':');
+  const bool has_port =
+      colon != npos && colon > 0 && parse_number<std::uint16_t>(authority.substr(colon + 1));
+  // The resolver would read a plain number, as in the time 12:30, as an address.
+  const bool has_host = authority.find_first_not_of("0123456789") < colon;
+  return fmt::format("{}{}", has_port && has_host ? "http://" : "", text);
+}
+
+std::string escape_target(std::string_view target) {
+  std::string escaped;
+  escaped.reserve(target.size());
+  for (const char c : target) {
+    if (static_cast<unsigned char>(c) > ' ' && static_cast<unsigned char>(c) < 0x7f) {
+      escaped += c;
+    } else {
+      append_percent_encoded(escaped, {&c, 1});
+    }
+  }
+  return escaped;
+}
+
 url parse_url(std::string_view text) {
   const std::string shown = mask_password(text);
   if (!is_absolute_url(text)) fail("invalid URL {}: start it with http://, https:// or tcp://", quote(shown));
@@ -86,7 +109,7 @@ url parse_url(std::string_view text) {
   text = text.substr(2, text.find('#') - 2);
 
   std::string_view authority = text.substr(0, text.find_first_of("/?"));
-  parsed.target = text.substr(authority.size());
+  parsed.target = escape_target(text.substr(authority.size()));
   if (!parsed.target.starts_with('/')) parsed.target = "/" + parsed.target;
   if (const std::size_t at = authority.rfind('@'); at != npos) {
     parsed.credentials = percent_decode(authority.substr(0, at));

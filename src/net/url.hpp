@@ -46,6 +46,12 @@ host_port parse_host_port(std::string_view text);
 /// Whether `text` starts with a scheme and "://".
 bool is_absolute_url(std::string_view text);
 
+/// `text` with http:// in front if it starts with HOST:PORT. A word without a port is never taken for a host.
+std::string with_implied_scheme(std::string_view text);
+
+/// Escapes what a request line cannot carry: spaces, controls and bytes beyond ASCII.
+std::string escape_target(std::string_view target);
+
 /// Resolves a Location header against the URL that gave it.
 url resolve_reference(const url& base, std::string_view reference);
 

@@ -56,11 +56,8 @@ task<> http_service::serve(io::socket peer) {
     if (input.empty()) {
       if (std::exchange(has_completed, false)) deadline = peer.loop().woke_at() + options_.idle_timeout;
       // Bytes that never stop coming would keep a recv from ever timing out.
-      if (peer.loop().woke_at() > deadline) {
-        if (reader.started()) co_await refuse(peer, output, 408);
-        co_return;
-      }
-      result<io::lease> more = co_await peer.recv(deadline);
+      result<io::lease> more = errors::timeout;
+      if (peer.loop().woke_at() <= deadline) more = co_await peer.recv(deadline);
       if (more.error() == errors::timeout && reader.started()) co_await refuse(peer, output, 408);
       if (!more) co_return;
       received = std::move(*more);

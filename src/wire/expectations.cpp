@@ -57,7 +57,8 @@ error status_cause(unsigned status) {
 }
 
 void expectations::add_statuses(std::string_view list) {
-  if (!std::exchange(lists_statuses_, true)) accepted_ = statuses(0, 0);
+  lists_statuses_ = true;
+  if (std::exchange(replaces_statuses_, false)) accepted_ = statuses(0, 0);
   for (const std::string_view item : split(list, ',')) {
     const std::optional<status_range> range = parse_status_range(item);
     if (!range) fail("{} is not a status or a class; write them like 200,404,3xx", quote(item));
@@ -87,6 +88,22 @@ void expectations::add_json(std::string_view condition) {
   values_.push_back({std::string(pointer), std::nullopt, std::string(condition)});
   if (equals != std::string_view::npos) values_.back().value = condition.substr(equals + 1);
   sufficient_.reset();
+}
+
+void expectations::add(std::string_view name, std::string_view value) {
+  constexpr std::array adders{&expectations::add_statuses, &expectations::add_header, &expectations::add_text,
+                              &expectations::add_json};
+  const auto* found = std::find(expectation_names.begin(), expectation_names.end(), name);
+  (this->*adders.at(static_cast<std::size_t>(found - expectation_names.begin())))(value);
+}
+
+std::string expectations::key() const {
+  std::string text = accepted_.to_string() + (lists_statuses_ ? "+" : "-") + join(texts_, "\n");
+  for (const auto* list : {&headers_, &values_}) {
+    for (const named_value& each : *list)
+      text += fmt::format("\n{}{}{}", each.name, each.value ? "=" : "", each.value.value_or(""));
+  }
+  return text;
 }
 
 miss expectations::judge_head(unsigned status, std::string_view head) const {

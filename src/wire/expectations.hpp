@@ -2,6 +2,7 @@
 
 #include <cowrk/result.hpp>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,9 @@ struct miss {
   /// The expectation, as its flag gives it.
   std::string reason;
 };
+
+inline constexpr std::array<std::string_view, 4> expectation_names{"expect-status", "expect-header",
+                                                                   "expect-body", "expect-json"};
 
 /// Such as "status_503".
 error status_cause(unsigned status);
@@ -35,6 +39,13 @@ class expectations {
   void add_text(std::string_view text);
   void add_json(std::string_view condition);
 
+  /// By the flag's name, such as "expect-body".
+  void add(std::string_view name, std::string_view value);
+  /// The next `add_statuses` replaces those so far.
+  void reopen_statuses() noexcept { replaces_statuses_ = true; }
+
+  /// Equal for expectations that are.
+  [[nodiscard]] std::string key() const;
   /// Whether anything was added. If not, any status below 400 is right.
   [[nodiscard]] bool any() const noexcept { return lists_statuses_ || !headers_.empty() || reads_body(); }
   [[nodiscard]] bool accepts(unsigned status) const noexcept { return accepted_[status]; }
@@ -60,6 +71,7 @@ class expectations {
   status_set accepted_ = statuses(0, 399);
   status_set sufficient_ = accepted_;
   bool lists_statuses_ = false;
+  bool replaces_statuses_ = true;
   std::vector<named_value> headers_;
   std::vector<std::string> texts_;
   std::size_t longest_text_ = 0;

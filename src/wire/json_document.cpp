@@ -2,6 +2,7 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <boost/json/stream_parser.hpp>
 
 #include <algorithm>
 #include <map>
@@ -61,9 +62,29 @@ std::optional<json_document::position> json_document::find(std::string_view poin
   return value;
 }
 
-/// The last of that name.
+std::vector<json_document::position> json_document::items(position array) const {
+  std::vector<position> all;
+  for (position each = array + 1; is_array(array) && each < nodes_[array].extent; each = after(each))
+    all.push_back(each);
+  return all;
+}
+
+std::vector<std::pair<std::string, json_document::position>> json_document::members(position object) const {
+  std::vector<std::pair<std::string, position>> all;
+  for (position key = object + 1; is_object(object) && key < nodes_[object].extent; key = after(key + 1))
+    all.emplace_back(content_of(token(key)), key + 1);
+  return all;
+}
+
+std::size_t json_document::offset_of_fault(std::string_view text) {
+  boost::json::stream_parser parser({}, {.max_depth = 256});
+  boost::system::error_code ignored;
+  return parser.write_some(text.data(), text.size(), ignored);
+}
+
 std::optional<json_document::position> json_document::member(position object, std::string_view name) const {
   std::optional<position> found;
+  if (!is_object(object)) return found;
   for (position key = object + 1; key < nodes_[object].extent; key = after(key + 1)) {
     const std::string_view quoted = token(key);
     if (has_escapes_ && is_escaped(quoted) ? content_of(quoted) == name

@@ -28,6 +28,21 @@ struct json_document {
   [[nodiscard]] std::string string_of(position value) const;
   [[nodiscard]] std::optional<double> number_of(position value) const;
 
+  [[nodiscard]] bool is_array(position value) const { return first_char(value) == '['; }
+  [[nodiscard]] bool is_object(position value) const { return first_char(value) == '{'; }
+  [[nodiscard]] bool is_string(position value) const { return first_char(value) == '"'; }
+  /// Where it starts in the body.
+  [[nodiscard]] std::size_t offset_of(position value) const { return nodes_[value].start - 1; }
+  /// The items of an array. Any other value has none.
+  [[nodiscard]] std::vector<position> items(position array) const;
+  /// The keys and values of an object. Any other value has none.
+  [[nodiscard]] std::vector<std::pair<std::string, position>> members(position object) const;
+  /// The last of that name.
+  [[nodiscard]] std::optional<position> member(position object, std::string_view name) const;
+
+  /// For text that is not JSON: how far it can be read.
+  static std::size_t offset_of_fault(std::string_view text);
+
  private:
   class builder;
 
@@ -55,7 +70,6 @@ struct json_document {
   [[nodiscard]] std::string_view token(position scalar) const {
     return {text_.data() + nodes_[scalar].start, nodes_[scalar].extent};
   }
-  [[nodiscard]] std::optional<position> member(position object, std::string_view name) const;
   [[nodiscard]] std::optional<position> item(position array, std::string_view digits) const;
   void append_text(std::string& out, position value) const;
   void append_members(std::string& out, position object) const;

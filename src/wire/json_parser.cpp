@@ -63,7 +63,7 @@ class json_document::builder {
   bool add(ondemand::value& value, unsigned depth) {
     std::string_view text = value.raw_json_token();
     if (text.data() >= end_) return false;
-    if (text.front() == '[' || text.front() == '{') return add_container(value, text.data(), depth + 1);
+    if (text.front() == '[' || text.front() == '{') return add_container(value, &text.front(), depth + 1);
     while (text.back() == ' ' || text.back() == '\n' || text.back() == '\r' || text.back() == '\t')
       text.remove_suffix(1);
     note(text.data(), text.size());

@@ -8,6 +8,8 @@
 // Requests travel through the engine as HTTP/1.1 text, whoever wrote them.
 namespace cowrk::wire {
 
+class expectations;
+
 /// Where one request and its parts lie in a batch's own text, and what the client must know of it.
 struct request {
   std::size_t start = 0;
@@ -18,6 +20,8 @@ struct request {
   std::size_t payload_end = 0;
   std::uint32_t first_splice = 0;
   std::uint32_t last_splice = 0;
+  /// Null if only the run's own apply.
+  const expectations* expected = nullptr;
   // These count from `start`. A message without a head has zeros.
   std::uint32_t target_start = 0;
   std::uint32_t target_end = 0;

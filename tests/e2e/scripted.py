@@ -1,6 +1,7 @@
 """An HTTP/1.1 server on loopback that answers as a test tells it to, and keeps what it received."""
 
 import contextlib
+import email
 import itertools
 import socket
 import struct
@@ -40,6 +41,22 @@ class Request:
 
     def field(self, name):
         return dict(self.fields).get(name)
+
+
+def parts_of(request):
+    """The name, file name, type and content of each part of a multipart form."""
+    form = email.message_from_bytes(
+        b"Content-Type: " + request.field("content-type").encode() + b"\r\n\r\n" + request.body
+    )
+    return [
+        (
+            p.get_param("name", header="content-disposition"),
+            p.get_filename(),
+            p["content-type"],
+            p.get_payload(decode=True),
+        )
+        for p in form.get_payload()
+    ]
 
 
 class Scripted:

@@ -138,7 +138,7 @@ def test_bad_input_is_refused_before_any_load(flags, named):
 
 
 @pytest.mark.parametrize(
-    "url", ["127.0.0.1:1", "ftp://127.0.0.1/", "http://127.0.0.1:99999/", "http://[::1/"]
+    "url", ["localhost", "12:30", "ftp://127.0.0.1/", "http://127.0.0.1:99999/", "http://[::1/"]
 )
 def test_a_malformed_url(url):
     assert "invalid URL" in refusal(url)

@@ -8,11 +8,13 @@
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
 #include "app/text_secrets.hpp"
+#include "cli/test_file.hpp"
 #include "core/errors.hpp"
 #include "core/subprocess.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "fuzz/h2_sessions.hpp"
+#include "importers/importers.hpp"
 #include "net/url.hpp"
 #include "report/html_report.hpp"
 #include "report/result_file.hpp"
@@ -105,6 +107,7 @@ void fuzz_units(std::string_view input) {
   may_refuse([&] { expect(parse_count(input) <= INT64_MAX); });
   may_refuse([&] { expect(parse_size(input) <= INT64_MAX); });
   may_refuse([&] { expect(parse_duration(input).count() >= 0); });
+  may_refuse([&] { expect(parse_per_second(input) >= 0); });
   may_refuse([&] { expect(parse_share(input) >= 0); });
   may_refuse([&] { expect(!parse_cpu_list(input.substr(0, 64)).empty()); });
 }
@@ -128,7 +131,8 @@ void fuzz_templates(std::string_view input) {
       std::string out;
       text.render(out, {1, 0, &data, random});
       const auto lines = [](std::string_view of) { return std::count(of.begin(), of.end(), '\n'); };
-      expect(where == targets::context::xml || lines(out) == lines(text.literal_text()));
+      expect(where == targets::context::xml || input.find("raw:") != std::string_view::npos ||
+             input.find("env:") != std::string_view::npos || lines(out) <= lines(text.text()));
     });
   }
 }
@@ -143,7 +147,7 @@ void fuzz_data_files(std::string_view input) {
   }
   may_refuse([&] {
     for (const targets::target& entry : targets::parse_targets(std::string(input), "targets")) {
-      expect((entry.method + entry.location).find_first_of(" \r\n") == std::string::npos);
+      expect((entry.method + entry.location).find_first_of("\r\n") == std::string::npos);
     }
   });
 }
@@ -197,12 +201,52 @@ void fuzz_bodies(std::string_view input) {
   expect(!decoder.finish() && joined == *whole);
 }
 
+void fuzz_test_files(std::string_view input) {
+  may_refuse([&] {
+    const cli::test_file file(std::string(input), "test");
+    expect(file.targets || !file.settings.empty());
+  });
+}
+
+/// Whatever is imported must be a test file with as many targets.
+void check_import(const std::function<importers::recording()>& read) {
+  std::optional<importers::recording> test;
+  may_refuse([&] { test = read(); });
+  if (!test) return;
+  may_refuse([&] { importers::format_scenario(*test); });
+  try {
+    expect(cli::test_file(importers::format_test_file(*test), "test").targets->size() ==
+           test->requests.size());
+  } catch (const setup_error& problem) {
+    // A recording may hold what a test refuses, such as a method in small letters, but never bad TOML.
+    expect(std::string_view(problem.what()).find("Error while parsing") == std::string_view::npos);
+  }
+}
+
+void fuzz_curl(std::string_view input) {
+  // That sign would have files read.
+  if (input.find('@') != std::string_view::npos) return;
+  check_import([&] { return importers::read_curl_commands(input, "curl"); });
+}
+
+void fuzz_har(std::string_view input) {
+  check_import([&] { return importers::read_har(input, "har", {}); });
+}
+
+void fuzz_logs(std::string_view input) {
+  check_import([&] { return importers::read_access_log(input, "log"); });
+}
+
 using fuzz_target = void (*)(std::string_view);
 
 fuzz_target chosen_target() {
   const std::map<std::string, fuzz_target> targets{{"responses", fuzz_responses},
                                                    {"scanner", fuzz_scanner},
                                                    {"bodies", fuzz_bodies},
+                                                   {"test_files", fuzz_test_files},
+                                                   {"curl", fuzz_curl},
+                                                   {"har", fuzz_har},
+                                                   {"logs", fuzz_logs},
                                                    {"requests", fuzz_requests},
                                                    {"urls", fuzz_urls},
                                                    {"units", fuzz_units},

@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "wire/content_decoder.hpp"
+#include "wire/redirects.hpp"
 #include "wire/request_writer.hpp"
 #include "workloads/scenario/user_state.hpp"
 
@@ -10,10 +11,7 @@ namespace {
 
 bool is_redirect(int status) { return wire::is_redirect(static_cast<unsigned>(status)); }
 
-/// Such a header is meant for one origin, and must not follow a redirect to another.
-bool is_bound_to_origin(std::string_view name) {
-  return equals_any_ignoring_case(name, {"authorization", "cookie", "host"});
-}
+using wire::is_bound_to_origin;
 
 scenarios::cookie_site site_of(const net::url& server, std::string_view target) {
   return {server.server.host, target.substr(0, target.find('?')), server.secure()};
@@ -45,7 +43,10 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
     co_return reply;
   }
   reply_ = &reply;
-  tracker_.follows_redirects = request.redirects_ > 0 || is_hop;
+  const unsigned redirects = request.redirects_ == 0 && worker.plan().follows_redirects && !is_hop
+                                 ? engine::most_redirects
+                                 : request.redirects_;
+  tracker_.follows_redirects = redirects > 0 || is_hop;
   tracker_.open(user_.take_ticket(), batch_, 1);
   try {
     co_await user_.connection.to(batch_.route).exchange(tracker_);
@@ -57,8 +58,8 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   reply.error_ = tracker_.failure();
   absorb(step, to, reply);
   tracker_.close();
-  if (request.redirects_ > 0 && is_redirect(reply.status_))
-    reply = co_await follow(step, request, std::move(reply));
+  if (redirects > 0 && is_redirect(reply.status_))
+    reply = co_await follow(step, request, redirects, std::move(reply));
   co_return reply;
 }
 
@@ -164,11 +165,11 @@ void http_client::count_failure(metrics::step_index step, http::response& reply,
       .count_error(step, metrics::error_kind::read, cause);
 }
 
-task<http::response> http_client::follow(metrics::step_index step, http::request request,
+task<http::response> http_client::follow(metrics::step_index step, http::request request, unsigned left,
                                          http::response reply) {
+  request.redirects_ = 0;
   net::url place = net::resolve_reference(user_.thread.worker.plan().url, request.target_);
-  for (unsigned left = std::exchange(request.redirects_, 0);
-       is_redirect(reply.status_) && !reply.header("location").empty(); --left) {
+  for (; is_redirect(reply.status_) && !reply.header("location").empty(); --left) {
     net::url next;
     try {
       next = net::resolve_reference(place, reply.header("location"));
@@ -182,8 +183,8 @@ task<http::response> http_client::follow(metrics::step_index step, http::request
     if (next.origin() != place.origin()) {
       std::erase_if(request.headers_, [](const auto& field) { return is_bound_to_origin(field.first); });
     }
-    if ((reply.status_ == 303 && request.method_ != "HEAD") ||
-        (reply.status_ < 303 && request.method_ == "POST")) {
+    if (wire::becomes_get(static_cast<unsigned>(reply.status_), request.method_)) {
+      std::erase_if(request.headers_, [](const auto& field) { return wire::describes_body(field.first); });
       request.method_ = "GET";
       request.body_.reset();
       request.content_type_.clear();

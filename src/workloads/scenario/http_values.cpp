@@ -40,13 +40,7 @@ const detail::json_document& document_for(const std::string& body,
 request::request(std::string_view method, std::string_view target) : method_(method) {
   if (!wire::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
   if (!target.starts_with('/') && target != "*" && !net::is_absolute_url(target)) target_ = "/";
-  for (const char c : target.substr(0, target.find('#'))) {
-    if (c == ' ' || is_control(c)) {
-      net::append_percent_encoded(target_, {&c, 1});
-    } else {
-      target_ += c;
-    }
-  }
+  target_ += net::escape_target(target.substr(0, target.find('#')));
 }
 
 request& request::header(std::string_view name, std::string_view value) & {

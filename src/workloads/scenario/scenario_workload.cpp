@@ -51,6 +51,10 @@ class scenario_users final : public engine::thread_load {
   [[nodiscard]] bool paces_requests() const override { return false; }
 
   void complete(metrics::run_result& result) override {
+    if (thread_.data.table != nullptr && thread_.data.rows_taken == 0 && !once_ && result.iterations > 0 &&
+        thread_.worker.index() == 0)
+      result.warnings.push_back(
+          fmt::format("--data: no scenario took a row of {}; call next_row()", thread_.data.table->name()));
     for (std::size_t i = 0; i < mix_.size(); ++i) {
       if (result.requests.unsent <= 1 || progress_[i].begun == 0 || progress_[i].returned > 0) continue;
       result.warnings.push_back(

@@ -55,7 +55,12 @@ void step_timer::stop(error failure) {
 }
 
 std::string_view data_row::operator[](std::string_view column) const {
-  return source_->table->cell(index_, source_->table->column(column));
+  const targets::data_table*& table = source_->table;
+  if (!source_->read_again && table->is_header_below_title(column)) {
+    source_->read_again = targets::load_data(table->name(), {std::string(column)});
+    table = source_->read_again.get();
+  }
+  return table->cell(index_ % table->size(), table->column(column));
 }
 
 std::uint64_t user::id() const noexcept { return state_.id; }
@@ -67,9 +72,10 @@ data_row user::next_row() {
   detail::data_cursor& data = state_.thread.data;
   if (data.table == nullptr) fail("the scenario reads data rows; give them with --data FILE");
   const std::size_t rows = data.table->size();
+  const std::uint64_t taken = data.rows_taken++;
   if (state_.thread.options.random_order)
     return {data, static_cast<std::size_t>(random().between(0, static_cast<std::int64_t>(rows) - 1))};
-  return {data, state_.thread.worker.part().at(data.rows_taken++) % rows};
+  return {data, state_.thread.worker.part().at(taken) % rows};
 }
 
 bool user::running() {

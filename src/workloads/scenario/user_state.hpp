@@ -17,8 +17,10 @@ namespace cowrk::detail {
 struct user_state;
 
 struct data_cursor {
-  const targets::data_table* table = nullptr;
+  /// The first column that is asked for may show that the header was taken for a row. Then it is read again.
+  mutable const targets::data_table* table = nullptr;
   std::uint64_t rows_taken = 0;
+  mutable std::shared_ptr<const targets::data_table> read_again;
 };
 
 /// What the users of one thread share.
@@ -56,7 +58,8 @@ class http_client final : private client::response_sinks, private wire::response
   wire::response_sink& at(std::size_t /*position*/) override { return *this; }
   void on_end() override;
   void absorb(metrics::step_index step, const destination& from, http::response& reply);
-  task<http::response> follow(metrics::step_index step, http::request request, http::response reply);
+  task<http::response> follow(metrics::step_index step, http::request request, unsigned left,
+                              http::response reply);
   void count_failure(metrics::step_index step, http::response& reply, error cause);
 
   user_state& user_;

@@ -9,6 +9,7 @@
 #include "core/shared_values.hpp"
 #include "core/text.hpp"
 #include "workloads/targets/csv_reader.hpp"
+#include "workloads/targets/json_records.hpp"
 #include "workloads/targets/text_file.hpp"
 
 namespace cowrk::targets {
@@ -129,6 +130,33 @@ layout find_layout(std::string_view text, std::string_view name, const cell_list
 data_table::data_table(std::string bytes, std::string name, const std::vector<std::string>& wanted)
     : name_(std::move(name)) {
   const std::string text = decode_text(std::move(bytes), name_);
+  if (looks_like_json(text)) {
+    read_json(text, wanted);
+  } else {
+    read_csv(text, wanted);
+  }
+}
+
+void data_table::index_columns() {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const auto add = [&](auto& index, std::string column_name) {
+      const auto [entry, is_new] = index.try_emplace(std::move(column_name), i);
+      if (!is_new) entry->second = ambiguous;
+    };
+    add(by_name_, columns_[i]);
+    add(by_folded_name_, folded(trim_cell(columns_[i])));
+  }
+}
+
+bool data_table::is_header_below_title(std::string_view name) const {
+  if (columns_.size() != 1 || find_column(name)) return false;
+  for (std::size_t row = 0; row < std::min<std::size_t>(size() - 1, 5); ++row) {
+    if (folded(cell(row, 0)) == folded(name)) return true;
+  }
+  return false;
+}
+
+void data_table::read_csv(std::string_view text, const std::vector<std::string>& wanted) {
   const layout found = find_layout(text, name_, wanted);
   csv_reader reader(text, found.delimiter);
   const auto next_record = [&] {
@@ -143,14 +171,7 @@ data_table::data_table(std::string bytes, std::string name, const std::vector<st
   columns_ = reader.cells();
   const std::size_t header_cells = columns_.size();
   while (columns_.size() > 1 && columns_.back().empty()) columns_.pop_back();
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    const auto add = [&](auto& index, std::string column_name) {
-      const auto [entry, is_new] = index.try_emplace(std::move(column_name), i);
-      if (!is_new) entry->second = ambiguous;
-    };
-    add(by_name_, columns_[i]);
-    add(by_folded_name_, folded(trim_cell(columns_[i])));
-  }
+  index_columns();
 
   // A row may stop short only of columns that nobody reads.
   std::size_t needed = wanted.empty() ? columns_.size() : 0;
@@ -204,7 +225,7 @@ std::string data_table::place_of(std::size_t row) const { return fmt::format("{}
 std::shared_ptr<const data_table> load_data(const std::string& path, const std::vector<std::string>& wanted) {
   static shared_values<data_table> tables;
   return tables.get(fmt::format("{}\n{}", file_identity(path), join(wanted, "\n")),
-                    [&] { return data_table(read_file(path), path, wanted); });
+                    [&] { return data_table(read_file(input_path(path)), path, wanted); });
 }
 
 }  // namespace cowrk::targets

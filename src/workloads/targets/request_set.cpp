@@ -11,6 +11,9 @@
 #include "core/files.hpp"
 #include "core/memory.hpp"
 #include "core/shared_values.hpp"
+#include "workloads/targets/multipart.hpp"
+#include "workloads/targets/slips.hpp"
+#include "workloads/targets/text_file.hpp"
 
 namespace cowrk::targets {
 namespace {
@@ -18,23 +21,33 @@ namespace {
 /// Each user may hold a connection to every origin.
 constexpr std::size_t max_origins = 1000;
 
+std::string key_of(const wire::field_list& fields) {
+  std::string key;
+  for (const auto& [name, value] : fields) key.append(name).append(":").append(value) += '\0';
+  return key;
+}
+
+/// A body, and the Content-Type that a form brings with it.
+struct compiled_body {
+  const text_template* text = nullptr;
+  std::string form_type;
+};
+
 class compiler {
  public:
   compiler(const engine::plan& plan, const request_options& options, request_set& set)
       : plan_(plan), options_(options), set_(set) {
-    wire::field_list own = plan.fields_for({});
-    if (wire::find_field(plan.fields, "host") != nullptr) own_host_ = own.front().second;
-    own.erase(own.begin());
-    const wire::field_lines lines(own);
-    append(set.fields, lines.text, context::header);
-    set.traits = lines.traits;
+    fields_for(plan.fields);
   }
 
   void add(const target& entry) {
-    std::string path = entry.location.substr(0, entry.location.find('#'));
+    const std::string location =
+        options_.templated && entry.line > 0 ? fill_origin(entry.location) : entry.location;
+    std::string path = location.substr(0, location.find('#'));
     compiled_request& request = set_.requests.emplace_back();
     if (path.starts_with('/')) {
       request.origin = origin_of(plan_.url);
+      path = net::escape_target(path);
     } else {
       net::url url = net::parse_url(path);
       if (!url.is_http()) fail("a target's URL must be http:// or https://");
@@ -42,12 +55,27 @@ class compiler {
       path = std::move(url.target);
     }
 
-    const std::string& usual_method = entry.body_file.empty() || plan_.method != "GET" ? plan_.method : post_;
-    const std::string& method = entry.method.empty() ? usual_method : entry.method;
-    request.method = method;
-    request.body = body_for(entry);
+    const std::string& usual_method = !entry.has_own_body() || plan_.method != "GET" ? plan_.method : post_;
+    request.method = entry.method.empty() ? usual_method : entry.method;
     append(request.target, path, context::url);
-    if (entry.line > 0) request.step = step_of(method, entry.location);
+    if (entry.line > 0) request.step = step_of(entry, request.method);
+    request.fields = &set_.fields.front();
+    const bool has_own_fields = entry.details && !entry.details->fields.empty();
+    wire::field_list fields = has_own_fields ? merged_fields(entry.details->fields) : wire::field_list();
+    const compiled_body body = body_for(entry, has_own_fields ? fields : plan_.fields);
+    request.body = body.text;
+    if (!body.form_type.empty())
+      fields = with_form_type(has_own_fields ? fields : plan_.fields, body.form_type);
+    if (!fields.empty()) request.fields = fields_for(fields);
+    if (entry.details && !entry.details->expected.empty())
+      request.expected = expectations_for(entry.details->expected);
+  }
+
+  /// Those that have a name come first, since checks may refer to them.
+  void reserve_names(const std::vector<target>& all) {
+    for (const target& entry : all) {
+      if (entry.details && !entry.details->name.empty()) named_.insert(entry.details->name);
+    }
   }
 
  private:
@@ -55,8 +83,54 @@ class compiler {
     if (options_.templated) {
       to.append(text, where);
     } else {
+      warn_of_placeholder(text);
       to.append_literal(text);
     }
+  }
+
+  /// A target's own headers replace the run's of the same name.
+  [[nodiscard]] wire::field_list merged_fields(wire::field_list own) const {
+    const std::vector<std::string>& overriding = options_.overriding_fields;
+    std::erase_if(own, [&](const auto& field) {
+      return std::find(overriding.begin(), overriding.end(), to_lower(field.first)) != overriding.end();
+    });
+    wire::field_list all = plan_.fields;
+    std::erase_if(all, [&](const auto& field) { return wire::find_field(own, field.first) != nullptr; });
+    all.insert(all.end(), own.begin(), own.end());
+    return all;
+  }
+
+  static wire::field_list with_form_type(wire::field_list fields, const std::string& type) {
+    std::erase_if(fields,
+                  [](const auto& field) { return equals_ignoring_case(field.first, "content-type"); });
+    fields.emplace_back("Content-Type", type);
+    return fields;
+  }
+
+  const compiled_fields* fields_for(const wire::field_list& given) {
+    const compiled_fields*& known = fields_[key_of(given)];
+    if (known != nullptr) return known;
+    engine::plan with_these;
+    with_these.fields = given;
+    wire::field_list ordered = with_these.fields_for({});
+    compiled_fields& made = set_.fields.emplace_back();
+    made.has_host = wire::find_field(given, "host") != nullptr;
+    made.has_authorization = wire::find_field(given, "authorization") != nullptr;
+    if (!made.has_host) ordered.erase(ordered.begin());
+    const wire::field_lines lines(ordered);
+    append(made.lines, lines.text, context::header);
+    made.traits = lines.traits;
+    return known = &made;
+  }
+
+  /// A target's statuses replace the run's. Its other expectations come on top.
+  const wire::expectations* expectations_for(const wire::field_list& own) {
+    const wire::expectations*& known = expectations_[key_of(own)];
+    if (known != nullptr) return known;
+    wire::expectations& made = set_.expectations.emplace_back(plan_.expected);
+    made.reopen_statuses();
+    for (const auto& [name, value] : own) made.add(name, options_.templated ? fill_constants(value) : value);
+    return known = &made;
   }
 
   std::uint32_t origin_of(const net::url& url) {
@@ -65,54 +139,86 @@ class compiler {
     if (!added) return known->second;
     if (origins_.size() > max_origins) fail("more than {} origins; split the file", max_origins);
     compiled_origin& origin = set_.origins.emplace_back(compiled_origin{url});
-    append(origin.host, fmt::format("Host: {}\r\n", own_host_.value_or(url.authority)), context::header);
-    if (!url.credentials.empty() && wire::find_field(plan_.fields, "authorization") == nullptr)
-      origin.credentials.append_literal(
-          fmt::format("Authorization: {}\r\n", wire::basic_credentials(url.credentials)));
+    origin.host = fmt::format("Host: {}\r\n", url.authority);
+    if (!url.credentials.empty())
+      origin.credentials = fmt::format("Authorization: {}\r\n", wire::basic_credentials(url.credentials));
     return known->second;
   }
 
-  const text_template* body_for(const target& entry) {
-    // A line that names GET or HEAD does not take the body of -b along.
-    const bool from_flags =
-        entry.body_file.empty() && plan_.body && entry.method != "GET" && entry.method != "HEAD";
-    if (entry.body_file.empty() && !from_flags) return nullptr;
-    const text_template*& body = bodies_[from_flags ? "flags" : '@' + entry.body_file];
-    if (body != nullptr) return body;
-
-    std::shared_ptr<const std::string> text = plan_.body;
-    if (!entry.body_file.empty()) {
-      const std::filesystem::path beside =
-          std::filesystem::path(options_.targets_file).parent_path() / entry.body_file;
-      std::error_code ignored;
-      text = read_shared_file(std::filesystem::exists(beside, ignored) ? beside.string() : entry.body_file);
-    }
-    std::optional<context> where;
-    if (options_.templated) where = context_of_body(wire::find_field(plan_.fields, "content-type"), *text);
-    set_.bodies.emplace_back().adopt(std::move(text), where);
-    return body = &set_.bodies.back();
+  /// A file is looked for beside the list, and then in the working directory.
+  [[nodiscard]] std::string locate(const std::string& file) const {
+    const std::filesystem::path beside = std::filesystem::path(options_.targets_file).parent_path() / file;
+    std::error_code ignored;
+    return std::filesystem::exists(beside, ignored) ? beside.string() : file;
   }
 
-  metrics::step_index step_of(const std::string& method, const std::string& location) {
-    std::vector<std::string>& names = set_.target_names;
-    std::string name = method + ' ' + net::mask_password(location);
-    if (const auto known = steps_.find(name); known != steps_.end()) return known->second;
-    if (names.size() < max_named_targets) {
-      steps_[name] = static_cast<metrics::step_index>(names.size());
-      names.push_back(std::move(name));
-    } else if (names.size() == max_named_targets) {
-      names.emplace_back("(other targets)");
+  compiled_body body_for(const target& entry, const wire::field_list& fields) {
+    // A target that names GET or HEAD does not take the body of the flags along.
+    const bool has_usual =
+        (plan_.body || !options_.form.empty()) && entry.method != "GET" && entry.method != "HEAD";
+    if (!entry.has_own_body() && !has_usual) return {};
+    const std::string* type = wire::find_field(fields, "content-type");
+    if (entry.has_own_body() && entry.body_file.empty()) {
+      const target_details& own = *entry.details;
+      if (!own.body) return compile_form(own.form, true);
+      return compile_body({entry.details, &*own.body}, type, own.is_binary ? "" : options_.targets_file);
     }
-    return static_cast<metrics::step_index>(names.size() - 1);
+    compiled_body& known = bodies_[fmt::format("{}\n{}", entry.body_file, type != nullptr ? *type : "")];
+    if (known.text != nullptr) return known;
+    if (!entry.body_file.empty())
+      return known = compile_body(read_shared_file(locate(entry.body_file)), type, entry.body_file);
+    return known =
+               plan_.body ? compile_body(plan_.body, type, "the body") : compile_form(options_.form, false);
+  }
+
+  compiled_body compile_form(const std::vector<std::string>& parts, bool is_listed) {
+    text_template& body = set_.bodies.emplace_back();
+    for (const std::string& part : parts) {
+      if (!options_.templated) warn_of_placeholder(part);
+    }
+    return {&body, write_form(body, parts, options_.templated,
+                              [&](const std::string& file) { return is_listed ? locate(file) : file; })};
+  }
+
+  /// Without a `name`, it is bytes.
+  compiled_body compile_body(std::shared_ptr<const std::string> bytes, const std::string* type,
+                             std::string_view name) {
+    std::optional<context> where;
+    if (std::optional<std::string> text =
+            options_.templated && !name.empty() ? decode_template(*bytes, name) : std::nullopt) {
+      where = context_of_body(type, *text);
+      if (*text != *bytes) bytes = std::make_shared<const std::string>(std::move(*text));
+    }
+    if (!options_.templated && !name.empty()) warn_of_placeholder(*bytes);
+    if (type == nullptr && !name.empty()) warn_of_untyped_json(*bytes);
+    set_.bodies.emplace_back().adopt(std::move(bytes), where);
+    return {&set_.bodies.back()};
+  }
+
+  metrics::step_index step_of(const target& entry, const std::string& method) {
+    std::vector<std::string>& names = set_.target_names;
+    const bool is_named = entry.details && !entry.details->name.empty();
+    std::string name = is_named ? entry.details->name : method + ' ' + net::mask_password(entry.location);
+    if (const auto known = steps_.find(name); known != steps_.end()) return known->second;
+    named_.erase(name);
+    if (steps_.size() - steps_.count(others_) + (is_named ? 0 : named_.size()) >= max_named_targets)
+      name = others_;
+    const auto [step, is_new] = steps_.try_emplace(name, names.size());
+    if (is_new) names.push_back(std::move(name));
+    return step->second;
   }
 
   const engine::plan& plan_;
   const request_options& options_;
   request_set& set_;
-  std::optional<std::string> own_host_;
+  const std::string others_ = "(other targets)";
   const std::string post_ = "POST";
   std::map<std::string, std::uint32_t> origins_;
-  std::map<std::string, const text_template*> bodies_;
+  std::map<std::string, compiled_body> bodies_;
+  std::map<std::string, const compiled_fields*> fields_;
+  std::map<std::string, const wire::expectations*> expectations_;
+  /// The names that have no step yet.
+  std::set<std::string> named_;
   std::map<std::string, metrics::step_index> steps_;
 };
 
@@ -130,12 +236,6 @@ void require_single_lines(const data_table& data, std::vector<std::size_t> colum
   }
 }
 
-std::string fields_key(const engine::plan& plan) {
-  std::string key;
-  for (const auto& [name, value] : plan.fields) key.append(name).append(":").append(value) += '\n';
-  return key;
-}
-
 }  // namespace
 
 request_set::request_set(const engine::plan& plan, const request_options& options)
@@ -146,19 +246,22 @@ request_set::request_set(const engine::plan& plan, const request_options& option
   require_memory(static_cast<double>(count * sizeof(compiled_request)),
                  fmt::format("--targets: {} targets", count));
   requests.reserve(count);
+  if (listed) builder.reserve_names(*listed);
+  std::vector<double> weights;
   for (std::size_t i = 0; i < count; ++i) {
     const target& entry = (*listed)[i];
+    weights.push_back(entry.weight);
     try {
       builder.add(entry);
     } catch (const setup_error& problem) {
       fail("{}:{}: {}", options.targets_file, entry.line, problem.what());
     }
   }
+  if (listed) order = weighted_order(weights);
 
   const auto for_each_template = [&](auto visit) {
     for (compiled_request& request : requests) visit(request.target);
-    for (compiled_origin& origin : origins) visit(origin.host);
-    visit(fields);
+    for (compiled_fields& each : fields) visit(each.lines);
     for (text_template& body : bodies) visit(body);
   };
   if (!options.data_file.empty()) {
@@ -169,18 +272,25 @@ request_set::request_set(const engine::plan& plan, const request_options& option
     data = load_data(options.data_file, wanted);
   }
   std::vector<std::size_t> in_headers;
-  for_each_template([&](text_template& text) { text.bind(data.get(), in_headers); });
+  bool uses_data = false;
+  for_each_template([&](text_template& text) {
+    text.bind(data.get(), in_headers);
+    uses_data = uses_data || text.has_columns();
+  });
+  if (data && !uses_data)
+    warn_once(fmt::format("--data: no placeholder uses {}; write a column's name like {{{{name}}}}",
+                          options.data_file));
   if (data) require_single_lines(*data, std::move(in_headers));
 }
 
 std::shared_ptr<const request_set> compile_requests(const engine::plan& plan,
                                                     const request_options& options) {
   static shared_values<request_set> sets;
-  const std::string key =
-      fmt::format("{} {} {} {} {}\n{}://{}@{}{}\n{}\n{}\n{}", fmt::ptr(options.targets.get()),
-                  fmt::ptr(plan.body.get()), options.templated, options.random_order, plan.method,
-                  plan.url.scheme, plan.url.credentials, plan.url.authority, plan.url.target,
-                  options.targets_file, file_identity(options.data_file), fields_key(plan));
+  const std::string key = fmt::format(
+      "{} {} {} {} {}\n{}://{}@{}{}\n{}\n{}\n{}", fmt::ptr(options.targets.get()), fmt::ptr(plan.body.get()),
+      options.templated, options.random_order, plan.method, plan.url.scheme, plan.url.credentials,
+      plan.url.authority, plan.url.target, options.targets_file, file_identity(options.data_file),
+      key_of(plan.fields) + join(options.form, "\n") + plan.expected.key());
   std::shared_ptr<const request_set> set = sets.get(key, [&] { return request_set(plan, options); });
   if (plan.pipeline > 1 && set->origins.size() > 1)
     fail("--pipeline needs all targets on one origin; these have {}", set->origins.size());

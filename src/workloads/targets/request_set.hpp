@@ -8,6 +8,7 @@
 #include "wire/request_writer.hpp"
 #include "workloads/targets/target_list.hpp"
 #include "workloads/targets/text_template.hpp"
+#include "workloads/targets/weighted_order.hpp"
 
 namespace cowrk::targets {
 
@@ -21,6 +22,19 @@ struct request_options {
   std::string data_file;
   bool templated = false;
   bool random_order = false;
+  /// The parts of -F.
+  std::vector<std::string> form;
+  /// Headers that the command line sets over those of a test file's targets.
+  std::vector<std::string> overriding_fields;
+};
+
+/// The field lines of one or more requests.
+struct compiled_fields {
+  text_template lines;
+  wire::field_traits traits;
+  /// Whether these take the place of the origin's.
+  bool has_host = false;
+  bool has_authorization = false;
 };
 
 struct compiled_request {
@@ -28,6 +42,9 @@ struct compiled_request {
   text_template target;
   /// Null if the request has no body at all.
   const text_template* body = nullptr;
+  const compiled_fields* fields = nullptr;
+  /// Null if only the run's own apply.
+  const wire::expectations* expected = nullptr;
   std::uint32_t origin = 0;
   metrics::step_index step = metrics::no_step;
 };
@@ -35,8 +52,8 @@ struct compiled_request {
 /// An origin, and the field lines that go before and after the user's own.
 struct compiled_origin {
   net::url url;
-  text_template host;
-  text_template credentials;
+  std::string host;
+  std::string credentials;
 };
 
 /// Every request that a run without a script can send, ready to render.
@@ -47,9 +64,10 @@ struct request_set {
   std::vector<compiled_request> requests;
   std::deque<text_template> bodies;
   std::vector<compiled_origin> origins;
-  /// The user's own field lines, for every origin.
-  text_template fields;
-  wire::field_traits traits;
+  /// The first are the user's own, for every target that adds none.
+  std::deque<compiled_fields> fields;
+  std::deque<wire::expectations> expectations;
+  weighted_order order{{1}};
   std::vector<std::string> target_names;
   std::shared_ptr<const data_table> data;
   /// Held so that their addresses, by which the set is known, cannot be used again.

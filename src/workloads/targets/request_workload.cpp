@@ -22,8 +22,9 @@ class rendered_requests final : public engine::request_loop {
       : request_loop(owner), set_(set), random_(owner.plan().seed, {owner.part().offset, 1}) {
     body_.copy_limit = copy_limit_for(owner.plan());
     owner.ledger().counted().step_names = set.target_names;
-    if (std::gcd(owner.part().period, set.requests.size()) > 1)
-      rotation_period_ = std::lcm(owner.part().period, set.requests.size());
+    const std::uint64_t round = set.order.round();
+    if (std::gcd(owner.part().period, round) > 1 && round < UINT32_MAX && !owner.plan().arrival_times)
+      rotation_period_ = std::lcm(owner.part().period, round);
   }
 
   void complete(metrics::run_result& result) override { result.targets = std::exchange(result.steps, {}); }
@@ -43,10 +44,12 @@ class rendered_requests final : public engine::request_loop {
     while (batch.requests.size() < wanted) {
       const std::uint64_t number = owner_.part().at(rendered_++);
       const std::uint64_t rotation = rotation_period_ > 0 ? number / rotation_period_ : 0;
-      const compiled_request& request = set_.requests[pick(number + rotation, set_.requests.size())];
+      const compiled_request& request =
+          set_.requests[set_.order.at(pick(number + rotation, set_.order.round()))];
       render(request, {number + 1, pick(number, set_.data ? set_.data->size() : 0), set_.data.get(), random_},
              batch);
       batch.route = request.origin;
+      batch.requests.back().expected = request.expected;
     }
     return batch;
   }
@@ -56,15 +59,16 @@ class rendered_requests final : public engine::request_loop {
     request.target.render(writer.text(), values);
     writer.end_target();
     const compiled_origin& origin = set_.origins[request.origin];
-    origin.host.render(writer.text(), values);
+    const compiled_fields& fields = *request.fields;
+    if (!fields.has_host) writer.text() += origin.host;
     // HTTP/2 reads the fields from the batch's own text.
     if (owner_.plan().http2) {
-      set_.fields.render(writer.text(), values);
+      fields.lines.render(writer.text(), values);
     } else {
-      set_.fields.render(batch.text, values);
+      fields.lines.render(batch.text, values);
     }
-    writer.text() += origin.credentials.text();
-    writer.note_fields(set_.traits);
+    if (!fields.has_authorization) writer.text() += origin.credentials;
+    writer.note_fields(fields.traits);
     if (request.body == nullptr) {
       writer.finish();
     } else if (request.body->is_fixed()) {
@@ -108,10 +112,11 @@ class request_workload final : public engine::workload {
     std::map<const text_template*, std::size_t> body_sizes{{nullptr, 0}};
     for (const text_template& body : set_->bodies) body_sizes[&body] = body.copied_size(limit);
     double total = 0;
-    for (const compiled_request& request : set_->requests)
-      total += static_cast<double>(request.target.copied_size(SIZE_MAX) + body_sizes[request.body]);
-    const std::size_t alike = sizeof(wire::request) + set_->fields.copied_size(run.http2 ? SIZE_MAX : limit) +
-                              set_->origins.front().host.copied_size(SIZE_MAX);
+    for (const compiled_request& request : set_->requests) {
+      total += static_cast<double>(request.target.copied_size(SIZE_MAX) + body_sizes[request.body] +
+                                   request.fields->lines.copied_size(run.http2 ? SIZE_MAX : limit));
+    }
+    const std::size_t alike = sizeof(wire::request) + set_->origins.front().host.size();
     return {.origins = set_->origins.size(),
             .per_request = static_cast<double>(alike) + total / static_cast<double>(set_->requests.size())};
   }

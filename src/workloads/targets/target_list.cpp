@@ -8,17 +8,11 @@
 #include "net/url.hpp"
 #include "wire/fields.hpp"
 #include "workloads/targets/csv_reader.hpp"
+#include "workloads/targets/json_records.hpp"
 #include "workloads/targets/text_file.hpp"
 
 namespace cowrk::targets {
 namespace {
-
-bool is_usual_method(std::string_view word) {
-  return equals_any_ignoring_case(word,
-                                  {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"});
-}
-
-bool is_location(std::string_view word) { return word.starts_with('/') || net::is_absolute_url(word); }
 
 /// A spreadsheet puts a comma or a semicolon right after the method, where no target can have one.
 char delimiter_of(std::string_view text) {
@@ -63,64 +57,128 @@ std::string_view take_word(std::string_view& text) {
 bool is_title(std::string_view words) {
   std::string_view rest = words;
   const std::string_view first = take_word(rest);
-  if (is_usual_method(first) || first.find('/') != std::string_view::npos) return false;
+  if (is_usual_method(first) || first.find_first_of("/.?=") != std::string_view::npos ||
+      net::with_implied_scheme(first) != first)
+    return false;
+  // One word in small letters, such as "login", is a path that lacks its slash.
+  if (rest.empty())
+    return to_lower(first) != first ||
+           equals_any_ignoring_case(first, {"url", "urls", "uri", "path", "paths", "target", "targets"});
   while (!rest.empty()) {
     if (is_location(take_word(rest))) return false;
   }
   return true;
 }
 
+void refuse_other_formats(std::string_view line) {
+  if (line.starts_with("curl ")) fail("this is a curl command; turn it into a test with cowrk import curl");
+  if (line.find(" [") != std::string_view::npos && line.find("] \"") != std::string_view::npos)
+    fail("this looks like an access log; turn it into a test with cowrk import log");
+  const std::string_view key = trim(line.substr(0, line.find('=')));
+  if (line.starts_with("[[") || (key != line && wire::is_token(key) && line.find(" = ") == key.size()))
+    fail("this looks like a test file; run it with --config");
+  if (line.starts_with("<?xml") || line.starts_with("<urlset"))
+    fail("this is XML; list one URL on each line");
+}
+
 target parse_target(std::string_view words) {
   target parsed;
   std::string_view word = take_word(words);
+  if (!is_location(word) && !trim(words).empty() && parse_number<double>(word)) {
+    fail(
+        "{} is a number, not a method; for times or weights, put a header such as at,url or weight,url on "
+        "top",
+        quote(word));
+  }
   if (!is_location(word) && wire::is_token(word) && !trim(words).empty()) {
-    parsed.method = word;
-    const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
-    if (is_usual_method(word)) {
-      for (char& c : parsed.method) c = is_lower(c) ? static_cast<char>(c - 'a' + 'A') : c;
-    } else if (std::any_of(word.begin(), word.end(), is_lower)) {
-      fail("{} is not a method; write an unusual one in capitals, or start a comment with #", quote(word));
-    }
+    parsed.set("method", word);
     word = take_word(words);
   }
-  if (!is_location(word))
-    fail("{} is not a URL or a path; start it with / or http://", quote(net::mask_password(word)));
-  if (std::any_of(word.begin(), word.end(), is_control)) fail("the target holds a control character");
-  parsed.location = word;
+  parsed.set("url", word);
 
   const std::string_view rest = unquoted(trim(words));
   if (rest.empty()) return parsed;
   if (!rest.starts_with('@') || rest.size() == 1) {
-    fail("unexpected {}; write a space in a URL as %20, and a body file as @FILE", quote(rest));
+    fail(
+        "unexpected {}; write a space in a URL as %20 and a body file as @FILE, and name other columns in a "
+        "header",
+        quote(rest));
   }
   parsed.body_file = unquoted(trim(rest.substr(1)));
   return parsed;
+}
+
+/// In vegeta's format, these follow their target. HOST:PORT is a target of its own.
+bool is_header_line(std::string_view line) {
+  const std::size_t colon = line.find(':');
+  return colon != std::string_view::npos && wire::is_token(line.substr(0, colon)) && !is_location(line) &&
+         net::with_implied_scheme(line) == line;
+}
+
+/// Whether the sign starts what could be another column. In a query, or before a name=value, it is the URL's
+/// own.
+bool may_divide(std::string_view location, char sign) {
+  const std::size_t at = location.find(sign);
+  return at < location.find('?') && (sign != ';' || location.find('=', at) == std::string_view::npos);
+}
+
+/// A table without a header would have its other columns sent as part of each path.
+void refuse_unnamed_columns(const std::vector<target>& targets, std::string_view name) {
+  for (const char sign : {',', ';', '|'}) {
+    const auto has_sign = [&](const target& entry) { return entry.location.find(sign) != std::string::npos; };
+    const auto divided = std::find_if(targets.begin(), targets.end(),
+                                      [&](const target& entry) { return may_divide(entry.location, sign); });
+    if (divided == targets.end() || !std::all_of(targets.begin(), targets.end(), has_sign)) continue;
+    fail(
+        "{0}:{1}: the '{2}' on every line may start a second column; name the columns on top, like "
+        "url{2}weight, or put the "
+        "URLs in double quotes",
+        name, divided->line, sign);
+  }
+}
+
+std::vector<target> parse_lines(std::string_view text, std::string_view name) {
+  const char delimiter = delimiter_of(text);
+  std::vector<target> targets;
+  bool follows_target = false;
+  bool has_quotes = false;
+  for (std::size_t line = 1; !text.empty(); ++line) {
+    const std::string_view typed = trim_cell(take_line(text));
+    const std::string words = as_words(typed, delimiter);
+    const std::string_view content = trim(std::string_view(words).substr(0, words.find(" #")));
+    if (typed.empty()) follows_target = false;
+    if (content.empty() || content.starts_with('#')) continue;
+    try {
+      if (targets.empty()) refuse_other_formats(typed);
+      if (!targets.empty() && typed.starts_with('@')) {
+        targets.back().set("body-file", unquoted(trim(typed.substr(1))));
+      } else if (!targets.empty() && is_header_line(typed)) {
+        if (!follows_target) fail("a header must follow its target, without an empty line between them");
+        targets.back().set("header", typed);
+      } else if (targets.empty() && is_title(content)) {
+        print_diagnostic(fmt::format("note: {}:{}: skipping {} as a title\n", name, line, quote(content)));
+      } else {
+        targets.emplace_back(parse_target(content)).line = line;
+        follows_target = true;
+        has_quotes = has_quotes || typed.find('"') != std::string_view::npos;
+      }
+    } catch (const setup_error& problem) {
+      fail("{}:{}: {}", name, line, problem.what());
+    }
+  }
+  if (!has_quotes && delimiter == csv_reader::no_delimiter) refuse_unnamed_columns(targets, name);
+  return targets;
 }
 
 }  // namespace
 
 std::vector<target> parse_targets(std::string bytes, std::string_view name) {
   const std::string text = decode_text(std::move(bytes), name);
-  const char delimiter = delimiter_of(text);
-  std::vector<target> targets;
-  std::string_view rest = text;
-  for (std::size_t line = 1; !rest.empty(); ++line) {
-    const std::string words = as_words(trim_cell(take_line(rest)), delimiter);
-    const std::string_view content = trim(std::string_view(words).substr(0, words.find(" #")));
-    if (content.empty() || content.starts_with('#')) continue;
-    if (targets.empty() && is_title(content)) {
-      print_diagnostic(fmt::format("note: {}:{}: skipping {} as a title\n", name, line, quote(content)));
-      continue;
-    }
-    try {
-      targets.push_back(parse_target(content));
-    } catch (const setup_error& problem) {
-      fail("{}:{}: {}", name, line, problem.what());
-    }
-    targets.back().line = line;
-  }
-  if (targets.empty()) fail("{}: it lists no targets; write one on each line, like GET /path", name);
-  return targets;
+  std::optional<std::vector<target>> targets =
+      looks_like_json(text) ? parse_json_targets(text, name) : parse_target_table(text, name);
+  if (!targets) targets = parse_lines(text, name);
+  if (targets->empty()) fail("{}: it lists no targets; write one on each line, like GET /path", name);
+  return std::move(*targets);
 }
 
 }  // namespace cowrk::targets

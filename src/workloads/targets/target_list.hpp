@@ -1,25 +1,17 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <vector>
+#include "workloads/targets/target.hpp"
 
 namespace cowrk::targets {
 
-/// One line of a --targets file.
-struct target {
-  /// Empty if the line names none.
-  std::string method;
-  /// A URL or a path.
-  std::string location;
-  /// As written; empty if the line names none.
-  std::string body_file;
-  std::size_t line = 0;
-};
-
-using shared_targets = std::shared_ptr<const std::vector<target>>;
-
-/// Throws a setup_error that names the file, the line and the cause.
+/// Reads a --targets file in any of its formats. Throws a setup_error that names the file, the line and the
+/// cause.
 std::vector<target> parse_targets(std::string bytes, std::string_view name);
+
+/// CSV whose header names a column of URLs. Nothing if `text` has no such header.
+std::optional<std::vector<target>> parse_target_table(std::string_view text, std::string_view name);
+
+/// vegeta's lines of JSON.
+std::vector<target> parse_json_targets(std::string_view text, std::string_view name);
 
 }  // namespace cowrk::targets

@@ -15,10 +15,6 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
-std::size_t line_at(std::string_view text, std::size_t offset) {
-  return 1 + static_cast<std::size_t>(std::count(text.begin(), text.begin() + offset, '\n'));
-}
-
 const char* wide_encoding_of(std::string_view bytes) {
   // iconv takes the byte order from the mark.
   if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
@@ -89,6 +85,18 @@ std::string decode_text(std::string bytes, std::string_view name) {
   while (std::string_view(bytes).substr(marks).starts_with(byte_order_mark)) marks += byte_order_mark.size();
   bytes.erase(0, marks);
   return bytes;
+}
+
+std::size_t line_at(std::string_view text, std::size_t offset) {
+  return 1 + static_cast<std::size_t>(std::count(text.begin(), text.begin() + offset, '\n'));
+}
+
+std::optional<std::string> decode_template(std::string_view bytes, std::string_view name) {
+  const auto holds = [&](std::string_view part) { return bytes.find(part) != std::string_view::npos; };
+  const bool is_wide = wide_encoding_of(bytes) != nullptr && (holds("{\0{"sv) || holds("{\0\0\0{"sv));
+  const auto is_binary = [](char c) { return static_cast<unsigned char>(c) < '\t'; };
+  if (!is_wide && (!holds("{{") || std::any_of(bytes.begin(), bytes.end(), is_binary))) return std::nullopt;
+  return decode_text(std::string(bytes), name);
 }
 
 std::string_view take_line(std::string_view& text) {

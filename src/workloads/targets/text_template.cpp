@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "core/hidden_values.hpp"
 #include "core/text.hpp"
 #include "net/url.hpp"
+#include "wire/fields.hpp"
 #include "wire/json_literal.hpp"
 
 namespace cowrk::targets {
@@ -17,6 +19,8 @@ namespace {
 void append_escaped(std::string& out, std::string_view value, context where) {
   if (where == context::url) {
     net::append_percent_encoded(out, value);
+  } else if (where == context::url_part) {
+    out += net::escape_target(value);
   } else if (where == context::json_string) {
     append_json_escaped(out, value);
   } else if (where == context::json && !is_json_literal(value)) {
@@ -75,6 +79,29 @@ void append_json_escaped(std::string& out, std::string_view text) {
   }
 }
 
+std::string escape_braces(std::string_view text) {
+  std::string escaped;
+  for (std::size_t at = 0; (at = text.find("{{")) != std::string_view::npos; text.remove_prefix(at + 2))
+    escaped.append(text.substr(0, at)).append(R"({{"{{"}})");
+  return escaped.append(text);
+}
+
+std::string fill_constants(std::string_view text, context where) {
+  text_template whole;
+  whole.append(text, where);
+  std::optional<std::string> filled = whole.constant_text();
+  if (!filled) fail("a placeholder would not be filled in here; only {{{{env:NAME}}}} can be");
+  return std::move(*filled);
+}
+
+std::string fill_origin(std::string_view url) {
+  const std::size_t scheme_end = url.starts_with("{{") ? std::string_view::npos : url.find("://");
+  const std::size_t path = url.find_first_of("/?", scheme_end == std::string_view::npos ? 0 : scheme_end + 3);
+  const std::string_view origin = url.substr(0, path);
+  if (origin.find("{{") == std::string_view::npos) return std::string(url);
+  return fill_constants(origin).append(url.substr(origin.size()));
+}
+
 context context_of_body(const std::string* content_type, std::string_view body) {
   body = trim(body);
   // A value that is the whole body lands in no other text.
@@ -107,7 +134,9 @@ void text_template::find_holes(std::size_t from, context where) {
   for (std::size_t open = all.find("{{", from); open != std::string_view::npos; open = all.find("{{", from)) {
     // In {{{seq}}} the first brace is the text's own.
     while (all.substr(open + 2).starts_with('{')) ++open;
-    const std::size_t close = all.find("}}", open);
+    const bool is_quoted = all.substr(open + 2).starts_with('"');
+    std::size_t close = all.find(is_quoted ? "\"}}" : "}}", is_quoted ? open + 3 : open);
+    if (is_quoted && close != std::string_view::npos) ++close;
     if (close == std::string_view::npos)
       fail("the placeholder at {} has no closing }}}}", quote(all.substr(open, 30)));
     if (where == context::json || where == context::json_string)
@@ -118,8 +147,30 @@ void text_template::find_holes(std::size_t from, context where) {
 }
 
 void text_template::add_hole(std::size_t start, std::size_t end, context where) {
-  const std::string_view name = trim(text().substr(start + 2, end - start - 4));
+  std::string_view name = trim(text().substr(start + 2, end - start - 4));
+  if (text()[start + 2] == '"') {
+    holes_.push_back(
+        {start, end, where, hole::source::constant, std::string(name.substr(1, name.size() - 2))});
+    return;
+  }
+  // A URL's letters beyond ASCII have been escaped, also those in a column's name.
+  const std::string decoded = where == context::url ? net::percent_decode(name) : std::string(name);
+  name = decoded;
+  if (name.starts_with("raw:")) {
+    name = trim(name.substr(4));
+    if (where != context::header) where = where == context::url ? context::url_part : context::raw;
+  }
   hole added{start, end, where, hole::source::column, std::string(name)};
+  if (name.starts_with("env:")) {
+    const std::string variable(trim(name.substr(4)));
+    const std::string value = hidden_value_of(variable);
+    if (where == context::header && !wire::is_field_value(value))
+      fail("the environment variable {} holds a line break, and cannot go into a header", quote(variable));
+    added.from = hole::source::constant;
+    added.name.clear();
+    append_escaped(added.name, value, where);
+    hide_value(added.name);
+  }
   if (name.empty()) fail("a placeholder has no name; write it like {{{{seq}}}}");
   if (name == "seq") added.from = hole::source::sequence;
   if (name == "uuid") added.from = hole::source::uuid;
@@ -137,6 +188,21 @@ void text_template::add_hole(std::size_t start, std::size_t end, context where) 
   holes_.push_back(std::move(added));
 }
 
+std::optional<std::string> text_template::constant_text() const {
+  if (std::any_of(holes_.begin(), holes_.end(),
+                  [](const hole& each) { return each.from != hole::source::constant; }))
+    return std::nullopt;
+  std::string filled;
+  random_source unused(0);
+  render(filled, {0, 0, nullptr, unused});
+  return filled;
+}
+
+bool text_template::has_columns() const {
+  return std::any_of(holes_.begin(), holes_.end(),
+                     [](const hole& each) { return each.from == hole::source::column; });
+}
+
 void text_template::list_columns(std::vector<std::string>& names) const {
   for (const hole& each : holes_) {
     if (each.from == hole::source::column) names.push_back(each.name);
@@ -146,20 +212,40 @@ void text_template::list_columns(std::vector<std::string>& names) const {
 void text_template::bind(const data_table* data, std::vector<std::size_t>& in_headers) {
   for (hole& each : holes_) {
     // Whoever has a column named uuid means that one.
-    if (data != nullptr && data->find_column(each.name)) each.from = hole::source::column;
+    if (each.from != hole::source::constant && data != nullptr && data->find_column(each.name))
+      each.from = hole::source::column;
     if (each.from != hole::source::column) continue;
     if (data == nullptr) {
-      fail("unknown placeholder {}; use seq, uuid or rand:LOW:HIGH, or give its column with --data",
-           quote(each.name));
+      fail(
+          "unknown placeholder {}; use seq, uuid, rand:LOW:HIGH or env:NAME, give its column with --data, or "
+          "write "
+          "literal braces as {{{{\"{{{{\"}}}}",
+          quote(each.name));
     }
     each.column = data->column(each.name);
     if (each.where == context::header) in_headers.push_back(each.column);
   }
 }
 
+void text_template::append_cell(const hole& each, std::string& out, const template_values& values) {
+  const std::string_view cell = values.data->cell(values.row, each.column);
+  const data_table::type type =
+      each.where == context::json ? values.data->type_of(values.row, each.column) : data_table::type::unknown;
+  if (type == data_table::type::string) {
+    append_json_escaped(out += '"', cell);
+    out += '"';
+  } else if (type == data_table::type::other) {
+    out += cell.empty() ? "null" : cell;
+  } else {
+    append_escaped(out, cell, each.where);
+  }
+}
+
 void text_template::fill(const hole& each, std::string& out, const template_values& values) {
   if (each.from == hole::source::column) {
-    append_escaped(out, values.data->cell(values.row, each.column), each.where);
+    append_cell(each, out, values);
+  } else if (each.from == hole::source::constant) {
+    out += each.name;
   } else if (each.from == hole::source::uuid) {
     const std::array<char, 36> uuid = make_uuid(values.random);
     append_escaped(out, {uuid.data(), uuid.size()},

@@ -14,7 +14,8 @@
 namespace cowrk::targets {
 
 /// Where a value lands, which decides how it is escaped. `json` tells strings from bare values by itself.
-enum class context : std::uint8_t { raw, url, header, json, json_string, xml };
+/// `url_part` keeps the slashes and other signs of a URL.
+enum class context : std::uint8_t { raw, url, url_part, header, json, json_string, xml };
 
 /// How to escape values in a body, by its Content-Type or, lacking one, by its look.
 context context_of_body(const std::string* content_type, std::string_view body);
@@ -37,6 +38,10 @@ class text_template {
   /// Makes this the whole text, without a copy. It has placeholders only if `where` is given.
   void adopt(std::shared_ptr<const std::string> text, std::optional<context> where);
 
+  /// The text, if its only placeholders are constants.
+  [[nodiscard]] std::optional<std::string> constant_text() const;
+  [[nodiscard]] bool has_columns() const;
+
   /// Adds the names that can only be columns, as often as they occur.
   void list_columns(std::vector<std::string>& names) const;
   /// Finds the columns in `data`, which may be null. Adds those that land in a header to `in_headers`.
@@ -52,13 +57,14 @@ class text_template {
 
  private:
   struct hole {
-    enum class source : std::uint8_t { sequence, random, uuid, column };
+    enum class source : std::uint8_t { sequence, random, uuid, column, constant };
 
     /// Where the placeholder lies in the text.
     std::size_t start;
     std::size_t end;
     context where;
     source from;
+    /// Or a constant's text, escaped.
     std::string name;
     std::int64_t lowest = 0;
     std::int64_t highest = 0;
@@ -68,11 +74,21 @@ class text_template {
   static void fill(const hole& each, std::string& out, const template_values& values);
   void find_holes(std::size_t from, context where);
   void add_hole(std::size_t start, std::size_t end, context where);
+  static void append_cell(const hole& each, std::string& out, const template_values& values);
 
   std::string own_;
   std::shared_ptr<const std::string> adopted_;
   std::vector<hole> holes_;
 };
+
+/// `text` as a template that renders just that.
+std::string escape_braces(std::string_view text);
+
+/// Fills in {{env:NAME}} and literal braces. Throws a setup_error for any other placeholder.
+std::string fill_constants(std::string_view text, context where = context::raw);
+
+/// Fills in those that come before a URL's path, unescaped.
+std::string fill_origin(std::string_view url);
 
 /// Appends `text` escaped for the inside of a JSON string.
 void append_json_escaped(std::string& out, std::string_view text);

@@ -1,0 +1,159 @@
+#include "cli/complete_arguments.hpp"
+
+#include "cli/test_file.hpp"
+#include "core/files.hpp"
+#include "core/hidden_values.hpp"
+#include "net/url.hpp"
+#include "workloads/targets/json_records.hpp"
+#include "workloads/targets/text_file.hpp"
+#include "workloads/targets/text_template.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+std::string name_of_header(std::string_view line) { return to_lower(trim(line.substr(0, line.find(':')))); }
+
+std::vector<std::string> with_header_files(const std::vector<std::string>& values) {
+  std::vector<std::string> headers;
+  for (const std::string& value : values) {
+    if (!value.starts_with('@')) {
+      headers.push_back(value);
+      continue;
+    }
+    const std::string path = input_path(value.substr(1));
+    const std::string text = targets::decode_text(read_file(path), path);
+    std::string_view rest = text;
+    for (std::size_t line = 1; !rest.empty(); ++line) {
+      const std::string_view header = targets::trim_cell(targets::take_line(rest));
+      if (header.empty() || header.starts_with('#')) continue;
+      // The line is not shown, since it may be a secret.
+      if (header.find(':') == std::string_view::npos || !wire::is_token(name_of_header(header)))
+        fail("{}:{}: this is no header; write it like 'Name: value'", path, line);
+      headers.emplace_back(header);
+    }
+  }
+  return headers;
+}
+
+void read_header_files(arguments& given) {
+  if (given.has("header")) given.flags["header"] = with_header_files(given.all("header"));
+}
+
+/// Whether the command line has this flag, or one that takes its place.
+bool is_overridden(const arguments& typed, std::string_view name) {
+  for (const auto& rivals : {std::vector<std::string_view>{"body", "body-file", "form"},
+                             {"executor", "uring"},
+                             {"ipv4", "ipv6"},
+                             {"rate", "stages", "replay"},
+                             {"arrival", "dist"},
+                             {"no-keepalive", "requests-per-connection"}}) {
+    if (std::find(rivals.begin(), rivals.end(), name) != rivals.end())
+      return std::any_of(rivals.begin(), rivals.end(),
+                         [&](std::string_view rival) { return typed.has(rival); });
+  }
+  return typed.has(name) || (name == "self" && has_url(typed));
+}
+
+void add_test_file(arguments& given) {
+  const std::string path = input_path(given.text("config"));
+  if (given.all("config").size() > 1) fail("--config takes one file");
+  std::string bytes;
+  given.read("config", bytes, [&](const std::string& /*typed*/) { return read_file(path); });
+  const auto file = std::make_shared<test_file>(std::move(bytes), path);
+  const arguments typed = given;
+  std::vector<std::string>& overriding = file->overriding_fields;
+  for (const std::string& header : typed.all("header")) overriding.push_back(name_of_header(header));
+  if (typed.has("auth")) overriding.emplace_back("authorization");
+
+  for (const test_file::setting& each : file->settings) {
+    if (each.name == "template" && each.values.empty()) file->allows_placeholders = false;
+    if (each.name == "url") {
+      if (!has_url(typed) && !typed.has("self"))
+        given.operands.insert(given.operands.begin(), each.values.front());
+    } else if (each.name == "header") {
+      std::vector<std::string> headers = with_header_files(each.values);
+      std::erase_if(headers, [&](const std::string& header) {
+        return std::find(overriding.begin(), overriding.end(), name_of_header(header)) != overriding.end();
+      });
+      given.flags["header"].insert(given.flags["header"].begin(), headers.begin(), headers.end());
+      if (!typed.has("header")) given.places["header"] = fmt::format("{}:{}", path, each.line);
+    } else if (!each.values.empty() && !is_overridden(typed, each.name)) {
+      given.flags[each.name] = each.values;
+      given.places[each.name] = fmt::format("{}:{}", path, each.line);
+    }
+  }
+  std::erase_if(given.flags, [](const auto& entry) { return entry.second.empty(); });
+  if (typed.has("targets")) file->targets = nullptr;
+  if (file->targets && given.has("targets")) fail("{}: it has both targets and [[target]]; keep one", path);
+  given.config = file;
+}
+
+bool has_placeholders(const arguments& given) {
+  return given.has("template") || given.has("data") || (given.config && given.config->allows_placeholders);
+}
+
+void fill_flag(arguments& given, const std::string& name, targets::context where = targets::context::raw) {
+  std::vector<std::string> filled;
+  given.each(name,
+             [&](const std::string& value) { filled.push_back(targets::fill_constants(value, where)); });
+  if (!filled.empty()) given.flags[name] = std::move(filled);
+}
+
+/// These mean something else to curl.
+void refuse_curl_habits(const arguments& given) {
+  for (const std::string_view name : {"data", "json", "duration"}) {
+    const std::string value = given.text(name);
+    const bool is_form =
+        name != "json" && value.find('=') != std::string::npos && ::access(value.c_str(), F_OK) != 0;
+    if (!targets::looks_like_json(value) && !is_form) continue;
+    fail("--{} takes {}; to send a body, write -b TEXT -H 'Content-Type: application/{}'", name,
+         name == "duration" ? "a time" : "a file's name", is_form ? "x-www-form-urlencoded" : "json");
+  }
+}
+
+}  // namespace
+
+bool has_url(const arguments& given) {
+  return !given.operands.empty() && (net::is_absolute_url(net::with_implied_scheme(given.operands.front())) ||
+                                     given.operands.front().starts_with("{{env:"));
+}
+
+void complete_arguments(arguments& given) {
+  refuse_curl_habits(given);
+  read_header_files(given);
+  if (given.has("config")) add_test_file(given);
+  if (!has_placeholders(given)) return;
+  const bool has_hidden_auth = given.text("auth").find("{{env:") != std::string::npos;
+  for (const auto& [name, values] : given.flags) {
+    // The first three are filled in for each request, and the others name such requests.
+    if (equals_any_ignoring_case(name, {"header", "body", "form", "sweep", "check", "abort-if"})) continue;
+    const auto has_constant = [](const std::string& value) {
+      return value.find("{{env:") != std::string::npos;
+    };
+    if (name.starts_with("expect-") || std::any_of(values.begin(), values.end(), has_constant))
+      fill_flag(given, name);
+  }
+  if (has_hidden_auth) hide_value(to_base64(given.text("auth")));
+}
+
+void complete_request_flags(arguments& given, bool has_script) {
+  read_header_files(given);
+  if (given.operands.empty()) return;
+  std::string& url = given.operands.front();
+  if (has_placeholders(given)) url = targets::fill_origin(url);
+  url = net::with_implied_scheme(url);
+  if (!given.config || !given.config->allows_placeholders) return;
+
+  if (has_script) {
+    url = targets::fill_constants(url, targets::context::url);
+    fill_flag(given, "header", targets::context::header);
+    fill_flag(given, "body", targets::context_of_body(nullptr, given.text("body")));
+    return;
+  }
+  const std::string typed =
+      url + join(given.all("header"), "") + join(given.all("form"), "") + given.text("body");
+  const bool may_have_some = given.config->targets || given.has("targets") || given.has("body-file");
+  if (may_have_some || typed.find("{{") != std::string::npos) given.flags["template"] = {"true"};
+}
+
+}  // namespace cowrk::cli

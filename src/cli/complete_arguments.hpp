@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+// Adds to the command line what it refers to: a test file, files of headers, and the environment.
+namespace cowrk::cli {
+
+/// Once for a command, before anything else reads the flags.
+void complete_arguments(arguments& given);
+
+/// Once for each run, since a sweep may change the flags. It needs the URL among the operands.
+void complete_request_flags(arguments& given, bool has_script);
+
+/// Whether the first operand is a URL, and not a script's argument.
+bool has_url(const arguments& given);
+
+}  // namespace cowrk::cli

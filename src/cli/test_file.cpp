@@ -1,0 +1,180 @@
+#include "cli/test_file.hpp"
+
+#include <toml++/toml.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "cli/load_flags.hpp"
+#include "core/digest.hpp"
+#include "workloads/targets/text_file.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+/// A parsed table takes many times the memory of its text, so a long list of targets is parsed in pieces.
+constexpr std::size_t piece_size = 65536;
+constexpr std::string_view target_line = "\n[[target]]";
+
+std::string text_of(const toml::node& value) {
+  if (const auto* text = value.as_string()) return text->get();
+  if (const auto* whole = value.as_integer()) return std::to_string(whole->get());
+  if (const auto* real = value.as_floating_point()) {
+    std::string digits = fmt::format("{:.9f}", real->get());
+    while (digits.ends_with('0') && !digits.ends_with(".0")) digits.pop_back();
+    return digits;
+  }
+  std::ostringstream time;
+  if (const auto* moment = value.as_date_time()) time << *moment;
+  if (const auto* of_day = value.as_time()) time << *of_day;
+  if (time.view().empty()) fail("it takes text in quotes, or a number");
+  return time.str();
+}
+
+std::vector<std::string> texts_of(const toml::node& value, bool repeats) {
+  std::vector<std::string> texts;
+  if (value.is_table() && repeats) fail("it takes an array of text, like [\"Name: value\"]");
+  if (!value.is_array()) return {text_of(value)};
+  if (!repeats) fail("it takes one value, and no array");
+  for (const toml::node& item : *value.as_array()) texts.push_back(text_of(item));
+  return texts;
+}
+
+std::string unknown_key(std::string_view key, const std::vector<std::string_view>& known) {
+  const std::string_view nearest = nearest_name(key, known);
+  return fmt::format("unknown key {}{}", quote(key),
+                     nearest.empty() ? "" : fmt::format("; did you mean {}?", nearest));
+}
+
+class reader {
+ public:
+  explicit reader(test_file& into) : file_(into) {}
+
+  void read(std::string_view text) {
+    while (!text.empty()) {
+      std::string_view piece = text.substr(0, text.find(target_line, piece_size));
+      std::optional<toml::table> parsed = parse(piece, piece.size() == text.size());
+      // The cut was inside a string, or there is a mistake.
+      if (!parsed) parsed = parse(piece = text, true);
+      for (const auto& [key, value] : *parsed)
+        read_key(key, value);  // NOLINT(bugprone-unchecked-optional-access)
+      lines_before_ += targets::line_at(piece, piece.size()) - 1;
+      text.remove_prefix(piece.size());
+    }
+  }
+
+  std::vector<targets::target> listed;
+
+ private:
+  [[nodiscard]] std::optional<toml::table> parse(std::string_view text, bool is_all) const {
+    try {
+      return toml::parse(text);
+    } catch (const toml::parse_error& problem) {
+      if (!is_all) return std::nullopt;
+      fail("{}:{}: {}", file_.path, lines_before_ + problem.source().begin.line,
+           printable(problem.description()));
+    }
+  }
+
+  [[nodiscard]] std::size_t line_of(const toml::key& key) const {
+    return lines_before_ + key.source().begin.line;
+  }
+
+  template <class Read>
+  void with_place(const toml::key& key, Read read) const {
+    try {
+      read();
+    } catch (const setup_error& problem) {
+      fail("{}:{}: {}: {}", file_.path, line_of(key), key.str(), problem.what());
+    }
+  }
+
+  void read_key(const toml::key& key, const toml::node& value) {
+    if (key == "target") {
+      if (!value.is_array_of_tables())
+        fail("{}:{}: begin each target with a line [[target]]", file_.path, line_of(key));
+      for (const toml::node& each : *value.as_array()) read_target(*each.as_table());
+      return;
+    }
+    const flag* entry = load_command().find(key.str());
+    if ((entry == nullptr && key != "url") ||
+        equals_any_ignoring_case(key.str(), {"config", "help", "version", "man-page", "bash-completion"})) {
+      std::vector<std::string_view> known = load_command().flag_names();
+      std::erase(known, key.str());
+      known.insert(known.end(), {"url", "target"});
+      fail("{}:{}: {}", file_.path, line_of(key), unknown_key(key.str(), known));
+    }
+    with_place(key, [&] {
+      file_.settings.push_back({std::string(key.str()),
+                                entry != nullptr ? values_of(*entry, value) : texts_of(value, false),
+                                line_of(key)});
+    });
+  }
+
+  [[nodiscard]] std::vector<std::string> values_of(const flag& entry, const toml::node& value) const {
+    const bool is_switch = entry.value_name.empty();
+    if (const auto* on = value.as_boolean(); on != nullptr && (is_switch || entry.has(flag::optional_value)))
+      return std::vector<std::string>(on->get() ? 1 : 0, "true");
+    if (is_switch) fail("it takes true or false, without quotes");
+    const bool is_list = entry.has(flag::list) && !entry.has(flag::repeats) && entry.name != "body";
+    std::vector<std::string> values = texts_of(value, entry.has(flag::repeats) || is_list);
+    if (is_list && !values.empty()) values = {join(values, ",")};
+    for (std::string& each : values) {
+      if (entry.value_name == "FILE") each = beside_file(each);
+      if (entry.name == "header" && each.starts_with('@')) each = '@' + beside_file(each.substr(1));
+      const std::size_t file = each.find('=') + 2;
+      if (entry.name == "form" && file > 2 && file < each.size() &&
+          (each[file - 1] == '@' || each[file - 1] == '<'))
+        each = each.substr(0, file) + beside_file(each.substr(file));
+    }
+    return values;
+  }
+
+  [[nodiscard]] std::string beside_file(const std::string& path) const {
+    if (path.empty() || path == "-" || path.starts_with("{{") || file_.path.starts_with("/dev/")) return path;
+    return (std::filesystem::path(file_.path).parent_path() / path).string();
+  }
+
+  void read_target(const toml::table& keys) {
+    targets::target& entry =
+        listed.emplace_back(targets::target{.line = lines_before_ + keys.source().begin.line});
+    const std::vector<std::string_view>& known = targets::target_keys();
+    for (const auto& item : keys) {
+      const toml::key& key = item.first;
+      const std::string_view name = key == "path" ? "url" : key.str();
+      if (std::find(known.begin(), known.end(), name) == known.end()) {
+        fail("{}:{}: {}", file_.path, line_of(key),
+             load_command().find(name) != nullptr
+                 ? fmt::format("{} is for the whole test; move it above the first [[target]]", name)
+                 : unknown_key(name, known));
+      }
+      with_place(key, [&] {
+        for (const std::string& value : texts_of(item.second, targets::is_repeatable_key(name)))
+          entry.set(name, value);
+      });
+    }
+    if (keys.contains("url") == keys.contains("path"))
+      fail("{}:{}: a target needs one url, which may be a path", file_.path, entry.line);
+  }
+
+  test_file& file_;
+  std::size_t lines_before_ = 0;
+};
+
+}  // namespace
+
+test_file::test_file(std::string bytes, std::string name) : path(std::move(name)) {
+  const std::string text = targets::decode_text(std::move(bytes), path);
+  reader parser(*this);
+  parser.read(text);
+  if (settings.empty() && parser.listed.empty())
+    fail("{}: it holds no test; begin with a line url = \"http://...\"", path);
+  if (parser.listed.empty()) return;
+  // The same for any line ends.
+  std::string listing = text.substr(std::min(text.find("[[target]]"), text.size()));
+  std::erase(listing, '\r');
+  targets_digest = fmt::format("{} ({} targets)", masked_digest(trim(listing)), parser.listed.size());
+  targets = std::make_shared<const std::vector<targets::target>>(std::move(parser.listed));
+}
+
+}  // namespace cowrk::cli

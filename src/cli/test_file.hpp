@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "workloads/targets/target.hpp"
+
+namespace cowrk::cli {
+
+/// A test in TOML. docs/traffic.md has the format.
+struct test_file {
+  struct setting {
+    /// A long flag's name, or "url".
+    std::string name;
+    /// Empty for a switch that is off. Paths are relative to the working directory.
+    std::vector<std::string> values;
+    std::size_t line = 0;
+  };
+
+  /// Throws a setup_error that names the file, the line and the cause.
+  test_file(std::string bytes, std::string name);
+
+  std::string path;
+  std::vector<setting> settings;
+  /// Null if it has none.
+  targets::shared_targets targets;
+  /// Stands for those in a result.
+  std::string targets_digest;
+  /// The names of the command line's headers, in lower case.
+  std::vector<std::string> overriding_fields;
+  bool allows_placeholders = true;
+};
+
+}  // namespace cowrk::cli

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "wire/fields.hpp"
+
+// Turns what other tools have recorded into a test. Nothing here runs a command or sends a request.
+// Each reader takes decoded text, and throws a setup_error that names the file and the line.
+namespace cowrk::importers {
+
+/// All its text is literal.
+struct recorded_request {
+  std::string method = "GET";
+  /// Or a path.
+  std::string url;
+  wire::field_list fields;
+  std::optional<std::string> body;
+  std::string body_file;
+  /// As -F takes them. These alone may have placeholders.
+  std::vector<std::string> form;
+  /// Seconds from the first request.
+  std::optional<double> at;
+  /// How long it took, and the names of the cookies that its response set, if those are known.
+  double took_s = 0;
+  std::vector<std::string> cookies_set;
+};
+
+struct recording {
+  /// The origin that paths go to. Empty if it is not known.
+  std::string url;
+  /// Long flags and their values; "true" for a switch.
+  wire::field_list settings;
+  std::vector<recorded_request> requests;
+  /// What was left out, or may surprise.
+  std::vector<std::string> notes;
+
+  /// Takes a request with a whole URL. The first one's origin becomes `url`.
+  void add(recorded_request request);
+  void note_once(std::string note);
+};
+
+/// A part of a form whose value is plain text, whatever signs it holds.
+std::string literal_part(std::string_view name, std::string_view value);
+
+struct origin_choice {
+  bool all = false;
+  std::vector<std::string> others;
+};
+
+recording read_curl_commands(std::string_view text, std::string_view name);
+recording read_har(std::string_view text, std::string_view name, const origin_choice& origins);
+recording read_access_log(std::string_view text, std::string_view name);
+
+std::string format_test_file(const recording& test);
+std::string format_scenario(const recording& test);
+
+}  // namespace cowrk::importers

@@ -1,0 +1,74 @@
+#include <set>
+
+#include "core/errors.hpp"
+#include "importers/importers.hpp"
+
+namespace cowrk::importers {
+namespace {
+
+/// A shorter pause is the browser's, and not the user's.
+constexpr double shortest_think_s = 0.5;
+constexpr std::size_t most_steps = 100;
+
+std::string cpp_string(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    // Two question marks in a row could begin a trigraph.
+    if (c == '"' || c == '\\' || (c == '?' && literal.ends_with('?'))) literal += '\\';
+    literal += is_control(c) || byte >= 0x80 ? fmt::format("\\{:03o}", byte) : std::string(1, c);
+  }
+  return literal + (text.find('\0') != std::string_view::npos ? "\"s" : "\"");
+}
+
+/// The user's jar sends those that an earlier response has set.
+std::string without_cookies(std::string_view header, const std::set<std::string, std::less<>>& names) {
+  std::vector<std::string> kept;
+  for (const std::string_view cookie : split(header, ';')) {
+    if (!names.contains(cookie.substr(0, cookie.find('=')))) kept.emplace_back(cookie);
+  }
+  return join(kept, "; ");
+}
+
+}  // namespace
+
+std::string format_scenario(const recording& test) {
+  std::string flow;
+  std::set<std::string, std::less<>> cookies;
+  std::set<std::string> steps;
+  double idle_from = 0;
+  for (const recorded_request& request : test.requests) {
+    if (!request.form.empty())
+      fail("a multipart form without its text cannot go into a scenario; leave --scenario out");
+    const double pause = request.at.value_or(0) - idle_from;
+    if (pause >= shortest_think_s) flow += fmt::format("  co_await u.think({:.0f}ms);\n", pause * 1000);
+    idle_from = std::max(idle_from, request.at.value_or(0) + request.took_s);
+
+    flow += fmt::format("  {{\n    cowrk::http::request request({}, {});\n", cpp_string(request.method),
+                        cpp_string(request.url));
+    for (const auto& [name, value] : request.fields) {
+      const std::string kept = name == "Cookie" ? without_cookies(value, cookies) : value;
+      if (name != "Cookie" || !kept.empty())
+        flow += fmt::format("    request.header({}, {});\n", cpp_string(name), cpp_string(kept));
+    }
+    if (request.body) flow += fmt::format("    request.body({});\n", cpp_string(*request.body));
+    std::string step = request.method + ' ' + request.url.substr(0, request.url.find('?'));
+    if (steps.size() < most_steps) steps.insert(step);
+    flow += fmt::format("    co_await u.send(u.step({}), request);\n  }}\n",
+                        cpp_string(steps.contains(step) ? step : "others"));
+    cookies.insert(request.cookies_set.begin(), request.cookies_set.end());
+  }
+  return fmt::format(R"(// Run it with: cowrk -s THIS-FILE {}
+
+#include <cowrk/cowrk.hpp>
+
+using namespace std::literals;
+
+cowrk::task<> visit(cowrk::user& u) {{
+{}}}
+COWRK_SCENARIO(visit);
+)",
+                     test.url, flow);
+}
+
+}  // namespace cowrk::importers

@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include "importers/importers.hpp"
+#include "workloads/targets/text_template.hpp"
+
+namespace cowrk::importers {
+namespace {
+
+/// In single quotes where that spares escapes. JSON's escapes are TOML's too.
+void append_string(std::string& out, std::string_view text) {
+  const auto has = [&](auto matches) { return std::any_of(text.begin(), text.end(), matches); };
+  const std::string valid =
+      has([](unsigned char c) { return c >= 0x80; }) ? valid_utf8(text) : std::string(text);
+  if (has([](char c) { return c == '"' || c == '\\'; }) &&
+      !has([](char c) { return c == '\'' || is_control(c); })) {
+    out.append("'").append(valid) += '\'';
+  } else {
+    targets::append_json_escaped(out += '"', valid);
+    out += '"';
+  }
+}
+
+void append_key(std::string& out, std::string_view key, std::string_view literal) {
+  append_string(out.append(key) += " = ", targets::escape_braces(literal));
+  out += '\n';
+}
+
+void append_array(std::string& out, std::string_view key, const std::vector<std::string>& items) {
+  if (items.empty()) return;
+  const bool is_long = items.size() > 2;
+  out.append(key) += " = [";
+  for (const std::string& item : items) {
+    out += is_long ? "\n  " : "";
+    append_string(out, item);
+    out += is_long ? "," : "";
+    out += !is_long && &item != &items.back() ? ", " : "";
+  }
+  out += is_long ? "\n]\n" : "]\n";
+}
+
+void append_target(std::string& out, const recorded_request& request) {
+  out += "\n[[target]]\n";
+  append_key(out, "method", request.method);
+  append_key(out, "url", request.url);
+  std::vector<std::string> headers;
+  headers.reserve(request.fields.size());
+  for (const auto& [name, value] : request.fields)
+    headers.push_back(targets::escape_braces(fmt::format("{}: {}", name, value)));
+  append_array(out, "header", headers);
+  if (const std::optional<std::string>& body = request.body) {
+    const bool is_text = valid_utf8(*body) == *body &&
+                         std::none_of(body->begin(), body->end(), [](unsigned char c) { return c < '\t'; });
+    append_key(out, is_text ? "body" : "body-base64", is_text ? *body : to_base64(*body));
+  }
+  if (!request.body_file.empty()) append_key(out, "body-file", request.body_file);
+  append_array(out, "form", request.form);
+  if (!request.at) return;
+  std::string seconds = fmt::format("{:.6f}", *request.at);
+  while (seconds.ends_with('0') && !seconds.ends_with(".0")) seconds.pop_back();
+  out.append("at = ").append(seconds) += '\n';
+}
+
+}  // namespace
+
+std::string format_test_file(const recording& test) {
+  std::string out =
+      fmt::format("# Run it with: cowrk --config THIS-FILE{}{}\n",
+                  test.requests.front().at ? " [--replay]" : "", test.url.empty() ? " URL" : "");
+  if (!test.url.empty()) append_key(out, "url", test.url);
+  for (const auto& [name, value] : test.settings) {
+    if (value == "true") {
+      out += name + " = true\n";
+    } else {
+      append_key(out, name, value);
+    }
+  }
+  for (const recorded_request& request : test.requests) append_target(out, request);
+  return out;
+}
+
+}  // namespace cowrk::importers

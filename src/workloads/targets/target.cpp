@@ -1,0 +1,86 @@
+#include "workloads/targets/target.hpp"
+
+#include "core/errors.hpp"
+#include "core/units.hpp"
+#include "net/url.hpp"
+#include "wire/expectations.hpp"
+
+namespace cowrk::targets {
+namespace {
+
+std::string checked_method(std::string_view word) {
+  std::string method(word);
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  if (is_usual_method(word)) {
+    for (char& c : method) c = is_lower(c) ? static_cast<char>(c - 'a' + 'A') : c;
+  } else if (!wire::is_token(word) || word[0] < 'A' || word[0] > 'Z' ||
+             std::any_of(word.begin(), word.end(), is_lower)) {
+    fail("{} is not a method; write an unusual one in capitals, or start a comment with #", quote(word));
+  }
+  return method;
+}
+
+std::string checked_location(std::string_view word) {
+  std::string location = net::with_implied_scheme(word);
+  if (!is_location(location))
+    fail("{} is not a URL or a path; start it with / or http://", quote(net::mask_password(word)));
+  if (std::any_of(word.begin(), word.end(), is_control)) fail("the target holds a control character");
+  return location;
+}
+
+}  // namespace
+
+const std::vector<std::string_view>& target_keys() {
+  static const std::vector<std::string_view> keys{
+      "url",  "name",   "method", "header",        "body",          "body-file",   "body-base64",
+      "form", "weight", "at",     "expect-status", "expect-header", "expect-body", "expect-json"};
+  return keys;
+}
+
+bool is_repeatable_key(std::string_view key) {
+  return key == "header" || key == "form" || key.starts_with("expect-");
+}
+
+bool is_usual_method(std::string_view word) {
+  return equals_any_ignoring_case(word,
+                                  {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"});
+}
+
+bool is_location(std::string_view word) {
+  return word.starts_with('/') || net::is_absolute_url(word) || word.starts_with("{{env:");
+}
+
+void target::set(std::string_view key, std::string_view value) {
+  const bool adds_part = key == "form" && details && !details->form.empty();
+  if ((key.starts_with("body") || key == "form") && has_own_body() && !adds_part)
+    fail("a request has one body");
+  if (key == "url") {
+    location = checked_location(value);
+  } else if (key == "method") {
+    method = checked_method(value);
+  } else if (key == "at") {
+    at = to_seconds(parse_duration(value));
+  } else if (key == "weight") {
+    weight = parse_amount(value);
+  } else if (key == "name") {
+    detailed().name = value;
+  } else if (key == "header") {
+    detailed().fields.push_back(wire::parse_field(value));
+  } else if (key == "body") {
+    detailed().body = value;
+  } else if (key == "body-base64") {
+    detailed().body = from_base64(value);
+    if (!details->body) fail("the body is not valid base64");
+    details->is_binary = true;
+  } else if (key == "body-file") {
+    if (value.empty()) fail("the body file has no name");
+    body_file = value;
+  } else if (key == "form") {
+    detailed().form.emplace_back(value);
+  } else {
+    wire::expectations().add(key, value);
+    detailed().expected.emplace_back(key, value);
+  }
+}
+
+}  // namespace cowrk::targets

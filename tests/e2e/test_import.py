@@ -1,0 +1,216 @@
+"""cowrk import, and --replay."""
+
+import json
+from pathlib import Path
+
+import daemons
+import pytest
+import tomllib
+from programs import COWRK, execute, load, refusal
+from scripted import Scripted, parts_of, reply
+
+COMMANDS = [
+    "curl 'URL/a?b=1&c=%20' \\\n  -H 'accept: */*' \\\n  -b 'id=1; b=2' \\\n"
+    '  -H \'sec-ch-ua: "A";v="8"\' --compressed',
+    "curl 'URL/' -X POST -H 'Content-Type: application/json' --data-raw '{\"a\":\"{{seq}} {{{\"}'",
+    "curl 'URL/' --data-raw $'it\\'s\\r\\n\\u0021 \\xc3\\xa9\\\\ \\041'",
+    "curl 'URL/' \\\n-X 'PUT' \\\n-H 'X-Empty;' -H 'Accept:' \\\n--data-binary $'\\x01\\xff'",
+    "curl -sSXDELETE URL/a/../b -u 'ann:p w' -A agent -e URL/from > /dev/null",
+    "curl -G URL/find?a=1 -d b=2 --data-urlencode 'q=é &x' | cat",
+    'curl URL/ -d a=1 -d "b=\\"2\\" \\$x" --data-urlencode =c/d',
+    "curl URL/ --json '{\"a\":' --json '1}'",
+    "curl --url URL/ -d @lines.txt",
+    "curl URL/ --data-binary @lines.txt -H 'Host: shop.test'",
+    "curl -T lines.txt URL/up/ -H Expect:",
+    "curl -I 'URL/a\\[1\\]#part' -r 0-9 --oauth2-bearer abc",
+    "curl URL/ -F a=1 -F 'up=@lines.txt' -F 'b=<lines.txt' --form-string 'c=@x;type=y {{seq}}'"
+    " -F 'd=\"e;f\"'",
+    "curl URL/1 URL/2\n# and then\ncurl URL/3 ;\ncurl URL/4",
+]
+
+
+def imported(kind, text, *flags, to="test.toml"):
+    outcome = execute(COWRK, "import", kind, "-", *flags, input=text)
+    Path(to).write_text(outcome.out)
+    return outcome
+
+
+def essence(request):
+    """All but curl's own name, and a form's boundary."""
+    is_form = "multipart" in (request.field("content-type") or "")
+    fields = sorted(
+        (name, value)
+        for name, value in request.fields
+        if not value.startswith("curl/") and not (is_form and name.startswith("content-"))
+    )
+    return request.method, request.target.lower(), fields, parts_of(request) if is_form else request.body
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=range(len(COMMANDS)))
+def test_the_test_sends_what_curl_does(command, write, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    write("lines.txt", "one\r\ntwo\n")
+    with Scripted([reply(b"")]) as server:
+        command = command.replace("URL", server.url)
+        imported("curl", command)
+        assert not server.requests
+        execute("bash", "-c", command)
+        count = len(server.requests)
+        load("--config=test.toml", "-c1", f"-n{count}")
+    seen = [essence(request) for request in server.requests]
+    assert seen[count:] == seen[:count]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'curl ^"http://127.0.0.1/a?b=1^&c=^%^20^" ^\r\n  -H ^"x-a: ^\\^"q^\\^"^" ^\r\n'
+        '  --data-raw ^"^{^\\^"a^\\^":1^}^\r\n\r\nb^"',
+        'curl "http://127.0.0.1/a?b=1&c="%"20" -H "x-a: ""q""" --data-raw "{""a"":1}"^\r\n\r\n"b"',
+    ],
+)
+def test_commands_for_cmd(command):
+    (target,) = tomllib.loads(imported("curl", command).out)["target"]
+    assert (target["url"], target["header"][0], target["body"]) == ("/a?b=1&c=%20", 'x-a: "q"', '{"a":1}\nb')
+
+
+def test_nothing_is_run_and_credentials_are_pointed_out():
+    outcome = imported(
+        "curl", 'curl "http://127.0.0.1/?token=SECRET" -H "Authorization: SECRET" -d "$(touch ran)"'
+    )
+    assert not Path("ran").exists() and tomllib.loads(outcome.out)["target"][0]["body"] == "$(touch ran)"
+    assert all(words in outcome.err for words in ("the URL", "header Authorization", "would expand"))
+    assert "SECRET" not in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "message"),
+    [
+        ("curl", "\ncurl http://127.0.0.1/ --ntlm", "f:2: curl's option '--ntlm' cannot be imported"),
+        ("curl", "curl 'http://127.0.0.1/", "f:1: a quote is never closed"),
+        ("curl", "curl http://127.0.0.1/?a=1&b=2", "keep a URL with & in quotes"),
+        ("curl", 'Invoke-WebRequest -Uri "http://127.0.0.1/"', "no curl command"),
+        ("har", '{"log":{"entries":[\n{},\n]}}', "f:3: this is not valid JSON"),
+        ("har", "[]", "no HAR file"),
+        ("log", "nothing", "no line of it is a request"),
+    ],
+)
+def test_what_cannot_be_imported(write, kind, text, message):
+    assert message in refusal("import", kind, write("f", text))
+
+
+def archive(own, other):
+    def entry(second, url, method="GET", headers=(), response=None, **request):
+        fields = [{"name": name, "value": value} for name, value in headers]
+        return {
+            "startedDateTime": f"2030-01-01T01:00:0{second}+01:00",
+            "time": 10,
+            "request": {"method": method, "url": url, "headers": fields, **request},
+            "response": {"status": 200, "headers": [], "content": {}, **(response or {})},
+        }
+
+    page = {"content": {"mimeType": "text/html"}, "headers": [{"name": "set-cookie", "value": "id=old"}]}
+    fields = [
+        (":authority", "x"),
+        ("content-length", "99"),
+        ("cookie", "id=old"),
+        ("cookie", "b=2"),
+        ("x-a", '"??/'),
+    ]
+    entries = [
+        entry("0.750", own + "/order", "POST", fields, postData={"mimeType": "a/b", "text": '{{seq}} "é"\n'}),
+        entry("0.000", other + "/beacon"),
+        entry("0.100", own + "/", response=page),
+        entry("0.200", "data:image/png;base64,AAAA"),
+        {**entry("0.300", own + "/cached.css"), "_fromCache": "disk"},
+    ]
+    return json.dumps({"log": {"entries": entries}}, indent=1)
+
+
+def test_a_har_file_loads_only_the_pages_own_origin():
+    with Scripted() as own, Scripted() as other:
+        outcome = imported("har", archive(own.url, other.url))
+        run = load("--config=test.toml", "--replay", "-c1")
+        assert own.targets == ["/", "/order"] and not other.requests and run["duration_s"] >= 0.65
+        assert f"left out 1 request to {other.url}" in outcome.err and "header Cookie" in outcome.err
+        order = own.requests[1]
+        assert (order.body.decode(), order.field("cookie"), order.field("content-type")) == (
+            '{{seq}} "é"\n',
+            "id=old; b=2",
+            "a/b",
+        )
+
+        imported("har", archive(own.url, other.url), "--origin", other.url)
+        load("--config=test.toml", "--replay=10")
+        assert other.targets == ["/beacon"]
+
+
+@pytest.mark.release_only
+def test_a_har_file_as_a_scenario():
+    with Scripted([reply(b"", 200, "Set-Cookie: id=new")]) as server:
+        imported("har", archive(server.url, "http://127.0.0.1:1"), "--scenario", to="flow.cpp")
+        run = load("-sflow.cpp", "-c1", "-n2", server.url)
+    order = server.requests[1]
+    assert (order.body.decode(), order.field("cookie"), order.field("x-a")) == (
+        '{{seq}} "é"\n',
+        "id=new; b=2",
+        '"??/',
+    )
+    assert list(run["steps"]) == ["GET /", "POST /order"] and order.at - server.requests[0].at > 0.6
+
+
+def test_a_replay_gives_nginx_the_same_requests_again(tmp_path):
+    combined = '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent'
+    combined += ' "$http_referer" "$http_user_agent"'
+    with daemons.nginx(tmp_path, log_format=combined) as server:
+        load("-c1", "-R20", "-n40", "--template", '-HUser-Agent: a "b" é\\', server.url + '/{{seq}}?q="%20')
+        load("-n1", "-mHEAD", "-HReferer: /a", server.url + "/{{seq}}")
+        execute(COWRK, "-c1", "-n1", "--message-size=9", server.url.replace("http", "tcp"), code=4)
+        first = server.log()
+    (tmp_path / "again").mkdir()
+    with daemons.nginx(tmp_path / "again", log_format=combined) as server:
+        outcome = imported("log", "\n".join(first), "--url", server.url)
+        run = load("--config=test.toml", "--replay", "-c1")
+        again = server.log()
+    assert [line.partition("]")[2] for line in again] == [line.partition("]")[2] for line in first[:41]]
+    assert "skipped 1 line that is no request for a path, first line 42" in outcome.err
+    assert run["duration_s"] >= tomllib.loads(outcome.out)["target"][-1]["at"] > 1 and run["paced"]
+
+
+def test_a_logs_second_is_spread_and_strangers_are_left_out():
+    lines = [
+        (1, "GET /c"),
+        (0, "GET /a"),
+        (0, "GET http://127.0.0.2/"),
+        (0, "GET /b"),
+        (0, "OPTIONS *"),
+        (3, 'GET /\\"\\x7f'),
+    ]
+    log = "".join(
+        f'::1 - ann [31/Dec/2029:23:59:0{s} -0100] "{request} HTTP/1.0" 200 -\r\n' for s, request in lines
+    )
+    outcome = imported("log", log)
+    assert [(t["url"], t["at"]) for t in tomllib.loads(outcome.out)["target"]] == [
+        ("/a", 0),
+        ("/b", 0.5),
+        ("/c", 1),
+        ('/"%7F', 3),
+    ]
+    assert "skipped 2 lines" in outcome.err and "test.toml:3: a path needs" in refusal("--config=test.toml")
+
+
+def test_replay_refuses_what_would_change_it(hello, write):
+    timed = ["--replay", "--targets", write("t.csv", "at,url\n0,/a\n"), hello]
+    for flag in ("-R5", "--warmup=1", "--pipeline=2", "--order=random"):
+        assert "cannot be used with" in refusal(flag, *timed)
+    assert "t:1: for --replay" in refusal("--replay", "--targets", write("t", "/a"), hello)
+
+
+@pytest.mark.release_only
+def test_a_large_log(hello):
+    log = "".join(
+        f'::1 - - [01/Jan/2030:00:00:{i // 5000:02} +0000] "GET /{i} HTTP/1.1" 200 1\n'
+        for i in range(200_000)
+    )
+    imported("log", log)
+    assert load("--config=test.toml", "--replay=1000", "-n2000", hello).is_clean(2000)
