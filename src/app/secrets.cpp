@@ -126,7 +126,7 @@ void mask_names(std::vector<Named>& records) {
 }  // namespace
 
 std::string mask_urls(std::string_view whole) {
-  const std::string visible = without_hidden_values(whole);
+  const std::string visible = without_hidden_values(whole, true);
   std::string_view text = visible;
   std::string masked;
   for (std::size_t space = 0; space != nowhere; text.remove_prefix(space + 1)) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,8 @@ class arguments {
   std::vector<std::string> operands;
   /// Null without --config.
   std::shared_ptr<const test_file> config;
+  /// The flags that were typed or swept, and the names of such headers in lower case, each with its colon.
+  std::set<std::string, std::less<>> typed;
   /// "FILE:LINE", for each flag that came from there.
   std::map<std::string, std::string, std::less<>> places;
 

@@ -61,10 +61,6 @@ void add_test_file(arguments& given) {
   given.read("config", bytes, [&](const std::string& /*typed*/) { return read_file(path); });
   const auto file = std::make_shared<test_file>(std::move(bytes), path);
   const arguments typed = given;
-  std::vector<std::string>& overriding = file->overriding_fields;
-  for (const std::string& header : typed.all("header")) overriding.push_back(name_of_header(header));
-  if (typed.has("auth")) overriding.emplace_back("authorization");
-
   for (const test_file::setting& each : file->settings) {
     if (each.name == "template" && each.values.empty()) file->allows_placeholders = false;
     if (each.name == "url") {
@@ -73,7 +69,7 @@ void add_test_file(arguments& given) {
     } else if (each.name == "header") {
       std::vector<std::string> headers = with_header_files(each.values);
       std::erase_if(headers, [&](const std::string& header) {
-        return std::find(overriding.begin(), overriding.end(), name_of_header(header)) != overriding.end();
+        return typed.typed.contains(name_of_header(header) + ':');
       });
       given.flags["header"].insert(given.flags["header"].begin(), headers.begin(), headers.end());
       if (!typed.has("header")) given.places["header"] = fmt::format("{}:{}", path, each.line);
@@ -99,6 +95,21 @@ void fill_flag(arguments& given, const std::string& name, targets::context where
   if (!filled.empty()) given.flags[name] = std::move(filled);
 }
 
+/// For a script, which gets the body as it is.
+void fill_body(arguments& given) {
+  given.each("body-file", [&](const std::string& path) {
+    if (auto text = targets::decode_template(*read_shared_file(path), path); text && !given.has("body"))
+      given.flags["body"] = {*text};
+  });
+  if (!given.has("body")) return;
+  given.flags.erase("body-file");
+  std::optional<std::string> type;
+  for (const std::string& header : given.all("header")) {
+    if (name_of_header(header) == "content-type") type = header;
+  }
+  fill_flag(given, "body", targets::context_of_body(type ? &*type : nullptr, given.text("body")));
+}
+
 /// These mean something else to curl.
 void refuse_curl_habits(const arguments& given) {
   for (const std::string_view name : {"data", "json", "duration"}) {
@@ -118,9 +129,26 @@ bool has_url(const arguments& given) {
                                      given.operands.front().starts_with("{{env:"));
 }
 
+void note_typed(arguments& given, const std::string& name, const std::string& value) {
+  given.typed.insert(name);
+  if (name == "auth") given.typed.insert("authorization:");
+  if (name != "header") return;
+  for (const std::string& header : with_header_files({value})) {
+    const std::string field = name_of_header(header);
+    // A swept header replaces the test file's.
+    if (given.typed.insert(field + ':').second && given.config && given.has("header"))
+      std::erase_if(given.flags["header"],
+                    [&](const std::string& line) { return name_of_header(line) == field; });
+  }
+}
+
 void complete_arguments(arguments& given) {
   refuse_curl_habits(given);
   read_header_files(given);
+  for (const auto& [name, values] : given.flags) {
+    for (const std::string& value : values) note_typed(given, name, value);
+  }
+  if (has_url(given) || given.has("self")) given.typed.insert("url");
   if (given.has("config")) add_test_file(given);
   if (!has_placeholders(given)) return;
   const bool has_hidden_auth = given.text("auth").find("{{env:") != std::string::npos;
@@ -147,7 +175,7 @@ void complete_request_flags(arguments& given, bool has_script) {
   if (has_script) {
     url = targets::fill_constants(url, targets::context::url);
     fill_flag(given, "header", targets::context::header);
-    fill_flag(given, "body", targets::context_of_body(nullptr, given.text("body")));
+    fill_body(given);
     return;
   }
   const std::string typed =

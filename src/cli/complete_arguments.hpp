@@ -11,6 +11,9 @@ void complete_arguments(arguments& given);
 /// Once for each run, since a sweep may change the flags. It needs the URL among the operands.
 void complete_request_flags(arguments& given, bool has_script);
 
+/// Notes that the command line gives this value, which so wins over what a file says.
+void note_typed(arguments& given, const std::string& name, const std::string& value);
+
 /// Whether the first operand is a URL, and not a script's argument.
 bool has_url(const arguments& given);
 

@@ -34,6 +34,7 @@ void apply_value(arguments& given, const flag* entry, const std::string& value) 
   } else if (entry->value_name.empty() && !on) {
     fail("--{} is a switch; sweep it like {}=off,on", name, name);
   } else {
+    note_typed(given, name, value);
     if (!entry->has(flag::repeats)) given.flags.erase(name);
     given.flags[name].push_back(is_switch && on ? "true" : value);
   }

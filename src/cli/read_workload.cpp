@@ -33,6 +33,33 @@ std::string targets_file(const arguments& given) {
   return given.config && !given.has("targets") ? given.config->path : input_path(given.text("targets"));
 }
 
+std::set<std::string, std::less<>> overriding_of(const arguments& given) {
+  const bool is_test_file = !given.has("targets");
+  std::set<std::string, std::less<>> names;
+  for (const std::string& name : given.typed) {
+    const bool is_body = name == "body" || name == "body-file" || name == "form";
+    if (name.ends_with(':') || (is_test_file && (is_body || name == "method" || name == "expect-status")))
+      names.insert(is_body ? "body" : name);
+  }
+  return names;
+}
+
+/// A path replaces the whole of the URL's, and a whole URL ignores it.
+void warn_of_unused_url(const arguments& given, const engine::plan& plan,
+                        const std::vector<targets::target>& all) {
+  const auto is_path = [](const targets::target& each) { return each.location.starts_with('/'); };
+  const auto paths = static_cast<std::size_t>(std::count_if(all.begin(), all.end(), is_path));
+  if (paths > 0 && plan.url.target != "/")
+    warn_once("the URL's own path and query are not sent; each target's path starts at the server's root");
+  const auto is_elsewhere = [&](const targets::target& each) {
+    return net::is_absolute_url(each.location) &&
+           !each.location.starts_with(plan.url.scheme + "://" + plan.url.authority);
+  };
+  if (given.typed.contains("url") && !given.has("targets") &&
+      std::any_of(all.begin(), all.end(), is_elsewhere))
+    warn_once("some targets have whole URLs, and still go there, not to the URL on the command line");
+}
+
 /// These keep their meaning, since a script may rely on it.
 void warn_of_slips(const arguments& given, const engine::plan& plan) {
   std::string capitals = plan.method;
@@ -138,6 +165,7 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
   if (has_script && targets && !given.has("targets"))
     fail("{}: [[target]] cannot be used with a script, which builds its own requests", given.config->path);
   warn_of_slips(given, plan);
+  if (targets) warn_of_unused_url(given, plan, *targets);
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
   if (given.has("script")) {
     refuse_any(given, {"targets", "template", "data", "order", "form"},
@@ -163,13 +191,8 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
   given.require_for("data", plan.url.is_http(), "an http:// or https:// URL");
   if (!plan.url.is_http()) fail("targets need an http:// or https:// URL");
   return targets::request_options{
-      std::move(targets),
-      targets_file(given),
-      given.text("data"),
-      templated,
-      random_order,
-      given.all("form"),
-      given.config ? given.config->overriding_fields : std::vector<std::string>()};
+      std::move(targets), targets_file(given), given.text("data"),   templated,
+      random_order,       given.all("form"),   overriding_of(given), given.has("method")};
 }
 
 }  // namespace cowrk::cli

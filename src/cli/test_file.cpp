@@ -2,7 +2,9 @@
 
 #include <toml++/toml.h>
 
+#include <deque>
 #include <filesystem>
+#include <future>
 #include <sstream>
 
 #include "cli/load_flags.hpp"
@@ -14,6 +16,8 @@ namespace {
 
 /// A parsed table takes many times the memory of its text, so a long list of targets is parsed in pieces.
 constexpr std::size_t piece_size = 65536;
+/// So many are parsed side by side.
+constexpr std::size_t pieces_ahead = 4;
 constexpr std::string_view target_line = "\n[[target]]";
 
 std::string text_of(const toml::node& value) {
@@ -51,13 +55,26 @@ class reader {
   explicit reader(test_file& into) : file_(into) {}
 
   void read(std::string_view text) {
+    std::deque<std::pair<std::string_view, std::future<toml::table>>> ahead;
+    std::string_view unstarted = text;
+    const auto policy = text.size() > 16 * piece_size ? std::launch::async : std::launch::deferred;
     while (!text.empty()) {
-      std::string_view piece = text.substr(0, text.find(target_line, piece_size));
-      std::optional<toml::table> parsed = parse(piece, piece.size() == text.size());
-      // The cut was inside a string, or there is a mistake.
-      if (!parsed) parsed = parse(piece = text, true);
-      for (const auto& [key, value] : *parsed)
-        read_key(key, value);  // NOLINT(bugprone-unchecked-optional-access)
+      while (!unstarted.empty() && ahead.size() < pieces_ahead) {
+        const std::string_view piece = unstarted.substr(0, unstarted.find(target_line, piece_size));
+        ahead.emplace_back(piece,
+                           std::async(policy, [piece]() -> toml::table { return toml::parse(piece); }));
+        unstarted.remove_prefix(piece.size());
+      }
+      std::string_view piece = ahead.front().first;
+      toml::table parsed;
+      try {
+        parsed = ahead.front().second.get();
+      } catch (const toml::parse_error&) {
+        // The cut was inside a string, or there is a mistake.
+        parsed = parse(piece = text);
+      }
+      ahead.pop_front();
+      for (const auto& [key, value] : parsed) read_key(key, value);
       lines_before_ += targets::line_at(piece, piece.size()) - 1;
       text.remove_prefix(piece.size());
     }
@@ -66,11 +83,10 @@ class reader {
   std::vector<targets::target> listed;
 
  private:
-  [[nodiscard]] std::optional<toml::table> parse(std::string_view text, bool is_all) const {
+  [[nodiscard]] toml::table parse(std::string_view text) const {
     try {
       return toml::parse(text);
     } catch (const toml::parse_error& problem) {
-      if (!is_all) return std::nullopt;
       fail("{}:{}: {}", file_.path, lines_before_ + problem.source().begin.line,
            printable(problem.description()));
     }
@@ -164,7 +180,8 @@ class reader {
 }  // namespace
 
 test_file::test_file(std::string bytes, std::string name) : path(std::move(name)) {
-  const std::string text = targets::decode_text(std::move(bytes), path);
+  std::string text = targets::decode_text(std::move(bytes), path);
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
   reader parser(*this);
   parser.read(text);
   if (settings.empty() && parser.listed.empty())

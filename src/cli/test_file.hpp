@@ -24,8 +24,6 @@ struct test_file {
   targets::shared_targets targets;
   /// Stands for those in a result.
   std::string targets_digest;
-  /// The names of the command line's headers, in lower case.
-  std::vector<std::string> overriding_fields;
   bool allows_placeholders = true;
 };
 

@@ -71,7 +71,7 @@ class ordered_channel final : public channel {
     }
     backoff_.after_success();
     reader_.reset();
-    inspector_.reset();
+    if (inspector_) inspector_->reset();
     served_ = 0;
     requests_left_ = thread_.options.requests_per_connection;
     idle_since_ = thread_.loop.now();
@@ -247,8 +247,9 @@ class ordered_channel final : public channel {
         continue;
       }
       const std::string_view arrived = input;
-      inspector_.aim(tracker, current.next, sink);
-      const progress state = reader_.read(input, is_head, &inspector_);
+      if (!inspector_) inspector_ = std::make_unique<inspector>();
+      inspector_->aim(tracker, current.next, sink);
+      const progress state = reader_.read(input, is_head, inspector_.get());
       if (state == progress::complete) complete(tracker, current, now);
       if (state != progress::malformed) continue;
       current.failure = reader_.problem();
@@ -263,7 +264,7 @@ class ordered_channel final : public channel {
 
   void complete(request_tracker& tracker, round& current, time_point now, std::size_t count = 1) {
     tracker.respond(current.next, reader_.head().status, current.first_byte, now, count,
-                    inspector_.conclude());
+                    inspector_ ? inspector_->conclude() : error());
     if (thread_.options.executor.kernel_timestamps) [[unlikely]]
       record_wire_latency(thread_, stream_.socket(), tracker, current.next, count, now);
     current.next += count;
@@ -360,7 +361,8 @@ class ordered_channel final : public channel {
 
   net::stream stream_;
   Reader reader_;
-  inspector inspector_;
+  /// Responses that are ordinary, right and whole never need it.
+  std::unique_ptr<inspector> inspector_;
   std::uint64_t served_ = 0;
   std::uint64_t requests_left_ = 0;
   /// How many bytes of this round the socket has taken.

@@ -18,10 +18,10 @@ struct ticket {
   time_point due = never;
   /// False during the warm-up.
   bool counted = true;
-  /// How many of the batch's requests were counted as timeouts while they were in the backlog.
-  std::size_t already_timed_out = 0;
   /// It follows a redirect, and so is not one of the requests that -n allows.
   bool is_hop = false;
+  /// How many of the batch's requests were counted as timeouts while they were in the backlog.
+  std::size_t already_timed_out = 0;
 };
 
 /// Where a user's responses go.

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "core/digest.hpp"
 #include "core/errors.hpp"
 #include "core/text.hpp"
 
@@ -38,15 +39,18 @@ void hide_value(std::string value) {
 
 bool has_hidden_values() noexcept { return hides_any; }
 
-std::string without_hidden_values(std::string_view text) {
+std::string without_hidden_values(std::string_view text, bool with_digests) {
   if (!hides_any) return std::string(text);
   const std::lock_guard lock(hidden_mutex);
   std::string shown;
   while (!text.empty()) {
     const auto found = std::find_if(hidden().begin(), hidden().end(),
                                     [&](const std::string& value) { return text.starts_with(value); });
-    shown += found != hidden().end() ? "***" : text.substr(0, 1);
-    text.remove_prefix(found != hidden().end() ? found->size() : 1);
+    // A digest may hold the digits of a short value.
+    const std::size_t kept = found != hidden().end() ? 0 : std::max<std::size_t>(mask_length(text), 1);
+    shown += text.substr(0, kept);
+    if (kept == 0) shown += with_digests ? masked_digest(*found) : "***";
+    text.remove_prefix(kept > 0 ? kept : found->size());
   }
   return shown;
 }

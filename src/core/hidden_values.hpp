@@ -14,7 +14,8 @@ void hide_value(std::string value);
 
 /// `text` with stars for each of those values. One of under four characters would blot out too much, and
 /// stays.
-std::string without_hidden_values(std::string_view text);
+/// A digest behind the stars shows whether two such values are the same.
+std::string without_hidden_values(std::string_view text, bool with_digests = false);
 bool has_hidden_values() noexcept;
 
 }  // namespace cowrk

@@ -30,6 +30,7 @@ task<> request_loop::run_on_several_origins(client::connection& connection) {
   std::shared_ptr<dispatcher> shared = dispatcher_.lock();
   if (!shared) dispatcher_ = shared = std::make_shared<dispatcher>(owner_, *this);
   co_await shared->run_user(connection);
+  co_await outlast_redirects();
 }
 
 task<> request_loop::run_on_one_origin(client::channel& channel) {
@@ -40,10 +41,7 @@ task<> request_loop::run_on_one_origin(client::channel& channel) {
   pacer* const arrivals = owner_.pacer();
 
   while (ledger.quota() > 0) {
-    if (has_delay_) {
-      const duration pause = delay();
-      if (pause > duration::zero()) co_await owner_.loop().sleep_for(pause);
-    }
+    if (has_delay_) co_await pause();
     client::ticket ticket;
     if (arrivals != nullptr) {
       // A user is free only once it is connected, so reconnecting delays no request that another could send.
@@ -66,6 +64,17 @@ task<> request_loop::run_on_one_origin(client::channel& channel) {
     tracker.close();
     if (tracker.failure()) on_failure(batch, tracker.failure());
   }
+  co_await outlast_redirects();
+}
+
+/// A follower's HTTP/2 connections have tasks of their own, so it has to stay until the loop stops.
+task<> request_loop::outlast_redirects() const {
+  if (redirect_routes_) co_await owner_.park();
+}
+
+task<> request_loop::pause() {
+  const duration time = delay();
+  if (time > duration::zero()) co_await owner_.loop().sleep_for(time);
 }
 
 }  // namespace cowrk::engine

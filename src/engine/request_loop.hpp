@@ -46,6 +46,9 @@ class request_loop : public thread_load {
  private:
   task<> run_on_one_origin(client::channel& channel);
   task<> run_on_several_origins(client::connection& connection);
+  // These have frames of their own, which keeps every user's small.
+  task<> pause();
+  task<> outlast_redirects() const;
 
   /// Coroutines own it, so that it ends with the thread's executor.
   std::weak_ptr<dispatcher> dispatcher_;

@@ -62,6 +62,14 @@ std::string form_encoded(std::string_view text) {
   return encoded;
 }
 
+/// Such as [1-9] or {a,b}.
+bool is_pattern(std::string_view text) {
+  const std::string_view inside = text.substr(0, text.find_first_of("]}"));
+  if (text.starts_with('{')) return inside.find(',') != std::string_view::npos;
+  return text.starts_with('[') && inside.find('-') != std::string_view::npos &&
+         inside.find(':') > inside.find('-');
+}
+
 class curl_command {
  public:
   explicit curl_command(recording& into) : test_(into) {}
@@ -145,14 +153,7 @@ class curl_command {
   void add_part(std::string_view part, bool is_literal) {
     std::string_view value = part;
     const std::string_view name = take_until(value, '=');
-    if (!is_literal && value.size() > 1 && value.starts_with('"') && value.ends_with('"')) {
-      std::string plain;
-      for (std::size_t at = 1; at + 1 < value.size(); ++at)
-        plain += value[value[at] == '\\' && (value[at + 1] == '"' || value[at + 1] == '\\') ? ++at : at];
-      request_.form.push_back(literal_part(name, plain));
-    } else {
-      request_.form.push_back(is_literal ? literal_part(name, value) : targets::escape_braces(part));
-    }
+    request_.form.push_back(is_literal ? literal_part(name, value) : targets::escape_braces(part));
   }
 
   void add_data(std::string_view name, std::string value) {
@@ -178,6 +179,8 @@ class curl_command {
   }
 
   void complete_request() {
+    if (seen_.contains("get") && !request_.body_file.empty())
+      request_.body = read_file(std::exchange(request_.body_file, ""));
     if (seen_.contains("get")) query_ = std::exchange(request_.body, std::nullopt).value_or("");
     const bool is_upload = seen_.contains("upload-file");
     const bool has_data = request_.body || (!request_.body_file.empty() && !is_upload);
@@ -207,8 +210,12 @@ class curl_command {
       const bool escapes =
           typed[i] == '\\' && typed.substr(i + 1).find_first_of("[]{}") == 0 && !seen_.contains("globoff");
       if (!escapes) request.url += typed[i];
+      if (escapes) request.url += typed[++i];
+      if (!escapes && is_pattern(typed.substr(i)) && !seen_.contains("globoff"))
+        fail("curl makes several URLs of a range or a list; write each, or add -g to send the brackets");
     }
     if (!query_.empty()) request.url += (request.url.find('?') == std::string::npos ? "?" : "&") + query_;
+    if (net::parse_url(request.url).target == "/" && !request.url.ends_with('/')) request.url += '/';
     if (seen_.contains("upload-file") && request.url.ends_with('/'))
       net::append_percent_encoded(request.url, std::filesystem::path(request.body_file).filename().string());
     const net::url url = net::parse_url(request.url);
@@ -219,6 +226,12 @@ class curl_command {
         request.fields.emplace_back("Authorization", wire::basic_credentials(url.credentials));
     }
     if (seen_.contains("http2") && url.secure()) set("http2", "true");
+    if (!request.body_file.empty())
+      test_.note_once(
+          "a body file's double braces are taken for placeholders; template = false keeps them as they are");
+    if (seen_.contains("location"))
+      test_.note_once(
+          "-L applies to the whole test, and after a 301 or a 302 a POST becomes a GET even with -X");
     test_.add(std::move(request));
   }
 
@@ -259,6 +272,7 @@ recording read_curl_commands(std::string_view text, std::string_view name) {
                       command.line));
   }
   if (test.requests.empty()) fail("{}: it holds no curl command", name);
+  test.choose_url();
   return test;
 }
 

@@ -105,6 +105,40 @@ recorded_request read_request(const har_entry& entry, recording& test) {
 
 std::string_view without_www(std::string_view host) { return host.substr(host.starts_with("www.") ? 4 : 0); }
 
+std::string header_of(har_value entry, std::string_view name) {
+  for (const har_value& header : entry["request"]["headers"].items()) {
+    if (equals_ignoring_case(header["name"].text(), name)) return header["value"].text();
+  }
+  return {};
+}
+
+/// A document that the browser loaded; else the origin that most requests came from, a page, or the commonest
+/// origin.
+std::optional<net::url> likely_page(const std::vector<har_entry>& entries) {
+  std::map<std::string, std::size_t> referrals;
+  std::map<std::string, std::size_t> requests;
+  for (const har_entry& entry : entries) {
+    if (!entry.url) continue;
+    const std::string purpose = header_of(entry.value, "sec-fetch-dest");
+    if ((purpose.empty() ? entry.value["_resourceType"].text() : purpose) == "document") return entry.url;
+    const std::string referer = header_of(entry.value, "referer");
+    if (const auto from = net::is_absolute_url(referer) ? http_url(referer) : std::nullopt)
+      ++referrals[from->origin()];
+    ++requests[entry.url->origin()];
+  }
+  std::optional<net::url> page;
+  std::tuple<std::size_t, bool, std::size_t> best;
+  for (const har_entry& entry : entries) {
+    if (!entry.url) continue;
+    const bool is_page = !entry.value["_resourceType"].at &&
+                         entry.value["request"]["method"].text() == "GET" &&
+                         entry.value["response"]["content"]["mimeType"].text().starts_with("text/html");
+    const std::tuple score{referrals[entry.url->origin()], is_page, requests[entry.url->origin()]};
+    if (score > best) std::tie(page, best) = std::pair(entry.url, score);
+  }
+  return page;
+}
+
 /// The page's own, and where it redirects to on the same host, such as from http to https.
 std::set<std::string> own_origins(har_value log, const std::vector<har_entry>& entries) {
   std::optional<net::url> page;
@@ -113,12 +147,7 @@ std::set<std::string> own_origins(har_value log, const std::vector<har_entry>& e
     const std::string title = pages.front()["title"].text();
     if (net::is_absolute_url(title) && title.find(' ') == std::string::npos) page = http_url(title);
   }
-  for (const har_entry& entry : entries) {
-    const bool is_document = entry.value["_resourceType"].text() == "document" ||
-                             entry.value["response"]["content"]["mimeType"].text().starts_with("text/html");
-    if (!page && is_document) page = entry.url;
-  }
-  for (const har_entry& entry : entries) page = page ? page : entry.url;
+  if (!page) page = likely_page(entries);
   std::set<std::string> origins;
   if (!page) return origins;
   origins.insert(page->origin());
@@ -133,6 +162,10 @@ std::set<std::string> own_origins(har_value log, const std::vector<har_entry>& e
 }
 
 bool was_sent(har_value entry) {
+  const har_value response = entry["response"];
+  if (response["_fetchedViaServiceWorker"].text() == "true" ||
+      contains_ignoring_case(response["_error"].text(), "blocked"))
+    return false;
   return entry["_fromCache"].text().empty() && entry["response"]["status"].text() != "101" &&
          entry["request"]["method"].text() != "CONNECT";
 }
@@ -188,12 +221,16 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
   if (test.requests.empty())
     fail("{}: it holds no HTTP request to the page's own origin; --origin or --all-origins adds others",
          name);
+  test.choose_url();
+  if (!strangers.empty())
+    test.note_once(fmt::format("kept the requests to {}", join({kept.begin(), kept.end()}, ", ")));
   for (const auto& [origin, count] : strangers)
     test.note_once(fmt::format("left out {} to {}; --origin keeps an origin",
                                count == 1 ? "1 request" : fmt::format("{} requests", count), origin));
   if (unsent > 0)
-    test.note_once(
-        fmt::format("left out {} of the entries, which came from the cache or are no HTTP requests", unsent));
+    test.note_once(fmt::format(
+        "left out {} of the entries, which came from the cache, were blocked or are no HTTP requests",
+        unsent));
   return test;
 }
 

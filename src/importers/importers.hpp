@@ -36,8 +36,10 @@ struct recording {
   /// What was left out, or may surprise.
   std::vector<std::string> notes;
 
-  /// Takes a request with a whole URL. The first one's origin becomes `url`.
+  /// Takes a request with a whole URL.
   void add(recorded_request request);
+  /// After the last of those: the commonest origin becomes `url`, and its requests get paths.
+  void choose_url();
   void note_once(std::string note);
 };
 

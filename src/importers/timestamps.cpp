@@ -25,7 +25,7 @@ std::optional<double> parse_time(const std::string& text, const char* layout) {
 }  // namespace
 
 std::optional<double> parse_iso_time(std::string_view text) {
-  return parse_time(std::string(text), "%Y-%m-%dT%H:%M:%S");
+  return parse_time(std::string(text), text.find('T') == 10 ? "%Y-%m-%dT%H:%M:%S" : "%Y-%m-%d %H:%M:%S");
 }
 std::optional<double> parse_log_time(std::string_view text) {
   return parse_time(std::string(text), "%d/%b/%Y:%H:%M:%S");

@@ -25,6 +25,9 @@ COMMANDS = [
     "curl -I 'URL/a\\[1\\]#part' -r 0-9 --oauth2-bearer abc",
     "curl URL/ -F a=1 -F 'up=@lines.txt' -F 'b=<lines.txt' --form-string 'c=@x;type=y {{seq}}'"
     " -F 'd=\"e;f\"'",
+    "curl URL/ -F 'f=hello;filename=a.txt' -F 'g=\"a b\";type=text/plain;charset=utf-8' --form-string 'h=\"q\"'",
+    "curl -T lines.txt URL -H Expect:",
+    "curl -G URL/ --data-binary @word.txt",
     "curl URL/1 URL/2\n# and then\ncurl URL/3 ;\ncurl URL/4",
 ]
 
@@ -49,6 +52,7 @@ def essence(request):
 @pytest.mark.parametrize("command", COMMANDS, ids=range(len(COMMANDS)))
 def test_the_test_sends_what_curl_does(command, write, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
+    write("word.txt", "a=1")
     write("lines.txt", "one\r\ntwo\n")
     with Scripted([reply(b"")]) as server:
         command = command.replace("URL", server.url)
@@ -89,6 +93,7 @@ def test_nothing_is_run_and_credentials_are_pointed_out():
         ("curl", "\ncurl http://127.0.0.1/ --ntlm", "f:2: curl's option '--ntlm' cannot be imported"),
         ("curl", "curl 'http://127.0.0.1/", "f:1: a quote is never closed"),
         ("curl", "curl http://127.0.0.1/?a=1&b=2", "keep a URL with & in quotes"),
+        ("curl", "curl 'http://127.0.0.1/[1-3]'", "several URLs"),
         ("curl", 'Invoke-WebRequest -Uri "http://127.0.0.1/"', "no curl command"),
         ("har", '{"log":{"entries":[\n{},\n]}}', "f:3: this is not valid JSON"),
         ("har", "[]", "no HAR file"),
@@ -143,6 +148,23 @@ def test_a_har_file_loads_only_the_pages_own_origin():
         imported("har", archive(own.url, other.url), "--origin", other.url)
         load("--config=test.toml", "--replay=10")
         assert other.targets == ["/beacon"]
+
+
+def test_a_third_partys_html_is_not_taken_for_the_page():
+    def entry(url, kind, content):
+        request = {
+            "method": "GET",
+            "url": url,
+            "headers": [{"name": "Referer", "value": "http://127.0.0.1/"}],
+        }
+        return {"request": request, "_resourceType": kind, "response": {"content": {"mimeType": content}}}
+
+    entries = [
+        entry("http://127.0.0.2/collect", "ping", "text/html"),
+        entry("http://127.0.0.1/api", "fetch", "a/b"),
+    ]
+    test = tomllib.loads(imported("har", json.dumps({"log": {"entries": entries}})).out)
+    assert (test["url"], [target["url"] for target in test["target"]]) == ("http://127.0.0.1", ["/api"])
 
 
 @pytest.mark.release_only

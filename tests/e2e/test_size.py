@@ -73,7 +73,7 @@ def test_short_rows_under_a_wide_header_take_little_room(hello, write):
         (["-c500", "--http2", "--streams=60000"], "--connections 500 x --streams 60000"),
         (["-c100", "--pipeline=60000", "--template", "-b", "x" * 900], "--pipeline 60000"),
         (["--sweep=streams=1,60000", "--http2", "-c500"], "--streams 60000"),
-        (["-c5000", "-s", "large.lua"], "--connections"),
+        (["-c5000", "--pipeline=100", "-s", "large.lua"], "--connections"),
         (["--body-file=large"], "--body-file: cannot read"),
         (["--body-file=/dev/zero"], "--body-file: cannot read"),
         (["--targets=huge"], "2 GiB"),
@@ -81,7 +81,7 @@ def test_short_rows_under_a_wide_header_take_little_room(hello, write):
     ],
 )
 def test_what_cannot_fit_is_refused_before_anything_is_sent(flags, named, write):
-    write("large.lua", 'function request() return wrk.format("PUT", "/", nil, ("x"):rep(1e6)) end')
+    write("large.lua", 'function request() return wrk.format("PUT", "/", nil, ("x"):rep(15000)) end')
     sparse(write, "large", 1500 << 20)
     sparse(write, "huge", 5 << 30)
     with Scripted() as server:
@@ -92,7 +92,7 @@ def test_what_cannot_fit_is_refused_before_anything_is_sent(flags, named, write)
 @pytest.mark.release_only
 def test_memory_that_runs_out_later_is_explained(hello, write):
     source = """local large, body = ("x"):rep(2e7)
-        function request() local text = wrk.format("PUT", "/", nil, body) body = large return text end"""
+        function request() local text = wrk.format("PUT", "/", nil, body) body = large .. math.random() return text end"""
     run = execute(
         COWRK, "-t1", "-c200", "-d100", "-s", write("greedy.lua", source), hello, code=1, preexec_fn=ONE_GIB
     )

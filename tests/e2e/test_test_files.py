@@ -307,3 +307,32 @@ def test_a_likely_slip_keeps_its_meaning_and_gets_one_warning(write):
     assert (
         sent("-n1", "-mPOST", '-b{"a":{"b":1}}', "-HContent-Type: a/b", "--check=p99<1m", "URL")[1].err == ""
     )
+
+
+def test_typed_and_swept_flags_win_over_a_targets_keys(write):
+    write(
+        "t.toml",
+        'header = "B: file"\r[[target]]\rurl = "/"\rmethod = "POST"\rbody = "own"\rheader = "A: own"\rexpect-status = 200',
+    )
+    flags = ["-n1", "--config=t.toml", "-mPUT", "--sweep=body=one;two", "--sweep=header=A: 1;B: 2"]
+    requests, run = sent(*flags, "--expect-status=201", "--check=errors=0", "URL/unused", code=3)
+    assert [(r.method, r.body, sorted(r.fields)[:2]) for r in requests] == [
+        ("PUT", body, fields)
+        for body in (b"one", b"two")
+        for fields in ([("a", "1"), ("b", "file")], [("a", "own"), ("b", "2")])
+    ]
+    assert "own path and query are not sent" in run.err
+
+
+def test_a_header_with_a_number_is_no_host(write):
+    requests, _ = sent("-n2", "--targets", write("t", "GET /tiles/1,2\nX-Tenant:7\n"), "URL")
+    assert [(request.target, request.field("x-tenant")) for request in requests] == [("/tiles/1,2", "7")] * 2
+
+
+def test_a_redirect_to_another_http2_origin(tmp_path):
+    (tmp_path / "other").mkdir()
+    with daemons.nginx(tmp_path / "other", listen="http2") as other:
+        moving = f"location /old {{ return 302 {other.url}/new; }}"
+        with daemons.nginx(tmp_path, listen="http2", settings=moving) as server:
+            run = load("-c4", "-n21", "-R100", "--http2", "--follow-redirects", server.url + "/old")
+    assert run["status"] == {"200": 21, "302": 21}

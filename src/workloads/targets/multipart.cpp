@@ -29,13 +29,23 @@ std::string quoted_name(std::string_view name) {
   return text + '"';
 }
 
-/// Takes ";key=value" off the end of `text`.
-bool take_setting(std::string_view& text, std::string_view key, std::string& into) {
-  const std::size_t at = text.rfind(';');
-  if (at == std::string_view::npos || !trim(text.substr(at + 1)).starts_with(key)) return false;
-  into = trim(text.substr(at + 1)).substr(key.size());
-  text = text.substr(0, at);
-  return true;
+/// Up to the first ";type=" or ";filename=", or what is in quotes if one of those or the end follows it.
+std::string take_content(std::string_view& text) {
+  std::size_t end = text.starts_with('"') ? 1 : 0;
+  std::string unquoted;
+  for (; end > 0 && end < text.size() && text[end] != '"'; ++end) {
+    const bool escapes = text.substr(end).starts_with("\\\"") || text.substr(end).starts_with("\\\\");
+    unquoted += text[escapes ? ++end : end];
+  }
+  if (end > 0 && end < text.size() && (end + 1 == text.size() || text[end + 1] == ';')) {
+    text.remove_prefix(end + 1);
+    return unquoted;
+  }
+  end = std::min(
+      {text.find(";type="), text.find(";filename="), text.find("; type="), text.find("; filename=")});
+  const std::string_view content = text.substr(0, end);
+  text.remove_prefix(content.size());
+  return std::string(content);
 }
 
 }  // namespace
@@ -47,13 +57,15 @@ form_part::form_part(std::string_view text) {
   const bool is_upload = text.starts_with('@');
   is_file = is_upload || text.starts_with('<');
   text.remove_prefix(is_file ? 1 : 0);
-  for (bool more = true; more;)
-    more = take_setting(text, "type=", type) || (is_file && take_setting(text, "filename=", filename));
-  if (is_file && text.size() > 1 && text.starts_with('"') && text.ends_with('"'))
-    text = text.substr(1, text.size() - 2);
-  value = text;
+  value = take_content(text);
+  while (!text.empty()) {
+    const std::string_view key = trim(take_until(text, '=').substr(1));
+    if (key != "type" && key != "filename")
+      fail("{} is no setting of a form's part; use type or filename", quote(key));
+    (key == "type" ? type : filename) = take_content(text);
+  }
   if (is_upload && filename.empty()) filename = std::filesystem::path(value).filename().string();
-  if (is_upload && type.empty()) type = type_of_file(filename);
+  if (!filename.empty() && type.empty()) type = type_of_file(filename);
   wire::require_valid_field("Content-Type", type);
 }
 

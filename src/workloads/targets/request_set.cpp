@@ -55,8 +55,9 @@ class compiler {
       path = std::move(url.target);
     }
 
-    const std::string& usual_method = !entry.has_own_body() || plan_.method != "GET" ? plan_.method : post_;
-    request.method = entry.method.empty() ? usual_method : entry.method;
+    const bool has_own_method = !entry.method.empty() && !options_.overriding.contains("method");
+    request.method = has_own_method ? entry.method : plan_.method;
+    if (!has_own_method && entry.has_own_body() && !options_.has_method) request.method = "POST";
     append(request.target, path, context::url);
     if (entry.line > 0) request.step = step_of(entry, request.method);
     request.fields = &set_.fields.front();
@@ -90,10 +91,8 @@ class compiler {
 
   /// A target's own headers replace the run's of the same name.
   [[nodiscard]] wire::field_list merged_fields(wire::field_list own) const {
-    const std::vector<std::string>& overriding = options_.overriding_fields;
-    std::erase_if(own, [&](const auto& field) {
-      return std::find(overriding.begin(), overriding.end(), to_lower(field.first)) != overriding.end();
-    });
+    std::erase_if(
+        own, [&](const auto& field) { return options_.overriding.contains(to_lower(field.first) + ':'); });
     wire::field_list all = plan_.fields;
     std::erase_if(all, [&](const auto& field) { return wire::find_field(own, field.first) != nullptr; });
     all.insert(all.end(), own.begin(), own.end());
@@ -129,7 +128,10 @@ class compiler {
     if (known != nullptr) return known;
     wire::expectations& made = set_.expectations.emplace_back(plan_.expected);
     made.reopen_statuses();
-    for (const auto& [name, value] : own) made.add(name, options_.templated ? fill_constants(value) : value);
+    for (const auto& [name, value] : own) {
+      if (!options_.overriding.contains(name))
+        made.add(name, options_.templated ? fill_constants(value) : value);
+    }
     return known = &made;
   }
 
@@ -158,14 +160,16 @@ class compiler {
         (plan_.body || !options_.form.empty()) && entry.method != "GET" && entry.method != "HEAD";
     if (!entry.has_own_body() && !has_usual) return {};
     const std::string* type = wire::find_field(fields, "content-type");
-    if (entry.has_own_body() && entry.body_file.empty()) {
+    const bool keeps_own = entry.has_own_body() && !options_.overriding.contains("body");
+    if (keeps_own && entry.body_file.empty()) {
       const target_details& own = *entry.details;
       if (!own.body) return compile_form(own.form, true);
       return compile_body({entry.details, &*own.body}, type, own.is_binary ? "" : options_.targets_file);
     }
-    compiled_body& known = bodies_[fmt::format("{}\n{}", entry.body_file, type != nullptr ? *type : "")];
+    compiled_body& known =
+        bodies_[fmt::format("{}\n{}", keeps_own ? entry.body_file : "", type != nullptr ? *type : "")];
     if (known.text != nullptr) return known;
-    if (!entry.body_file.empty())
+    if (keeps_own)
       return known = compile_body(read_shared_file(locate(entry.body_file)), type, entry.body_file);
     return known =
                plan_.body ? compile_body(plan_.body, type, "the body") : compile_form(options_.form, false);
@@ -212,7 +216,6 @@ class compiler {
   const request_options& options_;
   request_set& set_;
   const std::string others_ = "(other targets)";
-  const std::string post_ = "POST";
   std::map<std::string, std::uint32_t> origins_;
   std::map<std::string, compiled_body> bodies_;
   std::map<std::string, const compiled_fields*> fields_;
@@ -258,6 +261,8 @@ request_set::request_set(const engine::plan& plan, const request_options& option
     }
   }
   if (listed) order = weighted_order(weights);
+  if (bodies.empty() && (plan.body || !options.form.empty()))
+    warn_once("the body is not sent, since every target is a GET or a HEAD");
 
   const auto for_each_template = [&](auto visit) {
     for (compiled_request& request : requests) visit(request.target);
@@ -290,7 +295,9 @@ std::shared_ptr<const request_set> compile_requests(const engine::plan& plan,
       "{} {} {} {} {}\n{}://{}@{}{}\n{}\n{}\n{}", fmt::ptr(options.targets.get()), fmt::ptr(plan.body.get()),
       options.templated, options.random_order, plan.method, plan.url.scheme, plan.url.credentials,
       plan.url.authority, plan.url.target, options.targets_file, file_identity(options.data_file),
-      key_of(plan.fields) + join(options.form, "\n") + plan.expected.key());
+      key_of(plan.fields) + join(options.form, "\n") + plan.expected.key() +
+          join({options.overriding.begin(), options.overriding.end()}, " ") +
+          (options.has_method ? "m" : ""));
   std::shared_ptr<const request_set> set = sets.get(key, [&] { return request_set(plan, options); });
   if (plan.pipeline > 1 && set->origins.size() > 1)
     fail("--pipeline needs all targets on one origin; these have {}", set->origins.size());

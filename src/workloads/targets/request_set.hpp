@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <set>
 
 #include "engine/workload.hpp"
 #include "metrics/recorder.hpp"
@@ -24,8 +25,11 @@ struct request_options {
   bool random_order = false;
   /// The parts of -F.
   std::vector<std::string> form;
-  /// Headers that the command line sets over those of a test file's targets.
-  std::vector<std::string> overriding_fields;
+  /// What wins over the targets' own: "method", "body", "expect-status", and headers as "name:" in lower
+  /// case.
+  std::set<std::string, std::less<>> overriding;
+  /// Whether the plan's method was asked for, and is not only the default.
+  bool has_method = false;
 };
 
 /// The field lines of one or more requests.

@@ -110,9 +110,11 @@ target parse_target(std::string_view words) {
 
 /// In vegeta's format, these follow their target. HOST:PORT is a target of its own.
 bool is_header_line(std::string_view line) {
-  const std::size_t colon = line.find(':');
-  return colon != std::string_view::npos && wire::is_token(line.substr(0, colon)) && !is_location(line) &&
-         net::with_implied_scheme(line) == line;
+  const std::string_view name = line.substr(0, line.find(':'));
+  const bool names_host = line.find('/') != std::string_view::npos ||
+                          name.find('.') != std::string_view::npos || name == "localhost";
+  return name != line && wire::is_token(name) && !is_location(line) &&
+         !(names_host && net::with_implied_scheme(line) != line);
 }
 
 /// Whether the sign starts what could be another column. In a query, or before a name=value, it is the URL's
@@ -141,7 +143,7 @@ std::vector<target> parse_lines(std::string_view text, std::string_view name) {
   const char delimiter = delimiter_of(text);
   std::vector<target> targets;
   bool follows_target = false;
-  bool has_quotes = false;
+  bool is_plain_list = false;
   for (std::size_t line = 1; !text.empty(); ++line) {
     const std::string_view typed = trim_cell(take_line(text));
     const std::string words = as_words(typed, delimiter);
@@ -160,13 +162,15 @@ std::vector<target> parse_lines(std::string_view text, std::string_view name) {
       } else {
         targets.emplace_back(parse_target(content)).line = line;
         follows_target = true;
-        has_quotes = has_quotes || typed.find('"') != std::string_view::npos;
+        is_plain_list =
+            is_plain_list || typed.find('"') != std::string_view::npos || !targets.back().method.empty();
       }
     } catch (const setup_error& problem) {
       fail("{}:{}: {}", name, line, problem.what());
     }
   }
-  if (!has_quotes && delimiter == csv_reader::no_delimiter) refuse_unnamed_columns(targets, name);
+  if (!is_plain_list && targets.size() > 1 && delimiter == csv_reader::no_delimiter)
+    refuse_unnamed_columns(targets, name);
   return targets;
 }
 

@@ -22,7 +22,8 @@ std::string key_of_column(std::string_view title) {
 void set_cell(target& entry, const std::string& key, std::string_view cell) {
   const std::vector<std::string_view>& known = target_keys();
   const bool is_known = std::find(known.begin(), known.end(), key) != known.end();
-  if (equals_any_ignoring_case(key, {"comment", "description", "note", "notes"})) return;
+  if (equals_any_ignoring_case(key, {"comment", "comments", "description", "note", "notes", "remarks"}))
+    return;
   if (cell.starts_with('@') && (key.starts_with("body") || !is_known)) {
     entry.set("body-file", trim(cell.substr(1)));
   } else if (is_known) {

@@ -67,9 +67,13 @@ std::string decode_text(std::string bytes, std::string_view name) {
   std::size_t valid = 0;
   bool has_multibyte = false;
   while (valid < bytes.size()) {
+    if (static_cast<unsigned char>(bytes[valid]) < 0x80) {
+      ++valid;
+      continue;
+    }
     const std::size_t length = utf8_length(std::string_view(bytes).substr(valid));
     if (length == 0) break;
-    has_multibyte = has_multibyte || length > 1;
+    has_multibyte = true;
     valid += length;
   }
   if (valid < bytes.size()) {

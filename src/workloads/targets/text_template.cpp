@@ -99,7 +99,9 @@ std::string fill_origin(std::string_view url) {
   const std::size_t path = url.find_first_of("/?", scheme_end == std::string_view::npos ? 0 : scheme_end + 3);
   const std::string_view origin = url.substr(0, path);
   if (origin.find("{{") == std::string_view::npos) return std::string(url);
-  return fill_constants(origin).append(url.substr(origin.size()));
+  const std::string filled = fill_constants(origin);
+  if (net::mask_password(filled) != filled) hide_value(to_base64(net::parse_url(filled).credentials));
+  return filled + std::string(url.substr(origin.size()));
 }
 
 context context_of_body(const std::string* content_type, std::string_view body) {
@@ -170,6 +172,7 @@ void text_template::add_hole(std::size_t start, std::size_t end, context where) 
     added.name.clear();
     append_escaped(added.name, value, where);
     hide_value(added.name);
+    hide_value(net::escape_target(value));
   }
   if (name.empty()) fail("a placeholder has no name; write it like {{{{seq}}}}");
   if (name == "seq") added.from = hole::source::sequence;
