@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cowrk/event_loop.hpp>
 #include <cowrk/http.hpp>
+#include <cowrk/join.hpp>
 #include <cowrk/random.hpp>
 #include <cowrk/result.hpp>
 #include <cowrk/run.hpp>

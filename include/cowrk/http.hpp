@@ -2,16 +2,28 @@
 
 #include <cowrk/result.hpp>
 
+#include <array>
+#include <charconv>
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace cowrk::detail {
 class http_client;
 struct json_document;
+
+template <class T>
+concept number = std::is_arithmetic_v<T> && sizeof(T) > 1;
+
+std::string digits_of(number auto value) {
+  std::array<char, 64> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
 }  // namespace cowrk::detail
 
 namespace cowrk::http {
@@ -28,13 +40,32 @@ class request {
   request& header(std::string_view name, std::string_view value) &;
   /// Adds an escaped parameter to the query.
   request& query(std::string_view name, std::string_view value) &;
-  /// Adds an escaped field to a form body.
+  /// Adds a field to a form body.
   request& form(std::string_view name, std::string_view value) &;
+  /// Adds a file to a form body, which becomes multipart.
+  request& file(std::string_view name, std::string_view filename, std::string_view content,
+                std::string_view content_type = "application/octet-stream") &;
   /// Sets a body of JSON text. `json_quote` makes a value safe to put in it.
   request& json(std::string text) &;
   request& body(std::string bytes, std::string_view content_type = {}) &;
   /// Each hop counts as a request of the step.
   request& follow_redirects(unsigned at_most = 10) &;
+  /// In place of --timeout.
+  request& timeout(std::chrono::nanoseconds limit) &;
+  /// Adds a status that is right for this request, or several, as in "200,3xx". Any other is an error.
+  request& expect(int status) &;
+  request& expect(std::string_view statuses) &;
+
+  // The same with a number.
+  request& header(std::string_view name, detail::number auto value) & {
+    return header(name, detail::digits_of(value));
+  }
+  request& query(std::string_view name, detail::number auto value) & {
+    return query(name, detail::digits_of(value));
+  }
+  request& form(std::string_view name, detail::number auto value) & {
+    return form(name, detail::digits_of(value));
+  }
 
   // The same for a request that has no name yet.
   request header(std::string_view name, std::string_view value) && { return std::move(header(name, value)); }
@@ -45,12 +76,25 @@ class request {
     return std::move(body(std::move(bytes), content_type));
   }
   request follow_redirects(unsigned at_most = 10) && { return std::move(follow_redirects(at_most)); }
+  request file(std::string_view name, std::string_view filename, std::string_view content,
+               std::string_view content_type = "application/octet-stream") && {
+    return std::move(file(name, filename, content, content_type));
+  }
+  request timeout(std::chrono::nanoseconds limit) && { return std::move(timeout(limit)); }
+  request expect(int status) && { return std::move(expect(status)); }
+  request expect(std::string_view statuses) && { return std::move(expect(statuses)); }
+  request header(std::string_view name, detail::number auto value) && {
+    return std::move(header(name, value));
+  }
+  request query(std::string_view name, detail::number auto value) && { return std::move(query(name, value)); }
+  request form(std::string_view name, detail::number auto value) && { return std::move(form(name, value)); }
 
  private:
   friend detail::http_client;
 
   std::string method_;
   std::string target_;
+  /// A name that starts with a colon is a setting. That keeps the layout which built scenarios know.
   std::vector<std::pair<std::string, std::string>> headers_;
   std::optional<std::string> body_;
   std::string content_type_;
@@ -95,6 +139,13 @@ class response {
   [[nodiscard]] std::string json_string(std::string_view pointer) const;
   /// The nearest double. Nothing if the value is not a number, or is outside a double's range.
   [[nodiscard]] std::optional<double> json_number(std::string_view pointer) const;
+  /// The items of the array there, each as `json_string` gives it. Empty if there is no array.
+  [[nodiscard]] std::vector<std::string> json_array(std::string_view pointer) const;
+
+  /// The body's text between the first `before` and the next `after`. Empty if either is missing.
+  [[nodiscard]] std::string_view between(std::string_view before, std::string_view after) const;
+  /// The value of the HTML page's input, textarea or select with that name. Empty if there is none.
+  [[nodiscard]] std::string form_value(std::string_view name) const;
 
  private:
   friend detail::http_client;

@@ -10,11 +10,20 @@ namespace cowrk {
 
 using scenario_function = std::function<task<>(user&)>;
 
+/// A scenario's own load, on top of the users that -c gives to the others.
+struct pace {
+  /// Iterations a second. Without it, its users go round without a pause.
+  double rate = 0;
+  /// Without it, as many as -c says.
+  unsigned users = 0;
+};
+
 /// What a user does in one iteration. When it returns, the next one starts.
 class scenario {
  public:
   scenario(std::string scenario_name, scenario_function scenario_body, double scenario_weight = 1)
       : name(std::move(scenario_name)), body(std::move(scenario_body)), weight(scenario_weight) {}
+  scenario(std::string scenario_name, scenario_function scenario_body, pace own);
 
   std::string name;
   scenario_function body;
@@ -28,6 +37,7 @@ namespace detail {
 inline constexpr int binary_interface = 1;
 
 bool register_scenario(int built_for, const char* name, task<> (*body)(user&), double weight = 1) noexcept;
+bool register_scenario(int built_for, const char* name, task<> (*body)(user&), pace own) noexcept;
 bool register_setup(int built_for, task<> (*body)(user&)) noexcept;
 
 }  // namespace detail
@@ -37,7 +47,7 @@ bool register_setup(int built_for, task<> (*body)(user&)) noexcept;
 #define COWRK_DETAIL_ONCE(number) \
   [[maybe_unused]] static const bool COWRK_DETAIL_JOIN(cowrk_registered_, number)
 
-/// COWRK_SCENARIO(function) or COWRK_SCENARIO(function, weight), at namespace scope.
+/// At namespace scope: COWRK_SCENARIO(function), with a weight or a `pace` as a second argument if need be.
 #define COWRK_SCENARIO(function, ...)                                  \
   COWRK_DETAIL_ONCE(__COUNTER__) = ::cowrk::detail::register_scenario( \
       ::cowrk::detail::binary_interface, #function, function __VA_OPT__(, ) __VA_ARGS__)

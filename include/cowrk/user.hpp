@@ -6,10 +6,12 @@
 #include <cowrk/task.hpp>
 
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <vector>
 
 namespace cowrk {
@@ -21,6 +23,7 @@ struct data_cursor;
 }  // namespace detail
 
 /// A named part of a scenario, with a histogram and counters of its own. `user::step` gives it.
+/// It holds for every user and thread.
 enum class step_id : std::uint16_t {};
 
 /// Times one exchange on a raw stream, which counts as one request.
@@ -41,14 +44,56 @@ class step_timer {
   std::unique_ptr<detail::timer_state> state_;
 };
 
+/// Times any stretch of a scenario, pauses included, until `stop` or its own end. It is no request.
+/// It must not outlive its user.
+class [[nodiscard]] transaction {
+ public:
+  transaction(transaction&& other) noexcept;
+  transaction& operator=(transaction&& other) noexcept;
+  ~transaction() { stop(); }
+
+  /// Later calls do nothing.
+  void stop() noexcept;
+  /// Leaves it out of the figures.
+  void discard() noexcept { user_ = nullptr; }
+
+ private:
+  friend class user;
+  transaction(detail::user_state& owner, std::size_t index);
+
+  detail::user_state* user_;
+  std::size_t index_;
+  std::chrono::nanoseconds start_;
+};
+
+/// A histogram of a scenario's own numbers. It must not outlive its user.
+class metric {
+ public:
+  /// A whole number from 0 to 100 billion. Any other throws a `setup_error`.
+  void record(double value);
+  void record(std::integral auto value) { record(static_cast<double>(value)); }
+
+ private:
+  friend class user;
+  metric(detail::user_state& owner, std::size_t index) noexcept : user_(&owner), index_(index) {}
+
+  detail::user_state* user_;
+  std::size_t index_;
+};
+
 /// A row of the --data file. It stays valid for the whole run.
 class data_row {
  public:
   /// The cell in a column, named in any case. An unknown column throws a `setup_error`.
   std::string_view operator[](std::string_view column) const;
+  /// The same by the column's place, counted from zero.
+  std::string_view operator[](std::integral auto column) const {
+    return cell(static_cast<std::size_t>(column));
+  }
 
  private:
   friend class user;
+  [[nodiscard]] std::string_view cell(std::size_t column) const;
   data_row(const detail::data_cursor& source, std::size_t index) : source_(&source), index_(index) {}
 
   const detail::data_cursor* source_;
@@ -56,7 +101,7 @@ class data_row {
 };
 
 /// One virtual user. It keeps its connection, cookies and random sequence from one iteration to the next.
-/// A user does one thing at a time, and stays on one thread.
+/// A user stays on one thread. It sends one request at a time, unless it uses `send_all`.
 class user {
  public:
   explicit user(detail::user_state& state) noexcept : state_(state) {}
@@ -74,19 +119,48 @@ class user {
   random_source& random() noexcept;
   /// The next row of --data. Rows are dealt out in turn to all users, and then again from the top.
   data_row next_row();
-  /// False once no more requests may be sent.
+  /// False once no more requests may be sent, or --users has ramped this user down.
   bool running();
+
+  /// This user's own T, which is made on first use and kept from one iteration to the next.
+  template <class T>
+  T& state() {
+    std::shared_ptr<void>& slot = slot_for(typeid(T));
+    if (!slot) slot = std::make_shared<T>();
+    return *static_cast<T*>(slot.get());
+  }
 
   step_id step(std::string_view name);
   /// Counts the outcome under that name, and returns it.
   bool check(std::string_view name, bool passed);
+  cowrk::transaction transaction(std::string_view name);
+  cowrk::metric metric(std::string_view name);
 
   /// Failures are counted and come back in the response; the next request reconnects.
   task<http::response> send(step_id step, const http::request& request);
   task<http::response> send(step_id step, http::request&& request);
+  /// The same, with the step's name.
+  task<http::response> send(std::string_view name, const http::request& request) {
+    return send(step(name), request);
+  }
+  task<http::response> send(std::string_view name, http::request&& request) {
+    return send(step(name), std::move(request));
+  }
   /// The same, in no step.
   task<http::response> send(const http::request& request);
   task<http::response> send(http::request&& request);
+
+  /// Sends them side by side, as a browser does: on up to six connections to each origin, or as HTTP/2
+  /// streams. The responses come in the order asked.
+  task<std::vector<http::response>> send_all(step_id step, std::vector<http::request> requests);
+  task<std::vector<http::response>> send_all(std::string_view name, std::vector<http::request> requests) {
+    return send_all(step(name), std::move(requests));
+  }
+  task<std::vector<http::response>> send_all(std::vector<http::request> requests);
+
+  /// Adds a header to all of this user's later requests, in place of one from -H. An empty value takes it
+  /// off.
+  void set_header(std::string_view name, std::string_view value);
 
   /// The value of a cookie that the jar holds, or nothing.
   [[nodiscard]] std::string cookie(std::string_view name) const;
@@ -105,8 +179,11 @@ class user {
   task<result<stream>> connect(std::string url = {});
   /// Starts timing. It is awaited because the run may have no requests left to give.
   task<step_timer> start(step_id step);
+  task<step_timer> start(std::string_view name) { return start(step(name)); }
 
  private:
+  std::shared_ptr<void>& slot_for(const std::type_info& type);
+
   detail::user_state& state_;
 };
 

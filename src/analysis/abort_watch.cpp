@@ -21,8 +21,10 @@ std::uint64_t events_of(const check& condition, const metrics::run_result& seen)
     return events;
   }
   if (condition.subject.empty()) return seen.successes() + seen.errors.total();
-  for (const metrics::step& step : seen.steps)
-    events += step.name == condition.subject ? step.successes() + step.errors.total() : 0;
+  for (const auto* steps : {&seen.steps, &seen.transactions, &seen.own_metrics}) {
+    for (const metrics::step& step : *steps)
+      events += step.name == condition.subject ? step.successes() + step.errors.total() : 0;
+  }
   return events;
 }
 
@@ -96,7 +98,8 @@ std::optional<std::string> abort_watch::evidence_for(const check& condition,
 bool abort_watch::holds_in_silence(const check& condition) const {
   const bool is_above = condition.comparison.starts_with('>');
   const bool is_below = condition.comparison.starts_with('<');
-  if (condition.figure == check::kind::statistic) return is_above && condition.bound < 1e6 * waited_s_;
+  if (condition.figure == check::kind::statistic)
+    return is_above && !condition.plain_bound && condition.bound < 1e6 * waited_s_;
   if (condition.is_rate()) return is_below && (failed_in_silence_ || waited_s_ > 0);
   if (!failed_in_silence_ || !condition.is_share) return false;
   if (condition.figure == check::kind::errors) return is_above;

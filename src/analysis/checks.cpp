@@ -88,6 +88,14 @@ check parse_check(std::string_view text, metrics::metric_table table) {
   parse_subject_and_metric(trim(text.substr(0, start)), table, parsed);
 
   const std::string_view bound = trim(text.substr(start + size));
+  if (parsed.figure == kind::statistic && !(parsed.subject + parsed.namesake).empty() && !bound.empty()) {
+    // A small "m" is minutes, and "k" is no time.
+    parsed.is_only_plain = !parsed.subject.empty() && bound.find_last_of("kKG") == bound.size() - 1;
+    if (parsed.is_only_plain || is_digit(bound.back()) || bound.back() == 'M')
+      parsed.plain_bound = parse_amount(bound);
+    parsed.is_only_plain = parsed.is_only_plain || (!parsed.subject.empty() && parsed.plain_bound > 500'000);
+  }
+  if (parsed.is_only_plain) return parsed;
   if (parsed.figure == kind::statistic && parsed.statistic.source->is_time()) {
     parsed.bound = static_cast<double>(parse_duration(bound).count()) / 1000;
   } else if (parsed.figure == kind::statistic || parsed.is_rate()) {
@@ -115,7 +123,7 @@ std::optional<double> passed_share(const check& wanted, const metrics::run_resul
 
 const metrics::tally* find_subject(const std::string& name, const metrics::run_result& result) {
   if (name.empty()) return &result;
-  for (const auto* steps : {&result.steps, &result.targets}) {
+  for (const auto* steps : {&result.steps, &result.targets, &result.transactions, &result.own_metrics}) {
     for (const metrics::step& step : *steps) {
       if (step.name == name) return &step;
     }
@@ -187,11 +195,29 @@ bool is_undone_by_outage(const check& wanted, double outage_share) {
          1 - outage_share < wanted.bound;
 }
 
+bool is_own_metric(const std::string& name, const metrics::run_result& result) {
+  const metrics::tally* found = name.empty() ? nullptr : find_subject(name, result);
+  return std::any_of(result.own_metrics.begin(), result.own_metrics.end(),
+                     [&](const metrics::step& each) { return &each == found; });
+}
+
+metrics::check_verdict apply_to_own_metric(check wanted, const metrics::tally& seen) {
+  if (!wanted.plain_bound) return {wanted.text, false, "no data: a metric is a plain number, and no time"};
+  wanted.bound = *wanted.plain_bound;
+  const std::optional<double> value = wanted.statistic.of(seen);
+  if (!value) return {wanted.text, false, "no data"};
+  return {wanted.text, holds(wanted, *value), fmt::format("{:.10g}", *value)};
+}
+
 metrics::check_verdict apply(check wanted, const metrics::run_result& result) {
   if (!wanted.namesake.empty() && find_subject(wanted.namesake, result) != nullptr) {
     wanted.subject = wanted.namesake;
     wanted.statistic.source = &metrics::latency_metric();
   }
+  if (wanted.figure == kind::statistic && is_own_metric(wanted.subject, result))
+    return apply_to_own_metric(wanted, *find_subject(wanted.subject, result));
+  if (wanted.is_only_plain)
+    return {wanted.text, false, fmt::format("no data: no metric is named {}", quote(wanted.subject))};
   std::optional<double> value;
   double outage_share = 0;
   if (wanted.figure == kind::passed_checks) {

@@ -34,6 +34,9 @@ struct check {
   std::string comparison;
   /// Microseconds, a rate per second, a count or a fraction, depending on the figure.
   double bound = 0;
+  /// The bound if the subject turns out to be a scenario's own metric, and whether it can be nothing else.
+  std::optional<double> plain_bound;
+  bool is_only_plain = false;
 
   [[nodiscard]] bool is_rate() const { return figure == kind::rps || figure == kind::success_rps; }
   /// Whether the updates of a run in progress hold its figure.

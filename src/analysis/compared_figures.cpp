@@ -224,6 +224,7 @@ compared_figures gather_figures(const metrics::variant_runs& before, const metri
   gather_totals(before, after, table, found);
   gather_parts("step", &metrics::run_result::steps, before, after, found);
   gather_parts("target", &metrics::run_result::targets, before, after, found);
+  gather_parts("transaction", &metrics::run_result::transactions, before, after, found);
   gather_parts("check", &metrics::run_result::scenario_checks, before, after, found);
   return found;
 }

@@ -46,6 +46,7 @@ job::job(run_options options)
       settings(std::move(options.settings)),
       has_own_seed(options.has_own_seed),
       start_at(options.start_at) {
+  work->adapt(plan);
   engine::require_room(plan, *work);
 }
 

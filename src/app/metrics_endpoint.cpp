@@ -27,6 +27,8 @@ void metrics_endpoint::end_run(const metrics::run_result& result) {
   counts.bytes_read = result.bytes_read;
   counts.bytes_written = result.bytes_written;
   counts.scenario_checks = result.scenario_checks;
+  counts.transactions = result.transactions;
+  counts.own_metrics = result.own_metrics;
   for (const auto* steps : {&result.steps, &result.targets}) {
     for (const metrics::step& step : *steps)
       counts.steps.push_back({static_cast<const metrics::tally&>(step), step.name});

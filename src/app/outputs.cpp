@@ -55,7 +55,7 @@ outputs::outputs(const output_options& options, bool active) : active_(active), 
     opened.emplace_back(name, *path);
     if (!file->is_standard_output()) return;
     text_.reset();
-    reserve_standard_output();
+    if (options.owns_standard_output) reserve_standard_output();
   };
   open("log-requests", options.request_log, request_log_);
   if (!active) return;

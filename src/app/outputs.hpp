@@ -23,6 +23,8 @@ struct output_options {
   /// Every process writes this one, also if it is not active.
   std::optional<std::string> request_log;
   std::optional<net::host_port> prometheus;
+  /// False inside another program, whose standard output is not ours to redirect.
+  bool owns_standard_output = true;
   report::text_options text;
   /// Files that no output may replace, as pairs of an option's name and its path.
   metrics::named_values inputs;

@@ -26,6 +26,8 @@ metrics::timeline widened(const metrics::timeline& fine, duration width) {
 
 exit_code run_search(const context& call, run_options options) {
   job prepared(std::move(options));
+  if (prepared.plan.has_own_loads)
+    fail("--find-rate cannot be used with a scenario that has a pace of its own");
   prepared.plan.lets_server_settle = true;
   const duration length = prepared.plan.length.value_or(duration{});
   // A growing queue shows only across several intervals, however long the user wants them in the report.

@@ -183,6 +183,8 @@ void mask_result(metrics::run_result& result) {
   for (auto& [name, value] : result.variant) value = mask_label(name, value);
   mask_names(result.steps);
   mask_names(result.targets);
+  mask_names(result.transactions);
+  mask_names(result.own_metrics);
   mask_names(result.scenario_checks);
   for (metrics::failure_sample& sample : result.failures) sample.step = mask_urls(sample.step);
   for (metrics::check_verdict& verdict : result.checks) {

@@ -43,6 +43,7 @@ void read_header_files(arguments& given) {
 bool is_overridden(const arguments& typed, std::string_view name) {
   for (const auto& rivals : {std::vector<std::string_view>{"body", "body-file", "form"},
                              {"executor", "uring"},
+                             {"connections", "users"},
                              {"ipv4", "ipv6"},
                              {"rate", "stages", "replay"},
                              {"arrival", "dist"},

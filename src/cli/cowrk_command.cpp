@@ -9,6 +9,7 @@
 #include "cli/read_outputs.hpp"
 #include "cli/read_sweep.hpp"
 #include "serve/server.hpp"
+#include "workloads/scenario/crash_report.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -51,6 +52,7 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
   arguments given(load_command(), words);
   if (answer_manual_flags(load_command(), given)) return app::exit_success;
 
+  scenarios::explain_crashes();
   keep_piped_input();
   complete_arguments(given);
   std::vector<std::string> command_line = words;

@@ -83,7 +83,7 @@ summary run(const plan& what) {
   for (const std::string_view name : {"sweep", "repeat", "find-rate", "self"}) {
     if (given.has(name)) fail("--{} is for the command line; cowrk::run makes one run against a URL", name);
   }
-  app::outputs out = cli::open_outputs(given);
+  app::outputs out = cli::open_outputs(given, {}, false);
   out.drop_text();
   app::cluster alone;
   scenarios::scenario_set built_in{what.scenarios};

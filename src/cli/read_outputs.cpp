@@ -2,9 +2,9 @@
 
 namespace cowrk::cli {
 
-app::outputs open_outputs(const arguments& given, const app::cluster& peers) {
+app::outputs open_outputs(const arguments& given, const app::cluster& peers, bool owns_standard_output) {
   const bool active = peers.leads();
-  app::output_options options;
+  app::output_options options{.owns_standard_output = owns_standard_output};
   const auto read_path = [&](std::string_view name, std::optional<std::string>& path) {
     given.each(name, [&](const std::string& value) {
       // As with any flag, a value is checked even if a later one overrides it.

@@ -67,7 +67,33 @@ void read_pacing(const arguments& given, engine::plan& plan) {
   if (!given.has("duration")) plan.length = staged;
 }
 
+void read_users(const arguments& given, engine::plan& plan) {
+  for (const std::string_view name : {"connections", "streams", "connect-rate"})
+    given.refuse_together("users", name, "each user has a connection, from when it starts");
+  for (const std::string_view name : {"rate", "stages", "replay", "find-rate"})
+    given.refuse_together("users", name, "either the users or a rate sets the load");
+  given.each("users", [&](const std::string& text) {
+    // A number alone is a step to it.
+    const bool is_number = text.find(':') == std::string::npos;
+    plan.user_stages.clear();
+    plan.connections = 0;
+    duration staged{};
+    for (std::string_view stage : is_number ? std::vector<std::string_view>{text} : split(text, ',')) {
+      if (!is_number && stage.find(':') == std::string_view::npos)
+        fail("{} is not a stage; write it like 30s:100", quote(stage));
+      const duration length = is_number ? duration() : parse_duration(take_until(stage, ':'));
+      const std::uint64_t users = count_between{0, 10'000'000}(stage);
+      plan.user_stages.push_back({length, static_cast<double>(users)});
+      plan.connections = std::max(plan.connections, users);
+      staged += length;
+    }
+    if (plan.connections == 0) fail("no stage has a user; write them like 30s:100,1m:100,30s:0");
+    if (staged > duration::zero()) plan.length = staged;
+  });
+}
+
 void read_run(const arguments& given, engine::plan& plan) {
+  read_users(given, plan);
   given.read("connections", plan.connections, count_between{1, 10'000'000});
   plan.threads = std::min(plan.threads, plan.connections);
   given.read("threads", plan.threads, count_between{1, 4096});
@@ -76,7 +102,7 @@ void read_run(const arguments& given, engine::plan& plan) {
          plan.threads);
   }
   given.read("requests", plan.requests, count_between{1});
-  if (plan.requests) plan.length.reset();
+  if (plan.requests && given.text("users").find(':') == std::string::npos) plan.length.reset();
   given.read("duration", plan.length, parse_positive_duration);
   given.read("timeout", plan.timeout, parse_positive_duration);
   given.read("warmup", plan.warmup, parse_duration);

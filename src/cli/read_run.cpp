@@ -21,7 +21,7 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
       if (flag_name == "abort-if" && !parsed.is_known_live())
         fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
       if (parsed.figure == analysis::check::kind::statistic && parsed.statistic.source->is_time() &&
-          is_digit(parsed.text.back()) && parsed.bound > 0) {
+          is_digit(parsed.text.back()) && parsed.bound > 0 && !(has_scenarios && parsed.plain_bound)) {
         const std::string_view number =
             trim(std::string_view(parsed.text).substr(parsed.text.find_last_of("<>=") + 1));
         warn_once(

@@ -84,7 +84,8 @@ app::workload_options read_scenarios(const arguments& given, const engine::plan&
   scenarios::scenario_options options{{given.operands.begin() + 1, given.operands.end()},
                                       given.text("data"),
                                       wants_random_order(given),
-                                      given.has("debug")};
+                                      given.has("debug"),
+                                      given.choice("on-exception", {"stop", "continue"}) == 1};
   if (given.has("script")) return app::cpp_scenarios{given.text("script"), std::move(options)};
   return app::cpp_scenarios{built_in, std::move(options)};
 }
@@ -167,6 +168,7 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
   warn_of_slips(given, plan);
   if (targets) warn_of_unused_url(given, plan, *targets);
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
+  given.require_for("on-exception", false, "a C++ scenario");
   if (given.has("script")) {
     refuse_any(given, {"targets", "template", "data", "order", "form"},
                "a Lua script, which builds its own requests");

@@ -20,6 +20,9 @@ class channel {
   virtual task<error> open(step_index step) = 0;
   /// Sends the tracker's batch, and returns when each of its requests has ended.
   virtual task<> exchange(request_tracker& tracker) = 0;
+  /// After an exchange was cancelled: readies the channel for the next. The caller shields it from
+  /// cancellation.
+  virtual task<> recover() { co_return; }
 
  protected:
   /// Opens the channel for the queued requests, of which `first` is the first. Gives false if it gave them

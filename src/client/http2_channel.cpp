@@ -37,6 +37,7 @@ class http2_channel final : public channel {
     try {
       last_failure_ = co_await current_->connect();
     } catch (...) {
+      current_->abandon_connect();
       end_opening();
       throw;
     }
@@ -69,17 +70,35 @@ class http2_channel final : public channel {
       }
       http2_connection& connection = *current_;
       const std::span<stream_call> started = start(tracker, connection, calls, first, closed);
-      while (std::any_of(started.begin(), started.end(),
-                         [](const stream_call& call) { return call.linked(); })) {
-        const bool notified = co_await closed.wait(thread_.loop, next_deadline(tracker, started));
-        if (!notified) expire(tracker, connection, started);
+      try {
+        while (std::any_of(started.begin(), started.end(),
+                           [](const stream_call& call) { return call.linked(); })) {
+          const bool notified = co_await closed.wait(thread_.loop, next_deadline(tracker, started));
+          if (!notified) expire(tracker, connection, started);
+        }
+      } catch (const io::task_cancelled&) {
+        cancel(connection, started);
+        throw;
       }
       if (!connection.has_answered() || connection.takes_streams()) ++refusals;
       conclude(tracker, started, refusals <= refusal_limit);
     }
   }
 
+  /// A user who was cancelled in the queue may have been the one to make the next connection.
+  task<> recover() override {
+    has_called_for_connection_ = false;
+    admit_waiting();
+    co_return;
+  }
+
  private:
+  static void cancel(http2_connection& connection, std::span<stream_call> calls) {
+    for (stream_call& call : calls) {
+      if (call.linked()) connection.cancel(call);
+    }
+  }
+
   void end_opening() {
     opening_ = has_called_for_connection_ = false;
     opened_.notify_all();

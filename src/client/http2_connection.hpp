@@ -29,6 +29,8 @@ class http2_connection final : private wire::h2_listener {
 
   /// Throws a setup_error if the server turns out not to speak HTTP/2.
   task<error> connect();
+  /// After that has thrown.
+  void abandon_connect() { stream_.close(); }
 
   [[nodiscard]] bool idle() const noexcept { return !stream_.is_open(); }
   [[nodiscard]] bool takes_streams() const noexcept;

@@ -14,6 +14,7 @@ void ledger::close(time_point end) {
     static_cast<request_tracker*>(link)->count_open_requests(end);
   counted_.outages.stop(end);
   closed_ = true;
+  closed_at_ = end;
   quota_ = 0;
   const metrics::request_counts& requests = counted_.totals.requests;
   COWRK_ASSERT(requests.sent == requests.responses + requests.failed + requests.unfinished);

@@ -52,6 +52,7 @@ class ledger {
   /// Accounts for whatever is still open, as of `end`. Nothing that happens later is counted.
   void close(time_point end);
   [[nodiscard]] bool is_closed() const noexcept { return closed_; }
+  [[nodiscard]] time_point closed_at() const noexcept { return closed_at_; }
 
  private:
   friend request_tracker;
@@ -73,6 +74,7 @@ class ledger {
   bool paced_;
   bool closed_ = false;
   time_point counting_from_ = never;
+  time_point closed_at_ = never;
   list_link trackers_;
   io::condition finished_;
   metrics::recorder counted_;

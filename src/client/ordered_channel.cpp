@@ -112,6 +112,11 @@ class ordered_channel final : public channel {
     }
   }
 
+  task<> recover() override {
+    if (is_sending()) co_await extras_->sender.finish(thread_.loop.now());
+    stream_.close();
+  }
+
  private:
   bool closed_while_idle(time_point now) {
     if (now - idle_since_ > long_idle) return stream_.ended() || stream_.socket().hung_up();

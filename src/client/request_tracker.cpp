@@ -141,7 +141,7 @@ void request_tracker::note_bad_response(std::size_t index, unsigned status, erro
   const slot& of = slots_[index];
   if (miss) {
     const bool is_status = status >= 400 && !expected(index).accepts(status);
-    recorder_->wrong_response(
+    recorder_->count_other_error(
         request(index).step, is_status ? &metrics::error_counts::status : &metrics::error_counts::expectation,
         expected(index).any() ? miss : error{}, count);
   }
@@ -202,6 +202,13 @@ void request_tracker::fail(std::size_t index, error_kind kind, error cause, time
 void request_tracker::requeue(std::size_t index) {
   COWRK_ASSERT(slots_[index].state == phase::sent);
   slots_[index].state = phase::queued;
+}
+
+void request_tracker::abandon() {
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (slots_[i].state == phase::sent) fail(i, error_kind::timeout, errors::timeout, thread_.loop.now());
+  }
+  time_out_queued();
 }
 
 void request_tracker::time_out_queued() {

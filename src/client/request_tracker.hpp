@@ -61,6 +61,10 @@ class request_tracker : public list_link {
   void open(const ticket& permit, const wire::request_batch& requests, std::size_t count);
   /// Accounts for whatever has not ended, as of now.
   void close() noexcept;
+  /// For the batches that are opened from now on.
+  void set_timeout(duration limit) noexcept { timeout_ = limit; }
+  /// Ends whatever is open as a timeout, since nobody will wait for it any longer.
+  void abandon();
   /// The last thing that went wrong since `open`.
   [[nodiscard]] error failure() const noexcept { return failure_; }
 

@@ -5,6 +5,7 @@
 #include "core/errors.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
+#include "io/off_thread.hpp"
 #include "io/socket.hpp"
 #include "wire/fields.hpp"
 
@@ -25,6 +26,16 @@ task<> probe(io::executor& loop, const options& run, const net::address& remote,
       socket->connect(remote.view(), loop.now() + std::max(run.timeout, least_probe_timeout));
   co_await attempt;
   number = attempt.error_number();
+}
+
+route try_route(const options& run, const net::url& url) {
+  try {
+    route to = resolve_route(run, url);
+    if (to.addresses.size() > 1) keep_reachable(run, to);
+    return to;
+  } catch (const setup_error&) {
+    return {};
+  }
 }
 
 }  // namespace
@@ -112,15 +123,33 @@ bool route_table::needs_tls() const {
   return std::any_of(routes_.begin(), routes_.end(), [](const route& to) { return to.url.secure(); });
 }
 
-std::size_t route_table::index_of(const net::url& url) {
-  for (std::size_t i = 0; i < routes_.size(); ++i) {
-    if (routes_[i].url.origin() == url.origin()) return i;
+std::size_t route_table::index_of(const std::string& origin) const {
+  const auto is_it = [&](const route& each) { return each.url.origin() == origin; };
+  return static_cast<std::size_t>(std::find_if(routes_.begin(), routes_.end(), is_it) - routes_.begin());
+}
+
+task<result<std::size_t>> route_table::find(io::executor& loop, const net::url& url) {
+  const std::string origin = url.origin();
+  if (const std::size_t known = index_of(origin); known < size()) co_return known;
+  route found;
+  if (options_.network.unix_socket || net::is_numeric_host(first_hop(options_, url).host)) {
+    found = try_route(options_, url);
+  } else {
+    lookup& own = lookups_[origin];
+    // A failure stands for a second, so that many users do not start a thread each.
+    const bool is_stale = own.outcome.valid() && loop.now() - own.started > std::chrono::seconds(1) &&
+                          own.outcome.wait_for(duration::zero()) == std::future_status::ready &&
+                          own.outcome.get().addresses.empty();
+    if (!own.outcome.valid() || is_stale)
+      own = {io::start_off_thread([run = options_, url] { return try_route(run, url); }), loop.now()};
+    const std::shared_future<route> outcome = own.outcome;
+    const bool is_ready = co_await io::await_outcome(loop, outcome, loop.now() + options_.timeout);
+    if (is_ready) found = outcome.get();
   }
-  route to = resolve_route(options_, url);
-  // Trying blocks the thread, so it is done only where there is a choice to make.
-  if (to.addresses.size() > 1) keep_reachable(options_, to);
-  routes_.push_back(std::move(to));
-  return routes_.size() - 1;
+  if (found.addresses.empty()) co_return error("unreachable_host");
+  // Another user may have added it meanwhile.
+  if (index_of(origin) == size()) routes_.push_back(std::move(found));
+  co_return index_of(origin);
 }
 
 }  // namespace cowrk::client

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <deque>
+#include <future>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "client/options.hpp"
+#include "io/executor.hpp"
 
 namespace cowrk::client {
 
@@ -74,12 +77,22 @@ class route_table {
   route& operator[](std::size_t index) { return routes_[index]; }
   [[nodiscard]] std::size_t size() const noexcept { return routes_.size(); }
   [[nodiscard]] bool needs_tls() const;
-  /// The index of the route to `url`'s origin. A new origin is resolved here and now.
-  std::size_t index_of(const net::url& url);
+  /// The index of the route to `url`'s origin. A new name is resolved on another thread, for up to the
+  /// timeout.
+  task<result<std::size_t>> find(io::executor& loop, const net::url& url);
 
  private:
+  [[nodiscard]] std::size_t index_of(const std::string& origin) const;
+
   const options& options_;
   std::deque<route> routes_;
+
+  struct lookup {
+    /// Without an address, it has failed.
+    std::shared_future<route> outcome;
+    time_point started;
+  };
+  std::map<std::string, lookup> lookups_;
 };
 
 }  // namespace cowrk::client

@@ -20,13 +20,14 @@ dispatcher::dispatcher(worker& owner, request_loop& source)
   if (owner.pacer() != nullptr) owner.pacer()->records_connection_wait = false;
 }
 
-task<> dispatcher::run_user(client::connection& connection) {
+task<> dispatcher::run_user(client::connection& connection, std::uint64_t id) {
   for (std::size_t i = 0; i < pools_.size(); ++i) {
     pools_[i].idle.push_back(&connection.to(i));
     serve_queue(pools_[i]);
   }
   const client::ledger& ledger = owner_.ledger();
   while (ledger.quota() > 0) {
+    if (!owner_.plan().user_stages.empty()) co_await owner_.wait_until_active(id);
     while (queued_ >= most_queued) co_await some_job_ended_.wait(owner_.loop());
     client::ticket ticket{.counted = owner_.context().past_warmup()};
     if (owner_.pacer() != nullptr) ticket = co_await owner_.pacer()->next(owner_.loop(), ledger);

@@ -15,7 +15,7 @@ class dispatcher : public std::enable_shared_from_this<dispatcher> {
   dispatcher(worker& owner, request_loop& source);
 
   /// Adds the connection's channels to the pools, and then acts as one user.
-  task<> run_user(client::connection& connection);
+  task<> run_user(client::connection& connection, std::uint64_t id);
 
  private:
   /// One request, from its ticket to its end.

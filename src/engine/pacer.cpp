@@ -122,6 +122,7 @@ void pacer::count_backlog(time_point end, std::uint64_t limit) {
       }
     }
   }
+  has_fallen_behind_ = backlog.index() - first > 1;
   recorder_.totals.requests.unsent += backlog.index() - first;
   recorder_.totals.due += backlog.index() - first;
   next_due_ = never;

@@ -34,6 +34,9 @@ class pacer {
   }
   [[nodiscard]] time_point next_due() const { return next_due_; }
 
+  /// Whether the end of the run found more than one arrival waiting.
+  [[nodiscard]] bool has_fallen_behind() const { return has_fallen_behind_; }
+
   /// Counts a timeout for each arrival in the backlog whose deadline has passed. `limit` caps the backlog.
   void count_overdue(time_point now, std::uint64_t limit);
   /// Counts the backlog as unsent; the recorder gets the time that each arrival has waited.
@@ -57,6 +60,7 @@ class pacer {
   time_point next_due_ = never;
   /// One free user sleeps until the next arrival; the others queue behind it.
   bool has_leader_ = false;
+  bool has_fallen_behind_ = false;
   io::condition followers_;
 };
 

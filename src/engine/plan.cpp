@@ -10,6 +10,7 @@ plan plan::for_one_user() const {
   alone.warmup = alone.drain = {};
   alone.rate = alone.connect_rate = 0;
   alone.stages.clear();
+  alone.user_stages.clear();
   alone.arrival_times.reset();
   return alone;
 }

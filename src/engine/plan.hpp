@@ -46,6 +46,8 @@ struct plan : client::options {
   std::vector<stage> stages;
   /// For a replay, in place of a rate: when each request is due, in seconds and in order.
   std::shared_ptr<const std::vector<double>> arrival_times;
+  /// For --users: the stages' rates are numbers of users. `connections` is the highest.
+  std::vector<stage> user_stages;
   bool poisson = false;
   std::uint64_t seed = 1;
   double connect_rate = 0;
@@ -61,6 +63,9 @@ struct plan : client::options {
   std::size_t pipeline = 1;
   std::size_t streams = 1;
   bool wrk_correction = false;
+
+  /// Whether some scenario has users or a rate of its own. Those users are among `connections`.
+  bool has_own_loads = false;
 
   std::vector<int> pin;
 

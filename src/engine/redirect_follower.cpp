@@ -51,9 +51,10 @@ task<> redirect_follower::follow(client::request_tracker& tracker, client::chann
       if (!to.is_http()) fail("not HTTP");
       const bool changes_origin = to.origin() != from.origin() && to.origin() != server->origin();
       if (changes_origin && !problem) {
-        const std::size_t route = elsewhere_.index_of(to);
-        server = &elsewhere_[route].url;
-        through = &connection_.to(route);
+        const result<std::size_t> route = co_await elsewhere_.find(thread.loop, to);
+        problem = route.error();
+        if (route) server = &elsewhere_[*route].url;
+        if (route) through = &connection_.to(*route);
       }
       if (!problem) write_hop(tracker, to, changes_origin);
     } catch (const setup_error&) {

@@ -6,9 +6,9 @@
 
 namespace cowrk::engine {
 
-task<> request_loop::run_user(client::connection& connection, std::uint64_t /*id*/) {
-  return owner_.routes().size() == 1 ? run_on_one_origin(connection.to(0))
-                                     : run_on_several_origins(connection);
+task<> request_loop::run_user(client::connection& connection, std::uint64_t id) {
+  return owner_.routes().size() == 1 ? run_on_one_origin(connection.to(0), id)
+                                     : run_on_several_origins(connection, id);
 }
 
 request_loop::attached_sinks request_loop::attach_sinks(client::request_tracker& tracker) {
@@ -26,21 +26,24 @@ request_loop::attached_sinks request_loop::attach_sinks(client::request_tracker&
   return attached;
 }
 
-task<> request_loop::run_on_several_origins(client::connection& connection) {
+task<> request_loop::run_on_several_origins(client::connection& connection, std::uint64_t id) {
   std::shared_ptr<dispatcher> shared = dispatcher_.lock();
   if (!shared) dispatcher_ = shared = std::make_shared<dispatcher>(owner_, *this);
-  co_await shared->run_user(connection);
+  co_await shared->run_user(connection, id);
   co_await outlast_redirects();
 }
 
-task<> request_loop::run_on_one_origin(client::channel& channel) {
+task<> request_loop::run_on_one_origin(client::channel& channel, std::uint64_t id) {
   std::unique_ptr<wire::request_batch> own_batch;
   client::request_tracker tracker(owner_.context());
   const attached_sinks attached = attach_sinks(tracker);
   const client::ledger& ledger = owner_.ledger();
   pacer* const arrivals = owner_.pacer();
 
+  const bool is_ramped = !owner_.plan().user_stages.empty();
+
   while (ledger.quota() > 0) {
+    if (is_ramped) co_await owner_.wait_until_active(id);
     if (has_delay_) co_await pause();
     client::ticket ticket;
     if (arrivals != nullptr) {

@@ -44,8 +44,8 @@ class request_loop : public thread_load {
   bool has_delay_ = false;
 
  private:
-  task<> run_on_one_origin(client::channel& channel);
-  task<> run_on_several_origins(client::connection& connection);
+  task<> run_on_one_origin(client::channel& channel, std::uint64_t id);
+  task<> run_on_several_origins(client::connection& connection, std::uint64_t id);
   // These have frames of their own, which keeps every user's small.
   task<> pause();
   task<> outlast_redirects() const;

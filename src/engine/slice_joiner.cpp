@@ -55,6 +55,8 @@ void slice_joiner::add_to_update(const metrics::slice& latest) {
   part.bytes_written = latest.bytes_written;
   part.active_user_s = latest.active_user_s;
   part.scenario_checks = latest.scenario_checks;
+  part.transactions = latest.transactions;
+  part.own_metrics = latest.own_metrics;
   update_.merge(part);
   for (const metrics::slice::step_part& step : latest.steps) {
     metrics::tally& sum = update_steps_[step.name];

@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "core/frame_pool.hpp"
+#include "engine/user_ramp.hpp"
 
 namespace cowrk::engine {
 namespace {
@@ -22,14 +23,33 @@ worker::worker(const engine::plan& run, std::size_t index, const std::vector<cli
               run.paced()),
       sampler_(run, ledger_, coordination, index),
       stalls_(run.timeout) {
-  if (run.paced()) pacer_ = std::make_unique<engine::pacer>(run, part_, ledger_.counted());
+  if (run.paced()) pacer_ = &pacers_.emplace_back(run, part_, ledger_.counted());
   ledger_.counted().totals.threads = 1;
   ledger_.counted().totals.connections = part_.share_of(run.connections);
 }
 
 void worker::prepare(workload& work) {
-  connects_ahead_ = work.connects_ahead(plan_) && plan_.connect_rate == 0;
+  connects_ahead_ = work.connects_ahead(plan_) && plan_.connect_rate == 0 && plan_.user_stages.empty();
   load_ = work.prepare(*this);
+}
+
+engine::pacer& worker::add_pacer(double rate, partition part) {
+  engine::plan own = plan_;
+  own.rate = rate;
+  own.stages.clear();
+  own.seed += pacers_.size() + 1;
+  return pacers_.emplace_back(own, part, ledger_.counted());
+}
+
+task<> worker::wait_until_active(std::uint64_t user) const {
+  if (const time_point from = active_from(user); from > loop().now()) co_await loop().sleep_until(from);
+}
+
+time_point worker::active_from(std::uint64_t user) const {
+  if (plan_.user_stages.empty()) return {};
+  const std::optional<duration> from =
+      next_active(plan_.user_stages, user, loop().now() - ledger_.counting_from());
+  return from ? ledger_.counting_from() + *from : never;
 }
 
 void worker::run() noexcept {
@@ -70,6 +90,7 @@ task<> worker::run_user(client::connection& connection, std::uint64_t connection
       co_await loop().sleep_until(started_at_ +
                                   from_seconds(static_cast<double>(connection_id) / plan_.connect_rate));
     }
+    if (!plan_.user_stages.empty()) co_await wait_until_active(user_id);
     co_await load_->run_user(connection, user_id);
   } catch (const std::exception& problem) {
     abort(*problem.what() != '\0' ? problem.what() : "an exception without a message was thrown");
@@ -102,7 +123,7 @@ void worker::start(time_point now) {
   stalls_.start(counting_from);
   if (ledger_.has_warmup()) adoption_ = counting_from + plan_.timeout;
   if (plan_.length) end_ = counting_from + *plan_.length;
-  if (pacer_) pacer_->start(now);
+  for (engine::pacer& each : pacers_) each.start(now);
   // Ending with the last response would put n requests into n - 1 gaps, and overstate the rate.
   if (pacer_ && plan_.requests && !plan_.poisson && !plan_.arrival_times && load_->paces_requests())
     earliest_end_ = std::min(pacer_->end_of(*plan_.requests), end_);
@@ -120,7 +141,7 @@ bool worker::tick(time_point now) {
   }
   if (now >= end_ && plan_.drain > duration::zero() && !is_draining_) start_drain(now);
   if (now >= end_ || coordinator_.stopped() || (ledger_.is_finished() && now >= earliest_end_)) return false;
-  if (pacer_) pacer_->count_overdue(now, ledger_.quota());
+  for (engine::pacer& each : pacers_) each.count_overdue(now, ledger_.quota());
   // Before a slice is cut, so that the last one has a length, and holds what the end adds.
   if (has_stalled(now)) return false;
   sampler_.sample(now);
@@ -130,7 +151,7 @@ bool worker::tick(time_point now) {
 
 /// What is due and unsent stays unsent, and the end moves back for what is in flight.
 void worker::start_drain(time_point now) {
-  if (pacer_) pacer_->count_backlog(now, ledger_.quota());
+  for (engine::pacer& each : pacers_) each.count_backlog(now, ledger_.quota());
   stop_after(0);
   is_draining_ = true;
   sampler_.start_drain(now);
@@ -164,7 +185,9 @@ void worker::close_books() {
   }
   const time_point now = loop().now();
   if (adoption_ != never && now > ledger_.counting_from()) ledger_.adopt_open_warmup(now);
-  if (pacer_ && !is_draining_) pacer_->count_backlog(now, ledger_.quota());
+  for (engine::pacer& each : pacers_) {
+    if (!is_draining_) each.count_backlog(now, ledger_.quota());
+  }
   ledger_.close(now);
   context_->hand_in_log(true);
 

@@ -32,7 +32,7 @@ class worker {
   [[nodiscard]] std::size_t index() const noexcept { return index_; }
   [[nodiscard]] partition part() const noexcept { return part_; }
   /// Null in a closed loop.
-  [[nodiscard]] engine::pacer* pacer() const noexcept { return pacer_.get(); }
+  [[nodiscard]] engine::pacer* pacer() const noexcept { return pacer_; }
   client::route_table& routes() noexcept { return routes_; }
   client::ledger& ledger() noexcept { return ledger_; }
   /// These two exist only while the thread runs.
@@ -43,6 +43,12 @@ class worker {
   [[nodiscard]] bool has_time_and_quota() const {
     return ledger_.quota() > 0 && !coordinator_.stopped() && loop().now() < end_;
   }
+  /// When --users next lets that user begin something. It is not in the future for one that is active.
+  [[nodiscard]] time_point active_from(std::uint64_t user) const;
+  task<> wait_until_active(std::uint64_t user) const;
+  /// While the workload is prepared: a pacer for a part of the users. `part` is this thread's share of its
+  /// arrivals.
+  engine::pacer& add_pacer(double rate, partition part);
   /// Suspends a user for the rest of the run.
   [[nodiscard]] io::waiter park() const { return loop().sleep_until(never); }
 
@@ -75,7 +81,9 @@ class worker {
   sampler sampler_;
   health_meter health_;
   stall_watch stalls_;
-  std::unique_ptr<engine::pacer> pacer_;
+  std::deque<engine::pacer> pacers_;
+  /// The run's own.
+  engine::pacer* pacer_ = nullptr;
   std::unique_ptr<thread_load> load_;
   client::context* context_ = nullptr;
 

@@ -42,6 +42,8 @@ class workload {
  public:
   virtual ~workload() = default;
 
+  /// Called once, before any run. It may add users.
+  virtual void adapt(plan& /*run*/) {}
   /// Called first in each run. Returns the origins that every user needs.
   virtual std::vector<client::route> begin(const plan& run) {
     std::vector<client::route> routes{client::resolve_route(run, run.url)};

@@ -9,6 +9,10 @@ namespace cowrk::io {
 
 using namespace std::chrono_literals;
 
+namespace {
+thread_local executor* running_executor = nullptr;
+}  // namespace
+
 void waiter::await_suspend(std::coroutine_handle<> handle) {
   handle_ = handle;
   owner_ = loop_.running_;
@@ -86,7 +90,10 @@ void executor::cancel(cancellation& owner) {
   if (op != nullptr && (op->in_kernel || op->socket != nullptr)) interrupt(*op, false);
 }
 
+executor* executor::current() noexcept { return running_executor; }
+
 void executor::run() {
+  executor* const outer = std::exchange(running_executor, this);
   now_ = now();
   while (true) {
     run_ready();
@@ -96,6 +103,7 @@ void executor::run() {
     if (next_sweep_ <= now_) sweep_deadlines();
   }
   free_tasks();
+  running_executor = outer;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -208,7 +216,8 @@ void executor::free_tasks() noexcept {
   drain();
   timers_.clear();
   for (socket_state& socket : sockets_) socket.reader = socket.writer = nullptr;
-  while (tasks_.linked()) static_cast<root_task::promise_type*>(tasks_.next())->handle().destroy();
+  // The newest first, since a task may use what the one that spawned it owns.
+  while (tasks_.linked()) static_cast<root_task::promise_type*>(tasks_.previous())->handle().destroy();
   drain();
   ready_.clear();
   running_ = nullptr;

@@ -63,8 +63,11 @@ class [[nodiscard]] waiter : private timer, private list_link {
 
 /// Runs coroutines on one thread, and is their only source of time and sockets.
 /// Create, use and destroy it on that thread.
-class executor {
+class executor : public std::enable_shared_from_this<executor> {
  public:
+  /// The one whose `run` is going on in this thread, or null.
+  static executor* current() noexcept;
+
   executor(const executor&) = delete;
   executor& operator=(const executor&) = delete;
   virtual ~executor();
@@ -74,6 +77,11 @@ class executor {
   /// Unwinds the task from where it waits. An operation in the kernel ends first, and if it succeeds after
   /// all, the task goes on to its next wait.
   void cancel(cancellation& owner);
+
+  /// Makes the running task deaf to its cancellation, so that it can wait for what it has started.
+  /// Give what this returns to `end_shield`.
+  cancellation* begin_shield() noexcept { return std::exchange(running_, nullptr); }
+  void end_shield(cancellation* owner) noexcept { running_ = owner; }
 
   /// Runs until every task has ended or `stop` is called, then frees the tasks that are left.
   /// An exception that escapes a task stops the loop and is rethrown here.

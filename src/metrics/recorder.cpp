@@ -31,8 +31,8 @@ void recorder::count_error(step_index step, error_kind kind, error cause, std::u
   if (weight > 0) count(step, [&](tally& each) { add_error(each, kind, cause, weight); });
 }
 
-void recorder::wrong_response(step_index step, std::uint64_t error_counts::* counter, error cause,
-                              std::uint64_t weight) {
+void recorder::count_other_error(step_index step, std::uint64_t error_counts::* counter, error cause,
+                                 std::uint64_t weight) {
   count(step, [&](tally& each) { add_error(each, counter, cause, weight); });
 }
 
@@ -104,6 +104,8 @@ slice recorder::cut_slice(double start_s, double end_s) {
   totals.latency.merge(slice_latency_);
   slice_latency_.clear();
   cut_steps(cut);
+  cut.transactions = transactions.cut();
+  cut.own_metrics = own_metrics.cut();
   already_cut_.scenario_checks.resize(totals.scenario_checks.size());
   auto before = already_cut_.scenario_checks.begin();
   for (const check_tally& check : totals.scenario_checks) {
@@ -131,6 +133,8 @@ void recorder::cut_steps(slice& cut) {
 run_result recorder::take_result() {
   totals.steps.resize(std::max(totals.steps.size(), step_names.size()));
   for (std::size_t step = 0; step < step_names.size(); ++step) totals.steps[step].name = step_names[step];
+  totals.transactions = transactions.take();
+  totals.own_metrics = own_metrics.take();
   totals.failures = failures.take();
   return std::move(totals);
 }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/clock.hpp"
+#include "metrics/named_samples.hpp"
 #include "metrics/outages.hpp"
 #include "metrics/slice.hpp"
 
@@ -23,6 +24,8 @@ class recorder {
   run_result totals;
   outage_log outages;
   failure_sampler failures;
+  named_samples transactions;
+  named_samples own_metrics;
   /// By index. The workload fills it in.
   std::vector<std::string> step_names;
 
@@ -44,9 +47,9 @@ class recorder {
     if (step != no_step && status != 0) tally_of(step).status[static_cast<int>(status)] += weight;
   }
 
-  /// Makes a response an error too. `cause` may be empty.
-  void wrong_response(step_index step, std::uint64_t error_counts::* counter, error cause,
-                      std::uint64_t weight);
+  /// For a wrong response or an exception. `cause` may be empty.
+  void count_other_error(step_index step, std::uint64_t error_counts::* counter, error cause,
+                         std::uint64_t weight);
 
   void good_response(step_index step, time_point now) {
     outages.note_good_response(now);

@@ -149,6 +149,8 @@ void run_result::merge(const run_result& other) {
   const auto merge_step = [](step& a, const step& b) { a.merge(b); };
   merge_by_name(steps, other.steps, merge_step);
   merge_by_name(targets, other.targets, merge_step);
+  merge_by_name(transactions, other.transactions, merge_step);
+  merge_by_name(own_metrics, other.own_metrics, merge_step);
   merge_by_name(scenario_checks, other.scenario_checks, [](check_tally& a, const check_tally& b) {
     a.passed += b.passed;
     a.failed += b.failed;

@@ -41,10 +41,13 @@ struct error_counts {
   std::uint64_t status = 0;
   /// Responses that missed an expectation, and that are not in `status`.
   std::uint64_t expectation = 0;
+  /// Iterations of a scenario that threw, with --on-exception continue.
+  std::uint64_t exception = 0;
   cause_counts causes;
 
+  [[nodiscard]] std::uint64_t of_sockets() const { return connect + read + write + timeout; }
   [[nodiscard]] std::uint64_t wrong_responses() const { return status + expectation; }
-  [[nodiscard]] std::uint64_t total() const { return connect + read + write + timeout + wrong_responses(); }
+  [[nodiscard]] std::uint64_t total() const { return of_sockets() + wrong_responses() + exception; }
   void merge(const error_counts& other);
 };
 
@@ -249,6 +252,9 @@ struct run_result : tally {
   timeline intervals;
   std::vector<step> steps;
   std::vector<step> targets;
+  /// A scenario's own histograms. Each sample counts there as a response, with its value as the latency.
+  std::vector<step> transactions;
+  std::vector<step> own_metrics;
   std::vector<check_tally> scenario_checks;
   std::vector<check_verdict> checks;
   /// The error that cut the run short, if one did.

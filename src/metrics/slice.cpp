@@ -27,6 +27,8 @@ void slice::merge(slice&& other) {
   active_user_s += other.active_user_s;
   std::move(other.steps.begin(), other.steps.end(), std::back_inserter(steps));
   scenario_checks.insert(scenario_checks.end(), other.scenario_checks.begin(), other.scenario_checks.end());
+  std::move(other.transactions.begin(), other.transactions.end(), std::back_inserter(transactions));
+  std::move(other.own_metrics.begin(), other.own_metrics.end(), std::back_inserter(own_metrics));
   is_last = is_last && other.is_last;
 }
 

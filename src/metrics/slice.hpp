@@ -20,9 +20,11 @@ struct slice : tally {
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
   double active_user_s = 0;
-  /// After a merge, these two may hold a name more than once.
+  /// After a merge, these may hold a name more than once.
   std::deque<step_part> steps;
   std::vector<check_tally> scenario_checks;
+  std::vector<step> transactions;
+  std::vector<step> own_metrics;
   /// No thread that has a part in it will hand in another.
   bool is_last = true;
 

@@ -49,6 +49,7 @@ constexpr std::array table{
     metric{"requests.late", &request_counts::late},
     metric{"requests.redirected", &request_counts::redirected},
     metric{"errors.expectation", &error_counts::expectation},
+    metric{"errors.exception", &error_counts::exception},
     metric{"active_user_s", &run_result::active_user_s},
     metric{"dropped_log_lines", &run_result::dropped_log_lines},
 };

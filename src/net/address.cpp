@@ -1,5 +1,6 @@
 #include "net/address.hpp"
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <sys/un.h>
 
@@ -79,6 +80,11 @@ std::vector<address> resolve(const std::string& host, const std::string& service
     fail("unable to resolve {}:{} {}", printable(host), printable(service), gai_strerror(status));
   }
   return found;
+}
+
+bool is_numeric_host(const std::string& host) {
+  in_addr ignored{};
+  return host.find(':') != std::string::npos || inet_pton(AF_INET, host.c_str(), &ignored) == 1;
 }
 
 void require_local_address(const address& local) {

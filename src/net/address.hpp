@@ -29,6 +29,9 @@ struct address {
 /// Every address of `host`. `service` is a port or its name. Throws a setup_error if there is none.
 std::vector<address> resolve(const std::string& host, const std::string& service, int family = AF_UNSPEC);
 
+/// Whether it is an IP address, which needs no resolver.
+bool is_numeric_host(const std::string& host);
+
 /// Throws unless sockets can be bound to `local`.
 void require_local_address(const address& local);
 

@@ -117,6 +117,7 @@ task<error> stream::flush(time_point deadline, bool more_follows) {
     }
     const result<std::size_t> sent = co_await send_some(deadline, more_follows);
     if (!sent) co_return sent.error();
+    if (!is_open()) co_return errors::connection_closed;
     advance(*sent);
   }
   co_return error{};

@@ -23,8 +23,10 @@ class stream {
   ~stream() = default;
 
   task<error> connect(const address& remote, io::address_view local, time_point deadline);
+  /// Takes over a TCP socket that is connected.
+  void adopt(io::socket connected) noexcept { socket_ = std::move(connected); }
   task<error> start_tls(tls_context& context, const std::string& host, time_point deadline);
-  /// No send may be pending.
+  /// Only a send through `send` or `flush` may be pending.
   void close();
 
   [[nodiscard]] bool is_open() const noexcept { return static_cast<bool>(socket_); }
@@ -39,6 +41,8 @@ class stream {
   task<error> recv(std::string& into, time_point deadline);
   /// Reads once, which over TLS may append nothing.
   task<error> recv_once(std::string& into, time_point deadline);
+  /// Whether that would give bytes which the socket no longer has.
+  [[nodiscard]] bool has_read_ahead() const { return unread_ || (secure_ && tls_->client.has_early_input()); }
   /// Whether nothing can be sent until more has been read.
   [[nodiscard]] bool is_renegotiating() const noexcept { return secure_ && tls_->client.is_handshaking(); }
 

@@ -90,6 +90,8 @@ std::vector<table> tables_of(metrics::run_span runs) {
           run.search ? probe_table(*run.search) : table(),
           step_table("Step", run.steps, run),
           step_table("Target", run.targets, run),
+          transaction_table(run),
+          own_metric_table(run),
           scenario_check_table(run),
           status_table(run),
           cause_table(run)};

@@ -122,10 +122,10 @@ std::string run_html(const metrics::run_result& run) {
                      {"unfinished", std::to_string(requests.unfinished)},
                      {"unsent", std::to_string(requests.unsent)}};
   std::string tables;
-  for (const table& rows :
-       {step_table("Step", run.steps, run), step_table("Target", run.targets, run), scenario_check_table(run),
-        counts, status_table(run), cause_table(run), timing_table(run), wire_table(run),
-        health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
+  for (const table& rows : {step_table("Step", run.steps, run), step_table("Target", run.targets, run),
+                            transaction_table(run), own_metric_table(run), scenario_check_table(run), counts,
+                            status_table(run), cause_table(run), timing_table(run), wire_table(run),
+                            health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
     tables += table_html(rows);
   }
   return html + verdict_banner(run.checks) + headline(run) + notices(run.checks, run.warnings) +

@@ -97,6 +97,19 @@ void add_steps(exposition& page, const metrics::run_result& totals) {
   }
 }
 
+/// `unit` is how many of a sample's units make one of Prometheus's.
+void add_summaries(exposition& page, const std::vector<metrics::step>& all, double unit) {
+  for (const metrics::step& each : all) {
+    for (const double percent : {50, 90, 99}) {
+      if (each.latency.count() > 0)
+        page.sample(static_cast<double>(each.latency.percentile(percent)) / unit,
+                    {label("name", each.name), label("quantile", fmt::format("{}", percent / 100))});
+    }
+    page.sample(each.latency.sum() / unit, {label("name", each.name)}, "_sum");
+    page.sample(each.latency.count(), {label("name", each.name)}, "_count");
+  }
+}
+
 void add_errors(exposition& page, const metrics::run_result& totals) {
   const metrics::error_counts& errors = totals.errors;
   page.family("errors_total", "counter", "Errors, by the kinds of the result file.");
@@ -105,7 +118,8 @@ void add_errors(exposition& page, const metrics::run_result& totals) {
                                     {"write", errors.write},
                                     {"timeout", errors.timeout},
                                     {"status", errors.status},
-                                    {"expectation", errors.expectation}}) {
+                                    {"expectation", errors.expectation},
+                                    {"exception", errors.exception}}) {
     page.sample(count, {label("kind", kind)});
   }
   page.family("error_causes_total", "counter", "Errors that have a cause.");
@@ -131,6 +145,10 @@ std::string format_prometheus(const metrics::run_result& totals, double active_u
   page.sample(active_users);
   add_steps(page, totals);
   add_errors(page, totals);
+  page.family("transaction_seconds", "summary", "A scenario's transactions.");
+  add_summaries(page, totals.transactions, 1e6);
+  page.family("scenario_metric", "summary", "A scenario's own metrics.");
+  add_summaries(page, totals.own_metrics, 1);
   return std::move(page.text);
 }
 

@@ -160,6 +160,18 @@ std::vector<metrics::step> read_steps(const node& from) {
   return steps;
 }
 
+/// Each one's histogram is under `key`, if that is given.
+std::vector<metrics::step> read_named_samples(const node& from, std::string_view key = {}) {
+  std::vector<metrics::step> all;
+  for (const auto& [name, samples] : from.members()) {
+    metrics::step& added = all.emplace_back();
+    added.name = name;
+    added.latency = read_histogram(key.empty() ? samples : samples[key]);
+    added.requests.sent = added.requests.responses = added.latency.count();
+  }
+  return all;
+}
+
 metrics::generator_health read_health(const node& from) {
   return {from["name"].text(), from["cpu"].number(), from["busy"].number(), from["lag_p99_us"].count(),
           from["saturated"].flag()};
@@ -214,6 +226,8 @@ metrics::run_result read_run(const node& from) {
   }
   result.checks = from["checks"].list(read_verdict);
   result.warnings = from["warnings"].list(&node::text);
+  if (from.has("transactions")) result.transactions = read_named_samples(from["transactions"], "duration_us");
+  if (from.has("metrics")) result.own_metrics = read_named_samples(from["metrics"]);
   if (from.has("failures")) result.failures = from["failures"].list(read_failure);
   if (from.has("failure")) result.failure = from["failure"].text();
   if (from.has("aborted_by")) result.aborted_by = read_verdict(from["aborted_by"]);

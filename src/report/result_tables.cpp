@@ -73,6 +73,29 @@ table step_table(std::string title, const std::vector<metrics::step>& steps,
   return rows;
 }
 
+table transaction_table(const metrics::run_result& result) {
+  table rows{{"Transaction", "Count", "Per sec", "Mean", "p50", "p90", "p99", "Max"}};
+  for (const metrics::step& each : result.transactions) {
+    const std::uint64_t count = each.latency.count();
+    rows.push_back(
+        with_timings({each.name, to_string(count), format_metric(result.per_second(count))}, each.latency));
+  }
+  return rows;
+}
+
+table own_metric_table(const metrics::run_result& result) {
+  table rows{{"Metric", "Count", "Mean", "Min", "p50", "p90", "p99", "Max"}};
+  for (const metrics::step& each : result.own_metrics) {
+    const metrics::histogram& samples = each.latency;
+    const auto shown = [&](std::string figure) { return samples.count() > 0 ? std::move(figure) : "-"; };
+    std::vector<std::string>& row = rows.emplace_back();
+    row = {each.name, to_string(samples.count()), shown(fmt::format("{:.2f}", samples.mean()))};
+    for (const double percent : {0, 50, 90, 99, 100})
+      row.push_back(shown(to_string(samples.percentile(percent))));
+  }
+  return rows;
+}
+
 table scenario_check_table(const metrics::run_result& result) {
   table rows{{"Check", "Passed", "Failed", "Share"}};
   for (const metrics::check_tally& check : result.scenario_checks) {

@@ -12,6 +12,8 @@ table timing_table(const metrics::run_result& result);
 table wire_table(const metrics::run_result& result);
 table step_table(std::string title, const std::vector<metrics::step>& steps,
                  const metrics::run_result& result);
+table transaction_table(const metrics::run_result& result);
+table own_metric_table(const metrics::run_result& result);
 table scenario_check_table(const metrics::run_result& result);
 table health_table(const std::vector<metrics::generator_health>& parts, const metrics::run_result& result);
 table probe_table(const metrics::rate_search& search);

@@ -182,6 +182,11 @@ json::object result_json(const metrics::run_result& result) {
   put_intervals(object, result.intervals);
   object["steps"] = steps_json(result.steps, result);
   object["targets"] = steps_json(result.targets, result);
+  for (const metrics::step& each : result.transactions)
+    group_in(object, "transactions")[valid_utf8(each.name)] =
+        json::object{{"duration_us", histogram_json(each.latency)}};
+  for (const metrics::step& each : result.own_metrics)
+    group_in(object, "metrics")[valid_utf8(each.name)] = histogram_json(each.latency);
   json::object& scenario_checks = object["scenario_checks"].emplace_object();
   for (const metrics::check_tally& check : result.scenario_checks) {
     scenario_checks[valid_utf8(check.name)] =

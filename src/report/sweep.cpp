@@ -96,7 +96,8 @@ std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_target
   std::vector<variant_tables> parts;
   for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
     const metrics::run_result total = group.total();
-    std::vector<table> tables{step_table("Step", total.steps, total), scenario_check_table(total)};
+    std::vector<table> tables{step_table("Step", total.steps, total), transaction_table(total),
+                              own_metric_table(total), scenario_check_table(total)};
     if (with_targets) tables.push_back(step_table("Target", total.targets, total));
     std::erase_if(tables, [](const table& rows) { return rows.size() < 2; });
     if (tables.empty()) continue;

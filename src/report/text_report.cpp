@@ -32,7 +32,8 @@ std::string details(const metrics::run_result& result) {
 
 std::string format_report(const metrics::run_result& result, const text_options& options) {
   return format_wrk_report(result, options) + section(wire_table(result)) +
-         section(step_table("Step", result.steps, result)) + section(scenario_check_table(result)) +
+         section(step_table("Step", result.steps, result)) + section(transaction_table(result)) +
+         section(own_metric_table(result)) + section(scenario_check_table(result)) +
          (options.details ? details(result) : "") + section(health_table(result.shards, result));
 }
 

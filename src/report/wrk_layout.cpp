@@ -97,12 +97,13 @@ std::string format_wrk_report(const metrics::run_result& result, const text_opti
   text += fmt::format("  {} requests in {}, {}B read\n", result.requests.responses,
                       format_microseconds(result.duration_s * 1e6),
                       format_binary(static_cast<double>(result.bytes_read)));
-  if (errors.total() > errors.wrong_responses()) {
+  if (errors.of_sockets() > 0) {
     text += fmt::format("  Socket errors: connect {}, read {}, write {}, timeout {}\n", errors.connect,
                         errors.read, errors.write, errors.timeout);
   }
   if (errors.status > 0) text += fmt::format("  Non-2xx or 3xx responses: {}\n", errors.status);
   if (errors.expectation > 0) text += fmt::format("  Unexpected responses: {}\n", errors.expectation);
+  if (errors.exception > 0) text += fmt::format("  Exceptions: {}\n", errors.exception);
   text += fmt::format("Requests/sec: {:9.2f}\n", result.rate());
   return text + fmt::format("Transfer/sec: {:>10}B\n", format_binary(result.per_second(result.bytes_read)));
 }

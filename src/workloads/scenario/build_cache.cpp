@@ -33,6 +33,28 @@ word_list words_of(const std::string& text) {
   return words;
 }
 
+std::string version_of(word_list compiler) {
+  std::string version;
+  compiler.emplace_back("--version");
+  run_subprocess(compiler, &version);
+  return version;
+}
+
+bool is_gcc12(std::string_view version) {
+  return version.find("Free Software Foundation") != std::string_view::npos &&
+         version.substr(0, version.find('\n')).find(") 12.") != std::string_view::npos;
+}
+
+/// A newer GCC or a Clang, if one is installed.
+std::optional<std::string> better_than_gcc12() {
+  for (const auto& [family, oldest] : {std::pair{"g++", 13}, {"clang++", 16}}) {
+    for (int version = 30; version >= oldest; --version) {
+      if (auto path = find_program(fmt::format("{}-{}", family, version))) return path;
+    }
+  }
+  return find_program("clang++");
+}
+
 /// The compiler's path, and any words that $CXX puts after it.
 word_list find_compiler() {
   word_list compiler = words_of(environment("CXX"));
@@ -41,7 +63,8 @@ word_list find_compiler() {
   for (const std::string& name : candidates) {
     const auto path = find_program(name);
     if (!path) continue;
-    compiler.resize(std::max<std::size_t>(compiler.size(), 1));
+    if (compiler.empty())
+      return {is_gcc12(version_of({*path})) ? better_than_gcc12().value_or(*path) : *path};
     compiler.front() = *path;
     return compiler;
   }
@@ -96,9 +119,7 @@ word_list prerequisites_of(std::string_view rule) {
 class cache_entry {
  public:
   explicit cache_entry(const std::string& source) : source_(source), command_(find_compiler()) {
-    word_list version_query = command_;
-    version_query.emplace_back("--version");
-    run_subprocess(version_query, &compiler_version_);
+    compiler_version_ = version_of(command_);
     directory_ = private_cache() / net::sha256_hex(source + '\n' + join(command_, " ")).substr(0, 32);
     fs::create_directories(directory_ / "include/cowrk");
 
@@ -136,20 +157,16 @@ class cache_entry {
     if (std::none_of(files.begin(), files.end(), changed)) output_file(path("fingerprint")).replace(print);
   }
 
-  void warn_about_gcc12() const {
-    const std::string_view banner =
-        std::string_view(compiler_version_).substr(0, compiler_version_.find('\n'));
-    if (compiler_version_.find("Free Software Foundation") == std::string::npos ||
-        banner.find(") 12.") == std::string_view::npos)
-      return;
+  void refuse_what_gcc12_miscompiles() const {
+    if (!is_gcc12(compiler_version_)) return;
     for (const std::string& file : inputs()) {
       if (file != source_ && (file.starts_with("/usr/") || file.starts_with(directory_.string()))) continue;
       for (const risky_await& risk : find_risky_awaits(read_file(file))) {
-        print_diagnostic(
-            fmt::format("{}:{}: warning: GCC 12 can miscompile {}; give the value a name first (auto r = "
-                        "co_await x;), or set CXX to "
-                        "a newer compiler\n",
-                        file, risk.line, risk.form));
+        fail(
+            "{}:{}: GCC 12 can miscompile {}; give the value a name first (auto r = co_await x;), or install "
+            "Clang or a "
+            "newer GCC",
+            file, risk.line, risk.form);
       }
     }
   }
@@ -182,7 +199,7 @@ built_scenario build_scenario(const std::string& source) {
   if (!lock || ::flock(lock.get(), LOCK_EX) != 0)
     fail("cannot lock {}: {}", quote(entry.path("lock")), describe_errno(errno));
   if (!entry.is_fresh()) entry.build();
-  entry.warn_about_gcc12();
+  entry.refuse_what_gcc12_miscompiles();
   return {entry.path("scenario.so"), std::move(lock)};
 }
 

@@ -1,5 +1,7 @@
 #include "workloads/scenario/cookie_jar.hpp"
 
+#include <libpsl.h>
+
 #include <algorithm>
 #include <chrono>
 
@@ -104,8 +106,8 @@ void cookie_jar::store(std::string_view set_cookie, const cookie_site& from, std
   read_attributes(set_cookie, now, fresh);
   fresh.host_only = fresh.domain.empty();
   if (fresh.host_only) fresh.domain = to_lower(from.host);
-  // Without a list of public suffixes, this at least keeps a cookie off a whole top-level domain.
-  const bool too_wide = fresh.domain.find('.') == npos && !equals_ignoring_case(fresh.domain, from.host);
+  const bool too_wide = !fresh.host_only && !equals_ignoring_case(fresh.domain, from.host) &&
+                        psl_is_public_suffix(psl_builtin(), fresh.domain.c_str()) != 0;
   if (fresh.name.empty() || too_wide || !domain_matches(from.host, fresh.domain)) return;
   if (fresh.path.empty()) fresh.path = from.path.substr(0, std::max<std::size_t>(from.path.rfind('/'), 1));
 

@@ -75,11 +75,23 @@ std::string_view risk_before(std::span<const token> before) {
   return {};
 }
 
+/// Whether the braces at `open` make something that is no aggregate, or has nothing to destroy.
+bool is_harmless_brace(std::span<const token> tokens, std::size_t open) {
+  const std::string_view type = open > 0 ? tokens[open - 1].text : "";
+  if (equals_any_ignoring_case(
+          type, {"string", "string_view", "request", "tls_settings", "seconds", "milliseconds"}))
+    return true;
+  const std::string_view first =
+      open + 2 < tokens.size() && tokens[open + 1].text == "." ? tokens[open + 2].text : "";
+  return first == "verify" || first == "ca_file";
+}
+
 /// Looks through what a co_await awaits.
 std::string_view risk_after(std::span<const token> after) {
   int depth = 0;
   for (const token& next : after) {
-    if (next.text == "{") return "a lambda or a braced temporary inside a co_await expression";
+    if (next.text == "{" && !is_harmless_brace(after, static_cast<std::size_t>(&next - after.data())))
+      return "a lambda or a braced temporary inside a co_await expression";
     if (next.text == "(") ++depth;
     if (next.text == ";" || (next.text == ")" && --depth < 0)) break;
   }

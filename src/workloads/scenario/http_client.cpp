@@ -1,9 +1,11 @@
 #include <ctime>
 
 #include "core/errors.hpp"
+#include "core/in_use.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/redirects.hpp"
 #include "wire/request_writer.hpp"
+#include "workloads/scenario/request_settings.hpp"
 #include "workloads/scenario/user_state.hpp"
 
 namespace cowrk::detail {
@@ -13,20 +15,38 @@ bool is_redirect(int status) { return wire::is_redirect(static_cast<unsigned>(st
 
 using wire::is_bound_to_origin;
 
-scenarios::cookie_site site_of(const net::url& server, std::string_view target) {
-  return {server.server.host, target.substr(0, target.find('?')), server.secure()};
+scenarios::cookie_site site_of(const net::url& server, std::string_view host, std::string_view target) {
+  return {host, target.substr(0, target.find('?')), server.secure()};
 }
 
 }  // namespace
 
-http_client::http_client(user_state& user) : user_(user), tracker_(user.thread.worker.context()) {
+std::string_view host_name_in(std::string_view authority) {
+  return authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
+                                    : authority.substr(0, authority.find(':'));
+}
+
+side_client::side_client(user_state& user, bool shares_connection)
+    : connection(user.thread.worker.context(), user.thread.worker.routes()),
+      http(user, shares_connection || user.thread.worker.plan().http2 ? user.connection : connection) {}
+
+http_client::http_client(user_state& user, client::connection& connection)
+    : user_(user), connection_(connection), tracker_(user.thread.worker.context()) {
   tracker_.sinks = this;
   tracker_.abort_on_timeout = true;
   tracker_.retries_connect = false;
 }
 
+std::string http_client::origin_of(const http::request& request, const net::url& home) {
+  if (request.target_.starts_with('/') || request.target_ == "*") return {};
+  const std::string origin = net::parse_url(request.target_).origin();
+  return origin == home.origin() ? "" : origin;
+}
+
 task<http::response> http_client::send(metrics::step_index step, const http::request& request, bool is_hop) {
   engine::worker& worker = user_.thread.worker;
+  std::optional<in_use> sending;
+  if (this == &user_.http && !is_hop) sending.emplace(user_.is_sending, two_sends);
   if (worker.ledger().quota() == 0) co_await worker.park();
 
   std::unique_ptr<net::url> elsewhere;
@@ -35,26 +55,44 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
     elsewhere = std::make_unique<net::url>(net::parse_url(request.target_));
     to = {elsewhere.get(), elsewhere->target, elsewhere->origin() == worker.plan().url.origin()};
   }
+  if (!to.server->is_http())
+    fail("an HTTP request needs an http:// or https:// URL, not {}://", to.server->scheme);
 
   http::response reply;
-  reply.error_ = prepare(step, request, to);
-  if (reply.error_) {
+  result<std::size_t> route = 0;
+  if (!to.is_home) route = co_await worker.routes().find(worker.loop(), *to.server);
+  if (!route) {
+    user_.last = {step, 0, reply.error_ = route.error()};
+    user_.trace("! ", reply.error_.cause());
     co_await user_.backoff.after_failure(worker.context(), step, reply.error_, worker.loop().now());
     co_return reply;
   }
+  if (worker.ledger().quota() == 0) co_await worker.park();
+  // A copy, since the scenario may set another header while this request is out.
+  const std::string host(host_for(request, to));
+  to.host = host;
+  write_request(step, request, to);
+  apply_settings(request);
+  if (user_.thread.options.debug) user_.trace("> ", wire::joined(batch_.text.read()));
+
   reply_ = &reply;
   const unsigned redirects = request.redirects_ == 0 && worker.plan().follows_redirects && !is_hop
                                  ? engine::most_redirects
                                  : request.redirects_;
   tracker_.follows_redirects = redirects > 0 || is_hop;
   tracker_.open(user_.take_ticket(), batch_, 1);
+  client::channel& channel = connection_.to(*route);
+  bool is_cancelled = false;
   try {
-    co_await user_.connection.to(batch_.route).exchange(tracker_);
+    co_await channel.exchange(tracker_);
+  } catch (const io::task_cancelled&) {
+    is_cancelled = true;
   } catch (...) {
     // The scenario may catch this, and send again.
     tracker_.close();
     throw;
   }
+  if (is_cancelled) co_await recover(channel);
   reply.error_ = tracker_.failure();
   absorb(step, to, reply);
   tracker_.close();
@@ -63,18 +101,39 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   co_return reply;
 }
 
-error http_client::prepare(metrics::step_index step, const http::request& request, const destination& to) {
-  if (!to.server->is_http())
-    fail("an HTTP request needs an http:// or https:// URL, not {}://", to.server->scheme);
-  try {
-    batch_.route = to.is_home ? 0 : user_.thread.worker.routes().index_of(*to.server);
-  } catch (const setup_error& problem) {
-    user_.trace("! ", problem.what());
-    return error("unreachable_host");
+/// Counts the request as a timeout, readies the channel, and goes on unwinding.
+task<> http_client::recover(client::channel& channel) {
+  tracker_.abandon();
+  tracker_.close();
+  io::executor& loop = user_.thread.worker.loop();
+  io::cancellation* const own = loop.begin_shield();
+  co_await channel.recover();
+  loop.end_shield(own);
+  throw io::task_cancelled{};
+}
+
+std::string_view http_client::host_for(const http::request& request, const destination& to) const {
+  const std::string* host = wire::find_field(request.headers_, "host");
+  if (host == nullptr && to.is_home) host = wire::find_field(user_.headers, "host");
+  if (host == nullptr && to.is_home) host = wire::find_field(user_.thread.worker.plan().fields, "host");
+  return host != nullptr ? host_name_in(*host) : to.server->server.host;
+}
+
+void http_client::apply_settings(const http::request& request) {
+  const engine::plan& run = user_.thread.worker.plan();
+  const std::string* limit = wire::find_field(request.headers_, scenarios::setting::timeout);
+  tracker_.set_timeout(limit != nullptr ? duration(parse_number<std::int64_t>(*limit).value_or(0))
+                                        : run.timeout);
+  const std::string* statuses = wire::find_field(request.headers_, scenarios::setting::statuses);
+  if (statuses == nullptr) return;
+  auto known = user_.thread.expectations.find(*statuses);
+  if (known == user_.thread.expectations.end()) {
+    wire::expectations own = run.expected;
+    own.reopen_statuses();
+    own.add_statuses(*statuses);
+    known = user_.thread.expectations.emplace(*statuses, std::move(own)).first;
   }
-  write_request(step, request, to);
-  if (user_.thread.options.debug) user_.trace("> ", wire::joined(batch_.text.read()));
-  return {};
+  batch_.requests.back().expected = &known->second;
 }
 
 void http_client::write_request(metrics::step_index step, const http::request& request,
@@ -83,7 +142,9 @@ void http_client::write_request(metrics::step_index step, const http::request& r
   wire::request_writer writer(batch_, request.method_, step);
   writer.end_target(to.target);
   std::string cookie_header =
-      cookies.empty() ? "" : cookies.header_for(site_of(*to.server, to.target), std::time(nullptr));
+      user_.cookies.empty()
+          ? ""
+          : user_.cookies.header_for(site_of(*to.server, to.host, to.target), std::time(nullptr));
   bool has_host = false;
   bool has_authorization = false;
   const auto add = [&](std::string_view name, std::string_view value) {
@@ -96,14 +157,23 @@ void http_client::write_request(metrics::step_index step, const http::request& r
     }
   };
 
-  for (const auto& [name, value] : request.headers_) add(name, value);
+  for (const auto& [name, value] : request.headers_) {
+    if (!name.starts_with(':')) add(name, value);
+  }
   const bool typed = !request.content_type_.empty();
   if (typed && wire::find_field(request.headers_, "content-type") == nullptr)
     add("Content-Type", request.content_type_);
+  const bool lost_body = wire::find_field(request.headers_, scenarios::setting::lost_body) != nullptr;
+  const auto applies = [&](std::string_view name) {
+    return wire::find_field(request.headers_, name) == nullptr &&
+           !(typed && equals_ignoring_case(name, "content-type")) &&
+           (to.is_home || !is_bound_to_origin(name)) && !(lost_body && wire::describes_body(name));
+  };
+  for (const auto& [name, value] : user_.headers) {
+    if (applies(name)) add(name, value);
+  }
   for (const auto& [name, value] : user_.thread.worker.plan().fields) {
-    const bool replaced = wire::find_field(request.headers_, name) != nullptr ||
-                          (typed && equals_ignoring_case(name, "content-type"));
-    if (replaced || (!to.is_home && is_bound_to_origin(name))) continue;
+    if (!applies(name) || wire::find_field(user_.headers, name) != nullptr) continue;
     // A long value of -H is shared by all users, unless HTTP/2 must read it from the batch's own text.
     if (value.size() > batch_.text.copy_limit && !user_.thread.worker.plan().http2 &&
         !equals_any_ignoring_case(name,
@@ -138,7 +208,7 @@ void http_client::on_end() {
 /// Stores the cookies and decodes the body.
 void http_client::absorb(metrics::step_index step, const destination& from, http::response& reply) {
   wire::for_each_value(reply.head_, "set-cookie", [&](std::string_view value) {
-    cookies.store(value, site_of(*from.server, from.target), std::time(nullptr));
+    user_.cookies.store(value, site_of(*from.server, from.host, from.target), std::time(nullptr));
   });
   const auto code = static_cast<unsigned>(reply.status_);
   if (const std::string codings = wire::content_codings(code, reply.head_); !codings.empty()) {
@@ -153,6 +223,11 @@ void http_client::absorb(metrics::step_index step, const destination& from, http
     }
     reply.body_ = std::move(*plain);
   }
+  constexpr std::size_t shown_body_size = 120;
+  user_.last.step = step;
+  user_.last.status = reply.status_;
+  user_.last.failure = reply.error_;
+  user_.last.body_start.assign(reply.body_, 0, shown_body_size);
   user_.trace("< ", reply.head_);
   user_.trace("< ", reply.body_);
   user_.trace("! ", reply.error_.cause());
@@ -185,6 +260,7 @@ task<http::response> http_client::follow(metrics::step_index step, http::request
     }
     if (wire::becomes_get(static_cast<unsigned>(reply.status_), request.method_)) {
       std::erase_if(request.headers_, [](const auto& field) { return wire::describes_body(field.first); });
+      request.headers_.emplace_back(scenarios::setting::lost_body, "");
       request.method_ = "GET";
       request.body_.reset();
       request.content_type_.clear();

@@ -6,6 +6,9 @@
 #include "net/url.hpp"
 #include "wire/fields.hpp"
 #include "wire/json_document.hpp"
+#include "workloads/scenario/html_form.hpp"
+#include "workloads/scenario/request_settings.hpp"
+#include "workloads/targets/multipart.hpp"
 #include "workloads/targets/text_template.hpp"
 
 namespace cowrk::http {
@@ -16,6 +19,28 @@ constexpr std::string_view form_type = "application/x-www-form-urlencoded";
 void append_parameter(std::string& out, std::string_view name, std::string_view value) {
   net::append_percent_encoded(out, name);
   net::append_percent_encoded(out += '=', value);
+}
+
+struct part {
+  std::string_view name;
+  std::string_view filename;
+  std::string_view type;
+  std::string_view content;
+};
+
+/// Adds to a whole multipart body, and gives it another boundary if the content holds the old one.
+void add_part(std::string& body, std::string& content_type, const part& added) {
+  std::string boundary = content_type.substr(targets::multipart_type.size());
+  body.resize(std::min(body.size(), body.rfind("--" + boundary + "--")));
+  for (random_source random(body.size()); added.content.find(boundary) != std::string_view::npos;) {
+    const std::string next = fmt::format("cowrk-{:016x}", random());
+    for (std::size_t at = 0; (at = body.find(boundary, at)) != std::string::npos; at += next.size())
+      body.replace(at, boundary.size(), next);
+    boundary = next;
+  }
+  body.append(targets::part_head(boundary, added.name, added.filename, added.type)).append(added.content);
+  body.append("\r\n--").append(boundary) += "--\r\n";
+  content_type = std::string(targets::multipart_type) + boundary;
 }
 
 /// Small bodies take turns in the thread's document, which allocates nothing. A large one gets its own, which
@@ -55,9 +80,50 @@ request& request::query(std::string_view name, std::string_view value) & {
 }
 
 request& request::form(std::string_view name, std::string_view value) & {
+  if (body_ && content_type_.starts_with(targets::multipart_type)) {
+    add_part(*body_, content_type_, {name, "", "", value});
+    return *this;
+  }
   std::string fields = content_type_ == form_type && body_ ? std::move(*body_) + '&' : "";
   append_parameter(fields, name, value);
   return body(std::move(fields), form_type);
+}
+
+request& request::file(std::string_view name, std::string_view filename, std::string_view content,
+                       std::string_view content_type) & {
+  wire::require_valid_field("Content-Type", content_type);
+  if (!body_ || !content_type_.starts_with(targets::multipart_type)) {
+    const std::string fields = content_type_ == form_type ? body_.value_or("") : "";
+    body(fmt::format("--{}--\r\n", targets::usual_boundary),
+         fmt::format("{}{}", targets::multipart_type, targets::usual_boundary));
+    for (std::string_view rest = fields; !rest.empty();) {
+      std::string_view field = take_until(rest, '&');
+      const std::string field_name = net::percent_decode(take_until(field, '='));
+      form(field_name, net::percent_decode(field));
+    }
+  }
+  if (body_) add_part(*body_, content_type_, {name, filename, content_type, content});
+  return *this;
+}
+
+request& request::timeout(std::chrono::nanoseconds limit) & {
+  if (limit <= limit.zero()) fail("a request's timeout must be longer than zero");
+  std::erase_if(headers_, [](const auto& field) { return field.first == scenarios::setting::timeout; });
+  headers_.emplace_back(scenarios::setting::timeout,
+                        std::to_string(std::min<std::int64_t>(limit.count(), INT64_MAX / 8)));
+  return *this;
+}
+
+request& request::expect(int status) & { return expect(std::to_string(status)); }
+
+request& request::expect(std::string_view statuses) & {
+  for (auto& [name, value] : headers_) {
+    if (name != scenarios::setting::statuses) continue;
+    value.append(",").append(statuses);
+    return *this;
+  }
+  headers_.emplace_back(scenarios::setting::statuses, statuses);
+  return *this;
 }
 
 request& request::json(std::string text) & { return body(std::move(text), "application/json"); }
@@ -122,6 +188,27 @@ std::optional<double> response::json_number(std::string_view pointer) const {
   const detail::json_document& document = document_for(body_, document_);
   const auto value = document.find(pointer);
   return value ? document.number_of(*value) : std::nullopt;
+}
+
+std::vector<std::string> response::json_array(std::string_view pointer) const {
+  const detail::json_document& document = document_for(body_, document_);
+  std::vector<std::string> items;
+  const auto array = document.find(pointer);
+  if (!array) return items;
+  for (const auto item : document.items(*array)) items.push_back(document.string_of(item));
+  return items;
+}
+
+std::string_view response::between(std::string_view before, std::string_view after) const {
+  const std::size_t start = body_.find(before);
+  if (start == std::string::npos) return {};
+  const std::string_view rest = std::string_view(body_).substr(start + before.size());
+  const std::size_t end = rest.find(after);
+  return end != std::string_view::npos ? rest.substr(0, end) : std::string_view();
+}
+
+std::string response::form_value(std::string_view name) const {
+  return scenarios::html_field_value(body_, name);
 }
 
 }  // namespace cowrk::http

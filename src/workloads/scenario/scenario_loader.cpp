@@ -16,7 +16,7 @@ namespace {
 scenario_set open_library(const std::string& library, const std::string& shown) {
   // Never closed: its functions are in use for as long as the process runs.
   if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
-    fail("cannot load {}: {}", quote(shown),
+    fail("cannot load {}: {}; if it was built for another version of cowrk, rebuild it", quote(shown),
          dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread.
   }
   scenario_set set = take_registered();

@@ -22,6 +22,16 @@ struct scenario_options {
   bool random_order = false;
   /// Run each scenario once, and print what it sends and receives.
   bool debug = false;
+  bool continues_after_exception = false;
+};
+
+/// The body of a scenario that has a pace. A member for that would change the layout which built programs
+/// know.
+struct paced_body {
+  task<> operator()(user& actor) const { return body(actor); }
+
+  scenario_function body;
+  pace own;
 };
 
 /// What COWRK_SCENARIO and COWRK_SETUP have registered since the last call.

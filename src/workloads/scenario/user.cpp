@@ -22,11 +22,27 @@ detail::user_state::user_state(thread_state& shared, client::connection& own_con
       connection(own_connection),
       id(user_id),
       random(shared.worker.plan().seed, {user_id, 2}),
-      http(*this) {}
+      http(*this, own_connection) {}
 
 client::ticket detail::user_state::take_ticket() {
   ticket.counted = counts_now();
   return std::exchange(ticket, {.counted = ticket.counted});
+}
+
+std::uint64_t& detail::user_state::on_send(std::string_view bytes) {
+  trace("> ", bytes);
+  return thread.worker.ledger().recorder(counts_now()).totals.bytes_written;
+}
+
+void detail::user_state::on_received(std::string_view bytes) {
+  has_waited = true;
+  thread.worker.ledger().recorder(counts_now()).totals.bytes_read += bytes.size();
+  trace("< ", bytes);
+}
+
+void detail::user_state::on_failure(error cause) {
+  trace("! ", cause.cause());
+  stream_failure = last.failure = cause;
 }
 
 step_timer::step_timer(std::unique_ptr<detail::timer_state> state) noexcept : state_(std::move(state)) {}
@@ -55,13 +71,23 @@ void step_timer::stop(error failure) {
 }
 
 std::string_view data_row::operator[](std::string_view column) const {
-  const targets::data_table*& table = source_->table;
-  if (!source_->read_again && table->is_header_below_title(column)) {
-    source_->read_again = targets::load_data(table->name(), {std::string(column)});
-    table = source_->read_again.get();
+  if (source_->table.load()->is_header_below_title(column)) {
+    std::call_once(source_->was_read_again, [&] {
+      source_->read_again = targets::load_data(source_->table.load()->name(), {std::string(column)});
+      source_->table = source_->read_again.get();
+    });
   }
-  return table->cell(index_ % table->size(), table->column(column));
+  return cell(source_->table.load()->column(column));
 }
+
+std::string_view data_row::cell(std::size_t column) const {
+  const targets::data_table& table = *source_->table;
+  if (column >= table.columns())
+    fail("{} has no column {}; its {} are counted from 0", table.name(), column, table.columns());
+  return table.cell(index_ % table.size(), column);
+}
+
+std::shared_ptr<void>& user::slot_for(const std::type_info& type) { return state_.slots[type]; }
 
 std::uint64_t user::id() const noexcept { return state_.id; }
 std::uint64_t user::iteration() const noexcept { return state_.iteration; }
@@ -71,7 +97,7 @@ random_source& user::random() noexcept { return state_.random; }
 data_row user::next_row() {
   detail::data_cursor& data = state_.thread.data;
   if (data.table == nullptr) fail("the scenario reads data rows; give them with --data FILE");
-  const std::size_t rows = data.table->size();
+  const std::size_t rows = data.table.load()->size();
   const std::uint64_t taken = data.rows_taken++;
   if (state_.thread.options.random_order)
     return {data, static_cast<std::size_t>(random().between(0, static_cast<std::int64_t>(rows) - 1))};
@@ -81,27 +107,18 @@ data_row user::next_row() {
 bool user::running() {
   // Under --debug a loop goes round once.
   if (state_.running_calls++ > 0 && state_.thread.options.debug) return false;
-  return state_.thread.worker.has_time_and_quota();
+  const engine::worker& worker = state_.thread.worker;
+  return worker.has_time_and_quota() && worker.active_from(state_.id) <= worker.loop().now();
 }
 
-step_id user::step(std::string_view name) {
-  auto& steps = state_.thread.steps;
-  auto known = steps.find(name);
-  if (known == steps.end()) {
-    if (steps.size() == detail::thread_state::max_names)
-      fail("more than {} step names; keep changing values out of them", steps.size());
-    known = steps.emplace(name, steps.size()).first;
-    state_.thread.worker.ledger().counted().step_names.emplace_back(name);
-  }
-  return step_id{known->second};
-}
+step_id user::step(std::string_view name) { return state_.thread.steps.id_of(name); }
 
 bool user::check(std::string_view name, bool passed) {
   detail::thread_state& thread = state_.thread;
   std::vector<metrics::check_tally>& tallies = thread.worker.ledger().counted().totals.scenario_checks;
   auto known = thread.check_indexes.find(name);
   if (known == thread.check_indexes.end()) {
-    if (tallies.size() == detail::thread_state::max_names) {
+    if (tallies.size() == scenarios::max_names) {
       fail("more than {} check names; keep changing values out of them", tallies.size());
     }
     known = thread.check_indexes.emplace(name, tallies.size()).first;
@@ -125,10 +142,10 @@ task<http::response> send_owned(detail::http_client& client, metrics::step_index
 }  // namespace
 
 task<http::response> user::send(step_id step, const http::request& request) {
-  return state_.http.send(static_cast<metrics::step_index>(step), request);
+  return state_.http.send(state_.thread.steps.index_of(step), request);
 }
 task<http::response> user::send(step_id step, http::request&& request) {
-  return send_owned(state_.http, static_cast<metrics::step_index>(step), std::move(request));
+  return send_owned(state_.http, state_.thread.steps.index_of(step), std::move(request));
 }
 task<http::response> user::send(const http::request& request) {
   return send(step_id{metrics::no_step}, request);
@@ -137,17 +154,27 @@ task<http::response> user::send(http::request&& request) {
   return send(step_id{metrics::no_step}, std::move(request));
 }
 
-std::string user::cookie(std::string_view name) const {
-  return state_.http.cookies.value_of(name, std::time(nullptr));
+void user::set_header(std::string_view name, std::string_view value) {
+  wire::require_valid_field(name, value);
+  std::erase_if(state_.headers, [&](const auto& field) { return equals_ignoring_case(field.first, name); });
+  if (!value.empty()) state_.headers.emplace_back(name, value);
 }
-void user::clear_cookies() { state_.http.cookies.clear(); }
+
+std::string user::cookie(std::string_view name) const {
+  return state_.cookies.value_of(name, std::time(nullptr));
+}
+void user::clear_cookies() { state_.cookies.clear(); }
 
 void user::set_cookie(std::string_view name, std::string_view value) {
   wire::require_valid_field(name, value);
   if (value.find(';') != std::string_view::npos)
     fail("the value of cookie {} holds a semicolon; escape it", name);
-  state_.http.cookies.store(fmt::format("{}={}", name, value),
-                            {state_.thread.worker.plan().url.server.host, "/"}, std::time(nullptr));
+  const engine::plan& run = state_.thread.worker.plan();
+  const std::string* host = wire::find_field(state_.headers, "host");
+  if (host == nullptr) host = wire::find_field(run.fields, "host");
+  state_.cookies.store(fmt::format("{}={}", name, value),
+                       {host != nullptr ? detail::host_name_in(*host) : run.url.server.host, "/"},
+                       std::time(nullptr));
 }
 
 task<> user::think(std::chrono::nanoseconds time) {
@@ -164,15 +191,21 @@ task<> user::think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds l
 
 task<result<stream>> user::connect(std::string url) {
   engine::worker& worker = state_.thread.worker;
-  client::route& to = worker.routes()[url.empty() ? 0 : worker.routes().index_of(net::parse_url(url))];
-  stream opened;
-  opened.state_ = std::make_unique<detail::stream_state>(state_);
   const time_point started = worker.loop().now();
-  const error failure = co_await client::dial(worker.context(), to, opened.state_->socket);
+  result<std::size_t> route = 0;
+  if (!url.empty()) {
+    const net::url parsed = net::parse_url(url);
+    route = co_await worker.routes().find(worker.loop(), parsed);
+  }
+  auto opened = std::make_unique<detail::stream_state>(worker.loop());
+  opened->observer = &state_;
+  opened->timeout = worker.plan().timeout;
+  error failure = route.error();
+  if (!failure) failure = co_await client::dial(worker.context(), worker.routes()[*route], opened->socket);
   state_.has_waited = true;
   if (!failure) {
     state_.backoff.after_success();
-    co_return opened;
+    co_return detail::stream_state::wrap(std::move(opened));
   }
   state_.trace("! ", failure.cause());
   co_await state_.backoff.after_failure(worker.context(), metrics::no_step, failure, started);
@@ -183,7 +216,8 @@ task<step_timer> user::start(step_id step) {
   if (state_.thread.worker.ledger().quota() == 0) co_await state_.thread.worker.park();
   auto timer = std::make_unique<detail::timer_state>(state_);
   state_.stream_failure = {};
-  timer->batch.requests.push_back({.step = static_cast<metrics::step_index>(step)});
+  state_.last.step = state_.thread.steps.index_of(step);
+  timer->batch.requests.push_back({.step = state_.thread.steps.index_of(step)});
   timer->tracker.open(state_.take_ticket(), timer->batch, 1);
   timer->tracker.launch(0, 1, state_.thread.worker.loop().now());
   co_return step_timer(std::move(timer));

@@ -21,6 +21,7 @@ class data_table {
   data_table(std::string bytes, std::string name, const std::vector<std::string>& wanted);
 
   [[nodiscard]] std::size_t size() const { return lines_.size(); }
+  [[nodiscard]] std::size_t columns() const { return columns_.size(); }
   [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const {
     const std::size_t index = first_cells_[row] + column;
     if (index >= first_cells_[row + 1]) return {};

@@ -69,13 +69,20 @@ form_part::form_part(std::string_view text) {
   wire::require_valid_field("Content-Type", type);
 }
 
+std::string part_head(std::string_view boundary, std::string_view name, std::string_view filename,
+                      std::string_view type) {
+  return fmt::format("--{}\r\nContent-Disposition: form-data; name={}{}{}{}\r\n\r\n", boundary,
+                     quoted_name(name), filename.empty() ? "" : "; filename=" + quoted_name(filename),
+                     type.empty() ? "" : "\r\nContent-Type: ", type);
+}
+
 std::string write_form(text_template& body, const std::vector<std::string>& parts, bool templated,
                        const std::function<std::string(const std::string&)>& locate) {
   std::vector<form_part> form(parts.begin(), parts.end());
   for (form_part& part : form) {
     if (part.is_file) part.value = read_file(locate(part.value));
   }
-  std::string boundary = "cowrk-7d1c4e9b52a86f30";
+  std::string boundary(usual_boundary);
   const auto holds_boundary = [&](const form_part& part) {
     return part.value.find(boundary) != std::string::npos;
   };
@@ -90,15 +97,13 @@ std::string write_form(text_template& body, const std::vector<std::string>& part
     }
   };
   for (const form_part& part : form) {
-    add(fmt::format("--{}\r\nContent-Disposition: form-data; name={}", boundary, quoted_name(part.name)),
-        false);
-    if (!part.filename.empty()) add("; filename=" + quoted_name(part.filename), templated);
-    add(part.type.empty() ? "\r\n\r\n" : fmt::format("\r\nContent-Type: {}\r\n\r\n", part.type), false);
+    add(part_head(boundary, part.name, part.filename, part.type),
+        templated && part.filename.find("{{") != std::string::npos);
     add(part.value, templated && !part.is_file);
     add("\r\n", false);
   }
   add(fmt::format("--{}--\r\n", boundary), false);
-  return "multipart/form-data; boundary=" + boundary;
+  return std::string(multipart_type) + boundary;
 }
 
 }  // namespace cowrk::targets

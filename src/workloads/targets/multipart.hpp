@@ -20,6 +20,13 @@ struct form_part {
   std::string type;
 };
 
+inline constexpr std::string_view usual_boundary = "cowrk-7d1c4e9b52a86f30";
+inline constexpr std::string_view multipart_type = "multipart/form-data; boundary=";
+
+/// All that precedes a part's content. The last two may be empty.
+std::string part_head(std::string_view boundary, std::string_view name, std::string_view filename,
+                      std::string_view type);
+
 /// Writes a multipart form, and returns its Content-Type. `locate` gives the path to read for a file's name.
 std::string write_form(text_template& body, const std::vector<std::string>& parts, bool templated,
                        const std::function<std::string(const std::string&)>& locate);

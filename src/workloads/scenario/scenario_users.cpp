@@ -1,0 +1,170 @@
+#include "workloads/scenario/scenario_users.hpp"
+
+#include "workloads/scenario/crash_report.hpp"
+
+namespace cowrk::scenarios {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The step and the last response, for the message of an exception.
+std::string circumstances_of(const detail::user_state& state) {
+  const detail::last_exchange& last = state.last;
+  std::vector<std::string> parts;
+  if (last.step != metrics::no_step)
+    parts.push_back(fmt::format("in step {}", state.thread.worker.ledger().counted().name_of(last.step)));
+  if (last.status != 0)
+    parts.push_back(fmt::format("after status {} with the body {}", last.status, quote(last.body_start)));
+  if (last.failure) parts.push_back(fmt::format("after {}", last.failure.cause()));
+  return parts.empty() ? "" : fmt::format(" ({})", join(parts, ", "));
+}
+
+class scenario_users final : public engine::thread_load {
+ public:
+  scenario_users(engine::worker& worker, const std::vector<user_group>& groups,
+                 const scenario_options& options, detail::data_cursor& data, bool once)
+      : thread_{worker, options, data}, once_(once) {
+    worker.ledger().active_users = &iterating_;
+    for (const user_group& group : groups) {
+      crew& added = crews_.emplace_back(crew{group, pacer_for(group), std::vector<tally>(group.mix.size())});
+      for (const scenario& each : group.mix) added.total_weight += each.weight;
+    }
+  }
+
+  void on_thread_start() override { watch_thread_for_crashes(); }
+
+  task<> run_user(client::connection& connection, std::uint64_t id) override {
+    engine::worker& worker = thread_.worker;
+    crew& own = *std::find_if(crews_.rbegin(), crews_.rend(),
+                              [&](const crew& each) { return each.group.first_user <= id; });
+    const std::vector<scenario>& mix = own.group.mix;
+    detail::user_state state(thread_, connection, id);
+    user actor(state);
+    for (; once_ ? state.iteration < mix.size() : worker.ledger().quota() > 0; ++state.iteration) {
+      if (!worker.plan().user_stages.empty()) co_await worker.wait_until_active(id);
+      if (own.arrivals != nullptr) state.ticket = co_await own.arrivals->next(worker.loop(), worker.ledger());
+      const std::size_t chosen = once_ ? state.iteration : choose(own);
+      begin_iteration(state, mix[chosen]);
+      ++own.progress[chosen].begun;
+      try {
+        co_await mix[chosen].body(actor);
+      } catch (const std::exception& problem) {
+        on_exception(state, mix[chosen], problem.what());
+      }
+      iterating_.leave(worker.loop().woke_at());
+      if (state.running_calls < 2 || worker.has_time_and_quota()) ++own.progress[chosen].returned;
+      // One that fails at once would otherwise spin the thread.
+      if (!state.has_waited) co_await worker.loop().sleep_for(own.arrivals != nullptr ? 0ms : 10ms);
+    }
+    if (once_) worker.stop();
+  }
+
+  [[nodiscard]] bool paces_requests() const override { return false; }
+
+  void complete(metrics::run_result& result) override {
+    const targets::data_table* data = thread_.data.table;
+    if (data != nullptr && thread_.data.rows_taken == 0 && !once_ && result.iterations > 0 &&
+        thread_.worker.index() == 0)
+      result.warnings.push_back(
+          fmt::format("--data: no scenario took a row of {}; call next_row()", data->name()));
+    for (const crew& each : crews_) {
+      for (std::size_t i = 0; i < each.progress.size() && each.arrivals != nullptr; ++i) {
+        if (result.requests.unsent <= 1 || each.progress[i].begun == 0 || each.progress[i].returned > 0)
+          continue;
+        result.warnings.push_back(
+            fmt::format("scenario {} never returned, so the rate, which counts iterations, was not held; "
+                        "return instead of looping",
+                        each.group.mix[i].name));
+      }
+      if (each.group.rate > 0 && each.arrivals != nullptr && each.arrivals->has_fallen_behind()) {
+        result.warnings.push_back(fmt::format("scenario {} fell behind its rate; give its pace more users",
+                                              each.group.mix.front().name));
+      }
+    }
+  }
+
+ private:
+  struct tally {
+    std::uint64_t begun = 0;
+    std::uint64_t returned = 0;
+  };
+
+  /// This thread's part of a group.
+  struct crew {
+    const user_group& group;
+    engine::pacer* arrivals;
+    std::vector<tally> progress;
+    double total_weight = 0;
+    std::uint64_t draws = 0;
+  };
+
+  /// A thread gets the arrivals whose numbers are those of its users within the group.
+  [[nodiscard]] engine::pacer* pacer_for(const user_group& group) const {
+    engine::worker& worker = thread_.worker;
+    if (group.has_runs_pace) return worker.pacer();
+    const std::uint64_t before = worker.part().share_of(group.first_user);
+    const std::uint64_t members = worker.part().share_of(group.first_user + group.users) - before;
+    if (group.rate == 0 || members == 0) return nullptr;
+    return &worker.add_pacer(group.rate, {worker.part().at(before) - group.first_user, worker.part().stride,
+                                          members, group.users});
+  }
+
+  /// Steps of the golden ratio keep to the weights after only a few draws, which chance would not.
+  std::size_t choose(crew& own) const {
+    const std::vector<scenario>& mix = own.group.mix;
+    const std::uint64_t position =
+        (thread_.worker.part().offset * 0xc13fa9a902a6328fU) + (own.draws++ * 0x9e3779b97f4a7c15U);
+    double weight = static_cast<double>(position >> 11U) * 0x1p-53 * own.total_weight;
+    std::size_t index = 0;
+    while (index + 1 < mix.size() && weight >= mix[index].weight) weight -= mix[index++].weight;
+    return index;
+  }
+
+  void begin_iteration(detail::user_state& state, const scenario& chosen) {
+    state.has_waited = false;
+    state.running_calls = 0;
+    state.last.step = metrics::no_step;
+    state.last.status = 0;
+    state.last.failure = {};
+    state.trace("* ", chosen.name);
+    if (state.counts_now()) ++thread_.worker.ledger().recorder(true).totals.iterations;
+    iterating_.enter(thread_.worker.loop().woke_at());
+  }
+
+  void on_exception(const detail::user_state& state, const scenario& thrower, std::string_view what) const {
+    if (!thread_.options.continues_after_exception)
+      fail("{}: {}{}", thrower.name, what, circumstances_of(state));
+    constexpr std::string_view cause = "exception";
+    client::context& thread = thread_.worker.context();
+    metrics::recorder& figures = thread.ledger.recorder(state.counts_now());
+    const metrics::step_index step = state.last.step;
+    const time_point now = thread.loop.now();
+    figures.count_other_error(step, &metrics::error_counts::exception, error("exception"), 1);
+    state.trace("! ", what);
+    if (!figures.failures.wants(step, cause, true, now)) return;
+    figures.failures.add(
+        step, cause,
+        {.step = std::string(thread.ledger.counted().name_of(step)),
+         .reason = fmt::format("{}: {}", thrower.name, what.substr(0, metrics::failure_sample::body_size)),
+         .at_s = to_seconds(thread.since_start(now)),
+         .status = static_cast<unsigned>(state.last.status),
+         .body = state.last.status != 0 ? state.last.body_start : ""},
+        now);
+  }
+
+  detail::thread_state thread_;
+  std::deque<crew> crews_;
+  client::occupancy iterating_;
+  bool once_;
+};
+
+}  // namespace
+
+std::unique_ptr<engine::thread_load> make_scenario_users(engine::worker& worker,
+                                                         const std::vector<user_group>& groups,
+                                                         const scenario_options& options,
+                                                         detail::data_cursor& data, bool once) {
+  return std::make_unique<scenario_users>(worker, groups, options, data, once);
+}
+
+}  // namespace cowrk::scenarios
