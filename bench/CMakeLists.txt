@@ -14,3 +14,6 @@ endforeach()
 
 cowrk_add_scenario(one-request scenarios/one_request.cpp)
 cowrk_add_scenario(one-field scenarios/one_field.cpp)
+
+add_executable(example-executors ${PROJECT_SOURCE_DIR}/apps/examples/executors.cpp)
+target_link_libraries(example-executors PRIVATE cowrk::cowrk benchmark::benchmark_main)

@@ -184,7 +184,7 @@ def pacing(count: int) -> None:
 
 
 def coroutines(count: int) -> None:
-    print_header("Ping-pong", "Time with coroutines / by hand")
+    print_header("Ping-pong", "Time with coroutines / by hand", "Time on the public API / internal")
 
     def time_of(name: str) -> harness.Sample:
         command = [BIN / "cowrk-bench", f"--benchmark_filter=^{name}/", "--benchmark_format=json"]
@@ -193,10 +193,9 @@ def coroutines(count: int) -> None:
         return harness.Sample(1e9 / run["real_time"], 1e9 / run["cpu_time"])
 
     for case in (f"{executor}/connections:{n}" for executor in ("uring", "epoll") for n in (1, 16, 256)):
-        rounds = Rounds(
-            {name: partial(time_of, f"{name}/{case}") for name in ("ping_pong", "ping_pong_by_hand")}, count
-        )
-        print_row(case, rounds.ratio("ping_pong_by_hand", "ping_pong"))
+        names = ("ping_pong", "ping_pong_by_hand", "public_ping_pong")
+        rounds = Rounds({name: partial(time_of, f"{name}/{case}") for name in names}, count)
+        print_row(case, rounds.ratio(names[1], names[0]), rounds.ratio(names[0], names[2]))
 
 
 RATIOS = (scripts, traffic, lua, tls, http2, live_view)

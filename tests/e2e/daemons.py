@@ -146,12 +146,17 @@ class Shop:
 
 
 @contextlib.contextmanager
-def shop(folder):
-    """shop.py under gunicorn."""
-    port, log = free_port(), folder / "shop.log"
+def gunicorn(module, *flags):
+    """The URL and the process of a Flask application from this folder."""
+    port = free_port()
     place = [f"--bind=127.0.0.1:{port}", f"--chdir={Path(__file__).parent}", "--threads=4", "--keep-alive=60"]
-    logging = [f"--access-logfile={log}", "--access-logformat=%({x-fault}o)s", "--log-level=warning"]
-    with daemon(
-        port, "env", "PYTHONDONTWRITEBYTECODE=1", installed("gunicorn"), *place, *logging, "shop:app"
-    ) as process:
-        yield Shop(f"http://127.0.0.1:{port}", process, log)
+    program = ["env", "PYTHONDONTWRITEBYTECODE=1", installed("gunicorn"), "--log-level=warning"]
+    with daemon(port, *program, *place, *flags, f"{module}:app") as process:
+        yield f"http://127.0.0.1:{port}", process
+
+
+@contextlib.contextmanager
+def shop(folder):
+    log = folder / "shop.log"
+    with gunicorn("shop", f"--access-logfile={log}", "--access-logformat=%({x-fault}o)s") as (url, process):
+        yield Shop(url, process, log)

@@ -68,6 +68,42 @@ cowrk::task<> throws_later(cowrk::user& u) {
   co_await u.send(http::get("/"));
 }
 
+cowrk::task<> fills_in_a_form(cowrk::user& u) {
+  u.set_header("Tag", "mine");
+  const auto page = co_await u.send("page", http::get("/").query("n", 3).header("Share", 0.5).expect(404));
+  u.set_header("Tag", "");
+  const auto form = http::post("/")
+                        .form("token", page.form_value("token"))
+                        .form("title", page.between("<h1>", "</h1>"))
+                        .file("sheet", "a \"b\".csv", std::string_view("1\0\r\n--", 6), "text/csv");
+  co_await u.send(form);
+}
+
+cowrk::task<> measures(cowrk::user& u) {
+  auto whole = u.transaction("<whole>");
+  const auto reply = co_await u.send(http::get("/"));
+  whole.stop();
+  u.metric("size").record(reply.body().size());
+}
+
+cowrk::task<> uses_tls_itself(cowrk::user& u) {
+  const std::string& url = u.args().at(1);
+  const cowrk::tls_settings trusting{.ca_file = u.args().at(2)};
+  const cowrk::tls_settings careless{.verify = false};
+  const auto unknown = co_await cowrk::connect(url);
+  const auto unverified = co_await cowrk::connect(url, careless);
+  auto known = co_await cowrk::connect(url, trusting);
+  co_await known->send_view("GET /tls HTTP/1.1\r\n\r\n");
+  const auto answer = co_await known->recv_view();
+  u.check("verified", !unknown && unverified && answer->starts_with("HTTP/1.1 200"));
+  co_await u.send(http::get("/"));
+}
+
+cowrk::task<> crashes(cowrk::user& u) {
+  co_await u.send(http::get("/"));
+  std::abort();
+}
+
 cowrk::task<> does_nothing(cowrk::user& /*u*/) { co_return; }
 
 cowrk::task<> chosen(cowrk::user& u) {
@@ -76,7 +112,9 @@ cowrk::task<> chosen(cowrk::user& u) {
       {"errors", reports_errors},    {"rows", reads_rows},
       {"raw", speaks_raw},           {"throws", throws_later},
       {"nothing", does_nothing},     {"json", returns_json},
-      {"echoes", echoes_twice}};
+      {"echoes", echoes_twice},      {"form", fills_in_a_form},
+      {"measures", measures},        {"tls", uses_tls_itself},
+      {"crashes", crashes}};
   return flows.at(u.args().at(0))(u);
 }
 

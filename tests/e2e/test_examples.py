@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from daemons import daemon, free_port
+from daemons import daemon, free_port, gunicorn
 from programs import BIN, execute, load
 from scripted import Scripted, reply
 
@@ -50,6 +50,15 @@ def test_redis(executor):
             r"cmdstat_([sg]et):calls=(\d+)", execute("redis-cli", "-p", port, "info", "all").out
         )
     assert run.is_clean(2000) and responses_by_step(run) == {name: int(count) for name, count in calls}
+
+
+def test_portal(executor):
+    checks = "--check=errors=0,checks>=100%,polls.min=3,polls.max=3,job.min>=60ms,page.p99<1m"
+    with gunicorn("portal") as (url, _):
+        run = load(executor, "-c1", "-n46", checks, url, program=[BIN / "example-portal"])
+    steps = {"login form": 1, "login": 1, "home": 4, "refresh": 1, "assets": 27, "upload": 3, "poll": 9}
+    assert responses_by_step(run) == steps
+    assert run["transactions/page/duration_us/count"] == run["metrics/polls/count"] == 3
 
 
 def test_the_rate_counts_iterations(hello):

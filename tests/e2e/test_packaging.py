@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from programs import BUILD, ROOT, execute, load
+from programs import BUILD, ROOT, background, execute, load
 
 pytestmark = pytest.mark.release_only
 
@@ -40,6 +40,22 @@ def test_an_installed_tree_works_wherever_it_is_moved(tmp_path, write, hello):
     prefix = (tmp_path / "first").rename(tmp_path / "second")
     check_installation(prefix, hello)
     check_project(write, hello, "find_package(cowrk 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_programs_on_the_event_loop_build_against_the_package(tmp_path, write):
+    execute("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
+    shutil.copytree(ROOT / "apps/examples", "app")
+    manual = (ROOT / "docs/event-loop.md").read_text()
+    write("app/CMakeLists.txt", manual.split("```cmake\n")[1].split("```")[0])
+    execute("cmake", "-GNinja", "-Sapp", "-Bbuilt", f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix")
+    execute("cmake", "--build", "built", timeout=900)
+    lines = "hello\n" + "x" * 5_000_000 + "\n"
+    for name in ("uring", "epoll"):
+        with background("built/echo", "serve", "127.0.0.1:0", name) as server:
+            url = "tcp://" + server.stdout.readline().split()[-1]
+            assert execute("built/echo", "ask", url, name, input=lines).out == lines
+    timed = execute("built/executors", "--benchmark_min_time=0.01").out
+    assert "round_trip/uring" in timed and "round_trip/epoll" in timed and "ERROR" not in timed
 
 
 def test_the_deb(tmp_path, hello):

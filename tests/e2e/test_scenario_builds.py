@@ -58,14 +58,19 @@ def test_a_missing_compiler_is_named(hello, write, monkeypatch):
     assert "absent-c++" in refusal("-s", write("flow.cpp", FLOW), hello)
 
 
-def test_only_gcc_12_gets_a_warning_about_what_it_miscompiles(hello, write):
+def test_what_gcc_12_miscompiles_is_refused_or_built_by_another_compiler(hello, write, monkeypatch):
     write("path.hpp", 'const char* const path = "/";')
     risky = FLOW.replace(
         "co_await u.send(cowrk::http::get(path));", "if ((co_await u.send(cowrk::http::get(path))).ok()) {}"
     )
-    run = load("-d200ms", "-s", write("risky.cpp", risky), hello, code=None)
-    is_gcc_12 = execute("c++", "-dumpversion").out.split(".")[0].strip() == "12"
-    assert ("risky.cpp:4: warning: GCC 12" in run.err) == is_gcc_12
+    arguments = ["-c1", "-n3", "-s", write("risky.cpp", risky), hello]
+    monkeypatch.delenv("CXX", raising=False)
+    assert load(*arguments).is_clean(3)
+    monkeypatch.setenv("CXX", "g++")
+    if execute("g++", "-dumpversion").out.split(".")[0].strip() == "12":
+        assert "risky.cpp:4: GCC 12" in execute(COWRK, *arguments, code=1).err
+    else:
+        assert load(*arguments).is_clean(3)
 
 
 MANUAL_CODE = re.findall(
@@ -74,7 +79,8 @@ MANUAL_CODE = re.findall(
 
 
 @pytest.mark.parametrize("code", MANUAL_CODE, ids=range(len(MANUAL_CODE)))
-def test_the_code_in_the_manual_runs(code, write):
+def test_the_code_in_the_manual_runs(code, write, monkeypatch):
+    monkeypatch.setenv("CXX", "g++")
     source = write("manual.cpp", code)
     with Scripted([b'HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\n{"token":"t"}']) as server:
         if "int main" in code:
@@ -84,8 +90,5 @@ def test_the_code_in_the_manual_runs(code, write):
             execute("./a.out", server.url, code=None)
         else:
             rows = write("users.csv", "name,password\nann,pw\n")
-            assert (
-                "warning: GCC"
-                not in load("-c1", "-n1", "-T5", "--data", rows, "-s", source, server.url, code=None).err
-            )
+            load("-c1", "-n1", "-T5", "--data", rows, "-s", source, server.url, code=None)
     assert server.requests

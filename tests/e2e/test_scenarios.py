@@ -1,10 +1,12 @@
 """The scenario API, through the flows in flows.cpp."""
 
 import gzip
+import signal
+from pathlib import Path
 
 import pytest
-from programs import BIN, load
-from scripted import RESET, SILENCE, Scripted, reply
+from programs import BIN, execute, load
+from scripted import RESET, SILENCE, Scripted, parts_of, reply
 
 
 def flow(name, server, *flags, **options):
@@ -108,3 +110,64 @@ def test_a_scenario_that_returns_at_once_does_not_spin():
 def test_a_count_that_a_scenario_never_reaches_does_not_hold_the_run():
     with Scripted() as server:
         assert "gave up before all 5 requests" in flow("nothing", server, "-n5", "-T1", code=4).err
+
+
+def test_a_form_is_read_and_sent_back_with_a_file():
+    page = b"""<h1>A & B</h1><!-- <input name=token value=old> -->
+        <input name="tokens" value="no"><INPUT value='x&amp;y &#62; z' type=hidden NAME=token>"""
+    with Scripted(lambda request: [reply(page, 404 if request.method == "GET" else 200)]) as server:
+        run = flow("form", server, "-n2")
+    first, second = server.requests
+    assert (first.target, first.field("share"), first.field("tag")) == ("/?n=3", "0.5", "mine")
+    assert second.field("tag") is None and run["errors/causes"] == {}
+    assert parts_of(second) == [
+        ("token", None, None, b"x&y > z"),
+        ("title", None, None, b"A & B"),
+        ("sheet", "a %22b%22.csv", "text/csv", b"1\0\r\n--"),
+    ]
+
+
+def test_a_status_that_a_request_does_not_expect_is_an_error():
+    with Scripted() as server:
+        assert flow("form", server, "-n2")["errors/causes"] == {"status_200": 1}
+
+
+@pytest.mark.threaded
+def test_transactions_and_metrics_are_in_every_report():
+    with Scripted() as server:
+        files = ["--html=run.html", "--markdown=run.md", "--check=size.max=2"]
+        run = flow("measures", server, "-t2", "-c4", "-n40", *files)
+    assert (
+        run.is_clean(40) and run["metrics/size/count"] == run["transactions/<whole>/duration_us/count"] == 40
+    )
+    assert "<whole>" in run.out and "&lt;whole&gt;" in Path("run.html").read_text()
+    assert all("size" in text and "whole" in text for text in (run.out, Path("run.md").read_text()))
+
+
+def test_transactions_and_metrics_of_shards_merge():
+    with Scripted() as server:
+        for shard in (1, 2):
+            flags = ["-c2", "-n10", "-T1m", f"--shard={shard}/2", f"--json={shard}.json"]
+            execute(BIN / "test-flows", *flags, server.url, "measures")
+    merged = execute(BIN / "cowrk", "merge", "1.json", "2.json").out
+    assert [line.split()[1] for line in merged.splitlines() if line.startswith(("  size", "  <whole>"))] == [
+        "10"
+    ] * 2
+
+
+def test_a_bare_connect_verifies_certificates(certificates, tls_context, hello, executor):
+    with Scripted(tls=tls_context) as server:
+        words = ["tls", f"tls://localhost:{server.port}", certificates / "ca.crt"]
+        run = load(executor, "-c1", "-n1", hello, *words, program=[BIN / "test-flows"])
+    assert passed(run) == {"verified": 1} and server.targets == ["/tls"]
+
+
+@pytest.mark.release_only
+def test_a_crash_says_how_to_debug_it(hello):
+    run = execute(BIN / "test-flows", "-c1", "-n5", hello, "crashes", code=-signal.SIGABRT)
+    assert "scenario" in run.err and "gdb" in run.err
+
+
+def test_users_ramp_up_and_down(hello):
+    run = load("--users=300ms:8,300ms:0", hello, program=[BIN / "example-shopper"])
+    assert run["connections"] == 8 and run["duration_s"] >= 0.6

@@ -164,8 +164,7 @@ class cache_entry {
       for (const risky_await& risk : find_risky_awaits(read_file(file))) {
         fail(
             "{}:{}: GCC 12 can miscompile {}; give the value a name first (auto r = co_await x;), or install "
-            "Clang or a "
-            "newer GCC",
+            "Clang or a newer GCC",
             file, risk.line, risk.form);
       }
     }

@@ -34,8 +34,7 @@ void on_crash(int number) {
   if (runs_scenarios) {
     print_diagnostic(
         "cowrk: the scenario crashed. To find the line, build it with CXXFLAGS='-g -O0', and run the same "
-        "command under "
-        "gdb --args, with --debug added for one user\n");
+        "command under gdb --args, with --debug added for one user\n");
   }
   std::ignore = std::raise(number);
 }

@@ -1,0 +1,153 @@
+// The public event loop, over real sockets on each executor.
+
+#include <cowrk/join.hpp>
+
+#include "support/allocations.hpp"
+#include "support/catch.hpp"
+#include "support/sockets.hpp"
+
+namespace cowrk::event_loop_test {
+
+using namespace std::chrono_literals;
+
+const char* any_executor() { return GENERATE("auto", "uring", "uring-nb", "epoll", "poll", "select"); }
+
+task<> connect_and_play(listener& server, task<> (*script)(stream&, stream&)) {
+  auto [near_end, far_end] = co_await when_all(connect("tcp://" + server.address()), server.accept());
+  REQUIRE((near_end && far_end));
+  co_await script(*near_end, *far_end);
+}
+
+/// Runs `script` with both ends of a connection, and checks that no descriptor is left behind.
+void with_streams(task<> (*script)(stream&, stream&)) {
+  const char* const executor = any_executor();
+  INFO(executor);
+  const auto before = test::open_descriptors();
+  {
+    event_loop loop(executor);
+    listener server = loop.listen("127.0.0.1:0");
+    loop.run(connect_and_play(server, script));
+  }
+  CHECK(test::open_descriptors() == before);
+}
+
+TEST_CASE("the ways to receive share one stream of bytes") {
+  with_streams([](stream& a, stream& b) -> task<> {
+    co_await a.send("one\ntwothree");
+    const auto line = co_await b.recv_until("\n");
+    const auto word = co_await b.recv_exactly(3);
+    const auto view = co_await b.recv_view();
+    CHECK(*line + *word + std::string(*view) == "one\ntwothree");
+    co_await a.send_view("four");
+    a.close();
+    const auto rest = co_await b.recv();
+    const auto end = co_await b.recv_view();
+    CHECK(*rest == "four");
+    CHECK(end.error() == errors::connection_closed);
+    CHECK((!a.is_open() && !b.is_open()));
+  });
+}
+
+TEST_CASE("views allocate nothing") {
+  with_streams([](stream& a, stream& b) -> task<> {
+    const std::string message(500, 'x');
+    std::uint64_t before = 0;
+    for (int i = 0; i < 200; ++i) {
+      if (i == 100) before = test::allocations();
+      co_await a.send_view(message);
+      co_await b.recv_view();
+    }
+    const std::uint64_t after = test::allocations();
+    CHECK(after == before);
+  });
+}
+
+TEST_CASE("more than the sockets hold goes both ways at once") {
+  with_streams([](stream& a, stream& b) -> task<> {
+    std::string large(8'000'000, 'x');
+    for (std::size_t i = 0; i < large.size(); i += 997) large[i] = static_cast<char>(i);
+    const auto [sent, sent_back, got, got_back] = co_await when_all(
+        a.send_view(large), b.send(large), b.recv_exactly(large.size()), a.recv_exactly(large.size()));
+    CHECK((!sent && !sent_back && *got == large && *got_back == large));
+  });
+}
+
+TEST_CASE("a receive that times out loses nothing") {
+  with_streams([](stream& a, stream& b) -> task<> {
+    co_await a.send("half ");
+    const auto early = co_await with_timeout(5ms, b.recv_until("\n"));
+    CHECK(early.error() == errors::timeout);
+    co_await a.send("a line\n");
+    const auto line = co_await with_timeout(1min, b.recv_until("\n"));
+    CHECK(*line == "half a line\n");
+  });
+}
+
+TEST_CASE("a send that times out closes its stream") {
+  with_streams([](stream& a, stream& /*b*/) -> task<> {
+    const error failure = co_await with_timeout(5ms, a.send(std::string(30'000'000, 'x')));
+    CHECK(failure == errors::timeout);
+    CHECK(!a.is_open());
+  });
+}
+
+TEST_CASE("two receives at once on one stream are refused") {
+  CHECK_REFUSED(
+      with_streams([](stream& a, stream& /*b*/) -> task<> { co_await when_all(a.recv(), a.recv()); }),
+      "two tasks receive");
+}
+
+task<int> after(std::chrono::nanoseconds time, int value) {
+  co_await sleep(time);
+  if (value < 0) throw setup_error("no good");
+  co_return value;
+}
+
+task<> accept_for_ever(listener& server, std::shared_ptr<int> /*held*/) {
+  while (true) co_await server.accept();
+}
+
+TEST_CASE("run gives its value, cancels what is left, and can be called again") {
+  event_loop loop(any_executor());
+  listener server = loop.listen("127.0.0.1:0");
+  const auto held = std::make_shared<int>();
+  for (const int value : {1, 2}) {
+    loop.spawn(accept_for_ever(server, held));
+    CHECK(loop.run(after(1ms, value)) == value);
+    CHECK(held.use_count() == 1);
+  }
+  CHECK(loop.run(with_timeout(1ms, server.accept())).error() == errors::timeout);
+  CHECK(loop.run(connect("tcp://" + server.address())));
+  CHECK(loop.run(server.accept()));
+}
+
+TEST_CASE("an exception in any task leaves run") {
+  event_loop loop(any_executor());
+  CHECK_REFUSED(loop.run(after(1ms, -1)), "no good");
+  loop.spawn([]() -> task<> { co_await after(1ms, -1); }());
+  CHECK_REFUSED(loop.run(sleep(1h)), "no good");
+  CHECK(loop.run(after(0ms, 3)) == 3);
+}
+
+TEST_CASE("a loop names what it cannot do") {
+  CHECK_REFUSED(event_loop("kqueue"), "kqueue");
+  event_loop loop(any_executor());
+  std::optional<listener> server = loop.listen("127.0.0.1:0");
+  const std::string address = server->address();
+  CHECK_REFUSED(loop.listen(address), address);
+  CHECK_REFUSED(loop.run(connect("gopher://" + address)), "gopher");
+  const std::string by_name = "tcp://localhost" + address.substr(address.find(':'));
+  CHECK(loop.run(connect(by_name)));
+}
+
+TEST_CASE("a refused connection is a value") {
+  std::string address;
+  {
+    event_loop earlier("epoll");
+    address = earlier.listen("127.0.0.1:0").address();
+  }
+  event_loop loop(any_executor());
+  CHECK(loop.run(connect("tcp://" + address)).error().cause() == "connection_refused");
+}
+
+}  // namespace cowrk::event_loop_test
