@@ -64,6 +64,7 @@ class [[nodiscard]] transaction {
   detail::user_state* user_;
   std::size_t index_;
   std::chrono::nanoseconds start_;
+  bool began_in_warmup_;
 };
 
 /// A histogram of a scenario's own numbers. It must not outlive its user.

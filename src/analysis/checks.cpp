@@ -195,10 +195,10 @@ bool is_undone_by_outage(const check& wanted, double outage_share) {
          1 - outage_share < wanted.bound;
 }
 
-bool is_own_metric(const std::string& name, const metrics::run_result& result) {
+bool is_among(const std::vector<metrics::step>& all, const std::string& name,
+              const metrics::run_result& result) {
   const metrics::tally* found = name.empty() ? nullptr : find_subject(name, result);
-  return std::any_of(result.own_metrics.begin(), result.own_metrics.end(),
-                     [&](const metrics::step& each) { return &each == found; });
+  return std::any_of(all.begin(), all.end(), [&](const metrics::step& each) { return &each == found; });
 }
 
 metrics::check_verdict apply_to_own_metric(check wanted, const metrics::tally& seen) {
@@ -214,8 +214,13 @@ metrics::check_verdict apply(check wanted, const metrics::run_result& result) {
     wanted.subject = wanted.namesake;
     wanted.statistic.source = &metrics::latency_metric();
   }
-  if (wanted.figure == kind::statistic && is_own_metric(wanted.subject, result))
+  if (wanted.figure == kind::statistic && is_among(result.own_metrics, wanted.subject, result))
     return apply_to_own_metric(wanted, *find_subject(wanted.subject, result));
+  const bool is_of_requests =
+      wanted.figure != kind::statistic && wanted.figure != kind::rps && wanted.figure != kind::passed_checks;
+  if (is_of_requests && (is_among(result.transactions, wanted.subject, result) ||
+                         is_among(result.own_metrics, wanted.subject, result)))
+    return {wanted.text, false, "no data: only steps and targets have requests"};
   if (wanted.is_only_plain)
     return {wanted.text, false, fmt::format("no data: no metric is named {}", quote(wanted.subject))};
   std::optional<double> value;

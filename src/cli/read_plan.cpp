@@ -75,6 +75,8 @@ void read_users(const arguments& given, engine::plan& plan) {
   given.each("users", [&](const std::string& text) {
     // A number alone is a step to it.
     const bool is_number = text.find(':') == std::string::npos;
+    if (!is_number && given.has("requests"))
+      fail("a ramp cannot be used with -n, since a thread without users could not send its share");
     plan.user_stages.clear();
     plan.connections = 0;
     duration staged{};
@@ -102,7 +104,7 @@ void read_run(const arguments& given, engine::plan& plan) {
          plan.threads);
   }
   given.read("requests", plan.requests, count_between{1});
-  if (plan.requests && given.text("users").find(':') == std::string::npos) plan.length.reset();
+  if (plan.requests) plan.length.reset();
   given.read("duration", plan.length, parse_positive_duration);
   given.read("timeout", plan.timeout, parse_positive_duration);
   given.read("warmup", plan.warmup, parse_duration);

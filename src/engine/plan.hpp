@@ -66,6 +66,8 @@ struct plan : client::options {
 
   /// Whether some scenario has users or a rate of its own. Those users are among `connections`.
   bool has_own_loads = false;
+  /// Whether one of those has a rate.
+  bool has_own_rates = false;
 
   std::vector<int> pin;
 

@@ -49,7 +49,7 @@ void describe(const plan& what, metrics::run_result& result) {
   result.url = what.shown_url;
   result.executor = io::name_of(what.executor.kind);
   result.shard = what.shard;
-  result.paced = what.paced();
+  result.paced = what.paced() || what.has_own_rates;
   result.seed = what.seed;
 }
 
@@ -105,6 +105,9 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   guarded(coordination, [&] { intervals.finish(end.long_waits); });
   outcome.result.outage_s = to_seconds(end.outage);
   for (worker& each : workers) outcome.result.merge(each.take_result());
+  const std::vector<metrics::step> whole_transactions = outcome.result.transactions;
+  for (const metrics::recorder* each : recorders)
+    each->transactions.add_long_parts(outcome.result.transactions, whole_transactions);
   intervals.complete(outcome.result);
   if (what.wrk_correction) apply_wrk_correction(outcome.result);
   outcome.failure = coordination.failure();

@@ -20,7 +20,7 @@ worker::worker(const engine::plan& run, std::size_t index, const std::vector<cli
       coordinator_(coordination),
       routes_(run, routes),
       ledger_(run.requests ? part_.share_of(*run.requests) : UINT64_MAX, run.warmup > duration::zero(),
-              run.paced()),
+              run.paced() || run.has_own_rates),
       sampler_(run, ledger_, coordination, index),
       stalls_(run.timeout) {
   if (run.paced()) pacer_ = &pacers_.emplace_back(run, part_, ledger_.counted());

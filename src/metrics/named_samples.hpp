@@ -25,14 +25,8 @@ class named_samples {
       each->requests.sent = ++each->requests.responses;
     }
   }
-  /// At the end: whether it is well past the p99 that the first such question found.
-  bool is_unusually_long(std::size_t index, std::uint64_t microseconds) {
-    constexpr std::uint64_t margin_us = 1000;
-    const histogram& samples = whole_[index].latency;
-    if (samples.count() > 0 && !usual_us_.contains(index))
-      usual_us_[index] = samples.percentile(99) + margin_us;
-    return samples.count() > 0 && microseconds > usual_us_[index];
-  }
+  /// Notes the time of one that was cut short. Only the whole run's figures can tell whether it counts.
+  void keep_part(std::size_t index, std::uint64_t microseconds) { parts_[index].record(microseconds); }
 
   /// What has been recorded since the last call.
   std::vector<step> cut() {
@@ -44,11 +38,25 @@ class named_samples {
   }
   std::vector<step> take() { return std::move(whole_); }
 
+  /// Adds to `merged`, which holds those of every thread, the parts that are well past the p99 in `whole`.
+  void add_long_parts(std::vector<step>& merged, const std::vector<step>& whole) const {
+    constexpr std::uint64_t margin_us = 1000;
+    for (std::size_t i = 0; i < merged.size(); ++i) {
+      const std::optional<std::size_t> own = find(merged[i].name);
+      if (!own || !parts_.contains(*own) || whole[i].latency.count() == 0) continue;
+      const std::uint64_t usual_us = whole[i].latency.percentile(99) + margin_us;
+      for (const histogram::bucket& part : parts_.at(*own).buckets()) {
+        if (part.value > usual_us) merged[i].latency.record(part.value, part.count);
+      }
+      merged[i].requests.sent = merged[i].requests.responses = merged[i].latency.count();
+    }
+  }
+
  private:
   std::map<std::string, std::size_t, std::less<>> indexes_;
   std::vector<step> whole_;
   std::vector<step> recent_;
-  std::map<std::size_t, std::uint64_t> usual_us_;
+  std::map<std::size_t, histogram> parts_;
 };
 
 }  // namespace cowrk::metrics

@@ -25,7 +25,8 @@ COMMANDS = [
     "curl -I 'URL/a\\[1\\]#part' -r 0-9 --oauth2-bearer abc",
     "curl URL/ -F a=1 -F 'up=@lines.txt' -F 'b=<lines.txt' --form-string 'c=@x;type=y {{seq}}'"
     " -F 'd=\"e;f\"'",
-    "curl URL/ -F 'f=hello;filename=a.txt' -F 'g=\"a b\";type=text/plain;charset=utf-8' --form-string 'h=\"q\"'",
+    "curl URL/ -F 'f=hello;filename=a.txt' -F 'g=\"a b\";type=text/plain;charset=utf-8'"
+    " --form-string 'h=\"q\"'",
     "curl -T lines.txt URL -H Expect:",
     "curl -G URL/ --data-binary @word.txt",
     "curl URL/1 URL/2\n# and then\ncurl URL/3 ;\ncurl URL/4",

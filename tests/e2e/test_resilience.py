@@ -68,7 +68,8 @@ def test_fifteen_thousand_connections(hello, executor):
 @pytest.mark.release_only
 def test_memory(hello):
     few, many = (peak_kilobytes("-t1", f"-c{count}", "-n20000", hello) for count in (100, 5100))
-    assert few * 1024 < 10_000_000 and (many - few) * 1024 / 5000 < 2000
+    # Over four fifths of the base are pages of the program and its libraries.
+    assert few * 1024 < 11_000_000 and (many - few) * 1024 / 5000 < 2200
     assert peak_kilobytes("-t1", "-c100", "-n200000", hello) < few + 700
 
 

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from programs import BIN, execute, load
+from programs import BIN, execute, load, refusal
 from scripted import RESET, SILENCE, Scripted, parts_of, reply
 
 
@@ -171,3 +171,4 @@ def test_a_crash_says_how_to_debug_it(hello):
 def test_users_ramp_up_and_down(hello):
     run = load("--users=300ms:8,300ms:0", hello, program=[BIN / "example-shopper"])
     assert run["connections"] == 8 and run["duration_s"] >= 0.6
+    assert "cannot be used with -n" in refusal("--users=1s:8", "-n5", hello)

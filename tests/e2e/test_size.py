@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from daemons import serve
 from programs import COWRK, execute, limited, load, peak_kilobytes, refusal
-from scripted import Scripted
+from scripted import SILENCE, Scripted, reply
 
 ONE_GIB = limited(AS=(1 << 30, 1 << 30))
 
@@ -90,12 +90,12 @@ def test_what_cannot_fit_is_refused_before_anything_is_sent(flags, named, write)
 
 
 @pytest.mark.release_only
-def test_memory_that_runs_out_later_is_explained(hello, write):
-    source = """local large, body = ("x"):rep(2e7)
-        function request() local text = wrk.format("PUT", "/", nil, body) body = large .. math.random() return text end"""
-    run = execute(
-        COWRK, "-t1", "-c200", "-d100", "-s", write("greedy.lua", source), hello, code=1, preexec_fn=ONE_GIB
-    )
+def test_memory_that_runs_out_later_is_explained(write):
+    script = write("greedy.lua", "function response() end")
+    with Scripted([reply(bytes(30_000_000))[:-1], SILENCE]) as server:
+        run = execute(
+            COWRK, "-t1", "-c200", "-d100", "-T100", "-s", script, server.url, code=1, preexec_fn=ONE_GIB
+        )
     assert "out of memory; use fewer" in run.err
 
 

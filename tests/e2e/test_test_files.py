@@ -312,7 +312,8 @@ def test_a_likely_slip_keeps_its_meaning_and_gets_one_warning(write):
 def test_typed_and_swept_flags_win_over_a_targets_keys(write):
     write(
         "t.toml",
-        'header = "B: file"\r[[target]]\rurl = "/"\rmethod = "POST"\rbody = "own"\rheader = "A: own"\rexpect-status = 200',
+        'header = "B: file"\r[[target]]\rurl = "/"\rmethod = "POST"\rbody = "own"'
+        '\rheader = "A: own"\rexpect-status = 200',
     )
     flags = ["-n1", "--config=t.toml", "-mPUT", "--sweep=body=one;two", "--sweep=header=A: 1;B: 2"]
     requests, run = sent(*flags, "--expect-status=201", "--check=errors=0", "URL/unused", code=3)

@@ -187,11 +187,62 @@ TEST_CASE("an exception ends the run, or is counted") {
   CHECK(result.errors.causes == test::causes{{"exception", 2}});
   check_that(result, "visits.max=9,visits.min=1,whole.min=1s,whole.max=1s,max=100ms");
   for (const metrics::step& each : result.transactions)
-    CHECK(each.latency.count() == (each.name == "whole" ? 18 : 0));
+    CHECK(each.latency.count() == (each.name == "whole" ? 16 : 0));
+}
+
+task<> thinks_in_odd_ways(user& u) {
+  co_await with_timeout(10ms, u.think(5s));
+  co_await when_all(u.think(50ms), u.send(http::get("/1")));
+}
+
+TEST_CASE("under a rate, a pause that is cancelled or runs beside a request hides none of its latency") {
+  sim::trial what = world(false);
+  what.plan.rate = 2;
+  check_that(result_of(what, thinks_in_odd_ways), "min=100ms,max=100ms");
+  what.plan.rate = 0;
+  const metrics::run_result own = play(what, {{"flow", thinks_in_odd_ways, pace{.rate = 2}}}).result;
+  check_that(own, "min=100ms,max=100ms");
+  CHECK(own.paced);
+}
+
+task<> works_on_a_job(user& u) {
+  const auto job = u.transaction("job");
+  co_await u.send(http::get("/1"));
+  if (u.id() == 0) co_await u.think(1h);
+}
+
+TEST_CASE("a transaction that hangs shows, even from the warm-up, and has no errors to check") {
+  sim::trial what = world(false);
+  what.plan.connections = 2;
+  what.plan.warmup = GENERATE(0ms, 250ms);
+  what.plan.threads = GENERATE(1U, 2U);
+  const metrics::run_result result = result_of(what, works_on_a_job);
+  check_that(result, "job.min=100ms,job.max>9.9s");
+  CHECK(!analysis::apply_checks(analysis::parse_checks("job.errors=0"), result).front().passed);
+}
+
+task<> is_left_without_requests(user& u) {
+  const auto page = u.transaction("page");
+  if (u.id() == 0) {
+    co_await u.send(http::get("/1"));
+    co_return;
+  }
+  co_await u.think(1ms);
+  const auto reply = co_await with_timeout(10ms, u.send(http::get("/1")));
+  u.check("answered", !reply.error());
+}
+
+TEST_CASE("the wait of a user whom -n leaves without requests is no timeout") {
+  sim::trial what = world(false);
+  what.plan.connections = 2;
+  what.plan.requests = 1;
+  const metrics::run_result result = result_of(what, is_left_without_requests);
+  CHECK(result.scenario_checks.empty());
+  CHECK(counts_of(result) == counts{1, 1, 0, 0, 0, 0});
 }
 
 TEST_CASE("a metric refuses what it cannot hold") {
-  const double value = GENERATE(-1, 0.5, 1e12, std::nan(""));
+  const double value = GENERATE(-1.0, 0.5, 1e12, std::nan(""));
   const auto records = [&](user& u) {
     u.metric("size").record(value);
     return u.think(1h);

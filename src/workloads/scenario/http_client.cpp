@@ -47,7 +47,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   engine::worker& worker = user_.thread.worker;
   std::optional<in_use> sending;
   if (this == &user_.http && !is_hop) sending.emplace(user_.is_sending, two_sends);
-  if (worker.ledger().quota() == 0) co_await worker.park();
+  if (worker.ledger().quota() == 0) co_await user_.park();
 
   std::unique_ptr<net::url> elsewhere;
   destination to{&worker.plan().url, request.target_, true};
@@ -67,7 +67,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
     co_await user_.backoff.after_failure(worker.context(), step, reply.error_, worker.loop().now());
     co_return reply;
   }
-  if (worker.ledger().quota() == 0) co_await worker.park();
+  if (worker.ledger().quota() == 0) co_await user_.park();
   // A copy, since the scenario may set another header while this request is out.
   const std::string host(host_for(request, to));
   to.host = host;

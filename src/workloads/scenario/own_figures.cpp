@@ -32,31 +32,44 @@ metric user::metric(std::string_view name) {
 
 // Under a rate, one that begins before the iteration's first request is timed from the due time, as that is.
 transaction::transaction(detail::user_state& owner, std::size_t index)
-    : user_(owner.counts_now() ? &owner : nullptr),
+    : user_(&owner),
       index_(index),
-      start_(std::min(owner.ticket.due, owner.thread.worker.loop().now()).time_since_epoch()) {}
+      start_(std::min(owner.ticket.due, owner.thread.worker.loop().now()).time_since_epoch()),
+      began_in_warmup_(!owner.counts_now()) {}
 
 transaction::transaction(transaction&& other) noexcept
-    : user_(std::exchange(other.user_, nullptr)), index_(other.index_), start_(other.start_) {}
+    : user_(std::exchange(other.user_, nullptr)),
+      index_(other.index_),
+      start_(other.start_),
+      began_in_warmup_(other.began_in_warmup_) {}
 
 transaction& transaction::operator=(transaction&& other) noexcept {
   stop();
   user_ = std::exchange(other.user_, nullptr);
   index_ = other.index_;
   start_ = other.start_;
+  began_in_warmup_ = other.began_in_warmup_;
   return *this;
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory throws, and that ends the program.
 void transaction::stop() noexcept {
   if (user_ == nullptr) return;
-  engine::worker& worker = std::exchange(user_, nullptr)->thread.worker;
-  metrics::named_samples& all = worker.ledger().counted().transactions;
-  const bool was_cut_off = worker.ledger().is_closed();
-  const time_point end = was_cut_off ? worker.ledger().closed_at() : worker.loop().now();
-  const std::uint64_t took = to_microseconds(end - time_point(start_));
-  // As with requests, one that the end of the run cuts off counts if it has already taken unusually long.
-  if (!was_cut_off || all.is_unusually_long(index_, took)) all.record(index_, took);
+  const detail::user_state& owner = *std::exchange(user_, nullptr);
+  client::ledger& books = owner.thread.worker.ledger();
+  const time_point cut_off_at = std::min(books.closed_at(), owner.parked_at);
+  const time_point from = std::max(time_point(start_), books.counting_from());
+  const time_point end = cut_off_at != never ? cut_off_at : owner.thread.worker.loop().now();
+  if (end < from) return;
+  const std::uint64_t took = to_microseconds(end - from);
+  // A part of one would pass for a quick one, but without it a hung one would not show at all.
+  const bool is_whole = cut_off_at == never && !began_in_warmup_ && std::uncaught_exceptions() == 0;
+  metrics::named_samples& all = books.counted().transactions;
+  if (is_whole) {
+    all.record(index_, took);
+  } else {
+    all.keep_part(index_, took);
+  }
 }
 
 void metric::record(double value) {

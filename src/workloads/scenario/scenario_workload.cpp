@@ -51,6 +51,7 @@ class scenario_workload final : public engine::workload {
       const pace& own = each.body.target<paced_body>()->own;
       if (!(own.rate >= 0 && own.rate <= 1e9))
         fail("scenario {} needs a rate from 0 to 1G", quote(each.name));
+      run.has_own_rates = run.has_own_rates || own.rate > 0;
       users += groups_
                    .emplace_back(user_group{
                        {each}, users, own.users > 0 ? own.users : run.connections, false, own.rate})

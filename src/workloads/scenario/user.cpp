@@ -29,6 +29,12 @@ client::ticket detail::user_state::take_ticket() {
   return std::exchange(ticket, {.counted = ticket.counted});
 }
 
+task<> detail::user_state::park() {
+  parked_at = std::min(parked_at, thread.worker.loop().now());
+  thread.worker.loop().begin_shield();
+  co_await thread.worker.park();
+}
+
 std::uint64_t& detail::user_state::on_send(std::string_view bytes) {
   trace("> ", bytes);
   return thread.worker.ledger().recorder(counts_now()).totals.bytes_written;
@@ -180,9 +186,21 @@ void user::set_cookie(std::string_view name, std::string_view value) {
 task<> user::think(std::chrono::nanoseconds time) {
   time = std::clamp(time, duration::zero(), from_seconds(1e9));
   state_.has_waited = state_.has_waited || time > duration::zero();
+  io::executor& loop = state_.thread.worker.loop();
+  const time_point began = loop.now();
+  const time_point due = state_.ticket.due;
   // A pause before the first request moves its due time along, so that it is in no latency.
-  if (state_.ticket.due != never) state_.ticket.due += time;
-  co_await state_.thread.worker.loop().sleep_for(time);
+  const auto move_due_time = [&] {
+    if (due != never && state_.ticket.due != never)
+      state_.ticket.due = std::max(state_.ticket.due, due + std::min(time, loop.now() - began));
+  };
+  try {
+    co_await loop.sleep_for(time);
+  } catch (const io::task_cancelled&) {
+    move_due_time();
+    throw;
+  }
+  move_due_time();
 }
 
 task<> user::think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds longest) {
@@ -213,7 +231,7 @@ task<result<stream>> user::connect(std::string url) {
 }
 
 task<step_timer> user::start(step_id step) {
-  if (state_.thread.worker.ledger().quota() == 0) co_await state_.thread.worker.park();
+  if (state_.thread.worker.ledger().quota() == 0) co_await state_.park();
   auto timer = std::make_unique<detail::timer_state>(state_);
   state_.stream_failure = {};
   state_.last.step = state_.thread.steps.index_of(step);

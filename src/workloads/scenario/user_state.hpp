@@ -106,6 +106,8 @@ struct user_state final : stream_observer {
   /// The ticket for the next request. Only an iteration's first one has a due time.
   client::ticket take_ticket();
   /// An iteration's first request counts by its due time, and all else by the clock.
+  /// Waits for the end of the run. No timeout ends that, since it is not the server that is slow.
+  task<> park();
   [[nodiscard]] bool counts_now() const {
     return ticket.due != never ? ticket.counted : thread.worker.context().past_warmup();
   }
@@ -125,6 +127,8 @@ struct user_state final : stream_observer {
   random_source random;
   client::ticket ticket;
   /// Whether this iteration has waited for anything, or been answered.
+  /// When the run had no more requests to give it.
+  time_point parked_at = never;
   bool has_waited = false;
   bool is_sending = false;
   /// How often this iteration has asked whether the run goes on.
