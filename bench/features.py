@@ -76,9 +76,11 @@ def lua(count: int) -> None:
 
 
 def tls(count: int) -> None:
+    # wrk's clock runs during its handshakes, and a hundred of them would fill much of a short run.
+    few = ["-t1", "-c10", "-d2"]
     with harness.nginx("ssl") as port, tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
         for name, path in {"API": "api/", "chunked": "chunked/", "1-16KB": "mixed/"}.items():
-            load = [*LOAD, local_url(port, path, "https")]
+            load = [*few, local_url(port, path, "https")]
             against("wrk", f"nginx, TLS, {name}", load, load, count)
         Path(script.name).write_text("""n = 0 wrk.headers["Content-Type"] = "application/json"
             function request()
@@ -86,7 +88,7 @@ def tls(count: int) -> None:
               local form = '{"order":%d,"id":"%036x","quantity":%d}'
               return wrk.format("POST", nil, nil, form:format(n, math.random(2^31), math.random(9)))
             end""")
-        load = [*LOAD, local_url(port, "api/", "https")]
+        load = [*few, local_url(port, "api/", "https")]
         against("wrk", "nginx, TLS, POST template", [*load, *POST], [*load, "-s", script.name], count)
         closing = [*load, "-HConnection: close"]
         against("wrk", "nginx, TLS, API, a connection a request", closing, closing, count)

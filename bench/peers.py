@@ -59,10 +59,10 @@ def entrants(work: Workload, port: int, scratch: Path) -> dict[str, Command]:
         "cowrk, epoll": [*ours, "--executor=epoll"],
         "wrk": ["wrk", "-t1", f"-c{count}", "-d1", url, *(["-s", script] if depth > 1 else [])],
         "h2load": ["h2load", "--h1", "-t1", f"-c{count}", f"-m{depth}", "-D1", url],
-        "gcannon": ["gcannon", url, "-t", 1, "-c", count, "-d", "1s", "-p", depth],
     }
-    # It finds the end of a response by counting bytes, so it needs them all to be of one size.
+    # gcannon cannot read a head of over 16 fields, and the bare loop needs all responses to be of one size.
     if work.replies.style == "fixed":
+        commands["gcannon"] = ["gcannon", url, "-t", 1, "-c", count, "-d", "1s", "-p", depth]
         size = response_bytes(port, work.replies.largest_body)
         commands["bare loop"] = [BIN / "bare-client", port, count, 1, depth, size]
     return commands
