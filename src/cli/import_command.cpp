@@ -63,9 +63,11 @@ int import_command(const std::vector<std::string>& words) {
   given.each("origin", [&](const std::string& url) {
     origins.others.push_back(net::parse_url(net::with_implied_scheme(url)).origin());
   });
-  importers::recording test = kind == "log"   ? importers::read_access_log(text, path)
-                              : kind == "har" ? importers::read_har(text, path, origins)
-                                              : importers::read_curl_commands(text, path);
+  importers::recording test = [&] {
+    if (kind == "log") return importers::read_access_log(text, path);
+    if (kind == "har") return importers::read_har(text, path, origins);
+    return importers::read_curl_commands(text, path);
+  }();
   given.each("url",
              [&](const std::string& url) { net::parse_url(test.url = net::with_implied_scheme(url)); });
 

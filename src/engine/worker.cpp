@@ -86,7 +86,7 @@ task<> worker::run_user(client::connection& connection, std::uint64_t connection
     if (--users_connecting_ == 0) all_connected_.notify_all();
     if (started_at_ == never) co_await start_signal_.wait(loop());
     // Under a rate, a thread without a connection would make its arrivals wait.
-    if (plan_.connect_rate > 0 && !(pacer_ && connection_id == part_.offset)) {
+    if (plan_.connect_rate > 0 && !(pacer_ != nullptr && connection_id == part_.offset)) {
       co_await loop().sleep_until(started_at_ +
                                   from_seconds(static_cast<double>(connection_id) / plan_.connect_rate));
     }
@@ -125,7 +125,8 @@ void worker::start(time_point now) {
   if (plan_.length) end_ = counting_from + *plan_.length;
   for (engine::pacer& each : pacers_) each.start(now);
   // Ending with the last response would put n requests into n - 1 gaps, and overstate the rate.
-  if (pacer_ && plan_.requests && !plan_.poisson && !plan_.arrival_times && load_->paces_requests())
+  if (pacer_ != nullptr && plan_.requests && !plan_.poisson && !plan_.arrival_times &&
+      load_->paces_requests())
     earliest_end_ = std::min(pacer_->end_of(*plan_.requests), end_);
   start_signal_.notify_all();
 }
@@ -168,7 +169,7 @@ bool worker::has_stalled(time_point now) {
   if (plan_.length) return false;
   metrics::run_result& totals = ledger_.counted().totals;
   const bool is_waiting =
-      ledger_.open_batches() > 0 || (pacer_ && ledger_.quota() > 0 && pacer_->next_due() < now);
+      ledger_.open_batches() > 0 || (pacer_ != nullptr && ledger_.quota() > 0 && pacer_->next_due() < now);
   if (!stalls_.has_stalled(now, totals, ledger_.progress(), is_waiting)) return false;
   totals.warnings.push_back(
       fmt::format("gave up before all {} requests were answered: nothing came for {:g}s; set -d or --timeout "

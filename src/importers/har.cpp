@@ -70,8 +70,8 @@ void read_body(har_value posted, recorded_request& request, recording& test) {
   if (!type.empty() && wire::find_field(request.fields, "content-type") == nullptr)
     request.fields.emplace_back("Content-Type", type);
   request.body = posted["text"].text();
-  if (posted["encoding"].text() == "base64" && !(request.body = from_base64(*request.body)))
-    fail("its body is not valid base64");
+  if (posted["encoding"].text() == "base64") request.body = from_base64(*request.body);
+  if (!request.body) fail("its body is not valid base64");
   const bool is_multipart = contains_ignoring_case(type, "multipart/");
   if (is_multipart)
     test.note_once("browsers often leave the content of uploaded files out of a HAR file; look at the forms");

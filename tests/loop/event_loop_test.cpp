@@ -55,7 +55,8 @@ TEST_CASE("views allocate nothing") {
     for (int i = 0; i < 200; ++i) {
       if (i == 100) before = test::allocations();
       co_await a.send_view(message);
-      co_await b.recv_view();
+      const auto view = co_await b.recv_view();
+      if (!view) break;
     }
     const std::uint64_t after = test::allocations();
     CHECK(after == before);
@@ -85,7 +86,9 @@ TEST_CASE("a receive that times out loses nothing") {
 
 TEST_CASE("a send that times out closes its stream") {
   with_streams([](stream& a, stream& /*b*/) -> task<> {
-    const error failure = co_await with_timeout(5ms, a.send(std::string(30'000'000, 'x')));
+    std::string large;
+    large.resize(30'000'000);
+    const error failure = co_await with_timeout(5ms, a.send_view(large));
     CHECK(failure == errors::timeout);
     CHECK(!a.is_open());
   });
@@ -104,7 +107,7 @@ task<int> after(std::chrono::nanoseconds time, int value) {
 }
 
 task<> accept_for_ever(listener& server, std::shared_ptr<int> /*held*/) {
-  while (true) co_await server.accept();
+  while (true) std::ignore = co_await server.accept();
 }
 
 TEST_CASE("run gives its value, cancels what is left, and can be called again") {

@@ -109,7 +109,7 @@ task<> gives_up_at_random(user& u) {
   const auto count = static_cast<std::size_t>(u.random().between(0, 9));
   const auto replies = co_await with_timeout(limit, u.send_all(std::vector(count, http::get("/1"))));
   if (replies) CHECK(replies->size() == count);
-  co_await with_timeout(limit, u.send(http::post("/2")));
+  std::ignore = co_await with_timeout(limit, u.send(http::post("/2")));
   co_await u.think(1ms);
 }
 

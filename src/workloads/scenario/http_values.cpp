@@ -107,7 +107,7 @@ request& request::file(std::string_view name, std::string_view filename, std::st
 }
 
 request& request::timeout(std::chrono::nanoseconds limit) & {
-  if (limit <= limit.zero()) fail("a request's timeout must be longer than zero");
+  if (limit <= std::chrono::nanoseconds::zero()) fail("a request's timeout must be longer than zero");
   std::erase_if(headers_, [](const auto& field) { return field.first == scenarios::setting::timeout; });
   headers_.emplace_back(scenarios::setting::timeout,
                         std::to_string(std::min<std::int64_t>(limit.count(), INT64_MAX / 8)));
