@@ -50,11 +50,11 @@ inline byte_classes classify_plainly(const char* bytes) {
 #if defined(__x86_64__)
 
 inline byte_classes classify_with_sse2(const char* bytes) {
-  using vector = unsigned char __attribute__((vector_size(16), aligned(1), may_alias));
+  using vector = unsigned char __attribute__((vector_size(16)));
   byte_classes found;
 #pragma GCC unroll 4
   for (unsigned at = 0; at < byte_classes::size; at += sizeof(vector)) {
-    const vector part = *reinterpret_cast<const vector*>(bytes + at);
+    const auto part = reinterpret_cast<vector>(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at)));
     const vector lower = part | 0x20;
     const auto bits = [at](auto matches) {
       return std::uint64_t{static_cast<std::uint32_t>(_mm_movemask_epi8(reinterpret_cast<__m128i>(matches)))}
