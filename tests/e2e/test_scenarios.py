@@ -132,7 +132,6 @@ def test_a_status_that_a_request_does_not_expect_is_an_error():
         assert flow("form", server, "-n2")["errors/causes"] == {"status_200": 1}
 
 
-@pytest.mark.threaded
 def test_transactions_and_metrics_are_in_every_report():
     with Scripted() as server:
         files = ["--html=run.html", "--markdown=run.md", "--check=size.max=2"]
