@@ -23,6 +23,11 @@ include(cmake/compiler.cmake)
 include(cmake/embed.cmake)
 include(cmake/cowrk-add-scenario.cmake)
 include(GNUInstallDirs)
+# Where the programs look for their modules.
+set(module_dir ${CMAKE_INSTALL_LIBDIR}/cowrk)
+set(CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}/lib/cowrk)
+file(RELATIVE_PATH modules_from_bin /${CMAKE_INSTALL_BINDIR} /${module_dir})
+set(CMAKE_INSTALL_RPATH $ORIGIN/${modules_from_bin})
 
 add_subdirectory(src)
 add_subdirectory(apps)

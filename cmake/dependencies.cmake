@@ -14,6 +14,13 @@ pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus>=3.3)
 pkg_check_modules(psl REQUIRED IMPORTED_TARGET libpsl)
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit>=2.1)
 
+# Optional: each makes a module.
+pkg_check_modules(protobuf IMPORTED_TARGET protobuf>=3.12)
+find_path(COWRK_PROTOBUF_IMPORTER google/protobuf/compiler/importer.h HINTS ${protobuf_INCLUDE_DIRS})
+if(NOT COWRK_PROTOBUF_IMPORTER)
+  set(protobuf_FOUND FALSE)
+endif()
+
 if(COWRK_BUILD_MPI)
   find_package(MPI QUIET COMPONENTS C)
   if(NOT MPI_C_FOUND)

@@ -10,8 +10,29 @@ function(cowrk_layer name)
   set(layers ${layers} cowrk_${name} PARENT_SCOPE)
 endfunction()
 
+# A folder that is built only if its libraries were FOUND, and that is loaded only when a run needs it.
+# It may use the headers of the layers that it names, but links to none of their code.
+function(cowrk_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "FOUND" "USES;LIBRARIES")
+  if(NOT module_FOUND)
+    message(STATUS "The libraries for the module ${name} were not found, so it will not be built")
+    return()
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(cowrk_${name} MODULE ${sources})
+  set_target_properties(cowrk_${name} PROPERTIES PREFIX "" OUTPUT_NAME cowrk-${name}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cowrk)
+  target_include_directories(cowrk_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(cowrk_${name} PRIVATE fmt::fmt ${module_LIBRARIES})
+  if(COWRK_INSTALL)
+    install(TARGETS cowrk_${name} DESTINATION ${module_dir})
+  endif()
+  set(modules ${modules} ${name} PARENT_SCOPE)
+endfunction()
+
 set(layers "")
-cowrk_layer(core LIBRARIES Boost::headers OpenSSL::Crypto Threads::Threads)
+set(modules "")
+cowrk_layer(core LIBRARIES Boost::headers OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
 cowrk_layer(metrics USES core LIBRARIES Boost::headers OpenSSL::Crypto ZLIB::ZLIB)
 cowrk_layer(io USES core LIBRARIES PkgConfig::liburing)
 cowrk_layer(net USES io LIBRARIES OpenSSL::SSL)
@@ -28,6 +49,10 @@ cowrk_layer(analysis USES metrics)
 cowrk_layer(report USES metrics LIBRARIES Boost::json)
 cowrk_layer(app USES workloads analysis report serve)
 cowrk_layer(cli USES app importers LIBRARIES PkgConfig::toml)
+cowrk_module(protobuf USES wire LIBRARIES PkgConfig::protobuf FOUND "${protobuf_FOUND}")
+
+list(JOIN modules , module_names)
+target_compile_definitions(cowrk_core PRIVATE COWRK_MODULES="${module_names}")
 
 file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/cowrk/*.hpp)
 cowrk_embed(cowrk_workloads public_headers ${public_headers})
@@ -38,13 +63,17 @@ cowrk_embed(cowrk_report page_assets report/page.css report/charts.js)
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 add_library(cowrk_layers INTERFACE)
 target_link_libraries(cowrk_layers INTERFACE ${layers} ${objects})
+foreach(name IN LISTS modules)
+  add_dependencies(cowrk_layers cowrk_${name})
+endforeach()
 
 # What other projects link: it is shared, so that they need no development package but fmt's.
 add_library(cowrk_library SHARED ${objects})
 add_library(cowrk::cowrk ALIAS cowrk_library)
-set_target_properties(cowrk_library PROPERTIES OUTPUT_NAME cowrk EXPORT_NAME cowrk
+set_target_properties(cowrk_library PROPERTIES OUTPUT_NAME cowrk EXPORT_NAME cowrk INSTALL_RPATH $ORIGIN/cowrk
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(cowrk_library PUBLIC fmt::fmt PRIVATE "$<BUILD_INTERFACE:cowrk_cli>")
+add_dependencies(cowrk_library cowrk_layers)
 target_link_options(cowrk_library PRIVATE LINKER:-Bsymbolic-functions)
 target_compile_features(cowrk_library PUBLIC cxx_std_20)
 target_include_directories(cowrk_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

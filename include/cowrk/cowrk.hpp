@@ -3,6 +3,7 @@
 #include <cowrk/event_loop.hpp>
 #include <cowrk/http.hpp>
 #include <cowrk/join.hpp>
+#include <cowrk/messages.hpp>
 #include <cowrk/random.hpp>
 #include <cowrk/result.hpp>
 #include <cowrk/run.hpp>

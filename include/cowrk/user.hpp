@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cowrk/http.hpp>
+#include <cowrk/messages.hpp>
 #include <cowrk/random.hpp>
 #include <cowrk/stream.hpp>
 #include <cowrk/task.hpp>
@@ -158,6 +159,29 @@ class user {
     return send_all(step(name), std::move(requests));
   }
   task<std::vector<http::response>> send_all(std::vector<http::request> requests);
+
+  /// Sends the request on a connection of its own, and returns once the event stream has opened, or failed
+  /// to. The timeout limits silence.
+  task<http::event_stream> events(step_id step, http::request request);
+  task<http::event_stream> events(std::string_view name, http::request request) {
+    return events(step(name), std::move(request));
+  }
+  /// The same for an OpenAI-style stream, whose tokens are timed as with --llm.
+  task<http::event_stream> llm(step_id step, http::request request);
+  task<http::event_stream> llm(std::string_view name, http::request request) {
+    return llm(step(name), std::move(request));
+  }
+
+  /// Opens a WebSocket at a path or a ws:// URL, with this user's cookies and headers. That is one request.
+  task<result<http::websocket>> websocket(std::string_view path);
+  task<result<http::websocket>> websocket(step_id step, http::request request);
+
+  /// Calls "package.Service/Method" on the run's server. This user's headers are the metadata. A stream of
+  /// messages is a JSON array.
+  task<http::grpc_reply> grpc(step_id step, std::string method, std::string json);
+  task<http::grpc_reply> grpc(std::string_view name, std::string method, std::string json) {
+    return grpc(step(name), std::move(method), std::move(json));
+  }
 
   /// Adds a header to all of this user's later requests, in place of one from -H. An empty value takes it
   /// off.

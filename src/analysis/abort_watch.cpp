@@ -20,6 +20,7 @@ std::uint64_t events_of(const check& condition, const metrics::run_result& seen)
       events += condition.subject.empty() || each.name == condition.subject ? each.passed + each.failed : 0;
     return events;
   }
+  if (condition.is_of_streams() && !condition.is_share) return seen.events;
   if (condition.subject.empty()) return seen.successes() + seen.errors.total();
   for (const auto* steps : {&seen.steps, &seen.transactions, &seen.own_metrics}) {
     for (const metrics::step& step : *steps)
@@ -45,7 +46,7 @@ abort_watch::abort_watch(std::vector<check> conditions, duration timeout, durati
 std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result& latest,
                                                        const metrics::run_result& so_far) {
   if (conditions_.empty()) return std::nullopt;
-  const bool is_silent = latest.requests.responses == 0;
+  const bool is_silent = latest.requests.responses + latest.events == 0;
   silent_s_ = is_silent ? silent_s_ + latest.duration_s : 0;
   failed_in_silence_ = is_silent && (failed_in_silence_ || latest.errors.total() > 0);
   const bool is_waiting = so_far.requests.sent > so_far.requests.responses + so_far.requests.failed;
@@ -82,8 +83,9 @@ std::optional<std::string> abort_watch::evidence_for(const check& condition,
   if (condition.is_rate() && so_far.duration_s > to_seconds(length_) + rounding_s) return std::nullopt;
   if (silent_s_ >= window_s - rounding_s && holds_in_silence(condition))
     return fmt::format("no response for {:.0f}s", silent_s_);
-  const bool is_count =
-      !condition.is_share && !condition.is_rate() && condition.figure != check::kind::statistic;
+  const bool is_summary =
+      condition.figure == check::kind::statistic && condition.statistic.source->is_histogram();
+  const bool is_count = !condition.is_share && !condition.is_rate() && !is_summary;
   const bool has_enough = !is_count && !condition.is_rate() && events_of(condition, recent) >= fewest_events;
   const bool grows = is_count && condition.comparison.starts_with('>');
   if (!grows && so_far.duration_s < (has_enough ? shortest_s : window_s) - rounding_s) return std::nullopt;
@@ -99,7 +101,8 @@ bool abort_watch::holds_in_silence(const check& condition) const {
   const bool is_above = condition.comparison.starts_with('>');
   const bool is_below = condition.comparison.starts_with('<');
   if (condition.figure == check::kind::statistic)
-    return is_above && !condition.plain_bound && condition.bound < 1e6 * waited_s_;
+    return is_above && !condition.plain_bound && condition.statistic.source->is_time() &&
+           condition.bound < 1e6 * waited_s_;
   if (condition.is_rate()) return is_below && (failed_in_silence_ || waited_s_ > 0);
   if (!failed_in_silence_ || !condition.is_share) return false;
   if (condition.figure == check::kind::errors) return is_above;

@@ -5,6 +5,34 @@
 #include "core/number_format.hpp"
 
 namespace cowrk::analysis {
+namespace {
+
+void add_stream_caveats(const metrics::run_result& result, std::vector<std::string>& warnings) {
+  if (result.errors.causes.contains("not_event_stream")) {
+    warnings.push_back(fmt::format(
+        "{} of the responses were no event stream{}", result.errors.causes.find("not_event_stream")->second,
+        result.settings.contains("llm") ? R"(; the body needs "stream": true)" : ""));
+  }
+  if (result.requests.streaming > 0 && result.events == 0)
+    warnings.emplace_back("streams were open, but no event came");
+  if (result.streams_without_usage > 0) {
+    warnings.push_back(fmt::format(
+        R"({} of the streams stated no usage, so each event with content was taken for one token; add "stream_options": {{"include_usage": true}} to the body)",
+        result.streams_without_usage));
+  }
+  if (result.unasked_messages > 0) {
+    warnings.push_back(
+        fmt::format("{} WebSocket messages came while no request was waiting, so others may have been taken "
+                    "for the wrong "
+                    "request's reply, and the latency may be too low; use --receive-only, or a scenario",
+                    result.unasked_messages));
+  }
+  if (result.declined_deflate > 0)
+    warnings.push_back(
+        fmt::format("the server declined permessage-deflate on {} WebSockets", result.declined_deflate));
+}
+
+}  // namespace
 
 std::vector<std::string> caveats_of(const metrics::run_result& result) {
   std::vector<std::string> warnings;
@@ -38,6 +66,7 @@ std::vector<std::string> caveats_of(const metrics::run_result& result) {
                     "been cut short",
                     result.bodies_without_close_notify));
   }
+  add_stream_caveats(result, warnings);
   if (result.dropped_log_lines > 0) {
     warnings.push_back(
         fmt::format("--log-requests dropped {} lines, because they could not be written fast enough",

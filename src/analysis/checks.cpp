@@ -1,6 +1,7 @@
 #include "analysis/checks.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/errors.hpp"
@@ -45,8 +46,20 @@ bool parse_metric(const std::string& name, metrics::metric_table table, check& p
   static const std::map<std::string, kind> plain{{"rps", kind::rps},       {"success_rps", kind::success_rps},
                                                  {"errors", kind::errors}, {"unfinished", kind::unfinished},
                                                  {"unsent", kind::unsent}, {"checks", kind::passed_checks}};
+  const auto* rate = std::find_if(
+      metrics::stream_rates.begin(), metrics::stream_rates.end(),
+      [&](const auto& each) { return each.path == name || (name == "goodput" && name == each.flag); });
+  const auto* code =
+      std::find_if(grpc_status_names.begin(), grpc_status_names.end(),
+                   [&](std::string_view each) { return name == "grpc_status." + to_lower(each); });
   if (const auto statistic = parse_statistic(name, table)) {
     parsed.statistic = *statistic;
+  } else if (rate != metrics::stream_rates.end()) {
+    parsed.figure = kind::stream_rate;
+    parsed.counter = rate->counter;
+  } else if (code != grpc_status_names.end()) {
+    parsed.figure = kind::grpc_statuses;
+    parsed.statuses.first = parsed.statuses.last = static_cast<unsigned>(code - grpc_status_names.begin());
   } else if (const auto statuses = parse_status_range(name)) {
     parsed.figure = kind::statuses;
     parsed.statuses = *statuses;
@@ -66,7 +79,7 @@ void parse_subject_and_metric(std::string_view text, metrics::metric_table table
     if (dot == std::string_view::npos || dot == 0) {
       fail(
           "{} is not a metric; use a percentile such as p99, a status such as 429 or 5xx, or mean, max, rps, "
-          "success_rps, errors, unfinished, unsent or checks",
+          "success_rps, errors, unfinished, unsent or checks; streams also have ttft.p99 and the like",
           quote(text));
     }
     parsed.subject = text.substr(0, dot);
@@ -98,7 +111,9 @@ check parse_check(std::string_view text, metrics::metric_table table) {
   if (parsed.is_only_plain) return parsed;
   if (parsed.figure == kind::statistic && parsed.statistic.source->is_time()) {
     parsed.bound = static_cast<double>(parse_duration(bound).count()) / 1000;
-  } else if (parsed.figure == kind::statistic || parsed.is_rate()) {
+  } else if (parsed.figure == kind::statistic ||
+             (parsed.is_rate() &&
+              !(bound.ends_with('%') && parsed.counter == &metrics::tally::good_requests))) {
     parsed.bound = parse_amount(bound);
   } else if (parsed.figure == kind::passed_checks || bound.ends_with('%')) {
     parsed.is_share = true;
@@ -136,6 +151,21 @@ std::optional<double> count_or_share(const check& wanted, std::uint64_t count, s
   return whole > 0 ? std::optional(static_cast<double>(count) / static_cast<double>(whole)) : std::nullopt;
 }
 
+/// The requests that ended, or timed out, without a response.
+std::uint64_t unanswered_of(const metrics::tally& seen) {
+  const metrics::request_counts& requests = seen.requests;
+  return std::max(requests.failed, seen.errors.timeout - std::min(seen.errors.timeout, requests.late)) +
+         std::max(seen.errors.connect, requests.unreached);
+}
+
+std::optional<double> measure_grpc_statuses(const check& wanted, const metrics::tally& seen) {
+  const std::uint64_t calls =
+      std::accumulate(seen.grpc_statuses.begin(), seen.grpc_statuses.end(), std::uint64_t{0});
+  if (calls == 0) return std::nullopt;
+  const std::uint64_t never_made = is_floor(wanted) ? unanswered_of(seen) - seen.requests.failed : 0;
+  return count_or_share(wanted, seen.grpc_statuses.at(wanted.statuses.first), calls + never_made);
+}
+
 std::optional<double> measure_statuses(const check& wanted, const metrics::tally& seen) {
   std::uint64_t count = 0;
   for (const auto& [status, responses] : seen.status) {
@@ -147,17 +177,15 @@ std::optional<double> measure_statuses(const check& wanted, const metrics::tally
   if (!is_floor(wanted) || wanted.statuses.first >= 400)
     return count_or_share(wanted, count, requests.responses);
   // A good status must have come in time, and requests that got none count against it.
-  const std::uint64_t unanswered =
-      std::max(requests.failed, seen.errors.timeout - std::min(seen.errors.timeout, requests.late)) +
-      std::max(seen.errors.connect, requests.unreached);
   return count_or_share(wanted, count - (wanted.is_share ? std::min(count, requests.late) : 0),
-                        requests.responses + unanswered);
+                        requests.responses + unanswered_of(seen));
 }
 
 std::optional<double> measure(const check& wanted, const metrics::tally& seen,
                               const metrics::run_result& result) {
   // If no request finished, zero errors must not pass a check.
-  if (seen.requests.responses + seen.errors.total() == 0) return std::nullopt;
+  if (!seen.has_answers() && seen.errors.total() == 0 && !(wanted.is_of_streams() && seen.events > 0))
+    return std::nullopt;
   const metrics::request_counts& requests = seen.requests;
   if (wanted.figure == kind::errors)
     return wanted.is_share ? seen.error_share() : static_cast<double>(seen.errors.total());
@@ -165,7 +193,16 @@ std::optional<double> measure(const check& wanted, const metrics::tally& seen,
     return count_or_share(wanted, wanted.figure == kind::unsent ? requests.unsent : requests.unfinished,
                           requests.sent + requests.unsent);
   }
-  if (requests.responses == 0) return std::nullopt;
+  if (wanted.figure == kind::grpc_statuses) return measure_grpc_statuses(wanted, seen);
+  if (wanted.figure == kind::stream_rate) {
+    return wanted.is_share
+               ? count_or_share(wanted, seen.*wanted.counter, requests.responses + unanswered_of(seen))
+               : result.per_second(seen.*wanted.counter);
+  }
+  if (wanted.is_of_streams()) return wanted.statistic.of(seen);
+  const bool is_of_latency =
+      wanted.figure != kind::statistic || wanted.statistic.source == &metrics::latency_metric();
+  if (is_of_latency ? requests.responses == 0 : !seen.has_answers()) return std::nullopt;
   if (wanted.figure == kind::statuses)
     return seen.status.empty() ? std::nullopt : measure_statuses(wanted, seen);
   if (wanted.is_rate())
@@ -191,8 +228,10 @@ bool is_undone_by_outage(const check& wanted, double outage_share) {
   if (!wanted.is_share) return false;
   if (wanted.figure == kind::errors)
     return !wanted.comparison.starts_with('>') && outage_share > wanted.bound;
-  return wanted.figure == kind::statuses && is_floor(wanted) && wanted.statuses.first < 400 &&
-         1 - outage_share < wanted.bound;
+  const bool is_good_share = wanted.figure == kind::stream_rate ||
+                             (wanted.figure == kind::grpc_statuses && wanted.statuses.first == 0);
+  return (is_good_share || wanted.figure == kind::statuses) && is_floor(wanted) &&
+         wanted.statuses.first < 400 && 1 - outage_share < wanted.bound;
 }
 
 bool is_among(const std::vector<metrics::step>& all, const std::string& name,
@@ -253,7 +292,8 @@ metrics::check_verdict apply(check wanted, const metrics::run_result& result) {
 }  // namespace
 
 bool check::is_known_live() const {
-  if (figure == kind::statistic) return statistic.source == &metrics::latency_metric();
+  if (figure == kind::statistic)
+    return statistic.source == &metrics::latency_metric() || (is_of_streams() && subject.empty());
   return figure != kind::unfinished && figure != kind::unsent;
 }
 

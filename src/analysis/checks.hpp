@@ -18,7 +18,9 @@ struct check {
     statuses,
     unfinished,
     unsent,
-    passed_checks
+    passed_checks,
+    stream_rate,
+    grpc_statuses
   };
 
   std::string text;
@@ -29,6 +31,8 @@ struct check {
   /// In "connect.p99", say: a step with this name is meant, if there is one, and not the timing.
   std::string namesake;
   status_range statuses;
+  /// For a stream's rate.
+  std::uint64_t metrics::tally::* counter = nullptr;
   /// Whether a count is judged as a share.
   bool is_share = false;
   std::string comparison;
@@ -38,7 +42,13 @@ struct check {
   std::optional<double> plain_bound;
   bool is_only_plain = false;
 
-  [[nodiscard]] bool is_rate() const { return figure == kind::rps || figure == kind::success_rps; }
+  [[nodiscard]] bool is_rate() const {
+    return figure == kind::rps || figure == kind::success_rps || (figure == kind::stream_rate && !is_share);
+  }
+  [[nodiscard]] bool is_of_streams() const {
+    return figure == kind::stream_rate ||
+           (figure == kind::statistic && statistic.source->has(metrics::metric::of_streams));
+  }
   /// Whether the updates of a run in progress hold its figure.
   [[nodiscard]] bool is_known_live() const;
 };

@@ -73,16 +73,19 @@ struct subject {
     if (!figure.values.before.empty() && !figure.values.after.empty()) figures->push_back(std::move(figure));
   }
 
-  void add_rate() const {
+  void add_rate() const { add_rate("Requests/sec", responses_of); }
+
+  template <class Count>
+  void add_rate(std::string name, Count count) const {
     const double duration_s =
         std::max(median_of(before.group->values(&metrics::run_result::duration_s)), 1e-9);
-    add({"Requests/sec",
+    add({std::move(name),
          {.of = figure_values::kind::rate,
-          .events = median_of(before.values(responses_of)),
+          .events = median_of(before.values(count)),
           .resolution = 1 / duration_s},
          [](double value) { return fmt::format("{:.2f}", value); }},
-        [](const Record& seen, const metrics::run_result& run) {
-          return run.per_second(seen.requests.responses);
+        [&](const Record& seen, const metrics::run_result& run) {
+          return run.duration_s > 0 ? count(seen, run) / run.duration_s : 0;
         });
   }
 
@@ -111,6 +114,12 @@ struct subject {
   }
 };
 
+/// How many samples decide that percentile of a stream's timing.
+double samples_beyond(const metrics::statistic& timing, const metrics::run_result& run) {
+  const metrics::histogram& samples = run.*std::get<metrics::timing>(timing.source->member);
+  return static_cast<double>(samples.count()) * (1 - timing.percentile.value_or(50) / 100);
+}
+
 void gather_totals(const metrics::variant_runs& before, const metrics::variant_runs& after,
                    metrics::metric_table table, compared_figures& found) {
   const subject<metrics::run_result> whole{{&before, before.runs}, {&after, after.runs}, "", &found.totals};
@@ -123,21 +132,36 @@ void gather_totals(const metrics::variant_runs& before, const metrics::variant_r
   for (const metrics::statistic& extra : metrics::statistics_with(metrics::metric::compared, table)) {
     const auto read = [&](const metrics::run_result& run, const auto& /*same*/) { return extra.of(run); };
     if (sum_of(whole.before.values(read)) + sum_of(whole.after.values(read)) == 0) continue;
+    const bool gated = extra.source->has(metrics::metric::gated);
+    if (gated && whole.after.values(read).empty() && extra.percentile == 50)
+      found.losses.push_back(fmt::format("only the old file has {}", extra.source->name()));
     whole.add({extra.name(),
-               {.events = INFINITY, .resolution = extra.source->is_time() ? 1.0 : 0, .in_tail = true},
+               {.events = gated ? samples_beyond(extra, *before.runs.front()) : INFINITY,
+                .resolution = extra.source->is_time() ? 1.0 : 0,
+                .in_tail = !gated || extra.percentile > 50},
                [=](double value) { return extra.show(value); },
-               false},
+               gated},
               read);
   }
-  const std::vector<double> responses = whole.after.values(responses_of);
+  for (const metrics::stream_rate& rate : metrics::stream_rates) {
+    const auto count = [&](const metrics::run_result& run, const auto& /*same*/) {
+      return static_cast<double>(run.*rate.counter);
+    };
+    if (sum_of(whole.before.values(count)) > 0) whole.add_rate(fmt::format("{}/sec", rate.title), count);
+  }
+  const std::vector<double> responses = whole.after.values(
+      [](const metrics::run_result& run, const auto& /*same*/) { return run.has_answers() ? 1.0 : 0.0; });
   if (const auto silent = std::count(responses.begin(), responses.end(), 0.0))
     found.losses.push_back(
         fmt::format("no request got a response in {} of {} new runs", silent, responses.size()));
 }
 
 void gather_part(const std::string& name, const subject<metrics::step>& step, compared_figures& found) {
-  const std::vector<double> old_responses = step.before.values(responses_of);
-  const std::vector<double> responses = step.after.values(responses_of);
+  const auto answers_of = [](const metrics::tally& seen, const metrics::run_result& /*run*/) {
+    return static_cast<double>(seen.requests.responses + seen.requests.streaming);
+  };
+  const std::vector<double> old_responses = step.before.values(answers_of);
+  const std::vector<double> responses = step.after.values(answers_of);
   const auto silent = std::count(responses.begin(), responses.end(), 0.0);
   const auto is_there = [](const metrics::step* record) { return record != nullptr; };
   if (std::none_of(step.after.records.begin(), step.after.records.end(), is_there)) {

@@ -102,6 +102,7 @@ bottleneck explain_queue(const metrics::run_result& result, std::uint64_t users)
       count_of(result, errors::out_of_local_ports) + count_of(result, errors::out_of_descriptors);
   if (2 * own_failures > result.errors.connect) return bottleneck::generator;
   if (lag_explains(result, result.connection_wait)) return bottleneck::generator;
+  if (result.requests.streaming >= users && result.requests.responses == 0) return bottleneck::connections;
   if (result.requests.responses == 0) return bottleneck::server;
   const bool connected = result.errors.connect == 0;
   if (connected && users_were_thinking(result, users)) return bottleneck::connections;
@@ -128,6 +129,11 @@ std::string describe_bottleneck(const metrics::run_result& result, std::uint64_t
           "again with -c {}, and see whether the rate rises or only the latency",
           result.requests.unsent, 2 * result.connections);
     case bottleneck::connections:
+      if (result.requests.responses == 0) {
+        return fmt::format(
+            "every connection held a stream that did not end, so {} due requests were not sent; raise -c",
+            result.requests.unsent);
+      }
       return fmt::format(
           "every connection was busy, so due requests waited ({} unsent); at {:.2f}ms a response, "
           "this rate needs more connections: try -c {:.0f}",
@@ -195,7 +201,11 @@ std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64
         "hard limit (ulimit -Hn) or use fewer connections",
         count));
   }
-  if (result.requests.responses == 0) {
+  if (!result.has_answers() && result.requests.unmet > 0) {
+    warnings.push_back(
+        fmt::format("no stream ended, and {} of those that were open had not met the expectations",
+                    result.requests.unmet));
+  } else if (!result.has_answers()) {
     const std::string causes = list_causes(result, "");
     warnings.push_back("no request got a response" + (causes.empty() ? "" : ": " + causes));
   } else if (const std::string causes = list_causes(result, "tls_"); !causes.empty()) {

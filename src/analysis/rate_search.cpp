@@ -66,6 +66,8 @@ double missed_arrivals(const metrics::run_result& result) {
   for (const auto& [status, count] : result.status) {
     if (status >= 500 || status == 429) missed += static_cast<double>(count);
   }
+  // A gRPC call that fails has status 200.
+  missed += static_cast<double>(result.errors.expectation);
   // Expectations say exactly which responses are of no use.
   const auto first_after = result.settings.lower_bound("expect-");
   if (first_after != result.settings.end() && first_after->first.starts_with("expect-"))

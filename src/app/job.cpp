@@ -13,6 +13,7 @@
 #include "core/text.hpp"
 #include "engine/limits.hpp"
 #include "workloads/fixed/fixed_workload.hpp"
+#include "workloads/grpc/reflection.hpp"
 #include "workloads/lua/lua_workload.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
 
@@ -35,10 +36,21 @@ std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, worklo
   return fixed::make_fixed_workload();
 }
 
+engine::plan completed_plan(engine::plan plan, const std::optional<grpc_calls>& calls) {
+  try {
+    if (calls) grpc::aim_at_method(plan, calls->method, calls->files);
+    if (calls && plan.goodput && !plan.replies.has_events())
+      fail("--goodput needs a method that answers with a stream");
+  } catch (const setup_error& problem) {
+    fail("{}{}", std::string_view(problem.what()).starts_with("--") ? "" : "--grpc: ", problem.what());
+  }
+  return plan;
+}
+
 }  // namespace
 
 job::job(run_options options)
-    : plan(std::move(options.plan)),
+    : plan(completed_plan(std::move(options.plan), options.calls)),
       work(load_workload(plan, std::move(options.workload))),
       checks(mask_checks(std::move(options.checks))),
       abort_conditions(mask_checks(std::move(options.abort_conditions))),

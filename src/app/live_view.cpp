@@ -62,6 +62,7 @@ void live_view::add(const metrics::run_result& update, std::vector<std::string> 
   if (rates_.size() > sparkline_length) rates_.pop_front();
   p50_us_ = update.latency.percentile(50);
   p99_us_ = update.latency.percentile(99);
+  streams_ = update.events > 0 ? stream_summary(update) : "";
 }
 
 std::string live_view::sparkline() const {
@@ -102,6 +103,7 @@ std::vector<live_view::piece> live_view::pieces(duration elapsed) const {
     line.insert(line.end(), {{"p50 " + format_microseconds(static_cast<double>(p50_us_)), 4, ""},
                              {"p99 " + format_microseconds(static_cast<double>(p99_us_)), 6, ""}});
   }
+  if (!streams_.empty()) line.push_back({streams_, 6, ""});
   line.push_back({fmt::format("errors {}", errors_), 7, errors_ > 0 ? "31" : ""});
   if (!statuses_.empty()) line.push_back({status_summary(statuses_, 3), 5, ""});
   if (!failing_.empty()) {

@@ -43,6 +43,7 @@ class live_view {
   std::uint64_t errors_ = 0;
   metrics::status_counts statuses_;
   std::vector<std::string> failing_;
+  std::string streams_;
   std::string shown_;
 };
 

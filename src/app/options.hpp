@@ -5,6 +5,7 @@
 
 #include "analysis/checks.hpp"
 #include "engine/plan.hpp"
+#include "workloads/grpc/grpc_call.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/targets/request_set.hpp"
 
@@ -31,9 +32,16 @@ struct cpp_scenarios {
 /// What to send.
 using workload_options = std::variant<fixed_request, targets::request_options, lua_script, cpp_scenarios>;
 
+struct grpc_calls {
+  grpc::method_name method;
+  grpc::schema_files files;
+};
+
 struct run_options {
   engine::plan plan;
   workload_options workload;
+  /// If set, the requests are calls of that method.
+  std::optional<grpc_calls> calls;
   std::vector<analysis::check> checks;
   /// The run ends as a failure when one of these comes true.
   std::vector<analysis::check> abort_conditions;

@@ -23,6 +23,13 @@ std::string status_summary(const metrics::status_counts& statuses, std::size_t m
   return join(parts, " ");
 }
 
+std::string stream_summary(const metrics::run_result& update) {
+  const std::string rate = format_metric(update.per_second(update.events)) + " events/s";
+  if (update.ttft.count() == 0) return rate;
+  return fmt::format("{} ttft p99 {}", rate,
+                     format_microseconds(static_cast<double>(update.ttft.percentile(99))));
+}
+
 void progress_lines::add(const metrics::run_result& update, const std::vector<std::string>& failing) {
   unprinted_.tally::merge(update);
   unprinted_.duration_s += update.duration_s;
@@ -38,6 +45,7 @@ void progress_lines::add(const metrics::run_result& update, const std::vector<st
       parts.push_back(fmt::format(
           "p{} {}", percent, format_microseconds(static_cast<double>(seen.latency.percentile(percent)))));
   }
+  if (seen.events > 0) parts.push_back(stream_summary(seen));
   parts.push_back(fmt::format("errors {}", seen.errors.total()));
   if (!seen.status.empty()) parts.push_back(status_summary(seen.status, 6));
   if (!failing.empty()) parts.push_back("failing " + join(failing, ", "));

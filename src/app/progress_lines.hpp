@@ -7,6 +7,9 @@ namespace cowrk::app {
 /// Such as "200:9120 503:14", the commonest first.
 std::string status_summary(const metrics::status_counts& statuses, std::size_t most);
 
+/// The rate of events, and the time to the first token.
+std::string stream_summary(const metrics::run_result& update);
+
 /// Prints a plain line to standard error once in each period, for --progress.
 class progress_lines {
  public:

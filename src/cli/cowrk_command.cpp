@@ -20,6 +20,7 @@ std::unique_ptr<serve::embedded_server> start_own_server(arguments& given) {
   if (!given.operands.empty() && net::is_absolute_url(given.operands.front()))
     fail("--self takes the place of a URL; give only one");
   serve::server_options options;
+  if (given.has("sse") || given.has("llm")) options.kind = serve::service_kind::events;
   io::settle_executor(options.executor);
   auto server = std::make_unique<serve::embedded_server>(options);
   given.operands.insert(given.operands.begin(), fmt::format("http://{}/", server->authority()));

@@ -49,7 +49,26 @@ flag_group request_flags() {
         shape | flag::repeats | flag::list},
        {"follow-redirects", 0, "", "Follow redirects; each hop counts as a request", shape},
        {"auth", 'a', "USER:PASSWORD", "Basic authentication"},
-       {"message-size", 0, "SIZE", "Bytes in each message to a tcp:// or tls:// echo server (512)", shape}}};
+       {"message-size", 0, "SIZE", "Bytes in each message to an echo server or a WebSocket (512)", shape}}};
+}
+
+flag_group stream_flags() {
+  constexpr unsigned many = shape | flag::repeats;
+  return {"Event streams, WebSocket and gRPC",
+          {{"sse", 0, "", "Read each response as server-sent events; --timeout then limits silence", shape},
+           {"llm", 0, "", "The same, and time the tokens of an OpenAI-style stream", shape},
+           {"goodput", 0, "LIMITS", "Give the rate of streams that meet these: 'ttft<500ms,tpot<50ms'",
+            shape | flag::list},
+           {"receive-only", 0, "", "Hold each WebSocket as a subscription, and count its messages as events",
+            shape},
+           {"ws-protocol", 0, "NAME", "Ask for this WebSocket subprotocol", many},
+           {"ws-deflate", 0, "", "Ask for WebSocket's permessage-deflate", shape},
+           {"grpc", 0, "SERVICE/METHOD", "Call this gRPC method, with -b as JSON; --timeout is the deadline",
+            shape},
+           {"proto", 0, "FILE", "Take the services from this .proto file, not from the server's reflection",
+            many},
+           {"import-path", 0, "FILE", "Look in this folder for what a .proto file imports", flag::repeats},
+           {"protoset", 0, "FILE", "Take the services from this descriptor set", many}}};
 }
 
 flag_group script_flags() {
@@ -162,6 +181,7 @@ std::map<std::string_view, std::string_view> habits() {
   add({"--concurrency", "--workers"}, "that is -c or --connections");
   add({"--no-tui", "--silent"}, "write -q or --quiet");
   add({"--latency-correction"}, "leave it out: with -R, latency always counts from the due time");
+  add({"--call"}, "write --grpc package.Service/Method");
   add({"--url"}, "give the URL without a flag");
   return all;
 }
@@ -175,8 +195,8 @@ const command& load_command() {
       {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "compare OLD.json NEW.json [--max-regression 5%] [--html FILE]",
        "report RESULT.json... [--html FILE]", "merge SHARD.json... [--json FILE]",
        "import curl|har|log FILE > test.toml"},
-      {run_flags(), pacing_flags(), request_flags(), script_flags(), connection_flags(), tls_flags(),
-       check_flags(), output_flags(), study_flags(), executor_flags(), manual_flags()},
+      {run_flags(), pacing_flags(), request_flags(), script_flags(), stream_flags(), connection_flags(),
+       tls_flags(), check_flags(), output_flags(), study_flags(), executor_flags(), manual_flags()},
       {"compare", "report", "merge", "import"},
       habits()};
   return syntax;

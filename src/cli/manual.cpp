@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "core/modules.hpp"
 #include "core/text.hpp"
 
 namespace cowrk::cli {
@@ -91,7 +92,8 @@ flag_group manual_flags() {
 }
 
 bool answer_manual_flags(const command& syntax, const arguments& given) {
-  if (given.has("version")) print_output(fmt::format("{} {}\n", syntax.name, COWRK_VERSION));
+  if (given.has("version"))
+    print_output(fmt::format("{} {}\nFeatures: {}\n", syntax.name, COWRK_VERSION, describe_modules()));
   if (given.has("help")) {
     print_output(help(syntax));
   } else if (given.has("man-page")) {

@@ -1,6 +1,7 @@
 #include "app/secrets.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/load_flags.hpp"
+#include "cli/read_streams.hpp"
 #include "core/files.hpp"
 #include "core/shared_values.hpp"
 #include "core/text.hpp"
@@ -149,16 +150,16 @@ void read_request(const arguments& given, engine::plan& plan) {
     plan.fields.emplace_back("Authorization", wire::basic_credentials(credentials));
   });
   given.read("message-size", plan.message_size, size_between{1, std::uint64_t{1} << 30U});
-  given.require_for("message-size", !plan.url.is_http(), "a tcp:// or tls:// URL");
-  for (const std::string_view name : {"header", "method", "body", "body-file", "form", "follow-redirects",
-                                      "auth", "http2", "targets", "template"}) {
+  given.require_for("message-size", !plan.url.is_http(), "a tcp://, tls://, ws:// or wss:// URL");
+  for (const std::string_view name : {"method", "form", "follow-redirects", "http2", "targets"})
     given.require_for(name, plan.url.is_http(), "an http:// or https:// URL");
-  }
+  for (const std::string_view name : {"header", "body", "body-file", "auth", "template"})
+    given.require_for(name, !plan.url.is_raw(), "an http:// or https:// URL, or a WebSocket's");
 }
 
 void read_expectations(const arguments& given, engine::plan& plan) {
   for (const std::string_view name : wire::expectation_names) {
-    given.require_for(name, plan.url.is_http(), "an http:// or https:// URL; an echo is always compared");
+    given.require_for(name, !plan.url.is_raw(), "an http:// or https:// URL; an echo is always compared");
     given.each(name, [&](const std::string& value) { plan.expected.add(name, value); });
   }
 }
@@ -174,12 +175,13 @@ void read_protocol(const arguments& given, engine::plan& plan) {
     if (plan.pipeline > 1)
       fail("--pipeline cannot be used with --no-keepalive: it means one request a connection");
   }
-  plan.http2 = plan.network.tls.offer_http2 = given.has("http2");
+  plan.http2 = given.has("http2") || given.has("grpc");
   given.read("streams", plan.streams, count_between{1, 65536});
   given.require_for("streams", plan.http2 || plan.streams == 1, "--http2");
   if (plan.follows_redirects && plan.pipeline > 1)
     fail("--pipeline cannot be used with --follow-redirects: each hop waits for the one before");
-  if (plan.http2 && plan.pipeline > 1) fail("--pipeline is for HTTP/1.1; with --http2 use --streams");
+  if (plan.http2 && plan.pipeline > 1)
+    fail("--pipeline is for HTTP/1.1; with --http2 or --grpc use --streams");
 }
 
 void read_network(const arguments& given, client::network_options& network) {
@@ -238,6 +240,7 @@ engine::plan read_plan(const arguments& given) {
   read_request(given, plan);
   read_expectations(given, plan);
   read_protocol(given, plan);
+  read_streams(given, plan);
   read_network(given, plan.network);
   read_tls(given, plan.network.tls);
   given.read("shard", plan.shard, parse_shard);

@@ -2,6 +2,7 @@
 
 #include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
+#include "cli/read_streams.hpp"
 #include "cli/read_workload.hpp"
 #include "cli/start_time.hpp"
 #include "core/files.hpp"
@@ -18,6 +19,8 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
       if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !has_targets(given)))) {
         fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
       }
+      if (parsed.counter == &metrics::tally::good_requests && !given.has("goodput"))
+        fail("{} needs --goodput, to say what is good", quote(parsed.text));
       if (flag_name == "abort-if" && !parsed.is_known_live())
         fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
       if (parsed.figure == analysis::check::kind::statistic && parsed.statistic.source->is_time() &&
@@ -74,6 +77,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
   };
   if (targets && std::any_of(targets->begin(), targets->end(), has_expectations))
     options.settings["expect-in-targets"] = "true";
+  options.calls = read_grpc_calls(given, runs_scenarios(given, built_in));
   options.workload = read_workload(given, plan, std::move(targets), built_in);
   return options;
 }

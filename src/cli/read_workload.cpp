@@ -1,5 +1,6 @@
 #include "cli/read_workload.hpp"
 
+#include "cli/read_streams.hpp"
 #include "cli/test_file.hpp"
 #include "core/files.hpp"
 #include "core/shared_values.hpp"
@@ -76,6 +77,7 @@ app::workload_options read_scenarios(const arguments& given, const engine::plan&
                                      const scenarios::scenario_set& built_in) {
   refuse_any(given, {"targets", "template", "method", "body", "body-file", "form", "message-size"},
              "a C++ scenario, which builds its own requests");
+  refuse_any(given, {"sse", "llm", "receive-only", "grpc"}, "a C++ scenario, which opens its own streams");
   if (given.has("data")) refuse_placeholders(given, "header", "a scenario reads rows with next_row()");
   if (plan.pipeline > 1)
     fail("--pipeline cannot be used with a C++ scenario, whose users await each response");
@@ -85,7 +87,8 @@ app::workload_options read_scenarios(const arguments& given, const engine::plan&
                                       given.text("data"),
                                       wants_random_order(given),
                                       given.has("debug"),
-                                      given.choice("on-exception", {"stop", "continue"}) == 1};
+                                      given.choice("on-exception", {"stop", "continue"}) == 1,
+                                      std::make_shared<grpc::method_catalog>(read_schema_files(given))};
   if (given.has("script")) return app::cpp_scenarios{given.text("script"), std::move(options)};
   return app::cpp_scenarios{built_in, std::move(options)};
 }
@@ -173,7 +176,7 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
     refuse_any(given, {"targets", "template", "data", "order", "form"},
                "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),
-                      "an http:// or https:// URL for Lua; raw TCP takes a C++ scenario");
+                      "an http:// or https:// URL for Lua; raw TCP and WebSocket take a C++ scenario");
     return app::lua_script{given.text("script"), given.operands};
   }
   if (given.operands.size() > 1)
@@ -186,12 +189,13 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
   if (!templated && !targets && !given.has("form")) {
     targets::warn_of_placeholder(plan.url.target + join(given.all("header"), "\n"));
     if (plan.body) targets::warn_of_placeholder(*plan.body);
-    if (plan.body && wire::find_field(plan.fields, "content-type") == nullptr)
+    const bool is_plain_http = plan.url.is_http() && !given.has("grpc");
+    if (plan.body && is_plain_http && wire::find_field(plan.fields, "content-type") == nullptr)
       targets::warn_of_untyped_json(*plan.body);
     return app::fixed_request{};
   }
-  given.require_for("data", plan.url.is_http(), "an http:// or https:// URL");
-  if (!plan.url.is_http()) fail("targets need an http:// or https:// URL");
+  given.require_for("data", !plan.url.is_raw(), "an http:// or https:// URL, or a WebSocket's");
+  if (plan.url.is_raw() || (targets && !plan.url.is_http())) fail("targets need an http:// or https:// URL");
   return targets::request_options{
       std::move(targets), targets_file(given), given.text("data"),   templated,
       random_order,       given.all("form"),   overriding_of(given), given.has("method")};

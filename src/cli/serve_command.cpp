@@ -15,23 +15,25 @@ const command& serve_syntax() {
   static const command syntax{
       "cowrk-serve",
       "reference servers that run on every executor of cowrk",
-      {"echo [FLAGS]", "hello [FLAGS]", "files DIR [FLAGS]"},
+      {"echo [FLAGS]", "hello [FLAGS]", "files DIR [FLAGS]", "ws [FLAGS]", "events [FLAGS]"},
       {{"Every server",
         {{"listen", 0, "HOST:PORT", "Where to listen (127.0.0.1:8080); port 0 takes a free one"},
          {"threads", 't', "N", "Threads in each process, sharing the port (1)"},
          {"processes", 0, "N", "Processes, sharing the port (1)"},
          {"thread-per-connection", 0, "", "Give each connection a thread with the blocking executor"},
          {"idle-timeout", 0, "TIME", "Drop a client that takes this long over a request or a read (60s)"}}},
-       {"hello and files",
+       {"hello, files and events",
         {{"close", 0, "", "Close the connection after each reply"},
          {"body-size", 0, "SIZE", "hello: bytes in the body (13)"},
-         {"delay", 0, "TIME", "hello: wait this long before each reply"},
+         {"delay", 0, "TIME", "hello: wait this long before each reply; events: before the first token"},
+         {"gap", 0, "TIME", "events: the time between two tokens (20ms)"},
+         {"tokens", 0, "N", "events: tokens in each stream (16); 0 never ends it"},
          {"status", 0, "CODE", "hello: the status (200)"},
          {"file-io", 0, "sync|ring",
           "files: sendfile, or open, statx, splice and close through the executor (sync)"}}},
        executor_flags(),
        manual_flags()},
-      {"echo", "hello", "files"}};
+      {"echo", "hello", "files", "ws", "events"}};
   return syntax;
 }
 
@@ -39,18 +41,25 @@ void read_service(const arguments& given, serve::server_options& options) {
   const std::vector<std::string_view>& names = serve_syntax().verbs;
   const auto name =
       std::find(names.begin(), names.end(), given.operands.empty() ? "" : given.operands.front());
-  if (name == names.end()) fail("name the server: echo, hello or files DIR; --help lists the flags");
+  if (name == names.end())
+    fail("name the server: echo, hello, files DIR, ws or events; --help lists the flags");
   options.kind = static_cast<serve::service_kind>(name - names.begin());
   const bool files = options.kind == serve::service_kind::files;
   if (files && given.operands.size() < 2) fail("files needs the directory to serve");
   if (given.operands.size() > (files ? 2U : 1U)) fail("unexpected argument {}", quote(given.operands.back()));
   if (files) options.root = given.operands[1];
 
-  for (const std::string_view flag_name : {"body-size", "delay", "status"}) {
-    given.require_for(flag_name, options.kind == serve::service_kind::hello, "the hello server");
-  }
+  const bool hello = options.kind == serve::service_kind::hello;
+  const bool events = options.kind == serve::service_kind::events;
+  for (const std::string_view flag_name : {"body-size", "status"})
+    given.require_for(flag_name, hello, "the hello server");
+  for (const std::string_view flag_name : {"gap", "tokens"})
+    given.require_for(flag_name, events, "the events server");
+  given.require_for("delay", hello || events, "the hello server, or the events server");
   given.require_for("file-io", files, "the files server");
-  given.require_for("close", options.kind != serve::service_kind::echo, "the hello or files server");
+  given.require_for("close", hello || files || events, "the hello or files server, or the events server");
+  given.read("gap", options.gap, parse_duration);
+  given.read("tokens", options.tokens, parse_count);
   given.read("body-size", options.body_size, size_between{0, std::uint64_t{1} << 30U});
   given.read("delay", options.delay, parse_duration);
   given.read("status", options.status,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "client/ledger.hpp"
@@ -25,6 +26,9 @@ struct context {
   log_block unlogged;
   /// Kept for their memory.
   std::vector<std::shared_ptr<examination>> spare_examinations;
+
+  /// Gives the head of the request that opens the next WebSocket. The workload sets it.
+  std::function<std::string()> next_opening;
 
   /// Made on first use, since loading OpenSSL costs time and memory.
   net::tls_context& tls() {

@@ -27,7 +27,7 @@ task<error> open_tunnel(const route& to, net::stream& stream, time_point deadlin
 
 }  // namespace
 
-task<error> dial(context& thread, route& to, net::stream& stream) {
+task<error> dial(context& thread, route& to, net::stream& stream, purpose use) {
   const time_point started = thread.loop.now();
   const bool counted = thread.past_warmup();
   const time_point deadline = started + thread.options.timeout;
@@ -36,13 +36,16 @@ task<error> dial(context& thread, route& to, net::stream& stream) {
   const net::address remote = to.addresses[nth % to.addresses.size()];
   error failure = co_await stream.connect(
       remote, local_address_for(thread.options.network, remote, nth / to.addresses.size()), deadline);
-  if (!failure && !to.tunnel_request.empty()) failure = co_await open_tunnel(to, stream, deadline);
+  const bool tunnels = !to.tunnel_request.empty() && (!to.forwarded || use != purpose::usual);
+  if (!failure && tunnels) failure = co_await open_tunnel(to, stream, deadline);
 
   const time_point connected = thread.loop.now();
   if (!failure)
     thread.ledger.recorder(counted).totals.connect_time.record(to_microseconds(connected - started));
   if (!failure && to.url.secure()) {
-    failure = co_await stream.start_tls(thread.tls(), to.url.server.host, connected + thread.options.timeout);
+    const bool offers_http2 = use == purpose::usual ? thread.options.http2 : use == purpose::http2;
+    failure = co_await stream.start_tls(thread.tls(), to.url.server.host, connected + thread.options.timeout,
+                                        offers_http2);
     metrics::run_result& totals = thread.ledger.recorder(counted).totals;
     if (!failure) {
       totals.handshake_time.record(to_microseconds(thread.loop.now() - connected));

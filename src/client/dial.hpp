@@ -6,9 +6,12 @@
 
 namespace cowrk::client {
 
+/// What a connection is for, if that may differ from the run's protocol. These always tunnel through a proxy.
+enum class purpose : std::uint8_t { usual, http2, websocket };
+
 /// Opens `stream` along the route: TCP, then a proxy's tunnel, then TLS. Times each part.
 /// On failure the stream is closed and nothing is counted yet.
-task<error> dial(context& thread, route& to, net::stream& stream);
+task<error> dial(context& thread, route& to, net::stream& stream, purpose use = purpose::usual);
 
 /// Counts failed connects, and spaces the attempts out so that a dead server cannot spin the thread.
 class connect_backoff {

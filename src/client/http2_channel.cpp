@@ -143,6 +143,7 @@ class http2_channel final : public channel {
       call.inspector.reset();
       call.inspector.aim(tracker, index, tracker.sinks != nullptr ? &tracker.sinks->at(count - 1) : nullptr);
       call.sink = &call.inspector;
+      call.grpc.reset(tracker.replies() == reply_kind::grpc);
       tracker.launch(index, index + 1, now);
       connection.submit(call);
     }

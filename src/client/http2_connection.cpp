@@ -1,19 +1,27 @@
 #include "client/http2_connection.hpp"
 
 namespace cowrk::client {
+namespace {
+
+[[noreturn]] void refuse(const context& thread, const route& to, std::string_view problem) {
+  if (thread.options.http2 && thread.options.replies.are != reply_kind::grpc)
+    fail("--http2: {} {}; leave the flag out", to.url.server.text(), problem);
+  fail("gRPC needs HTTP/2, but {} {}", to.url.server.text(), problem);
+}
+
+}  // namespace
 
 http2_connection::http2_connection(context& thread, route& to, std::function<void()> changed)
     : thread_(thread), route_(to), changed_(std::move(changed)), stream_(thread.loop), writer_(thread.loop) {}
 
 task<error> http2_connection::connect() {
   generation_ = route_.generation;
-  error failure = co_await dial(thread_, route_, stream_);
+  error failure = co_await dial(thread_, route_, stream_, purpose::http2);
   const bool refused_alpn = failure ? failure.cause().ends_with("no_application_protocol")
                                     : stream_.tls() != nullptr && !stream_.tls()->agreed_on_http2();
   if (refused_alpn) {
     stream_.close();
-    fail("--http2: {} does not offer HTTP/2 in its TLS handshake (ALPN); leave the flag out",
-         route_.url.server.text());
+    refuse(thread_, route_, "does not offer HTTP/2 in its TLS handshake (ALPN)");
   }
   if (failure) co_return failure;
 
@@ -50,10 +58,7 @@ task<error> http2_connection::exchange_settings() {
   }
   if (rubbish && !route_.spoke_http2) {
     stream_.close();
-    fail(
-        "--http2: {} does not speak HTTP/2: it sent something else in answer to the preface; leave the flag "
-        "out",
-        route_.url.server.text());
+    refuse(thread_, route_, "does not speak HTTP/2: it sent something else in answer to the preface");
   }
   if (rubbish) co_return error("not_http2");
   co_return failure == errors::timeout ? error("h2_settings_timeout") : failure;
@@ -115,7 +120,11 @@ void http2_connection::on_first_byte(wire::h2_stream& stream) {
 
 void http2_connection::on_answered(wire::h2_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
-  call.tracker->respond(call.index, call.status, call.first_byte, heard_at_, 1, call.inspector.conclude());
+  const error miss =
+      call.grpc.is_grpc() ? call.inspector.conclude(call.status, call.grpc) : call.inspector.conclude();
+  // Its events were timed as they were read, which is after `heard_at_`.
+  const time_point now = call.tracker->has_events() ? thread_.loop.now() : heard_at_;
+  call.tracker->respond(call.index, call.status, call.first_byte, now, 1, miss);
   last_latency_ = heard_at_ - call.tracker->launched_at();
   answered_ = true;
   route_.answered_at = heard_at_;

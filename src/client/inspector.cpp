@@ -2,6 +2,7 @@
 
 #include "client/trace.hpp"
 #include "wire/content_decoder.hpp"
+#include "wire/fields.hpp"
 #include "wire/redirects.hpp"
 #include "wire/response_buffer.hpp"
 
@@ -45,8 +46,27 @@ std::shared_ptr<examination> take_examination(context& thread) {
 
 }  // namespace
 
+bool inspector::opens_stream(unsigned status, std::string_view head) const {
+  if (tracker_->replies() == reply_kind::whole || status != 200) return false;
+  bool has_type = false;
+  if (tracker_->replies() == reply_kind::grpc) {
+    wire::for_each_value(head, "content-type",
+                         [&](std::string_view type) { has_type = wire::is_grpc_type(type); });
+  } else {
+    has_type = wire::is_event_stream(head);
+  }
+  return has_type && !tracker_->expected(index_).judge_head(status, head).cause;
+}
+
 bool inspector::on_head(unsigned status, std::string_view head) {
   next_wants_body_ = next_ != nullptr && next_->on_head(status, head);
+  if (opens_stream(status, head)) {
+    const bool next_wants_events = next_ != nullptr && next_->on_stream_start();
+    next_wants_body_ = next_wants_body_ && !next_wants_events;
+    stream_ = std::make_unique<stream_examiner>(*tracker_, index_, status, head,
+                                                next_wants_events ? next_ : nullptr);
+    return true;
+  }
   if (tracker_->unexamined_statuses(index_)[status]) return next_wants_body_;
   if (tracker_->follows_redirects && wire::is_redirect(status) && !wire::location_in(head).empty())
     return next_wants_body_;
@@ -56,6 +76,10 @@ bool inspector::on_head(unsigned status, std::string_view head) {
   examination& seen = *current_;
   seen.status = status;
   seen.miss = expected.judge_head(status, head);
+  const bool wants_events = tracker_->has_events() && tracker_->replies() != reply_kind::grpc;
+  // Any other status is right only if it was asked for by name.
+  if (wants_events && !seen.miss.cause && (status == 200 || !expected.lists_statuses()))
+    seen.miss = {error("not_event_stream"), "expected status 200 and Content-Type: text/event-stream"};
   seen.expected = !seen.miss.cause && expected.reads_body() ? &expected : nullptr;
   seen.counts_all = tracker_->thread().options.trace == tracing::exchanges;
   seen.body.clear();
@@ -75,6 +99,7 @@ bool inspector::on_head(unsigned status, std::string_view head) {
 }
 
 error inspector::on_data(std::string_view bytes) {
+  if (const error failure = stream_ ? stream_->on_data(bytes) : error()) return failure;
   if (current_ && !current_->stop) {
     examination& seen = *current_;
     seen.stop = seen.decoder
@@ -84,6 +109,25 @@ error inspector::on_data(std::string_view bytes) {
     if (seen.stop && seen.size == 0) seen.body = bytes.substr(0, seen.room);
   }
   return next_wants_body_ ? next_->on_data(bytes) : error{};
+}
+
+error inspector::conclude(unsigned status, const wire::grpc_reply& reply) {
+  const bool is_call = tracker_->replies() == reply_kind::grpc;
+  const wire::grpc_outcome outcome = reply.outcome(status, is_call && !tracker_->has_events());
+  tracker_->count_grpc_status(index_, outcome.status);
+  if (next_ != nullptr) next_->on_grpc_status(outcome.status, net::percent_decode(reply.detail()));
+  if (!outcome.cause || !tracker_->expected(index_).accepts(status)) return conclude();
+
+  if (!stream_ && !current_ && !tracker_->wants_sample(index_, outcome.cause, true)) return outcome.cause;
+  const wire::miss found{outcome.cause, net::percent_decode(reply.detail())};
+  if (stream_) return std::exchange(stream_, nullptr)->report(found);
+  if (!current_) {
+    tracker_->sample(index_, found.cause, {status, fmt::format("HTTP/2 {}\r\n", status), {}, found.reason});
+    return found.cause;
+  }
+  current_->miss = found;
+  current_->expected = nullptr;
+  return judge();
 }
 
 error inspector::judge() {
@@ -100,9 +144,8 @@ error inspector::judge() {
     print_trace("< ", seen.head);
     print_trace("< ", seen.body, seen.size - std::min(seen.size, seen.body.size()));
   }
-  if (cause && thread.options.trace != tracing::off && tracker_->expected(index_).any())
-    print_trace("! ",
-                fmt::format("{}{}{}", cause.cause(), seen.miss.reason.empty() ? "" : ": ", seen.miss.reason));
+  const bool is_plain_status = cause == wire::status_cause(seen.status) && !tracker_->expected(index_).any();
+  if (cause && thread.options.trace != tracing::off && !is_plain_status) print_miss(seen.miss);
   seen.decoder.reset();
   thread.spare_examinations.push_back(std::move(current_));
   return cause;

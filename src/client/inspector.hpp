@@ -1,6 +1,7 @@
 #pragma once
 
-#include "client/request_tracker.hpp"
+#include "client/stream_examiner.hpp"
+#include "wire/grpc_reply.hpp"
 
 namespace cowrk::client {
 
@@ -16,9 +17,19 @@ class inspector final : public wire::response_sink {
     next_ = next;
   }
   /// Forgets a response that did not end.
-  void reset() noexcept { current_.reset(); }
+  void reset() noexcept {
+    current_.reset();
+    stream_.reset();
+  }
   /// At the end of a response: the cause that makes it wrong, if any.
-  error conclude() { return current_ ? judge() : error{}; }
+  error conclude() {
+    if (stream_) return std::exchange(stream_, nullptr)->conclude();
+    return current_ ? judge() : error{};
+  }
+  /// The same for a gRPC reply.
+  error conclude(unsigned status, const wire::grpc_reply& reply);
+  /// Whether it has refused the body, and kept a sample of that.
+  [[nodiscard]] bool has_reported() const noexcept { return stream_ && stream_->has_reported(); }
 
   bool wants_head(unsigned status) override {
     return next_ != nullptr || !tracker_->unexamined_statuses(index_)[status];
@@ -33,6 +44,7 @@ class inspector final : public wire::response_sink {
   }
 
  private:
+  [[nodiscard]] bool opens_stream(unsigned status, std::string_view head) const;
   error judge();
 
   request_tracker* tracker_ = nullptr;
@@ -40,6 +52,7 @@ class inspector final : public wire::response_sink {
   wire::response_sink* next_ = nullptr;
   bool next_wants_body_ = false;
   std::shared_ptr<examination> current_;
+  std::unique_ptr<stream_examiner> stream_;
 };
 
 }  // namespace cowrk::client

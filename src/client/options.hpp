@@ -8,6 +8,7 @@
 #include "net/tls.hpp"
 #include "net/url.hpp"
 #include "wire/expectations.hpp"
+#include "wire/grpc_schema.hpp"
 
 namespace cowrk::client {
 
@@ -27,6 +28,30 @@ struct network_options {
   net::tls_options tls;
 };
 
+enum class reply_kind : std::uint8_t { whole, events, model_events, grpc };
+
+/// How responses are read.
+struct reply_format {
+  reply_kind are = reply_kind::whole;
+  /// Only for gRPC.
+  std::shared_ptr<const wire::grpc_method> method;
+
+  /// Whether they come piece by piece, and each piece is timed.
+  [[nodiscard]] bool has_events() const noexcept {
+    return are == reply_kind::grpc ? method && method->gives_stream : are != reply_kind::whole;
+  }
+};
+
+/// What a request must meet to count for --goodput. The gaps are a request's longest.
+struct goodput_limits {
+  duration latency = duration::max();
+  duration first_event = duration::max();
+  duration event_gap = duration::max();
+  duration ttft = duration::max();
+  duration itl = duration::max();
+  duration tpot = duration::max();
+};
+
 /// The part of a plan that decides how requests are carried and timed.
 struct options {
   duration timeout = std::chrono::seconds(2);
@@ -35,6 +60,12 @@ struct options {
   bool abort_on_timeout = false;
   bool batch_latency = false;
   wire::expectations expected;
+  reply_format replies;
+  std::optional<goodput_limits> goodput;
+  /// Whether WebSocket messages go as text.
+  bool sends_text = true;
+  /// Whether a WebSocket is a subscription.
+  bool receives_only = false;
   tracing trace = tracing::off;
   /// Null unless requests are logged.
   request_log* log = nullptr;

@@ -258,6 +258,7 @@ class ordered_channel final : public channel {
       if (state == progress::complete) complete(tracker, current, now);
       if (state != progress::malformed) continue;
       current.failure = reader_.problem();
+      if (inspector_->has_reported()) continue;
       tracker.sample(current.next, current.failure, {.body = arrived});
       if (thread_.options.trace == tracing::exchanges) print_trace("< ", arrived);
     }
@@ -268,6 +269,8 @@ class ordered_channel final : public channel {
   }
 
   void complete(request_tracker& tracker, round& current, time_point now, std::size_t count = 1) {
+    // Its events were timed as they were read.
+    if (tracker.has_events()) now = thread_.loop.now();
     tracker.respond(current.next, reader_.head().status, current.first_byte, now, count,
                     inspector_ ? inspector_->conclude() : error());
     if (thread_.options.executor.kernel_timestamps) [[unlikely]]

@@ -1,6 +1,8 @@
 #include "client/request_tracker.hpp"
 
 #include "client/trace.hpp"
+#include "wire/grpc_reply.hpp"
+#include "wire/model_event.hpp"
 
 namespace cowrk::client {
 
@@ -9,7 +11,15 @@ request_tracker::request_tracker(context& thread)
       paced_(thread.ledger.paced()),
       whole_batch_latency_(thread.options.batch_latency),
       thread_(thread),
-      timeout_(thread.options.timeout) {}
+      timeout_(thread.options.timeout) {
+  set_format(thread.options.replies);
+}
+
+void request_tracker::set_format(const reply_format& replies) {
+  has_events_ = replies.has_events();
+  if (!streams_ && replies.are != reply_kind::whole) streams_ = std::make_unique<stream_state>();
+  if (streams_) streams_->format = replies;
+}
 
 void request_tracker::open(const ticket& permit, const wire::request_batch& requests, std::size_t count) {
   COWRK_ASSERT(recorder_ == nullptr && count <= requests.requests.size());
@@ -22,6 +32,7 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   if (slots_.size() != count) slots_.resize(count);
   std::fill(slots_.begin(), slots_.end(), slot{});
   unended_ = count;
+  if (has_events_) streams_->meters.assign(count, {});
   for (std::size_t i = 0; i < std::min(permit.already_timed_out, count); ++i) {
     slots_[i].timed_out = true;
     recorder_->attribute_error(request(i).step, error_kind::timeout, errors::timeout);
@@ -48,26 +59,68 @@ void request_tracker::close() noexcept {
 void request_tracker::count_open_requests(time_point end) {
   if (recorder_ == nullptr) return;
   for (std::size_t i = 0; i < size(); ++i) {
-    const slot& each = slots_[i];
-    if (each.state == phase::ended) continue;
-    const duration waited = end - waiting_since(each);
-    if (waited >= timeout_) time_out(i);
-    // In a closed loop, the wait for a connection or a stream is in no latency unless it times out.
-    const bool has_clock = clock_start(each) != never;
-    if (each.first_sent != never) {
-      recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
-      if (thread_.options.log != nullptr) log(i, 0, error("unfinished"), end);
-    } else if (has_clock || each.timed_out) {
-      count_unsent(i);
-    }
-    if (each.timed_out) {
-      record_unanswered(i, end);
-    } else if (has_clock) {
-      recorder_->note_wait(request(i).step, waited);
-    }
-    recorder_->note_open(request(i).step, each.first_sent != never ? each.first_sent : opened_at_, end);
+    if (slots_[i].state != phase::ended) count_open_request(i, end);
   }
   recorder_ = &thread_.ledger.recorder(false);
+}
+
+void request_tracker::count_open_request(std::size_t index, time_point end) {
+  const slot& each = slots_[index];
+  const step_index step = request(index).step;
+  const bool is_overdue = end - timed_from(index) >= timeout_;
+  if (is_overdue) time_out(index);
+  // In a closed loop, the wait for a connection or a stream is in no latency unless it times out.
+  const bool has_clock = clock_start(each) != never;
+  if (each.first_sent != never) {
+    recorder_->count(step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
+    if (thread_.options.log != nullptr) log(index, 0, error("unfinished"), end);
+  } else if (has_clock || each.timed_out) {
+    count_unsent(index);
+  }
+  if (is_streaming(index) && !is_overdue) {
+    recorder_->count(step, [&](metrics::tally& tally) {
+      ++tally.requests.streaming;
+      tally.requests.unmet += meter(index).unmet ? 1 : 0;
+    });
+    note_stream_waits(index, end, false);
+    return;
+  }
+  if (each.timed_out) {
+    record_unanswered(index, end);
+  } else if (has_clock) {
+    recorder_->note_wait(step, end - waiting_since(each));
+    note_stream_waits(index, end, false);
+  }
+  recorder_->note_open(
+      step, std::max(each.first_sent != never ? each.first_sent : opened_at_, heard_at(index)), end);
+}
+
+void request_tracker::hear(std::size_t index, time_point now) {
+  if (now - timed_from(index) >= timeout_) time_out(index);
+  meter(index).heard_at = now;
+  // Moved on now, so that the executor does not have to look for passed deadlines all the time.
+  if (size() == 1 && replies() != reply_kind::grpc) expire(now);
+}
+
+bool request_tracker::end_stream(std::size_t index, error miss, time_point now, bool& late, bool& was_slow) {
+  if (!is_streaming(index)) return true;
+  if (miss == wire::llm_unfinished) {
+    fail(index, error_kind::read, miss, now);
+    return false;
+  }
+  was_slow = now - std::max(slots_[index].first_sent, heard_at(index)) >= timeout_;
+  late = slots_[index].timed_out || now - timed_from(index) >= timeout_;
+  if (miss) return true;
+  if (replies() == reply_kind::model_events) account(index).add_tokens(meter(index));
+  const std::optional<goodput_limits>& limits = thread_.options.goodput;
+  if (limits && !late && account(index).meets(*limits, meter(index), now))
+    recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.good_requests; });
+  return true;
+}
+
+void request_tracker::note_stream_waits(std::size_t index, time_point end, bool timed_out) {
+  if (has_events_)
+    account(index).add_waits(meter(index), replies() == reply_kind::model_events, end, timed_out);
 }
 
 void request_tracker::adopt_from_warmup(time_point now) {
@@ -76,14 +129,16 @@ void request_tracker::adopt_from_warmup(time_point now) {
   recorder_ = &books.recorder(true);
   books.take_quota(unended_);
   opened_at_ = books.counting_from();
-  if (due_ != never) due_ = books.counting_from();
+  // A stream that is alive hides no hung server, and would seem faster with a later start.
+  const bool keeps_clock = size() == 1 && is_streaming(0);
+  if (due_ != never && !keeps_clock) due_ = books.counting_from();
   for (std::size_t i = 0; i < size(); ++i) {
     slot& each = slots_[i];
     each.timed_out = false;
     if (each.state == phase::ended || each.first_sent == never) continue;
-    each.first_sent = std::max(each.first_sent, books.counting_from());
+    if (!keeps_clock) each.first_sent = std::max(each.first_sent, books.counting_from());
     recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.sent; });
-    if (now - clock_start(each) >= timeout_) time_out(i);
+    if (now - timed_from(i) >= timeout_) time_out(i);
   }
 }
 
@@ -95,6 +150,7 @@ void request_tracker::record_unanswered(std::size_t index, time_point now) {
   const slot& each = slots_[index];
   recorder_->unanswered_latency(request(index).step, now - waiting_since(each));
   if (paced_ && each.first_sent != never) record_service_time(now - each.first_sent, 1);
+  note_stream_waits(index, now, true);
 }
 
 void request_tracker::sample(std::size_t index, error cause, const evidence& seen) {
@@ -137,15 +193,15 @@ void request_tracker::log(std::size_t index, unsigned status, error cause, time_
 }
 
 void request_tracker::note_bad_response(std::size_t index, unsigned status, error miss, time_point now,
-                                        std::size_t count) {
+                                        std::size_t count, bool was_slow) {
   const slot& of = slots_[index];
   if (miss) {
     const bool is_status = status >= 400 && !expected(index).accepts(status);
     recorder_->count_other_error(
         request(index).step, is_status ? &metrics::error_counts::status : &metrics::error_counts::expectation,
-        expected(index).any() ? miss : error{}, count);
+        expected(index).any() || !is_status ? miss : error{}, count);
   }
-  if (count > 1 || now - of.first_sent >= timeout_) {
+  if (count > 1 || was_slow) {
     recorder_->outages.note_failure(of.first_sent, now);
   } else {
     recorder_->outages.note_bad_status(of.first_sent, now);
@@ -172,11 +228,12 @@ bool request_tracker::expire(time_point now) {
   for (std::size_t i = 0; i < size(); ++i) {
     const slot& each = slots_[i];
     if (each.state != phase::sent) continue;
-    if (now - clock_start(each) >= timeout_) time_out(i);
+    if (now - timed_from(i) >= timeout_) time_out(i);
     if (is_to_be_aborted(i, now)) {
       aborts = true;
     } else if (!each.timed_out || abort_on_timeout) {
-      deadline_ = std::min(deadline_, (each.timed_out ? each.first_sent : clock_start(each)) + timeout_);
+      const time_point from = each.timed_out ? each.first_sent : clock_start(each);
+      deadline_ = std::min(deadline_, std::max(from, heard_at(i)) + timeout_);
     }
   }
   return aborts;
@@ -189,12 +246,13 @@ void request_tracker::fail(std::size_t index, error_kind kind, error cause, time
   --unended_;
   failure_ = cause;
   recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.failed; });
+  if (replies() == reply_kind::grpc) count_grpc_status(index, wire::grpc_status_after(cause));
   if (kind != error_kind::timeout) {
     recorder_->count_error(request(index).step, kind, cause);
     note_error(index, cause);
   }
   if (thread_.options.log != nullptr) log(index, 0, cause, now);
-  if (kind == error_kind::timeout || now - clock_start(each) >= timeout_) time_out(index);
+  if (kind == error_kind::timeout || now - timed_from(index) >= timeout_) time_out(index);
   if (each.timed_out) record_unanswered(index, now);
   recorder_->outages.note_failure(each.first_sent, now);
 }
@@ -206,7 +264,12 @@ void request_tracker::requeue(std::size_t index) {
 
 void request_tracker::abandon() {
   for (std::size_t i = 0; i < size(); ++i) {
-    if (slots_[i].state == phase::sent) fail(i, error_kind::timeout, errors::timeout, thread_.loop.now());
+    if (slots_[i].state != phase::sent) continue;
+    if (is_streaming(i) && replies() != reply_kind::grpc) {
+      respond(i, meter(i).status, never, thread_.loop.now(), 1, meter(i).unmet);
+    } else {
+      fail(i, error_kind::timeout, errors::timeout, thread_.loop.now());
+    }
   }
   time_out_queued();
 }

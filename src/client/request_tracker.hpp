@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "client/context.hpp"
+#include "client/stream_meter.hpp"
 #include "wire/request_batch.hpp"
 #include "wire/response_sink.hpp"
 
@@ -63,7 +64,10 @@ class request_tracker : public list_link {
   void close() noexcept;
   /// For the batches that are opened from now on.
   void set_timeout(duration limit) noexcept { timeout_ = limit; }
-  /// Ends whatever is open as a timeout, since nobody will wait for it any longer.
+  /// Likewise. It starts with the run's own.
+  void set_format(const reply_format& replies);
+  /// Ends whatever is open as a timeout, since nobody will wait for it any longer. A stream that is alive has
+  /// been answered.
   void abandon();
   /// The last thing that went wrong since `open`.
   [[nodiscard]] error failure() const noexcept { return failure_; }
@@ -89,8 +93,14 @@ class request_tracker : public list_link {
   /// A response with any other status must be shown to an `inspector`.
   [[nodiscard]] const wire::status_set& unexamined_statuses(std::size_t index) const noexcept {
     static constexpr wire::status_set none;
-    return thread_.options.trace == tracing::exchanges ? none : expected(index).sufficient();
+    return thread_.options.trace == tracing::exchanges || has_events_ ? none : expected(index).sufficient();
   }
+  [[nodiscard]] reply_kind replies() const noexcept {
+    return streams_ ? streams_->format.are : reply_kind::whole;
+  }
+  /// Only for gRPC.
+  [[nodiscard]] const wire::grpc_method& method() const noexcept { return *streams_->format.method; }
+  [[nodiscard]] bool has_events() const noexcept { return has_events_; }
   [[nodiscard]] bool is_queued(std::size_t index) const noexcept {
     return slots_[index].state == phase::queued;
   }
@@ -140,7 +150,7 @@ class request_tracker : public list_link {
   /// A request that was sent late still gets the whole timeout before it is aborted.
   [[nodiscard]] bool is_to_be_aborted(std::size_t index, time_point now) const noexcept {
     return abort_on_timeout && slots_[index].state == phase::sent &&
-           now - slots_[index].first_sent >= timeout_;
+           now - std::max(slots_[index].first_sent, heard_at(index)) >= timeout_;
   }
 
   /// Ends a run of `count` alike requests, whose responses came together. `first_byte` is `never` if unknown.
@@ -148,7 +158,11 @@ class request_tracker : public list_link {
   [[gnu::always_inline]] void respond(std::size_t index, unsigned status, time_point first_byte,
                                       time_point now, std::size_t count = 1, error miss = {}) {
     const slot& first = slots_[index];
-    const bool late = now - clock_start(first) >= timeout_;
+    bool late = now - clock_start(first) >= timeout_;
+    bool was_slow = now - first.first_sent >= timeout_;
+    if (has_events_) [[unlikely]] {
+      if (!end_stream(index, miss, now, late, was_slow)) return;
+    }
     for (std::size_t i = index; i < index + count; ++i) {
       COWRK_ASSERT(slots_[i].state == phase::sent);
       slots_[i].state = phase::ended;
@@ -160,12 +174,12 @@ class request_tracker : public list_link {
     if (late && !miss) [[unlikely]]
       recorder_->count(request(index).step, [&](metrics::tally& tally) { tally.requests.late += count; });
     // A request that is late only because it was sent late says nothing against the server.
-    if (now - first.first_sent < timeout_ && !miss) [[likely]] {
+    if (!was_slow && !miss) [[likely]] {
       recorder_->good_response(request(index).step, now);
       if (recorder_ != &thread_.ledger.counted() && !thread_.ledger.is_closed()) [[unlikely]]
         thread_.ledger.counted().outages.note_warmup_response(first.first_sent, now);
     } else {
-      note_bad_response(index, status, miss, now, count);
+      note_bad_response(index, status, miss, now, count, was_slow);
     }
     if (thread_.options.log != nullptr) [[unlikely]] {
       for (std::size_t i = index; i < index + count; ++i)
@@ -175,6 +189,19 @@ class request_tracker : public list_link {
       recorder_->totals.first_byte.record(to_microseconds(first_byte - first.first_sent), count);
     if (whole_batch_latency_ && index + count < size()) return;
     record_latency(index, now, whole_batch_latency_ ? 1 : count);
+  }
+
+  // For responses that have events.
+
+  [[nodiscard]] stream_meter& meter(std::size_t index) noexcept { return streams_->meters[index]; }
+  /// The stream has opened, or more of it has come. The timeout now limits the silence from here on.
+  void hear(std::size_t index, time_point now);
+  void note_event(std::size_t index, time_point now, bool has_token) {
+    account(index).add_event(meter(index), now, has_token);
+  }
+  void count_grpc_status(std::size_t index, grpc_status status) {
+    recorder_->count(request(index).step,
+                     [&](metrics::tally& tally) { ++tally.grpc_statuses[static_cast<std::size_t>(status)]; });
   }
 
   /// Ends a request that was sent, and gets no response.
@@ -209,6 +236,12 @@ class request_tracker : public list_link {
     bool timed_out = false;
   };
 
+  struct stream_state {
+    reply_format format;
+    /// One for each slot, if they have events.
+    boost::container::small_vector<stream_meter, 1> meters;
+  };
+
   [[nodiscard]] time_point clock_start(const slot& of) const noexcept {
     return due_ != never ? due_ : of.first_sent;
   }
@@ -216,6 +249,25 @@ class request_tracker : public list_link {
   [[nodiscard]] time_point waiting_since(const slot& of) const noexcept {
     return clock_start(of) != never ? clock_start(of) : opened_at_;
   }
+  [[nodiscard]] bool is_streaming(std::size_t index) const noexcept {
+    return has_events_ && streams_->meters[index].is_open();
+  }
+  /// When the silence of a stream began; otherwise long ago. A gRPC call's timeout is for all of it.
+  [[nodiscard]] time_point heard_at(std::size_t index) const noexcept {
+    return is_streaming(index) && replies() != reply_kind::grpc ? streams_->meters[index].heard_at
+                                                                : time_point();
+  }
+  /// From when the timeout counts.
+  [[nodiscard]] time_point timed_from(std::size_t index) const noexcept {
+    return std::max(waiting_since(slots_[index]), heard_at(index));
+  }
+  [[nodiscard]] stream_account account(std::size_t index) const {
+    return {*recorder_, thread_.recorder_now(), request(index).step, waiting_since(slots_[index])};
+  }
+  /// Corrects `late` and `was_slow`. Returns false if it has failed the request.
+  bool end_stream(std::size_t index, error miss, time_point now, bool& late, bool& was_slow);
+  void note_stream_waits(std::size_t index, time_point end, bool timed_out);
+  void count_open_request(std::size_t index, time_point end);
   void time_out(std::size_t index);
   [[gnu::always_inline]] void record_latency(std::size_t index, time_point now, std::size_t count = 1) {
     const slot& each = slots_[index];
@@ -224,7 +276,8 @@ class request_tracker : public list_link {
   }
   void record_service_time(duration span, std::size_t count);
   void record_unanswered(std::size_t index, time_point now);
-  void note_bad_response(std::size_t index, unsigned status, error miss, time_point now, std::size_t count);
+  void note_bad_response(std::size_t index, unsigned status, error miss, time_point now, std::size_t count,
+                         bool was_slow);
   void log(std::size_t index, unsigned status, error cause, time_point now, bool was_answered = false);
   void note_error(std::size_t index, error cause);
   void count_unsent(std::size_t index);
@@ -232,6 +285,7 @@ class request_tracker : public list_link {
   bool paced_;
   bool whole_batch_latency_;
   bool lightly_loaded_ = false;
+  bool has_events_ = false;
   context& thread_;
   const wire::request_batch* batch_ = nullptr;
   /// Null while no batch is open.
@@ -244,6 +298,8 @@ class request_tracker : public list_link {
   time_point launched_at_;
   time_point deadline_ = never;
   error failure_;
+  /// Null while responses are read whole.
+  std::unique_ptr<stream_state> streams_;
 };
 
 }  // namespace cowrk::client

@@ -64,11 +64,9 @@ route route_through(const options& run, const net::url& url, std::vector<net::ad
     to.proxy_field = fmt::format("Proxy-Authorization: {}\r\n", wire::basic_credentials(credentials));
   }
   to.forwarded = url.scheme == "http" && !run.http2 && !run.network.connect_to;
-  if (!to.forwarded) {
-    const net::host_port end = run.network.connect_to.value_or(url.server);
-    const std::string server = net::host_port{std::string(net::without_zone(end.host)), end.port}.text();
-    to.tunnel_request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", server, to.proxy_field);
-  }
+  const net::host_port end = run.network.connect_to.value_or(url.server);
+  const std::string server = net::host_port{std::string(net::without_zone(end.host)), end.port}.text();
+  to.tunnel_request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", server, to.proxy_field);
   return to;
 }
 

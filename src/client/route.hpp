@@ -18,7 +18,7 @@ struct route {
 
   net::url url;
   std::vector<net::address> addresses;
-  /// The CONNECT request to send first, if any.
+  /// With a proxy: the CONNECT request that opens a tunnel.
   std::string tunnel_request;
   /// Whether requests go to a proxy in absolute form.
   bool forwarded = false;

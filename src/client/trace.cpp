@@ -19,4 +19,9 @@ void print_trace(std::string_view marker, std::string_view text, std::size_t omi
   }
 }
 
+void print_miss(const wire::miss& found) {
+  print_trace("! ",
+              fmt::format("{}{}{}", found.cause.cause(), found.reason.empty() ? "" : ": ", found.reason));
+}
+
 }  // namespace cowrk::client

@@ -73,7 +73,7 @@ void require_room(const plan& what, const workload& work) {
   if (load.shared > std::max(for_users, for_threads)) {
     cause =
         fmt::format("--pipeline {} x {}", what.pipeline,
-                    what.url.is_http() ? "the request" : fmt::format("--message-size {}", what.message_size));
+                    !what.url.is_raw() ? "the request" : fmt::format("--message-size {}", what.message_size));
   }
   require_memory(for_users + for_threads + load.shared, cause);
 }

@@ -115,11 +115,7 @@ void pacer::count_backlog(time_point end, std::uint64_t limit) {
       const duration waited = end - time_point_of(backlog.time());
       const std::uint64_t from = backlog.index();
       backlog.advance_to(INFINITY, std::min(from + group, stop));
-      if (overdue) {
-        recorder_.unanswered_latency(no_step, waited, backlog.index() - from);
-      } else {
-        recorder_.note_wait(no_step, waited, backlog.index() - from);
-      }
+      recorder_.note_backlog(waited, backlog.index() - from, overdue);
     }
   }
   has_fallen_behind_ = backlog.index() - first > 1;

@@ -35,7 +35,8 @@ void slice_joiner::add(const metrics::slice& latest) {
                                {},
                                latest.status,
                                latest.errors.causes,
-                               latest.active_user_s};
+                               latest.active_user_s,
+                               latest.events};
   if (slices_ % slices_per_interval_ == 0) {
     interval_ = part;
   } else {

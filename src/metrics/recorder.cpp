@@ -52,6 +52,24 @@ void recorder::unanswered_latency(step_index step, duration waited, std::uint64_
   unanswered_.record(to_microseconds(waited), weight);
 }
 
+void recorder::note_backlog(duration waited, std::uint64_t weight, bool timed_out) {
+  if (timed_out) {
+    unanswered_latency(no_step, waited, weight);
+  } else {
+    note_wait(no_step, waited, weight);
+  }
+  for (const timing which : first_timings) note_stream_wait(which, no_step, waited, timed_out, weight);
+}
+
+void recorder::note_stream_wait(timing which, step_index step, duration waited, bool timed_out,
+                                std::uint64_t weight) {
+  if (timed_out) {
+    time_stream(which, step, waited, weight);
+  } else {
+    waits_.push_back({which, step, to_microseconds(waited), weight});
+  }
+}
+
 void recorder::note_open(step_index step, time_point from, time_point end) {
   outages.note_open(from);
   if (step == no_step) return;
@@ -81,12 +99,12 @@ void recorder::add_answered_to(histogram& into) const {
   }
 }
 
-void recorder::enter_long_waits(std::uint64_t usual_us, histogram& entered) {
+void recorder::enter_long_waits(timing which, std::uint64_t usual_us, histogram& entered) {
   for (const wait& each : waits_) {
-    if (each.microseconds <= usual_us) continue;
-    count(each.step, [&](tally& to) { to.latency.record(each.microseconds, each.weight); });
+    if (each.which != which || each.microseconds <= usual_us) continue;
+    count(each.step, [&](tally& to) { (to.*which).record(each.microseconds, each.weight); });
     entered.record(each.microseconds, each.weight);
-    totals.long_waits += each.weight;
+    if (which == &tally::latency) totals.long_waits += each.weight;
   }
 }
 
@@ -103,6 +121,11 @@ slice recorder::cut_slice(double start_s, double end_s) {
   cut.latency = slice_latency_;
   totals.latency.merge(slice_latency_);
   slice_latency_.clear();
+  for (const timing which : stream_timings) {
+    if (!slice_streams_) break;
+    (totals.*which).merge(cut.*which = (*slice_streams_).*which);
+    ((*slice_streams_).*which).clear();
+  }
   cut_steps(cut);
   cut.transactions = transactions.cut();
   cut.own_metrics = own_metrics.cut();
@@ -119,7 +142,7 @@ slice recorder::cut_slice(double start_s, double end_s) {
 void recorder::cut_steps(slice& cut) {
   const auto events = [](const tally& of) {
     return of.requests.sent + of.requests.responses + of.requests.failed + of.requests.unsent +
-           of.errors.total();
+           of.errors.total() + of.events;
   };
   for (std::size_t step = 0; step < totals.steps.size(); ++step) {
     activity& seen = activity_of(static_cast<step_index>(step));

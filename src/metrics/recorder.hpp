@@ -3,6 +3,7 @@
 #include <cowrk/result.hpp>
 
 #include <array>
+#include <memory>
 
 #include "core/clock.hpp"
 #include "metrics/named_samples.hpp"
@@ -28,6 +29,8 @@ class recorder {
   named_samples own_metrics;
   /// By index. The workload fills it in.
   std::vector<std::string> step_names;
+  /// The timings that an arrival which is never sent enters, beside the latency.
+  std::vector<timing> first_timings;
 
   [[nodiscard]] std::string_view name_of(step_index step) const {
     return step < step_names.size() ? std::string_view(step_names[step]) : std::string_view();
@@ -68,8 +71,20 @@ class recorder {
   /// A request that is open at the end, and has not timed out. Whether it enters the latency is decided
   /// later.
   void note_wait(step_index step, duration waited, std::uint64_t weight = 1) {
-    waits_.push_back({step, to_microseconds(waited), weight});
+    waits_.push_back({&tally::latency, step, to_microseconds(waited), weight});
   }
+  /// Arrivals that are still in the backlog at the end.
+  void note_backlog(duration waited, std::uint64_t weight, bool timed_out);
+
+  /// Adds to one of the `stream_timings`.
+  void time_stream(timing which, step_index step, duration span, std::uint64_t weight = 1) {
+    if (!slice_streams_) slice_streams_ = std::make_unique<tally>();
+    ((*slice_streams_).*which).record(to_microseconds(span), weight);
+    if (step != no_step) (tally_of(step).*which).record(to_microseconds(span), weight);
+  }
+  /// A wait for an event that never came. Unless it `timed_out`, whether it counts is decided later.
+  void note_stream_wait(timing which, step_index step, duration waited, bool timed_out,
+                        std::uint64_t weight = 1);
 
   void count_error(step_index step, error_kind kind, error cause, std::uint64_t weight = 1);
   /// For an error that the run's tally has already, but that was counted before its step was known.
@@ -81,8 +96,8 @@ class recorder {
   void add_answered_to(histogram& into) const;
   /// Finds the steps that had stopped answering at the end. Call it before the long waits are entered.
   void judge_silent_steps();
-  /// Puts the waits that are longer than `usual_us` into the latency, and into `entered`.
-  void enter_long_waits(std::uint64_t usual_us, histogram& entered);
+  /// Puts the waits that are longer than `usual_us` into that timing, and into `entered`.
+  void enter_long_waits(timing which, std::uint64_t usual_us, histogram& entered);
   /// Call after the last slice. Steps come in the order of their indexes.
   run_result take_result();
 
@@ -111,12 +126,15 @@ class recorder {
   }
 
   struct wait {
+    timing which;
     step_index step;
     std::uint64_t microseconds;
     std::uint64_t weight;
   };
 
   histogram slice_latency_;
+  /// Null until a stream is timed.
+  std::unique_ptr<tally> slice_streams_;
   std::array<std::uint64_t, 1000> statuses_{};
   slice already_cut_;
   histogram unanswered_;

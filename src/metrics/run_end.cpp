@@ -6,6 +6,14 @@ namespace {
 /// A thread's own last moment of work can make a wait this much longer.
 constexpr std::uint64_t margin_us = 1000;
 
+void enter_long_stream_waits(std::span<recorder* const> threads, timing which) {
+  histogram all;
+  for (const recorder* thread : threads) all.merge(thread->totals.*which);
+  if (all.count() == 0) return;
+  const std::uint64_t usual_us = all.percentile(99) + margin_us;
+  for (recorder* thread : threads) thread->enter_long_waits(which, usual_us, all);
+}
+
 }  // namespace
 
 run_end judge_run_end(std::span<recorder* const> threads) {
@@ -17,11 +25,12 @@ run_end judge_run_end(std::span<recorder* const> threads) {
   for (const recorder* thread : threads) service.merge(thread->totals.uncorrected_latency);
   const std::uint64_t usual_service_us = service.count() > 0 ? service.percentile(99) + margin_us : usual_us;
 
+  for (const timing which : stream_timings) enter_long_stream_waits(threads, which);
   run_end judged;
   std::vector<const outage_log*> logs;
   for (recorder* thread : threads) {
     thread->judge_silent_steps();
-    if (answered.count() > 0) thread->enter_long_waits(usual_us, judged.long_waits);
+    if (answered.count() > 0) thread->enter_long_waits(&tally::latency, usual_us, judged.long_waits);
     thread->outages.finish(2 * std::chrono::microseconds(usual_service_us),
                            2 * std::chrono::microseconds(usual_us));
     logs.push_back(&thread->outages);

@@ -53,6 +53,8 @@ void tally::merge(const tally& other) {
   requests.merge(other.requests);
   errors.merge(other.errors);
   add_counts(status, other.status);
+  for (std::size_t code = 0; code < grpc_statuses.size(); ++code)
+    grpc_statuses[code] += other.grpc_statuses[code];
   merge_metrics(*this, other);
 }
 
@@ -75,6 +77,7 @@ void interval::merge(const interval& other) {
   length_s = end_s - start;
   responses += other.responses;
   errors += other.errors;
+  events += other.events;
   bytes_read += other.bytes_read;
   add_counts(status, other.status);
   add_counts(causes, other.causes);

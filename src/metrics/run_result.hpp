@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/grpc_status.hpp"
 #include "metrics/failures.hpp"
 #include "metrics/histogram.hpp"
 #include "metrics/histogram_codec.hpp"
@@ -29,6 +30,10 @@ struct request_counts {
   std::uint64_t late = 0;
   /// Requests that --follow-redirects added.
   std::uint64_t redirected = 0;
+  /// Those of `unfinished` that were streams, and alive.
+  std::uint64_t streaming = 0;
+  /// Those of `streaming` that had yet to meet an expectation.
+  std::uint64_t unmet = 0;
 
   void merge(const request_counts& other);
 };
@@ -60,6 +65,25 @@ struct tally {
   /// For a step or a target: how long it had left its requests unanswered at the end, if that is unusual.
   double silent_s = 0;
 
+  /// Server-sent events, and the messages of WebSocket subscriptions and of gRPC's streams.
+  std::uint64_t events = 0;
+  std::uint64_t output_tokens = 0;
+  /// Streams that stated no usage, so that their events were taken for tokens.
+  std::uint64_t streams_without_usage = 0;
+  /// Successful requests that met the limits of --goodput.
+  std::uint64_t good_requests = 0;
+  histogram first_event;
+  histogram event_gap;
+  histogram ttft;
+  histogram itl;
+  histogram tpot;
+  /// Indexed by code.
+  std::array<std::uint64_t, grpc_status_names.size()> grpc_statuses{};
+
+  /// Whether the server has answered: with a response, or with streams that were alive and right at the end.
+  [[nodiscard]] bool has_answers() const {
+    return requests.responses > 0 || (requests.streaming > 0 && requests.unmet == 0);
+  }
   [[nodiscard]] std::uint64_t successes() const {
     return requests.responses - errors.wrong_responses() - requests.late;
   }
@@ -68,6 +92,10 @@ struct tally {
   [[nodiscard]] std::optional<double> error_share() const;
   void merge(const tally& other);
 };
+
+using timing = histogram tally::*;
+inline constexpr std::array<timing, 5> stream_timings{&tally::first_event, &tally::event_gap, &tally::ttft,
+                                                      &tally::itl, &tally::tpot};
 
 /// The outcomes of a scenario's named check.
 struct check_tally {
@@ -88,6 +116,7 @@ struct interval {
   cause_counts causes;
   /// The time that users were active, added up.
   double active_user_s = 0;
+  std::uint64_t events = 0;
 
   [[nodiscard]] double start_s() const { return end_s - length_s; }
   [[nodiscard]] double rate() const { return length_s > 0 ? static_cast<double>(responses) / length_s : 0; }
@@ -219,12 +248,17 @@ struct run_result : tally {
   double active_user_s = 0;
   /// Lines that --log-requests had to leave out.
   std::uint64_t dropped_log_lines = 0;
+  /// WebSocket messages that came while no request was waiting for one.
+  std::uint64_t unasked_messages = 0;
+  /// WebSockets on which the server did not take permessage-deflate.
+  std::uint64_t declined_deflate = 0;
 
   /// With pacing: from the send, not from the due time.
   histogram uncorrected_latency;
   histogram first_byte;
   histogram connect_time;
   histogram handshake_time;
+  histogram upgrade_time;
   /// From when an arrival was due and had a connection, until it was sent.
   histogram lag;
   /// From when an arrival was due, until a connection was free.

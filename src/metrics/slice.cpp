@@ -43,7 +43,12 @@ tally take_gain(const tally& now, tally& before) {
     };
     take(&tally::requests);
     take(&tally::errors);
+    if (const auto* counter = std::get_if<std::uint64_t tally::*>(&entry.member))
+      gained.** counter = now.**counter - std::exchange(before.**counter, now.**counter);
   }
+  for (std::size_t code = 0; code < now.grpc_statuses.size(); ++code)
+    gained.grpc_statuses[code] = now.grpc_statuses[code] - before.grpc_statuses[code];
+  before.grpc_statuses = now.grpc_statuses;
   gained.status = take_gains(now.status, before.status);
   gained.errors.causes = take_gains(now.errors.causes, before.errors.causes);
   return gained;

@@ -6,6 +6,9 @@
 namespace cowrk::metrics {
 namespace {
 
+constexpr unsigned stream_count = metric::checked | metric::exported | metric::of_streams;
+constexpr unsigned stream_timing = stream_count | metric::compared | metric::gated;
+
 constexpr std::array table{
     metric{"due", &run_result::due, metric::always_written},
     metric{"iterations", &run_result::iterations, metric::always_written},
@@ -52,6 +55,20 @@ constexpr std::array table{
     metric{"errors.exception", &error_counts::exception},
     metric{"active_user_s", &run_result::active_user_s},
     metric{"dropped_log_lines", &run_result::dropped_log_lines},
+    metric{"requests.streaming", &request_counts::streaming},
+    metric{"requests.unmet", &request_counts::unmet},
+    metric{"events.count", &tally::events, stream_count},
+    metric{"first_event_us", &tally::first_event, stream_timing},
+    metric{"event_gap_us", &tally::event_gap, stream_timing},
+    metric{"ttft_us", &tally::ttft, stream_timing},
+    metric{"itl_us", &tally::itl, stream_timing},
+    metric{"tpot_us", &tally::tpot, stream_timing},
+    metric{"llm.output_tokens", &tally::output_tokens, stream_count},
+    metric{"llm.streams_without_usage", &tally::streams_without_usage},
+    metric{"goodput.requests", &tally::good_requests, stream_count},
+    metric{"websocket.upgrade_us", &run_result::upgrade_time, metric::checked},
+    metric{"websocket.unasked_messages", &run_result::unasked_messages, metric::checked},
+    metric{"websocket.declined_deflate", &run_result::declined_deflate, metric::checked},
 };
 
 }  // namespace

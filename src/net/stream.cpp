@@ -17,10 +17,11 @@ task<error> stream::connect(const address& remote, io::address_view local, time_
   co_return failure;
 }
 
-task<error> stream::start_tls(tls_context& context, const std::string& host, time_point deadline) {
+task<error> stream::start_tls(tls_context& context, const std::string& host, time_point deadline,
+                              bool offers_http2) {
   if (!tls_) tls_ = std::make_unique<tls_state>(context);
   tls_client& client = tls_->client;
-  client.start(host);
+  client.start(host, offers_http2);
   result<bool> done = client.handshake({});
   while (true) {
     const error send_failure = co_await io::send_all(socket_, client.take_output(), deadline);
@@ -52,6 +53,12 @@ void stream::close() {
   secure_ = held_back_ = false;
   written_ = &uncounted_;
   unsent_ = {};
+}
+
+void stream::send_last(std::string_view bytes) {
+  if (ended() || (secure_ && must_hold_back())) return;
+  if (secure_) bytes = tls_->client.encrypt(bytes) ? tls_->client.take_output() : std::string_view();
+  socket_.send_now(bytes);
 }
 
 void stream::encrypt_next_piece(std::string_view plaintext) {

@@ -25,9 +25,12 @@ class stream {
   task<error> connect(const address& remote, io::address_view local, time_point deadline);
   /// Takes over a TCP socket that is connected.
   void adopt(io::socket connected) noexcept { socket_ = std::move(connected); }
-  task<error> start_tls(tls_context& context, const std::string& host, time_point deadline);
+  task<error> start_tls(tls_context& context, const std::string& host, time_point deadline,
+                        bool offers_http2 = false);
   /// Only a send through `send` or `flush` may be pending.
   void close();
+  /// Sends what fits of a few last bytes, without waiting. Nothing else may be unsent.
+  void send_last(std::string_view bytes);
 
   [[nodiscard]] bool is_open() const noexcept { return static_cast<bool>(socket_); }
   [[nodiscard]] io::socket& socket() noexcept { return socket_; }

@@ -140,11 +140,9 @@ tls_context::tls_context(const tls_options& options)
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
     SSL_CTX_sess_set_new_cb(context, tls_client::callbacks::keep_session);
   }
-  constexpr std::array<unsigned char, 3> http2{2, 'h', '2'};
-  if (options.offer_http2) SSL_CTX_set_alpn_protos(context, http2.data(), http2.size());
 }
 
-void tls_client::start(const std::string& host) {
+void tls_client::start(const std::string& host, bool offers_http2) {
   finish();
   connection_.reset(SSL_new(context_.context_.get()));
   SSL* const connection = connection_.get();
@@ -155,6 +153,8 @@ void tls_client::start(const std::string& host) {
   SSL_set_bio(connection, bio, bio);
   SSL_set_app_data(connection, this);
   SSL_set_connect_state(connection);
+  constexpr std::array<unsigned char, 3> http2{2, 'h', '2'};
+  if (offers_http2) SSL_set_alpn_protos(connection, http2.data(), http2.size());
   if (session_) SSL_set_session(connection, session_.get());
 
   set_server_name(connection, context_.server_name_.empty() ? host : context_.server_name_);

@@ -22,7 +22,6 @@ struct tls_options {
   /// "1.2" or "1.3", for instance; empty for whatever is agreed.
   std::string version;
   std::string ciphers;
-  bool offer_http2 = false;
 };
 
 struct tls_free {
@@ -54,7 +53,7 @@ class tls_client {
   tls_client& operator=(const tls_client&) = delete;
   ~tls_client() = default;
 
-  void start(const std::string& host);
+  void start(const std::string& host, bool offers_http2);
   /// Takes the handshake as far as `input` allows. Gives true when it is done.
   result<bool> handshake(std::string_view input);
   [[nodiscard]] bool resumed() const;

@@ -96,16 +96,15 @@ std::string escape_target(std::string_view target) {
 
 url parse_url(std::string_view text) {
   const std::string shown = mask_password(text);
-  if (!is_absolute_url(text)) fail("invalid URL {}: start it with http://, https:// or tcp://", quote(shown));
+  if (!is_absolute_url(text))
+    fail("invalid URL {}: start it with http://, https://, ws:// or tcp://", quote(shown));
   if (std::any_of(text.begin(), text.end(), [](char c) { return c == ' ' || is_control(c); })) {
     fail("invalid URL {}: it holds a space or a control character; write a space as %20", quote(shown));
   }
   url parsed;
   parsed.scheme = to_lower(take_until(text, ':'));
-  if (parsed.scheme != "http" && parsed.scheme != "https" && parsed.scheme != "tcp" &&
-      parsed.scheme != "tls") {
-    fail("invalid URL {}: the scheme must be http, https, tcp or tls", quote(shown));
-  }
+  if (!equals_any_ignoring_case(parsed.scheme, {"http", "https", "ws", "wss", "tcp", "tls"}))
+    fail("invalid URL {}: the scheme must be http, https, ws, wss, tcp or tls", quote(shown));
   text = text.substr(2, text.find('#') - 2);
 
   std::string_view authority = text.substr(0, text.find_first_of("/?"));
@@ -119,7 +118,7 @@ url parse_url(std::string_view text) {
 
   try {
     const auto [host, port] = split_authority(authority, shown);
-    if (port.empty() && !parsed.is_http())
+    if (port.empty() && parsed.is_raw())
       fail("{} has no port; write it like tcp://127.0.0.1:7", quote(shown));
     const std::uint16_t usual_port = parsed.secure() ? 443 : 80;
     parsed.server = {std::string(host),

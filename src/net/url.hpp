@@ -16,7 +16,7 @@ struct host_port {
 };
 
 struct url {
-  /// http, https, tcp or tls.
+  /// http, https, ws, wss, tcp or tls.
   std::string scheme;
   host_port server;
   /// The host and port as typed, without an IPv6 zone: the Host header's value.
@@ -26,8 +26,11 @@ struct url {
   /// The decoded "user:password", if the URL has one.
   std::string credentials;
 
-  [[nodiscard]] bool secure() const { return scheme == "https" || scheme == "tls"; }
+  [[nodiscard]] bool secure() const { return scheme == "https" || scheme == "wss" || scheme == "tls"; }
   [[nodiscard]] bool is_http() const { return scheme.starts_with("http"); }
+  [[nodiscard]] bool is_websocket() const { return scheme.starts_with("ws"); }
+  /// Whether it is tcp:// or tls://.
+  [[nodiscard]] bool is_raw() const { return !is_http() && !is_websocket(); }
   /// Equal for URLs that may share a connection.
   [[nodiscard]] std::string origin() const;
   /// The authority with its zone, for a URL that leads to the same server.

@@ -29,9 +29,8 @@ struct findings {
     if (const std::string& reason = failure.empty() ? first.failure : failure; !reason.empty())
       verdicts.push_back({"the run ends in order", false, reason});
     if (first.search && first.search->rate == 0) verdicts.push_back({"some rate passes", false, "none did"});
-    const bool is_unanswered =
-        std::any_of(set.runs.begin(), set.runs.end(),
-                    [](const metrics::run_result& run) { return run.requests.responses == 0; });
+    const bool is_unanswered = std::any_of(set.runs.begin(), set.runs.end(),
+                                           [](const metrics::run_result& run) { return !run.has_answers(); });
     if (is_unanswered && count_failed(verdicts) == 0)
       verdicts.push_back({"the server responds", false, "no response"});
   }
@@ -93,6 +92,9 @@ std::vector<table> tables_of(metrics::run_span runs) {
           transaction_table(run),
           own_metric_table(run),
           scenario_check_table(run),
+          stream_timing_table(run),
+          stream_count_table(run),
+          grpc_status_table(run),
           status_table(run),
           cause_table(run)};
 }

@@ -5,6 +5,7 @@
 #include "core/embedded.hpp"
 #include "core/number_format.hpp"
 #include "core/text.hpp"
+#include "metrics/table.hpp"
 #include "report/charts.hpp"
 #include "report/failure_text.hpp"
 #include "report/result_tables.hpp"
@@ -85,8 +86,14 @@ std::string headline(const metrics::run_result& run) {
   const auto latency = [&](double percent) {
     return run.latency.count() > 0 ? format_microseconds(metrics::percentile_figure(percent)(run)) : "-";
   };
-  return box("cards", card("Requests/sec", fmt::format("{:.2f}", run.rate())) + card("p50", latency(50)) +
-                          card("p99", latency(99)) + card("Max", latency(100)) +
+  std::string of_streams;
+  for (const metrics::stream_rate& rate : metrics::stream_rates) {
+    if (rate.is_in(run))
+      of_streams +=
+          card(fmt::format("{}/sec", rate.title), fmt::format("{:.2f}", run.per_second(run.*rate.counter)));
+  }
+  return box("cards", card("Requests/sec", fmt::format("{:.2f}", run.rate())) + of_streams +
+                          card("p50", latency(50)) + card("p99", latency(99)) + card("Max", latency(100)) +
                           card("Responses", std::to_string(run.requests.responses)) +
                           card("Errors", std::to_string(run.errors.total())) +
                           card("Transfer/sec", format_binary(run.per_second(run.bytes_read)) + 'B'));
@@ -122,7 +129,8 @@ std::string run_html(const metrics::run_result& run) {
                      {"unfinished", std::to_string(requests.unfinished)},
                      {"unsent", std::to_string(requests.unsent)}};
   std::string tables;
-  for (const table& rows : {step_table("Step", run.steps, run), step_table("Target", run.targets, run),
+  for (const table& rows : {stream_timing_table(run), stream_count_table(run), grpc_status_table(run),
+                            step_table("Step", run.steps, run), step_table("Target", run.targets, run),
                             transaction_table(run), own_metric_table(run), scenario_check_table(run), counts,
                             status_table(run), cause_table(run), timing_table(run), wire_table(run),
                             health_table(run.shards.empty() ? run.workers : run.shards, run)}) {

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "metrics/table.hpp"
 
 namespace cowrk::report {
 namespace {
@@ -98,15 +99,30 @@ void add_steps(exposition& page, const metrics::run_result& totals) {
 }
 
 /// `unit` is how many of a sample's units make one of Prometheus's.
-void add_summaries(exposition& page, const std::vector<metrics::step>& all, double unit) {
-  for (const metrics::step& each : all) {
-    for (const double percent : {50, 90, 99}) {
-      if (each.latency.count() > 0)
-        page.sample(static_cast<double>(each.latency.percentile(percent)) / unit,
-                    {label("name", each.name), label("quantile", fmt::format("{}", percent / 100))});
-    }
-    page.sample(each.latency.sum() / unit, {label("name", each.name)}, "_sum");
-    page.sample(each.latency.count(), {label("name", each.name)}, "_count");
+void add_summary(exposition& page, std::string_view name, const metrics::histogram& samples, double unit) {
+  for (const double percent : {50, 90, 99}) {
+    if (samples.count() > 0)
+      page.sample(static_cast<double>(samples.percentile(percent)) / unit,
+                  {label("name", name), label("quantile", fmt::format("{}", percent / 100))});
+  }
+  page.sample(samples.sum() / unit, {label("name", name)}, "_sum");
+  page.sample(samples.count(), {label("name", name)}, "_count");
+}
+
+void add_streams(exposition& page, const metrics::run_result& totals) {
+  page.counter("events_total", "Events, and the messages of streams.", totals.events);
+  page.counter("output_tokens_total", "Tokens of the model streams that succeeded.", totals.output_tokens);
+  page.counter("good_requests_total", "Requests that met the limits of --goodput.", totals.good_requests);
+  page.family("stream_seconds", "summary", "The timings of streams.");
+  for (const metrics::metric& entry : metrics::all_metrics()) {
+    if (!entry.has(metrics::metric::of_streams) || !entry.is_histogram()) continue;
+    const metrics::histogram& samples = totals.*std::get<metrics::timing>(entry.member);
+    if (samples.count() > 0) add_summary(page, entry.name(), samples, 1e6);
+  }
+  page.family("grpc_calls_total", "counter", "gRPC calls, by how they ended.");
+  for (std::size_t code = 0; code < grpc_status_names.size(); ++code) {
+    if (totals.grpc_statuses[code] > 0)
+      page.sample(totals.grpc_statuses[code], {label("status", grpc_status_names[code])});
   }
 }
 
@@ -146,9 +162,10 @@ std::string format_prometheus(const metrics::run_result& totals, double active_u
   add_steps(page, totals);
   add_errors(page, totals);
   page.family("transaction_seconds", "summary", "A scenario's transactions.");
-  add_summaries(page, totals.transactions, 1e6);
+  for (const metrics::step& each : totals.transactions) add_summary(page, each.name, each.latency, 1e6);
   page.family("scenario_metric", "summary", "A scenario's own metrics.");
-  add_summaries(page, totals.own_metrics, 1);
+  for (const metrics::step& each : totals.own_metrics) add_summary(page, each.name, each.latency, 1);
+  add_streams(page, totals);
   return std::move(page.text);
 }
 

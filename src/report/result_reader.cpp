@@ -132,6 +132,11 @@ void read_measurements(const node& from, Record& tally) {
   read_metrics(from, tally);
   tally.errors.causes = read_causes(from["errors"]["causes"]);
   tally.status = read_statuses(from["status"]);
+  for (std::size_t code = 0; code < grpc_status_names.size() && from.has("grpc_status"); ++code) {
+    const node counts = from["grpc_status"];
+    if (counts.has(grpc_status_names[code]))
+      tally.grpc_statuses[code] = counts[grpc_status_names[code]].count();
+  }
 }
 
 metrics::interval read_interval(const node& from) {
@@ -141,6 +146,7 @@ metrics::interval read_interval(const node& from) {
       from["bytes_read"].count(), metrics::packed_histogram(read_histogram(from["latency_us"]))};
   if (from.has("status")) span.status = read_statuses(from["status"]);
   if (from.has("causes")) span.causes = read_causes(from["causes"]);
+  if (from.has("events")) span.events = from["events"].count();
   if (from.has("active_user_s")) span.active_user_s = from["active_user_s"].number();
   return span;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/number_format.hpp"
+#include "metrics/table.hpp"
 
 namespace cowrk::report {
 namespace {
@@ -46,6 +47,7 @@ table timing_table(const metrics::run_result& result) {
   };
   add("Connect", result.connect_time);
   add("TLS handshake", result.handshake_time);
+  add("WebSocket upgrade", result.upgrade_time);
   add("First byte", result.first_byte);
   add("Wait for a connection", result.connection_wait);
   add("Generator lag", result.lag);
@@ -58,6 +60,46 @@ table wire_table(const metrics::run_result& result) {
   const std::string count = to_string(result.wire_latency.count());
   rows.push_back(with_timings({"Wire latency", count}, result.wire_latency));
   rows.push_back(with_timings({"Added by cowrk", count}, result.added_latency));
+  return rows;
+}
+
+table stream_timing_table(const metrics::run_result& result) {
+  table rows{{"Stream timing", "Count", "Mean", "p50", "p90", "p99", "Max"}};
+  const auto add = [&](const std::string& prefix, const metrics::tally& seen) {
+    for (const metrics::metric& entry : metrics::all_metrics()) {
+      if (!entry.has(metrics::metric::of_streams) || !entry.is_histogram()) continue;
+      const metrics::histogram& samples = seen.*std::get<metrics::timing>(entry.member);
+      if (samples.count() > 0)
+        rows.push_back(
+            with_timings({prefix + std::string(entry.name()), to_string(samples.count())}, samples));
+    }
+  };
+  add("", result);
+  for (const auto* parts : {&result.steps, &result.targets}) {
+    for (const metrics::step& part : *parts) add(part.name + '.', part);
+  }
+  return rows;
+}
+
+table stream_count_table(const metrics::run_result& result) {
+  table rows{{"Streams", "Count", "Per sec"}};
+  for (const metrics::stream_rate& rate : metrics::stream_rates) {
+    const std::uint64_t count = result.*rate.counter;
+    if (rate.is_in(result))
+      rows.push_back(
+          {std::string(rate.title), to_string(count), fmt::format("{:.2f}", result.per_second(count))});
+  }
+  if (result.requests.streaming > 0)
+    rows.push_back({"Alive at the end", to_string(result.requests.streaming), "-"});
+  return rows;
+}
+
+table grpc_status_table(const metrics::run_result& result) {
+  table rows{{"gRPC status", "Calls"}};
+  for (std::size_t code = 0; code < grpc_status_names.size(); ++code) {
+    if (result.grpc_statuses[code] > 0)
+      rows.push_back({std::string(grpc_status_names[code]), to_string(result.grpc_statuses[code])});
+  }
   return rows;
 }
 

@@ -10,6 +10,10 @@ table status_table(const metrics::run_result& result);
 table cause_table(const metrics::run_result& result);
 table timing_table(const metrics::run_result& result);
 table wire_table(const metrics::run_result& result);
+/// The timings of the run, and then of each step or target.
+table stream_timing_table(const metrics::run_result& result);
+table stream_count_table(const metrics::run_result& result);
+table grpc_status_table(const metrics::run_result& result);
 table step_table(std::string title, const std::vector<metrics::step>& steps,
                  const metrics::run_result& result);
 table transaction_table(const metrics::run_result& result);

@@ -91,6 +91,17 @@ void put_measurements(json::object& object, const Record& record, const metrics:
   group_in(object, "requests")["per_second"] = rounded(run.per_second(record.requests.responses), 1e4);
   object["status"] = counts_json(record.status);
   group_in(object, "errors")["causes"] = counts_json(record.errors.causes);
+  for (const metrics::stream_rate& rate : metrics::stream_rates) {
+    std::string_view key = rate.path;
+    if (!rate.is_in(run)) continue;
+    json::object& group = group_in(object, take_until(key, '.'));
+    group[key] = rounded(run.per_second(record.*rate.counter), 1e4);
+    group[rate.count_key] = record.*rate.counter;
+  }
+  for (std::size_t code = 0; code < grpc_status_names.size(); ++code) {
+    if (record.grpc_statuses[code] > 0)
+      group_in(object, "grpc_status")[grpc_status_names[code]] = record.grpc_statuses[code];
+  }
 }
 
 json::object interval_json(const metrics::interval& span) {
@@ -100,6 +111,7 @@ json::object interval_json(const metrics::interval& span) {
       {"bytes_read", span.bytes_read},   {"latency_us", histogram_json(span.latency.unpack())}};
   if (!span.status.empty()) object["status"] = counts_json(span.status);
   if (!span.causes.empty()) object["causes"] = counts_json(span.causes);
+  if (span.events > 0) object["events"] = span.events;
   if (span.active_user_s > 0) object["active_user_s"] = rounded(span.active_user_s, 1e6);
   return object;
 }

@@ -168,6 +168,9 @@ std::vector<chart> charts_of_run(const metrics::run_result& run) {
       cause_chart(run),
       heat_map(run),
       spectrum_chart(std::move(spectra))};
+  if (run.events > 0)
+    charts.push_back(
+        over_time("Events over time", rate_axis, {rate_line("events", intervals, &interval::events)}));
   for (chart& drawing : step_charts("step", run.steps)) charts.push_back(std::move(drawing));
   for (chart& drawing : step_charts("target", run.targets)) charts.push_back(std::move(drawing));
   charts.push_back(user_chart(run));

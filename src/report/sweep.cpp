@@ -96,8 +96,10 @@ std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_target
   std::vector<variant_tables> parts;
   for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
     const metrics::run_result total = group.total();
-    std::vector<table> tables{step_table("Step", total.steps, total), transaction_table(total),
-                              own_metric_table(total), scenario_check_table(total)};
+    std::vector<table> tables{stream_timing_table(total), stream_count_table(total),
+                              grpc_status_table(total),   step_table("Step", total.steps, total),
+                              transaction_table(total),   own_metric_table(total),
+                              scenario_check_table(total)};
     if (with_targets) tables.push_back(step_table("Target", total.targets, total));
     std::erase_if(tables, [](const table& rows) { return rows.size() < 2; });
     if (tables.empty()) continue;
@@ -190,11 +192,25 @@ std::vector<std::string> sweep_warnings(metrics::run_span runs) {
   return warnings;
 }
 
+namespace {
+
+std::vector<metrics::statistic> extra_columns(const metrics::run_result& first, metrics::metric_table all) {
+  std::vector<metrics::statistic> columns = metrics::statistics_with(metrics::metric::exported, all);
+  const bool has_streams =
+      first.events > 0 || first.settings.contains("sse") || first.settings.contains("llm");
+  std::erase_if(columns, [&](const metrics::statistic& each) {
+    return each.source->has(metrics::metric::of_streams) && !has_streams;
+  });
+  return columns;
+}
+
+}  // namespace
+
 std::string sweep_csv_header(const metrics::run_result& first, metrics::metric_table columns) {
   std::string header;
   for (const auto& [name, value] : first.variant) header += name + ',';
   header += "repeat,duration_s,responses,errors,per_second,bytes_read" + csv_latency_header();
-  for (const metrics::statistic& extra : metrics::statistics_with(metrics::metric::exported, columns))
+  for (const metrics::statistic& extra : extra_columns(first, columns))
     header += fmt::format(",{}{}", extra.name(), extra.source->is_time() ? "_us" : "");
   return header + '\n';
 }
@@ -208,7 +224,7 @@ std::string sweep_csv_row(metrics::run_span runs, metrics::metric_table columns)
   });
   row += fmt::format("{},{:.6f},{},{},{:.2f},{}{}", repeat, run.duration_s, run.requests.responses,
                      run.errors.total(), run.rate(), run.bytes_read, csv_latency_cells(run.latency));
-  for (const metrics::statistic& extra : metrics::statistics_with(metrics::metric::exported, columns)) {
+  for (const metrics::statistic& extra : extra_columns(runs.front(), columns)) {
     const std::optional<double> value = extra.of(run);
     row += value ? fmt::format(",{:.15g}", *value) : ",";
   }

@@ -32,9 +32,11 @@ std::string details(const metrics::run_result& result) {
 
 std::string format_report(const metrics::run_result& result, const text_options& options) {
   return format_wrk_report(result, options) + section(wire_table(result)) +
-         section(step_table("Step", result.steps, result)) + section(transaction_table(result)) +
-         section(own_metric_table(result)) + section(scenario_check_table(result)) +
-         (options.details ? details(result) : "") + section(health_table(result.shards, result));
+         section(stream_timing_table(result)) + section(stream_count_table(result)) +
+         section(grpc_status_table(result)) + section(step_table("Step", result.steps, result)) +
+         section(transaction_table(result)) + section(own_metric_table(result)) +
+         section(scenario_check_table(result)) + (options.details ? details(result) : "") +
+         section(health_table(result.shards, result));
 }
 
 std::string format_verdicts(const std::vector<metrics::check_verdict>& checks) {

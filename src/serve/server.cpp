@@ -21,6 +21,8 @@ std::unique_ptr<service> make_service(const server_options& options) {
   switch (options.kind) {
     case service_kind::echo: return make_echo_service(options);
     case service_kind::hello: return make_hello_service(options);
+    case service_kind::websocket: return make_websocket_service(options);
+    case service_kind::events: return make_event_service(options);
     case service_kind::metrics: return make_metrics_service(options);
     default: return make_file_service(options);
   }

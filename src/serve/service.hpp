@@ -10,7 +10,7 @@
 
 namespace cowrk::serve {
 
-enum class service_kind : std::uint8_t { echo, hello, files, metrics };
+enum class service_kind : std::uint8_t { echo, hello, files, websocket, events, metrics };
 
 struct server_options {
   service_kind kind = service_kind::hello;
@@ -27,6 +27,10 @@ struct server_options {
   std::size_t body_size = 13;
   duration delay{};
   int status = 200;
+  /// For the events: `delay` comes before the first token, and this between the others. Zero tokens are no
+  /// end.
+  duration gap = std::chrono::milliseconds(20);
+  std::uint64_t tokens = 16;
 
   std::string root;
   bool ring_file_io = false;
@@ -44,6 +48,8 @@ class service {
 
 std::unique_ptr<service> make_echo_service(const server_options& options);
 std::unique_ptr<service> make_hello_service(const server_options& options);
+std::unique_ptr<service> make_websocket_service(const server_options& options);
+std::unique_ptr<service> make_event_service(const server_options& options);
 std::unique_ptr<service> make_metrics_service(const server_options& options);
 /// Throws a setup_error if the directory cannot be served.
 std::unique_ptr<service> make_file_service(const server_options& options);

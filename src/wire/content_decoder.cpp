@@ -149,6 +149,10 @@ error content_decoder::feed_from(std::size_t index, std::string_view bytes, cons
   return {};
 }
 
+void content_decoder::renew_limit() noexcept {
+  for (const std::unique_ptr<stage>& each : stages_) each->yielded = 0;
+}
+
 error content_decoder::finish() const {
   for (const std::unique_ptr<stage>& each : stages_) {
     if (!each->is_whole) return each->malformed;

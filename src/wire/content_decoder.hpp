@@ -25,6 +25,8 @@ class content_decoder {
 
   /// Do not call it again after an error. No coding may yield more than `max_kept_body_size` bytes.
   error feed(std::string_view bytes, const consumer& use);
+  /// For a stream, which may be endless: the limit counts anew from here.
+  void renew_limit() noexcept;
   /// At the body's end: an error if it was cut short. An empty body is whole in any coding.
   [[nodiscard]] error finish() const;
 

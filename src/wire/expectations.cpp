@@ -45,6 +45,13 @@ bool is_json_value(const detail::json_document& document, detail::json_document:
   return whole && typed.text_of(*whole) == text;
 }
 
+/// Valid until the thread's next call.
+const detail::json_document& parsed(std::string_view text) {
+  thread_local detail::json_document document;
+  document.parse(text);
+  return document;
+}
+
 }  // namespace
 
 error status_cause(unsigned status) {
@@ -123,6 +130,7 @@ miss expectations::judge_head(unsigned status, std::string_view head) const {
 
 void expectations::start(search& state) const {
   state.found.assign(texts_.size(), false);
+  state.had_value.assign(values_.size(), false);
   state.tail.clear();
 }
 
@@ -136,13 +144,45 @@ void expectations::feed(search& state, std::string_view piece) const {
   state.tail.erase(0, state.tail.size() - std::min(state.tail.size(), overlap));
 }
 
-miss expectations::judge_body(const search& state, std::string_view body) const {
+miss expectations::judge_texts(const search& state) const {
   for (std::size_t i = 0; i < texts_.size(); ++i) {
     if (!state.found[i]) return {error("wrong_body"), "expected the text " + texts_[i]};
   }
+  return {};
+}
+
+miss expectations::judge_event(search& state, std::string_view json) const {
   if (values_.empty()) return {};
-  thread_local detail::json_document document;
-  document.parse(body);
+  const detail::json_document& document = parsed(json);
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    const named_value& wanted = values_[i];
+    const auto value = document.find(wanted.name);
+    if (!value) continue;
+    if (!wanted.value || is_json_value(document, *value, *wanted.value)) {
+      state.had_value[i] = true;
+    } else if (document.text_of(*value) != "null") {
+      return {error("wrong_json"), "expected " + wanted.typed};
+    }
+  }
+  return {};
+}
+
+miss expectations::judge_events(const search& state) const {
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (!state.had_value[i]) return {error("wrong_json"), "expected " + values_[i].typed};
+  }
+  return judge_texts(state);
+}
+
+miss expectations::judge_message(search& state, std::string_view message) const {
+  start(state);
+  feed(state, message);
+  return judge_body(state, message);
+}
+
+miss expectations::judge_body(const search& state, std::string_view body) const {
+  if (miss absent = judge_texts(state); absent.cause || values_.empty()) return absent;
+  const detail::json_document& document = parsed(body);
   for (const named_value& wanted : values_) {
     const auto value = document.find(wanted.name);
     if (value && (!wanted.value || is_json_value(document, *value, *wanted.value))) continue;

@@ -32,6 +32,8 @@ class expectations {
     std::vector<bool> found;
     /// The end of what has come, where a text may have begun.
     std::string tail;
+    /// In a stream: which JSON values some event has had.
+    std::vector<bool> had_value;
   };
 
   void add_statuses(std::string_view list);
@@ -49,6 +51,7 @@ class expectations {
   /// Whether anything was added. If not, any status below 400 is right.
   [[nodiscard]] bool any() const noexcept { return lists_statuses_ || !headers_.empty() || reads_body(); }
   [[nodiscard]] bool accepts(unsigned status) const noexcept { return accepted_[status]; }
+  [[nodiscard]] bool lists_statuses() const noexcept { return lists_statuses_; }
   /// The statuses that make a response right, whatever else it holds.
   [[nodiscard]] const status_set& sufficient() const noexcept { return sufficient_; }
   [[nodiscard]] bool reads_body() const noexcept { return !texts_.empty() || reads_json(); }
@@ -60,6 +63,14 @@ class expectations {
   /// `body` need be whole only if it `reads_json`.
   [[nodiscard]] miss judge_body(const search& state, std::string_view body) const;
 
+  /// For a stream, whose events are each a JSON text: one that has a value at a pointer must have the right
+  /// one.
+  [[nodiscard]] miss judge_event(search& state, std::string_view json) const;
+  /// What the events so far have yet to show.
+  [[nodiscard]] miss judge_events(const search& state) const;
+  /// For a reply that is one message.
+  [[nodiscard]] miss judge_message(search& state, std::string_view message) const;
+
  private:
   /// Without a value, it need only be there.
   struct named_value {
@@ -67,6 +78,8 @@ class expectations {
     std::optional<std::string> value;
     std::string typed;
   };
+
+  [[nodiscard]] miss judge_texts(const search& state) const;
 
   status_set accepted_ = statuses(0, 399);
   status_set sufficient_ = accepted_;

@@ -135,6 +135,7 @@ struct h2_session::callbacks {
     const std::string_view name = as_text(name_bytes, name_size);
     const std::string_view value = as_text(value_bytes, value_size);
     std::string& head = self(context).head_;
+    stream->grpc.on_field(name, value);
     if (name == ":status") {
       if (stream->status == 0) self(context).listener_.on_first_byte(*stream);
       stream->status = parse_number<unsigned>(value).value_or(0) % 1000;
@@ -155,8 +156,10 @@ struct h2_session::callbacks {
                      const std::uint8_t* data, std::size_t size, void* context) {
     ++self(context).progress_;
     h2_stream* stream = stream_of(context, id);
-    if (stream == nullptr || !stream->delivers_body || stream->problem) return 0;
-    stream->problem = stream->sink->on_data(as_text(data, size));
+    if (stream == nullptr || stream->problem) return 0;
+    stream->problem = stream->grpc.on_data(as_text(data, size));
+    if (stream->delivers_body && !stream->problem)
+      stream->problem = stream->sink->on_data(as_text(data, size));
     if (!stream->problem) return 0;
     return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
   }

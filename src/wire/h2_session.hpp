@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/list_link.hpp"
+#include "wire/grpc_reply.hpp"
 #include "wire/request_batch.hpp"
 #include "wire/response_sink.hpp"
 
@@ -25,6 +26,8 @@ struct h2_stream : list_link {
   bool refused = false;
   /// Why it closed unanswered.
   error problem;
+  /// Its owner resets it before each request.
+  grpc_reply grpc;
 
   // The session's own.
   std::int32_t id = 0;

@@ -101,10 +101,17 @@ void request_writer::add_to_batch() {
 }
 
 void add_message(request_batch& batch, std::string_view message) {
+  spliced_text text;
+  text.copy_limit = batch.text.copy_limit;
+  text.share(message);
+  add_message(batch, text);
+}
+
+void add_message(request_batch& batch, const spliced_text& message) {
   request& added = batch.requests.emplace_back();
   added.start = added.payload_start = batch.text.own.size();
   added.first_splice = batch.text.splice_count();
-  batch.text.share(message);
+  batch.text.append(message);
   added.end = added.payload_end = batch.text.own.size();
   added.last_splice = batch.text.splice_count();
 }

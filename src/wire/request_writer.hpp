@@ -61,6 +61,7 @@ class request_writer {
 
 /// Adds a message that has no head, as for an echo server. It is shared if it is large.
 void add_message(request_batch& batch, std::string_view message);
+void add_message(request_batch& batch, const spliced_text& message);
 
 /// Appends the requests from `first` up to `last` as a forward proxy needs them: with `origin` before each
 /// path, and with `extra_fields`. Bodies are shared with the batch.

@@ -4,6 +4,9 @@
 
 #include <string_view>
 
+#include "core/grpc_status.hpp"
+#include "wire/event.hpp"
+
 namespace cowrk::wire {
 
 /// The longest response head, chunk line or trailer section.
@@ -21,6 +24,11 @@ class response_sink {
   /// The next bytes of the body, without their framing. An error fails the request.
   virtual error on_data(std::string_view bytes) = 0;
   virtual error on_trailer(std::string_view /*name*/, std::string_view /*value*/) { return {}; }
+  /// After `on_head`: the body is a stream of events or of gRPC's messages. Returns whether it wants those,
+  /// in place of the body.
+  virtual bool on_stream_start() { return false; }
+  virtual error on_event(const event& /*latest*/) { return {}; }
+  virtual void on_grpc_status(grpc_status /*status*/, std::string_view /*detail*/) {}
   /// The response is whole, and has been counted. A request that fails gets no such call.
   virtual void on_end() = 0;
 

@@ -3,6 +3,7 @@
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
 #include "wire/request_writer.hpp"
+#include "workloads/grpc/grpc_call.hpp"
 
 namespace cowrk::fixed {
 namespace {
@@ -18,6 +19,15 @@ class fixed_requests final : public engine::request_loop {
  public:
   fixed_requests(engine::worker& owner, const wire::request_batch& batch)
       : request_loop(owner), batch_(batch) {}
+
+  void on_thread_start() override {
+    const engine::plan& run = owner_.plan();
+    if (!run.url.is_websocket()) return;
+    owner_.context().next_opening = [&run] {
+      return fmt::format("GET {} HTTP/1.1\r\n{}\r\n", run.url.target,
+                         wire::field_lines(run.fields_for(run.url)).text);
+    };
+  }
 
   const wire::request_batch& next_batch(std::unique_ptr<wire::request_batch>& /*own*/,
                                         std::size_t /*wanted*/) override {
@@ -44,14 +54,16 @@ class fixed_workload final : public engine::workload {
     if (run.url.is_http()) {
       add_requests(run);
     } else {
-      message_ = echo_message(run);
-      for (std::size_t i = 0; i < run.pipeline; ++i) wire::add_message(batch_, message_);
+      if (run.url.is_raw()) message_ = echo_message(run);
+      for (std::size_t i = 0; i < run.pipeline; ++i)
+        wire::add_message(batch_, run.body ? *run.body : message_);
     }
     return workload::begin(run);
   }
 
   void add_requests(const engine::plan& run) {
     fields_ = wire::field_lines(run.fields_for(run.url));
+    if (run.replies.method) message_ = grpc::encode_body(*run.replies.method, *run.body);
     for (std::size_t i = 0; i < run.pipeline; ++i) {
       wire::request_writer writer(batch_, run.method);
       writer.end_target(run.url.target);
@@ -63,7 +75,7 @@ class fixed_workload final : public engine::workload {
       }
       writer.note_fields(fields_.traits);
       if (run.body) {
-        writer.finish(*run.body);
+        writer.finish(run.replies.method ? message_ : *run.body);
       } else {
         writer.finish();
       }
@@ -83,7 +95,9 @@ class fixed_workload final : public engine::workload {
 
   [[nodiscard]] engine::footprint footprint_of(const engine::plan& run) const override {
     const auto pipeline = static_cast<double>(run.pipeline);
-    if (!run.url.is_http()) return {.shared = static_cast<double>(run.message_size)};
+    if (run.url.is_raw()) return {.shared = static_cast<double>(run.message_size)};
+    // Each connection masks its own copy.
+    if (run.url.is_websocket()) return {.per_request = run.body ? static_cast<double>(run.body->size()) : 0};
     const std::size_t fields = wire::field_lines(run.fields).text.size();
     const std::size_t body = run.body ? run.body->size() : 0;
     const auto copied = [&](std::size_t size) {
@@ -97,6 +111,7 @@ class fixed_workload final : public engine::workload {
     return use;
   }
 
+  /// For an echo server, or a gRPC call.
   std::string message_;
   wire::field_lines fields_;
   wire::request_batch batch_;

@@ -1,5 +1,6 @@
 #include <ctime>
 
+#include "client/websocket_requests.hpp"
 #include "core/errors.hpp"
 #include "core/in_use.hpp"
 #include "wire/content_decoder.hpp"
@@ -43,6 +44,85 @@ std::string http_client::origin_of(const http::request& request, const net::url&
   return origin == home.origin() ? "" : origin;
 }
 
+http::response http_client::response_with(std::string body) {
+  http::response made;
+  made.body_ = std::move(body);
+  return made;
+}
+
+http_client::destination http_client::locate(const http::request& request,
+                                             std::unique_ptr<net::url>& elsewhere, bool is_websocket) const {
+  const net::url& home = user_.thread.worker.plan().url;
+  destination to{&home, request.target_, true};
+  if (!request.target_.starts_with('/') && request.target_ != "*") {
+    elsewhere = std::make_unique<net::url>(net::parse_url(request.target_));
+    // A WebSocket is of the same origin as the HTTP server that it upgrades from.
+    if (is_websocket && !elsewhere->is_raw())
+      elsewhere->scheme =
+          fmt::format("{}{}", home.is_websocket() ? "ws" : "http", elsewhere->secure() ? "s" : "");
+    to = {elsewhere.get(), elsewhere->target, elsewhere->origin() == home.origin()};
+  }
+  if (is_websocket && to.server->is_raw())
+    fail("a WebSocket needs a ws:// or wss:// URL, not {}://", to.server->scheme);
+  if (!is_websocket && !to.server->is_http())
+    fail("an HTTP request needs an http:// or https:// URL, not {}://", to.server->scheme);
+  return to;
+}
+
+task<result<std::size_t>> http_client::find_route(metrics::step_index step, const net::url& server) {
+  engine::worker& worker = user_.thread.worker;
+  const result<std::size_t> route = co_await worker.routes().find(worker.loop(), server);
+  if (route) co_return route;
+  user_.last = {step, 0, route.error()};
+  user_.trace("! ", route.error().cause());
+  co_await user_.backoff.after_failure(worker.context(), step, route.error(), worker.loop().now());
+  co_return route;
+}
+
+task<error> http_client::upgrade(metrics::step_index step, const http::request& request,
+                                 client::websocket_connection& socket) {
+  engine::worker& worker = user_.thread.worker;
+  const in_use sending(user_.is_sending, two_sends);
+  if (request.method_ != "GET" || request.body_) fail("a WebSocket is opened by a GET without a body");
+  std::unique_ptr<net::url> elsewhere;
+  destination to = locate(request, elsewhere, true);
+  result<std::size_t> route = 0;
+  if (!to.is_home) route = co_await find_route(step, *to.server);
+  if (!route) co_return route.error();
+  if (worker.ledger().quota() == 0) co_await user_.park();
+  const std::string host(host_for(request, to));
+  to.host = host;
+  write_request(step, request, to);
+  apply_settings(request);
+
+  tracker_.open(user_.take_ticket(), batch_, 1);
+  user_.has_waited = true;
+  const time_point started = worker.loop().now();
+  error failure;
+  try {
+    failure = co_await socket.connect(worker.routes()[*route]);
+    if (failure) {
+      tracker_.give_up(failure);
+      co_await user_.backoff.after_failure(worker.context(), step, failure, started);
+    } else {
+      user_.backoff.after_success();
+      tracker_.launch(0, 1, worker.loop().now());
+      failure = co_await socket.upgrade(wire::joined(batch_.text.read()), tracker_.send_deadline());
+      failure = client::judge_opening(tracker_, socket, failure);
+    }
+  } catch (...) {
+    tracker_.abandon();
+    tracker_.close();
+    throw;
+  }
+  if (!failure) tracker_.respond(0, socket.status(), never, worker.loop().now());
+  tracker_.close();
+  store_cookies(socket.head(), to);
+  user_.last = {step, static_cast<int>(socket.status()), failure};
+  user_.trace("! ", failure.cause());
+  co_return failure;
+}
+
 task<http::response> http_client::send(metrics::step_index step, const http::request& request, bool is_hop) {
   engine::worker& worker = user_.thread.worker;
   std::optional<in_use> sending;
@@ -50,21 +130,12 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   if (worker.ledger().quota() == 0) co_await user_.park();
 
   std::unique_ptr<net::url> elsewhere;
-  destination to{&worker.plan().url, request.target_, true};
-  if (!request.target_.starts_with('/') && request.target_ != "*") {
-    elsewhere = std::make_unique<net::url>(net::parse_url(request.target_));
-    to = {elsewhere.get(), elsewhere->target, elsewhere->origin() == worker.plan().url.origin()};
-  }
-  if (!to.server->is_http())
-    fail("an HTTP request needs an http:// or https:// URL, not {}://", to.server->scheme);
-
+  destination to = locate(request, elsewhere, false);
   http::response reply;
   result<std::size_t> route = 0;
-  if (!to.is_home) route = co_await worker.routes().find(worker.loop(), *to.server);
+  if (!to.is_home) route = co_await find_route(step, *to.server);
   if (!route) {
-    user_.last = {step, 0, reply.error_ = route.error()};
-    user_.trace("! ", reply.error_.cause());
-    co_await user_.backoff.after_failure(worker.context(), step, reply.error_, worker.loop().now());
+    reply.error_ = route.error();
     co_return reply;
   }
   if (worker.ledger().quota() == 0) co_await user_.park();
@@ -76,12 +147,13 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   if (user_.thread.options.debug) user_.trace("> ", wire::joined(batch_.text.read()));
 
   reply_ = &reply;
+  destination_ = &to;
   const unsigned redirects = request.redirects_ == 0 && worker.plan().follows_redirects && !is_hop
                                  ? engine::most_redirects
                                  : request.redirects_;
   tracker_.follows_redirects = redirects > 0 || is_hop;
   tracker_.open(user_.take_ticket(), batch_, 1);
-  client::channel& channel = connection_.to(*route);
+  client::channel& channel = is_grpc() ? user_.connection.over_http2_to(*route) : connection_.to(*route);
   bool is_cancelled = false;
   try {
     co_await channel.exchange(tracker_);
@@ -175,7 +247,7 @@ void http_client::write_request(metrics::step_index step, const http::request& r
   for (const auto& [name, value] : user_.thread.worker.plan().fields) {
     if (!applies(name) || wire::find_field(user_.headers, name) != nullptr) continue;
     // A long value of -H is shared by all users, unless HTTP/2 must read it from the batch's own text.
-    if (value.size() > batch_.text.copy_limit && !user_.thread.worker.plan().http2 &&
+    if (value.size() > batch_.text.copy_limit && !user_.thread.worker.plan().http2 && !is_grpc() &&
         !equals_any_ignoring_case(name,
                                   {"cookie", "host", "connection", "content-length", "transfer-encoding"})) {
       has_authorization = has_authorization || equals_ignoring_case(name, "authorization");
@@ -205,11 +277,26 @@ void http_client::on_end() {
   user_.has_waited = true;
 }
 
-/// Stores the cookies and decodes the body.
-void http_client::absorb(metrics::step_index step, const destination& from, http::response& reply) {
-  wire::for_each_value(reply.head_, "set-cookie", [&](std::string_view value) {
+bool http_client::on_stream_start() {
+  user_.has_waited = true;
+  user_.trace("< ", head);
+  store_cookies(head, *destination_);
+  http::response opened;
+  opened.status_ = status;
+  opened.head_ = std::exchange(head, {});
+  tap_->on_open(std::move(opened));
+  return true;
+}
+
+void http_client::store_cookies(std::string_view fields, const destination& from) {
+  wire::for_each_value(fields, "set-cookie", [&](std::string_view value) {
     user_.cookies.store(value, site_of(*from.server, from.host, from.target), std::time(nullptr));
   });
+}
+
+/// Stores the cookies and decodes the body.
+void http_client::absorb(metrics::step_index step, const destination& from, http::response& reply) {
+  store_cookies(reply.head_, from);
   const auto code = static_cast<unsigned>(reply.status_);
   if (const std::string codings = wire::content_codings(code, reply.head_); !codings.empty()) {
     result<std::string> plain = wire::decode_content(codings, reply.body_);

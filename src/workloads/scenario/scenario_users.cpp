@@ -56,6 +56,7 @@ class scenario_users final : public engine::thread_load {
       // One that fails at once would otherwise spin the thread.
       if (!state.has_waited) co_await worker.loop().sleep_for(own.arrivals != nullptr ? 0ms : 10ms);
     }
+    if (!state.feeds.empty()) co_await state.end_streams();
     if (once_) worker.stop();
   }
 

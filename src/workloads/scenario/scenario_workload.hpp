@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/workload.hpp"
+#include "workloads/grpc/method_catalog.hpp"
 
 namespace cowrk::scenarios {
 
@@ -23,6 +24,8 @@ struct scenario_options {
   /// Run each scenario once, and print what it sends and receives.
   bool debug = false;
   bool continues_after_exception = false;
+  std::shared_ptr<grpc::method_catalog> methods =
+      std::make_shared<grpc::method_catalog>(grpc::schema_files());
 };
 
 /// The body of a scenario that has a pace. A member for that would change the layout which built programs

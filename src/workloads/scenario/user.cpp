@@ -7,14 +7,25 @@
 
 namespace cowrk {
 
-struct detail::timer_state {
-  explicit timer_state(user_state& owner) : user(owner), tracker(owner.thread.worker.context()) {}
+detail::timer_state::timer_state(user_state& owner, step_id step)
+    : user(owner), tracker(owner.thread.worker.context()) {
+  user.stream_failure = {};
+  user.last.step = user.thread.steps.index_of(step);
+  batch.requests.push_back({.step = user.last.step});
+  tracker.open(user.take_ticket(), batch, 1);
+  tracker.launch(0, 1, user.thread.worker.loop().now());
+  ++user.running_timers;
+}
 
-  user_state& user;
-  /// One request without text.
-  wire::request_batch batch;
-  client::request_tracker tracker;
-};
+void detail::timer_state::end(error failure, error miss) {
+  const time_point now = user.thread.worker.loop().now();
+  if (failure) {
+    tracker.fail(0, failure == errors::timeout ? metrics::error_kind::timeout : metrics::error_kind::read,
+                 failure, now);
+  } else {
+    tracker.respond(0, 0, never, now, 1, miss);
+  }
+}
 
 detail::user_state::user_state(thread_state& shared, client::connection& own_connection,
                                std::uint64_t user_id)
@@ -33,6 +44,11 @@ task<> detail::user_state::park() {
   parked_at = std::min(parked_at, thread.worker.loop().now());
   thread.worker.loop().begin_shield();
   co_await thread.worker.park();
+}
+
+bool detail::user_state::sends_field(const http::request& request, std::string_view name) const {
+  return http_client::has_field(request, name) || wire::find_field(headers, name) != nullptr ||
+         wire::find_field(thread.worker.plan().fields, name) != nullptr;
 }
 
 std::uint64_t& detail::user_state::on_send(std::string_view bytes) {
@@ -65,14 +81,7 @@ step_timer::~step_timer() {
 
 void step_timer::stop(error failure) {
   if (!state_) return;
-  const time_point now = state_->user.thread.worker.loop().now();
-  if (failure) {
-    state_->tracker.fail(
-        0, failure == errors::timeout ? metrics::error_kind::timeout : metrics::error_kind::read, failure,
-        now);
-  } else {
-    state_->tracker.respond(0, 0, never, now);
-  }
+  state_->end(failure);
   state_.reset();
 }
 
@@ -232,13 +241,7 @@ task<result<stream>> user::connect(std::string url) {
 
 task<step_timer> user::start(step_id step) {
   if (state_.thread.worker.ledger().quota() == 0) co_await state_.park();
-  auto timer = std::make_unique<detail::timer_state>(state_);
-  state_.stream_failure = {};
-  state_.last.step = state_.thread.steps.index_of(step);
-  timer->batch.requests.push_back({.step = state_.thread.steps.index_of(step)});
-  timer->tracker.open(state_.take_ticket(), timer->batch, 1);
-  timer->tracker.launch(0, 1, state_.thread.worker.loop().now());
-  co_return step_timer(std::move(timer));
+  co_return step_timer(std::make_unique<detail::timer_state>(state_, step));
 }
 
 }  // namespace cowrk

@@ -16,10 +16,15 @@
 #include "workloads/scenario/step_names.hpp"
 #include "workloads/targets/data_table.hpp"
 
+namespace cowrk::client {
+class websocket_connection;
+}
+
 // What stands behind the public `user`.
 namespace cowrk::detail {
 
 struct user_state;
+class event_feed;
 
 /// It lives as long as the workload, since a row may be kept from the set-up.
 struct data_cursor {
@@ -41,6 +46,18 @@ struct thread_state {
   std::map<std::string, std::size_t, std::less<>> check_indexes;
   /// The run's expectations, with a request's own statuses.
   std::map<std::string, wire::expectations> expectations;
+  std::map<std::string, std::shared_ptr<const wire::grpc_method>> methods;
+};
+
+/// Gets the parts of a response that is a stream. It is called from inside a parser.
+class stream_tap {
+ public:
+  virtual void on_open(http::response head) = 0;
+  virtual error on_event(const wire::event& latest) = 0;
+  virtual void on_grpc_status(grpc_status status, std::string_view detail) = 0;
+
+ protected:
+  ~stream_tap() = default;
 };
 
 /// Sends a user's requests, one at a time.
@@ -51,6 +68,19 @@ class http_client final : private client::response_sinks, private wire::response
   /// `is_hop` says that a redirect has led here.
   task<http::response> send(metrics::step_index step, const http::request& request, bool is_hop = false);
 
+  /// Sends the request that opens a WebSocket, on that connection.
+  task<error> upgrade(metrics::step_index step, const http::request& request,
+                      client::websocket_connection& socket);
+  /// For the requests from now on.
+  void read_as(const client::reply_format& format, stream_tap& tap) {
+    tracker_.set_format(format);
+    tap_ = &tap;
+  }
+
+  [[nodiscard]] static http::response response_with(std::string body);
+  [[nodiscard]] static bool has_field(const http::request& request, std::string_view name) {
+    return wire::find_field(request.headers_, name) != nullptr;
+  }
   /// Empty for the run's own server.
   [[nodiscard]] static std::string origin_of(const http::request& request, const net::url& home);
 
@@ -64,12 +94,24 @@ class http_client final : private client::response_sinks, private wire::response
     std::string_view host;
   };
 
+  /// `elsewhere` holds the URL if it is not the run's.
+  [[nodiscard]] destination locate(const http::request& request, std::unique_ptr<net::url>& elsewhere,
+                                   bool is_websocket) const;
+  /// A failure is counted.
+  task<result<std::size_t>> find_route(metrics::step_index step, const net::url& server);
+  void store_cookies(std::string_view fields, const destination& from);
+  [[nodiscard]] bool is_grpc() const { return tracker_.replies() == client::reply_kind::grpc; }
   [[nodiscard]] std::string_view host_for(const http::request& request, const destination& to) const;
   void apply_settings(const http::request& request);
   task<> recover(client::channel& channel);
   void write_request(metrics::step_index step, const http::request& request, const destination& to);
   wire::response_sink& at(std::size_t /*position*/) override { return *this; }
   void on_end() override;
+  bool on_stream_start() override;
+  error on_event(const wire::event& latest) override { return tap_->on_event(latest); }
+  void on_grpc_status(grpc_status code, std::string_view detail) override {
+    if (tap_ != nullptr) tap_->on_grpc_status(code, detail);
+  }
   void absorb(metrics::step_index step, const destination& from, http::response& reply);
   task<http::response> follow(metrics::step_index step, http::request request, unsigned left,
                               http::response reply);
@@ -80,6 +122,8 @@ class http_client final : private client::response_sinks, private wire::response
   wire::request_batch batch_;
   client::request_tracker tracker_;
   http::response* reply_ = nullptr;
+  const destination* destination_ = nullptr;
+  stream_tap* tap_ = nullptr;
 };
 
 /// One more request that `send_all` can have open.
@@ -111,6 +155,10 @@ struct user_state final : stream_observer {
   [[nodiscard]] bool counts_now() const {
     return ticket.due != never ? ticket.counted : thread.worker.context().past_warmup();
   }
+  /// Whether that request would go out with such a field.
+  [[nodiscard]] bool sends_field(const http::request& request, std::string_view name) const;
+  /// Before the user ends: leaves the streams that are still open.
+  task<> end_streams();
   /// With --debug, prints `text` with `marker` before each line.
   void trace(std::string_view marker, std::string_view text) const {
     if (thread.options.debug) client::print_trace(marker, text);
@@ -133,6 +181,8 @@ struct user_state final : stream_observer {
   bool is_sending = false;
   /// How often this iteration has asked whether the run goes on.
   std::uint64_t running_calls = 0;
+  /// Step timers, and the like on WebSockets.
+  std::size_t running_timers = 0;
   /// The last failure of one of the user's streams, for a step timer that is dropped.
   error stream_failure;
   last_exchange last;
@@ -142,8 +192,24 @@ struct user_state final : stream_observer {
   http_client http;
   /// By origin.
   std::map<std::string, std::vector<std::unique_ptr<side_client>>> side_clients;
+  std::vector<std::shared_ptr<event_feed>> feeds;
   /// Last, since a scenario's state may hold streams and timers.
   std::map<std::type_index, std::shared_ptr<void>> slots;
+};
+
+/// One request without text, which is out from the moment that this is made.
+struct timer_state {
+  timer_state(user_state& owner, step_id step);
+  timer_state(const timer_state&) = delete;
+  timer_state& operator=(const timer_state&) = delete;
+  ~timer_state() { --user.running_timers; }
+
+  /// Counts the `failure`, or else a response, which is wrong if it has a `miss`.
+  void end(error failure, error miss = {});
+
+  user_state& user;
+  wire::request_batch batch;
+  client::request_tracker tracker;
 };
 
 inline constexpr const char* two_sends =

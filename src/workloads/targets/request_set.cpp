@@ -159,7 +159,8 @@ class compiler {
     const bool has_usual =
         (plan_.body || !options_.form.empty()) && entry.method != "GET" && entry.method != "HEAD";
     if (!entry.has_own_body() && !has_usual) return {};
-    const std::string* type = wire::find_field(fields, "content-type");
+    static const std::string json_type = "application/json";
+    const std::string* type = plan_.replies.method ? &json_type : wire::find_field(fields, "content-type");
     const bool keeps_own = entry.has_own_body() && !options_.overriding.contains("body");
     if (keeps_own && entry.body_file.empty()) {
       const target_details& own = *entry.details;
@@ -194,7 +195,7 @@ class compiler {
       if (*text != *bytes) bytes = std::make_shared<const std::string>(std::move(*text));
     }
     if (!options_.templated && !name.empty()) warn_of_placeholder(*bytes);
-    if (type == nullptr && !name.empty()) warn_of_untyped_json(*bytes);
+    if (type == nullptr && !name.empty() && plan_.url.is_http()) warn_of_untyped_json(*bytes);
     set_.bodies.emplace_back().adopt(std::move(bytes), where);
     return {&set_.bodies.back()};
   }

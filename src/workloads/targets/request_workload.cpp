@@ -4,6 +4,7 @@
 
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
+#include "workloads/grpc/grpc_call.hpp"
 #include "workloads/targets/request_set.hpp"
 
 namespace cowrk::targets {
@@ -25,6 +26,17 @@ class rendered_requests final : public engine::request_loop {
     const std::uint64_t round = set.order.round();
     if (std::gcd(owner.part().period, round) > 1 && round < UINT32_MAX && !owner.plan().arrival_times)
       rotation_period_ = std::lcm(owner.part().period, round);
+    // This also shows a mistake in the JSON before the run starts.
+    if (const wire::grpc_method* method = owner.plan().replies.method.get()) {
+      random_source trial(0);
+      std::string json;
+      set.requests.front().body->render(json, {1, 0, set.data.get(), trial});
+      call_body_ = grpc::encode_body(*method, json);
+    }
+  }
+
+  void on_thread_start() override {
+    if (owner_.plan().url.is_websocket()) owner_.context().next_opening = [this] { return render_opening(); };
   }
 
   void complete(metrics::run_result& result) override { result.targets = std::exchange(result.steps, {}); }
@@ -46,16 +58,39 @@ class rendered_requests final : public engine::request_loop {
       const std::uint64_t rotation = rotation_period_ > 0 ? number / rotation_period_ : 0;
       const compiled_request& request =
           set_.requests[set_.order.at(pick(number + rotation, set_.order.round()))];
-      render(request, {number + 1, pick(number, set_.data ? set_.data->size() : 0), set_.data.get(), random_},
-             batch);
+      if (owner_.plan().url.is_websocket()) {
+        render_message(request, values_for(number), batch);
+      } else {
+        render(request, values_for(number), batch);
+      }
       batch.route = request.origin;
       batch.requests.back().expected = request.expected;
     }
     return batch;
   }
 
-  void render(const compiled_request& request, const template_values& values, wire::request_batch& batch) {
-    wire::request_writer writer(batch, request.method, request.step);
+  template_values values_for(std::uint64_t number) {
+    return {number + 1, pick(number, set_.data ? set_.data->size() : 0), set_.data.get(), random_};
+  }
+
+  /// WebSockets are numbered apart from their messages.
+  std::string render_opening() {
+    wire::request_batch batch;
+    wire::request_writer writer(batch, "GET");
+    render_head(set_.requests.front(), values_for(owner_.part().at(opened_++)), batch, writer);
+    writer.finish();
+    return wire::joined(batch.text.read());
+  }
+
+  void render_message(const compiled_request& request, const template_values& values,
+                      wire::request_batch& batch) {
+    body_.clear();
+    if (request.body != nullptr) request.body->render(body_, values);
+    wire::add_message(batch, body_);
+  }
+
+  void render_head(const compiled_request& request, const template_values& values, wire::request_batch& batch,
+                   wire::request_writer& writer) {
     request.target.render(writer.text(), values);
     writer.end_target();
     const compiled_origin& origin = set_.origins[request.origin];
@@ -69,13 +104,24 @@ class rendered_requests final : public engine::request_loop {
     }
     if (!fields.has_authorization) writer.text() += origin.credentials;
     writer.note_fields(fields.traits);
+  }
+
+  void render(const compiled_request& request, const template_values& values, wire::request_batch& batch) {
+    wire::request_writer writer(batch, request.method, request.step);
+    render_head(request, values, batch, writer);
+    const wire::grpc_method* const method = owner_.plan().replies.method.get();
     if (request.body == nullptr) {
       writer.finish();
     } else if (request.body->is_fixed()) {
-      writer.finish(request.body->text());
+      writer.finish(method != nullptr ? call_body_ : request.body->text());
     } else {
       body_.clear();
-      request.body->render(body_, values);
+      if (method != nullptr) {
+        request.body->render(body_.own, values);
+        body_.own = grpc::encode_body(*method, body_.own);
+      } else {
+        request.body->render(body_, values);
+      }
       writer.finish(body_);
     }
   }
@@ -83,10 +129,13 @@ class rendered_requests final : public engine::request_loop {
   const request_set& set_;
   random_source random_;
   std::uint64_t rendered_ = 0;
+  std::uint64_t opened_ = 0;
   /// With two threads and two targets, each thread would always send the same target. So the list is rotated
   /// by one place after this many requests.
   std::uint64_t rotation_period_ = 0;
   wire::spliced_text body_;
+  /// Of a gRPC call whose JSON has no placeholder.
+  std::string call_body_;
 };
 
 class request_workload final : public engine::workload {

@@ -1,0 +1,144 @@
+#include "cli/read_streams.hpp"
+
+#include "cli/read_workload.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+#include "wire/grpc_reply.hpp"
+#include "wire/websocket_frames.hpp"
+#include "workloads/targets/text_file.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+using client::goodput_limits;
+using client::reply_kind;
+
+/// `has_tokens` is whether the run may have those.
+goodput_limits parse_goodput(std::string_view text, bool has_tokens) {
+  static const std::map<std::string, duration goodput_limits::*, std::less<>> known{
+      {"latency", &goodput_limits::latency},
+      {"first_event", &goodput_limits::first_event},
+      {"event_gap", &goodput_limits::event_gap},
+      {"ttft", &goodput_limits::ttft},
+      {"itl", &goodput_limits::itl},
+      {"tpot", &goodput_limits::tpot}};
+  goodput_limits limits;
+  for (const std::string_view condition : split(text, ',')) {
+    std::string_view bound = condition;
+    const auto found = known.find(to_lower(trim(take_until(bound, '<'))));
+    const bool includes_bound = bound.starts_with('=');
+    bound = trim(bound.substr(includes_bound ? 1 : 0));
+    if (found == known.end() || bound.empty() || is_digit(bound.back())) {
+      fail("{} is no limit; write it like ttft<500ms, for ttft, itl, tpot, first_event, event_gap or latency",
+           quote(condition));
+    }
+    if (!has_tokens && equals_any_ignoring_case(found->first, {"ttft", "itl", "tpot"}))
+      fail("{} needs --llm", found->first);
+    limits.*found->second = parse_duration(bound) - duration(includes_bound ? 0 : 1);
+  }
+  return limits;
+}
+
+void add_default_field(engine::plan& plan, std::string_view name, std::string_view value) {
+  if (wire::find_field(plan.fields, name) == nullptr) plan.fields.emplace_back(name, value);
+}
+
+void read_events(const arguments& given, engine::plan& plan) {
+  for (const std::string_view name : {"sse", "llm"}) {
+    if (!given.has(name)) continue;
+    given.require_for(name, plan.url.is_http(), "an http:// or https:// URL");
+    given.refuse_together(name, "grpc", "a call's messages are its events");
+    given.refuse_together(name, "kernel-timestamps", "a stream has no one last packet");
+    if (plan.pipeline > 1) fail("--pipeline cannot be used with --{}: a stream would hold up the next", name);
+    plan.replies.are = name == "llm" ? reply_kind::model_events : reply_kind::events;
+    add_default_field(plan, "Accept", "text/event-stream");
+  }
+  if (given.has("llm") && !given.has("form")) add_default_field(plan, "Content-Type", "application/json");
+}
+
+/// Random letters, which compress as little as text does.
+std::string filler(std::size_t size) {
+  random_source random(size);
+  std::string message(size, ' ');
+  for (char& letter : message) letter = static_cast<char>('a' + random.between(0, 25));
+  return message;
+}
+
+void read_websocket(const arguments& given, engine::plan& plan) {
+  for (const std::string_view name : {"receive-only", "ws-protocol", "ws-deflate"})
+    given.require_for(name, plan.url.is_websocket(), "a ws:// or wss:// URL");
+  if (!plan.url.is_websocket()) return;
+  for (const std::string_view name : {"expect-status", "kernel-timestamps"})
+    given.require_for(name, false, "a URL that is not a WebSocket's");
+  given.each("ws-protocol", [&](const std::string& list) {
+    for (const std::string_view name : split(list, ',')) {
+      if (!wire::is_token(name)) fail("{} is not a subprotocol's name", quote(name));
+    }
+  });
+  if (given.has("ws-protocol"))
+    plan.fields.emplace_back("Sec-WebSocket-Protocol", join(given.all("ws-protocol"), ", "));
+  if (given.has("ws-deflate"))
+    add_default_field(plan, "Sec-WebSocket-Extensions", "permessage-deflate; client_max_window_bits");
+
+  plan.receives_only = given.has("receive-only");
+  if (plan.receives_only) plan.replies.are = reply_kind::events;
+  if (plan.receives_only && plan.pipeline > 1)
+    fail("--pipeline cannot be used with --receive-only: a connection holds one subscription");
+  for (const std::string_view name : {"body", "body-file"})
+    given.refuse_together("message-size", name, "a message is either that body or filler");
+  if (std::max(plan.message_size, plan.body ? plan.body->size() : 0) > wire::max_message_size)
+    fail("--{}: a WebSocket message has at most 64 MiB", plan.body ? "body-file" : "message-size");
+  plan.sends_text = plan.body && wire::is_utf8(*plan.body);
+  if (!plan.body && (!plan.receives_only || given.has("message-size")))
+    plan.body = std::make_shared<const std::string>(filler(plan.message_size));
+}
+
+void read_grpc(const arguments& given, engine::plan& plan) {
+  if (!given.has("grpc")) return;
+  given.require_for("grpc", plan.url.is_http(), "an http:// or https:// URL");
+  for (const std::string_view name :
+       {"method", "form", "follow-redirects", "kernel-timestamps", "expect-status"})
+    given.refuse_together("grpc", name, "it is for plain HTTP; a call has -b as JSON, and only OK is right");
+  if (const std::string* type = wire::find_field(plan.fields, "content-type");
+      type != nullptr && !wire::is_grpc_type(*type))
+    fail("--grpc: a call's Content-Type is application/grpc, although -b is JSON; leave the header out");
+  plan.replies.are = reply_kind::grpc;
+  plan.abort_on_timeout = true;
+  if (given.has("body-file"))
+    plan.body =
+        std::make_shared<const std::string>(targets::decode_text(*plan.body, given.text("body-file")));
+}
+
+}  // namespace
+
+void read_streams(const arguments& given, engine::plan& plan) {
+  read_events(given, plan);
+  read_websocket(given, plan);
+  read_grpc(given, plan);
+  const bool has_tokens = given.has("llm") || plan.replies.are == reply_kind::whole;
+  given.read("goodput", plan.goodput,
+             [&](const std::string& text) { return parse_goodput(text, has_tokens); });
+}
+
+grpc::schema_files read_schema_files(const arguments& given) {
+  given.require_for("import-path", given.has("proto"), "--proto");
+  return {given.all("proto"), given.all("import-path"), given.all("protoset")};
+}
+
+std::optional<app::grpc_calls> read_grpc_calls(const arguments& given, bool has_scenarios) {
+  const bool has_events =
+      given.has("sse") || given.has("llm") || given.has("receive-only") || given.has("grpc");
+  given.require_for("goodput", has_scenarios || has_events, "--llm, --sse, --receive-only or a gRPC stream");
+  for (const std::string_view name : {"proto", "protoset", "import-path"})
+    given.require_for(name, has_scenarios || given.has("grpc"), "--grpc or a C++ scenario");
+  if (has_scenarios || !given.has("grpc")) return std::nullopt;
+  given.refuse_together("grpc", "script", "Lua has no gRPC; a C++ scenario has");
+  if (has_targets(given))
+    fail("--grpc cannot be used with targets; vary the message with --data, or write a scenario");
+  std::optional<app::grpc_calls> calls;
+  given.each("grpc",
+             [&](const std::string& name) { calls = {grpc::method_name(name), read_schema_files(given)}; });
+  return calls;
+}
+
+}  // namespace cowrk::cli

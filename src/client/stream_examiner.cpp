@@ -1,0 +1,121 @@
+#include "client/stream_examiner.hpp"
+
+#include "client/trace.hpp"
+#include "wire/fields.hpp"
+#include "wire/model_event.hpp"
+
+namespace cowrk::client {
+
+stream_examiner::stream_examiner(request_tracker& tracker, std::size_t index, unsigned status,
+                                 std::string_view head, wire::response_sink* next)
+    : tracker_(tracker),
+      index_(index),
+      expected_(tracker.expected(index)),
+      next_(next),
+      status_(status),
+      head_(head.substr(0, metrics::failure_sample::head_size)) {
+  if (const std::string codings = wire::content_codings(status, head); !codings.empty())
+    decoder_ = std::make_unique<wire::content_decoder>(codings);
+  expected_.start(search_);
+  // A WebSocket has printed its own.
+  if (is_traced() && status == 200) print_trace("< ", head);
+  if (!tracker.has_events()) return;
+  tracker.hear(index, tracker.thread().loop.now());
+  tracker.meter(index).status = status;
+  tracker.meter(index).unmet = expected_.judge_events(search_).cause;
+}
+
+error stream_examiner::on_data(std::string_view bytes) {
+  const time_point now = tracker_.thread().loop.now();
+  if (tracker_.has_events()) tracker_.hear(index_, now);
+  if (tracker_.replies() == reply_kind::grpc) return read_grpc_messages(bytes, now);
+  if (!decoder_) return read_events(bytes, now);
+  decoder_->renew_limit();
+  return decoder_->feed(bytes, [&](std::string_view plain) { return read_events(plain, now); });
+}
+
+error stream_examiner::read_events(std::string_view bytes, time_point now) {
+  while (!bytes.empty()) {
+    const result<bool> is_whole = events_.read(bytes);
+    if (!is_whole) return report({is_whole.error()});
+    if (const error failure = *is_whole ? on_event(events_.current(), now) : error()) return failure;
+  }
+  return {};
+}
+
+error stream_examiner::read_grpc_messages(std::string_view bytes, time_point now) {
+  while (!bytes.empty()) {
+    const result<bool> is_whole = grpc_messages_.read(bytes, reads_content() ? &message_ : nullptr);
+    if (!is_whole) return is_whole.error();
+    if (const error failure = *is_whole ? on_grpc_message(now) : error()) return failure;
+  }
+  return {};
+}
+
+error stream_examiner::on_grpc_message(time_point now) {
+  if (!reads_content()) return on_event({}, now);
+  result<std::string> message = std::exchange(message_, {});
+  if (grpc_messages_.is_compressed()) {
+    std::string_view coding = "none";
+    wire::for_each_value(head_, "grpc-encoding", [&](std::string_view value) { coding = value; });
+    message = wire::decode_content(coding, *message);
+  }
+  const std::optional<std::string> json = message ? tracker_.method().decode(*message) : std::nullopt;
+  if (!json) return report({error("grpc_bad_message")}, *message);
+  return on_event({*json}, now);
+}
+
+error stream_examiner::on_event(const wire::event& latest, time_point now) {
+  if (is_traced()) {
+    const bool has_type = !latest.type.empty() && latest.type != "message";
+    if (has_type) print_trace("< event: ", latest.type);
+    print_trace("< ", latest.data);
+  }
+  result<bool> has_token = false;
+  if (tracker_.replies() == reply_kind::model_events) has_token = read_model_event(latest);
+  if (!has_token) return report({has_token.error()}, latest.data);
+  if (tracker_.has_events()) tracker_.note_event(index_, now, *has_token);
+
+  if (expected_.reads_body())
+    last_event_ =
+        tracker_.has_events() ? latest.data.substr(0, metrics::failure_sample::body_size) : latest.data;
+  if (expected_.reads_body() && tracker_.has_events()) {
+    if (tracker_.replies() != reply_kind::model_events) {
+      search_.tail.clear();
+      expected_.feed(search_, latest.data);
+    }
+    if (const wire::miss found = expected_.judge_event(search_, latest.data); found.cause)
+      return report(found, latest.data);
+    if (error& unmet = tracker_.meter(index_).unmet) unmet = expected_.judge_events(search_).cause;
+  }
+  return next_ != nullptr ? next_->on_event(latest) : error();
+}
+
+result<bool> stream_examiner::read_model_event(const wire::event& latest) {
+  const result<wire::model_event> seen = wire::read_model_event(latest);
+  if (!seen) return seen.error();
+  stream_meter& meter = tracker_.meter(index_);
+  if (seen->completion_tokens) meter.output_tokens = seen->completion_tokens;
+  // Some servers send "[DONE]" after an error that is in no event.
+  has_finished_ = has_finished_ || seen->has_finish_reason || (seen->is_done && meter.tokens.count > 0);
+  expected_.feed(search_, seen->text);
+  return seen->has_output;
+}
+
+error stream_examiner::conclude() {
+  if (const error cut = decoder_ ? decoder_->finish() : error()) return report({cut});
+  if (tracker_.replies() == reply_kind::model_events && !has_finished_) return report({wire::llm_unfinished});
+  if (!expected_.reads_body()) return {};
+  const wire::miss found =
+      tracker_.has_events() ? expected_.judge_events(search_) : expected_.judge_message(search_, last_event_);
+  return found.cause ? report(found, last_event_) : error();
+}
+
+error stream_examiner::report(const wire::miss& found, std::string_view evidence) {
+  has_reported_ = true;
+  tracker_.sample(index_, found.cause, {status_, head_, evidence, found.reason});
+  if (tracker_.thread().options.trace != tracing::off) print_miss(found);
+  return found.cause;
+}
+
+}  // namespace cowrk::client

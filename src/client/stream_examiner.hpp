@@ -1,0 +1,58 @@
+#pragma once
+
+#include "client/request_tracker.hpp"
+#include "wire/content_decoder.hpp"
+#include "wire/event_reader.hpp"
+#include "wire/grpc_frames.hpp"
+
+namespace cowrk::client {
+
+/// Follows one response that is a stream of events or of gRPC's messages. It tells the tracker of each, and
+/// holds them to the expectations.
+class stream_examiner {
+ public:
+  /// The response's head has come, and is right. `next` gets the events, unless it is null.
+  stream_examiner(request_tracker& tracker, std::size_t index, unsigned status, std::string_view head,
+                  wire::response_sink* next);
+
+  /// The next bytes of the body. An error fails the request at once, since a stream may never end.
+  error on_data(std::string_view bytes);
+  /// The same, for a protocol that has found the event by itself.
+  error on_event(const wire::event& latest, time_point now);
+  /// At the stream's end: what makes it wrong, if anything.
+  error conclude();
+  /// Keeps a sample of that miss, and returns its cause.
+  error report(const wire::miss& found, std::string_view evidence = {});
+  [[nodiscard]] bool has_reported() const noexcept { return has_reported_; }
+
+ private:
+  error read_events(std::string_view bytes, time_point now);
+  error read_grpc_messages(std::string_view bytes, time_point now);
+  error on_grpc_message(time_point now);
+  /// Gives whether it has a token.
+  result<bool> read_model_event(const wire::event& latest);
+  [[nodiscard]] bool is_traced() const noexcept {
+    return tracker_.thread().options.trace == tracing::exchanges;
+  }
+  [[nodiscard]] bool reads_content() const noexcept {
+    return next_ != nullptr || expected_.reads_body() || is_traced();
+  }
+
+  request_tracker& tracker_;
+  std::size_t index_;
+  const wire::expectations& expected_;
+  wire::response_sink* next_;
+  unsigned status_;
+  std::string head_;
+  std::unique_ptr<wire::content_decoder> decoder_;
+  wire::event_reader events_;
+  wire::grpc_reader grpc_messages_;
+  std::string message_;
+  wire::expectations::search search_;
+  /// For the sample of an expectation that was never met.
+  std::string last_event_;
+  bool has_finished_ = false;
+  bool has_reported_ = false;
+};
+
+}  // namespace cowrk::client

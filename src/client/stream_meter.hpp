@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "client/options.hpp"
+#include "metrics/recorder.hpp"
+
+namespace cowrk::client {
+
+/// When the events of one stream came, or those of them that had tokens.
+struct event_series {
+  std::uint64_t count = 0;
+  time_point first;
+  time_point last;
+  duration longest_gap{};
+};
+
+/// What is known of one response that is a stream.
+struct stream_meter {
+  /// When its latest byte came; `never` until it has opened.
+  time_point heard_at = never;
+  unsigned status = 0;
+  event_series events;
+  event_series tokens;
+  /// As the server states them.
+  std::optional<std::uint64_t> output_tokens;
+  /// What the stream would be blamed for if it ended now.
+  error unmet;
+
+  [[nodiscard]] bool is_open() const noexcept { return heard_at != never; }
+};
+
+/// Where one request's stream figures go, and when its clock started.
+struct stream_account {
+  metrics::recorder& of_request;
+  /// Events and gaps count by the clock, since a stream may outlast the warm-up.
+  metrics::recorder& of_now;
+  metrics::step_index step;
+  time_point start;
+
+  void add_event(stream_meter& meter, time_point now, bool has_token) const;
+  /// For a stream that has succeeded.
+  void add_tokens(const stream_meter& meter) const;
+  /// For a stream that ends, or is left, while it waits for an event.
+  void add_waits(const stream_meter& meter, bool has_tokens, time_point end, bool timed_out) const;
+  [[nodiscard]] bool meets(const goodput_limits& limits, const stream_meter& meter, time_point end) const;
+};
+
+}  // namespace cowrk::client

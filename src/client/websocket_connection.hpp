@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cowrk/random.hpp>
+
+#include "client/dial.hpp"
+#include "wire/websocket_frames.hpp"
+#include "wire/websocket_upgrade.hpp"
+
+namespace cowrk::client {
+
+class websocket_listener {
+ public:
+  /// Some bytes have come, of any frame.
+  virtual void on_input(time_point /*now*/) {}
+  /// An error closes the connection, and comes back in `on_end`.
+  virtual error on_message(const wire::websocket_message& message, time_point now) = 0;
+  /// Not called after the owner's own `close`.
+  virtual void on_end(error cause) = 0;
+
+ protected:
+  ~websocket_listener() = default;
+};
+
+/// One WebSocket, used once. A coroutine of its own reads all the time, so pings are answered while its owner
+/// is idle. That coroutine shares it, so the owner may close it and let go at any time.
+class websocket_connection : public std::enable_shared_from_this<websocket_connection> {
+ public:
+  explicit websocket_connection(context& thread);
+  websocket_connection(const websocket_connection&) = delete;
+  websocket_connection& operator=(const websocket_connection&) = delete;
+  ~websocket_connection() { close(); }
+
+  /// Up to the end of the TLS handshake.
+  task<error> connect(route& to) { return dial(thread_, to, stream_, purpose::websocket); }
+  /// `opening` is the head of a GET request. A failure closes the connection.
+  task<error> upgrade(std::string opening, time_point deadline);
+  /// After that: starts to read. The listener may be called before this returns.
+  void start(websocket_listener& listener);
+
+  [[nodiscard]] bool is_open() const noexcept { return stream_.is_open(); }
+  /// Before the upgrade: whether the server has given up waiting for it.
+  [[nodiscard]] bool was_dropped() { return stream_.ended() || stream_.socket().hung_up(); }
+  /// Of the answer to the upgrade; zero if none came. The head is dropped by `start`.
+  [[nodiscard]] unsigned status() const noexcept { return status_; }
+  [[nodiscard]] const std::string& head() const noexcept { return head_; }
+  [[nodiscard]] const std::string& subprotocol() const noexcept { return subprotocol_; }
+
+  void queue(wire::opcode kind, std::string_view payload);
+  /// Sends what is queued. After a timeout it may be called again.
+  task<error> flush(time_point deadline);
+  /// Says so to the server, if that needs no waiting.
+  void close(std::uint16_t code = wire::normal_closure);
+
+ private:
+  task<error> read_answer(time_point deadline);
+  static task<> read_frames(std::shared_ptr<websocket_connection> self);
+  static task<> send_pongs(std::shared_ptr<websocket_connection> self);
+  void absorb(std::string_view input, time_point now);
+  void answer_ping(std::string_view payload);
+  void end(error cause, std::uint16_t code);
+
+  context& thread_;
+  net::stream stream_;
+  wire::websocket_reader reader_;
+  websocket_listener* listener_ = nullptr;
+  std::unique_ptr<wire::message_deflater> deflater_;
+  random_source masks_;
+  std::string queued_;
+  std::string sending_;
+  io::condition flushed_;
+  bool is_flushing_ = false;
+  bool is_upgraded_ = false;
+  bool has_pong_task_ = false;
+  unsigned queued_pongs_ = 0;
+  unsigned status_ = 0;
+  std::string head_;
+  /// What came right behind the head.
+  std::string early_input_;
+  std::string subprotocol_;
+};
+
+/// Whether the server ended the connection in order, and with nothing wrong.
+bool is_normal_closure(error cause);
+
+}  // namespace cowrk::client

@@ -1,0 +1,43 @@
+#include "client/websocket_requests.hpp"
+
+#include "client/trace.hpp"
+
+namespace cowrk::client {
+
+error judge_opening(request_tracker& tracker, const websocket_connection& socket, error refusal) {
+  const time_point now = tracker.thread().loop.now();
+  if (socket.status() == 0) {
+    tracker.fail(0, refusal == errors::timeout ? error_kind::timeout : error_kind::read, refusal, now);
+    return refusal;
+  }
+  const wire::miss found = refusal ? wire::miss{refusal} : tracker.expected(0).judge_head(0, socket.head());
+  if (!found.cause) return {};
+  tracker.sample(0, found.cause, {socket.status(), socket.head(), {}, found.reason});
+  tracker.respond(0, socket.status(), now, now, 1, found.cause);
+  return found.cause;
+}
+
+void queue_message(websocket_connection& socket, const request_tracker& tracker, std::size_t index) {
+  const wire::opcode kind = tracker.thread().options.sends_text ? wire::opcode::text : wire::opcode::binary;
+  const wire::spliced_text::reader whole = tracker.batch().payload(tracker.request(index));
+  wire::spliced_text::reader pieces = whole;
+  const std::string_view first = pieces.next();
+  if (pieces.done()) {
+    socket.queue(kind, first);
+  } else {
+    socket.queue(kind, wire::joined(whole));
+  }
+}
+
+error judge_message(request_tracker& tracker, std::size_t index, std::string_view message) {
+  if (!tracker.expected(index).reads_body()) return {};
+  thread_local wire::expectations::search search;
+  const wire::miss found = tracker.expected(index).judge_message(search, message);
+  if (!found.cause) return {};
+  tracker.sample(index, found.cause,
+                 {.head = "WebSocket message\r\n", .body = message, .reason = found.reason});
+  if (tracker.thread().options.trace != tracing::off) print_miss(found);
+  return found.cause;
+}
+
+}  // namespace cowrk::client

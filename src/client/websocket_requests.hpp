@@ -1,0 +1,19 @@
+#pragma once
+
+#include "client/request_tracker.hpp"
+#include "client/websocket_connection.hpp"
+
+// Where a WebSocket meets the tracker.
+namespace cowrk::client {
+
+/// After the upgrade that the tracker's one request asked for: ends that request if it has gone wrong, and
+/// returns why.
+error judge_opening(request_tracker& tracker, const websocket_connection& socket, error refusal);
+
+/// Queues the payload of that request.
+void queue_message(websocket_connection& socket, const request_tracker& tracker, std::size_t index);
+
+/// What makes that reply to the request wrong, if anything. It keeps a sample.
+error judge_message(request_tracker& tracker, std::size_t index, std::string_view message);
+
+}  // namespace cowrk::client

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "wire/event.hpp"
+
+namespace cowrk::wire {
+
+/// Finds the server-sent events in a body, wherever it is split, by the HTML standard's rules.
+class event_reader {
+ public:
+  /// Consumes `input` up to the end of the next event. Gives false if it ran out first.
+  result<bool> read(std::string_view& input);
+  /// Until the next `read`.
+  [[nodiscard]] event current() const noexcept {
+    return {std::string_view(data_).substr(0, data_.size() - 1),
+            type_.empty() ? std::string_view("message") : type_, id_};
+  }
+
+ private:
+  void take_field(std::string_view line);
+
+  /// The start of a line, until the rest comes.
+  std::string partial_;
+  /// Each line with a line feed behind it.
+  std::string data_;
+  std::string type_;
+  std::string id_;
+  bool is_first_line_ = true;
+  bool follows_carriage_return_ = false;
+  bool has_dispatched_ = false;
+};
+
+/// Whether the head says Content-Type: text/event-stream.
+bool is_event_stream(std::string_view head);
+
+}  // namespace cowrk::wire

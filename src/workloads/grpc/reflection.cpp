@@ -1,0 +1,138 @@
+#include "workloads/grpc/reflection.hpp"
+
+#include "client/channel.hpp"
+#include "core/interrupt.hpp"
+#include "wire/grpc_frames.hpp"
+#include "wire/request_writer.hpp"
+
+namespace cowrk::grpc {
+namespace {
+
+/// Its messages are bytes on both sides.
+class raw_method final : public wire::grpc_method {
+  [[nodiscard]] std::string encode(std::string_view message) const override { return std::string(message); }
+  [[nodiscard]] std::optional<std::string> decode(std::string_view message) const override {
+    return std::string(message);
+  }
+};
+
+struct reflected_reply final : client::response_sinks, wire::response_sink {
+  wire::response_sink& at(std::size_t /*position*/) override { return *this; }
+  bool on_head(unsigned /*status*/, std::string_view /*head*/) override { return false; }
+  error on_data(std::string_view /*bytes*/) override { return {}; }
+  bool on_stream_start() override { return true; }
+  error on_event(const wire::event& latest) override {
+    message = latest.data;
+    return {};
+  }
+  void on_grpc_status(grpc_status code, std::string_view text) override {
+    status = code;
+    detail = text;
+  }
+  void on_end() override {}
+
+  std::string message;
+  grpc_status status = grpc_status::unavailable;
+  std::string detail;
+};
+
+class reflection_client {
+ public:
+  explicit reflection_client(const engine::plan& run) : plan_(run) {
+    // A short --timeout is for the calls.
+    plan_.timeout = std::max<duration>(run.timeout, std::chrono::seconds(5));
+    plan_.http2 = plan_.abort_on_timeout = true;
+    plan_.expected = {};
+    plan_.log = nullptr;
+    plan_.trace = client::tracing::off;
+    plan_.replies = {client::reply_kind::grpc, std::make_shared<raw_method>()};
+    // A placeholder has no value yet.
+    std::erase_if(plan_.fields,
+                  [](const auto& field) { return field.second.find("{{") != std::string::npos; });
+    route_ = client::resolve_route(plan_, plan_.url);
+    client::keep_reachable(plan_, route_);
+  }
+
+  std::string ask(const std::string& request) {
+    reflected_reply reply = call(request);
+    if (reply.status == grpc_status::unimplemented && version_ == "v1") {
+      version_ = "v1alpha";
+      reply = call(request);
+    }
+    if (reply.status == grpc_status::unimplemented)
+      fail("the server has no reflection; describe the service with --proto or --protoset");
+    if (reply.status != grpc_status::ok) {
+      fail("the server's reflection failed with {}{}; or describe the service with --proto or --protoset",
+           name_of(reply.status), reply.detail.empty() ? "" : fmt::format(" ({})", quote(reply.detail)));
+    }
+    return std::move(reply.message);
+  }
+
+ private:
+  reflected_reply call(const std::string& request) {
+    std::string body;
+    wire::append_grpc_message(body, request);
+    wire::request_batch batch;
+    wire::request_writer writer(batch, "POST");
+    writer.end_target(target_for(
+        plan_.url, fmt::format("/grpc.reflection.{}.ServerReflection/ServerReflectionInfo", version_)));
+    for (const auto& fields : {plan_.fields_for(plan_.url), call_fields(plan_.timeout, plan_.fields)}) {
+      for (const auto& [name, value] : fields) writer.add_field(name, value);
+    }
+    writer.finish(body);
+
+    io::executor_options kind = plan_.executor;
+    kind.stop_flag = &interrupted;
+    const std::unique_ptr<io::executor> loop = io::make_executor(kind);
+    client::ledger books(1, false, false);
+    client::context thread{*loop, plan_, books};
+    const std::unique_ptr<client::channel> channel = client::make_http2_channel(thread, route_);
+    reflected_reply reply;
+    loop->spawn(exchange(thread, *channel, batch, reply));
+    loop->run();
+    fail_if_interrupted();
+    return reply;
+  }
+
+  static task<> exchange(client::context& thread, client::channel& channel, const wire::request_batch& batch,
+                         reflected_reply& reply) {
+    client::request_tracker tracker(thread);
+    tracker.sinks = &reply;
+    tracker.retries_connect = false;
+    tracker.open({}, batch, 1);
+    co_await channel.exchange(tracker);
+    if (tracker.failure()) reply.detail = tracker.failure().cause();
+    thread.loop.stop();
+  }
+
+  engine::plan plan_;
+  client::route route_;
+  std::string_view version_ = "v1";
+};
+
+}  // namespace
+
+std::shared_ptr<const wire::grpc_method> reflect_method(const engine::plan& run, const method_name& name) {
+  const std::unique_ptr<wire::grpc_schema> schema = make_schema();
+  reflection_client server(run);
+  try {
+    schema->add_by_reflection(name.service, [&](const std::string& request) { return server.ask(request); });
+    return schema->find(name.service, name.method);
+  } catch (const setup_error& problem) {
+    throw setup_error(printable(problem.what()));
+  }
+}
+
+void aim_at_method(engine::plan& run, const method_name& name, const schema_files& files) {
+  const std::string path = fmt::format("/{}/{}", name.service, name.method);
+  if (run.url.target.ends_with(path))
+    run.url.target.replace(run.url.target.size() - path.size(), path.size(), "/");
+  run.replies.method =
+      files.empty() ? reflect_method(run, name) : load_schema(files)->find(name.service, name.method);
+  run.url.target = target_for(run.url, path);
+  run.method = "POST";
+  for (auto& field : call_fields(run.timeout, run.fields)) run.fields.push_back(std::move(field));
+  if (!run.body) run.body = std::make_shared<const std::string>("{}");
+}
+
+}  // namespace cowrk::grpc

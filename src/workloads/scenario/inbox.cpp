@@ -1,0 +1,58 @@
+#include "workloads/scenario/inbox.hpp"
+
+#include "core/in_use.hpp"
+#include "workloads/scenario/user_state.hpp"
+
+namespace cowrk::detail {
+namespace {
+
+std::size_t size_of(const http::message& kept) {
+  return sizeof kept + kept.text().size() + kept.type().size() + kept.id().size();
+}
+
+}  // namespace
+
+error inbox::add(const wire::event& latest) {
+  if (bytes_ > wire::max_message_size) return error("messages_not_taken");
+  http::message& added = messages_.emplace_back();
+  added.content_ = http_client::response_with(std::string(latest.data));
+  added.type_ = latest.type;
+  added.id_ = latest.id;
+  bytes_ += size_of(added);
+  changed_.notify_all();
+  return {};
+}
+
+void inbox::end(error cause) {
+  if (!ending_) ending_ = cause;
+  changed_.notify_all();
+}
+
+task<result<http::message>> inbox::take(io::executor& loop, time_point deadline, std::size_t skipped) {
+  const in_use waiting(is_awaited_, "two tasks cannot await the messages of one stream at once");
+  while (messages_.size() <= skipped) {
+    if (ending_) co_return ending_;
+    const bool was_woken = co_await changed_.wait(loop, deadline);
+    if (!was_woken && messages_.size() <= skipped) co_return errors::timeout;
+  }
+  const auto place = messages_.begin() + static_cast<std::ptrdiff_t>(skipped);
+  http::message taken = std::move(*place);
+  messages_.erase(place);
+  bytes_ -= size_of(taken);
+  co_return taken;
+}
+
+std::vector<http::message> inbox::take_all() {
+  std::vector<http::message> all(std::make_move_iterator(messages_.begin()),
+                                 std::make_move_iterator(messages_.end()));
+  reset();
+  return all;
+}
+
+void inbox::reset() {
+  messages_.clear();
+  bytes_ = 0;
+  ending_ = {};
+}
+
+}  // namespace cowrk::detail
