@@ -86,11 +86,11 @@ def percentile_in(report: str, percent: int) -> float | None:
 
 
 def measure(command: Command, terminal: int | None = None) -> Sample:
-    """One run of cowrk, wrk, h2load, gcannon or the bare client."""
+    """One run of cowrk, wrk, h2load, gcannon, ghz or the bare client."""
     out, busy = run_client(command, terminal)
-    if counted := re.search(r"requests in ([\d.]+)s, (\d+) responses", out):
+    if counted := re.search(r"(?:requests|frames sent) in ([\d.]+)s, (\d+) (?:responses|frames)", out):
         rate = int(counted[2]) / float(counted[1])
-    elif stated := re.search(r"Requests/sec: *([\d.]+)|([\d.]+) req/s", out):
+    elif stated := re.search(r"Requests/sec:\s*([\d.]+)|([\d.]+) req/s", out):
         rate = float(stated[1] or stated[2])
     else:
         sys.exit(f"{command[0]} printed no rate:\n{out}")
@@ -215,15 +215,20 @@ def nginx_api(folder: Path) -> tuple[str, str]:
     return choices + "open_file_cache max=100;", locations
 
 
+# A body whose one message has "hello" in its first field.
+GRPC_MESSAGE = b"\0\0\0\0\x07\x0a\x05hello"
+
+
 @contextlib.contextmanager
 def nginx(listen: str = "") -> Iterator[int]:
-    """One worker that answers "/" from memory, and serves a `site` and an API. `listen`: ssl, http2."""
+    """It answers "/" from memory, and serves a `site`, an API and gRPC. `listen`: ssl, http2."""
     with site() as folder:
         key = folder / "key.pem"
         request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
         subprocess.run([*request.split(), "-keyout", key, "-out", key], check=True, capture_output=True)
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         api_settings, api_locations = nginx_api(folder)
+        (folder / "message").write_bytes(GRPC_MESSAGE)
 
         def command_for(port: int) -> Command:
             (folder / "nginx.conf").write_text(f"""
@@ -237,6 +242,10 @@ def nginx(listen: str = "") -> Iterator[int]:
                     ssl_certificate {key}; ssl_certificate_key {key}; ssl_protocols TLSv1.3;
                     location = / {{ return 200 "Hello, world\\n"; }}
                     {api_locations}
+                    location /bench.Echo/ {{
+                      default_type application/grpc; add_trailer grpc-status 0;
+                      try_files /message =404; error_page 405 =200 /bench.Echo/;
+                    }}
                   }}
                 }}""")
             return [find("nginx"), "-e", "stderr", "-p", folder, "-c", "nginx.conf"]

@@ -27,9 +27,10 @@ set_source_files_properties(support/catch2_main.cpp support/allocations.cpp PROP
 add_test(NAME unit COMMAND cowrk-tests)
 
 cowrk_add_scenario(test-flows e2e/flows.cpp)
+cowrk_add_scenario(test-stream-flows e2e/stream_flows.cpp)
 
 if(COWRK_BUILD_FUZZERS)
-  add_executable(cowrk-fuzz fuzz/targets.cpp fuzz/h2_sessions.cpp)
+  add_executable(cowrk-fuzz fuzz/targets.cpp fuzz/h2_sessions.cpp fuzz/streams.cpp)
   target_include_directories(cowrk-fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(cowrk-fuzz PRIVATE cowrk_layers)
   target_link_options(cowrk-fuzz PRIVATE -fsanitize=fuzzer)

@@ -242,6 +242,10 @@ bool request_tracker::expire(time_point now) {
 void request_tracker::fail(std::size_t index, error_kind kind, error cause, time_point now) {
   slot& each = slots_[index];
   COWRK_ASSERT(each.state != phase::ended && each.first_sent != never);
+  if (is_past_grpc_deadline(index, now)) {
+    kind = error_kind::timeout;
+    cause = errors::timeout;
+  }
   each.state = phase::ended;
   --unended_;
   failure_ = cause;

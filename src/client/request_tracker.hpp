@@ -199,6 +199,10 @@ class request_tracker : public list_link {
   void note_event(std::size_t index, time_point now, bool has_token) {
     account(index).add_event(meter(index), now, has_token);
   }
+  /// The server ends such a call at the same moment as we do, and that is one error, whoever is first.
+  [[nodiscard]] bool is_past_grpc_deadline(std::size_t index, time_point now) const noexcept {
+    return replies() == reply_kind::grpc && now - slots_[index].first_sent >= timeout_;
+  }
   void count_grpc_status(std::size_t index, grpc_status status) {
     recorder_->count(request(index).step,
                      [&](metrics::tally& tally) { ++tally.grpc_statuses[static_cast<std::size_t>(status)]; });

@@ -11,6 +11,7 @@ import pytest
 from daemons import installed, nginx, serve
 from programs import BIN, COWRK, background, children_of, execute, load, refusal, wait_until
 from scripted import Scripted, reply
+from stream_peers import event_server, grpc_shop, peer
 
 # Open MPI leaks by design, and its libraries are not built for the sanitizers.
 needs_mpi = pytest.mark.release_only
@@ -209,3 +210,17 @@ def test_abort_if_judges_all_ranks_together():
         flags = ["-c3", "-R90", "-d10m", "--template", "--abort-if=errors>25"]
         run = load(*flags, server.url + "/{{seq}}", program=THREE_RANKS, code=3)
     assert run["aborted_by/name"] == "abort-if errors>25" and run["duration_s"] < 60
+
+
+@needs_mpi
+def test_ranks_add_up_their_streams():
+    with event_server() as node:
+        run = load("--llm", "--goodput=ttft<1m", "-c6", "-n30", node.url, program=THREE_RANKS)
+        counts = node.counts()
+    assert (run["events/count"], run["llm/output_tokens"]) == (counts["events"], counts["tokens"])
+    assert run["ttft_us/count"] == run["goodput/requests"] == 30
+    with grpc_shop() as shop:
+        run = load("--grpc=shop.v1.Shop/Get", "-c6", "-n30", shop.url, program=THREE_RANKS)
+        assert run["grpc_status"] == {"OK": len(shop.counts())} == {"OK": 30}
+    with peer("websocket.js", "ws") as node:
+        assert load("-c6", "-n30", node.url, program=THREE_RANKS).is_clean(node.counts()["binary"])

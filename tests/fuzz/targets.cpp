@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "fuzz/h2_sessions.hpp"
+#include "fuzz/streams.hpp"
 #include "importers/importers.hpp"
 #include "net/url.hpp"
 #include "report/html_report.hpp"
@@ -255,6 +256,9 @@ fuzz_target chosen_target() {
                                                    {"data_files", fuzz_data_files},
                                                    {"results", fuzz_results},
                                                    {"histograms", fuzz_histograms},
+                                                   {"events", test::fuzz_events},
+                                                   {"websocket", test::fuzz_websocket},
+                                                   {"grpc", test::fuzz_grpc},
                                                    {"h2_sessions", test::fuzz_h2_sessions}};
   return targets.at(environment("COWRK_FUZZ"));
 }

@@ -49,7 +49,10 @@ TEST_CASE("every metric in the table survives the file, and only a released one 
     run.requests.sent = 3 + run.requests.failed + run.requests.unfinished;
     const metrics::statistic value{&entry};
     CHECK(value.of(report::parse_results(report::format_result(run)).front()) == value.of(run));
-    const bool written = empty.find('"' + std::string(entry.key()) + '"') != std::string::npos;
+    const auto has = [&](std::string_view key) {
+      return empty.find('"' + std::string(key) + '"') != std::string::npos;
+    };
+    const bool written = has(entry.key()) && (entry.group().empty() || has(entry.group()));
     CHECK(written == entry.has(metrics::metric::always_written));
   }
 }

@@ -28,14 +28,15 @@ result<io::socket_state*> executor::open_socket(int /*family*/, io::address_view
   return added.socket;
 }
 
-std::size_t executor::control(io::socket_state& socket, io::socket_call call, std::string_view /*bytes*/) {
-  const link& connection = link_of(socket);
+std::size_t executor::control(io::socket_state& socket, io::socket_call call, std::string_view bytes) {
+  link& connection = link_of(socket);
   switch (call) {
     case io::socket_call::has_hung_up: return connection.has_hung_up() ? 1 : 0;
     case io::socket_call::has_input: return connection.has_input() ? 1 : 0;
     case io::socket_call::was_reset: return connection.was_reset() ? 1 : 0;
     case io::socket_call::count_unacknowledged_bytes: return connection.unacknowledged();
-    default: fail("the simulator has no TLS and no servers' calls");
+    case io::socket_call::send_now: connection.send(bytes); return 0;
+    default: fail("the simulator has no servers' calls");
   }
 }
 

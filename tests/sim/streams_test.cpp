@@ -1,0 +1,266 @@
+// The timings of streams, against servers whose every delay is set.
+
+#include "analysis/checks.hpp"
+#include "engine/run.hpp"
+#include "sim/http2_frames.hpp"
+#include "support/catch.hpp"
+#include "support/client_rig.hpp"
+#include "wire/grpc_frames.hpp"
+#include "wire/websocket_frames.hpp"
+#include "wire/websocket_upgrade.hpp"
+#include "workloads/fixed/fixed_workload.hpp"
+
+namespace cowrk::simulated_streams_test {
+
+using namespace std::chrono_literals;
+namespace h2 = sim::h2;
+using client::reply_kind;
+using test::counts;
+using test::counts_of;
+
+/// Bytes of the body, so long after the request. Empty ones end it.
+using script = std::vector<std::pair<duration, std::string>>;
+
+const std::string role = "data: {\"choices\":[{\"delta\":{\"role\":\"assistant\"}}]}\n\n";
+const std::string token = "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n";
+const std::string finish =
+    "data: {\"choices\":[{\"finish_reason\":\"stop\"}],\"usage\":{\"completion_tokens\":6}}\n\n";
+const script completion{{3ms, role},    {204ms, token},  {224ms, token},
+                        {254ms, token}, {260ms, finish}, {260ms, ""}};
+
+script every(duration gap, int times, const std::string& bytes) {
+  script parts;
+  for (int i = 1; i <= times; ++i) parts.emplace_back(gap * i, bytes);
+  return parts;
+}
+
+std::string literal_field(std::string_view name, std::string_view value) {
+  return fmt::format("{}{}{}{}{}", '\0', static_cast<char>(name.size()), name,
+                     static_cast<char>(value.size()), value);
+}
+
+struct world {
+  explicit world(reply_kind kind, bool http2 = GENERATE(false, true)) {
+    plan.url = net::parse_url("http://127.0.0.1:8000");
+    plan.connections = plan.threads = 1;
+    plan.replies.are = kind;
+    plan.http2 = http2;
+  }
+
+  /// `answer` gives the script for each request, by its number.
+  metrics::run_result run(const std::function<script(int)>& answer) {
+    const bool like_io_uring = GENERATE(false, true);
+    plan.executor.factory = [&](const io::executor_options& options) {
+      auto loop =
+          std::make_unique<sim::executor>(options, 1, sim::network_conditions{.delay = {}}, like_io_uring);
+      auto host = std::make_unique<test::scripted_host>();
+      host->script = [&](test::conversation& with) { serve(with, answer); };
+      loop->net.hosts.push_back(std::move(host));
+      return loop;
+    };
+    engine::run_observer quiet;
+    engine::run_outcome outcome = engine::run(plan, *fixed::make_fixed_workload(), quiet);
+    CHECK(outcome.failure.empty());
+    return std::move(outcome.result);
+  }
+  metrics::run_result run(const script& parts) {
+    return run([&](int /*number*/) { return parts; });
+  }
+
+  engine::plan plan;
+
+ private:
+  void serve(test::conversation& with, const std::function<script(int)>& answer) {
+    if (plan.http2 && with.handled == 0) {
+      with.client.write(h2::greeting(100));
+      with.handled = h2::preface_size;
+    }
+    while (with.handled < with.arrived().size()) {
+      const std::string_view input = with.arrived().substr(with.handled);
+      with.handled +=
+          plan.http2 ? h2::frame_head_size + h2::from_big_endian(input.substr(0, 3)) : input.size();
+      if (plan.http2 && input[3] != h2::headers) continue;
+      const std::uint32_t stream = plan.http2 ? h2::from_big_endian(input.substr(5, 4)) : 0;
+      if (plan.url.is_websocket() && input.starts_with("GET")) {
+        with.client.write(
+            fmt::format("HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: "
+                        "upgrade\r\nSec-WebSocket-Accept: {}\r\n\r\n",
+                        wire::accept_key_for(wire::list_items(input, "sec-websocket-key").at(0))));
+        if (!plan.receives_only) continue;
+      } else if (!plan.url.is_websocket()) {
+        with.client.write(head(stream));
+      }
+      for (const auto& [delay, bytes] : answer(requests_++))
+        with.client.net.after(delay,
+                              [&client = with.client, text = framed(bytes, stream)] { client.write(text); });
+    }
+  }
+
+  [[nodiscard]] std::string head(std::uint32_t stream) const {
+    if (!plan.http2)
+      return "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
+    return h2::frame(h2::headers, h2::end_headers, stream,
+                     "\x88" + literal_field("content-type",
+                                            plan.replies.method ? "application/grpc" : "text/event-stream"));
+  }
+
+  [[nodiscard]] std::string framed(const std::string& bytes, std::uint32_t stream) const {
+    if (plan.url.is_websocket()) {
+      std::string frame;
+      wire::append_frame(frame, bytes.empty() ? wire::opcode::close : wire::opcode::text, bytes);
+      return frame;
+    }
+    if (!plan.http2) return fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
+    if (bytes.empty() && plan.replies.method)
+      return h2::frame(h2::headers, h2::end_headers | h2::end_stream, stream,
+                       literal_field("grpc-status", "0"));
+    return h2::frame(h2::data, bytes.empty() ? h2::end_stream : 0, stream, bytes);
+  }
+
+  int requests_ = 0;
+};
+
+/// The count, the least, the most and the sum, in milliseconds.
+std::vector<double> shape(const metrics::histogram& samples) {
+  return {static_cast<double>(samples.count()), static_cast<double>(samples.min()) / 1000,
+          static_cast<double>(samples.max()) / 1000, samples.sum() / 1000};
+}
+
+using figures = std::vector<double>;
+
+bool passes(const metrics::run_result& result, std::string_view check) {
+  return analysis::apply_checks(analysis::parse_checks(check), result).front().passed;
+}
+
+TEST_CASE("each timing of a model's stream is exact") {
+  world test(reply_kind::model_events);
+  test.plan.requests = 2;
+  test.plan.timeout = 210ms;
+  const metrics::run_result result = test.run(completion);
+  CHECK(counts_of(result) == counts{2, 2, 0, 0, 0, 0});
+  CHECK(result.errors.total() + result.requests.late == 0);
+  CHECK(result.events == 10);
+  CHECK(result.output_tokens == 12);
+  CHECK(shape(result.latency) == figures{2, 260, 260, 520});
+  CHECK(shape(result.first_event) == figures{2, 3, 3, 6});
+  CHECK(shape(result.event_gap) == figures{8, 6, 201, 514});
+  CHECK(shape(result.ttft) == figures{2, 204, 204, 408});
+  CHECK(shape(result.itl) == figures{4, 20, 30, 100});
+  CHECK(shape(result.tpot) == figures{2, 10, 10, 20});
+}
+
+TEST_CASE("goodput counts the streams that meet every limit") {
+  using limits = client::goodput_limits;
+  const auto [limit, exact] =
+      GENERATE(std::pair{&limits::ttft, 204ms}, std::pair{&limits::tpot, 10ms}, std::pair{&limits::itl, 30ms},
+               std::pair{&limits::latency, 260ms}, std::pair{&limits::first_event, 3ms},
+               std::pair{&limits::event_gap, 201ms});
+  const bool is_met = GENERATE(false, true);
+  world test(reply_kind::model_events, false);
+  test.plan.requests = 3;
+  test.plan.goodput.emplace().*limit = exact - duration(is_met ? 0 : 1);
+  CHECK(test.run(completion).good_requests == (is_met ? 3 : 0));
+}
+
+TEST_CASE("under a rate, the first token counts from the due time, also for what was never sent") {
+  world test(reply_kind::model_events);
+  test.plan.rate = 10;
+  test.plan.length = 750ms;
+  const metrics::run_result result = test.run(completion);
+  // Sent at 0, 260 and 520 ms. Of the backlog, only the one due at 300 ms has waited for longer than is
+  // usual.
+  CHECK(shape(result.ttft) == figures{3, 204, 524, 204 + 364 + 524});
+  CHECK(result.requests.unsent == 5);
+
+  world stuck(reply_kind::model_events, test.plan.http2);
+  stuck.plan.rate = 1;
+  stuck.plan.length = 2500ms;
+  const metrics::run_result queued =
+      stuck.run([](int number) { return number == 0 ? completion : every(100ms, 50, ": wait\n"); });
+  CHECK(shape(queued.ttft) == figures{3, 204, 1500, 204 + 1500 + 500});
+  CHECK(queued.errors.total() == 0);
+  CHECK_FALSE(passes(queued, "ttft.p99<1s"));
+}
+
+TEST_CASE("a stream that is alive at the end is no error and no slow response") {
+  world test(reply_kind::events);
+  test.plan.length = 10'050ms;
+  test.plan.warmup = GENERATE(0s, 3s);
+  const metrics::run_result result = test.run(every(1900ms, 20, token));
+  CHECK(counts_of(result) == counts{1, 0, 0, 1, 0, 0});
+  CHECK(result.errors.total() + result.latency.count() + result.long_waits == 0);
+  CHECK(result.outage_s == 0);
+  CHECK(result.events == 5);
+  CHECK(result.event_gap.max() == 1'900'000);
+  CHECK(passes(result, "errors=0"));
+  CHECK_FALSE(passes(result, "p99<1s"));
+}
+
+TEST_CASE("the timeout limits silence") {
+  world test(reply_kind::model_events);
+  test.plan.requests = 1;
+  test.plan.abort_on_timeout = GENERATE(false, true);
+  const metrics::run_result result =
+      test.run(script{{1s, token}, {2500ms, ": alive\n"}, {5s, finish}, {5s, ""}});
+  CHECK(result.errors.causes == test::causes{{"timeout", 1}});
+  CHECK(result.successes() == 0);
+  CHECK(result.latency.max() == (test.plan.abort_on_timeout ? 4'500'000 : 5'000'000));
+  CHECK(result.event_gap.max() == (test.plan.abort_on_timeout ? 3'500'000 : 4'000'000));
+}
+
+TEST_CASE("a stream that has fallen silent at the end is a timeout, and an outage") {
+  world test(reply_kind::events);
+  test.plan.length = 5s;
+  const metrics::run_result result = test.run(every(100ms, 10, token));
+  CHECK(result.errors.timeout == 1);
+  CHECK(result.event_gap.max() == 4'000'000);
+  CHECK(result.outage_s == 4);
+  CHECK_FALSE(result.has_answers());
+}
+
+TEST_CASE("a WebSocket's replies and subscriptions are timed exactly") {
+  world echo(reply_kind::whole, false);
+  echo.plan.url = net::parse_url("ws://127.0.0.1:8000");
+  echo.plan.body = std::make_shared<const std::string>("hello");
+  echo.plan.requests = 4;
+  echo.plan.pipeline = 2;
+  CHECK(shape(echo.run(script{{10ms, "a"}, {30ms, "b"}}).latency) == figures{4, 10, 30, 80});
+
+  world held(reply_kind::events, false);
+  held.plan.url = echo.plan.url;
+  held.plan.receives_only = true;
+  held.plan.requests = 2;
+  const metrics::run_result result = held.run(script{{1500ms, "a"}, {3s, "b"}, {4s, ""}});
+  CHECK(result.errors.total() == 0);
+  CHECK(shape(result.first_event) == figures{2, 1500, 1500, 3000});
+  CHECK(shape(result.event_gap) == figures{2, 1500, 1500, 3000});
+  CHECK(shape(result.latency) == figures{2, 4000, 4000, 8000});
+}
+
+struct plain_method final : wire::grpc_method {
+  [[nodiscard]] std::string encode(std::string_view json) const override { return std::string(json); }
+  [[nodiscard]] std::optional<std::string> decode(std::string_view message) const override {
+    return std::string(message);
+  }
+};
+
+TEST_CASE("a gRPC stream's messages are timed exactly, and its deadline is for all of it") {
+  world test(reply_kind::grpc, true);
+  const auto method = std::make_shared<plain_method>();
+  method->gives_stream = test.plan.abort_on_timeout = true;
+  test.plan.replies.method = method;
+  test.plan.body = std::make_shared<const std::string>();
+  test.plan.requests = 2;
+  std::string message;
+  wire::append_grpc_message(message, "x");
+  const metrics::run_result result = test.run([&](int number) {
+    return number == 0 ? script{{40ms, message}, {50ms, message}, {70ms, ""}} : every(600ms, 9, message);
+  });
+  CHECK(shape(result.latency) == figures{2, 70, 2000, 2070});
+  CHECK(shape(result.first_event) == figures{2, 40, 600, 640});
+  CHECK(result.events == 5);
+  CHECK(passes(result, "grpc_status.OK=50%"));
+  CHECK(passes(result, "grpc_status.DEADLINE_EXCEEDED=1"));
+}
+
+}  // namespace cowrk::simulated_streams_test
