@@ -243,7 +243,7 @@ def nginx(listen: str = "") -> Iterator[int]:
                     location = / {{ return 200 "Hello, world\\n"; }}
                     {api_locations}
                     location /bench.Echo/ {{
-                      default_type application/grpc; add_trailer grpc-status 0;
+                      sendfile off; default_type application/grpc; add_trailer grpc-status 0;
                       try_files /message =404; error_page 405 =200 /bench.Echo/;
                     }}
                   }}

@@ -15,6 +15,15 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
   }
   if (result.requests.streaming > 0 && result.events == 0)
     warnings.emplace_back("streams were open, but no event came");
+  const bool is_model = result.settings.contains("llm");
+  if (is_model && result.requests.streaming > 0 && result.events > 0 && result.output_tokens == 0)
+    warnings.emplace_back("streams were open, but no event had output");
+  if (result.empty_streams > 0) {
+    warnings.push_back(fmt::format("{} of the streams ended without {}", result.empty_streams,
+                                   is_model ? "output" : "an event"));
+  }
+  if (result.errors.causes.contains("llm_unfinished") && result.successes() == 0)
+    warnings.emplace_back("no stream had a finish reason; --llm reads only OpenAI's format, and --sse any");
   if (result.streams_without_usage > 0) {
     warnings.push_back(fmt::format(
         R"({} of the streams stated no usage, so each event with content was taken for one token; add "stream_options": {{"include_usage": true}} to the body)",
@@ -22,8 +31,7 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
   }
   if (result.unasked_messages > 0) {
     warnings.push_back(
-        fmt::format("{} WebSocket messages came while no request was waiting, so others may have been taken "
-                    "for the wrong "
+        fmt::format("{} WebSocket messages answered no request, so others may have been taken for the wrong "
                     "request's reply, and the latency may be too low; use --receive-only, or a scenario",
                     result.unasked_messages));
   }

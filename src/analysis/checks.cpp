@@ -195,9 +195,9 @@ std::optional<double> measure(const check& wanted, const metrics::tally& seen,
   }
   if (wanted.figure == kind::grpc_statuses) return measure_grpc_statuses(wanted, seen);
   if (wanted.figure == kind::stream_rate) {
-    return wanted.is_share
-               ? count_or_share(wanted, seen.*wanted.counter, requests.responses + unanswered_of(seen))
-               : result.per_second(seen.*wanted.counter);
+    return wanted.is_share ? count_or_share(wanted, seen.*wanted.counter,
+                                            requests.responses + unanswered_of(seen) + seen.doomed_requests)
+                           : result.per_second(seen.*wanted.counter);
   }
   if (wanted.is_of_streams()) return wanted.statistic.of(seen);
   const bool is_of_latency =

@@ -29,6 +29,7 @@ bool is_harmless_header(std::string_view name) {
                                                "content-length",
                                                "content-type",
                                                "expect",
+                                               "grpc-timeout",
                                                "host",
                                                "if-modified-since",
                                                "keep-alive",

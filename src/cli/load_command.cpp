@@ -58,7 +58,7 @@ flag_group stream_flags() {
           {{"sse", 0, "", "Read each response as server-sent events; --timeout then limits silence", shape},
            {"llm", 0, "", "The same, and time the tokens of an OpenAI-style stream", shape},
            {"goodput", 0, "LIMITS", "Give the rate of streams that meet these: 'ttft<500ms,tpot<50ms'",
-            shape | flag::list},
+            many | flag::list},
            {"receive-only", 0, "", "Hold each WebSocket as a subscription, and count its messages as events",
             shape},
            {"ws-protocol", 0, "NAME", "Ask for this WebSocket subprotocol", many},

@@ -14,7 +14,7 @@ using client::goodput_limits;
 using client::reply_kind;
 
 /// `has_tokens` is whether the run may have those.
-goodput_limits parse_goodput(std::string_view text, bool has_tokens) {
+goodput_limits parse_goodput(std::string_view text, bool has_tokens, goodput_limits limits) {
   static const std::map<std::string, duration goodput_limits::*, std::less<>> known{
       {"latency", &goodput_limits::latency},
       {"first_event", &goodput_limits::first_event},
@@ -22,7 +22,6 @@ goodput_limits parse_goodput(std::string_view text, bool has_tokens) {
       {"ttft", &goodput_limits::ttft},
       {"itl", &goodput_limits::itl},
       {"tpot", &goodput_limits::tpot}};
-  goodput_limits limits;
   for (const std::string_view condition : split(text, ',')) {
     std::string_view bound = condition;
     const auto found = known.find(to_lower(trim(take_until(bound, '<'))));
@@ -34,7 +33,8 @@ goodput_limits parse_goodput(std::string_view text, bool has_tokens) {
     }
     if (!has_tokens && equals_any_ignoring_case(found->first, {"ttft", "itl", "tpot"}))
       fail("{} needs --llm", found->first);
-    limits.*found->second = parse_duration(bound) - duration(includes_bound ? 0 : 1);
+    limits.*found->second =
+        std::min(limits.*found->second, parse_duration(bound) - duration(includes_bound ? 0 : 1));
   }
   return limits;
 }
@@ -116,8 +116,9 @@ void read_streams(const arguments& given, engine::plan& plan) {
   read_websocket(given, plan);
   read_grpc(given, plan);
   const bool has_tokens = given.has("llm") || plan.replies.are == reply_kind::whole;
-  given.read("goodput", plan.goodput,
-             [&](const std::string& text) { return parse_goodput(text, has_tokens); });
+  given.each("goodput", [&](const std::string& text) {
+    plan.goodput = parse_goodput(text, has_tokens, plan.goodput.value_or(goodput_limits()));
+  });
 }
 
 grpc::schema_files read_schema_files(const arguments& given) {

@@ -120,14 +120,14 @@ void http2_connection::on_first_byte(wire::h2_stream& stream) {
 
 void http2_connection::on_answered(wire::h2_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
-  if (call.tracker->is_past_grpc_deadline(call.index, heard_at_)) {
-    call.tracker->fail(call.index, error_kind::timeout, errors::timeout, heard_at_);
+  // Its events were timed as they were read, which is after `heard_at_`.
+  const time_point now = call.tracker->has_events() ? thread_.loop.now() : heard_at_;
+  if (call.tracker->is_past_grpc_deadline(call.index, now)) {
+    call.tracker->fail(call.index, error_kind::timeout, errors::timeout, now);
     return;
   }
   const error miss =
       call.grpc.is_grpc() ? call.inspector.conclude(call.status, call.grpc) : call.inspector.conclude();
-  // Its events were timed as they were read, which is after `heard_at_`.
-  const time_point now = call.tracker->has_events() ? thread_.loop.now() : heard_at_;
   call.tracker->respond(call.index, call.status, call.first_byte, now, 1, miss);
   last_latency_ = heard_at_ - call.tracker->launched_at();
   answered_ = true;

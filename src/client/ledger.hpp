@@ -49,6 +49,8 @@ class ledger {
 
   /// Brings into the run the warm-up's requests that are still open: they would hide a server that hangs.
   void adopt_open_warmup(time_point now);
+  /// The same for streams, as soon as the warm-up ends: their events count from then, and so must their ends.
+  void adopt_open_streams(time_point now);
   /// Accounts for whatever is still open, as of `end`. Nothing that happens later is counted.
   void close(time_point end);
   [[nodiscard]] bool is_closed() const noexcept { return closed_; }

@@ -77,7 +77,12 @@ void request_tracker::count_open_request(std::size_t index, time_point end) {
   } else if (has_clock || each.timed_out) {
     count_unsent(index);
   }
+  const std::optional<goodput_limits>& limits = thread_.options.goodput;
+  if (has_events_ && limits && has_clock && !each.timed_out &&
+      account(index).has_missed(*limits, meter(index), end))
+    recorder_->count(step, [](metrics::tally& tally) { ++tally.doomed_requests; });
   if (is_streaming(index) && !is_overdue) {
+    if (replies() == reply_kind::model_events) account(index).add_tokens_so_far(meter(index));
     recorder_->count(step, [&](metrics::tally& tally) {
       ++tally.requests.streaming;
       tally.requests.unmet += meter(index).unmet ? 1 : 0;
@@ -111,7 +116,8 @@ bool request_tracker::end_stream(std::size_t index, error miss, time_point now, 
   was_slow = now - std::max(slots_[index].first_sent, heard_at(index)) >= timeout_;
   late = slots_[index].timed_out || now - timed_from(index) >= timeout_;
   if (miss) return true;
-  if (replies() == reply_kind::model_events) account(index).add_tokens(meter(index));
+  const bool has_tokens = replies() == reply_kind::model_events;
+  if (!account(index).add_ended(meter(index), has_tokens, now) && has_tokens) return true;
   const std::optional<goodput_limits>& limits = thread_.options.goodput;
   if (limits && !late && account(index).meets(*limits, meter(index), now))
     recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.good_requests; });
@@ -129,8 +135,9 @@ void request_tracker::adopt_from_warmup(time_point now) {
   recorder_ = &books.recorder(true);
   books.take_quota(unended_);
   opened_at_ = books.counting_from();
-  // A stream that is alive hides no hung server, and would seem faster with a later start.
-  const bool keeps_clock = size() == 1 && is_streaming(0);
+  // A stream would seem faster with a later start.
+  const bool keeps_clock = is_one_stream();
+  if (keeps_clock) meter(0).uncounted_outputs = meter(0).tokens.count;
   if (due_ != never && !keeps_clock) due_ = books.counting_from();
   for (std::size_t i = 0; i < size(); ++i) {
     slot& each = slots_[i];

@@ -230,6 +230,10 @@ class request_tracker : public list_link {
   void count_open_requests(time_point end);
   /// If the batch is the warm-up's, counts its open requests as if they had begun when the warm-up ended.
   void adopt_from_warmup(time_point now);
+  /// Whether the batch is one request for a stream, and that is out.
+  [[nodiscard]] bool is_one_stream() const noexcept {
+    return has_events_ && size() == 1 && slots_[0].state == phase::sent;
+  }
 
  private:
   enum class phase : std::uint8_t { queued, sent, ended };

@@ -24,6 +24,8 @@ struct stream_meter {
   event_series tokens;
   /// As the server states them.
   std::optional<std::uint64_t> output_tokens;
+  /// How many of `tokens` came during the warm-up.
+  std::uint64_t uncounted_outputs = 0;
   /// What the stream would be blamed for if it ended now.
   error unmet;
 
@@ -39,11 +41,16 @@ struct stream_account {
   time_point start;
 
   void add_event(stream_meter& meter, time_point now, bool has_token) const;
-  /// For a stream that has succeeded.
-  void add_tokens(const stream_meter& meter) const;
+  /// For a stream that has succeeded. Returns false if it was empty.
+  bool add_ended(const stream_meter& meter, bool has_tokens, time_point end) const;
+  /// For a model's stream that is alive when the run ends.
+  void add_tokens_so_far(const stream_meter& meter) const;
   /// For a stream that ends, or is left, while it waits for an event.
   void add_waits(const stream_meter& meter, bool has_tokens, time_point end, bool timed_out) const;
   [[nodiscard]] bool meets(const goodput_limits& limits, const stream_meter& meter, time_point end) const;
+  /// Whether a stream that is still open is over a limit already.
+  [[nodiscard]] bool has_missed(const goodput_limits& limits, const stream_meter& meter,
+                                time_point now) const;
 };
 
 }  // namespace cowrk::client

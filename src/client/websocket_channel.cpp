@@ -27,6 +27,7 @@ class websocket_channel final : public channel, private websocket_listener {
     if (!failure) {
       is_ready_ = true;
       has_sent_ = false;
+      replies_ = 0;
       requests_left_ = thread_.options.requests_per_connection;
       idle_end_ = {};
       is_opening_ = true;
@@ -95,10 +96,23 @@ class websocket_channel final : public channel, private websocket_listener {
       thread_.recorder_now().totals.unasked_messages += has_sent_ ? 1 : 0;
       return {};
     }
+    if (replies_ < 2) watch_for_greeting(message.payload);
     tracker_->respond(next_, 0, never, now, 1, judge_message(*tracker_, next_, message.payload));
     route_.answered_at = now;
     if (++next_ == last_) answered_.notify_one();
     return {};
+  }
+
+  /// A greeting that comes late is taken for the first reply, and shifts all the others. An echo shows that.
+  void watch_for_greeting(std::string_view reply) {
+    const std::size_t heard = std::hash<std::string_view>()(reply);
+    if (replies_++ == 0) {
+      first_request_ =
+          std::hash<std::string>()(wire::joined(tracker_->batch().payload(tracker_->request(next_))));
+      if (heard == first_request_) ++replies_;
+    } else if (heard == first_request_) {
+      ++thread_.recorder_now().totals.unasked_messages;
+    }
   }
 
   void on_end(error cause) override {
@@ -116,6 +130,10 @@ class websocket_channel final : public channel, private websocket_listener {
   std::size_t next_ = 0;
   std::size_t last_ = 0;
   std::uint64_t requests_left_ = 0;
+  /// The hash of the connection's first message.
+  std::size_t first_request_ = 0;
+  /// Counted only up to two.
+  std::uint8_t replies_ = 0;
   io::condition answered_;
   error idle_end_;
   bool is_ready_ = false;

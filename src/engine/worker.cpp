@@ -138,7 +138,10 @@ void worker::start(time_point now) {
 bool worker::tick(time_point now) {
   if (ledger_.is_closed()) return false;
   const time_point counting_from = ledger_.counting_from();
-  if (!health_.has_started() && now >= counting_from) health_.start(loop());
+  if (!health_.has_started() && now >= counting_from) {
+    health_.start(loop());
+    if (ledger_.has_warmup()) ledger_.adopt_open_streams(now);
+  }
   if (now >= adoption_) {
     ledger_.adopt_open_warmup(now);
     adoption_ = never;

@@ -31,6 +31,9 @@ class recorder {
   std::vector<std::string> step_names;
   /// The timings that an arrival which is never sent enters, beside the latency.
   std::vector<timing> first_timings;
+  /// Of the model streams that have ended. Their ratio tells how many tokens an open stream has had.
+  std::uint64_t ended_tokens = 0;
+  std::uint64_t ended_output_events = 0;
 
   [[nodiscard]] std::string_view name_of(step_index step) const {
     return step < step_names.size() ? std::string_view(step_names[step]) : std::string_view();

@@ -72,6 +72,10 @@ struct tally {
   std::uint64_t streams_without_usage = 0;
   /// Successful requests that met the limits of --goodput.
   std::uint64_t good_requests = 0;
+  /// Streams that were open at the end, and had already missed one of those limits.
+  std::uint64_t doomed_requests = 0;
+  /// Streams that ended well, but without an event, or with --llm without output.
+  std::uint64_t empty_streams = 0;
   histogram first_event;
   histogram event_gap;
   histogram ttft;

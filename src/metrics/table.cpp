@@ -66,6 +66,8 @@ constexpr std::array table{
     metric{"llm.output_tokens", &tally::output_tokens, stream_count},
     metric{"llm.streams_without_usage", &tally::streams_without_usage},
     metric{"goodput.requests", &tally::good_requests, stream_count},
+    metric{"goodput.missed_while_open", &tally::doomed_requests},
+    metric{"events.empty_streams", &tally::empty_streams, metric::checked},
     metric{"websocket.upgrade_us", &run_result::upgrade_time, metric::checked},
     metric{"websocket.unasked_messages", &run_result::unasked_messages, metric::checked},
     metric{"websocket.declined_deflate", &run_result::declined_deflate, metric::checked},

@@ -48,7 +48,8 @@ result<model_event> read_model_event(const event& given) {
     return error("llm_not_json");
   }
   const auto problem = document.member(*whole, "error");
-  if ((problem && !document.string_of(*problem).empty()) || string_at(document, *whole, "object") == "error")
+  const std::string complaint = problem ? document.string_of(*problem) : "";
+  if ((!complaint.empty() && complaint != "false") || string_at(document, *whole, "object") == "error")
     return llm_error_event;
 
   model_event seen;

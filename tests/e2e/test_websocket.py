@@ -73,7 +73,7 @@ def test_a_message_without_a_reply_times_out(server):
 
 
 def test_surplus_messages_get_a_warning(server):
-    assert "no request was waiting" in load("-c1", "-n5", "-R10", server.url + "/twice").err
+    assert "answered no request" in load("-c1", "-n5", "-R10", server.url + "/twice").err
 
 
 def test_openings_and_messages_take_data(server, write):

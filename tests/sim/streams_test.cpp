@@ -196,6 +196,54 @@ TEST_CASE("a stream that is alive at the end is no error and no slow response") 
   CHECK_FALSE(passes(result, "p99<1s"));
 }
 
+TEST_CASE("a stream from the warm-up counts from its end: its tokens, and its failure") {
+  world test(reply_kind::model_events);
+  test.plan.warmup = 214ms;
+  test.plan.length = 290ms;
+  // Two of the first stream's three outputs are worth four tokens, and so are the two of the open second.
+  CHECK(test.run(completion).output_tokens == 8);
+
+  world cut(reply_kind::model_events, test.plan.http2);
+  cut.plan.warmup = 500ms;
+  cut.plan.length = 600ms;
+  CHECK(cut.run(script{{100ms, token}, {1s, ""}}).errors.causes == test::causes{{"llm_unfinished", 1}});
+}
+
+TEST_CASE("an open stream that has missed a limit counts against goodput") {
+  const bool is_crawling = GENERATE(false, true);
+  world test(reply_kind::model_events);
+  test.plan.length = 2300ms;
+  test.plan.goodput = {.ttft = 400ms, .tpot = 50ms};
+  const metrics::run_result result = test.run(
+      [&](int number) { return number == 0 ? completion : every(300ms, 20, is_crawling ? token : role); });
+  CHECK(passes(result, "goodput=50%"));
+  CHECK(passes(result, "tpot.p99<50ms") == !is_crawling);
+}
+
+TEST_CASE("a stream without output is no goodput, and its wait is in the time to the first token") {
+  world test(reply_kind::model_events);
+  test.plan.requests = 2;
+  test.plan.goodput = {.tpot = 1ms};
+  const metrics::run_result result = test.run(
+      [](int number) { return script{{5ms, number == 0 ? token : role}, {400ms, finish}, {400ms, ""}}; });
+  CHECK(result.good_requests == 1);
+  CHECK(result.empty_streams == 1);
+  CHECK(shape(result.ttft) == figures{2, 5, 400, 405});
+  // Six tokens in one event tell nothing of the time between them.
+  CHECK(result.tpot.count() == 0);
+}
+
+TEST_CASE("a WebSocket's late greeting is noticed") {
+  world echo(reply_kind::whole, false);
+  echo.plan.url = net::parse_url("ws://127.0.0.1:8000");
+  echo.plan.body = std::make_shared<const std::string>("hello");
+  echo.plan.requests = 2;
+  const auto answer = [](int number) {
+    return number == 0 ? script{{1ms, "welcome"}, {100ms, "hello"}} : script{{100ms, "hello"}};
+  };
+  CHECK(echo.run(answer).unasked_messages == 1);
+}
+
 TEST_CASE("the timeout limits silence") {
   world test(reply_kind::model_events);
   test.plan.requests = 1;

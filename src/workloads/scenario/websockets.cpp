@@ -49,14 +49,14 @@ struct websocket_state final : client::websocket_listener {
     if (self->socket->is_open()) self->on_end(failure);
     self->close(failure);
     if (self->messages.ending() != errors::stream_ended) failure = self->messages.ending();
-    self->user.on_failure(failure);
+    self->report(failure);
     co_return failure;
   }
 
   static task<result<http::message>> recv(std::shared_ptr<websocket_state> self) {
     if (!self) co_return errors::connection_closed;
     result<http::message> taken = co_await self->messages.take(self->thread.loop, self->deadline());
-    if (!taken) self->user.on_failure(taken.error());
+    if (!taken) self->report(taken.error());
     co_return taken;
   }
 
@@ -80,6 +80,7 @@ struct websocket_state final : client::websocket_listener {
     if (reply.error() == errors::stream_ended) reply = errors::connection_closed;
     // The late reply would be taken for the next one's.
     if (reply.error() == errors::timeout) self->close(errors::connection_closed);
+    if (!reply) self->uncounted_end = {};
     timer.end(reply.error(), reply ? client::judge_message(timer.tracker, 0, reply->text()) : error());
     co_return reply;
   }
@@ -104,9 +105,20 @@ struct websocket_state final : client::websocket_listener {
   void on_end(error cause) override {
     const bool is_normal = client::is_normal_closure(cause);
     messages.end(is_normal ? errors::stream_ended : cause);
-    // A request that is being timed will count it.
-    if (!is_normal && user.running_timers == 0)
+    if (!is_normal) uncounted_end = cause;
+    // A request that is being timed will count it, if it uses this socket.
+    if (user.running_timers == 0) count_end();
+  }
+
+  void count_end() {
+    if (const error cause = std::exchange(uncounted_end, {}))
       thread.recorder_now().count_error(step, metrics::error_kind::read, cause);
+  }
+
+  void report(error cause) {
+    if (user.running_timers > 0) uncounted_end = {};
+    count_end();
+    user.on_failure(cause);
   }
 
   user_state& user;
@@ -114,6 +126,7 @@ struct websocket_state final : client::websocket_listener {
   metrics::step_index step;
   std::shared_ptr<client::websocket_connection> socket;
   inbox messages;
+  error uncounted_end;
 };
 
 }  // namespace detail
@@ -145,7 +158,9 @@ task<error> http::websocket::send_binary(std::string bytes) {
 task<result<http::message>> http::websocket::recv() { return websocket_state::recv(state_); }
 
 void http::websocket::close() noexcept {
-  if (state_) std::exchange(state_, nullptr)->close(errors::stream_ended);
+  if (!state_) return;
+  state_->count_end();
+  std::exchange(state_, nullptr)->close(errors::stream_ended);
 }
 
 task<result<http::websocket>> user::websocket(std::string_view path) {
