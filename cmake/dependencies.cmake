@@ -20,6 +20,7 @@ find_path(COWRK_PROTOBUF_IMPORTER google/protobuf/compiler/importer.h HINTS ${pr
 if(NOT COWRK_PROTOBUF_IMPORTER)
   set(protobuf_FOUND FALSE)
 endif()
+pkg_check_modules(xdp IMPORTED_TARGET libxdp>=1.2 libbpf>=1.0 libmnl)
 
 if(COWRK_BUILD_MPI)
   find_package(MPI QUIET COMPONENTS C)

@@ -75,6 +75,13 @@ std::vector<std::string> caveats_of(const metrics::run_result& result) {
                     result.bodies_without_close_notify));
   }
   add_stream_caveats(result, warnings);
+  if (result.dropped_frames > 0) {
+    warnings.push_back(
+        fmt::format("this machine dropped {} frames for lack of room, so some of the latency may be "
+                    "retransmission and not "
+                    "the server; use more threads (-t), or less load",
+                    result.dropped_frames));
+  }
   if (result.dropped_log_lines > 0) {
     warnings.push_back(
         fmt::format("--log-requests dropped {} lines, because they could not be written fast enough",

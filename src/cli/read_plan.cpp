@@ -246,6 +246,8 @@ engine::plan read_plan(const arguments& given) {
   given.read("shard", plan.shard, parse_shard);
   plan.pin = read_pinning(given);
   plan.executor = read_executor(given);
+  given.require_for("unix-socket", plan.executor.kind != io::executor_kind::xdp,
+                    "another executor than xdp, which has only TCP");
   read_timestamps(given, plan.executor);
   if (plan.executor.kind == io::executor_kind::blocking) {
     fail("--executor blocking is for cowrk-serve only; choose uring, epoll, poll or select");

@@ -88,6 +88,8 @@ int serve_command(const std::vector<std::string>& words) {
   if (options.thread_per_connection && !given.has("executor") && !given.has("uring"))
     given.flags["executor"] = {"blocking"};
   options.executor = read_executor(given);
+  if (options.executor.kind == io::executor_kind::xdp)
+    fail("--executor xdp is for clients only; choose uring, epoll, poll, select or blocking");
   given.require_for("thread-per-connection", options.executor.kind == io::executor_kind::blocking,
                     "--executor blocking");
   options.pin = read_pinning(given);

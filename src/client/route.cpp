@@ -7,6 +7,7 @@
 #include "core/interrupt.hpp"
 #include "io/off_thread.hpp"
 #include "io/socket.hpp"
+#include "io/xdp/xdp_executor.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::client {
@@ -71,6 +72,8 @@ route route_through(const options& run, const net::url& url, std::vector<net::ad
 }
 
 int try_address(const options& run, const net::address& remote) {
+  if (run.executor.kind == io::executor_kind::xdp && remote.family() != AF_UNIX)
+    io::require_xdp_route(remote.view(), local_address_for(run.network, remote, 0));
   int number = ECANCELED;
   const auto loop = io::make_executor(
       {.kind = io::executor_kind::poll, .stop_flag = &interrupted, .factory = run.executor.factory});
@@ -115,6 +118,16 @@ io::address_view local_address_for(const network_options& network, const net::ad
   return std::find_if(locals.begin(), locals.end(),
                       [&](const net::address& local) { return suits(local) && nth-- == 0; })
       ->view();
+}
+
+void route_table::prepare(io::executor& loop) const {
+  const network_options& network = options_.network;
+  for (const route& to : routes_) {
+    for (const net::address& remote : to.addresses) {
+      for (std::size_t nth = 0; nth < std::max<std::size_t>(network.bind.size(), 1); ++nth)
+        loop.prepare_for(remote.view(), local_address_for(network, remote, nth));
+    }
+  }
 }
 
 bool route_table::needs_tls() const {

@@ -77,6 +77,8 @@ class route_table {
   route& operator[](std::size_t index) { return routes_[index]; }
   [[nodiscard]] std::size_t size() const noexcept { return routes_.size(); }
   [[nodiscard]] bool needs_tls() const;
+  /// Readies the executor for every address.
+  void prepare(io::executor& loop) const;
   /// The index of the route to `url`'s origin. A new name is resolved on another thread, for up to the
   /// timeout.
   task<result<std::size_t>> find(io::executor& loop, const net::url& url);

@@ -16,7 +16,8 @@ struct module_entry {
   std::string_view packages;
 };
 
-constexpr std::array modules{module_entry{"protobuf", "grpc", "libprotobuf-dev and libprotoc-dev"}};
+constexpr std::array modules{module_entry{"protobuf", "grpc", "libprotobuf-dev and libprotoc-dev"},
+                             module_entry{"xdp", "xdp", "libxdp-dev, libbpf-dev and libmnl-dev"}};
 
 bool was_built(std::string_view name) {
   const std::vector<std::string_view> built = split(COWRK_MODULES, ',');

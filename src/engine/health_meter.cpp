@@ -15,6 +15,7 @@ constexpr duration shortest_judged = std::chrono::milliseconds(200);
 void health_meter::start(io::executor& loop) {
   usage_at_start_ = loop.usage();
   polling_at_start_ = loop.idle_polling();
+  packets_at_start_ = loop.packets();
   loop.watch_for_stalls();
 }
 
@@ -42,6 +43,10 @@ void health_meter::read(const io::executor& loop, duration elapsed, metrics::run
   into.throttled_us = to_microseconds(gained(&thread_usage::throttled));
   into.stolen_us = to_microseconds(stolen);
   into.sqpoll_busy_us = to_microseconds(sqpoll);
+  const io::packet_counts packets = loop.packets();
+  into.retransmissions = packets.retransmissions - packets_at_start_.retransmissions;
+  into.dropped_frames = packets.dropped_frames - packets_at_start_.dropped_frames;
+  into.zero_copy_threads = packets.is_zero_copy ? 1 : 0;
 }
 
 }  // namespace cowrk::engine

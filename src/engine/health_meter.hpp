@@ -19,6 +19,7 @@ class health_meter {
  private:
   std::optional<thread_usage> usage_at_start_;
   duration polling_at_start_{};
+  io::packet_counts packets_at_start_;
 };
 
 }  // namespace cowrk::engine

@@ -34,7 +34,8 @@ std::string factors_of(const plan& what, const footprint& load) {
 }  // namespace
 
 void require_descriptors(const plan& what, std::size_t origins) {
-  const std::uint64_t sockets = local_connections(what) * origins;
+  const std::uint64_t sockets =
+      what.executor.kind == io::executor_kind::xdp ? 0 : local_connections(what) * origins;
   const std::uint64_t needed = sockets + 2 * local_threads(what) + 12;
   if (what.executor.kind == io::executor_kind::select && needed > FD_SETSIZE) {
     fail("--executor select cannot watch descriptors past {}, and {} connections need {}; use poll or epoll",

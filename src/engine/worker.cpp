@@ -59,6 +59,7 @@ void worker::run() noexcept {
   try {
     pin_thread(plan_.pin, index_);
     const std::unique_ptr<io::executor> executor = io::make_executor(plan_.executor);
+    routes_.prepare(*executor);
     client::context thread{*executor, plan_, ledger_, part_.offset};
     thread.users = part_.share_of(plan_.connections) * plan_.streams;
     context_ = &thread;

@@ -38,6 +38,14 @@ struct stall_record {
   duration longest{};
 };
 
+/// What an executor with a TCP of its own has counted.
+struct packet_counts {
+  std::uint64_t retransmissions = 0;
+  /// On this machine, for lack of room.
+  std::uint64_t dropped_frames = 0;
+  bool is_zero_copy = false;
+};
+
 /// A coroutine that waits for a time, for a notification, or for whichever comes first.
 /// Awaiting it gives true if it was notified.
 class [[nodiscard]] waiter : private timer, private list_link {
@@ -113,6 +121,11 @@ class executor : public std::enable_shared_from_this<executor> {
   /// From now on the loop wakes often enough to notice when its thread is stopped, starved or blocked.
   void watch_for_stalls();
   [[nodiscard]] stall_record stalls() const noexcept { return stalls_; }
+  [[nodiscard]] virtual packet_counts packets() const { return {}; }
+
+  /// Does ahead of time whatever is slow about a first connect to `server`. It may block, or throw a
+  /// setup_error.
+  virtual void prepare_for(address_view /*server*/, address_view /*local*/) {}
 
   // The rest is for the awaitables.
 
@@ -203,6 +216,7 @@ class executor : public std::enable_shared_from_this<executor> {
   std::deque<socket_state> sockets_;
   int last_result_ = 0;
   std::uint64_t system_calls_ = 0;
+  duration idle_polling_{};
 
  private:
   friend waiter;
@@ -235,7 +249,6 @@ class executor : public std::enable_shared_from_this<executor> {
   time_point precise_deadline_ = never;
   clock_kind clock_kind_;
   duration wake_margin_;
-  duration idle_polling_{};
   stall_record stalls_;
   unsigned inline_streak_ = 0;
   bool stopping_ = false;

@@ -5,7 +5,6 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 
 #include <climits>
 
@@ -23,15 +22,9 @@ descriptor new_socket(int family, address_view local) {
 }
 
 kernel_executor::kernel_executor(const executor_options& options)
-    : executor(options, clock_kind::real),
-      former_timer_slack_(static_cast<unsigned long>(prctl(PR_GET_TIMERSLACK))),
-      timestamps_(options.kernel_timestamps) {
+    : executor(options, clock_kind::real), timestamps_(options.kernel_timestamps) {
   if (timestamps_) require_timestamps();
-  // By default the kernel may add 50 us to every timed wait.
-  prctl(PR_SET_TIMERSLACK, 1UL);
 }
-
-kernel_executor::~kernel_executor() { prctl(PR_SET_TIMERSLACK, former_timer_slack_); }
 
 result<socket_state*> kernel_executor::open_socket(int family, address_view local) {
   descriptor socket = new_socket(family, local);

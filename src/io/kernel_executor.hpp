@@ -2,16 +2,13 @@
 
 #include "core/descriptor.hpp"
 #include "io/executor.hpp"
+#include "io/timer_slack.hpp"
 
 namespace cowrk::io {
 
 /// What the executors that use the kernel's sockets and clock have in common.
 class kernel_executor : public executor {
  public:
-  kernel_executor(const kernel_executor&) = delete;
-  kernel_executor& operator=(const kernel_executor&) = delete;
-  ~kernel_executor() override;
-
   [[nodiscard]] time_point now() const final { return clock::now(); }
   [[nodiscard]] thread_usage usage() const override { return thread_usage::now(); }
   result<socket_state*> open_socket(int family, address_view local) final;
@@ -29,7 +26,7 @@ class kernel_executor : public executor {
  private:
   bool poll_for(const socket_state& socket, short event);
 
-  unsigned long former_timer_slack_;
+  exact_timers exact_timers_;
   bool timestamps_;
   /// By descriptor, so that sockets without timestamps pay nothing for them.
   std::vector<packet_times> packet_times_;

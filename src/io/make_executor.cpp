@@ -6,12 +6,13 @@
 #include "io/readiness/poller.hpp"
 #include "io/readiness/readiness_executor.hpp"
 #include "io/uring/uring_executor.hpp"
+#include "io/xdp/xdp_executor.hpp"
 
 namespace cowrk::io {
 namespace {
 
-constexpr std::array<std::string_view, 7> kind_names{"auto", "uring",  "uring-nb", "epoll",
-                                                     "poll", "select", "blocking"};
+constexpr std::array<std::string_view, 8> kind_names{"auto", "uring",  "uring-nb", "epoll",
+                                                     "poll", "select", "blocking", "xdp"};
 
 }  // namespace
 
@@ -32,6 +33,7 @@ std::unique_ptr<executor> make_executor(const executor_options& options) {
     case executor_kind::select: return make_readiness_executor(options, make_select_poller());
     case executor_kind::poll:
     case executor_kind::blocking: return make_readiness_executor(options, make_poll_poller());
+    case executor_kind::xdp: return make_xdp_executor(options);
     default: return make_uring_executor(options);
   }
 }

@@ -13,7 +13,16 @@ namespace cowrk::io {
 
 class executor;
 
-enum class executor_kind : std::uint8_t { automatic, uring, uring_unbatched, epoll, poll, select, blocking };
+enum class executor_kind : std::uint8_t {
+  automatic,
+  uring,
+  uring_unbatched,
+  epoll,
+  poll,
+  select,
+  blocking,
+  xdp
+};
 
 std::string_view name_of(executor_kind kind);
 executor_kind parse_executor_kind(std::string_view name);

@@ -16,6 +16,7 @@ namespace cowrk {
 struct detail::loop_state {
   std::shared_ptr<io::executor> executor;
   bool is_running = false;
+  bool can_listen = true;
 };
 
 struct detail::listener_state {
@@ -104,6 +105,7 @@ event_loop::event_loop(std::string_view executor) : state_(std::make_unique<deta
   io::executor_options options{io::parse_executor_kind(executor)};
   if (options.kind == io::executor_kind::blocking) fail("the blocking executor is for cowrk-serve only");
   io::settle_executor(options);
+  state_->can_listen = options.kind != io::executor_kind::xdp;
   state_->executor = io::make_executor(options);
 }
 
@@ -124,6 +126,7 @@ void event_loop::run(task<> work) {
 void event_loop::spawn(task<> work) { state_->executor->spawn(std::move(work)); }
 
 listener event_loop::listen(std::string_view address) {
+  if (!state_->can_listen) fail("the xdp executor is for clients only, and cannot listen");
   const net::host_port place = net::parse_host_port(address);
   descriptor socket = net::listen_on(net::resolve(place.host, std::to_string(place.port)).front(), false);
   std::string bound = net::address::bound_to(socket.get()).text();

@@ -256,6 +256,11 @@ struct run_result : tally {
   std::uint64_t unasked_messages = 0;
   /// WebSockets on which the server did not take permessage-deflate.
   std::uint64_t declined_deflate = 0;
+  // With --executor xdp.
+  std::uint64_t retransmissions = 0;
+  /// Frames that this machine had no room for.
+  std::uint64_t dropped_frames = 0;
+  std::uint64_t zero_copy_threads = 0;
 
   /// With pacing: from the send, not from the due time.
   histogram uncorrected_latency;

@@ -71,6 +71,9 @@ constexpr std::array table{
     metric{"websocket.upgrade_us", &run_result::upgrade_time, metric::checked},
     metric{"websocket.unasked_messages", &run_result::unasked_messages, metric::checked},
     metric{"websocket.declined_deflate", &run_result::declined_deflate, metric::checked},
+    metric{"xdp.retransmissions", &run_result::retransmissions, metric::checked},
+    metric{"xdp.dropped_frames", &run_result::dropped_frames, metric::checked},
+    metric{"xdp.zero_copy_threads", &run_result::zero_copy_threads},
 };
 
 }  // namespace
@@ -80,6 +83,10 @@ metric_table all_metrics() { return table; }
 const metric& latency_metric() {
   return *std::find_if(table.begin(), table.end(),
                        [](const metric& entry) { return entry.path == "latency_us"; });
+}
+
+bool metric::is_always_in(const run_result& run) const {
+  return has(always_written) || (group() == "xdp" && run.executor == "xdp");
 }
 
 std::string_view metric::group() const {

@@ -40,6 +40,8 @@ struct metric {
   unsigned traits = 0;
 
   [[nodiscard]] bool has(trait wanted) const { return (traits & wanted) != 0; }
+  /// Whether the result file of that run holds it even when it is zero.
+  [[nodiscard]] bool is_always_in(const run_result& run) const;
   /// Empty if the path has no group.
   [[nodiscard]] std::string_view group() const;
   [[nodiscard]] std::string_view key() const;

@@ -57,9 +57,9 @@ json::object& group_in(json::object& parent, std::string_view name) {
 }
 
 template <class Record>
-void put_metrics(json::object& object, const Record& record) {
+void put_metrics(json::object& object, const Record& record, const metrics::run_result& run) {
   for (const metrics::metric& entry : metrics::all_metrics()) {
-    const bool always = entry.has(metrics::metric::always_written);
+    const bool always = entry.is_always_in(run);
     entry.visit(record, [&]<class Value>(const Value& value) {
       if constexpr (std::is_same_v<Value, metrics::histogram>) {
         if (always || value.count() > 0) group_in(object, entry.group())[entry.key()] = histogram_json(value);
@@ -87,7 +87,7 @@ template <class Record>
 void put_measurements(json::object& object, const Record& record, const metrics::run_result& run) {
   // Keys are written in the order that they were added, and format 1 has these three first.
   for (const char* name : {"requests", "status", "errors"}) group_in(object, name);
-  put_metrics(object, record);
+  put_metrics(object, record, run);
   group_in(object, "requests")["per_second"] = rounded(run.per_second(record.requests.responses), 1e4);
   object["status"] = counts_json(record.status);
   group_in(object, "errors")["causes"] = counts_json(record.errors.causes);

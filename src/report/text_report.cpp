@@ -23,6 +23,11 @@ std::string details(const metrics::run_result& result) {
     text += fmt::format("  TLS handshakes: full {}, resumed {}\n", result.full_handshakes,
                         result.resumed_handshakes);
   }
+  if (result.executor == "xdp") {
+    text += fmt::format("  TCP on AF_XDP: retransmissions {}, frames dropped here {}, {}\n",
+                        result.retransmissions, result.dropped_frames,
+                        result.zero_copy_threads > 0 ? "zero-copy" : "copy mode");
+  }
   return text + section(status_table(result)) + section(cause_table(result)) + section(timing_table(result)) +
          section(step_table("Target", result.targets, result)) +
          section(health_table(result.workers, result)) + format_failures(result.failures);

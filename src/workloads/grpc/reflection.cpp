@@ -83,6 +83,8 @@ class reflection_client {
 
     io::executor_options kind = plan_.executor;
     kind.stop_flag = &interrupted;
+    // One question is not worth attaching to an interface.
+    if (kind.kind == io::executor_kind::xdp) kind.kind = io::executor_kind::poll;
     const std::unique_ptr<io::executor> loop = io::make_executor(kind);
     client::ledger books(1, false, false);
     client::context thread{*loop, plan_, books};
