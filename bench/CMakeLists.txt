@@ -12,6 +12,14 @@ foreach(side client server)
   target_link_libraries(bare-${side} PRIVATE fmt::fmt)
 endforeach()
 
+if(xdp_FOUND)
+  set(borrowed io/xdp/segment.cpp xdp/device.cpp xdp/queue.cpp)
+  list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  add_executable(packet-server bare/packet_server.cpp ${borrowed})
+  target_include_directories(packet-server PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(packet-server PRIVATE fmt::fmt PkgConfig::xdp)
+endif()
+
 cowrk_add_scenario(one-request scenarios/one_request.cpp)
 cowrk_add_scenario(one-field scenarios/one_field.cpp)
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Races WebSocket and gRPC against those of gcannon, h2load and ghz that are on PATH, and follows many streams."""
+"""Races WebSocket and gRPC against gcannon, h2load and ghz, if they are on PATH. Follows many streams."""
 
 import sys
 import tempfile

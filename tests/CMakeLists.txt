@@ -1,6 +1,6 @@
 find_package(Catch2 REQUIRED)
 
-file(GLOB simulator CONFIGURE_DEPENDS sim/*.cpp)
+file(GLOB simulator CONFIGURE_DEPENDS sim/*.cpp sim/tcp/*.cpp)
 list(FILTER simulator EXCLUDE REGEX "/(main|[a-z0-9_]*_test)\\.cpp$")
 add_library(cowrk_simulator STATIC ${simulator})
 target_include_directories(cowrk_simulator PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -8,6 +8,7 @@ target_link_libraries(cowrk_simulator PUBLIC cowrk_workloads PRIVATE PkgConfig::
 add_executable(cowrk-sim sim/main.cpp)
 target_link_libraries(cowrk-sim PRIVATE cowrk_simulator cowrk_layers)
 add_test(NAME simulator COMMAND cowrk-sim 1 2000)
+add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 100000)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(cowrk-tests ${unit_tests})
@@ -30,7 +31,7 @@ cowrk_add_scenario(test-flows e2e/flows.cpp)
 cowrk_add_scenario(test-stream-flows e2e/stream_flows.cpp)
 
 if(COWRK_BUILD_FUZZERS)
-  add_executable(cowrk-fuzz fuzz/targets.cpp fuzz/h2_sessions.cpp fuzz/streams.cpp)
+  add_executable(cowrk-fuzz fuzz/targets.cpp fuzz/h2_sessions.cpp fuzz/streams.cpp fuzz/packets.cpp sim/tcp/wire.cpp)
   target_include_directories(cowrk-fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(cowrk-fuzz PRIVATE cowrk_layers)
   target_link_options(cowrk-fuzz PRIVATE -fsanitize=fuzzer)

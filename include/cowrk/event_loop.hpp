@@ -45,8 +45,8 @@ class listener {
 /// Runs coroutines on one thread. Use it, its listeners and its streams only on the thread that made it.
 class event_loop {
  public:
-  /// "auto", "uring", "uring-nb", "epoll", "poll" or "select". Throws a `setup_error` if that is not
-  /// available.
+  /// "auto", "uring", "uring-nb", "epoll", "poll", "select", or for clients "xdp". Throws a `setup_error` if
+  /// that is not available.
   explicit event_loop(std::string_view executor = "auto");
   event_loop(const event_loop&) = delete;
   event_loop& operator=(const event_loop&) = delete;

@@ -135,7 +135,7 @@ class socket_link final : public io::xdp::link {
     std::uint32_t place = 0;
     const std::uint32_t count = xsk_ring_cons__peek(&socket.incoming, batch_size, &place);
     is_filling_up_ = count > 0 && __atomic_load_n(socket.incoming.producer, __ATOMIC_RELAXED) - place >
-                                      source.receive_frames() / 4;
+                                      source.receive_frames() / 2;
     if (count == 0) {
       if (is_zero_copy_ && source.needs_wakeup()) recv(socket.fd(), nullptr, 0, MSG_DONTWAIT);
       return;

@@ -1,4 +1,4 @@
-"""Servers of event streams, WebSocket and gRPC on other people's libraries, which keep counts of their own."""
+"""Servers of events, WebSocket and gRPC on the libraries of others, which keep counts of their own."""
 
 import contextlib
 import json

@@ -85,7 +85,10 @@ def test_a_plain_http2_run_sees_the_status_too(shop, write):
 def test_the_timeout_is_the_deadline_of_a_whole_stream(shop):
     flags = ['-b{"count":1000,"delayMs":50}', "-c1", "-n2", "--timeout=500ms", "--check=errors=2"]
     run = load("--grpc=shop.v1.Shop/List", *flags, shop.url, code=None)
-    assert run["checks"][0]["passed"] and set(run["grpc_status"]) <= {"DEADLINE_EXCEEDED", "CANCELLED"}, run.result["errors"]
+    assert run["checks"][0]["passed"] and set(run["grpc_status"]) <= {
+        "DEADLINE_EXCEEDED",
+        "CANCELLED",
+    }, run.result["errors"]
 
 
 def test_replies_are_held_to_expectations(shop):

@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "fuzz/h2_sessions.hpp"
+#include "fuzz/packets.hpp"
 #include "fuzz/streams.hpp"
 #include "importers/importers.hpp"
 #include "net/url.hpp"
@@ -258,6 +259,7 @@ fuzz_target chosen_target() {
                                                    {"histograms", fuzz_histograms},
                                                    {"events", test::fuzz_events},
                                                    {"websocket", test::fuzz_websocket},
+                                                   {"packets", test::fuzz_packets},
                                                    {"grpc", test::fuzz_grpc},
                                                    {"h2_sessions", test::fuzz_h2_sessions}};
   return targets.at(environment("COWRK_FUZZ"));

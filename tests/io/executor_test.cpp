@@ -4,8 +4,11 @@
 
 #include <array>
 
+#include "core/subprocess.hpp"
+#include "core/text.hpp"
 #include "io/background_task.hpp"
 #include "io/file.hpp"
+#include "net/url.hpp"
 #include "support/catch.hpp"
 #include "support/sockets.hpp"
 
@@ -39,14 +42,63 @@ void on_every_executor(Body body) {
   }
 }
 
-/// Runs `script` with both ends of a connection.
+/// Runs `script` with both ends of a connection of the kernel's.
 template <class Script>
-void with_connection(Script script) {
+void with_kernel_connection(Script script) {
   on_every_executor([&](io::executor& loop) {
     auto [near_end, far_end] = test::connected_pair();
     io::socket a(loop, std::move(near_end));
     io::socket b(loop, std::move(far_end));
     loop.spawn(script(a, b));
+    loop.run();
+  });
+}
+
+/// The xdp executor needs a link, so tests/e2e/test_xdp.py runs the tests of the client's half again. It
+/// names a relay across that link, which joins each connection to the next, and refuses on the port above its
+/// own.
+std::optional<net::address> xdp_relay(unsigned port_offset = 0) {
+  const std::string place = environment("COWRK_XDP_RELAY");
+  if (place.empty()) return std::nullopt;
+  const net::host_port relay = net::parse_host_port(place);
+  return net::resolve(relay.host, std::to_string(relay.port + port_offset)).front();
+}
+
+template <class Body>
+void on_every_client(Body body) {
+  if (!xdp_relay()) return on_every_executor(body);
+  const auto before = test::open_descriptors();
+  body(*io::make_executor({executor_kind::xdp}));
+  CHECK(test::open_descriptors() == before);
+}
+
+task<> connect_pair(io::executor& loop, io::socket& a, io::socket& b) {
+  const std::optional<net::address> relay = xdp_relay();
+  if (!relay) {
+    auto [near_end, far_end] = test::connected_pair();
+    a = io::socket(loop, std::move(near_end));
+    b = io::socket(loop, std::move(far_end));
+    co_return;
+  }
+  loop.prepare_for(relay->view(), {});
+  for (io::socket* each : {&a, &b}) {
+    *each = std::move(*io::socket::open(loop, relay->family()));
+    const error failure = co_await each->connect(relay->view());
+    REQUIRE_FALSE(failure);
+  }
+}
+
+/// Runs `script` with both ends of a connection.
+template <class Script>
+void with_connection(Script script) {
+  on_every_client([&](io::executor& loop) {
+    io::socket a;
+    io::socket b;
+    const auto whole = [&]() -> task<> {
+      co_await connect_pair(loop, a, b);
+      co_await script(a, b);
+    };
+    loop.spawn(whole());
     loop.run();
   });
 }
@@ -104,12 +156,13 @@ TEST_CASE("connect, accept, send and recv") {
   });
 }
 
-TEST_CASE("a refused connection is an error value") {
-  on_every_executor([](io::executor& loop) {
-    const net::address closed = test::listener().address;
+TEST_CASE("a refused connection is an error value", "[client]") {
+  on_every_client([](io::executor& loop) {
+    const net::address closed = xdp_relay(1).value_or(test::listener().address);
+    loop.prepare_for(closed.view(), {});
     error failure;
     const auto script = [&]() -> task<> {
-      io::socket client = std::move(*io::socket::open(loop, AF_INET));
+      io::socket client = std::move(*io::socket::open(loop, closed.family()));
       failure = co_await client.connect(closed.view());
     };
     loop.spawn(script());
@@ -118,11 +171,9 @@ TEST_CASE("a refused connection is an error value") {
   });
 }
 
-TEST_CASE("partial sends deliver every byte in order, to a reader that pauses") {
+TEST_CASE("partial sends deliver every byte in order, to a reader that pauses", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
-    const int small = 65536;
-    setsockopt(a.fd(), SOL_SOCKET, SO_SNDBUF, &small, sizeof small);
-    const std::string bytes = pattern(2'000'000);
+    const std::string bytes = pattern(8'000'000);
     const result<std::size_t> first = co_await a.send(bytes);
     REQUIRE(*first < bytes.size());
     a.loop().spawn(send_and_close(a, bytes.substr(*first)));
@@ -136,12 +187,15 @@ TEST_CASE("partial sends deliver every byte in order, to a reader that pauses") 
   });
 }
 
-TEST_CASE("a reset fails the pending read, and then a send") {
+TEST_CASE("a reset fails the pending read, and then a send", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     error failure;
     a.loop().spawn(await_failure(a, failure));
     co_await a.loop().sleep_for(1ms);
-    test::reset_on_close(b.fd());
+    // Closing with input unread sends a reset.
+    a.send_now(std::string(20000, 'x'));
+    co_await a.loop().sleep_for(1ms);
+    while (!b.has_input()) co_await a.loop().sleep_for(1ms);
     co_await b.close();
     while (!failure) co_await a.loop().sleep_for(1ms);
     CHECK(failure.cause() == "connection_reset");
@@ -150,7 +204,7 @@ TEST_CASE("a reset fails the pending read, and then a send") {
   });
 }
 
-TEST_CASE("a deadline ends a read and loses nothing") {
+TEST_CASE("a deadline ends a read and loses nothing", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     const time_point deadline = clock::now() + 20ms;
     const result<io::lease> late = co_await b.recv(deadline);
@@ -162,15 +216,15 @@ TEST_CASE("a deadline ends a read and loses nothing") {
   });
 }
 
-TEST_CASE("a deadline ends a send to a peer that does not read") {
+TEST_CASE("a deadline ends a send to a peer that does not read", "[client]") {
   with_connection([](io::socket& a, io::socket& /*b*/) -> task<> {
-    const std::string bytes(std::size_t{32} << 20U, 'x');
+    const std::string bytes(std::size_t{64} << 20U, 'x');
     const error failure = co_await io::send_all(a, bytes, clock::now() + 50ms);
     CHECK(failure.cause() == "timeout");
   });
 }
 
-TEST_CASE("a cancel that races a completion loses no byte and resumes once") {
+TEST_CASE("a cancel that races a completion loses no byte and resumes once", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     std::string received;
     int cancelled = 0;
@@ -187,7 +241,7 @@ TEST_CASE("a cancel that races a completion loses no byte and resumes once") {
     const std::string bytes = pattern(300);
     for (std::size_t i = 0; i < bytes.size(); ++i) {
       if (i % 3 == 0) b.cancel();
-      REQUIRE(::send(a.fd(), &bytes[i], 1, 0) == 1);
+      a.send_now(std::string_view(bytes).substr(i, 1));
       if (i % 3 == 1) b.cancel();
       co_await a.loop().yield();
     }
@@ -201,7 +255,7 @@ TEST_CASE("a cancel that races a completion loses no byte and resumes once") {
   });
 }
 
-TEST_CASE("a cancelled task is unwound wherever it waits, and the socket stays usable") {
+TEST_CASE("a cancelled task is unwound wherever it waits, and the socket stays usable", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     io::executor& loop = a.loop();
     const auto witness = std::make_shared<int>(0);
@@ -232,7 +286,7 @@ TEST_CASE("a cancelled task is unwound wherever it waits, and the socket stays u
   });
 }
 
-TEST_CASE("a task whose read ends before its cancel does keeps the bytes") {
+TEST_CASE("a task whose read ends before its cancel does keeps the bytes", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     std::string received;
     const auto reader = [&]() -> task<> {
@@ -255,7 +309,7 @@ TEST_CASE("a task whose read ends before its cancel does keeps the bytes") {
   });
 }
 
-TEST_CASE("closing a socket cancels its reader") {
+TEST_CASE("closing a socket cancels its reader", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     error failure;
     a.loop().spawn(await_failure(a, failure));
@@ -268,15 +322,12 @@ TEST_CASE("closing a socket cancels its reader") {
   });
 }
 
-TEST_CASE("more connections than ring entries or buffers, each holding its lease") {
-  on_every_executor([](io::executor& loop) {
+TEST_CASE("more connections than ring entries or buffers, each holding its lease", "[client]") {
+  on_every_client([](io::executor& loop) {
     constexpr int count = 150;
     int holding = 0;
     io::condition all_hold;
-    const auto converse = [&](int number) -> task<> {
-      auto [near_end, far_end] = test::connected_pair();
-      io::socket a(loop, std::move(near_end));
-      io::socket b(loop, std::move(far_end));
+    const auto converse = [&](int number, io::socket a, io::socket b) -> task<> {
       const std::string message = std::to_string(number);
       co_await io::send_all(a, message);
       const result<io::lease> received = co_await b.recv();
@@ -284,13 +335,21 @@ TEST_CASE("more connections than ring entries or buffers, each holding its lease
       all_hold.notify_all();
       CHECK(received->bytes() == message);
     };
-    for (int i = 0; i < count; ++i) loop.spawn(converse(i));
+    const auto connect_all = [&]() -> task<> {
+      for (int i = 0; i < count; ++i) {
+        io::socket a;
+        io::socket b;
+        co_await connect_pair(loop, a, b);
+        loop.spawn(converse(i, std::move(a), std::move(b)));
+      }
+    };
+    loop.spawn(connect_all());
     loop.run();
     CHECK(holding == count);
   });
 }
 
-TEST_CASE("discarding skips exactly the bytes that it reports") {
+TEST_CASE("discarding skips exactly the bytes that it reports", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     const std::string bytes = pattern(500'000);
     a.loop().spawn(send_and_close(a, bytes));
@@ -334,8 +393,8 @@ TEST_CASE("shutdown frees tasks whose operations are in flight, without resuming
   });
 }
 
-TEST_CASE("timers fire in order and never early; a notification ends a wait") {
-  on_every_executor([](io::executor& loop) {
+TEST_CASE("timers fire in order and never early; a notification ends a wait", "[client]") {
+  on_every_client([](io::executor& loop) {
     const time_point start = clock::now();
     std::vector<int> order;
     io::condition signal;
@@ -360,7 +419,7 @@ TEST_CASE("timers fire in order and never early; a notification ends a wait") {
 }
 
 TEST_CASE("open, statx, read and splice") {
-  with_connection([](io::socket& a, io::socket& b) -> task<> {
+  with_kernel_connection([](io::socket& a, io::socket& b) -> task<> {
     io::executor& loop = a.loop();
     const descriptor memory(memfd_create("file", 0));
     REQUIRE(::write(memory.get(), "0123456789", 10) == 10);
@@ -391,8 +450,8 @@ TEST_CASE("open, statx, read and splice") {
   });
 }
 
-TEST_CASE("a coroutine whose operations always finish at once starves no other") {
-  on_every_executor([](io::executor& loop) {
+TEST_CASE("a coroutine whose operations always finish at once starves no other", "[client]") {
+  on_every_client([](io::executor& loop) {
     bool woke = false;
     const auto busy = [&]() -> task<> {
       while (!woke) co_await io::nop(loop);
@@ -429,8 +488,8 @@ TEST_CASE("a million tasks that finish at once do not grow the stack") {
   CHECK(sum == 1'000'000);
 }
 
-TEST_CASE("an exception that escapes a task ends the run") {
-  on_every_executor([](io::executor& loop) {
+TEST_CASE("an exception that escapes a task ends the run", "[client]") {
+  on_every_client([](io::executor& loop) {
     loop.spawn(failing());
     CHECK_THROWS_AS(loop.run(), std::logic_error);
   });

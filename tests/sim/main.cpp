@@ -1,4 +1,5 @@
-// cowrk-sim FIRST [COUNT] runs that many seeds. With one seed, it also prints what happened.
+// cowrk-sim [tcp] FIRST [COUNT] runs that many seeds: of whole runs, or of the xdp executor's TCP. With one
+// seed, it also prints what happened.
 
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 
 #include "core/text.hpp"
 #include "sim/oracle.hpp"
+#include "sim/tcp/trial.hpp"
 
 namespace cowrk::sim {
 namespace {
@@ -16,12 +18,13 @@ namespace {
 constexpr std::uint64_t most_failures_shown = 10;
 
 std::atomic<std::uint64_t> current_seed;
+std::string_view replay_command = "cowrk-sim ";
 
 /// A broken assertion or a crash names its seed too.
 void on_crash(int number) {
   const fmt::format_int seed(current_seed.load());
   for (const std::string_view piece :
-       {std::string_view("it crashed; replay it with: cowrk-sim "), {seed.data(), seed.size()}, {"\n"}})
+       {std::string_view("it crashed; replay it with: "), replay_command, {seed.data(), seed.size()}, {"\n"}})
     std::ignore = ::write(STDERR_FILENO, piece.data(), piece.size());
   std::ignore = std::signal(number, SIG_DFL);
   std::ignore = std::raise(number);
@@ -45,11 +48,23 @@ bool passes(std::uint64_t seed, bool verbose) {
   return faults.empty();
 }
 
-int simulate(const std::vector<std::string_view>& words) {
+bool tcp_passes(std::uint64_t seed, bool verbose) {
+  current_seed = seed;
+  const std::string faults = tcp::run_trial(seed, verbose);
+  if (!faults.empty()) fmt::print("{}Replay it with: {}{}\n\n", faults, replay_command, seed);
+  return faults.empty();
+}
+
+int simulate(std::vector<std::string_view> words) {
+  const bool is_tcp = !words.empty() && words.front() == "tcp";
+  if (is_tcp) {
+    words.erase(words.begin());
+    replay_command = "cowrk-sim tcp ";
+  }
   const auto first = parse_number<std::uint64_t>(words.empty() ? "" : words[0]);
   const auto count = parse_number<std::uint64_t>(words.size() > 1 ? words[1] : "1");
   if (!first || !count || words.size() > 2) {
-    fmt::print(stderr, "usage: cowrk-sim FIRST-SEED [COUNT]\n");
+    fmt::print(stderr, "usage: cowrk-sim [tcp] FIRST-SEED [COUNT]\n");
     return 2;
   }
   std::ignore = std::signal(SIGABRT, on_crash);
@@ -58,7 +73,7 @@ int simulate(const std::vector<std::string_view>& words) {
   std::uint64_t done = 0;
   std::uint64_t failures = 0;
   for (; done < *count && failures < most_failures_shown; ++done)
-    failures += passes(*first + done, *count == 1) ? 0 : 1;
+    failures += (is_tcp ? tcp_passes : passes)(*first + done, *count == 1) ? 0 : 1;
   fmt::print("{} of {} seeds passed in {:.1f} s\n", done - failures, done, to_seconds(watch.elapsed()));
   return failures == 0 ? 0 : 1;
 }

@@ -10,6 +10,9 @@ namespace cowrk::io::xdp {
 /// Bytes in one piece of memory, added at the back and dropped at the front.
 class byte_queue {
  public:
+  /// Enough for a usual request, and little for an idle connection.
+  static constexpr std::uint32_t kept_when_empty = 256;
+
   [[nodiscard]] std::uint32_t size() const noexcept { return end_ - begin_; }
   [[nodiscard]] bool empty() const noexcept { return end_ == begin_; }
   [[nodiscard]] std::string_view bytes() const noexcept { return {memory_.get() + begin_, size()}; }
@@ -28,9 +31,6 @@ class byte_queue {
   }
 
  private:
-  /// Enough for a usual request, and little for an idle connection.
-  static constexpr std::uint32_t kept_when_empty = 384;
-
   struct release {
     void operator()(char* memory) const noexcept { ::operator delete(memory); }
   };

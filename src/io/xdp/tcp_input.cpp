@@ -17,9 +17,31 @@ std::uint16_t segment_size_for(const path& way, const tcp_options& offered) {
 
 }  // namespace
 
-void tcp_stack::input(std::string_view frame) {
-  segment in;
-  if (!parse_segment(frame, in)) return;
+void tcp_stack::input(std::span<const std::string_view> frames) {
+  // With thousands of connections, each step from a port to its reader misses the cache. Taking one step at a
+  // time for the whole batch lets those misses overlap.
+  std::size_t count = 0;
+  for (const std::string_view frame : frames) {
+    if (!parse_segment(frame, batch_[count])) continue;
+    const auto* const likely = reinterpret_cast<const char*>(bucket_of(batch_[count++].local_port));
+    for (std::size_t at = 0; likely != nullptr && at < sizeof(tcp_connection); at += 64)
+      __builtin_prefetch(likely + at, 1);
+  }
+  const std::span<const segment> segments(batch_.data(), count);
+  for (const segment& in : segments) {
+    const tcp_connection* const likely = bucket_of(in.local_port);
+    if (likely == nullptr) continue;
+    __builtin_prefetch(likely->socket, 1);
+    __builtin_prefetch(likely->outgoing.bytes().data(), 1);
+  }
+  for (const segment& in : segments) {
+    const tcp_connection* const likely = bucket_of(in.local_port);
+    if (likely != nullptr && likely->socket != nullptr) __builtin_prefetch(likely->socket->reader, 1);
+  }
+  for (const segment& in : segments) input_segment(in);
+}
+
+void tcp_stack::input_segment(const segment& in) {
   tcp_connection* found = bucket_of(in.local_port);
   while (found != nullptr && (found->port != in.local_port || found->way->server_port != in.server_port ||
                               found->way->addresses() != in.addresses))

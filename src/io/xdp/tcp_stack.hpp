@@ -42,7 +42,8 @@ class tcp_stack {
   /// Queues a reset for every connection, behind what it can send at once.
   void reset_all();
 
-  void input(std::string_view frame);
+  /// At most a batch.
+  void input(std::span<const std::string_view> frames);
   /// Hands the link at most so many segments, from the connections that have waited longest.
   void output(std::size_t most);
   [[nodiscard]] bool has_output() const noexcept { return !awaiting_output_.empty(); }
@@ -72,6 +73,7 @@ class tcp_stack {
   }
   [[nodiscard]] std::uint32_t receive_buffer_size(const tcp_connection& connection) const;
 
+  void input_segment(const segment& in);
   void input_while_connecting(tcp_connection& connection, const segment& in);
   void input_reset(tcp_connection& connection, const segment& in);
   void input_ack(tcp_connection& connection, const segment& in);
@@ -107,6 +109,7 @@ class tcp_stack {
   /// By local port. Its size is a power of two.
   std::vector<tcp_connection*> buckets_ = std::vector<tcp_connection*>(16);
   std::deque<tcp_connection*> awaiting_output_;
+  std::array<segment, link::batch_size> batch_;
   timer_heap timers_;
   std::size_t live_ = 0;
   /// Each live connection's share of what the link can hold.

@@ -41,7 +41,7 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
   void prepare_for(address_view server, address_view local) override {
     attach(server, local);
     xdp::path_lookup way = link_->find_path(server, local);
-    for (const time_point end = now() + 1s; way.failure == EAGAIN && now() < end;) {
+    for (const time_point end = now() + 4s; way.failure == EAGAIN && now() < end;) {
       std::this_thread::sleep_for(1ms);
       way = link_->find_path(server, local);
     }
@@ -189,7 +189,7 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
       frames = await_frames(std::min(until, tcp_.next_timer()));
     note_wake_up();
     tcp_.set_time(woke_at());
-    for (const std::string_view frame : frames) tcp_.input(frame);
+    tcp_.input(frames);
     // The ACK that a timer waits for may be among the frames that are still to be read.
     if (frames.size() < xdp::link::batch_size || ++full_batches_ % 256 == 0) tcp_.run_timers();
     serve_notified();

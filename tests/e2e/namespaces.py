@@ -1,0 +1,62 @@
+"""Two hosts with a router between them, each in a network namespace of its own."""
+
+import contextlib
+import itertools
+import os
+import subprocess
+from dataclasses import dataclass
+
+import pytest
+from daemons import installed
+from programs import COWRK, execute
+
+# From the ranges that are set aside for benchmarks.
+CLIENT, SERVER, SERVER6 = "198.18.0.1", "198.18.1.1", "2001:2:0:1::1"
+_numbers = itertools.count()
+
+
+@dataclass
+class Network:
+    name: str
+
+    def inside(self, host):
+        """A prefix that runs a command on the client, the router or the server."""
+        return [installed("ip"), "netns", "exec", f"{self.name}-{host}"]
+
+    def ip(self, host, line):
+        return execute(installed("ip"), "-n", f"{self.name}-{host}", *line.split()).out
+
+    @property
+    def cowrk(self):
+        return [*self.inside("client"), COWRK]
+
+    def lose(self, percent):
+        """The router drops that share of the packets in each direction."""
+        rules = f"""table inet lossy {{ chain forward {{
+            type filter hook forward priority 0; numgen random mod 100 < {percent} drop; }}; }}"""
+        execute(*self.inside("router"), installed("nft"), "-f", "-", input=rules)
+
+
+@contextlib.contextmanager
+def network(queues=1):
+    if os.geteuid() != 0 and not os.environ.get("CI"):
+        pytest.skip("only root can make network namespaces with names")
+    net = Network(f"cowrk-{os.getpid()}-{next(_numbers)}")
+    with contextlib.ExitStack() as undo:
+        for host in "client", "router", "server":
+            execute(installed("ip"), "netns", "add", f"{net.name}-{host}")
+            undo.callback(subprocess.run, [installed("ip"), "netns", "delete", f"{net.name}-{host}"])
+            net.ip(host, "link set lo up")
+            settings = ["net.ipv4.ip_forward=1", "net.ipv6.conf.all.forwarding=1"] if host == "router" else []
+            execute(*net.inside(host), installed("sysctl"), "net.ipv6.conf.default.accept_dad=0", *settings)
+        for number, host in enumerate(("client", "server")):
+            sizes = f"numrxqueues {queues} numtxqueues {queues}"
+            net.ip(host, f"link add eth0 {sizes} type veth peer {host} {sizes} netns {net.name}-router")
+            for where, device, last in (host, "eth0", 1), ("router", host, 254):
+                net.ip(where, f"address add 198.18.{number}.{last}/24 dev {device}")
+                net.ip(where, f"address add 2001:2:0:{number}::{last}/64 dev {device}")
+                # So that the router loses single packets, and not whole bursts.
+                net.ip(where, f"link set {device} gso_max_segs 1 up")
+            net.ip(host, f"route add 198.18.0.0/15 via 198.18.{number}.254")
+            net.ip(host, f"route add 2001:2::/48 via 2001:2:0:{number}::254")
+        yield net

@@ -1,0 +1,191 @@
+"""--executor xdp, against the kernel's TCP across a router."""
+
+import contextlib
+import hashlib
+import os
+import random
+import signal
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from daemons import installed, nginx
+from namespaces import CLIENT, SERVER, SERVER6, network
+from programs import BIN, COWRK, ROOT, background, execute, limited, load, refusal, wait_until
+
+XDP = "--executor=xdp"
+URL = f"http://{SERVER}/"
+
+
+@pytest.fixture
+def net():
+    with network() as made:
+        yield made
+
+
+def site(net, settings="", **options):
+    listeners = "listen 80 backlog=4096; listen [::]:80; listen 81 http2;"
+    return nginx(Path.cwd(), settings=listeners + settings, inside=net.inside("server"), **options)
+
+
+def has_program(net):
+    return "xdp" in net.ip("client", "link show eth0")
+
+
+def open_at_server(net):
+    return execute(*net.inside("server"), installed("ss"), "-Htn", "state", "connected").out.splitlines()
+
+
+@contextlib.contextmanager
+def running(net, *flags):
+    with background(*net.cowrk, XDP, "-d60", "-T60", *flags, URL) as process:
+        wait_until(lambda: process.poll() is not None or Path("access.log").stat().st_size > 1000)
+        assert has_program(net), process.stderr.read()
+        yield process
+
+
+@pytest.mark.parametrize("relay", [f"{SERVER}:7000", f"[{SERVER6}]:7000"])
+def test_the_client_half_of_the_executor_suite(net, relay):
+    script = Path(__file__).parent / "peers" / "relay.py"
+    with background(*net.inside("server"), "/usr/bin/python3", script, 7000) as server:
+        server.stdout.readline()
+        environment = {**os.environ, "COWRK_XDP_RELAY": relay}
+        assert (
+            "All tests passed"
+            in execute(*net.inside("client"), BIN / "cowrk-tests", "[client]", env=environment).out
+        )
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize(
+    ("loss", "queues", "host"), [(0, 1, SERVER), (2, 1, SERVER), (0, 4, f"[{SERVER6}]"), (2, 4, SERVER)]
+)
+def test_requests_match_the_access_log(loss, queues, host):
+    with network(queues) as net, site(net) as server:
+        net.lose(loss)
+        run = load(
+            XDP, "-t3", "-c60", "-n6000", "--template", f"http://{host}/{{{{seq}}}}", program=net.cowrk
+        )
+        lines = server.log()
+    assert run.is_clean(len(lines)) and len(set(lines)) == 6000 and run["executor"] == "xdp"
+    assert run["xdp/dropped_frames"] == run["xdp/zero_copy_threads"] == 0
+    assert run["xdp/retransmissions"] > 50 or not loss
+
+
+@pytest.mark.parametrize(("loss", "queues", "host"), [(0, 1, SERVER), (2, 1, f"[{SERVER6}]"), (2, 4, SERVER)])
+def test_large_bodies_arrive_whole_in_both_directions(write, loss, queues, host):
+    body = write("body", random.randbytes(10_000_000))
+    write("save.lua", 'function response(_, _, body) f = io.open("copy", "wb"); f:write(body); f:close() end')
+    uploads = f"location /up/ {{ root {Path.cwd()}; dav_methods PUT; create_full_put_path on; }}"
+    with network(queues) as net, site(net, uploads):
+        net.lose(loss)
+        flags = [XDP, "-c1", "-n1", "--timeout=150s"]
+        assert load(
+            *flags, "-mPUT", "--body-file=body", f"http://{host}/up/body", program=net.cowrk
+        ).is_clean(1)
+        assert load(*flags, "-ssave.lua", f"http://{host}/files/body", program=net.cowrk).is_clean(1)
+    digests = {hashlib.sha256(Path(name).read_bytes()).digest() for name in (body, "up/body", "copy")}
+    assert len(digests) == 1
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--http2", "--streams=8", f"http://{SERVER}:81/"],
+        ["--verify", "--sni=localhost", "--cacert={certificates}/ca.crt", f"https://{SERVER}/"],
+        ["--no-keepalive", URL],
+        ["--requests-per-connection=3", "--pipeline=2", URL],
+        ["-R2000", URL],
+        ["-s", ROOT / "bench/scenarios/one_request.cpp", URL],
+    ],
+)
+def test_what_is_above_the_executor_runs_unchanged(net, certificates, flags):
+    flags = [str(flag).format(certificates=certificates) for flag in flags]
+    with site(net, "listen 443 ssl;", certificates=certificates) as server:
+        run = load(XDP, "-c4", "-n600", *flags, program=net.cowrk)
+        assert run.is_clean(600) and len(server.log()) == 600
+
+
+def test_connections_need_no_descriptors_and_rotate_over_the_local_addresses(net):
+    net.ip("client", "address add 198.18.0.2/24 dev eth0")
+    with site(net, log_format="$remote_addr $remote_port") as server:
+        flags = [XDP, "-t1", "-c400", "-n400", f"--bind={CLIENT},198.18.0.2", URL]
+        assert load(*flags, program=net.cowrk, preexec_fn=limited(NOFILE=(64, 64))).is_clean(400)
+        lines = [line.split() for line in server.log()]
+    assert set(Counter(address for address, _ in lines)) == {CLIENT, "198.18.0.2"}
+    assert not [port for _, port in lines if 32768 <= int(port) <= 60999]
+
+
+@pytest.mark.parametrize("ephemeral_ports", ["32768 60999", "1024 65535"])
+def test_other_traffic_is_undisturbed(net, ephemeral_ports):
+    execute(*net.inside("client"), installed("sysctl"), f"net.ipv4.ip_local_port_range={ephemeral_ports}")
+    with site(net), running(net, "-c2", "-R500") as process:
+        assert load("--executor=epoll", "-c4", "-n2000", URL, program=net.cowrk).is_clean(2000)
+        second = refusal(*net.cowrk[1:], XDP, URL, program=net.cowrk[0])
+        assert "eth0 already has an XDP program" in second
+        process.send_signal(signal.SIGINT)
+        assert "Socket errors" not in process.communicate()[0]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_is_left_behind(net, ending):
+    def settings():
+        return [
+            execute(*net.inside("client"), installed("ethtool"), "-k", "eth0").out,
+            net.ip("client", "route"),
+        ]
+
+    before = settings()
+    with site(net), running(net, "-c20", "-R500") as process:
+        process.send_signal(ending)
+        process.wait()
+        wait_until(lambda: not has_program(net))
+        if ending == signal.SIGINT:
+            wait_until(lambda: not open_at_server(net), seconds=20)
+        assert settings() == before
+        assert load(XDP, "-n50", URL, program=net.cowrk).is_clean(50)
+
+
+@pytest.mark.release_only
+def test_it_sleeps_at_a_modest_rate(net):
+    with site(net):
+        assert load(XDP, "-t1", "-R100", "-d2", URL, program=net.cowrk)["generator/cpu"] < 0.3
+
+
+def test_drops_on_our_side_get_a_warning(net):
+    """While cowrk is stopped, its streams are sent more frames than it has room for."""
+    events = [BIN / "cowrk-serve", "events", f"--listen={SERVER}:80", "--tokens=0", "--gap=5ms"]
+    net.ip("server", "route change 198.18.0.0/15 via 198.18.1.254 initcwnd 100")
+    with background(*net.inside("server"), *events) as server:
+        server.stdout.readline()
+        with background(
+            *net.cowrk, XDP, "--sse", "-t1", "-c500", "-d60", "-T60", "--progress=100ms", URL
+        ) as run:
+            run.stderr.readline()
+            run.send_signal(signal.SIGSTOP)
+            time.sleep(3)
+            run.send_signal(signal.SIGCONT)
+            run.send_signal(signal.SIGINT)
+            assert "this machine dropped" in run.communicate()[1]
+
+
+def test_a_refusal_names_the_mend(net, hello):
+    def refused(*command):
+        return refusal(*net.inside("client")[1:], *command, program=installed("ip"))
+
+    assert "this machine's loopback" in refusal(XDP, hello)
+    assert "this machine's loopback" in refusal(XDP, "--self")
+    assert "another executor than xdp" in refusal(XDP, "--unix-socket=socket", hello)
+    assert "io_uring or epoll" in refusal(XDP, "--kernel-timestamps", hello)
+    assert "for clients only" in refusal("hello", XDP, program=BIN / "cowrk-serve")
+    assert "Connection refused" in refused(COWRK, XDP, URL)
+    with site(net):
+        assert "run it with sudo" in refused(installed("setpriv"), "--bounding-set=-all", COWRK, XDP, URL)
+        for host, device in ("client", "eth0"), ("router", "client"):
+            net.ip(host, f"link set {device} mtu 9000")
+        assert "lower its MTU from 9000" in refused(COWRK, XDP, URL)
+    net.ip("client", "tuntap add tun0 mode tun")
+    net.ip("client", "link set tun0 up")
+    net.ip("client", "route add 198.19.0.0/24 dev tun0 src " + CLIENT)
+    assert "needs an Ethernet interface" in refused(COWRK, XDP, "http://198.19.0.1/")
