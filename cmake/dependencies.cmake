@@ -21,6 +21,7 @@ if(NOT COWRK_PROTOBUF_IMPORTER)
   set(protobuf_FOUND FALSE)
 endif()
 pkg_check_modules(xdp IMPORTED_TARGET libxdp>=1.2 libbpf>=1.0 libmnl)
+pkg_check_modules(quic IMPORTED_TARGET libngtcp2>=0.12 libngtcp2_crypto_gnutls libnghttp3>=0.8 gnutls>=3.7.2)
 
 if(COWRK_BUILD_MPI)
   find_package(MPI QUIET COMPONENTS C)

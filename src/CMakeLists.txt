@@ -51,6 +51,7 @@ cowrk_layer(app USES workloads analysis report serve)
 cowrk_layer(cli USES app importers LIBRARIES PkgConfig::toml)
 cowrk_module(protobuf USES wire LIBRARIES PkgConfig::protobuf FOUND "${protobuf_FOUND}")
 cowrk_module(xdp USES io LIBRARIES PkgConfig::xdp FOUND "${xdp_FOUND}")
+cowrk_module(quic USES wire LIBRARIES PkgConfig::quic Boost::headers FOUND "${quic_FOUND}")
 
 list(JOIN modules , module_names)
 target_compile_definitions(cowrk_core PRIVATE COWRK_MODULES="${module_names}")

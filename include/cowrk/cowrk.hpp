@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cowrk/datagrams.hpp>
 #include <cowrk/event_loop.hpp>
 #include <cowrk/http.hpp>
 #include <cowrk/join.hpp>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cowrk/datagrams.hpp>
 #include <cowrk/stream.hpp>
 #include <cowrk/task.hpp>
 
@@ -67,6 +68,8 @@ class event_loop {
 
   /// `address` is HOST:PORT, and port 0 is any free one. Throws a `setup_error`.
   listener listen(std::string_view address);
+  /// The same for UDP.
+  udp_socket bind_udp(std::string_view address);
 
  private:
   std::unique_ptr<detail::loop_state> state_;

@@ -199,6 +199,8 @@ std::optional<double> measure(const check& wanted, const metrics::tally& seen,
                                             requests.responses + unanswered_of(seen) + seen.doomed_requests)
                            : result.per_second(seen.*wanted.counter);
   }
+  if (wanted.figure == kind::statistic && !wanted.statistic.source->is_measured_in(result))
+    return std::nullopt;
   if (wanted.is_of_streams()) return wanted.statistic.of(seen);
   const bool is_of_latency =
       wanted.figure != kind::statistic || wanted.statistic.source == &metrics::latency_metric();

@@ -100,7 +100,9 @@ flag_group connection_flags() {
            {"requests-per-connection", 0, "N", "Reconnect after this many requests", shape},
            {"no-keepalive", 0, "", "Use a new connection for each request", shape},
            {"http2", 0, "", "Speak HTTP/2", shape},
-           {"streams", 0, "N", "Concurrent HTTP/2 streams on each connection (1)", shape},
+           {"http3", 0, "", "Speak HTTP/3, over QUIC", shape},
+           {"http-version", 0, "1.1|2|3", "The same choice as one flag, for --sweep", shape},
+           {"streams", 0, "N", "Concurrent HTTP/2 or HTTP/3 streams on each connection (1)", shape},
            {"unix-socket", 0, "FILE", "Connect to this Unix socket", shape},
            {"connect-to", 0, "HOST:PORT", "Connect here, whatever the URL says", shape},
            {"bind", 0, "ADDR,...", "Connect from these local addresses in turn", shape | flag::list},
@@ -119,7 +121,8 @@ flag_group tls_flags() {
            {"sni", 0, "NAME", "The name to send and to verify", shape},
            {"tls-version", 0, "1.0|1.1|1.2|1.3", "Use only this version", shape},
            {"ciphers", 0, "LIST", "Offer only these suites, by IANA's or OpenSSL's names", shape},
-           {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape}}};
+           {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape},
+           {"zero-rtt", 0, "", "With HTTP/3, send requests as early data when a session is resumed", shape}}};
 }
 
 flag_group check_flags() {

@@ -2,6 +2,7 @@
 #include "cli/common_flags.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/read_streams.hpp"
+#include "client/quic_setup.hpp"
 #include "core/files.hpp"
 #include "core/shared_values.hpp"
 #include "core/text.hpp"
@@ -151,7 +152,8 @@ void read_request(const arguments& given, engine::plan& plan) {
   });
   given.read("message-size", plan.message_size, size_between{1, std::uint64_t{1} << 30U});
   given.require_for("message-size", !plan.url.is_http(), "a tcp://, tls://, ws:// or wss:// URL");
-  for (const std::string_view name : {"method", "form", "follow-redirects", "http2", "targets"})
+  for (const std::string_view name :
+       {"method", "form", "follow-redirects", "http2", "http3", "http-version", "targets"})
     given.require_for(name, plan.url.is_http(), "an http:// or https:// URL");
   for (const std::string_view name : {"header", "body", "body-file", "auth", "template"})
     given.require_for(name, !plan.url.is_raw(), "an http:// or https:// URL, or a WebSocket's");
@@ -162,6 +164,21 @@ void read_expectations(const arguments& given, engine::plan& plan) {
     given.require_for(name, !plan.url.is_raw(), "an http:// or https:// URL; an echo is always compared");
     given.each(name, [&](const std::string& value) { plan.expected.add(name, value); });
   }
+}
+
+void read_http_version(const arguments& given, engine::plan& plan) {
+  given.refuse_together("http2", "http3", "choose one, or compare them with --sweep http-version=2,3");
+  for (const std::string_view name : {"http2", "http3"})
+    given.refuse_together("http-version", name, "give only one");
+  const std::size_t chosen = given.choice("http-version", {"1.1", "2", "3"});
+  if (given.has("http-version") && chosen == 0 && given.has("grpc")) fail("--grpc needs HTTP/2 or HTTP/3");
+  plan.http3 = given.has("http3") || chosen == 2;
+  plan.http2 = given.has("http2") || chosen == 1 || (given.has("grpc") && !plan.http3);
+  plan.zero_rtt = given.has("zero-rtt");
+  given.require_for("zero-rtt", plan.http3, "--http3");
+  given.refuse_together("zero-rtt", "no-tls-resume", "only a resumed session has early data");
+  for (const std::string_view name : {"proxy", "unix-socket", "self"})
+    given.require_for(name, !plan.http3, "HTTP/1.1 or HTTP/2, since HTTP/3 runs on UDP");
 }
 
 void read_protocol(const arguments& given, engine::plan& plan) {
@@ -175,13 +192,16 @@ void read_protocol(const arguments& given, engine::plan& plan) {
     if (plan.pipeline > 1)
       fail("--pipeline cannot be used with --no-keepalive: it means one request a connection");
   }
-  plan.http2 = given.has("http2") || given.has("grpc");
+  read_http_version(given, plan);
   given.read("streams", plan.streams, count_between{1, 65536});
-  given.require_for("streams", plan.http2 || plan.streams == 1, "--http2");
+  given.require_for("streams", plan.multiplexes() || plan.streams == 1 || given.has("http-version"),
+                    "--http2 or --http3");
+  // So that a sweep over the versions keeps the same number of requests open.
+  if (!plan.multiplexes()) plan.connections *= std::exchange(plan.streams, 1);
   if (plan.follows_redirects && plan.pipeline > 1)
     fail("--pipeline cannot be used with --follow-redirects: each hop waits for the one before");
-  if (plan.http2 && plan.pipeline > 1)
-    fail("--pipeline is for HTTP/1.1; with --http2 or --grpc use --streams");
+  if (plan.multiplexes() && plan.pipeline > 1)
+    fail("--pipeline is for HTTP/1.1; with --http2, --http3 or --grpc use --streams");
 }
 
 void read_network(const arguments& given, client::network_options& network) {
@@ -220,8 +240,10 @@ void read_tls(const arguments& given, net::tls_options& tls) {
   if (!(tls.ca_file + tls.certificate_file + tls.version + tls.ciphers).empty()) net::tls_context{tls};
 }
 
-void read_timestamps(const arguments& given, io::executor_options& executor) {
+void read_timestamps(const arguments& given, engine::plan& plan) {
+  io::executor_options& executor = plan.executor;
   given.refuse_together("kernel-timestamps", "http2", "its streams share packets");
+  given.require_for("kernel-timestamps", !plan.multiplexes(), "HTTP/1.1, since streams share packets");
   given.refuse_together("kernel-timestamps", "unix-socket", "the kernel stamps only TCP");
   given.require_for("kernel-timestamps", executor.kind <= io::executor_kind::epoll,
                     "an io_uring or epoll executor");
@@ -248,7 +270,10 @@ engine::plan read_plan(const arguments& given) {
   plan.executor = read_executor(given);
   given.require_for("unix-socket", plan.executor.kind != io::executor_kind::xdp,
                     "another executor than xdp, which has only TCP");
-  read_timestamps(given, plan.executor);
+  if (plan.http3 && plan.executor.kind == io::executor_kind::xdp)
+    fail("--http3 needs another executor than xdp, which has only TCP");
+  if (plan.http3) client::make_quic_client(plan);
+  read_timestamps(given, plan);
   if (plan.executor.kind == io::executor_kind::blocking) {
     fail("--executor blocking is for cowrk-serve only; choose uring, epoll, poll or select");
   }

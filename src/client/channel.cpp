@@ -8,7 +8,7 @@ std::unique_ptr<channel> make_channel(context& thread, route& to) {
   if (to.url.is_websocket())
     return thread.options.receives_only ? make_subscription_channel(thread, to)
                                         : make_websocket_channel(thread, to);
-  return thread.options.http2 ? make_http2_channel(thread, to) : make_http1_channel(thread, to);
+  return thread.options.multiplexes() ? make_multiplexed_channel(thread, to) : make_http1_channel(thread, to);
 }
 
 }  // namespace
@@ -24,11 +24,12 @@ task<bool> channel::open_for(request_tracker& tracker, std::size_t first) {
   co_return true;
 }
 
-channel& connection::over_http2_to(std::size_t route_index) {
-  if (thread_.options.http2) return to(route_index);
-  if (!http2_channels_) http2_channels_ = std::make_unique<decltype(http2_channels_)::element_type>();
-  std::unique_ptr<channel>& own = (*http2_channels_)[route_index];
-  if (!own) own = make_http2_channel(thread_, routes_[route_index]);
+channel& connection::multiplexed_to(std::size_t route_index) {
+  if (thread_.options.multiplexes()) return to(route_index);
+  if (!multiplexed_channels_)
+    multiplexed_channels_ = std::make_unique<decltype(multiplexed_channels_)::element_type>();
+  std::unique_ptr<channel>& own = (*multiplexed_channels_)[route_index];
+  if (!own) own = make_multiplexed_channel(thread_, routes_[route_index]);
   return *own;
 }
 

@@ -36,7 +36,7 @@ class channel {
 
 std::unique_ptr<channel> make_http1_channel(context& thread, route& to);
 std::unique_ptr<channel> make_echo_channel(context& thread, route& to);
-std::unique_ptr<channel> make_http2_channel(context& thread, route& to);
+std::unique_ptr<channel> make_multiplexed_channel(context& thread, route& to);
 std::unique_ptr<channel> make_websocket_channel(context& thread, route& to);
 std::unique_ptr<channel> make_subscription_channel(context& thread, route& to);
 
@@ -50,8 +50,8 @@ class connection {
       add(route_index);
     return *channels_[route_index];
   }
-  /// The same over HTTP/2, whatever the run speaks.
-  channel& over_http2_to(std::size_t route_index);
+  /// The same over HTTP/2, if the run speaks HTTP/1.1.
+  channel& multiplexed_to(std::size_t route_index);
 
  private:
   void add(std::size_t route_index);
@@ -59,7 +59,7 @@ class connection {
   context& thread_;
   route_table& routes_;
   boost::container::small_vector<std::unique_ptr<channel>, 1> channels_;
-  std::unique_ptr<std::map<std::size_t, std::unique_ptr<channel>>> http2_channels_;
+  std::unique_ptr<std::map<std::size_t, std::unique_ptr<channel>>> multiplexed_channels_;
 };
 
 }  // namespace cowrk::client

@@ -5,6 +5,7 @@
 
 #include "client/ledger.hpp"
 #include "client/options.hpp"
+#include "client/quic_setup.hpp"
 #include "client/request_log.hpp"
 #include "io/executor.hpp"
 
@@ -22,6 +23,7 @@ struct context {
   /// How many batches this thread can have open at once.
   std::uint64_t users = 1;
   std::unique_ptr<net::tls_context> tls_once_needed;
+  std::unique_ptr<wire::quic_client> quic_once_needed;
   /// What has not been handed to the request log yet.
   log_block unlogged;
   /// Kept for their memory.
@@ -34,6 +36,10 @@ struct context {
   net::tls_context& tls() {
     if (!tls_once_needed) tls_once_needed = std::make_unique<net::tls_context>(options.network.tls);
     return *tls_once_needed;
+  }
+  wire::quic_client& quic() {
+    if (!quic_once_needed) quic_once_needed = make_quic_client(options);
+    return *quic_once_needed;
   }
 
   [[nodiscard]] bool past_warmup() const {

@@ -27,15 +27,18 @@ task<error> open_tunnel(const route& to, net::stream& stream, time_point deadlin
 
 }  // namespace
 
+endpoints next_endpoints(const context& thread, route& to) {
+  const std::uint64_t nth = thread.first_address + to.connects++;
+  const net::address& remote = to.addresses[nth % to.addresses.size()];
+  return {remote, local_address_for(thread.options.network, remote, nth / to.addresses.size())};
+}
+
 task<error> dial(context& thread, route& to, net::stream& stream, purpose use) {
   const time_point started = thread.loop.now();
   const bool counted = thread.past_warmup();
   const time_point deadline = started + thread.options.timeout;
-  const std::uint64_t nth = thread.first_address + to.connects++;
-  // A copy, since a script may change the route while the kernel still reads the address.
-  const net::address remote = to.addresses[nth % to.addresses.size()];
-  error failure = co_await stream.connect(
-      remote, local_address_for(thread.options.network, remote, nth / to.addresses.size()), deadline);
+  const auto [remote, local] = next_endpoints(thread, to);
+  error failure = co_await stream.connect(remote, local, deadline);
   const bool tunnels = !to.tunnel_request.empty() && (!to.forwarded || use != purpose::usual);
   if (!failure && tunnels) failure = co_await open_tunnel(to, stream, deadline);
 

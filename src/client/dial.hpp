@@ -9,6 +9,15 @@ namespace cowrk::client {
 /// What a connection is for, if that may differ from the run's protocol. These always tunnel through a proxy.
 enum class purpose : std::uint8_t { usual, http2, websocket };
 
+struct endpoints {
+  /// A copy, since a script may change the route while the kernel still reads the address.
+  net::address remote;
+  io::address_view local;
+};
+
+/// Takes the next of the server's addresses, and of the local ones.
+endpoints next_endpoints(const context& thread, route& to);
+
 /// Opens `stream` along the route: TCP, then a proxy's tunnel, then TLS. Times each part.
 /// On failure the stream is closed and nothing is counted yet.
 task<error> dial(context& thread, route& to, net::stream& stream, purpose use = purpose::usual);

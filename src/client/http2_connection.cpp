@@ -1,4 +1,5 @@
-#include "client/http2_connection.hpp"
+#include "client/multiplexed_connection.hpp"
+#include "wire/h2_session.hpp"
 
 namespace cowrk::client {
 namespace {
@@ -9,10 +10,24 @@ namespace {
   fail("gRPC needs HTTP/2, but {} {}", to.url.server.text(), problem);
 }
 
-}  // namespace
+class http2_connection final : public multiplexed_connection {
+ public:
+  using multiplexed_connection::multiplexed_connection;
 
-http2_connection::http2_connection(context& thread, route& to, std::function<void()> changed)
-    : thread_(thread), route_(to), changed_(std::move(changed)), stream_(thread.loop), writer_(thread.loop) {}
+  task<error> connect() override;
+  void abandon_connect() override { stream_.close(); }
+  [[nodiscard]] bool idle() const noexcept override { return !stream_.is_open(); }
+
+ private:
+  task<error> exchange_settings();
+  task<> read_frames();
+  task<> write_frames();
+  void end(error cause) override;
+
+  net::stream stream_{thread_.loop};
+  std::unique_ptr<wire::h2_session> session_;
+  std::string output_;
+};
 
 task<error> http2_connection::connect() {
   generation_ = route_.generation;
@@ -25,17 +40,15 @@ task<error> http2_connection::connect() {
   }
   if (failure) co_return failure;
 
-  session_ = std::make_unique<wire::h2_session>(static_cast<h2_listener&>(*this), route_.url.secure());
+  session_ = std::make_unique<wire::h2_session>(static_cast<stream_listener&>(*this), route_.url.secure());
+  use(*session_);
   failure = co_await exchange_settings();
   if (failure) {
     stream_.close();
     co_return failure;
   }
-  route_.spoke_http2 = live_ = true;
-  answered_ = retired_ = false;
-  heard_at_ = thread_.loop.now();
-  sent_since_idle_.reset();
-  submitted_ = 0;
+  route_.spoke_http2 = true;
+  begin();
   thread_.loop.spawn(read_frames());
   writer_.start(write_frames());
   co_return error{};
@@ -62,84 +75,6 @@ task<error> http2_connection::exchange_settings() {
   }
   if (rubbish) co_return error("not_http2");
   co_return failure == errors::timeout ? error("h2_settings_timeout") : failure;
-}
-
-bool http2_connection::takes_streams() const noexcept {
-  return live_ && !retired_ && generation_ == route_.generation && session_->accepts_streams() &&
-         submitted_ < thread_.options.requests_per_connection;
-}
-
-std::size_t http2_connection::room() const noexcept {
-  const std::size_t limit = session_->stream_limit();
-  return std::min<std::uint64_t>(limit - std::min(limit, session_->open_streams()),
-                                 thread_.options.requests_per_connection - submitted_);
-}
-
-time_point http2_connection::next_send() const noexcept {
-  // With few streams open there is nobody to share a send with. The wait is kept small beside the latency.
-  constexpr std::size_t busy = 8;
-  if (session_->open_streams() < busy) return {};
-  return last_send_ + std::min<duration>(last_latency_ / 32, std::chrono::microseconds(200));
-}
-
-void http2_connection::submit(stream_call& call) {
-  ++submitted_;
-  if (!has_streams()) sent_since_idle_ = 0;
-  session_->submit(call, call.tracker->batch(), call.tracker->request(call.index));
-  output_ready_.notify_one();
-  if (!takes_streams()) changed_();
-}
-
-void http2_connection::cancel(stream_call& call) {
-  // nghttp2 would search its whole queue for a request that has not left, and this connection is about to
-  // close.
-  session_->cancel(call, !retired_ || session_->has_sent(call));
-  output_ready_.notify_one();
-  if (retired_ && !has_streams()) end(errors::cancelled);
-  changed_();
-}
-
-void http2_connection::note_timeout(const stream_call& call) {
-  const bool waited_all_along = thread_.loop.now() >= call.tracker->send_deadline();
-  if (waited_all_along && (heard_at_ <= call.tracker->launched_at() || !session_->has_sent(call))) retire();
-}
-
-void http2_connection::retire() {
-  if (!live_ || std::exchange(retired_, true)) return;
-  if (!has_streams()) end(errors::cancelled);
-  changed_();
-}
-
-void http2_connection::note_progress() {
-  if (std::exchange(progress_, session_->progress()) != session_->progress()) thread_.ledger.note_progress();
-}
-
-void http2_connection::on_first_byte(wire::h2_stream& stream) {
-  static_cast<stream_call&>(stream).first_byte = heard_at_;
-}
-
-void http2_connection::on_answered(wire::h2_stream& stream) {
-  auto& call = static_cast<stream_call&>(stream);
-  // Its events were timed as they were read, which is after `heard_at_`.
-  const time_point now = call.tracker->has_events() ? thread_.loop.now() : heard_at_;
-  if (call.tracker->is_past_grpc_deadline(call.index, now)) {
-    call.tracker->fail(call.index, error_kind::timeout, errors::timeout, now);
-    return;
-  }
-  const error miss =
-      call.grpc.is_grpc() ? call.inspector.conclude(call.status, call.grpc) : call.inspector.conclude();
-  call.tracker->respond(call.index, call.status, call.first_byte, now, 1, miss);
-  last_latency_ = heard_at_ - call.tracker->launched_at();
-  answered_ = true;
-  route_.answered_at = heard_at_;
-}
-
-void http2_connection::on_closed(wire::h2_stream& stream) {
-  auto& call = static_cast<stream_call&>(stream);
-  if (!call.answered && !call.refused)
-    call.tracker->fail(call.index, error_kind::read, call.problem, thread_.loop.now());
-  call.closed->notify_one();
-  changed_();
 }
 
 task<> http2_connection::read_frames() {
@@ -199,6 +134,13 @@ void http2_connection::end(error cause) {
   session_->fail_all(cause, ended_first);
   stream_.socket().cancel();
   changed_();
+}
+
+}  // namespace
+
+std::unique_ptr<multiplexed_connection> make_http2_connection(context& thread, route& to,
+                                                              std::function<void()> changed) {
+  return std::make_unique<http2_connection>(thread, to, std::move(changed));
 }
 
 }  // namespace cowrk::client

@@ -122,7 +122,11 @@ error inspector::conclude(unsigned status, const wire::grpc_reply& reply) {
   const wire::miss found{outcome.cause, net::percent_decode(reply.detail())};
   if (stream_) return std::exchange(stream_, nullptr)->report(found);
   if (!current_) {
-    tracker_->sample(index_, found.cause, {status, fmt::format("HTTP/2 {}\r\n", status), {}, found.reason});
+    tracker_->sample(index_, found.cause,
+                     {status,
+                      fmt::format("HTTP/{} {}\r\n", tracker_->thread().options.http3 ? 3 : 2, status),
+                      {},
+                      found.reason});
     return found.cause;
   }
   current_->miss = found;

@@ -57,6 +57,9 @@ struct options {
   duration timeout = std::chrono::seconds(2);
   std::uint64_t requests_per_connection = UINT64_MAX;
   bool http2 = false;
+  bool http3 = false;
+  /// Whether HTTP/3 sends requests before a resumed handshake has ended.
+  bool zero_rtt = false;
   bool abort_on_timeout = false;
   bool batch_latency = false;
   wire::expectations expected;
@@ -71,6 +74,8 @@ struct options {
   request_log* log = nullptr;
   network_options network;
   io::executor_options executor;
+
+  [[nodiscard]] bool multiplexes() const noexcept { return http2 || http3; }
 };
 
 }  // namespace cowrk::client

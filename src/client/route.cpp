@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/quic_setup.hpp"
 #include "core/errors.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
@@ -16,15 +17,20 @@ namespace {
 /// A short --timeout is for requests, and should not make a healthy server look unreachable.
 constexpr duration least_probe_timeout = std::chrono::seconds(2);
 
-task<> probe(io::executor& loop, const options& run, const net::address& remote, int& number) {
+task<> probe(io::executor& loop, const options& run, const net::address& remote, bool over_quic,
+             int& number) {
+  const time_point deadline = loop.now() + std::max(run.timeout, least_probe_timeout);
+  if (over_quic) {
+    number = co_await probe_quic(loop, remote, local_address_for(run.network, remote, 0), deadline);
+    co_return;
+  }
   result<io::socket> socket =
       io::socket::open(loop, remote.family(), local_address_for(run.network, remote, 0));
   if (!socket) {
     number = errno;
     co_return;
   }
-  io::io_awaitable attempt =
-      socket->connect(remote.view(), loop.now() + std::max(run.timeout, least_probe_timeout));
+  io::io_awaitable attempt = socket->connect(remote.view(), deadline);
   co_await attempt;
   number = attempt.error_number();
 }
@@ -46,6 +52,8 @@ net::host_port first_hop(const options& run, const net::url& url) {
 }
 
 route resolve_route(const options& run, const net::url& url) {
+  if (run.http3 && url.is_http() && !url.secure())
+    fail("--http3 needs https://, and {} is plain", url.origin());
   if (run.network.unix_socket) return route_through(run, url, {*run.network.unix_socket});
   const net::host_port hop = first_hop(run, url);
   std::vector<net::address> addresses = net::resolve(hop.host, std::to_string(hop.port), run.network.family);
@@ -71,13 +79,13 @@ route route_through(const options& run, const net::url& url, std::vector<net::ad
   return to;
 }
 
-int try_address(const options& run, const net::address& remote) {
+int try_address(const options& run, const net::url& url, const net::address& remote) {
   if (run.executor.kind == io::executor_kind::xdp && remote.family() != AF_UNIX)
     io::require_xdp_route(remote.view(), local_address_for(run.network, remote, 0));
   int number = ECANCELED;
   const auto loop = io::make_executor(
       {.kind = io::executor_kind::poll, .stop_flag = &interrupted, .factory = run.executor.factory});
-  loop->spawn(probe(*loop, run, remote, number));
+  loop->spawn(probe(*loop, run, remote, run.http3 && url.is_http(), number));
   loop->run();
   // A Unix socket whose queue is full has a listener, and a reset means that the connection was made first.
   if (number == EAGAIN || number == ECONNRESET || number == EPIPE) return 0;
@@ -85,6 +93,10 @@ int try_address(const options& run, const net::address& remote) {
 }
 
 void fail_to_connect(const options& run, const net::url& url, std::string_view reason) {
+  if (run.http3 && url.is_http()) {
+    fail("--http3: {} does not answer QUIC on UDP: {}; check that it serves HTTP/3, or leave the flag out",
+         first_hop(run, url).text(), reason);
+  }
   const auto& socket = run.network.unix_socket;
   fail("unable to connect to {} {}", socket ? socket->text() : first_hop(run, url).text(), reason);
 }
@@ -94,7 +106,7 @@ void keep_reachable(const options& run, route& to) {
   std::string left_out;
   int reason = 0;
   for (const net::address& remote : to.addresses) {
-    if (const int number = try_address(run, remote)) {
+    if (const int number = try_address(run, to.url, remote)) {
       fail_if_interrupted();
       reason = number;
       left_out += fmt::format("warning: leaving out {}: {}\n", remote.text(), describe_errno(number));

@@ -56,7 +56,7 @@ route resolve_route(const options& run, const net::url& url);
 route route_through(const options& run, const net::url& url, std::vector<net::address> addresses);
 
 /// Connects once and hangs up. Returns 0 or an errno value.
-int try_address(const options& run, const net::address& remote);
+int try_address(const options& run, const net::url& url, const net::address& remote);
 
 [[noreturn]] void fail_to_connect(const options& run, const net::url& url, std::string_view reason);
 

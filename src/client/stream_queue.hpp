@@ -4,7 +4,7 @@
 
 namespace cowrk::client {
 
-/// The users of an HTTP/2 channel that wait for a stream. They get one in the order that they asked.
+/// The users of a multiplexed channel that wait for a stream. They get one in the order that they asked.
 class stream_queue {
  public:
   /// One user's place. Destroying it leaves the queue.

@@ -16,8 +16,11 @@ struct module_entry {
   std::string_view packages;
 };
 
-constexpr std::array modules{module_entry{"protobuf", "grpc", "libprotobuf-dev and libprotoc-dev"},
-                             module_entry{"xdp", "xdp", "libxdp-dev, libbpf-dev and libmnl-dev"}};
+constexpr std::array modules{
+    module_entry{"protobuf", "grpc", "libprotobuf-dev and libprotoc-dev"},
+    module_entry{"xdp", "xdp", "libxdp-dev, libbpf-dev and libmnl-dev"},
+    module_entry{"quic", "http3",
+                 "libngtcp2-dev, libngtcp2-crypto-gnutls-dev, libnghttp3-dev and libgnutls28-dev"}};
 
 bool was_built(std::string_view name) {
   const std::vector<std::string_view> built = split(COWRK_MODULES, ',');

@@ -45,6 +45,7 @@ void health_meter::read(const io::executor& loop, duration elapsed, metrics::run
   into.sqpoll_busy_us = to_microseconds(sqpoll);
   const io::packet_counts packets = loop.packets();
   into.retransmissions = packets.retransmissions - packets_at_start_.retransmissions;
+  into.receive_gaps = packets.receive_gaps - packets_at_start_.receive_gaps;
   into.dropped_frames = packets.dropped_frames - packets_at_start_.dropped_frames;
   into.zero_copy_threads = packets.is_zero_copy ? 1 : 0;
 }

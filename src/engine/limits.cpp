@@ -60,9 +60,9 @@ void require_room(const plan& what, const workload& work) {
   const auto pipeline = static_cast<double>(what.pipeline);
   const double users = connections * static_cast<double>(what.streams);
   const double requests = std::min(users * pipeline, static_cast<double>(what.requests.value_or(UINT64_MAX)));
-  const double channel = bytes_per_channel + (what.http2 ? bytes_per_http2_session : 0) +
+  const double channel = bytes_per_channel + (what.multiplexes() ? bytes_per_http2_session : 0) +
                          (what.url.secure() ? bytes_per_tls_session : 0);
-  const double for_users = users * (what.http2 ? bytes_per_http2_user : bytes_per_user) +
+  const double for_users = users * (what.multiplexes() ? bytes_per_http2_user : bytes_per_user) +
                            requests * (bytes_per_pipelined_request + load.per_request) +
                            connections * static_cast<double>(load.origins) * channel;
   const double for_threads = static_cast<double>(local_threads(what)) *

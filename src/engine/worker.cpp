@@ -63,7 +63,11 @@ void worker::run() noexcept {
     client::context thread{*executor, plan_, ledger_, part_.offset};
     thread.users = part_.share_of(plan_.connections) * plan_.streams;
     context_ = &thread;
-    if (routes_.needs_tls()) thread.tls();
+    if (plan_.http3) {
+      thread.quic();
+    } else if (routes_.needs_tls()) {
+      thread.tls();
+    }
     load_->on_thread_start();
     std::deque<client::connection> connections;
     for (std::uint64_t i = 0; i < part_.share_of(plan_.connections); ++i) {

@@ -32,6 +32,7 @@ const std::vector<curl_option>& curl_options() {
       {"data-urlencode", 0, true}, {"json", 0, true}, {"form", 'F', true}, {"form-string", 0, true},
       {"upload-file", 'T', true}, {"http2"},
       {"location", 'L', false, "follow-redirects"}, {"http2-prior-knowledge", 0, false, "http2"},
+      {"http3", 0, false, "http3"}, {"http3-only", 0, false, "http3"},
       {"ipv4", '4', false, "ipv4"}, {"ipv6", '6', false, "ipv6"}, {"proxy", 'x', true, "proxy"},
       {"cacert", 0, true, "cacert"}, {"cert", 'E', true, "cert"}, {"key", 0, true, "key"},
       {"unix-socket", 0, true, "unix-socket"}, {"max-time", 'm', true, "timeout"},

@@ -41,6 +41,7 @@ struct stall_record {
 /// What an executor with a TCP of its own has counted.
 struct packet_counts {
   std::uint64_t retransmissions = 0;
+  std::uint64_t receive_gaps = 0;
   /// On this machine, for lack of room.
   std::uint64_t dropped_frames = 0;
   bool is_zero_copy = false;
@@ -159,6 +160,10 @@ class executor : public std::enable_shared_from_this<executor> {
   /// A stream socket that is ready to connect to an address of that family, bound to `local` if that is
   /// given.
   virtual result<socket_state*> open_socket(int family, address_view local) = 0;
+  /// The same for UDP.
+  virtual result<socket_state*> open_datagram_socket(int /*family*/, address_view /*local*/) {
+    return system_error(errno = EOPNOTSUPP);
+  }
   /// Takes over a non-blocking socket.
   socket_state& adopt(int fd);
   /// Answers a question, or does something and returns zero. `bytes` are for `send_now`.

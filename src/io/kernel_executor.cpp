@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
+#include <netinet/udp.h>
 #include <climits>
 
 namespace cowrk::io {
@@ -44,6 +45,34 @@ result<socket_state*> kernel_executor::open_socket(int family, address_view loca
   return &state;
 }
 
+result<socket_state*> kernel_executor::open_datagram_socket(int family, address_view local) {
+  descriptor socket(::socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!socket || (local.data != nullptr && ::bind(socket.get(), local.data, local.size) != 0))
+    return system_error(errno);
+  const auto set = [&](int level, int name, int value) {
+    return setsockopt(socket.get(), level, name, &value, sizeof value) == 0;
+  };
+  set(SOL_UDP, UDP_GRO, 1);
+  // The kernel grants as much of it as net.core.rmem_max allows.
+  set(SOL_SOCKET, SO_RCVBUF, 4 << 20);
+  const bool has_gso = set(SOL_UDP, UDP_SEGMENT, 0);
+  socket_state& state = adopt(socket.release());
+  state.is_datagram = true;
+  state.has_gso = has_gso;
+  return &state;
+}
+
+bool kernel_executor::read_datagrams(operation& op) {
+  op.received = datagram_buffers_.take();
+  ++system_calls_;
+  op.result = receive_datagrams(op.socket->fd, op.received.data());
+  // The kernel stops short of a full batch only when it has no more. An error says nothing about that.
+  op.socket->readable = op.result < 0 ? op.result != -EAGAIN
+                                      : static_cast<std::size_t>(op.result) == datagram_batch::most_messages;
+  if (op.result < 0) op.received.reset();
+  return op.result != -EAGAIN;
+}
+
 packet_times* kernel_executor::times_of(const socket_state& socket) {
   return socket.timestamped ? &packet_times_[static_cast<std::size_t>(socket.fd)] : nullptr;
 }
@@ -74,7 +103,12 @@ std::size_t kernel_executor::control(socket_state& socket, socket_call call, std
     case socket_call::send_now:
       ::send(socket.fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
       break;
-    case socket_call::end_output: ::shutdown(socket.fd, SHUT_WR);
+    case socket_call::end_output: ::shutdown(socket.fd, SHUT_WR); break;
+    case socket_call::forbid_fragments: {
+      const int always = IP_PMTUDISC_DO;
+      setsockopt(socket.fd, IPPROTO_IP, IP_MTU_DISCOVER, &always, sizeof always);
+      setsockopt(socket.fd, IPPROTO_IPV6, IPV6_MTU_DISCOVER, &always, sizeof always);
+    }
   }
   return 0;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/descriptor.hpp"
+#include "io/datagrams.hpp"
 #include "io/executor.hpp"
 #include "io/timer_slack.hpp"
 
@@ -12,6 +13,7 @@ class kernel_executor : public executor {
   [[nodiscard]] time_point now() const final { return clock::now(); }
   [[nodiscard]] thread_usage usage() const override { return thread_usage::now(); }
   result<socket_state*> open_socket(int family, address_view local) final;
+  result<socket_state*> open_datagram_socket(int family, address_view local) final;
   std::size_t control(socket_state& socket, socket_call call, std::string_view bytes) final;
   packet_times* times_of(const socket_state& socket) final;
 
@@ -22,11 +24,14 @@ class kernel_executor : public executor {
   [[nodiscard]] virtual bool watches(const socket_state& socket) const = 0;
   /// Tries a recv or a discard on a timestamped socket. Returns false if there was nothing to read.
   bool read_timestamped(operation& op);
+  /// The same for datagrams. It keeps `readable` up to date.
+  bool read_datagrams(operation& op);
 
  private:
   bool poll_for(const socket_state& socket, short event);
 
   exact_timers exact_timers_;
+  buffer_pool datagram_buffers_{datagram_batch::memory_size};
   bool timestamps_;
   /// By descriptor, so that sockets without timestamps pay nothing for them.
   std::vector<packet_times> packet_times_;

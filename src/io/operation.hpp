@@ -14,8 +14,10 @@ namespace cowrk::io {
 enum class op_code : std::uint8_t {
   recv,
   discard,
+  recv_datagrams,
   accept,
   send,
+  send_datagrams,
   connect,
   writable,
   close,
@@ -42,7 +44,7 @@ struct operation {
   /// A count or a descriptor, or a negative errno value.
   int result = 0;
   socket_state* socket = nullptr;
-  /// The bytes to send, the address to connect to, or a file operation's `file_arguments`.
+  /// The bytes or the `msghdr` to send, the address to connect to, or a file operation's `file_arguments`.
   const void* data = nullptr;
   std::size_t size = 0;
   time_point deadline = never;
@@ -76,7 +78,8 @@ enum class socket_call : std::uint8_t {
   was_reset,
   count_unacknowledged_bytes,
   send_now,
-  end_output
+  end_output,
+  forbid_fragments
 };
 
 /// What an executor knows about one socket.
@@ -111,8 +114,10 @@ struct alignas(64) socket_state {
   bool hung_up = false;
   /// Its reads collect the kernel's timestamps.
   bool timestamped = false;
+  bool is_datagram = false;
+  bool has_gso = false;
 
-  // Readiness executors.
+  // Readiness executors, and for sockets that io_uring only polls.
   bool registered = false;
   bool readable = true;
   bool writable = true;

@@ -190,11 +190,12 @@ class socket {
   /// Tells the peer that nothing more will be sent.
   void end_output() { loop_->control(*state_, socket_call::end_output, {}); }
 
- private:
-  [[nodiscard]] bool control(socket_call call) const { return loop_->control(*state_, call, {}) != 0; }
-
+ protected:
   executor* loop_ = nullptr;
   socket_state* state_ = nullptr;
+
+ private:
+  [[nodiscard]] bool control(socket_call call) const { return loop_->control(*state_, call, {}) != 0; }
 };
 
 /// Sends all of `bytes`.

@@ -5,9 +5,10 @@
 #include <map>
 
 #include "core/in_use.hpp"
-#include "io/off_thread.hpp"
 #include "io/task_group.hpp"
+#include "loop/lookup.hpp"
 #include "loop/stream_state.hpp"
+#include "loop/udp_state.hpp"
 #include "net/listener.hpp"
 #include "net/url.hpp"
 
@@ -57,24 +58,9 @@ std::shared_ptr<net::tls_context> tls_context_for(bool verify, const std::string
   return context;
 }
 
-std::vector<net::address> addresses_of(const net::host_port& server) {
-  try {
-    return net::resolve(server.host, std::to_string(server.port));
-  } catch (const setup_error&) {
-    return {};
-  }
-}
-
 task<result<stream>> connect_to(net::url url, std::shared_ptr<net::tls_context> tls) {
   io::executor& loop = detail::current_loop();
-  std::vector<net::address> addresses;
-  if (net::is_numeric_host(url.server.host)) {
-    addresses = addresses_of(url.server);
-  } else {
-    const auto resolved = io::start_off_thread([server = url.server] { return addresses_of(server); });
-    co_await io::await_outcome(loop, resolved, never);
-    addresses = resolved.get();
-  }
+  const std::vector<net::address> addresses = co_await detail::look_up(loop, url.server);
   auto state = std::make_unique<detail::stream_state>(loop);
   state->tls = std::move(tls);
   error failure("unreachable_host");
@@ -132,6 +118,18 @@ listener event_loop::listen(std::string_view address) {
   std::string bound = net::address::bound_to(socket.get()).text();
   return listener(std::make_unique<detail::listener_state>(detail::listener_state{
       state_->executor, io::socket(*state_->executor, std::move(socket)), std::move(bound)}));
+}
+
+udp_socket event_loop::bind_udp(std::string_view address) {
+  const net::host_port place = net::parse_host_port(address);
+  const net::address local = net::resolve(place.host, std::to_string(place.port)).front();
+  result<io::datagram_socket> bound =
+      io::datagram_socket::open(*state_->executor, local.family(), local.view());
+  if (!bound) {
+    const int number = errno;
+    fail("cannot bind to {}: {}", local.text(), describe_errno(number));
+  }
+  return detail::udp_state::wrap(std::move(*bound));
 }
 
 task<result<stream>> connect(std::string_view url, const tls_settings& tls) {

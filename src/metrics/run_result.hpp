@@ -258,9 +258,20 @@ struct run_result : tally {
   std::uint64_t declined_deflate = 0;
   // With --executor xdp.
   std::uint64_t retransmissions = 0;
+  std::uint64_t receive_gaps = 0;
   /// Frames that this machine had no room for.
   std::uint64_t dropped_frames = 0;
   std::uint64_t zero_copy_threads = 0;
+  // With HTTP/3.
+  /// Of those that we sent.
+  std::uint64_t lost_packets = 0;
+  /// Handshakes in which the server had our address checked first.
+  std::uint64_t retries = 0;
+  std::uint64_t goaways = 0;
+  std::uint64_t idle_timeouts = 0;
+  std::uint64_t zero_rtt_accepted = 0;
+  std::uint64_t zero_rtt_rejected = 0;
+  histogram smoothed_round_trip;
 
   /// With pacing: from the send, not from the due time.
   histogram uncorrected_latency;

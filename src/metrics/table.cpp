@@ -72,8 +72,16 @@ constexpr std::array table{
     metric{"websocket.unasked_messages", &run_result::unasked_messages, metric::checked},
     metric{"websocket.declined_deflate", &run_result::declined_deflate, metric::checked},
     metric{"xdp.retransmissions", &run_result::retransmissions, metric::checked},
+    metric{"xdp.receive_gaps", &run_result::receive_gaps, metric::checked},
     metric{"xdp.dropped_frames", &run_result::dropped_frames, metric::checked},
     metric{"xdp.zero_copy_threads", &run_result::zero_copy_threads},
+    metric{"quic.lost_packets", &run_result::lost_packets, metric::checked},
+    metric{"quic.retries", &run_result::retries, metric::checked},
+    metric{"quic.goaways", &run_result::goaways, metric::checked},
+    metric{"quic.idle_timeouts", &run_result::idle_timeouts, metric::checked},
+    metric{"quic.zero_rtt_accepted", &run_result::zero_rtt_accepted, metric::checked},
+    metric{"quic.zero_rtt_rejected", &run_result::zero_rtt_rejected, metric::checked},
+    metric{"quic.smoothed_rtt_us", &run_result::smoothed_round_trip, metric::checked},
 };
 
 }  // namespace
@@ -85,8 +93,13 @@ const metric& latency_metric() {
                        [](const metric& entry) { return entry.path == "latency_us"; });
 }
 
+bool metric::is_measured_in(const run_result& run) const {
+  if (group() == "xdp") return run.executor == "xdp";
+  return group() != "quic" || run.smoothed_round_trip.count() > 0;
+}
+
 bool metric::is_always_in(const run_result& run) const {
-  return has(always_written) || (group() == "xdp" && run.executor == "xdp");
+  return has(always_written) || ((group() == "xdp" || group() == "quic") && is_measured_in(run));
 }
 
 std::string_view metric::group() const {

@@ -40,6 +40,8 @@ struct metric {
   unsigned traits = 0;
 
   [[nodiscard]] bool has(trait wanted) const { return (traits & wanted) != 0; }
+  /// False if it belongs to an executor or a protocol that the run did not use.
+  [[nodiscard]] bool is_measured_in(const run_result& run) const;
   /// Whether the result file of that run holds it even when it is zero.
   [[nodiscard]] bool is_always_in(const run_result& run) const;
   /// Empty if the path has no group.

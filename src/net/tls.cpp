@@ -57,23 +57,27 @@ void set_identity(SSL_CTX* context, const tls_options& options) {
   }
 }
 
-/// Says whom the certificate must name. Only a host name is also sent, without its last dot (RFC 6066).
+/// Says whom the certificate must name. Only a host name is also sent (RFC 6066).
 void set_server_name(SSL* connection, std::string_view host) {
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (host.size() > 1 && host.ends_with('.')) host.remove_suffix(1);
-  const std::string name(without_zone(host));
+  const std::string name = name_for_tls(host);
   X509_VERIFY_PARAM* const expected = SSL_get0_param(connection);
   if (X509_VERIFY_PARAM_set1_ip_asc(expected, name.c_str()) == 1) return;
-  // The resolver takes short forms such as 127.1 for addresses too.
-  if (in_addr address{}; inet_aton(name.c_str(), &address) != 0) {
-    X509_VERIFY_PARAM_set1_ip(expected, reinterpret_cast<const unsigned char*>(&address), sizeof address);
-    return;
-  }
   SSL_set_tlsext_host_name(connection, name.c_str());
   SSL_set1_host(connection, name.c_str());
 }
 
 }  // namespace
+
+std::string name_for_tls(std::string_view host) {
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (host.size() > 1 && host.ends_with('.')) host.remove_suffix(1);
+  std::string name(without_zone(host));
+  // The resolver takes short forms such as 127.1 for addresses too.
+  std::array<char, INET_ADDRSTRLEN> full{};
+  if (in_addr address{}; inet_aton(name.c_str(), &address) != 0)
+    name = inet_ntop(AF_INET, &address, full.data(), full.size());
+  return name;
+}
 
 struct tls_client::callbacks {
   static int read(BIO* bio, char* into, std::size_t size, std::size_t* count) {

@@ -95,6 +95,9 @@ class tls_client {
   error ended_;
 };
 
+/// A host name or an IP address as a certificate has it: without brackets, a zone or a last dot.
+std::string name_for_tls(std::string_view host);
+
 /// The SHA-256 digest of `bytes`, in hex.
 std::string sha256_hex(std::string_view bytes);
 

@@ -47,6 +47,7 @@ table timing_table(const metrics::run_result& result) {
   };
   add("Connect", result.connect_time);
   add("TLS handshake", result.handshake_time);
+  add("QUIC round trip", result.smoothed_round_trip);
   add("WebSocket upgrade", result.upgrade_time);
   add("First byte", result.first_byte);
   add("Wait for a connection", result.connection_wait);

@@ -23,10 +23,17 @@ std::string details(const metrics::run_result& result) {
     text += fmt::format("  TLS handshakes: full {}, resumed {}\n", result.full_handshakes,
                         result.resumed_handshakes);
   }
+  if (result.smoothed_round_trip.count() > 0) {
+    text += fmt::format(
+        "  QUIC: packets lost {}, retries {}, GOAWAYs {}, idle timeouts {}, 0-RTT accepted {}, rejected {}\n",
+        result.lost_packets, result.retries, result.goaways, result.idle_timeouts, result.zero_rtt_accepted,
+        result.zero_rtt_rejected);
+  }
   if (result.executor == "xdp") {
-    text += fmt::format("  TCP on AF_XDP: retransmissions {}, frames dropped here {}, {}\n",
-                        result.retransmissions, result.dropped_frames,
-                        result.zero_copy_threads > 0 ? "zero-copy" : "copy mode");
+    text +=
+        fmt::format("  TCP on AF_XDP: retransmissions {}, gaps in what came {}, frames dropped here {}, {}\n",
+                    result.retransmissions, result.receive_gaps, result.dropped_frames,
+                    result.zero_copy_threads > 0 ? "zero-copy" : "copy mode");
   }
   return text + section(status_table(result)) + section(cause_table(result)) + section(timing_table(result)) +
          section(step_table("Target", result.targets, result)) +

@@ -1,16 +1,12 @@
 #include "wire/h2_session.hpp"
 
-#include <cowrk/task.hpp>
-
 #include <nghttp2/nghttp2.h>
+#include <boost/container/small_vector.hpp>
 
 #include <array>
-#include <cstring>
-#include <vector>
 
 #include "core/errors.hpp"
-#include "core/frame_pool.hpp"
-#include "wire/request_text.hpp"
+#include "core/pooled_memory.hpp"
 
 namespace cowrk::wire {
 namespace {
@@ -31,135 +27,33 @@ error library_error(long code) {
   return named_error(fmt::format("h2 {}", nghttp2_strerror(static_cast<int>(code))));
 }
 
-bool is_connection_specific(std::string_view name, std::string_view value) {
-  return name == "connection" || name == "keep-alive" || name == "proxy-connection" ||
-         name == "transfer-encoding" || name == "upgrade" || (name == "te" && value != "trailers");
+/// nghttp2 copies what it is given, although its type does not say so.
+std::uint8_t* as_bytes(std::string_view text) {
+  return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
 }
-
-/// nghttp2 allocates several blocks for each stream. They come from the thread's free lists instead.
-struct pooled_memory {
-  static constexpr std::size_t prefix = alignof(std::max_align_t);
-
-  static std::size_t& size_of(void* block) {
-    return *reinterpret_cast<std::size_t*>(static_cast<char*>(block) - prefix);
-  }
-
-  static void* allocate(std::size_t size, void* /*context*/) {
-    void* block = static_cast<char*>(allocate_pooled(size + prefix)) + prefix;
-    size_of(block) = size;
-    return block;
-  }
-  static void release(void* block, void* /*context*/) {
-    if (block != nullptr) detail::free_frame(&size_of(block), size_of(block) + prefix);
-  }
-  static void* allocate_zeroed(std::size_t count, std::size_t size, void* context) {
-    return std::memset(allocate(count * size, context), 0, count * size);
-  }
-  static void* resize(void* block, std::size_t size, void* context) {
-    void* moved = allocate(size, context);
-    if (block != nullptr) std::memcpy(moved, block, std::min(size, size_of(block)));
-    release(block, context);
-    return moved;
-  }
-};
 
 }  // namespace
 
-/// The header list for a request. Most runs send the same field lines again and again, so those are kept.
-struct h2_session::translation {
-  void update(const request_batch& batch, const request& what, bool secure) {
-    if (batch.fields(what) != lines) translate(batch.fields(what));
-    std::string_view authority = host;
-    std::string_view path = batch.target(what);
-    if (const std::size_t scheme_end = path.starts_with('/') ? 0 : path.find("://");
-        scheme_end != 0 && scheme_end != std::string_view::npos) {
-      path.remove_prefix(scheme_end + 3);
-      authority = path.substr(0, path.find_first_of("/?"));
-      path.remove_prefix(authority.size());
-      if (!path.starts_with('/')) path = rooted_path.assign("/").append(path);
-    }
-    first = pseudo_fields;
-    list[--first] = entry(":path", path);
-    if (!authority.empty()) list[--first] = entry(":authority", authority);
-    list[--first] = entry(":scheme", secure ? "https" : "http");
-    list[--first] = entry(":method", batch.method(what));
-  }
-
-  void translate(std::string_view field_lines) {
-    lines = field_lines;
-    host = {};
-    fields.clear();
-    for_each_field_line(lines, [&](std::string_view name, std::string_view value) {
-      std::string lowered = to_lower(name);
-      if (lowered == "host") {
-        host = value;
-      } else if (!is_connection_specific(lowered, value)) {
-        fields.emplace_back(std::move(lowered), value);
-      }
-    });
-    list.resize(pseudo_fields);
-    for (const auto& [name, value] : fields) list.push_back(entry(name, value));
-  }
-
-  /// nghttp2 copies what it is given, although its type does not say so.
-  static nghttp2_nv entry(std::string_view name, std::string_view value) {
-    const auto bytes = [](std::string_view text) {
-      return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
-    };
-    return {bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE};
-  }
-
-  static constexpr std::size_t pseudo_fields = 4;
-
-  std::string lines;
-  std::string_view host;
-  std::string rooted_path;
-  std::vector<std::pair<std::string, std::string_view>> fields;
-  /// The request's fields are those from `first` on.
-  std::vector<nghttp2_nv> list;
-  std::size_t first = 0;
-};
-
 struct h2_session::callbacks {
   static h2_session& self(void* context) { return *static_cast<h2_session*>(context); }
-  static h2_stream* stream_of(void* context, std::int32_t id) {
-    const auto found = self(context).by_id_.find(id);
-    return found != self(context).by_id_.end() ? found->second : nullptr;
-  }
+  static request_stream* stream_of(void* context, std::int32_t id) { return self(context).find_stream(id); }
 
   static int on_header(nghttp2_session* /*session*/, const nghttp2_frame* frame,
                        const std::uint8_t* name_bytes, std::size_t name_size, const std::uint8_t* value_bytes,
                        std::size_t value_size, std::uint8_t /*flags*/, void* context) {
-    h2_stream* stream = stream_of(context, frame->hd.stream_id);
+    request_stream* stream = stream_of(context, frame->hd.stream_id);
     if (stream == nullptr) return 0;
-    const std::string_view name = as_text(name_bytes, name_size);
-    const std::string_view value = as_text(value_bytes, value_size);
-    std::string& head = self(context).head_;
-    stream->grpc.on_field(name, value);
-    if (name == ":status") {
-      if (stream->status == 0) self(context).listener_.on_first_byte(*stream);
-      stream->status = parse_number<unsigned>(value).value_or(0) % 1000;
-      stream->shows_head = stream->sink != nullptr && stream->sink->wants_head(stream->status);
-      if (stream->shows_head) head.assign("HTTP/2 ").append(value).append("\r\n");
-    } else if (!stream->shows_head || stream->problem) {
-      return 0;
-    } else if (!stream->has_head) {
-      if (head.append(name).append(": ").append(value).append("\r\n").size() > max_head_size)
-        stream->problem = head_too_large;
-    } else if (stream->delivers_body) {
-      stream->problem = stream->sink->on_trailer(name, value);
-    }
+    if (stream->problem) return 0;
+    self(context).take_field(*stream, self(context).head_, as_text(name_bytes, name_size),
+                             as_text(value_bytes, value_size));
     return stream->problem ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE : 0;
   }
 
   static int on_data(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
                      const std::uint8_t* data, std::size_t size, void* context) {
-    ++self(context).progress_;
-    h2_stream* stream = stream_of(context, id);
+    request_stream* stream = stream_of(context, id);
     if (stream == nullptr || stream->problem) return 0;
-    stream->problem = stream->grpc.on_data(as_text(data, size));
-    if (stream->delivers_body && !stream->problem)
-      stream->problem = stream->sink->on_data(as_text(data, size));
+    self(context).take_data(*stream, as_text(data, size));
     if (!stream->problem) return 0;
     return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
   }
@@ -174,16 +68,10 @@ struct h2_session::callbacks {
     } else if (type == NGHTTP2_GOAWAY) {
       on_goaway(owner, "goaway", frame->goaway.error_code);
     } else if (type == NGHTTP2_DATA || type == NGHTTP2_HEADERS) {
-      h2_stream* stream = stream_of(context, frame->hd.stream_id);
-      if (stream == nullptr || stream->problem) return 0;
-      ++owner.progress_;
-      if (!stream->has_head && stream->status / 100 != 1) {
-        stream->has_head = true;
-        stream->delivers_body = stream->shows_head && stream->sink->on_head(stream->status, owner.head_);
-      }
-      if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) == 0) return 0;
-      stream->answered = true;
-      owner.listener_.on_answered(*stream);
+      request_stream* stream = stream_of(context, frame->hd.stream_id);
+      if (stream == nullptr) return 0;
+      owner.take_end_of_fields(*stream, owner.head_);
+      if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) owner.take_end(*stream);
     }
     return 0;
   }
@@ -195,7 +83,7 @@ struct h2_session::callbacks {
       on_goaway(self(context), "connection", frame->goaway.error_code);
     } else if (frame->hd.type == NGHTTP2_RST_STREAM) {
       // nghttp2 resets a stream whose response breaks the protocol.
-      h2_stream* stream = stream_of(context, frame->hd.stream_id);
+      request_stream* stream = stream_of(context, frame->hd.stream_id);
       if (stream != nullptr && !stream->problem)
         stream->problem = h2_error("stream", frame->rst_stream.error_code);
     }
@@ -203,7 +91,8 @@ struct h2_session::callbacks {
   }
 
   static int on_not_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame, int code, void* context) {
-    h2_stream* stream = frame->hd.type == NGHTTP2_HEADERS ? stream_of(context, frame->hd.stream_id) : nullptr;
+    request_stream* stream =
+        frame->hd.type == NGHTTP2_HEADERS ? stream_of(context, frame->hd.stream_id) : nullptr;
     if (stream != nullptr && code == NGHTTP2_ERR_FRAME_SIZE_ERROR)
       stream->problem = error("h2_request_head_too_large");
     return 0;
@@ -216,7 +105,7 @@ struct h2_session::callbacks {
   }
 
   static int on_close(nghttp2_session* /*session*/, std::int32_t id, std::uint32_t code, void* context) {
-    h2_stream* stream = stream_of(context, id);
+    request_stream* stream = stream_of(context, id);
     if (stream == nullptr) return 0;
     if (!stream->answered && !stream->problem) {
       stream->refused = code == NGHTTP2_REFUSED_STREAM && stream->status == 0;
@@ -230,23 +119,15 @@ struct h2_session::callbacks {
   static ssize_t read_body(nghttp2_session* /*session*/, std::int32_t id, std::uint8_t* into,
                            std::size_t room, std::uint32_t* flags, nghttp2_data_source* /*source*/,
                            void* context) {
-    ++self(context).progress_;
-    h2_stream* stream = stream_of(context, id);
+    request_stream* stream = stream_of(context, id);
     if (stream == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    std::size_t size = 0;
-    while (size < room && !stream->unsent_piece.empty()) {
-      const std::size_t copied = stream->unsent_piece.copy(reinterpret_cast<char*>(into) + size, room - size);
-      stream->unsent_piece.remove_prefix(copied);
-      size += copied;
-      if (stream->unsent_piece.empty()) stream->unsent_piece = stream->unsent_body.next();
-    }
+    const std::size_t size = self(context).give_body(*stream, {reinterpret_cast<char*>(into), room});
     if (stream->unsent_piece.empty()) *flags |= NGHTTP2_DATA_FLAG_EOF;
     return static_cast<ssize_t>(size);
   }
 };
 
-h2_session::h2_session(h2_listener& listener, bool secure)
-    : listener_(listener), last_request_(std::make_unique<translation>()), secure_(secure) {
+h2_session::h2_session(stream_listener& listener, bool secure) : stream_session(listener, "HTTP/2", secure) {
   nghttp2_session_callbacks* events = nullptr;
   nghttp2_option* options = nullptr;
   if (nghttp2_session_callbacks_new(&events) != 0 || nghttp2_option_new(&options) != 0)
@@ -273,25 +154,13 @@ h2_session::h2_session(h2_listener& listener, bool secure)
 
 h2_session::~h2_session() { nghttp2_session_del(session_); }
 
-void h2_session::submit(h2_stream& stream, const request_batch& batch, const request& what) {
-  translation& last = *last_request_;
-  last.update(batch, what, secure_);
-  stream.unsent_body = batch.payload(what);
-  stream.unsent_piece = stream.unsent_body.next();
-  if (what.payload_is_chunked) {
-    stream.decoded_body = std::make_unique<std::string>(decode_chunks(stream.unsent_piece));
-    stream.unsent_piece = *stream.decoded_body;
-  }
-  stream.status = 0;
-  stream.idempotent = what.idempotent;
-  stream.answered = stream.refused = stream.has_head = stream.shows_head = stream.delivers_body = false;
-  stream.problem = {};
-  streams_.push_back(stream);
-
+void h2_session::submit(request_stream& stream, const request_batch& batch, const request& what) {
+  boost::container::small_vector<nghttp2_nv, 32> fields;
+  for (const auto& [name, value] : begin_stream(stream, batch, what))
+    fields.push_back({as_bytes(name), as_bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE});
   const nghttp2_data_provider body{{}, callbacks::read_body};
-  stream.id = nghttp2_submit_request(session_, nullptr, &last.list[last.first], last.list.size() - last.first,
-                                     stream.unsent_piece.empty() ? nullptr : &body, nullptr);
-  by_id_.emplace(stream.id, &stream);
+  add_stream(stream, nghttp2_submit_request(session_, nullptr, fields.data(), fields.size(),
+                                            stream.unsent_piece.empty() ? nullptr : &body, nullptr));
   // Stream numbers cannot be reused, so a very long run moves to a new connection.
   if (stream.id < 0 || stream.id > INT32_MAX - (1 << 20)) accepts_streams_ = false;
   if (stream.id >= 0) return;
@@ -299,16 +168,11 @@ void h2_session::submit(h2_stream& stream, const request_batch& batch, const req
   close(stream);
 }
 
-void h2_session::close(h2_stream& stream) {
-  stream.unlink();
-  by_id_.erase(stream.id);
-  listener_.on_closed(stream);
-}
-
-void h2_session::cancel(h2_stream& stream, bool resets) {
-  if (resets) nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, stream.id, NGHTTP2_CANCEL);
-  stream.unlink();
-  by_id_.erase(stream.id);
+void h2_session::cancel(request_stream& stream, bool resets) {
+  if (resets)
+    nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, static_cast<std::int32_t>(stream.id),
+                              NGHTTP2_CANCEL);
+  forget(stream);
 }
 
 void h2_session::say_goodbye() {
@@ -335,15 +199,5 @@ error h2_session::produce(std::string& output) {
 }
 
 bool h2_session::has_output() const { return nghttp2_session_want_write(session_) != 0; }
-
-void h2_session::fail_all(error cause, bool ended_first) {
-  accepts_streams_ = false;
-  while (streams_.linked()) {
-    auto& stream = *static_cast<h2_stream*>(streams_.next());
-    stream.refused = !has_sent(stream) || (ended_first && stream.idempotent);
-    if (!stream.problem) stream.problem = connection_problem_ ? connection_problem_ : cause;
-    close(stream);
-  }
-}
 
 }  // namespace cowrk::wire

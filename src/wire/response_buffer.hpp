@@ -28,7 +28,7 @@ class response_buffer : public response_sink {
 
   error on_trailer(std::string_view name, std::string_view value) final {
     // Scripts see HTTP/2's trailers among its fields, but not HTTP/1.1's, which wrk hides too.
-    if (!head.starts_with("HTTP/2 ")) return {};
+    if (!head.starts_with("HTTP/2 ") && !head.starts_with("HTTP/3 ")) return {};
     head.append(name).append(": ").append(value).append("\r\n");
     return head.size() > max_head_size ? head_too_large : error{};
   }

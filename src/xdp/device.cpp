@@ -41,6 +41,9 @@ device device::with_index(unsigned index) {
   ask_about(found.name, SIOCETHTOOL, &channels);
   found.receive_queues = std::max(channels.rx_count + channels.combined_count, 1U);
   found.send_queues = std::clamp(channels.tx_count + channels.combined_count, 1U, found.receive_queues);
+  ethtool_drvinfo about{.cmd = ETHTOOL_GDRVINFO};
+  ask_about(found.name, SIOCETHTOOL, &about);
+  found.is_veth = std::string_view(about.driver) == "veth";
   return found;
 }
 

@@ -12,6 +12,7 @@ struct device {
   unsigned mtu = 0;
   unsigned receive_queues = 1;
   unsigned send_queues = 1;
+  bool is_veth = false;
 
   /// Throws a setup_error unless it is Ethernet.
   static device with_index(unsigned index);

@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "xdp/refusal.hpp"
 
@@ -85,6 +86,26 @@ ndmsg neighbour_header(const route& way, std::uint8_t flags) {
           .ndm_flags = flags};
 }
 
+struct link_counters {
+  rtnl_link_stats64 counts{};
+  std::uint32_t peer = 0;
+  std::optional<std::uint32_t> peer_namespace;
+};
+
+link_counters counters_of(std::uint32_t interface, std::optional<std::uint32_t> in_namespace) {
+  netlink_exchange exchange(RTM_GETLINK, 0, ifinfomsg{.ifi_index = static_cast<int>(interface)});
+  if (in_namespace) exchange.add(IFLA_TARGET_NETNSID, *in_namespace);
+  link_counters found;
+  if (exchange.ask() != 0) return found;
+  exchange.each([&](int type, const nlattr& attribute) {
+    if (type == IFLA_STATS64)
+      payload_of(attribute).copy(reinterpret_cast<char*>(&found.counts), sizeof found.counts);
+    if (type == IFLA_LINK) found.peer = mnl_attr_get_u32(&attribute);
+    if (type == IFLA_LINK_NETNSID) found.peer_namespace = mnl_attr_get_u32(&attribute);
+  });
+  return found;
+}
+
 }  // namespace
 
 endpoint endpoint::of(io::address_view view) {
@@ -145,6 +166,12 @@ void ask_for_neighbour(const route& way) {
   netlink_exchange exchange(RTM_NEWNEIGH, NLM_F_CREATE | NLM_F_ACK, neighbour_header(way, NTF_USE));
   exchange.add(NDA_DST, way.next_hop);
   exchange.ask();
+}
+
+std::uint64_t frames_missed_by(unsigned interface, bool is_veth) {
+  const link_counters own = counters_of(interface, std::nullopt);
+  if (is_veth) return counters_of(own.peer, own.peer_namespace).counts.tx_dropped;
+  return own.counts.rx_missed_errors + own.counts.rx_fifo_errors + own.counts.rx_over_errors;
 }
 
 }  // namespace cowrk::xdp

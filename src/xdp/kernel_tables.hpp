@@ -4,7 +4,7 @@
 
 #include "io/operation.hpp"
 
-// The kernel's routes and neighbours. An address is its 4 or 16 bytes.
+// The kernel's routes, neighbours and counters. An address is its 4 or 16 bytes.
 namespace cowrk::xdp {
 
 struct endpoint {
@@ -43,5 +43,9 @@ struct neighbour {
 neighbour find_neighbour(const route& way);
 /// Makes the kernel ask for the next hop's address, as it would before sending there.
 void ask_for_neighbour(const route& way);
+
+/// The frames that the interface had no room for before any program saw them. A veth counts those at its
+/// other end.
+std::uint64_t frames_missed_by(unsigned interface, bool is_veth);
 
 }  // namespace cowrk::xdp

@@ -5,8 +5,6 @@
 #include <random>
 #include <sstream>
 
-#include "xdp/redirect_program.hpp"
-
 namespace cowrk::xdp {
 namespace {
 
@@ -38,7 +36,8 @@ kernel_ports kernel_ports::read() {
   return ports;
 }
 
-port_pool::port_pool(const kernel_ports& kernel, std::span<std::uint8_t> owners) : owners_(owners) {
+port_pool::port_pool(const kernel_ports& kernel, std::span<std::uint8_t> owners)
+    : kernel_(kernel), owners_(owners) {
   // A run that was killed has left the server with connections from the ports that it started at.
   constexpr unsigned count = UINT16_MAX + 1 - first_unprivileged_port;
   const unsigned start = std::random_device()() % count;
@@ -49,17 +48,16 @@ port_pool::port_pool(const kernel_ports& kernel, std::span<std::uint8_t> owners)
 }
 
 std::uint16_t port_pool::take(std::uint8_t thread) {
-  const bool shares = own_.empty();
-  std::deque<std::uint16_t>& free = shares ? shared_ : own_;
+  std::deque<std::uint16_t>& free = own_.empty() ? shared_ : own_;
   if (free.empty()) return 0;
   const std::uint16_t port = free.front();
   free.pop_front();
-  owners_[port] = static_cast<std::uint8_t>(shares ? thread + redirect_program::shared_port : thread);
+  owners_[port] = thread;
   return port;
 }
 
 void port_pool::give_back(std::uint16_t port) {
-  (owners_[port] >= redirect_program::shared_port ? shared_ : own_).push_back(port);
+  (kernel_.ephemeral[port] ? shared_ : own_).push_back(port);
   owners_[port] = 0;
 }
 

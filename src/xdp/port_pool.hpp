@@ -28,6 +28,7 @@ class port_pool {
   void give_back(std::uint16_t port);
 
  private:
+  const kernel_ports& kernel_;
   std::span<std::uint8_t> owners_;
   /// Those that the kernel never chooses, and for when they run out, those that it may.
   std::deque<std::uint16_t> own_;

@@ -7,6 +7,8 @@
 #include <net/ethernet.h>
 #include <sys/mman.h>
 
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 #include <cstring>
 
 #include "xdp/bpf_assembler.hpp"
@@ -20,10 +22,13 @@ using enum bpf_assembler::reg;
 constexpr std::size_t ports = 65536;
 constexpr std::size_t owners_size = redirect_program::most_paths * ports;
 constexpr unsigned sockets_per_queue = redirect_program::most_threads + 1;
-/// A path's key is a packet's addresses and source port, padded with zeros.
+/// A flow is a packet's addresses and ports, as a server sends them. A path's key is that without the local
+/// port, padded with zeros. Both are built on the stack.
 constexpr int key_size = 40;
+constexpr int key_at = -key_size;
+constexpr int flow_at = -2 * key_size;
 
-enum label : std::uint8_t { ipv6, find_owner, redirect, pass };
+enum label : std::uint8_t { in_icmp, in_ipv6, in_icmpv6, find_owner, redirect, pass };
 
 /// With the frame in r7 and its end in r2.
 void require_size(bpf_assembler& code, int size) {
@@ -36,17 +41,56 @@ void require_byte(bpf_assembler& code, int offset, int value) {
   code.jump_if(r3, BPF_JNE, value, pass);
 }
 
-/// Puts the key on the stack. It leaves the packet's addresses and ports in r7, their size in r8, and the
-/// local port in r9.
-void read_flow(bpf_assembler& code, int offset, int size_of_addresses) {
-  code.apply(BPF_ADD, r7, offset);
-  code.apply(BPF_MOV, r8, size_of_addresses + 4);
-  for (int at = 0; at <= size_of_addresses; at += 4) {
-    const int size = at < size_of_addresses ? BPF_W : BPF_H;
-    code.load(size, r3, r7, at);
-    code.store(size, stack, at - key_size, r3);
-  }
-  code.load(BPF_H, r9, r7, size_of_addresses + 2);
+/// From the packet whose addresses start at `offset`: the server's, or one of ours that an error quotes.
+/// It leaves the flow's size in r8, and the local port in r9.
+void read_flow(bpf_assembler& code, int offset, int address_size, bool is_ours) {
+  const auto copy = [&](int size, int from, int to) {
+    code.load(size, r9, r7, offset + from);
+    code.store(size, stack, flow_at + to, r9);
+    if (to <= 2 * address_size) code.store(size, stack, key_at + to, r9);
+  };
+  const int both = 2 * address_size;
+  for (int at = 0; at < both; at += 4) copy(BPF_W, is_ours ? (at + address_size) % both : at, at);
+  copy(BPF_H, both + (is_ours ? 2 : 0), both);
+  copy(BPF_H, both + (is_ours ? 0 : 2), both + 2);
+  code.apply(BPF_MOV, r8, both + 4);
+  code.jump(find_owner);
+}
+
+/// Passes all but TCP, and the errors of ICMP about it. IPv4 may have no options and be no fragment.
+void classify(bpf_assembler& code) {
+  require_size(code, 54);
+  code.load(BPF_H, r3, r7, 12);
+  code.jump_if(r3, BPF_JEQ, htons(ETHERTYPE_IPV6), in_ipv6);
+  code.jump_if(r3, BPF_JNE, htons(ETHERTYPE_IP), pass);
+  require_byte(code, 14, 0x45);
+  code.load(BPF_H, r3, r7, 20);
+  code.jump_if(r3, BPF_JSET, htons(0x3fff), pass);
+  code.load(BPF_B, r3, r7, 23);
+  code.jump_if(r3, BPF_JEQ, IPPROTO_ICMP, in_icmp);
+  code.jump_if(r3, BPF_JNE, IPPROTO_TCP, pass);
+  read_flow(code, 26, 4, false);
+
+  code.place(in_icmp);
+  require_size(code, 70);
+  require_byte(code, 34, ICMP_DEST_UNREACH);
+  require_byte(code, 42, 0x45);
+  require_byte(code, 51, IPPROTO_TCP);
+  read_flow(code, 54, 4, true);
+
+  code.place(in_ipv6);
+  require_size(code, 74);
+  code.load(BPF_B, r3, r7, 20);
+  code.jump_if(r3, BPF_JEQ, IPPROTO_ICMPV6, in_icmpv6);
+  code.jump_if(r3, BPF_JNE, IPPROTO_TCP, pass);
+  read_flow(code, 22, 16, false);
+
+  code.place(in_icmpv6);
+  require_size(code, 110);
+  code.load(BPF_B, r3, r7, 54);
+  code.jump_if(r3, BPF_JGT, ICMP6_PACKET_TOO_BIG, pass);
+  require_byte(code, 68, IPPROTO_TCP);
+  read_flow(code, 70, 16, true);
 }
 
 /// Takes the key's address in r2, and leaves the value's in r0.
@@ -61,28 +105,12 @@ bpf_assembler assemble(int paths, int owners, int sockets) {
   code.apply(BPF_MOV, r6, r1);
   code.load(BPF_W, r7, r6, offsetof(xdp_md, data));
   code.load(BPF_W, r2, r6, offsetof(xdp_md, data_end));
-  require_size(code, 54);
   code.apply(BPF_MOV, r3, 0);
-  for (int at = -key_size; at < 0; at += 8) code.store(BPF_DW, stack, at, r3);
-  code.load(BPF_H, r3, r7, 12);
-  code.jump_if(r3, BPF_JEQ, htons(ETHERTYPE_IPV6), ipv6);
-  code.jump_if(r3, BPF_JNE, htons(ETHERTYPE_IP), pass);
-
-  // TCP in IPv4, without options and not a fragment.
-  require_byte(code, 14, 0x45);
-  require_byte(code, 23, IPPROTO_TCP);
-  code.load(BPF_H, r3, r7, 20);
-  code.jump_if(r3, BPF_JSET, htons(0x3fff), pass);
-  read_flow(code, 26, 8);
-  code.jump(find_owner);
-
-  code.place(ipv6);
-  require_size(code, 74);
-  require_byte(code, 20, IPPROTO_TCP);
-  read_flow(code, 22, 32);
+  for (int at = flow_at; at < 0; at += 8) code.store(BPF_DW, stack, at, r3);
+  classify(code);
 
   code.place(find_owner);
-  code.point(r2, stack, -key_size);
+  code.point(r2, stack, key_at);
   look_up(code, paths);
   code.apply(BPF_MOV, r2, r0);
   look_up(code, owners);
@@ -91,22 +119,21 @@ bpf_assembler assemble(int paths, int owners, int sockets) {
   code.apply(BPF_ADD, r0, r9);
   code.load(BPF_B, r9, r0, 0);
   code.jump_if(r9, BPF_JEQ, 0, pass);
-  code.jump_if(r9, BPF_JLT, redirect_program::shared_port, redirect);
 
-  // The port is shared: does the kernel have a socket for this packet?
+  // Another program may have taken the same port since the run began, and its connection wins.
   code.apply(BPF_MOV, r1, r6);
-  code.apply(BPF_MOV, r2, r7);
+  code.point(r2, stack, flow_at);
   code.apply(BPF_MOV, r3, r8);
   code.apply(BPF_MOV, r4, static_cast<int>(BPF_F_CURRENT_NETNS));
   code.apply(BPF_MOV, r5, 0);
   code.call(BPF_FUNC_sk_lookup_tcp);
   code.jump_if(r0, BPF_JEQ, 0, redirect);
+  code.load(BPF_W, r8, r0, offsetof(bpf_sock, state));
   code.apply(BPF_MOV, r1, r0);
   code.call(BPF_FUNC_sk_release);
-  code.jump(pass);
+  code.jump_if(r8, BPF_JNE, BPF_TCP_LISTEN, pass);
 
   code.place(redirect);
-  code.apply(BPF_AND, r9, redirect_program::most_threads);
   code.load(BPF_W, r2, r6, offsetof(xdp_md, rx_queue_index));
   code.apply(BPF_MUL, r2, sockets_per_queue);
   code.apply(BPF_ADD, r2, r9);
@@ -151,8 +178,8 @@ void require_no_program(const device& interface) {
   require(bpf_xdp_query(static_cast<int>(interface.index), 0, &found), "ask about the interface");
   if (found.attach_mode == XDP_ATTACHED_NONE) return;
   fail(
-      "--executor xdp: {0} already has an XDP program; end what attached it, or remove it with 'ip link set "
-      "{0} xdp off', or use --executor uring",
+      "--executor xdp: {0} already has an XDP program; one process can serve it, so use -t in place of more "
+      "ranks, or remove the program with 'ip link set {0} xdp off', or use --executor uring",
       interface.name);
 }
 

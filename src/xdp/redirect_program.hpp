@@ -16,8 +16,6 @@ class redirect_program {
   static constexpr std::uint32_t most_paths = 256;
   /// Threads count from one.
   static constexpr std::uint8_t most_threads = 127;
-  /// Added to a thread's number for a port that the kernel may use too. The kernel's socket then wins.
-  static constexpr std::uint8_t shared_port = 128;
 
   explicit redirect_program(const device& interface);
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <algorithm>
+#include <thread>
 
 #include "xdp/attachment.hpp"
 
@@ -25,6 +26,9 @@ class socket_link final : public io::xdp::link {
   socket_link(const socket_link&) = delete;
   socket_link& operator=(const socket_link&) = delete;
   ~socket_link() override {
+    // Without copying, the last resets leave only after `flush` has returned.
+    for (int tries = 0; tries < 100 && flush() && unsent() > 0; ++tries)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     // The queues' frames are shared with the threads that go on.
     while (!receive().empty()) {
     }
@@ -61,7 +65,8 @@ class socket_link final : public io::xdp::link {
 
   [[nodiscard]] bool is_filling_up() const override { return is_filling_up_; }
   [[nodiscard]] std::size_t receive_capacity() const override {
-    return send_queue_.receive_frames() / 2 * largest_mtu;
+    // A burst must also fit into a veth's own ring, of 256 frames.
+    return (shared_->interface().is_veth ? 256 : send_queue_.receive_frames()) / 2 * largest_mtu;
   }
 
   void wait(time_point until) override {
@@ -99,6 +104,9 @@ class socket_link final : public io::xdp::link {
 
   [[nodiscard]] std::uint64_t dropped_frames() const override {
     std::uint64_t dropped = refused_frames_;
+    // The interface's own count is for all the threads.
+    if (const device& own = shared_->interface(); seat_.thread == 1)
+      dropped += frames_missed_by(own.index, own.is_veth);
     for (const queue_socket* each : seat_.sockets) {
       const auto counts = option_of<xdp_statistics>(*each, XDP_STATISTICS);
       // Without copying, it is the card that drops when it finds no free frame.
@@ -176,6 +184,8 @@ extern "C" io::xdp::check_route_function cowrk_check_route;
 extern "C" io::xdp::open_link_function cowrk_open_link;
 
 void cowrk_check_route(io::address_view server, io::address_view local) {
+  // The caller tries the address next, and may have others.
+  if (find_route(endpoint::of(server), endpoint::of(local)).failure != 0) return;
   attachment::check(endpoint::of(server), endpoint::of(local));
 }
 

@@ -37,7 +37,7 @@ struct http2_rig : test::client_rig {
     return run();
   }
 
-  std::unique_ptr<client::channel> channel = client::make_http2_channel(context, route);
+  std::unique_ptr<client::channel> channel = client::make_multiplexed_channel(context, route);
 };
 
 TEST_CASE("an HTTP/2 channel's users share a connection, and each stream has its own time") {

@@ -30,11 +30,14 @@ class Network:
     def cowrk(self):
         return [*self.inside("client"), COWRK]
 
+    def filter(self, rule):
+        """Adds a rule of nftables for what the router forwards."""
+        rules = f"table inet test {{ chain forward {{ type filter hook forward priority 0; {rule}; }}; }}"
+        execute(*self.inside("router"), installed("nft"), "-f", "-", input=rules)
+
     def lose(self, percent):
         """The router drops that share of the packets in each direction."""
-        rules = f"""table inet lossy {{ chain forward {{
-            type filter hook forward priority 0; numgen random mod 100 < {percent} drop; }}; }}"""
-        execute(*self.inside("router"), installed("nft"), "-f", "-", input=rules)
+        self.filter(f"numgen random mod 100 < {percent} drop")
 
 
 @contextlib.contextmanager

@@ -128,6 +128,40 @@ def test_other_traffic_is_undisturbed(net, ephemeral_ports):
         assert "Socket errors" not in process.communicate()[0]
 
 
+def test_a_connection_from_one_of_our_ports_is_undisturbed(net):
+    """So few ports are left outside the kernel's range that cowrk comes round to each again and again."""
+    execute(*net.inside("client"), installed("sysctl"), "net.ipv4.ip_local_port_range=1064 65535")
+    other = f"""
+import socket, time
+peer = socket.create_connection(("{SERVER}", 80), timeout=60, source_address=("", 1030))
+time.sleep(2)
+peer.sendall(b"GET / HTTP/1.0\\r\\n\\r\\n")
+print(peer.recv(99))"""
+    with site(net), running(net, "-c4", "-R200", "--no-keepalive"):
+        assert "200 OK" in execute(*net.inside("client"), "/usr/bin/python3", "-c", other).out
+
+
+@pytest.mark.parametrize("host", [SERVER, f"[{SERVER6}]"])
+def test_what_a_router_says_is_heeded(net, write, host):
+    write("body", bytes(5000))
+    net.ip("router", "route replace 198.18.1.0/24 dev server mtu 1100")
+    net.ip("router", "route add 2001:2:0:1::1/128 dev server mtu lock 1300")
+    with site(net):
+        flags = [XDP, "-c1", "-n20", "--no-keepalive", f"http://{host}/"]
+        run = load(*flags, "--body-file=body", program=net.cowrk)
+        # Only the first connection has to learn it.
+        assert run.is_clean(20) and 0 < run["xdp/retransmissions"] < 20
+        # The kernel's own connection, which tries the server first, comes from a higher port.
+        net.filter("tcp sport < 32768 tcp dport 80 reject with icmpx type port-unreachable")
+        net.filter("tcp sport > 60999 tcp dport 80 reject with icmpx type port-unreachable")
+        run = load(*flags, "-d2", program=net.cowrk, code=4)
+    assert set(run["errors/causes"]) == {"connection_refused"}
+
+
+def test_its_figures_pass_no_check_on_another_executor(hello):
+    assert not load("-n5", "--check=xdp.dropped_frames=0", hello, code=3)["checks"][0]["passed"]
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_is_left_behind(net, ending):
     def settings():

@@ -18,7 +18,7 @@ void require(bool holds) {
 }
 
 /// A stream, and what it has been told.
-struct watched_stream final : wire::h2_stream, wire::response_sink {
+struct watched_stream final : wire::request_stream, wire::response_sink {
   bool on_head(unsigned code, std::string_view head) override {
     require(!was_answered && !std::exchange(saw_head, true));
     require(code == status && code / 100 != 1 && head.starts_with("HTTP/2 "));
@@ -59,7 +59,7 @@ const wire::request_batch& sample_requests() {
   return batch;
 }
 
-class session_player final : wire::h2_listener {
+class session_player final : wire::stream_listener {
  public:
   explicit session_player(std::string_view steps) : steps_(steps) {}
 
@@ -109,7 +109,7 @@ class session_player final : wire::h2_listener {
   void cancel_stream(unsigned choice) {
     if (streams_.empty()) return;
     watched_stream& stream = *streams_[choice % streams_.size()];
-    session_.cancel(stream);
+    session_.cancel(stream, true);
     stream.was_closed = true;
   }
 
@@ -141,23 +141,23 @@ class session_player final : wire::h2_listener {
     }
   }
 
-  [[nodiscard]] bool was_sent(const wire::h2_stream& stream) const {
+  [[nodiscard]] bool was_sent(const wire::request_stream& stream) const {
     return sent_.contains(static_cast<std::size_t>(stream.id));
   }
 
-  void on_first_byte(wire::h2_stream& which) override {
+  void on_first_byte(wire::request_stream& which) override {
     auto& stream = static_cast<watched_stream&>(which);
     require(!stream.was_closed && was_sent(stream));
     stream.saw_first_byte = true;
   }
 
-  void on_answered(wire::h2_stream& which) override {
+  void on_answered(wire::request_stream& which) override {
     auto& stream = static_cast<watched_stream&>(which);
     require(!stream.was_closed && !std::exchange(stream.was_answered, true) && !stream.gave_up);
     require(stream.saw_first_byte && stream.status / 100 != 1 && stream.saw_head == (stream.sink != nullptr));
   }
 
-  void on_closed(wire::h2_stream& which) override {
+  void on_closed(wire::request_stream& which) override {
     auto& stream = static_cast<watched_stream&>(which);
     require(!std::exchange(stream.was_closed, true) && stream.answered == stream.was_answered);
     require(stream.answered || stream.problem);

@@ -12,7 +12,7 @@ namespace h2 = test::h2;
 constexpr std::size_t kib = 1024;
 
 /// One request on a new session.
-class exchange final : wire::h2_listener {
+class exchange final : wire::stream_listener {
  public:
   explicit exchange(std::size_t request_field_size = 1, wire::response_sink* sink = nullptr) {
     wire::request_writer writer(batch_, "GET");
@@ -45,12 +45,12 @@ class exchange final : wire::h2_listener {
     if (failure) session_.fail_all(failure);
   }
 
-  void on_first_byte(wire::h2_stream& /*stream*/) override {}
-  void on_answered(wire::h2_stream& /*stream*/) override {}
-  void on_closed(wire::h2_stream& /*stream*/) override {}
+  void on_first_byte(wire::request_stream& /*stream*/) override {}
+  void on_answered(wire::request_stream& /*stream*/) override {}
+  void on_closed(wire::request_stream& /*stream*/) override {}
 
   wire::request_batch batch_;
-  wire::h2_stream stream_;
+  wire::request_stream stream_;
   wire::h2_session session_{*this, false};
 };
 

@@ -88,6 +88,7 @@ class readiness_executor final : public kernel_executor {
     socket_state& socket = *op.socket;
     bool& ready = op.reads() ? socket.readable : socket.writable;
     if (!ready && !block) return false;
+    if (op.code == op_code::recv_datagrams) return read_datagrams(op);
     if (socket.timestamped && op.reads()) [[unlikely]]
       return ready = read_timestamped(op);
     ++system_calls_;
@@ -96,6 +97,9 @@ class readiness_executor final : public kernel_executor {
         op.result =
             outcome(syscall(SYS_sendto, socket.fd, op.data, op.size,
                             MSG_NOSIGNAL | MSG_DONTWAIT | (op.more_follows ? MSG_MORE : 0), nullptr, 0));
+        break;
+      case op_code::send_datagrams:
+        op.result = outcome(syscall(SYS_sendmsg, socket.fd, op.data, MSG_DONTWAIT));
         break;
       case op_code::accept: op.result = accept_from(socket); break;
       case op_code::connect: op.result = -connect_error(socket); break;

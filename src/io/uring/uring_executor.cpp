@@ -95,8 +95,8 @@ class uring_executor final : public kernel_executor {
     socket_state& socket = *op.socket;
     if (socket.armed && socket.queued == 0 && op.code == op_code::recv) [[likely]]
       return true;
-    if (socket.timestamped) [[unlikely]]
-      return socket.armed || start_timestamped(op);
+    if (is_polled(socket)) [[unlikely]]
+      return socket.armed || start_polled(op);
     if (take_queued(op)) return false;
     if (op.code == op_code::discard) socket.oneshot = true;
     if (socket.armed) {
@@ -109,10 +109,14 @@ class uring_executor final : public kernel_executor {
     return true;
   }
 
-  /// The timestamp of a send wakes a recv in the ring again and again until the error queue is read. So the
-  /// ring only polls such a socket, in the place of its multishot read.
-  bool start_timestamped(operation& op) {
-    if (read_timestamped(op)) return false;
+  /// The ring only polls these, in the place of a multishot read. The timestamp of a send would wake a recv
+  /// again and again until the error queue is read, and a batch of datagrams needs too much memory to set
+  /// aside.
+  static bool is_polled(const socket_state& socket) { return socket.timestamped || socket.is_datagram; }
+
+  bool start_polled(operation& op) {
+    if (op.socket->is_datagram ? op.socket->readable && read_datagrams(op) : read_timestamped(op))
+      return false;
     io_uring_sqe* sqe = next_sqe();
     io_uring_prep_poll_add(sqe, op.socket->fd, POLLIN);
     op.socket->armed = true;
@@ -164,6 +168,9 @@ class uring_executor final : public kernel_executor {
       case op_code::send:
         io_uring_prep_send(sqe, fd, op.data, clamped(op.size),
                            MSG_NOSIGNAL | (op.more_follows ? MSG_MORE : 0));
+        break;
+      case op_code::send_datagrams:
+        io_uring_prep_sendmsg(sqe, fd, static_cast<const msghdr*>(op.data), 0);
         break;
       case op_code::recv:
         op.received = buffers_.take();
@@ -323,7 +330,8 @@ class uring_executor final : public kernel_executor {
       return;
     }
 
-    if (!socket.timestamped) keep_for_reader(socket, result, id);
+    socket.readable = true;
+    if (!is_polled(socket)) keep_for_reader(socket, result, id);
     if (reader == nullptr) return;
     const bool pending = result == -ENOBUFS ? read_without_ring(*reader) : start(*reader);
     if (!pending) complete(*reader);

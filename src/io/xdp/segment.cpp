@@ -3,7 +3,10 @@
 #include <arpa/inet.h>
 #include <net/ethernet.h>
 
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 
 namespace cowrk::io::xdp {
@@ -121,6 +124,28 @@ bool parse_segment(std::string_view frame, segment& into) {
   into.options = {tcp + tcp_size, head_size - tcp_size};
   into.payload = {tcp + head_size, bytes.size() - head_size};
   return true;
+}
+
+std::optional<delivery_failure> parse_delivery_failure(std::string_view frame) {
+  constexpr std::size_t icmp_size = 8;
+  const bool is_ipv6 = frame.size() >= ethernet_size && load16(&frame[12]) == ETHERTYPE_IPV6;
+  const std::size_t ip_size = is_ipv6 ? ipv6_size : ipv4_size;
+  // It quotes the IP header, and at least the ports and the sequence number.
+  if (frame.size() < ethernet_size + 2 * ip_size + icmp_size + 8) return std::nullopt;
+  const char* const ip = &frame[ethernet_size];
+  const char* const icmp = ip + ip_size;
+  const char* const tcp = icmp + icmp_size + ip_size;
+  if (is_ipv6 ? ip[6] != IPPROTO_ICMPV6 : ip[9] != IPPROTO_ICMP) return std::nullopt;
+
+  const std::size_t half = is_ipv6 ? 16 : 4;
+  delivery_failure found{
+      {},           2 * half,        load16(tcp), load16(tcp + 2), ntohl(load<std::uint32_t>(tcp + 4)),
+      EHOSTUNREACH, load16(icmp + 6)};
+  std::rotate_copy(tcp - 2 * half, tcp - half, tcp, found.addresses.begin());
+  if (icmp[1] == 0) found.cause = ENETUNREACH;
+  if (icmp[1] == (is_ipv6 ? ICMP6_DST_UNREACH_NOPORT : ICMP_PORT_UNREACH)) found.cause = ECONNREFUSED;
+  if (is_ipv6 ? icmp[0] == ICMP6_PACKET_TOO_BIG : icmp[1] == ICMP_FRAG_NEEDED) found.cause = EMSGSIZE;
+  return found;
 }
 
 tcp_options parse_options(std::string_view bytes) {

@@ -36,6 +36,19 @@ struct segment : tcp_header {
   std::string_view payload;
 };
 
+/// What ICMP says about a segment of ours.
+struct delivery_failure {
+  /// As in `path`.
+  std::array<char, 32> addresses{};
+  std::size_t addresses_size = 0;
+  std::uint16_t local_port = 0;
+  std::uint16_t server_port = 0;
+  sequence seq = 0;
+  /// An errno value. With EMSGSIZE there is an MTU.
+  int cause = 0;
+  std::uint32_t mtu = 0;
+};
+
 struct tcp_options {
   enum kind : std::uint8_t { end = 0, padding = 1, mss = 2, window_scale = 3, sack_permitted = 4, sack = 5 };
 
@@ -50,6 +63,7 @@ constexpr std::size_t header_size(const path& way) { return way.is_ipv6 ? 60 : 4
 
 /// Returns false unless the frame holds a whole segment with right checksums.
 bool parse_segment(std::string_view frame, segment& into);
+std::optional<delivery_failure> parse_delivery_failure(std::string_view frame);
 tcp_options parse_options(std::string_view bytes);
 
 /// Returns the size of the frame.

@@ -22,7 +22,11 @@ void tcp_stack::input(std::span<const std::string_view> frames) {
   // time for the whole batch lets those misses overlap.
   std::size_t count = 0;
   for (const std::string_view frame : frames) {
-    if (!parse_segment(frame, batch_[count])) continue;
+    if (!parse_segment(frame, batch_[count])) [[unlikely]] {
+      if (const std::optional<delivery_failure> notice = parse_delivery_failure(frame))
+        input_failure(*notice);
+      continue;
+    }
     const auto* const likely = reinterpret_cast<const char*>(bucket_of(batch_[count++].local_port));
     for (std::size_t at = 0; likely != nullptr && at < sizeof(tcp_connection); at += 64)
       __builtin_prefetch(likely + at, 1);
@@ -41,11 +45,33 @@ void tcp_stack::input(std::span<const std::string_view> frames) {
   for (const segment& in : segments) input_segment(in);
 }
 
-void tcp_stack::input_segment(const segment& in) {
-  tcp_connection* found = bucket_of(in.local_port);
-  while (found != nullptr && (found->port != in.local_port || found->way->server_port != in.server_port ||
-                              found->way->addresses() != in.addresses))
+tcp_connection* tcp_stack::find(std::string_view addresses, std::uint16_t server_port,
+                                std::uint16_t local_port) {
+  tcp_connection* found = bucket_of(local_port);
+  while (found != nullptr && (found->port != local_port || found->way->server_port != server_port ||
+                              found->way->addresses() != addresses))
     found = found->next_in_bucket;
+  return found;
+}
+
+void tcp_stack::input_failure(const delivery_failure& notice) {
+  tcp_connection* const found =
+      find({notice.addresses.data(), notice.addresses_size}, notice.server_port, notice.local_port);
+  if (found == nullptr || notice.seq - found->snd_una >= found->in_flight()) return;
+  if (notice.cause != EMSGSIZE) {
+    // A route may come back, so a connection that is made goes on trying.
+    if (found->state == tcp_connection::phase::syn_sent) finish(*found, notice.cause);
+    return;
+  }
+  const std::size_t fitting = std::max(notice.mtu, 552U) - header_size(*found->way);
+  if (fitting >= found->segment_size) return;
+  segment_limits_[found->way] = found->segment_size = static_cast<std::uint16_t>(fitting);
+  found->snd_nxt = found->snd_una;
+  want_output(*found);
+}
+
+void tcp_stack::input_segment(const segment& in) {
+  tcp_connection* const found = find(in.addresses, in.server_port, in.local_port);
   if (found == nullptr || found->must_reset) return;
   tcp_connection& connection = *found;
   if (connection.state == tcp_connection::phase::syn_sent) [[unlikely]] {
@@ -90,6 +116,8 @@ void tcp_stack::input_while_connecting(tcp_connection& connection, const segment
   const tcp_options offered = parse_options(in.options);
   connection.state = tcp_connection::phase::established;
   connection.segment_size = segment_size_for(*connection.way, offered);
+  if (const auto limit = segment_limits_.find(connection.way); limit != segment_limits_.end())
+    connection.segment_size = std::min(connection.segment_size, limit->second);
   connection.snd_shift = offered.window_shift.value_or(0);
   connection.rcv_shift = offered.window_shift ? own_window_shift : 0;
   connection.sends_sack = offered.permits_sack;
@@ -172,7 +200,10 @@ void tcp_stack::input_data(tcp_connection& connection, const segment& in) {
     return;
   }
   if (gap > 0) {
-    if (!connection.beyond_gap) connection.beyond_gap = std::make_unique<reassembly>();
+    if (!connection.beyond_gap) {
+      connection.beyond_gap = std::make_unique<reassembly>();
+      ++receive_gaps_;
+    }
     connection.beyond_gap->add(in.seq, fitting, ends_stream);
     if (connection.acks_owed < most_duplicate_acks) ++connection.acks_owed;
     return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "io/xdp/tcp_connection.hpp"
@@ -51,6 +52,8 @@ class tcp_stack {
   [[nodiscard]] time_point next_timer() const noexcept { return timers_.earliest(); }
 
   [[nodiscard]] std::uint64_t retransmissions() const noexcept { return retransmissions_; }
+  /// How often a segment came before its turn, which mostly means that another was lost.
+  [[nodiscard]] std::uint64_t receive_gaps() const noexcept { return receive_gaps_; }
   /// Those that have a port.
   [[nodiscard]] std::size_t live_connections() const noexcept { return live_; }
 
@@ -73,6 +76,8 @@ class tcp_stack {
   }
   [[nodiscard]] std::uint32_t receive_buffer_size(const tcp_connection& connection) const;
 
+  tcp_connection* find(std::string_view addresses, std::uint16_t server_port, std::uint16_t local_port);
+  void input_failure(const delivery_failure& notice);
   void input_segment(const segment& in);
   void input_while_connecting(tcp_connection& connection, const segment& in);
   void input_reset(tcp_connection& connection, const segment& in);
@@ -110,12 +115,15 @@ class tcp_stack {
   std::vector<tcp_connection*> buckets_ = std::vector<tcp_connection*>(16);
   std::deque<tcp_connection*> awaiting_output_;
   std::array<segment, link::batch_size> batch_;
+  /// For the paths on which a router has asked for smaller packets.
+  std::map<const path*, std::uint16_t> segment_limits_;
   timer_heap timers_;
   std::size_t live_ = 0;
   /// Each live connection's share of what the link can hold.
   std::uint32_t window_share_ = 0;
   std::size_t output_budget_ = 0;
   std::uint64_t retransmissions_ = 0;
+  std::uint64_t receive_gaps_ = 0;
 };
 
 inline std::uint32_t tcp_stack::receive_buffer_size(const tcp_connection& connection) const {

@@ -59,7 +59,7 @@ void tcp_stack::on_retransmit_timeout(tcp_connection& connection) {
     return;
   }
   connection.congestion.on_timeout(connection.snd_max, connection.in_flight());
-  // A router's word that a packet was too large goes to the kernel, so only silence tells us.
+  // Some routers drop a packet that is too large without a word.
   if (connection.backoffs == 3)
     connection.segment_size = std::min(connection.segment_size, safe_segment_size);
 }

@@ -35,7 +35,7 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
   [[nodiscard]] thread_usage usage() const override { return thread_usage::now(); }
   [[nodiscard]] packet_counts packets() const override {
     if (!link_) return {};
-    return {tcp_.retransmissions(), link_->dropped_frames(), link_->is_zero_copy()};
+    return {tcp_.retransmissions(), tcp_.receive_gaps(), link_->dropped_frames(), link_->is_zero_copy()};
   }
 
   void prepare_for(address_view server, address_view local) override {
@@ -69,7 +69,8 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
       case socket_call::send_now:
         if (can_send(connection)) tcp_.send(connection, bytes);
         break;
-      case socket_call::end_output: tcp_.end_output(connection);
+      case socket_call::end_output: tcp_.end_output(connection); break;
+      case socket_call::forbid_fragments: break;
     }
     return 0;
   }
@@ -171,7 +172,8 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
   bool transmit() {
     tcp_.set_time(now());
     tcp_.output(xdp::link::batch_size);
-    return link_->flush() && !tcp_.has_output();
+    is_link_stuck_ = !link_->flush();
+    return !is_link_stuck_ && !tcp_.has_output();
   }
 
   bool dispatch(time_point until) override {
@@ -187,6 +189,7 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
     std::span<const std::string_view> frames = link_->receive();
     if (frames.empty() && is_idle && until != time_point{})
       frames = await_frames(std::min(until, tcp_.next_timer()));
+    if (frames.empty() && is_link_stuck_) link_->wait(std::min(until, now() + 4 * short_wait));
     note_wake_up();
     tcp_.set_time(woke_at());
     tcp_.input(frames);
@@ -249,6 +252,8 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
   std::map<int, sockaddr_in6> bound_;
   std::vector<tcp_connection*> notified_;
   std::vector<std::coroutine_handle<>> finished_;
+  /// It takes no frames just now, perhaps because it is down.
+  bool is_link_stuck_ = false;
   unsigned short_waits_ = 0;
   unsigned rounds_held_back_ = 0;
   unsigned full_batches_ = 0;

@@ -68,7 +68,7 @@ class fixed_workload final : public engine::workload {
       wire::request_writer writer(batch_, run.method);
       writer.end_target(run.url.target);
       // HTTP/2 reads the fields from the batch's own text, and has no pipeline.
-      if (run.http2) {
+      if (run.multiplexes()) {
         writer.text() += fields_.text;
       } else {
         batch_.text.share(fields_.text);

@@ -41,7 +41,8 @@ class reflection_client {
   explicit reflection_client(const engine::plan& run) : plan_(run) {
     // A short --timeout is for the calls.
     plan_.timeout = std::max<duration>(run.timeout, std::chrono::seconds(5));
-    plan_.http2 = plan_.abort_on_timeout = true;
+    plan_.http2 = !plan_.http3;
+    plan_.abort_on_timeout = true;
     plan_.expected = {};
     plan_.log = nullptr;
     plan_.trace = client::tracing::off;
@@ -88,7 +89,7 @@ class reflection_client {
     const std::unique_ptr<io::executor> loop = io::make_executor(kind);
     client::ledger books(1, false, false);
     client::context thread{*loop, plan_, books};
-    const std::unique_ptr<client::channel> channel = client::make_http2_channel(thread, route_);
+    const std::unique_ptr<client::channel> channel = client::make_multiplexed_channel(thread, route_);
     reflected_reply reply;
     loop->spawn(exchange(thread, *channel, batch, reply));
     loop->run();

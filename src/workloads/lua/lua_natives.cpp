@@ -134,7 +134,8 @@ int lookup(lua_State* lua) {
 }
 
 int connect(lua_State* lua) {
-  const int failure = client::try_address(owner_of(lua).run().plan, address_argument(lua, 1));
+  const engine::plan& plan = owner_of(lua).run().plan;
+  const int failure = client::try_address(plan, plan.url, address_argument(lua, 1));
   if (failure != 0) owner_of(lua).connect_failure = failure;
   lua_pushboolean(lua, failure == 0 ? 1 : 0);
   return 1;

@@ -179,7 +179,7 @@ class lua_requests final : public engine::request_loop {
       push_text(lua, value);
       lua_rawset(lua, -3);
     });
-    if (owner_.plan().http2) {
+    if (owner_.plan().multiplexes()) {
       script_.push_helper("any_case");
       lua_setmetatable(lua, -2);
     }

@@ -29,7 +29,8 @@ std::string_view host_name_in(std::string_view authority) {
 
 side_client::side_client(user_state& user, bool shares_connection)
     : connection(user.thread.worker.context(), user.thread.worker.routes()),
-      http(user, shares_connection || user.thread.worker.plan().http2 ? user.connection : connection) {}
+      http(user,
+           shares_connection || user.thread.worker.plan().multiplexes() ? user.connection : connection) {}
 
 http_client::http_client(user_state& user, client::connection& connection)
     : user_(user), connection_(connection), tracker_(user.thread.worker.context()) {
@@ -153,7 +154,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
                                  : request.redirects_;
   tracker_.follows_redirects = redirects > 0 || is_hop;
   tracker_.open(user_.take_ticket(), batch_, 1);
-  client::channel& channel = is_grpc() ? user_.connection.over_http2_to(*route) : connection_.to(*route);
+  client::channel& channel = is_grpc() ? user_.connection.multiplexed_to(*route) : connection_.to(*route);
   bool is_cancelled = false;
   try {
     co_await channel.exchange(tracker_);
@@ -247,7 +248,7 @@ void http_client::write_request(metrics::step_index step, const http::request& r
   for (const auto& [name, value] : user_.thread.worker.plan().fields) {
     if (!applies(name) || wire::find_field(user_.headers, name) != nullptr) continue;
     // A long value of -H is shared by all users, unless HTTP/2 must read it from the batch's own text.
-    if (value.size() > batch_.text.copy_limit && !user_.thread.worker.plan().http2 && !is_grpc() &&
+    if (value.size() > batch_.text.copy_limit && !user_.thread.worker.plan().multiplexes() && !is_grpc() &&
         !equals_any_ignoring_case(name,
                                   {"cookie", "host", "connection", "content-length", "transfer-encoding"})) {
       has_authorization = has_authorization || equals_ignoring_case(name, "authorization");

@@ -41,7 +41,7 @@ task<std::vector<http::response>> user::send_all(step_id step, std::vector<http:
   for (auto& [origin, queue] : queues) {
     auto& clients = state_.side_clients[origin];
     const std::size_t count =
-        std::min(queue.places.size(), worker.plan().http2 ? most_streams : most_connections);
+        std::min(queue.places.size(), worker.plan().multiplexes() ? most_streams : most_connections);
     // The first one to the run's server has the user's own connection.
     while (clients.size() < count)
       clients.push_back(std::make_unique<detail::side_client>(state_, origin.empty() && clients.empty()));

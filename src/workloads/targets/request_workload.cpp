@@ -97,7 +97,7 @@ class rendered_requests final : public engine::request_loop {
     const compiled_fields& fields = *request.fields;
     if (!fields.has_host) writer.text() += origin.host;
     // HTTP/2 reads the fields from the batch's own text.
-    if (owner_.plan().http2) {
+    if (owner_.plan().multiplexes()) {
       fields.lines.render(writer.text(), values);
     } else {
       fields.lines.render(batch.text, values);
@@ -163,7 +163,7 @@ class request_workload final : public engine::workload {
     double total = 0;
     for (const compiled_request& request : set_->requests) {
       total += static_cast<double>(request.target.copied_size(SIZE_MAX) + body_sizes[request.body] +
-                                   request.fields->lines.copied_size(run.http2 ? SIZE_MAX : limit));
+                                   request.fields->lines.copied_size(run.multiplexes() ? SIZE_MAX : limit));
     }
     const std::size_t alike = sizeof(wire::request) + set_->origins.front().host.size();
     return {.origins = set_->origins.size(),

@@ -1,10 +1,9 @@
-// The channel that several users share, each with streams of its own.
+// The channel of HTTP/2 and HTTP/3, which several users share, each with streams of its own.
 
-#include <deque>
 #include <span>
 
 #include "client/channel.hpp"
-#include "client/http2_connection.hpp"
+#include "client/multiplexed_connection.hpp"
 #include "client/stream_queue.hpp"
 
 namespace cowrk::client {
@@ -13,7 +12,7 @@ namespace {
 /// How often a request is sent again to a server that refuses it while making no progress.
 constexpr int refusal_limit = 5;
 
-class http2_channel final : public channel {
+class multiplexed_channel final : public channel {
  public:
   using channel::channel;
 
@@ -29,11 +28,13 @@ class http2_channel final : public channel {
     const time_point started = thread_.loop.now();
     if (current_ != nullptr && !current_->idle() && !current_->has_streams()) current_->retire();
     // After a GOAWAY the old connection lives on beside the new one, until its streams have ended.
-    const auto idle = std::find_if(connections_.begin(), connections_.end(),
-                                   [](const http2_connection& connection) { return connection.idle(); });
-    current_ = idle != connections_.end()
-                   ? &*idle
-                   : &connections_.emplace_back(thread_, route_, [this] { admit_waiting(); });
+    auto idle = std::find_if(connections_.begin(), connections_.end(),
+                             [](const auto& connection) { return connection->idle(); });
+    if (idle == connections_.end()) {
+      const auto make = thread_.options.http3 ? make_http3_connection : make_http2_connection;
+      idle = connections_.insert(idle, make(thread_, route_, [this] { admit_waiting(); }));
+    }
+    current_ = idle->get();
     try {
       last_failure_ = co_await current_->connect();
     } catch (...) {
@@ -41,7 +42,8 @@ class http2_channel final : public channel {
       end_opening();
       throw;
     }
-    if (!last_failure_ && !is_open()) last_failure_ = error("h2_goaway_at_once");
+    if (!last_failure_ && !is_open())
+      last_failure_ = error(thread_.options.http3 ? "h3_goaway_at_once" : "h2_goaway_at_once");
     if (last_failure_) {
       co_await backoff_.after_failure(thread_, step, last_failure_, started);
     } else {
@@ -68,7 +70,7 @@ class http2_channel final : public channel {
         const bool has_stream = co_await wait_for_stream(tracker, first);
         if (!has_stream) break;
       }
-      http2_connection& connection = *current_;
+      multiplexed_connection& connection = *current_;
       const std::span<stream_call> started = start(tracker, connection, calls, first, closed);
       try {
         while (std::any_of(started.begin(), started.end(),
@@ -93,7 +95,7 @@ class http2_channel final : public channel {
   }
 
  private:
-  static void cancel(http2_connection& connection, std::span<stream_call> calls) {
+  static void cancel(multiplexed_connection& connection, std::span<stream_call> calls) {
     for (stream_call& call : calls) {
       if (call.linked()) connection.cancel(call);
     }
@@ -130,7 +132,7 @@ class http2_channel final : public channel {
     co_return false;
   }
 
-  std::span<stream_call> start(request_tracker& tracker, http2_connection& connection,
+  std::span<stream_call> start(request_tracker& tracker, multiplexed_connection& connection,
                                std::span<stream_call> calls, std::size_t first, io::condition& closed) {
     const time_point now = thread_.loop.now();
     std::size_t count = 0;
@@ -160,7 +162,7 @@ class http2_channel final : public channel {
                                             : never);
   }
 
-  void expire(request_tracker& tracker, http2_connection& connection, std::span<stream_call> calls) {
+  void expire(request_tracker& tracker, multiplexed_connection& connection, std::span<stream_call> calls) {
     const time_point now = thread_.loop.now();
     tracker.expire(now);
     for (stream_call& call : calls) {
@@ -187,8 +189,8 @@ class http2_channel final : public channel {
 
   stream_queue queue_;
   io::condition opened_;
-  std::deque<http2_connection> connections_;
-  http2_connection* current_ = nullptr;
+  std::vector<std::unique_ptr<multiplexed_connection>> connections_;
+  multiplexed_connection* current_ = nullptr;
   bool opening_ = false;
   bool has_called_for_connection_ = false;
   error last_failure_;
@@ -196,8 +198,8 @@ class http2_channel final : public channel {
 
 }  // namespace
 
-std::unique_ptr<channel> make_http2_channel(context& thread, route& to) {
-  return std::make_unique<http2_channel>(thread, to);
+std::unique_ptr<channel> make_multiplexed_channel(context& thread, route& to) {
+  return std::make_unique<multiplexed_channel>(thread, to);
 }
 
 }  // namespace cowrk::client

@@ -1,0 +1,89 @@
+#include "client/multiplexed_connection.hpp"
+
+namespace cowrk::client {
+
+void multiplexed_connection::begin() {
+  live_ = true;
+  answered_ = retired_ = false;
+  heard_at_ = thread_.loop.now();
+  sent_since_idle_.reset();
+  submitted_ = 0;
+}
+
+bool multiplexed_connection::takes_streams() const noexcept {
+  return live_ && is_ready_ && !retired_ && generation_ == route_.generation && streams_->accepts_streams() &&
+         submitted_ < thread_.options.requests_per_connection;
+}
+
+std::size_t multiplexed_connection::room() const noexcept {
+  return std::min<std::uint64_t>(streams_->room(), thread_.options.requests_per_connection - submitted_);
+}
+
+time_point multiplexed_connection::next_send() const noexcept {
+  // With few streams open there is nobody to share a send with. The wait is kept small beside the latency.
+  constexpr std::size_t busy = 8;
+  if (streams_->open_streams() < busy) return {};
+  return last_send_ + std::min<duration>(last_latency_ / 32, std::chrono::microseconds(200));
+}
+
+void multiplexed_connection::submit(stream_call& call) {
+  ++submitted_;
+  if (!has_streams()) sent_since_idle_ = 0;
+  streams_->submit(call, call.tracker->batch(), call.tracker->request(call.index));
+  output_ready_.notify_one();
+  if (!takes_streams()) changed_();
+}
+
+void multiplexed_connection::cancel(stream_call& call) {
+  // nghttp2 would search its whole queue for a request that has not left, and this connection is about to
+  // close.
+  streams_->cancel(call, !retired_ || streams_->has_sent(call));
+  output_ready_.notify_one();
+  if (retired_ && !has_streams()) end(errors::cancelled);
+  changed_();
+}
+
+void multiplexed_connection::note_timeout(const stream_call& call) {
+  const bool waited_all_along = thread_.loop.now() >= call.tracker->send_deadline();
+  if (waited_all_along && (heard_at_ <= call.tracker->launched_at() || !streams_->has_sent(call))) retire();
+}
+
+void multiplexed_connection::retire() {
+  if (!live_ || std::exchange(retired_, true)) return;
+  if (!has_streams()) end(errors::cancelled);
+  changed_();
+}
+
+void multiplexed_connection::note_progress() {
+  if (std::exchange(progress_, streams_->progress()) != streams_->progress()) thread_.ledger.note_progress();
+}
+
+void multiplexed_connection::on_first_byte(wire::request_stream& stream) {
+  static_cast<stream_call&>(stream).first_byte = heard_at_;
+}
+
+void multiplexed_connection::on_answered(wire::request_stream& stream) {
+  auto& call = static_cast<stream_call&>(stream);
+  // Its events were timed as they were read, which is after `heard_at_`.
+  const time_point now = call.tracker->has_events() ? thread_.loop.now() : heard_at_;
+  if (call.tracker->is_past_grpc_deadline(call.index, now)) {
+    call.tracker->fail(call.index, error_kind::timeout, errors::timeout, now);
+    return;
+  }
+  const error miss =
+      call.grpc.is_grpc() ? call.inspector.conclude(call.status, call.grpc) : call.inspector.conclude();
+  call.tracker->respond(call.index, call.status, call.first_byte, now, 1, miss);
+  last_latency_ = heard_at_ - call.tracker->launched_at();
+  answered_ = true;
+  route_.answered_at = heard_at_;
+}
+
+void multiplexed_connection::on_closed(wire::request_stream& stream) {
+  auto& call = static_cast<stream_call&>(stream);
+  if (!call.answered && !call.refused)
+    call.tracker->fail(call.index, error_kind::read, call.problem, thread_.loop.now());
+  call.closed->notify_one();
+  changed_();
+}
+
+}  // namespace cowrk::client

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cowrk/datagrams.hpp>
+
+#include <deque>
+
+#include "io/datagram_socket.hpp"
+
+namespace cowrk::detail {
+
+/// What stands behind the public `udp_socket`. Its operations share it, so it may be closed while they wait.
+struct udp_state {
+  static udp_socket wrap(io::datagram_socket opened);
+
+  std::shared_ptr<io::executor> kept_alive;
+  io::datagram_socket socket;
+  std::deque<datagram> arrived;
+  bool is_receiving = false;
+  bool is_sending = false;
+};
+
+}  // namespace cowrk::detail

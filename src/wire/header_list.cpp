@@ -1,0 +1,50 @@
+#include "wire/header_list.hpp"
+
+#include "wire/request_text.hpp"
+
+namespace cowrk::wire {
+namespace {
+
+bool is_connection_specific(std::string_view name, std::string_view value) {
+  return name == "connection" || name == "keep-alive" || name == "proxy-connection" ||
+         name == "transfer-encoding" || name == "upgrade" || (name == "te" && value != "trailers");
+}
+
+}  // namespace
+
+std::span<const field_view> header_list::of(const request_batch& batch, const request& what, bool secure) {
+  if (batch.fields(what) != lines_) translate(batch.fields(what));
+  std::string_view authority = host_;
+  std::string_view path = batch.target(what);
+  if (const std::size_t scheme_end = path.starts_with('/') ? 0 : path.find("://");
+      scheme_end != 0 && scheme_end != std::string_view::npos) {
+    path.remove_prefix(scheme_end + 3);
+    authority = path.substr(0, path.find_first_of("/?"));
+    path.remove_prefix(authority.size());
+    if (!path.starts_with('/')) path = rooted_path_.assign("/").append(path);
+  }
+  std::size_t first = pseudo_fields;
+  list_[--first] = {":path", path};
+  if (!authority.empty()) list_[--first] = {":authority", authority};
+  list_[--first] = {":scheme", secure ? "https" : "http"};
+  list_[--first] = {":method", batch.method(what)};
+  return std::span(list_).subspan(first);
+}
+
+void header_list::translate(std::string_view field_lines) {
+  lines_ = field_lines;
+  host_ = {};
+  fields_.clear();
+  for_each_field_line(lines_, [&](std::string_view name, std::string_view value) {
+    std::string lowered = to_lower(name);
+    if (lowered == "host") {
+      host_ = value;
+    } else if (!is_connection_specific(lowered, value)) {
+      fields_.emplace_back(std::move(lowered), value);
+    }
+  });
+  list_.resize(pseudo_fields);
+  for (const auto& [name, value] : fields_) list_.push_back({name, value});
+}
+
+}  // namespace cowrk::wire

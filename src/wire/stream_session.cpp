@@ -1,0 +1,98 @@
+#include "wire/stream_session.hpp"
+
+#include "wire/request_text.hpp"
+
+namespace cowrk::wire {
+
+std::span<const field_view> stream_session::begin_stream(request_stream& stream, const request_batch& batch,
+                                                         const request& what) {
+  stream.unsent_body = batch.payload(what);
+  stream.unsent_piece = stream.unsent_body.next();
+  if (what.payload_is_chunked) {
+    stream.decoded_body = std::make_unique<std::string>(decode_chunks(stream.unsent_piece));
+    stream.unsent_piece = *stream.decoded_body;
+  }
+  stream.status = 0;
+  stream.idempotent = what.idempotent;
+  stream.answered = stream.refused = stream.has_head = stream.shows_head = stream.delivers_body = false;
+  stream.problem = {};
+  return last_request_.of(batch, what, secure_);
+}
+
+void stream_session::add_stream(request_stream& stream, std::int64_t id) {
+  stream.id = id;
+  streams_.push_back(stream);
+  by_id_.emplace(id, &stream);
+}
+
+void stream_session::forget(request_stream& stream) {
+  stream.unlink();
+  by_id_.erase(stream.id);
+}
+
+void stream_session::close(request_stream& stream) {
+  forget(stream);
+  listener_.on_closed(stream);
+}
+
+void stream_session::fail_all(error cause, bool ended_first) {
+  accepts_streams_ = false;
+  while (streams_.linked()) {
+    auto& stream = *static_cast<request_stream*>(streams_.next());
+    stream.refused = !has_sent(stream) || (ended_first && stream.idempotent);
+    if (!stream.problem) stream.problem = connection_problem_ ? connection_problem_ : cause;
+    close(stream);
+  }
+}
+
+std::size_t stream_session::give_body(request_stream& stream, std::span<char> room) {
+  ++progress_;
+  std::size_t size = 0;
+  while (size < room.size() && !stream.unsent_piece.empty()) {
+    const std::size_t copied = stream.unsent_piece.copy(&room[size], room.size() - size);
+    stream.unsent_piece.remove_prefix(copied);
+    size += copied;
+    if (stream.unsent_piece.empty()) stream.unsent_piece = stream.unsent_body.next();
+  }
+  return size;
+}
+
+void stream_session::take_field(request_stream& stream, std::string& head, std::string_view name,
+                                std::string_view value) {
+  stream.grpc.on_field(name, value);
+  if (name == ":status") {
+    if (stream.status == 0) listener_.on_first_byte(stream);
+    stream.status = parse_number<unsigned>(value).value_or(0) % 1000;
+    stream.shows_head = stream.sink != nullptr && stream.sink->wants_head(stream.status);
+    if (stream.shows_head) head.assign(version_).append(" ").append(value).append("\r\n");
+  } else if (!stream.shows_head || stream.problem) {
+    return;
+  } else if (!stream.has_head) {
+    if (head.append(name).append(": ").append(value).append("\r\n").size() > max_head_size)
+      stream.problem = head_too_large;
+  } else if (stream.delivers_body) {
+    stream.problem = stream.sink->on_trailer(name, value);
+  }
+}
+
+void stream_session::take_end_of_fields(request_stream& stream, const std::string& head) {
+  if (stream.problem) return;
+  ++progress_;
+  if (stream.has_head || stream.status / 100 == 1) return;
+  stream.has_head = true;
+  stream.delivers_body = stream.shows_head && stream.sink->on_head(stream.status, head);
+}
+
+void stream_session::take_data(request_stream& stream, std::string_view bytes) {
+  ++progress_;
+  if (!stream.problem) stream.problem = stream.grpc.on_data(bytes);
+  if (stream.delivers_body && !stream.problem) stream.problem = stream.sink->on_data(bytes);
+}
+
+void stream_session::take_end(request_stream& stream) {
+  if (stream.problem) return;
+  stream.answered = true;
+  listener_.on_answered(stream);
+}
+
+}  // namespace cowrk::wire
