@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from daemons import installed, make_certificates, serve
-from programs import BIN, ROOT, execute
+from programs import BIN, BUILD, ROOT, execute
 from quic_servers import udp_daemon
 from stream_peers import PEERS, grpc_shop
 
@@ -31,9 +31,14 @@ ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--f
 REPLY = '{"state":"ok","id":1,"token":"abc","items":[{"id":1}]}'
 FENCED = re.compile(
     r"^(?: *<!-- (?P<note>file|not run): (?P<value>[^\n]+?) -->\n+)?"
-    r"(?P<indent> *)```(?P<language>\w*)\n(?P<text>.*?)^ *```$",
+    r"(?P<indent> *)```(?P<language>\S*)\n(?P<text>.*?)^ *```$",
     re.M | re.S,
 )
+AS_IF_INSTALLED = {
+    "CPATH": str(ROOT / "include"),
+    "LIBRARY_PATH": str(BUILD / "lib"),
+    "LD_RUN_PATH": str(BUILD / "lib"),
+}
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -139,7 +144,9 @@ def servers(folder):
     """What the examples talk to. The servers keep their own files in `folder`."""
     with contextlib.ExitStack() as running:
         with contextlib.chdir(folder), next_free_port_is(50051):
-            running.enter_context(grpc_shop())
+            shop = running.enter_context(grpc_shop())
+        # On SIGTERM it would wait for someone to read its list of calls.
+        running.callback(shop.process.kill)
         running.enter_context(web_server(make_certificates(folder)))
         running.enter_context(serve("events", "--delay=20ms", "--gap=2ms", "--tokens=20", port=8000))
         running.enter_context(serve("ws", port=8090))
@@ -172,7 +179,7 @@ def run_examples(page):
         furnish(folder)
         failures = folder / "failures"
         path = f"{write_shims(folder / 'bin', failures)}:{BIN}:{os.environ['PATH']}"
-        settings = {"PATH": path, "TOKEN": "abc", "TMPDIR": scratch, **MPI_SETTINGS}
+        settings = {"PATH": path, "TOKEN": "abc", "TMPDIR": scratch, **MPI_SETTINGS, **AS_IF_INSTALLED}
         # Without these, an example would go through the user's proxy, or add to the summary of a CI job.
         inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
         settings["GITHUB_STEP_SUMMARY"] = str(folder / "summary.md")
