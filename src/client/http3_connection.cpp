@@ -17,7 +17,8 @@ bool ends_connection(const io::io_awaitable& done) {
 
 class http3_connection final : public multiplexed_connection {
  public:
-  using multiplexed_connection::multiplexed_connection;
+  http3_connection(context& thread, route& to, wire::quic_resumption& past, std::function<void()> changed)
+      : multiplexed_connection(thread, to, std::move(changed)), past_(past) {}
   ~http3_connection() override {
     if (live_) send_close();
   }
@@ -157,7 +158,7 @@ class http3_connection final : public multiplexed_connection {
   static constexpr error idle_timeout{"quic_idle_timeout"};
 
   io::datagram_socket socket_;
-  wire::quic_resumption past_;
+  wire::quic_resumption& past_;
   std::unique_ptr<wire::h3_session> session_;
   std::string output_;
   io::condition ready_;
@@ -171,8 +172,9 @@ class http3_connection final : public multiplexed_connection {
 }  // namespace
 
 std::unique_ptr<multiplexed_connection> make_http3_connection(context& thread, route& to,
+                                                              wire::quic_resumption& past,
                                                               std::function<void()> changed) {
-  return std::make_unique<http3_connection>(thread, to, std::move(changed));
+  return std::make_unique<http3_connection>(thread, to, past, std::move(changed));
 }
 
 }  // namespace cowrk::client

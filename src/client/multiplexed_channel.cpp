@@ -30,10 +30,7 @@ class multiplexed_channel final : public channel {
     // After a GOAWAY the old connection lives on beside the new one, until its streams have ended.
     auto idle = std::find_if(connections_.begin(), connections_.end(),
                              [](const auto& connection) { return connection->idle(); });
-    if (idle == connections_.end()) {
-      const auto make = thread_.options.http3 ? make_http3_connection : make_http2_connection;
-      idle = connections_.insert(idle, make(thread_, route_, [this] { admit_waiting(); }));
-    }
+    if (idle == connections_.end()) idle = connections_.insert(idle, make_connection());
     current_ = idle->get();
     try {
       last_failure_ = co_await current_->connect();
@@ -95,6 +92,12 @@ class multiplexed_channel final : public channel {
   }
 
  private:
+  std::unique_ptr<multiplexed_connection> make_connection() {
+    const auto changed = [this] { admit_waiting(); };
+    return thread_.options.http3 ? make_http3_connection(thread_, route_, past_, changed)
+                                 : make_http2_connection(thread_, route_, changed);
+  }
+
   static void cancel(multiplexed_connection& connection, std::span<stream_call> calls) {
     for (stream_call& call : calls) {
       if (call.linked()) connection.cancel(call);
@@ -189,6 +192,7 @@ class multiplexed_channel final : public channel {
 
   stream_queue queue_;
   io::condition opened_;
+  wire::quic_resumption past_;
   std::vector<std::unique_ptr<multiplexed_connection>> connections_;
   multiplexed_connection* current_ = nullptr;
   bool opening_ = false;

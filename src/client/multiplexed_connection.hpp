@@ -5,6 +5,7 @@
 #include "client/dial.hpp"
 #include "client/inspector.hpp"
 #include "io/background_task.hpp"
+#include "wire/quic_connection.hpp"
 #include "wire/stream_session.hpp"
 
 namespace cowrk::client {
@@ -91,7 +92,9 @@ class multiplexed_connection : protected wire::stream_listener {
 
 std::unique_ptr<multiplexed_connection> make_http2_connection(context& thread, route& to,
                                                               std::function<void()> changed);
+/// A channel's connections share `past`, since the next may start before the last has ended.
 std::unique_ptr<multiplexed_connection> make_http3_connection(context& thread, route& to,
+                                                              wire::quic_resumption& past,
                                                               std::function<void()> changed);
 
 }  // namespace cowrk::client

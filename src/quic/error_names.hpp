@@ -59,7 +59,10 @@ inline std::string_view transport_error_name(std::uint64_t code) {
 
 /// For a library's "ERR_SOME_NAME".
 inline std::string library_problem(std::string_view layer, std::string_view name) {
-  return fmt::format("{} {}", layer, name.substr(name.starts_with("ERR_") ? 4 : 0));
+  for (const std::string_view prefix : {"ERR_", "H3_"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return fmt::format("{} {}", layer, name);
 }
 
 }  // namespace cowrk::quic

@@ -9,6 +9,7 @@
 #include "serve/server.hpp"
 #include "support/allocations.hpp"
 #include "support/catch.hpp"
+#include "support/emulation.hpp"
 #include "support/sockets.hpp"
 
 namespace cowrk::run_test {
@@ -16,7 +17,9 @@ namespace cowrk::run_test {
 using namespace std::chrono_literals;
 
 const auto executors = [] {
-  return std::vector<std::string>{"uring", "uring-nb", "epoll", "poll", "select"};
+  std::vector<std::string> names{"epoll", "poll", "select"};
+  if (!test::is_emulated()) names.insert(names.end(), {"uring", "uring-nb"});
+  return names;
 };
 
 TEST_CASE("the steady state allocates nothing per request") {

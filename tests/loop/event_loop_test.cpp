@@ -1,16 +1,21 @@
 // The public event loop, over real sockets on each executor.
 
+#include <cowrk/datagrams.hpp>
 #include <cowrk/join.hpp>
 
 #include "support/allocations.hpp"
 #include "support/catch.hpp"
+#include "support/emulation.hpp"
 #include "support/sockets.hpp"
 
 namespace cowrk::event_loop_test {
 
 using namespace std::chrono_literals;
 
-const char* any_executor() { return GENERATE("auto", "uring", "uring-nb", "epoll", "poll", "select"); }
+const char* any_executor() {
+  if (cowrk::test::is_emulated()) return GENERATE("epoll", "poll", "select");
+  return GENERATE("auto", "uring", "uring-nb", "epoll", "poll", "select");
+}
 
 task<> connect_and_play(listener& server, task<> (*script)(stream&, stream&)) {
   auto [near_end, far_end] = co_await when_all(connect("tcp://" + server.address()), server.accept());
@@ -46,6 +51,37 @@ TEST_CASE("the ways to receive share one stream of bytes") {
     CHECK(end.error() == errors::connection_closed);
     CHECK((!a.is_open() && !b.is_open()));
   });
+}
+
+task<> echo_datagrams(udp_socket& server) {
+  result<udp_socket> client = co_await connect_udp("udp://" + server.address());
+  REQUIRE(client);
+  const std::vector<std::string> sent{"one", "two", "", "", "three", std::string(60'000, 'x'), "4"};
+  const error failure = co_await client->send_batch(sent);
+  CHECK_FALSE(failure);
+  for (const std::string& expected : sent) {
+    const result<datagram> asked = co_await server.recv();
+    REQUIRE(asked);
+    CHECK(asked->from == client->address());
+    co_await server.send(asked->bytes, asked->from);
+    const result<datagram> answer = co_await client->recv();
+    CHECK(answer->bytes == expected);
+  }
+  const error too_large = co_await client->send(std::string(70'000, 'x'));
+  CHECK(too_large);
+  client->close();
+  const result<datagram> after = co_await client->recv();
+  CHECK(after.error() == errors::connection_closed);
+}
+
+TEST_CASE("datagrams come back to their sender, whole and in order") {
+  const auto before = test::open_descriptors();
+  {
+    event_loop loop(any_executor());
+    udp_socket server = loop.bind_udp("127.0.0.1:0");
+    loop.run(echo_datagrams(server));
+  }
+  CHECK(test::open_descriptors() == before);
 }
 
 TEST_CASE("views allocate nothing") {
