@@ -13,4 +13,4 @@
 #include <cowrk/task.hpp>
 #include <cowrk/user.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>

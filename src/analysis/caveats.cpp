@@ -1,6 +1,6 @@
 #include "analysis/caveats.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/number_format.hpp"
 

@@ -1,6 +1,6 @@
 #include "analysis/rate_search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -35,10 +35,12 @@ result<socket_state*> kernel_executor::open_socket(int family, address_view loca
     socket = new_socket(family, local);
   }
   if (!socket) return system_error(errno);
-  if (!timestamps_) return &adopt(socket.release());
-
-  if (!enable_timestamps(socket.get())) return system_error(errno);
+  if (timestamps_ && !enable_timestamps(socket.get())) return system_error(errno);
   socket_state& state = adopt(socket.release());
+  // From Linux 6.17, a multishot read of a Unix socket can miss the end of the stream.
+  state.oneshot = family == AF_UNIX;
+  if (!timestamps_) return &state;
+
   state.timestamped = true;
   packet_times_.resize(std::max(packet_times_.size(), static_cast<std::size_t>(state.fd) + 1));
   *times_of(state) = {};

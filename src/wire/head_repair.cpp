@@ -1,6 +1,6 @@
 #include "wire/head_repair.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

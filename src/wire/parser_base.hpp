@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 
 #include <string_view>
 
@@ -19,8 +20,9 @@ class parser_base : public boost::beast::http::basic_parser<IsRequest> {
 
   /// Returns how many bytes were consumed, which may be some even when `problem` is set.
   std::size_t feed(std::string_view input, error_code& problem) {
-    // Beast asserts that a last chunk which it has begun comes back with at least its five bytes.
-    if (within_chunk_line_ && input.size() < 5) {
+    // Before Boost 1.87, Beast asserts that a last chunk which it has begun comes back with all its five
+    // bytes. Later ones consume its first line, and may need only two more.
+    if (BOOST_VERSION < 108700 && within_chunk_line_ && input.size() < 5) {
       problem = boost::beast::http::error::need_more;
       return 0;
     }

@@ -1,6 +1,8 @@
 """TLS, Unix sockets, proxies and addresses."""
 
 import contextlib
+import socketserver
+import threading
 from collections import Counter
 
 import pytest
@@ -68,6 +70,23 @@ def test_handshakes_are_counted_as_the_server_counts_them(tmp_path, certificates
 
 def test_tls_to_a_plain_port_gives_the_reason(hello):
     assert "tls_" in load("-c1", "-d1", "-T200ms", hello.replace("http", "https"), code=4).err
+
+
+def test_the_end_of_a_unix_stream_is_never_missed(executor):
+    """The last bytes and the end arrive together, which a multishot read gets wrong on some kernels."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            while self.rfile.readline().strip():
+                pass
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nthe body ends with the stream")
+
+    with socketserver.ThreadingUnixStreamServer("s", Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            assert load(executor, "-c4", "-n1000", "--unix-socket=s", "http://localhost/").is_clean(1000)
+        finally:
+            server.shutdown()
 
 
 def test_a_unix_socket(tmp_path, executor, write):
