@@ -117,7 +117,11 @@ function engine.statistics(figures, values, counts, as_wrk2)
       if type(key) == "number" then return value_at(key) end
       return key ~= "count" and figures[key] or key
     end,
-    __call = function(_, i) return values[i] or 0, counts[i] or 0 end,
+    __call = function(_, i)
+      -- A bucket stands for its highest value, but scripts expect the first to be the minimum.
+      if i == 1 and #values > 1 then return figures.min, counts[1] end
+      return values[i] or 0, counts[i] or 0
+    end,
     __len = function() return as_wrk2 and figures.count or #values end,
   }
 end

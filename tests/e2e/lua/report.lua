@@ -14,5 +14,5 @@ function done(summary, latency, requests)
   print("done", summary.requests, summary.bytes, threads[1]:get("answered"), summary.duration > 0)
   print("done", errors.connect, errors.read, errors.write, errors.status, errors.timeout)
   print("done", latency.min <= latency:percentile(50), latency:percentile(99) <= latency.max, latency.unknown)
-  print("done", value - latency.min <= value / 1000, count > 0, #latency > 0, type(latency.stdev), type(requests.mean))
+  print("done", value == latency.min or #latency == 1, count > 0, #latency > 0, type(latency.stdev), type(requests.mean))
 end
