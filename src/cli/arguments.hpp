@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -40,16 +41,33 @@ struct flag_group {
   std::vector<flag> flags;
 };
 
+/// What the short help and the man page say besides the flags.
+struct guide {
+  struct example {
+    std::string_view purpose;
+    std::string_view line;
+  };
+
+  std::string_view description;
+  std::vector<example> examples;
+  std::vector<std::pair<int, std::string_view>> exit_codes;
+  /// The flags that -h shows, each with a few words.
+  std::vector<std::pair<std::string_view, std::string_view>> common_flags;
+};
+
 /// A program's command line. Help, the man page and shell completion are all made from it.
 struct command {
   std::string_view name;
   std::string_view summary;
   std::vector<std::string_view> usage;
   std::vector<flag_group> groups;
+  guide about;
   /// Words that may come first.
   std::vector<std::string_view> verbs;
   /// Flags of other programs, each with what to write here.
   std::map<std::string_view, std::string_view> habits;
+  /// The program and then its subcommands, if it has any.
+  std::vector<const command*> (*family)() = nullptr;
 
   [[nodiscard]] const flag* find(std::string_view flag_name) const;
   [[nodiscard]] std::vector<std::string_view> flag_names() const;

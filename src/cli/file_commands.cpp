@@ -2,6 +2,7 @@
 
 #include "app/result_files.hpp"
 #include "cli/commands.hpp"
+#include "cli/guides.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 #include "cli/read_outputs.hpp"
@@ -19,8 +20,8 @@ flag_group with_run_flags(std::vector<flag> own, std::initializer_list<std::stri
 
 }  // namespace
 
-int compare_command(const std::vector<std::string>& words) {
-  const command syntax{
+const command& compare_syntax() {
+  static const command syntax{
       "cowrk compare",
       "set two results side by side",
       {"OLD.json NEW.json [FLAGS]"},
@@ -28,7 +29,16 @@ int compare_command(const std::vector<std::string>& words) {
         {{"markdown", 0, "", "Print Markdown"},
          {"max-regression", 0, "PERCENT", "Exit 3 if throughput, p50, p90, p99 or errors got worse by more"},
          {"html", 0, "FILE", "Also write a page with both results on the same axes"}}},
-       manual_flags()}};
+       manual_flags()},
+      compare_guide(),
+      {},
+      {},
+      cowrk_family};
+  return syntax;
+}
+
+int compare_command(const std::vector<std::string>& words) {
+  const command& syntax = compare_syntax();
   arguments given(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.size() != 2) fail("compare takes two result files: the old one and the new one");
@@ -40,12 +50,21 @@ int compare_command(const std::vector<std::string>& words) {
   return app::compare_files(out, options, mask_command_line);
 }
 
-int report_command(const std::vector<std::string>& words) {
-  const command syntax{
+const command& report_syntax() {
+  static const command syntax{
       "cowrk report",
       "show stored results, as text or as one HTML page",
       {"RESULT.json... [FLAGS]"},
-      {with_run_flags({}, {"html", "junit", "markdown", "latency", "u_latency", "details"}), manual_flags()}};
+      {with_run_flags({}, {"html", "junit", "markdown", "latency", "u_latency", "details"}), manual_flags()},
+      report_guide(),
+      {},
+      {},
+      cowrk_family};
+  return syntax;
+}
+
+int report_command(const std::vector<std::string>& words) {
+  const command& syntax = report_syntax();
   const arguments given(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.empty()) fail("report needs a result file; write one with --json");
@@ -54,15 +73,25 @@ int report_command(const std::vector<std::string>& words) {
   return app::exit_success;
 }
 
+const command& merge_syntax() {
+  static const command syntax{
+      "cowrk merge",
+      "join the results of a run's shards",
+      {"SHARD.json... [FLAGS]"},
+      {with_run_flags(
+           {{"allow-missing", 0, "", "Merge what there is, with a warning, if shards are missing"}},
+           {"json", "html", "junit", "markdown", "csv", "hdr-log", "check", "latency", "u_latency",
+            "details"}),
+       manual_flags()},
+      merge_guide(),
+      {},
+      {},
+      cowrk_family};
+  return syntax;
+}
+
 int merge_command(const std::vector<std::string>& words) {
-  const command syntax{"cowrk merge",
-                       "join the results of a run's shards",
-                       {"SHARD.json... [FLAGS]"},
-                       {with_run_flags({{"allow-missing", 0, "",
-                                         "Merge what there is, with a warning, if shards are missing"}},
-                                       {"json", "html", "junit", "markdown", "csv", "hdr-log", "check",
-                                        "latency", "u_latency", "details"}),
-                        manual_flags()}};
+  const command& syntax = merge_syntax();
   const arguments given(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.empty()) fail("merge needs the result files of the shards");

@@ -2,6 +2,8 @@
 #include "app/exit_code.hpp"
 #include "app/text_secrets.hpp"
 #include "cli/commands.hpp"
+#include "cli/guides.hpp"
+#include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 #include "core/files.hpp"
 #include "importers/importers.hpp"
@@ -37,8 +39,8 @@ void point_out_credentials(const importers::recording& test) {
 
 }  // namespace
 
-int import_command(const std::vector<std::string>& words) {
-  const command syntax{
+const command& import_syntax() {
+  static const command syntax{
       "cowrk import",
       "print a test file that sends recorded requests",
       {"curl|har|log FILE [FLAGS]"},
@@ -47,7 +49,16 @@ int import_command(const std::vector<std::string>& words) {
          {"all-origins", 0, "", "For har: keep the requests to every origin, third parties included"},
          {"url", 0, "URL", "For log: the server to send to"},
          {"scenario", 0, "", "For har: print a C++ scenario instead"}}},
-       manual_flags()}};
+       manual_flags()},
+      import_guide(),
+      {"curl", "har", "log"},
+      {},
+      cowrk_family};
+  return syntax;
+}
+
+int import_command(const std::vector<std::string>& words) {
+  const command& syntax = import_syntax();
   const arguments given(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   const std::string kind = given.operands.empty() ? "" : given.operands.front();

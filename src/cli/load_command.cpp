@@ -1,4 +1,5 @@
 #include "cli/common_flags.hpp"
+#include "cli/guides.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 
@@ -200,9 +201,15 @@ const command& load_command() {
        "import curl|har|log FILE > test.toml"},
       {run_flags(), pacing_flags(), request_flags(), script_flags(), stream_flags(), connection_flags(),
        tls_flags(), check_flags(), output_flags(), study_flags(), executor_flags(), manual_flags()},
+      load_guide(),
       {"compare", "report", "merge", "import"},
-      habits()};
+      habits(),
+      cowrk_family};
   return syntax;
+}
+
+std::vector<const command*> cowrk_family() {
+  return {&load_command(), &compare_syntax(), &report_syntax(), &merge_syntax(), &import_syntax()};
 }
 
 }  // namespace cowrk::cli

@@ -7,6 +7,12 @@ namespace cowrk::cli {
 
 /// The command line of `cowrk`.
 const command& load_command();
+const command& compare_syntax();
+const command& report_syntax();
+const command& merge_syntax();
+const command& import_syntax();
+/// All of the above.
+std::vector<const command*> cowrk_family();
 
 /// The plan that the flags describe. The first operand is the URL. Throws a setup_error that names the flag.
 engine::plan read_plan(const arguments& given);

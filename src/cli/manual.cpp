@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
+#include "cli/completion.hpp"
 #include "core/files.hpp"
 #include "core/modules.hpp"
 #include "core/text.hpp"
 
 namespace cowrk::cli {
 namespace {
+
+std::vector<const command*> family_of(const command& syntax) {
+  return syntax.family != nullptr ? syntax.family() : std::vector{&syntax};
+}
 
 std::string spelling(const flag& entry) {
   std::string text =
@@ -16,79 +21,98 @@ std::string spelling(const flag& entry) {
   return entry.value_name.empty() ? text : fmt::format("{} {}", text, entry.value_name);
 }
 
-std::string help(const command& syntax) {
+std::string usage_lines(const command& syntax) {
   std::string text = fmt::format("{}: {}\n\n", syntax.name, syntax.summary);
   for (const std::string_view& line : syntax.usage) {
     text += fmt::format("{:7}{} {}\n", &line == syntax.usage.data() ? "Usage:" : "", syntax.name, line);
   }
+  return text;
+}
+
+std::string help_line(const flag& entry) {
+  const std::string left = (entry.letter != 0 ? "  " : "      ") + spelling(entry);
+  return left.size() < 34 ? fmt::format("{:34}{}\n", left, entry.help)
+                          : fmt::format("{}\n{:34}{}\n", left, "", entry.help);
+}
+
+std::string help(const command& syntax) {
+  std::string text = usage_lines(syntax);
   for (const flag_group& group : syntax.groups) {
     text += fmt::format("\n{}:\n", group.title);
-    for (const flag& entry : group.flags) {
-      const std::string left = (entry.letter != 0 ? "  " : "      ") + spelling(entry);
-      text += left.size() < 34 ? fmt::format("{:34}{}\n", left, entry.help)
-                               : fmt::format("{}\n{:34}{}\n", left, "", entry.help);
-    }
+    for (const flag& entry : group.flags) text += help_line(entry);
   }
   return text;
 }
 
+/// It fits 24 lines of 80 columns.
+std::string short_help(const command& syntax) {
+  std::string text = usage_lines(syntax) + "\n";
+  for (const auto& [name, words] : syntax.about.common_flags) {
+    const flag& entry = *syntax.find(name);
+    text += fmt::format("{:30}{}\n", (entry.letter != 0 ? "  " : "      ") + spelling(entry), words);
+  }
+  return text + fmt::format("\n{} --help lists every flag.\n", syntax.name);
+}
+
 std::string roff(std::string_view text) {
   std::string escaped;
-  for (const char c : text) escaped += c == '-' ? std::string_view("\\-") : std::string_view(&c, 1);
+  for (const char c : text) {
+    // Otherwise these are typeset, and an example cannot be pasted.
+    switch (c) {
+      case '-': escaped += "\\-"; break;
+      case '\'': escaped += "\\(aq"; break;
+      default: escaped += c;
+    }
+  }
   return escaped;
+}
+
+std::string page_name(const command& syntax) {
+  std::string name(syntax.name);
+  std::replace(name.begin(), name.end(), ' ', '-');
+  return roff(name);
 }
 
 std::string man_page(const command& syntax) {
   std::string text = fmt::format(".TH {0} 1 \"\" \"cowrk {1}\"\n.SH NAME\n{0} \\- {2}\n.SH SYNOPSIS\n",
-                                 roff(syntax.name), COWRK_VERSION, roff(syntax.summary));
+                                 page_name(syntax), COWRK_VERSION, roff(syntax.summary));
   for (const std::string_view line : syntax.usage)
     text += fmt::format(".B {}\n{}\n.br\n", roff(syntax.name), roff(line));
+  text += fmt::format(".SH DESCRIPTION\n{}\n", roff(syntax.about.description));
   text += ".SH OPTIONS\nCounts take k, M and G. Times take us, ms, s, m and h, and are seconds when bare.\n";
   for (const flag_group& group : syntax.groups) {
     text += fmt::format(".SS {}\n", roff(group.title));
     for (const flag& entry : group.flags)
       text += fmt::format(".TP\n.B {}\n\\&{}\n", roff(spelling(entry)), roff(entry.help));
   }
-  return text + ".SH SEE ALSO\nThe manual is installed in share/doc/cowrk.\n";
-}
-
-std::string bash_completion(const command& syntax) {
-  std::string names;
-  std::string cases;
-  for (const flag_group& group : syntax.groups) {
-    for (const flag& entry : group.flags) {
-      names += fmt::format(" --{}", entry.name);
-      if (entry.value_name.empty() || entry.has(flag::optional_value)) continue;
-      std::string choices(entry.name == "executor" ? "auto|uring|uring-nb|epoll|poll|select"
-                                                   : entry.value_name);
-      const bool has_choices = choices.find('|') != std::string::npos;
-      std::replace(choices.begin(), choices.end(), '|', ' ');
-      cases += fmt::format("    {}--{}) words='{}' ;;\n",
-                           entry.letter != 0 ? fmt::format("-{}|", entry.letter) : "", entry.name,
-                           has_choices ? choices : "");
-    }
+  text += ".SH EXIT STATUS\n";
+  for (const auto& [code, meaning] : syntax.about.exit_codes)
+    text += fmt::format(".TP\n.B {}\n{}\n", code, roff(meaning));
+  text += ".SH EXAMPLES\n";
+  for (const auto& [purpose, line] : syntax.about.examples)
+    text += fmt::format(".PP\n{}\n.IP\n.EX\n{}\n.EE\n", roff(purpose), roff(line));
+  text += ".SH SEE ALSO\n";
+  for (const command* relative : family_of(syntax)) {
+    if (relative != &syntax) text += fmt::format(".BR {} (1)\n", page_name(*relative));
   }
-  return fmt::format(R"(_{0}() {{
-  local current=${{COMP_WORDS[COMP_CWORD]}} words=
-  [[ $COMP_CWORD == 1 ]] && words='{1}'
-  [[ $current == -* ]] && words='{2}'
-  case ${{COMP_WORDS[COMP_CWORD - 1]}} in
-{3}  esac
-  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
-}}
-complete -o default -F _{0} {0}
-)",
-                     syntax.name, join({syntax.verbs.begin(), syntax.verbs.end()}, " "), trim(names), cases);
+  return text + ".PP\nThe manual is installed in share/doc/cowrk.\n";
 }
 
 }  // namespace
 
 flag_group manual_flags() {
   return {"Help",
-          {{"help", 'h', "", "Print this help", flag::from_wrk},
+          {{"usage", 'h', "", "Print the common flags"},
+           {"help", 0, "", "Print this help", flag::from_wrk},
            {"version", 'v', "", "Print the version", flag::from_wrk},
            {"man-page", 0, "", "Print the man page"},
-           {"bash-completion", 0, "", "Print the completion script for bash"}}};
+           {"bash-completion", 0, "", "Print the completion script for bash"},
+           {"zsh-completion", 0, "", "Print the completion script for zsh"},
+           {"fish-completion", 0, "", "Print the completion script for fish"}}};
+}
+
+bool is_manual_flag(std::string_view name) {
+  return std::ranges::any_of(manual_flags().flags, [&](const flag& entry) { return entry.name == name; });
 }
 
 bool answer_manual_flags(const command& syntax, const arguments& given) {
@@ -96,10 +120,16 @@ bool answer_manual_flags(const command& syntax, const arguments& given) {
     print_output(fmt::format("{} {}\nFeatures: {}\n", syntax.name, COWRK_VERSION, describe_modules()));
   if (given.has("help")) {
     print_output(help(syntax));
+  } else if (given.has("usage")) {
+    print_output(short_help(syntax));
   } else if (given.has("man-page")) {
     print_output(man_page(syntax));
   } else if (given.has("bash-completion")) {
-    print_output(bash_completion(syntax));
+    print_output(bash_completion(family_of(syntax)));
+  } else if (given.has("zsh-completion")) {
+    print_output(zsh_completion(family_of(syntax)));
+  } else if (given.has("fish-completion")) {
+    print_output(fish_completion(family_of(syntax)));
   } else {
     // wrk goes on to run after printing its version.
     return given.has("version") && given.operands.empty();

@@ -1,6 +1,7 @@
 #include "app/exit_code.hpp"
 #include "cli/commands.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/guides.hpp"
 #include "cli/manual.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
@@ -33,6 +34,7 @@ const command& serve_syntax() {
           "files: sendfile, or open, statx, splice and close through the executor (sync)"}}},
        executor_flags(),
        manual_flags()},
+      serve_guide(),
       {"echo", "hello", "files", "ws", "events"}};
   return syntax;
 }

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "cli/load_flags.hpp"
+#include "cli/manual.hpp"
 #include "core/digest.hpp"
 #include "workloads/targets/text_file.hpp"
 
@@ -113,8 +114,7 @@ class reader {
       return;
     }
     const flag* entry = load_command().find(key.str());
-    if ((entry == nullptr && key != "url") ||
-        equals_any_ignoring_case(key.str(), {"config", "help", "version", "man-page", "bash-completion"})) {
+    if ((entry == nullptr && key != "url") || key == "config" || is_manual_flag(key.str())) {
       std::vector<std::string_view> known = load_command().flag_names();
       std::erase(known, key.str());
       known.insert(known.end(), {"url", "target"});
