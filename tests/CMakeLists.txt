@@ -7,8 +7,9 @@ target_include_directories(cowrk_simulator PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cowrk_simulator PUBLIC cowrk_workloads PRIVATE PkgConfig::nghttp2)
 add_executable(cowrk-sim sim/main.cpp)
 target_link_libraries(cowrk-sim PRIVATE cowrk_simulator cowrk_layers)
-add_test(NAME simulator COMMAND cowrk-sim 1 2000)
-add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 100000)
+# Under a sanitizer a seed takes many times as long.
+add_test(NAME simulator COMMAND cowrk-sim 1 $<IF:$<BOOL:${COWRK_SANITIZERS}>,300,2000>)
+add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 $<IF:$<BOOL:${COWRK_SANITIZERS}>,1000,100000>)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(cowrk-tests ${unit_tests})
@@ -29,6 +30,16 @@ add_test(NAME unit COMMAND cowrk-tests)
 
 cowrk_add_scenario(test-flows e2e/flows.cpp)
 cowrk_add_scenario(test-stream-flows e2e/stream_flows.cpp)
+
+if(COWRK_SANITIZERS STREQUAL thread)
+  set(selection -m threaded)
+elseif(COWRK_SANITIZERS)
+  set(selection -m "not release_only")
+endif()
+# The system's own Python is the one that has its packages. Most tests wait, so more run than there are cores.
+add_test(NAME end-to-end COMMAND /usr/bin/python3 -B -m pytest tests/e2e -n 4 ${selection}
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(end-to-end PROPERTIES ENVIRONMENT COWRK_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 3600)
 
 if(COWRK_BUILD_FUZZERS)
   add_executable(cowrk-fuzz fuzz/targets.cpp fuzz/h2_sessions.cpp fuzz/streams.cpp fuzz/packets.cpp sim/tcp/wire.cpp)

@@ -1,10 +1,14 @@
-"""The installed package, the .deb and FetchContent."""
+"""The installed package, the .deb, the tarball and FetchContent."""
 
+import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
-from programs import BUILD, ROOT, background, execute, load
+from daemons import installed, nginx
+from programs import BUILD, PATIENT, ROOT, background, execute, load
+from quic_servers import ngtcp2
 
 pytestmark = pytest.mark.release_only
 
@@ -20,7 +24,9 @@ def check_installation(prefix, hello):
     assert str(ROOT) not in inputs.read_text() + execute("ldd", program).out
     assert "libmpi" not in execute("ldd", program).out
 
-    assert "\\-\\-connections" in (prefix / "share/man/man1/cowrk.1").read_text()
+    assert "--connections" in execute("man", "-M", prefix / "share/man", "cowrk").out
+    assert "--max-regression" in execute("man", "-M", prefix / "share/man", "cowrk-compare").out
+    assert len([*prefix.glob("share/zsh/*/_cowrk"), *prefix.glob("share/fish/*/cowrk.fish")]) == 2
     completion = prefix / "share/bash-completion/completions/cowrk"
     typing = 'source "$0"; COMP_WORDS=(cowrk --find); COMP_CWORD=1; _cowrk; echo "${COMPREPLY[@]}"'
     assert execute("bash", "-c", typing, completion).out == "--find-rate\n"
@@ -63,8 +69,38 @@ def test_the_deb(tmp_path, hello):
     (package,) = tmp_path.glob("*.deb")
     depends = execute("dpkg-deb", "--field", package, "Depends").out
     assert "liburing" in depends and "libfmt-dev" in depends and "mpi" not in depends
+    execute(installed("lintian"), "--allow-root", "--fail-on=error,warning", package, timeout=900)
     execute("dpkg-deb", "--extract", package, "root")
     check_installation(tmp_path / "root/usr", hello)
+
+
+def test_the_tarball_runs_in_a_bare_system(tmp_path, certificates):
+    if os.geteuid() != 0 and not os.environ.get("CI"):
+        pytest.skip("only root can enter a bare system")
+    tarball = execute(ROOT / "scripts/tarball", tmp_path, timeout=900).out.strip()
+    execute("cp", "-a", ROOT / "build-tools/bare-root", "root")
+    execute("tar", "-C", "root/opt", "--strip-components=1", "-xf", tarball)
+    shutil.copy(certificates / "ca.crt", "root")
+    Path("root/count.lua").write_text('function done(summary) print("Lua saw " .. summary.requests) end')
+    # The loader finds $ORIGIN through /proc.
+    inside = ["unshare", "--mount", "sh", "-ec", 'mount --rbind /proc root/proc; exec chroot root "$@"', "sh"]
+
+    def run(*flags):
+        return execute(*inside, "/opt/bin/cowrk", PATIENT, "-n10", "--check=errors=0", *flags).out
+
+    assert "10 requests in" in run("--self")
+    assert "Lua saw 10" in run("--self", "-s", "/count.lua")
+    with nginx(tmp_path, certificates) as server:
+        assert "10 requests in" in run("--cacert=/ca.crt", "--sni=localhost", server.url)
+    with ngtcp2(certificates) as url:
+        assert "10 requests in" in run("--http3", "--cacert=/ca.crt", "--sni=localhost", url)
+
+    # Even a bare Debian has more libraries than the tarball may count on.
+    needed = execute(*inside, "sh", "-c", "ldd /opt/bin/* /opt/lib/*.so /opt/lib/cowrk/*").out
+    outside = set(re.findall(r"(\S+)\.so\S* => (?!/opt/)", needed))
+    assert outside <= {"libc", "libm", "libstdc++", "libgcc_s"} and "not found" not in needed
+    assert Path("root/opt/share/doc/cowrk/licences/libssl3").exists()
+    shutil.rmtree("root")
 
 
 def test_fetchcontent_from_a_git_url(tmp_path, write, hello):
@@ -77,4 +113,4 @@ def test_fetchcontent_from_a_git_url(tmp_path, write, hello):
         include(FetchContent)
         FetchContent_Declare(cowrk GIT_REPOSITORY file://{tmp_path}/origin GIT_TAG main)
         FetchContent_MakeAvailable(cowrk)"""
-    check_project(write, hello, fetching, "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
+    check_project(write, hello, fetching)
