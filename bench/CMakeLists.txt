@@ -5,8 +5,12 @@ add_executable(cowrk-bench ${microbenchmarks} ${PROJECT_SOURCE_DIR}/tests/suppor
 target_include_directories(cowrk-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cowrk-bench PRIVATE cowrk_layers benchmark::benchmark_main PkgConfig::liburing)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(NOT COWRK_SANITIZERS STREQUAL thread)
+  # Only to show that each one runs.
+  add_test(NAME microbenchmarks COMMAND cowrk-bench --benchmark_min_time=0.001)
+endif()
 
-foreach(side client server)
+foreach(side client server grpc)
   add_executable(bare-${side} bare/${side}.cpp)
   target_include_directories(bare-${side} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(bare-${side} PRIVATE fmt::fmt)

@@ -215,20 +215,21 @@ def nginx_api(folder: Path) -> tuple[str, str]:
     return choices + "open_file_cache max=100;", locations
 
 
-# A body whose one message has "hello" in its first field.
-GRPC_MESSAGE = b"\0\0\0\0\x07\x0a\x05hello"
+def make_key(folder: Path) -> Path:
+    """A file with a private key and its self-signed certificate."""
+    key = folder / "key.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    subprocess.run([*request.split(), "-keyout", key, "-out", key], check=True, capture_output=True)
+    return key
 
 
 @contextlib.contextmanager
 def nginx(listen: str = "") -> Iterator[int]:
-    """It answers "/" from memory, and serves a `site`, an API and gRPC. `listen`: ssl, http2."""
+    """It answers "/" from memory, and serves a `site` and an API. `listen`: ssl, http2."""
     with site() as folder:
-        key = folder / "key.pem"
-        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
-        subprocess.run([*request.split(), "-keyout", key, "-out", key], check=True, capture_output=True)
+        key = make_key(folder)
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         api_settings, api_locations = nginx_api(folder)
-        (folder / "message").write_bytes(GRPC_MESSAGE)
 
         def command_for(port: int) -> Command:
             (folder / "nginx.conf").write_text(f"""
@@ -242,10 +243,6 @@ def nginx(listen: str = "") -> Iterator[int]:
                     ssl_certificate {key}; ssl_certificate_key {key}; ssl_protocols TLSv1.3;
                     location = / {{ return 200 "Hello, world\\n"; }}
                     {api_locations}
-                    location /bench.Echo/ {{
-                      sendfile off; default_type application/grpc; add_trailer grpc-status 0;
-                      try_files /message =404; error_page 405 =200 /bench.Echo/;
-                    }}
                   }}
                 }}""")
             return [find("nginx"), "-e", "stderr", "-p", folder, "-c", "nginx.conf"]

@@ -7,25 +7,27 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harness import (
+    BIN,
     COWRK,
-    GRPC_MESSAGE,
     Command,
     Rounds,
     cowrk_serve,
     find,
     local_url,
-    nginx,
     print_header,
     print_row,
     read_choice,
     result_of,
     run_client,
+    server,
 )
 
 SCHEMA = """syntax = "proto3"; package bench;
 message Text { string text = 1; }
 service Echo { rpc Say(Text) returns (Text); }
 """
+# A body whose one message has "hello" in its first field.
+GRPC_MESSAGE = b"\0\0\0\0\x07\x0a\x05hello"
 
 
 def race(title: str, ours: Mapping[str, Command], peers: Mapping[str, Command], count: int) -> None:
@@ -54,7 +56,7 @@ def websocket(count: int) -> None:
 
 
 def grpc(count: int) -> None:
-    with nginx("http2") as port, tempfile.TemporaryDirectory() as scratch:
+    with server(lambda port: [BIN / "bare-grpc", port]) as port, tempfile.TemporaryDirectory() as scratch:
         schema, body = Path(scratch, "bench.proto"), Path(scratch, "body")
         schema.write_text(SCHEMA)
         body.write_bytes(GRPC_MESSAGE)

@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <span>
 
-// What the two bare programs share. They use nothing of cowrk, so that they can be its yardstick.
+// What the bare programs share. They use nothing of cowrk, so that they can be its yardstick.
 namespace bare {
 
 template <class Number>
