@@ -75,7 +75,10 @@ class http3_connection final : public multiplexed_connection {
     note_progress();
     totals.goaways += session_->has_heard_goaway() && !had_goaway ? 1 : 0;
     totals.lost_packets += session_->quic().take_lost_packets();
-    if (status().is_established && !std::exchange(has_counted_handshake_, true)) count_handshake();
+    if (status().is_established && !std::exchange(has_counted_handshake_, true)) {
+      count_handshake();
+      if (status().sent_early_data && !status().early_data_accepted) forget_submitted();
+    }
     if (status().is_established && heard_at_ >= next_sample_) {
       totals.smoothed_round_trip.record(to_microseconds(session_->quic().smoothed_round_trip()));
       next_sample_ = heard_at_ + round_trip_sample_period;
@@ -149,7 +152,9 @@ class http3_connection final : public multiplexed_connection {
     ending_ = cause;
     thread_.recorder_now().totals.idle_timeouts += cause == idle_timeout ? 1 : 0;
     send_close();
-    session_->fail_all(cause);
+    // With a ticket, the next connection would seem open at once, and so would never wait for a dead server.
+    if (!status().is_established && cause != errors::cancelled) past_ = {};
+    session_->end(cause);
     socket_.cancel();
     ready_.notify_all();
     changed_();

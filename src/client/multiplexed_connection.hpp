@@ -62,6 +62,8 @@ class multiplexed_connection : protected wire::stream_listener {
   /// Fails the streams that are left, and makes the two coroutines end.
   virtual void end(error cause) = 0;
   void note_progress();
+  /// The server has acted on no request so far, so none counts towards --requests-per-connection.
+  void forget_submitted() noexcept { submitted_ = 0; }
 
   context& thread_;
   route& route_;

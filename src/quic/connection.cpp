@@ -123,6 +123,7 @@ class connection final : public wire::quic_connection {
     std::size_t total = size;
     // One that probes for a larger MTU goes alone.
     const std::size_t usual = ngtcp2_conn_get_path_max_tx_udp_payload_size(quic_.get());
+    if (status.is_established && size > usual) losses_.excuse_last();
     for (bool goes_on = status.is_established && size <= usual && size + 64 > usual;
          goes_on && total + size <= shared_.output.size();) {
       const std::size_t next = write_packet(start + total, size, now);
@@ -213,6 +214,7 @@ class connection final : public wire::quic_connection {
     if (status.early_data_accepted) return 0;
     if (status.sent_early_data) {
       listener_.on_early_data_rejected();
+      tls_.forget_ticket();
       status.last_sent_stream = -1;
       if (reject_early_data(quic_.get()) != 0) return NGTCP2_ERR_CALLBACK_FAILURE;
     }
@@ -305,7 +307,9 @@ ngtcp2_callbacks connection::callbacks() {
   events.recv_stream_data = [](auto /*quic*/, auto flags, auto stream, auto /*offset*/, auto data, auto size,
                                auto context, auto /*own*/) {
     const bool is_last = (flags & NGTCP2_STREAM_DATA_FLAG_FIN) != 0;
-    return self(context).check_http(self(context).http_->receive(stream, {data, size}, is_last));
+    const int failure = self(context).http_->receive(stream, {data, size}, is_last);
+    if (failure != 0) self(context).status.faulty_stream = stream;
+    return self(context).check_http(failure);
   };
   events.acked_stream_data_offset = [](auto /*quic*/, auto stream, auto /*offset*/, auto size, auto context,
                                        auto /*own*/) {

@@ -1,16 +1,22 @@
 #include "quic/tls.hpp"
 
 #include <arpa/inet.h>
+#include <gnutls/x509.h>
 #include <ngtcp2/ngtcp2_crypto_gnutls.h>
 
 #include <climits>
+#include <cstdlib>
 #include <map>
+#include <sstream>
 
 #include "core/errors.hpp"
 #include "quic/versions.hpp"
 
 namespace cowrk::quic {
 namespace {
+
+/// GnuTLS only reads it, although its types do not say so.
+constinit std::array server_purpose = std::to_array(GNUTLS_KP_TLS_WWW_SERVER);
 
 void require(int returned, std::string_view flag, std::string_view file) {
   if (returned < 0) fail("{}: cannot use '{}' for HTTP/3: {}", flag, file, gnutls_strerror(returned));
@@ -34,6 +40,16 @@ std::string priorities_for(const std::vector<std::string>& suites) {
   return text;
 }
 
+void trust_as_openssl_does(gnutls_certificate_credentials_t credentials) {
+  const char* const file = secure_getenv("SSL_CERT_FILE");
+  const char* const folders = secure_getenv("SSL_CERT_DIR");
+  if (file == nullptr || folders == nullptr) gnutls_certificate_set_x509_system_trust(credentials);
+  if (file != nullptr) gnutls_certificate_set_x509_trust_file(credentials, file, GNUTLS_X509_FMT_PEM);
+  std::istringstream list(folders != nullptr ? folders : "");
+  for (std::string folder; std::getline(list, folder, ':');)
+    gnutls_certificate_set_x509_trust_dir(credentials, folder.c_str(), GNUTLS_X509_FMT_PEM);
+}
+
 bool is_ip_address(const std::string& name) {
   in6_addr any{};
   return inet_pton(AF_INET, name.c_str(), &any) == 1 || inet_pton(AF_INET6, name.c_str(), &any) == 1;
@@ -49,7 +65,7 @@ tls_configuration::tls_configuration(wire::quic_settings given) : settings(std::
     require(gnutls_certificate_set_x509_trust_file(made, file.c_str(), GNUTLS_X509_FMT_PEM), "--cacert",
             file);
   } else if (settings.verify) {
-    gnutls_certificate_set_x509_system_trust(made);
+    trust_as_openssl_does(made);
   }
   if (const std::string& file = settings.certificate_file; !file.empty()) {
     const std::string& key = settings.key_file.empty() ? file : settings.key_file;
@@ -84,7 +100,9 @@ tls_session::tls_session(const tls_configuration& shared, std::string name, wire
   gnutls_alpn_set_protocols(session, &protocol, 1, GNUTLS_ALPN_MANDATORY);
   if (!name_.empty() && !is_ip_address(name_))
     gnutls_server_name_set(session, GNUTLS_NAME_DNS, name_.data(), name_.size());
-  if (shared.settings.verify) gnutls_session_set_verify_cert(session, name_.c_str(), 0);
+  expected_ = {{{GNUTLS_DT_DNS_HOSTNAME, reinterpret_cast<unsigned char*>(name_.data()), 0},
+                {GNUTLS_DT_KEY_PURPOSE_OID, reinterpret_cast<unsigned char*>(server_purpose.data()), 0}}};
+  if (shared.settings.verify) gnutls_session_set_verify_cert2(session, expected_.data(), expected_.size(), 0);
   if (!shared.settings.resume) return;
   gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_NEW_SESSION_TICKET, GNUTLS_HOOK_POST,
                                      keep_ticket);
@@ -116,6 +134,7 @@ std::string tls_session::problem() const {
   if ((verdict & GNUTLS_CERT_SIGNER_NOT_FOUND) != 0) return "tls unable to get local issuer certificate";
   if ((verdict & GNUTLS_CERT_EXPIRED) != 0) return "tls certificate has expired";
   if ((verdict & GNUTLS_CERT_NOT_ACTIVATED) != 0) return "tls certificate is not yet valid";
+  if ((verdict & GNUTLS_CERT_PURPOSE_MISMATCH) != 0) return "tls unsuitable certificate purpose";
   if ((verdict & GNUTLS_CERT_UNEXPECTED_OWNER) == 0) return "tls certificate verify failed";
   return is_ip_address(name_) ? "tls ip address mismatch" : "tls hostname mismatch";
 }

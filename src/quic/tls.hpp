@@ -3,6 +3,8 @@
 #include <gnutls/gnutls.h>
 #include <ngtcp2/ngtcp2_crypto.h>
 
+#include <array>
+
 #include "wire/quic_connection.hpp"
 
 // ngtcp2 works with GnuTLS, so the TLS flags are carried out a second time here.
@@ -28,6 +30,8 @@ class tls_session {
 
   void attach_to(ngtcp2_conn* connection);
 
+  void forget_ticket() { past_ = {}; }
+
   [[nodiscard]] bool offers_early_data() const noexcept { return offers_early_data_; }
   [[nodiscard]] bool is_resumed() const { return gnutls_session_is_resumed(session_.get()) != 0; }
   [[nodiscard]] bool has_accepted_early_data() const {
@@ -43,6 +47,8 @@ class tls_session {
   std::string name_;
   wire::quic_resumption& past_;
   bool offers_early_data_;
+  /// What the certificate must be for. The session points here.
+  std::array<gnutls_typed_vdata_st, 2> expected_{};
   ngtcp2_conn* connection_ = nullptr;
   ngtcp2_crypto_conn_ref link_{};
   owned<gnutls_session_t> session_{nullptr, gnutls_deinit};

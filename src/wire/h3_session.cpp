@@ -32,6 +32,13 @@ void h3_session::receive(std::string_view datagram, time_point now) {
   for (const std::int64_t id : std::exchange(dropped_, {})) quic_->cancel(id);
 }
 
+void h3_session::end(error cause) {
+  // nghttp3 cannot go on after one bad response, but the others were not at fault.
+  request_stream* const faulty = find_stream(quic_->status.faulty_stream);
+  if (faulty != nullptr) faulty->problem = cause;
+  fail_all(faulty != nullptr ? error("h3_error_on_another_stream") : cause);
+}
+
 error h3_session::problem() const {
   return quic_->status.problem.empty() ? error() : named_error(quic_->status.problem);
 }

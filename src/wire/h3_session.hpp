@@ -23,6 +23,8 @@ class h3_session final : public stream_session, private quic_listener {
   }
 
   void receive(std::string_view datagram, time_point now);
+  /// Fails the streams that are left.
+  void end(error cause);
   /// Why the connection has ended, if it has.
   [[nodiscard]] error problem() const;
   [[nodiscard]] bool has_heard_goaway() const noexcept { return first_refused_ != INT64_MAX; }

@@ -52,6 +52,8 @@ struct quic_status {
   duration idle_timeout{};
   /// Why the connection has ended; empty until then.
   std::string problem;
+  /// The request stream whose response caused that, if one did.
+  std::int64_t faulty_stream = -1;
 };
 
 struct quic_datagrams {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <string_view>
@@ -10,7 +11,7 @@
 
 namespace cowrk::wire {
 
-/// Counts the QUIC packets of ours that the server's ACK frames show as missing (RFC 9000, 19.3), since older
+/// Counts the QUIC packets of ours that the server's ACK frames leave out (RFC 9000, 19.3), since older
 /// versions of ngtcp2 keep no count. As in loss detection, one is lost once a packet three later has arrived.
 class quic_loss_counter {
  public:
@@ -19,30 +20,32 @@ class quic_loss_counter {
     if (!is_short(header)) return;
     const std::size_t size = (static_cast<unsigned char>(header[0]) & 3U) + 1;
     const std::uint64_t mask = (std::uint64_t{1} << (8 * size)) - 1;
-    const std::uint64_t skipped =
-        (from_big_endian(header.substr(header.size() - size)) - next_number_) & mask;
     // A sender may skip a number on purpose, and the packets of 0-RTT had other headers.
-    if (skipped > 0) unused_.emplace_back(next_number_, next_number_ + skipped);
-    next_number_ += skipped + 1;
+    next_number_ += (from_big_endian(header.substr(header.size() - size)) - next_number_) & mask;
+    unacknowledged_.push_back(next_number_++);
   }
 
-  /// A packet that has been decrypted. Every known server puts its ACK frame first.
+  /// The last packet tries whether the path takes a larger size, so its loss says nothing about the network.
+  void excuse_last() {
+    if (!unacknowledged_.empty()) unacknowledged_.pop_back();
+  }
+
+  /// A packet that has been decrypted.
   void on_receive(std::string_view header, std::string_view frames) {
-    if (!is_short(header) || frames.empty() || (frames[0] != 2 && frames[0] != 3)) return;
-    frames.remove_prefix(1);
+    if (!is_short(header) || unacknowledged_.empty() || !skip_to_ack(frames)) return;
     const std::uint64_t largest = take_number(frames);
-    if (largest >= next_number_ || largest < judged_ + reordering) return;
+    if (largest >= next_number_) return;
     take_number(frames);
-    const std::uint64_t limit = largest - reordering + 1;
-    std::uint64_t ranges = take_number(frames);
-    for (std::uint64_t lowest = largest - std::min(largest, take_number(frames));
-         ranges > 0 && lowest > judged_ && !frames.empty(); --ranges) {
-      const std::uint64_t gap_start = lowest - std::min(lowest, take_number(frames) + 1);
-      count_missing(std::max(gap_start, judged_), std::min(lowest, limit));
-      lowest = gap_start - std::min(gap_start, take_number(frames) + 1);
+    std::uint64_t highest = largest;
+    for (std::uint64_t gaps = take_number(frames); !frames.empty(); --gaps) {
+      const std::uint64_t lowest = highest - std::min(highest, take_number(frames));
+      unacknowledged_.erase(std::ranges::lower_bound(unacknowledged_, lowest),
+                            std::ranges::upper_bound(unacknowledged_, highest));
+      if (gaps == 0) break;
+      highest = lowest - std::min(lowest, take_number(frames) + 2);
     }
-    judged_ = limit;
-    while (!unused_.empty() && unused_.front().second <= judged_) unused_.pop_front();
+    for (; !unacknowledged_.empty() && unacknowledged_.front() + reordering <= largest; ++lost_)
+      unacknowledged_.pop_front();
   }
 
   std::uint64_t take_count() noexcept { return std::exchange(lost_, 0); }
@@ -61,17 +64,28 @@ class quic_loss_counter {
     return from_big_endian(number) & ((std::uint64_t{1} << (8 * number.size() - 2)) - 1);
   }
 
-  void count_missing(std::uint64_t from, std::uint64_t to) {
-    if (from >= to) return;
-    lost_ += to - from;
-    for (const auto& [first, end] : unused_) lost_ -= std::clamp(end, from, to) - std::clamp(first, from, to);
+  /// Leaves `frames` just after the type of the ACK frame. Returns false if there is none.
+  static bool skip_to_ack(std::string_view& frames) {
+    // By frame type: 'n' is a number, 's' a length and that many bytes, '8' eight bytes, '*' all the rest.
+    static constexpr std::array<std::string_view, 31> layouts{
+        "",  "",   "",  "",  "nnn", "nn", "ns", "s", "*",     "*", "ns", "ns", "*", "*", "nns", "nns",
+        "n", "nn", "n", "n", "n",   "nn", "n",  "n", "nns88", "n", "8",  "8",  "*", "*", ""};
+    while (!frames.empty()) {
+      const std::uint64_t type = take_number(frames);
+      if (type == 2 || type == 3) return true;
+      if (type >= layouts.size() || layouts[type] == "*") return false;
+      for (const char part : layouts[type]) {
+        const std::uint64_t number = part == '8' ? 8 : take_number(frames);
+        if (part != 'n') frames.remove_prefix(std::min<std::uint64_t>(number, frames.size()));
+      }
+    }
+    return false;
   }
 
   std::uint64_t next_number_ = 0;
-  /// The fate of each packet below this is known.
-  std::uint64_t judged_ = 0;
   std::uint64_t lost_ = 0;
-  std::deque<std::pair<std::uint64_t, std::uint64_t>> unused_;
+  /// In rising order.
+  std::deque<std::uint64_t> unacknowledged_;
 };
 
 }  // namespace cowrk::wire

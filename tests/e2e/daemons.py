@@ -49,7 +49,8 @@ def make_certificates(folder):
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
     signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
     names = ["-addext", "subjectAltName=DNS:localhost"]
-    for name, extra in {"ca": [], "server": signed + names, "client": signed}.items():
+    client = [*signed, *names, "-addext", "extendedKeyUsage=clientAuth"]
+    for name, extra in {"ca": [], "server": signed + names, "client": client}.items():
         files = ["-subj", f"/CN=test {name}", "-keyout", f"{name}.key", "-out", f"{name}.crt"]
         execute("openssl", "req", "-x509", *key, *files, *extra, cwd=folder)
     return folder

@@ -1,9 +1,12 @@
-"""Caddy and ngtcp2's own server."""
+"""Caddy, ngtcp2's own server, and a relay that loses chosen datagrams."""
 
 import contextlib
 import json
 import os
+import select
+import socket
 import subprocess
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,10 +73,39 @@ def caddy(certificates, host="127.0.0.1", inside=(), tls="", routes=""):
 
 
 @contextlib.contextmanager
-def ngtcp2(certificates, *flags):
+def ngtcp2(certificates, *flags, identity="server"):
     """Serves the current folder, and yields its URL."""
     port = free_port()
     Path("index.html").write_text("hello")
-    keys = [certificates / "server.key", certificates / "server.crt"]
+    keys = [certificates / f"{identity}.key", certificates / f"{identity}.crt"]
     with udp_daemon(port, installed("gtlsserver"), "-q", "-d.", *flags, "127.0.0.1", port, *keys):
         yield f"https://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def relay(url, is_lost):
+    """Yields a URL for one connection. `is_lost` gets the number of each datagram that the client sends."""
+    finished = threading.Event()
+
+    def forward(front, back):
+        count = 0
+        while not finished.is_set():
+            for ready in select.select([front, back], [], [], 0.05)[0]:
+                datagram, sender = ready.recvfrom(65536)
+                if ready is front:
+                    client, count = sender, count + 1
+                    if not is_lost(count):
+                        back.send(datagram)
+                else:
+                    front.sendto(datagram, client)
+
+    with socket.socket(type=socket.SOCK_DGRAM) as front, socket.socket(type=socket.SOCK_DGRAM) as back:
+        front.bind(("127.0.0.1", 0))
+        back.connect(("127.0.0.1", int(url.rpartition(":")[2])))
+        thread = threading.Thread(target=forward, args=(front, back))
+        thread.start()
+        try:
+            yield f"https://127.0.0.1:{front.getsockname()[1]}"
+        finally:
+            finished.set()
+            thread.join()

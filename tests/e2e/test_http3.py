@@ -1,6 +1,7 @@
 """HTTP/3 against caddy and ngtcp2's server, and against aioquic for what those never do."""
 
 import hashlib
+import os
 import random
 import socket
 from collections import Counter
@@ -9,7 +10,7 @@ import pytest
 from daemons import nginx
 from namespaces import SERVER, network
 from programs import BIN, COWRK, execute, load, refusal
-from quic_servers import caddy, ngtcp2
+from quic_servers import caddy, ngtcp2, relay
 from scripted import Scripted
 from stream_peers import peer
 
@@ -43,6 +44,23 @@ def test_requests_match_the_access_log_across_a_lossy_link(certificates, executo
     with network() as net, caddy(certificates, SERVER, net.inside("server")) as server:
         net.lose(2)
         assert numbered_load(server, executor, program=net.cowrk)["quic/lost_packets"] > 0
+
+
+def test_each_lost_packet_is_counted_once(certificates, aioquic):
+    lost = {*range(100, 200, 10), 201, 202}
+    with ngtcp2(certificates) as url, caddy(certificates) as server:
+        for target in (url, server.url, aioquic.url):
+            with relay(target, lost.__contains__) as lossy:
+                run = load(H3, "-c1", "-n400", lossy)
+            assert run.is_clean(400) and run["quic/lost_packets"] == len(lost), target
+
+
+def test_a_narrow_link_loses_no_packets(certificates, executor):
+    with network() as net, caddy(certificates, SERVER, net.inside("server")) as server:
+        net.ip("client", "link set eth0 mtu 1300")
+        net.ip("router", "link set client mtu 1300")
+        run = load(executor, H3, "-c1", "-n200", "-R200", server.url, program=net.cowrk)
+    assert run.is_clean(200) and run["quic/lost_packets"] == 0
 
 
 def test_the_servers_stream_limit_and_trailers(certificates, executor):
@@ -134,6 +152,20 @@ def test_verification(certificates, flags, causes):
     assert list(run["errors/causes"]) == causes
 
 
+def test_a_clients_certificate_does_not_pass_for_a_servers(certificates):
+    with ngtcp2(certificates, identity="client") as url:
+        run = load(H3, "-c1", "-d1", f"--cacert={certificates}/ca.crt", "--sni=localhost", url, code=4)
+    assert list(run["errors/causes"]) == ["tls_unsuitable_certificate_purpose"]
+
+
+@pytest.mark.parametrize(("variable", "value"), [("SSL_CERT_FILE", "ca/ca.crt"), ("SSL_CERT_DIR", "none:ca")])
+def test_the_environment_names_whom_to_trust(certificates, write, variable, value):
+    write("ca/ca.crt", (certificates / "ca.crt").read_text())
+    with ngtcp2(certificates) as url:
+        flags = [H3, "-c1", "-n1", "--verify", "--sni=localhost", url]
+        assert load(*flags, env=os.environ | {variable: value}).is_clean(1)
+
+
 def test_the_name_and_the_client_certificate_reach_the_server(certificates):
     demand = f"client_auth {{\n mode require_and_verify\n trusted_ca_cert_file {certificates}/ca.crt\n }}"
     identity = ["--cert", certificates / "client.crt", "--key", certificates / "client.key"]
@@ -160,6 +192,17 @@ def test_resumption_and_early_data(certificates, executor, flags, resumed, early
         run = load(executor, H3, "-c1", "-n50", "--requests-per-connection=10", *flags, url)
     assert run.is_clean(50) and run["tls_handshake_us/count"] == 5
     assert (run["tls/resumed_handshakes"], run["quic/zero_rtt_accepted"]) == (resumed, early)
+
+
+def test_rejected_early_data_is_sent_again_on_the_same_connection(aioquic, executor):
+    run = load(executor, H3, "--zero-rtt", "-c1", "-n10", "--requests-per-connection=1", aioquic.url)
+    assert run.is_clean(10) and aioquic.counts()["seen"] == run["tls_handshake_us/count"] == 10
+    assert run["quic/zero_rtt_rejected"] == 9
+
+
+def test_early_data_does_not_hide_that_the_server_has_gone(aioquic, executor):
+    run = load(executor, H3, "--zero-rtt", "-c1", "-d3", "-T1", aioquic.url + "/exit-at-third", code=None)
+    assert run["requests/responses"] == 2 and run["requests/failed"] <= 2 and run["errors/connect"] > 0
 
 
 def test_retry_packets(certificates, executor):
@@ -197,6 +240,11 @@ def test_a_rejected_request_is_sent_again(aioquic, executor):
 def test_errors_are_counted_by_their_code(aioquic, executor, path, cause):
     run = load(executor, H3, "-c1", "-n3", aioquic.url + path, code=4)
     assert run["errors/causes"] == {cause: 3} and run["requests/failed"] == 3
+
+
+def test_only_the_malformed_response_gets_the_blame(aioquic, executor):
+    run = load(executor, H3, "-c1", "--streams=4", "-n4", aioquic.url + "/fourth-is-short", code=4)
+    assert run["errors/causes"] == {"h3_malformed_http_messaging": 1, "h3_error_on_another_stream": 3}
 
 
 def test_each_stream_times_out_on_its_own(aioquic, executor):

@@ -44,6 +44,31 @@ TEST_CASE_METHOD(rig, "a QUIC packet is lost once the third after it has arrived
   CHECK(lost_after(ack({{17, 20}, {12, 13}, {6, 9}, {0, 4}})) == 5);
 }
 
+TEST_CASE_METHOD(rig, "a QUIC packet is lost also if the server no longer repeats the ranges below it") {
+  send(0, 20);
+  CHECK(lost_after(ack({{0, 4}})) == 0);
+  CHECK(lost_after(ack({{6, 6}})) == 0);
+  CHECK(lost_after(ack({{7, 12}})) == 1);
+}
+
+TEST_CASE_METHOD(rig, "an ACK frame is found behind other frames") {
+  using namespace std::string_literals;
+  const std::string padding_and_ping = "\0\0\x01"s;
+  const std::string stream = "\x0e\x04\x40\x99\x03\x02\x02\x02";
+  const std::string new_id = "\x18\x01\x01\x04" + std::string(20, '\x02');
+  const std::string before = padding_and_ping + stream + new_id + "\x11\x02\x02";
+  send(0, 20);
+  CHECK(lost_after("\x08\x04" + ack({{20, 20}})) == 0);
+  CHECK(lost_after(before + ack({{7, 20}, {0, 4}})) == 2);
+}
+
+TEST_CASE_METHOD(rig, "a probe of the path's MTU is not counted as lost") {
+  send(0, 5);
+  counter.excuse_last();
+  send(6, 20);
+  CHECK(lost_after(ack({{7, 20}, {0, 4}})) == 1);
+}
+
 TEST_CASE_METHOD(rig, "a QUIC packet that was only overtaken is not lost") {
   send(0, 20);
   CHECK(lost_after(ack({{6, 7}, {0, 4}})) == 0);

@@ -5,6 +5,7 @@ It prints its port, and its counts when it is ended.
 
 import asyncio
 import json
+import os
 import signal
 import sys
 from collections import Counter
@@ -64,6 +65,12 @@ class Conversation(QuicConnectionProtocol):
                 self._quic.send_stream_data(stream, b"", end_stream=True)
             case "/short":
                 self.respond(stream, b"ok", (b"content-length", b"3"))
+            case "/exit-at-third" if counts["seen"] == 3:
+                self.close()
+                os._exit(0)
+            case "/fourth-is-short":
+                if stream == 3 * 4:
+                    self.respond(stream, b"ok", (b"content-length", b"3"))
             case "/first-hangs" if stream == 0:
                 pass
             case "/events":
@@ -80,7 +87,10 @@ class Conversation(QuicConnectionProtocol):
 async def main():
     settings = QuicConfiguration(is_client=False, alpn_protocols=["h3"])
     settings.load_cert_chain(*sys.argv[1:])
-    server = await serve("127.0.0.1", 0, configuration=settings, create_protocol=Conversation)
+    # It gives out tickets and forgets them, so it rejects all early data.
+    server = await serve(
+        "127.0.0.1", 0, configuration=settings, create_protocol=Conversation, session_ticket_handler=id
+    )
     ended = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, ended.set)
     print(server._transport.get_extra_info("sockname")[1], flush=True)
