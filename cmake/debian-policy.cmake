@@ -5,6 +5,13 @@ set(doc ${share}/doc/cowrk)
 file(RENAME ${doc}/LICENSE ${doc}/copyright)
 file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
 
+file(WRITE ${share}/lintian/overrides/cowrk "# The program compiles scenarios against its library, so the two and the headers are one package.
+cowrk: package-name-doesnt-match-sonames libcowrk0
+cowrk: link-to-shared-library-in-wrong-package *
+# CPack always adds these calls. They do no harm beside the trigger.
+cowrk: maintscript-calls-ldconfig *
+")
+
 set(ENV{LC_ALL} C)
 string(TIMESTAMP now "%a, %d %b %Y %H:%M:%S +0000" UTC)
 file(WRITE ${doc}/changelog "cowrk (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium

@@ -181,7 +181,8 @@ def test_only_the_chosen_suite_is_offered(certificates):
     only = "--ciphers=NORMAL:-VERS-ALL:+VERS-TLS1.3:-CIPHER-ALL:+CHACHA20-POLY1305"
     with ngtcp2(certificates, only) as url:
         assert load(H3, "-c1", "-n1", "--ciphers=TLS_CHACHA20_POLY1305_SHA256", url).is_clean(1)
-        assert load(H3, "-c1", "-n1", "--ciphers=TLS_AES_128_GCM_SHA256", url, code=4).socket_errors > 0
+        refused = load(H3, "-c1", "-d1", "--ciphers=TLS_AES_128_GCM_SHA256", url, code=4)
+    assert list(refused["errors/causes"]) == ["tls_alert_handshake_failure"]
 
 
 @pytest.mark.parametrize(

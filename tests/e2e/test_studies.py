@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from daemons import serve
-from programs import COWRK, background, csv_rows, execute, load, wait_until
+from programs import COWRK, PATIENT, background, csv_rows, execute, load, wait_until
 
 
 def test_a_sweep_interleaves_its_repeats(hello):
@@ -51,10 +51,11 @@ def test_compare(hello):
     assert re.search(r"\| p99 .*\| \+0\.0% ", same.out) and same.err == ""
 
 
-def test_two_repeats_do_not_hide_a_great_slowdown(hello):
-    with serve("hello", "--delay=1s") as server:
-        for name, url in (("fast", hello), ("slow", server.url)):
-            execute(COWRK, "-c1", "-n1", "--repeat=2", f"--json={name}.json", url)
+def test_two_repeats_do_not_hide_a_great_slowdown():
+    # The old runs wait too, so that a busy machine cannot make one of them many times the other.
+    for name, delay in (("fast", "200ms"), ("slow", "2s")):
+        with serve("hello", f"--delay={delay}") as server:
+            execute(COWRK, PATIENT, "-c1", "-n1", "--repeat=2", f"--json={name}.json", server.url)
     assert (
         "REGRESSION" in execute(COWRK, "compare", "fast.json", "slow.json", "--max-regression=5%", code=3).out
     )
