@@ -53,7 +53,9 @@ void report_files(outputs& out, const std::vector<std::string>& paths, command_l
   sets.reserve(paths.size());
   for (const std::string& path : paths)
     sets.push_back({path, files.emplace_back(read_and_warn(path, out, mask))});
-  out.write_reports(sets.size() == 1 ? decltype(sets){{"", sets.front().runs}} : sets);
+  std::vector<report::titled_runs> reported = sets;
+  if (reported.size() == 1) reported.front().title = "";
+  out.write_reports(reported);
   for (const report::titled_runs& set : out.writes_reports() ? decltype(sets)() : sets) {
     const metrics::run_result& first = set.runs.front();
     out.print(fmt::format("{} @ {}\n", printable(set.title), printable(first.url)));

@@ -3,6 +3,7 @@
 #include <cowrk/result.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <google/protobuf/compiler/importer.h>
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/dynamic_message.h>

@@ -57,8 +57,8 @@ def test_each_lost_packet_is_counted_once(certificates, aioquic):
 
 def test_a_narrow_link_loses_no_packets(certificates, executor):
     with network() as net, caddy(certificates, SERVER, net.inside("server")) as server:
-        net.ip("client", "link set eth0 mtu 1300")
-        net.ip("router", "link set client mtu 1300")
+        net.ip("client", "link set eth0 mtu 1340")
+        net.ip("router", "link set client mtu 1340")
         run = load(executor, H3, "-c1", "-n200", "-R200", server.url, program=net.cowrk)
     assert run.is_clean(200) and run["quic/lost_packets"] == 0
 

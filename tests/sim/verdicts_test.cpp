@@ -78,7 +78,7 @@ TEST_CASE("an origin that is dead, unreachable or frozen leaves the other alone"
   what.plan.timeout = 200ms;
   what.plan.abort_on_timeout = GENERATE(false, true);
   const int how = GENERATE(0, 1, 2);
-  (how == 2 ? what.servers[1].frozen : what.servers[1].dead) = {500ms};
+  (how == 2 ? what.servers[1].frozen : what.servers[1].dead) = sim::period{500ms};
   what.servers[1].ignores_connects_while_dead = how == 1;
   const metrics::run_result result = result_of(what);
   const metrics::step& healthy = result.targets.at(0);
