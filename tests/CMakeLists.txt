@@ -7,9 +7,15 @@ target_include_directories(cowrk_simulator PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cowrk_simulator PUBLIC cowrk_workloads PRIVATE PkgConfig::nghttp2)
 add_executable(cowrk-sim sim/main.cpp)
 target_link_libraries(cowrk-sim PRIVATE cowrk_simulator cowrk_layers)
-# Under a sanitizer a seed takes many times as long.
-add_test(NAME simulator COMMAND cowrk-sim 1 $<IF:$<BOOL:${COWRK_SANITIZERS}>,300,2000>)
-add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 $<IF:$<BOOL:${COWRK_SANITIZERS}>,1000,100000>)
+set(seeds 2000)
+set(tcp_seeds 100000)
+if(COWRK_SANITIZERS)
+  # A seed then takes many times as long.
+  set(seeds 300)
+  set(tcp_seeds 1000)
+endif()
+add_test(NAME simulator COMMAND cowrk-sim 1 ${seeds})
+add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 ${tcp_seeds})
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(cowrk-tests ${unit_tests})

@@ -107,13 +107,16 @@ metrics::probe judge_probe(double rate, const metrics::run_result& result, std::
   const double missed = missed_arrivals(result);
   judged.achieved =
       result.duration_s > 0 ? std::max(static_cast<double>(result.due) - missed, 0.0) / result.duration_s : 0;
-  if (missed > allowed_shortfall * static_cast<double>(result.due) + 1 || result.requests.responses == 0 ||
-      judged.achieved <= 0) {
+  const bool is_too_short = result.requests.responses == 0 && result.events > 0 && result.errors.total() == 0;
+  if (is_too_short) {
+    reasons.emplace_back("no stream ended within -d");
+  } else if (missed > allowed_shortfall * static_cast<double>(result.due) + 1 ||
+             result.requests.responses == 0 || judged.achieved <= 0) {
     reasons.emplace_back("rate not achieved");
   }
   judged.failure = join(reasons, ", ");
   if (!reasons.empty()) {
-    const bottleneck limit = find_bottleneck(result, users);
+    const bottleneck limit = is_too_short ? bottleneck::unknown : find_bottleneck(result, users);
     judged.limited_by = name_of(limit == bottleneck::none ? bottleneck::server : limit);
   }
   return judged;

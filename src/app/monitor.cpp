@@ -18,8 +18,9 @@ std::string banner(const context& call, const engine::plan& plan) {
       threads += std::min(plan.threads, engine::partition{i, plan.shard.count}.share_of(connections));
     }
   }
-  const std::string length = plan.length ? format_length(to_seconds(*plan.length))
-                                         : fmt::format("{}-request", plan.requests.value_or(0));
+  const bool is_timed = plan.length && plan.trace != client::tracing::exchanges;
+  const std::string length = is_timed ? format_length(to_seconds(*plan.length))
+                                      : fmt::format("{}-request", plan.requests.value_or(0));
   return report::format_banner(length, plan.shown_url, threads, connections);
 }
 

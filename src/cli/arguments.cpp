@@ -122,6 +122,10 @@ arguments::arguments(const command& syntax, const std::vector<std::string>& word
                                  tables.long_options.data(), nullptr);
     if (code == -1) break;
     const std::string& word = storage[at];
+    // Go programs write a long flag with one dash, which would pass for a letter and its value.
+    if (const std::string spelling = word.substr(0, word.find('='));
+        spelling.size() > 2 && !word.starts_with("--") && syntax.habits.contains(spelling))
+      refuse_unknown(syntax, spelling);
     const flag* entry = word.starts_with("--") ? &tables.long_flag(word) : nullptr;
     if (code == ':') fail("{} needs a value; --help shows its form", printable(word));
     if (code == '?' && entry != nullptr) fail("--{} takes no value", entry->name);

@@ -111,8 +111,12 @@ void fill_body(arguments& given) {
   fill_flag(given, "body", targets::context_of_body(type ? &*type : nullptr, given.text("body")));
 }
 
-/// These mean something else to curl.
-void refuse_curl_habits(const arguments& given) {
+/// These mean something else to curl, hey or oha.
+void refuse_foreign_habits(const arguments& given) {
+  const bool needs_url = !given.has("self") && !given.has("config") && !given.has("sweep");
+  if (needs_url && given.has("quiet") && given.operands.size() > 1 &&
+      parse_number<unsigned>(given.operands.front()))
+    fail("-q is --quiet, and takes no value; the rate is -R");
   for (const std::string_view name : {"data", "json", "duration"}) {
     const std::string value = given.text(name);
     const bool is_form =
@@ -144,7 +148,7 @@ void note_typed(arguments& given, const std::string& name, const std::string& va
 }
 
 void complete_arguments(arguments& given) {
-  refuse_curl_habits(given);
+  refuse_foreign_habits(given);
   read_header_files(given);
   for (const auto& [name, values] : given.flags) {
     for (const std::string& value : values) note_typed(given, name, value);

@@ -89,6 +89,9 @@ std::string zsh_branch(const command& syntax) {
 std::string bash_completion(const std::vector<const command*>& family) {
   return fmt::format(R"(_{0}() {{
   local current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD - 1]}} words=
+  # bash splits --flag=value into three words.
+  [[ $previous == = ]] && previous=${{COMP_WORDS[COMP_CWORD - 2]}}
+  [[ $current == = ]] && current=
   case ${{COMP_WORDS[COMP_CWORD > 1]}} in
 {1}  esac
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")

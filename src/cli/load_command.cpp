@@ -33,7 +33,7 @@ flag_group pacing_flags() {
            {"dist", 'D', "fixed|exp", "The same, as wrk2's forks spell it", shape},
            {"seed", 0, "N", "Seed of everything random; a new one each run by default", shape},
            {"connect-rate", 0, "N", "Open this many connections a second", shape},
-           {"replay", 0, "SPEED", "Send each target once, at its recorded time, or so many times as fast",
+           {"replay", 0, "SPEED", "Send each target once, at its recorded time; =2 is twice as fast",
             shape | flag::optional_value},
            {"find-rate", 0, "", "Search for the highest rate that passes the checks"}}};
 }
@@ -169,22 +169,29 @@ std::map<std::string_view, std::string_view> habits() {
     for (const std::string_view spelling : spellings) all[spelling] = advice;
   };
   add({"-X", "--request"}, "the method is -m or --method");
-  add({"-k", "--insecure"},
+  add({"-k", "--insecure", "-insecure"},
       "leave it out: connections are kept alive, and certificates are checked only with --verify");
-  add({"-z"}, "the length of the run is -d or --duration");
+  add({"-z", "-duration"}, "the length of the run is -d or --duration");
   add({"-u", "--user"}, "basic authentication is -a or --auth");
   add({"-A", "--user-agent"}, "write -H 'User-Agent: NAME', or for basic authentication -a USER:PASSWORD");
   add({"-C", "--cookie"}, "write -H 'Cookie: NAME=VALUE'");
-  add({"-p", "--data-raw", "--data-binary"}, "the body is -b TEXT or --body-file FILE");
+  add({"-p", "--data-raw", "--data-binary", "-body"}, "the body is -b TEXT or --body-file FILE");
   add({"-x"}, "a proxy is --proxy URL");
   add({"-I", "--head"}, "write -m HEAD");
-  add({"-o", "--output"}, "results go to --json, --csv or --html FILE");
-  add({"-r", "--location", "--redirect"}, "write --follow-redirects");
+  add({"-o", "--output", "-output"}, "results go to --json, --csv or --html FILE");
+  add({"-r", "--location", "--redirect", "-redirects"}, "write --follow-redirects");
   add({"--compressed"}, "write -H 'Accept-Encoding: gzip, br, zstd'");
-  add({"--disable-keepalive"}, "write --no-keepalive");
-  add({"--concurrency", "--workers"}, "that is -c or --connections");
+  add({"--disable-keepalive", "-disable-keepalive", "-keepalive"},
+      "to close each connection, write --no-keepalive");
+  add({"--concurrency", "--workers", "-workers", "-max-workers", "-connections", "-max-connections"},
+      "that is -c or --connections");
   add({"--no-tui", "--silent"}, "write -q or --quiet");
   add({"--latency-correction"}, "leave it out: with -R, latency always counts from the due time");
+  add({"-h2", "-h2c", "-http2"}, "write --http2");
+  add({"-host"}, "write -H 'Host: NAME'");
+  add({"-cpus"}, "the number of threads is -t or --threads");
+  add({"-rate", "-timeout", "-header", "-targets", "-connect-to", "-unix-socket", "-cert", "-key"},
+      "write it with two dashes");
   add({"--call"}, "write --grpc package.Service/Method");
   add({"--url"}, "give the URL without a flag");
   return all;

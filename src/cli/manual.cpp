@@ -95,7 +95,9 @@ std::string man_page(const command& syntax) {
   for (const command* relative : family_of(syntax)) {
     if (relative != &syntax) text += fmt::format(".BR {} (1)\n", page_name(*relative));
   }
-  return text + ".PP\nThe manual is installed in share/doc/cowrk.\n";
+  return text +
+         ".PP\nThe manual and the examples are in /usr/share/doc/cowrk, or in share/doc/cowrk under another "
+         "prefix.\n";
 }
 
 }  // namespace

@@ -74,6 +74,14 @@ TEST_CASE("requests that failed or were turned away are not achieved, in a scena
   }
 }
 
+TEST_CASE("a probe that is shorter than one healthy stream does not blame the server") {
+  metrics::run_result result = served([](int) { return 60.0; });
+  result.events = 5000;
+  const metrics::probe judged = analysis::judge_probe(1000, result, 5000);
+  CHECK(judged.failure == "no stream ended within -d");
+  CHECK(judged.limited_by == "unknown");
+}
+
 TEST_CASE("a search that cannot tell what set the limit does not name the server") {
   const metrics::rate_search search = analysis::search_rate(100, 1, [](double rate) {
     return metrics::probe{.rate = rate, .failure = rate > 150 ? "slow" : "", .limited_by = "unknown"};

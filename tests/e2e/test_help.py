@@ -114,5 +114,10 @@ def test_completion(shell, line, completed, write):
     assert complete(script, line) == [completed]
 
 
+def test_bash_completes_a_value_after_an_equals_sign(write):
+    script = write("_cowrk", ask("cowrk", "--bash-completion"))
+    assert complete_in_bash(script, "cowrk --executor = ep") == ["epoll"]
+
+
 def test_a_subcommand_prints_the_programs_completion():
     assert ask("cowrk merge", "--bash-completion") == execute(COWRK, "--bash-completion").out

@@ -109,8 +109,6 @@ def test_fetchcontent_from_a_git_url(tmp_path, write, hello):
     shutil.copy(ROOT / "CMakeLists.txt", "origin")
     for command in (["init", "-bmain"], ["add", "."], ["commit", "-mcopy"]):
         execute("git", "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@localhost", *command)
-    fetching = f"""
-        include(FetchContent)
-        FetchContent_Declare(cowrk GIT_REPOSITORY file://{tmp_path}/origin GIT_TAG main)
-        FetchContent_MakeAvailable(cowrk)"""
-    check_project(write, hello, fetching)
+    manual = (ROOT / "docs/scenarios.md").read_text()
+    fetching = re.search(r"include\(FetchContent\)[^`]*", manual)[0]
+    check_project(write, hello, fetching.replace("<url>", f"file://{tmp_path}/origin"))

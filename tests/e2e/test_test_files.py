@@ -287,6 +287,11 @@ def test_what_people_type(hello):
         (["-X", "POST"], "-m or --method"),
         (["-k"], "--verify"),
         (["-z", "10s"], "--duration"),
+        (["-body=order.json"], "--body-file"),
+        (["-http2"], "write --http2"),
+        (["-rate", "50"], "two dashes"),
+        (["-keepalive=false"], "--no-keepalive"),
+        (["-q", "10"], "the rate is -R"),
         *(([flag, '{"a":1}'], "write -b TEXT") for flag in ("--data", "--json", "-d")),
     ]:
         assert advice in refusal(*flags, hello)
