@@ -24,7 +24,7 @@ std::string status_summary(const metrics::status_counts& statuses, std::size_t m
 }
 
 std::string stream_summary(const metrics::run_result& update) {
-  const std::string rate = format_metric(update.per_second(update.events)) + " events/s";
+  std::string rate = format_metric(update.per_second(update.events)) + " events/s";
   if (update.ttft.count() == 0) return rate;
   return fmt::format("{} ttft p99 {}", rate,
                      format_microseconds(static_cast<double>(update.ttft.percentile(99))));

@@ -42,7 +42,7 @@ struct stream_account {
 
   void add_event(stream_meter& meter, time_point now, bool has_token) const;
   /// For a stream that has succeeded. Returns false if it was empty.
-  bool add_ended(const stream_meter& meter, bool has_tokens, time_point end) const;
+  [[nodiscard]] bool add_ended(const stream_meter& meter, bool has_tokens, time_point end) const;
   /// For a model's stream that is alive when the run ends.
   void add_tokens_so_far(const stream_meter& meter) const;
   /// For a stream that ends, or is left, while it waits for an event.

@@ -119,7 +119,8 @@ int http3_streams::start() {
   return failure != 0 ? failure : nghttp3_conn_bind_qpack_streams(get(), own[1], own[2]);
 }
 
-int http3_streams::submit(std::int64_t stream, std::span<const wire::field_view> fields, bool has_body) {
+int http3_streams::submit(std::int64_t stream, std::span<const wire::field_view> fields,
+                          bool has_body) const {
   boost::container::small_vector<nghttp3_nv, 32> list;
   for (const auto& [name, value] : fields)
     list.push_back({bytes_of(name), bytes_of(value), name.size(), value.size(), NGHTTP3_NV_FLAG_NONE});

@@ -30,7 +30,8 @@ class http3_streams {
 
   /// Opens the streams for control and for QPACK.
   int start();
-  int submit(std::int64_t stream, std::span<const wire::field_view> fields, bool has_body);
+  [[nodiscard]] int submit(std::int64_t stream, std::span<const wire::field_view> fields,
+                           bool has_body) const;
   int receive(std::int64_t stream, std::span<const std::uint8_t> bytes, bool is_last);
   int next_output(output& into);
   int on_close(std::int64_t stream, std::uint64_t code);

@@ -95,8 +95,8 @@ io::xdp::path_lookup attachment::find_path(const endpoint& server, const endpoin
   io::xdp::path made{.is_ipv6 = server.address.size() == 16, .server_port = server.port};
   (next_hop.mac_address + interface_.mac_address).copy(made.mac_addresses.data(), made.mac_addresses.size());
   (server.address + way.source).copy(made.ip_addresses.data(), made.ip_addresses.size());
-  made.mtu = static_cast<std::uint16_t>(std::min<std::size_t>(
-      {io::xdp::link::largest_mtu, interface_.mtu, way.mtu != 0 ? way.mtu : interface_.mtu}));
+  const std::size_t path_mtu = way.mtu != 0 ? std::min<std::size_t>(way.mtu, interface_.mtu) : interface_.mtu;
+  made.mtu = static_cast<std::uint16_t>(std::min(path_mtu, io::xdp::link::largest_mtu));
 
   const std::lock_guard lock(guard_);
   for (const io::xdp::path& known : paths_) {

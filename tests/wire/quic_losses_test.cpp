@@ -5,7 +5,7 @@
 namespace cowrk::quic_losses_test {
 
 /// A short header with a packet number of one byte.
-std::string header(unsigned number) { return std::string("\x40someone") + static_cast<char>(number); }
+std::string header(unsigned number) { return '\x40' + std::string("someone") + static_cast<char>(number); }
 
 /// An ACK frame for those ranges, the highest first. Each number takes two bytes.
 std::string ack(const std::vector<std::pair<unsigned, unsigned>>& ranges) {

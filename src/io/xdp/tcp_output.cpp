@@ -74,7 +74,7 @@ bool tcp_stack::output_syn(tcp_connection& connection) {
 bool tcp_stack::output_data(tcp_connection& connection) {
   const std::uint32_t queued = connection.outgoing.size();
   if (connection.must_retransmit_first) [[unlikely]] {
-    const auto size = std::min<std::uint32_t>({connection.in_flight(), queued, connection.segment_size});
+    const auto size = std::min({connection.in_flight(), queued, std::uint32_t{connection.segment_size}});
     if (!emit_data(connection, 0, size, size == queued && connection.in_flight() > queued)) return false;
     connection.must_retransmit_first = false;
   }
@@ -83,7 +83,7 @@ bool tcp_stack::output_data(tcp_connection& connection) {
   for (std::uint32_t sent = connection.snd_nxt - connection.snd_una; sent < queued + (owes_fin ? 1 : 0);
        sent = connection.snd_nxt - connection.snd_una) {
     const auto size =
-        std::min<std::uint32_t>({queued - sent, window - std::min(window, sent), connection.segment_size});
+        std::min({queued - sent, window - std::min(window, sent), std::uint32_t{connection.segment_size}});
     const bool is_last = sent + size == queued;
     // A sliver of window waits for the ACK that will widen it.
     if (!is_last && (size == 0 || (size < connection.segment_size && sent > 0))) {
