@@ -47,7 +47,7 @@ flag_group executor_flags() {
        {"pin", 0, "CPUS", "Pin the threads to these CPUs in turn, such as 0,2-5", load | flag::list}}};
 }
 
-io::executor_options read_executor(const arguments& given) {
+io::executor_options read_executor(const arguments& given, std::size_t threads) {
   io::executor_options options;
   if (given.has("uring")) options.kind = io::executor_kind::uring;
   given.read("executor", options.kind, io::parse_executor_kind);
@@ -60,7 +60,7 @@ io::executor_options read_executor(const arguments& given) {
   given.require_for("sqpoll", options.kind <= io::executor_kind::uring_unbatched, "an io_uring executor");
 
   static bool explained = false;
-  const std::string fallback = io::settle_executor(options);
+  const std::string fallback = io::settle_executor(options, threads);
   if (!fallback.empty() && !std::exchange(explained, true))
     print_diagnostic(fmt::format("note: {}\n", fallback));
   return options;

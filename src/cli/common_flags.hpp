@@ -9,7 +9,7 @@ namespace cowrk::cli {
 flag_group executor_flags();
 
 /// Reads those flags and chooses the executor. A fallback is explained on standard error, once.
-io::executor_options read_executor(const arguments& given);
+io::executor_options read_executor(const arguments& given, std::size_t threads);
 std::vector<int> read_pinning(const arguments& given);
 
 /// A parser of counts that refuses those outside the range.

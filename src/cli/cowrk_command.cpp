@@ -21,7 +21,8 @@ std::unique_ptr<serve::embedded_server> start_own_server(arguments& given) {
     fail("--self takes the place of a URL; give only one");
   serve::server_options options;
   if (given.has("sse") || given.has("llm")) options.kind = serve::service_kind::events;
-  io::settle_executor(options.executor);
+  // Asking for two threads makes it take only half a share of locked memory.
+  io::settle_executor(options.executor, 2);
   auto server = std::make_unique<serve::embedded_server>(options);
   given.operands.insert(given.operands.begin(), fmt::format("http://{}/", server->authority()));
   return server;

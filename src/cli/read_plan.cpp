@@ -267,7 +267,7 @@ engine::plan read_plan(const arguments& given) {
   read_tls(given, plan.network.tls);
   given.read("shard", plan.shard, parse_shard);
   plan.pin = read_pinning(given);
-  plan.executor = read_executor(given);
+  plan.executor = read_executor(given, plan.threads);
   given.require_for("unix-socket", plan.executor.kind != io::executor_kind::xdp,
                     "another executor than xdp, which has only TCP");
   if (plan.http3 && plan.executor.kind == io::executor_kind::xdp)

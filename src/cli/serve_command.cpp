@@ -89,7 +89,7 @@ int serve_command(const std::vector<std::string>& words) {
   options.thread_per_connection = given.has("thread-per-connection");
   if (options.thread_per_connection && !given.has("executor") && !given.has("uring"))
     given.flags["executor"] = {"blocking"};
-  options.executor = read_executor(given);
+  options.executor = read_executor(given, options.threads * options.processes);
   if (options.executor.kind == io::executor_kind::xdp)
     fail("--executor xdp is for clients only; choose uring, epoll, poll, select or blocking");
   given.require_for("thread-per-connection", options.executor.kind == io::executor_kind::blocking,

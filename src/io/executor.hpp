@@ -287,7 +287,8 @@ class condition {
 /// Throws a setup_error if the kernel refuses that kind of executor.
 std::unique_ptr<executor> make_executor(const executor_options& options);
 
-/// Replaces `automatic` by the best kind that works here. Returns why that is not io_uring, or nothing.
-std::string settle_executor(executor_options& options);
+/// Replaces `automatic` by the best kind that works here for that many threads.
+/// Returns why that is not io_uring at the queue depth that was asked for, or nothing.
+std::string settle_executor(executor_options& options, std::size_t threads = 1);
 
 }  // namespace cowrk::io

@@ -5,6 +5,7 @@
 #include "io/executor.hpp"
 #include "io/readiness/poller.hpp"
 #include "io/readiness/readiness_executor.hpp"
+#include "io/uring/locked_memory.hpp"
 #include "io/uring/uring_executor.hpp"
 #include "io/xdp/xdp_executor.hpp"
 
@@ -38,13 +39,17 @@ std::unique_ptr<executor> make_executor(const executor_options& options) {
   }
 }
 
-std::string settle_executor(executor_options& options) {
+std::string settle_executor(executor_options& options, std::size_t threads) {
   const bool automatic = options.kind == executor_kind::automatic;
   if (automatic) options.kind = executor_kind::uring;
   if (options.kind != executor_kind::uring && options.kind != executor_kind::uring_unbatched) return {};
   try {
+    const unsigned wanted_depth = options.queue_depth;
+    fit_locked_memory(options, threads);
     probe_uring(options);
-    return {};
+    if (options.queue_depth == wanted_depth) return {};
+    return fmt::format("the locked-memory limit (ulimit -l) leaves room for a queue depth of only {}",
+                       options.queue_depth);
   } catch (const setup_error& refusal) {
     if (!automatic || options.sqpoll_idle) fail("{}; use --executor epoll", refusal.what());
     options.kind = executor_kind::epoll;

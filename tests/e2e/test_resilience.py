@@ -80,12 +80,16 @@ def test_ten_thousand_thinking_users(hello):
 
 
 @pytest.mark.release_only
-def test_an_ordinary_user_with_little_locked_memory():
+@pytest.mark.parametrize(
+    ("kilobytes", "threads"), [(0, 2), (8, 2), (16, 2), (32, 2), (64, 2), (256, 2), (8192, 100)]
+)
+def test_an_ordinary_user_with_little_locked_memory(kilobytes, threads):
     user = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory() as public:
         os.chmod(public, 0o755)
-        program = [installed("prlimit"), "--memlock=65536", shutil.copy(COWRK, public)]
-        run = load("--self", "-t2", "-c200", "-n2000", program=program, cwd=public, **user)
+        limit = min(kilobytes * 1024, resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] % 2**64)
+        program = [installed("prlimit"), f"--memlock={limit}", shutil.copy(COWRK, public)]
+        run = load("--self", f"-t{threads}", "-c200", "-n2000", program=program, cwd=public, **user)
     assert run.is_clean(2000) and (run["executor"] == "uring" or "locked-memory" in run.err)
 
 

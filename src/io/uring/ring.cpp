@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <thread>
 
 #include "core/errors.hpp"
 
@@ -42,7 +43,11 @@ int set_up(io_uring& instance, unsigned entries, const executor_options& options
 ring::ring(const executor_options& options) {
   unsigned entries = options.queue_depth;
   int status = set_up(ring_, entries, options);
-  // Rings count against the locked-memory limit.
+  // Rings count against the locked-memory limit, and the kernel frees closed ones a little later.
+  for (int tries = 0; status == -ENOMEM && tries < 20; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    status = set_up(ring_, entries, options);
+  }
   while (status == -ENOMEM && entries > 1) status = set_up(ring_, entries /= 2, options);
   if (status < 0) fail("io_uring is not available: {}{}", describe_errno(-status), likely_cause(-status));
   if ((ring_.features & IORING_FEAT_CQE_SKIP) == 0) {
