@@ -46,7 +46,7 @@ def test_a_run(browser, hello):
     run = load("-R500", "-n250", "--interval=100ms", "--check=p99<1us", "--html=page.html", hello, code=3)
     text = show(browser)
     for expected in (
-        f"{run['requests/per_second']:.1f}"[:-2],
+        f"{run['requests/per_second']:.2f}",
         "FAIL p99<1us",
         "(ms)",
         "(s)",
