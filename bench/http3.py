@@ -31,7 +31,9 @@ def quic_server() -> Iterator[int]:
     with site() as folder:
         key = make_key(folder)
         command = [find("gtlsserver"), "-q", "-d", folder, "127.0.0.1", port, key, key]
-        with subprocess.Popen(pinned(SERVER_CPU, command), stdout=subprocess.DEVNULL) as process:
+        # Even with -q, it reports each connection that a client closes.
+        quiet = subprocess.DEVNULL
+        with subprocess.Popen(pinned(SERVER_CPU, command), stdout=quiet, stderr=quiet) as process:
             try:
                 time.sleep(0.5)
                 yield port
