@@ -14,10 +14,15 @@ if(COWRK_SANITIZERS)
   set(seeds 300)
   set(tcp_seeds 1000)
 endif()
-add_test(NAME simulator COMMAND cowrk-sim 1 ${seeds})
-add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 ${tcp_seeds})
-
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
+if(COWRK_SANITIZERS STREQUAL thread)
+  # The other layers and the simulators start no thread, so TSan would take minutes to find nothing in them.
+  list(FILTER unit_tests INCLUDE REGEX "/(app|client|core|io|loop|workloads)/[^/]+$")
+else()
+  add_test(NAME simulator COMMAND cowrk-sim 1 ${seeds})
+  add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 ${tcp_seeds})
+endif()
+
 add_executable(cowrk-tests ${unit_tests})
 target_include_directories(cowrk-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(cowrk-tests PRIVATE COWRK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
