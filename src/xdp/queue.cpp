@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <thread>
+#include <tuple>
 
 #include "xdp/refusal.hpp"
 
@@ -71,6 +72,7 @@ void queue::take_free(std::vector<std::uint64_t>& into, std::size_t most) {
   const std::lock_guard lock(guard_);
   std::uint32_t place = 0;
   const auto count = xsk_ring_cons__peek(&sent_, send_frames, &place);
+  std::ignore = submissions_.load(std::memory_order_acquire);
   for (std::uint32_t i = 0; i < count; ++i) free_.push_back(*xsk_ring_cons__comp_addr(&sent_, place + i));
   xsk_ring_cons__release(&sent_, count);
   const auto first = free_.end() - static_cast<std::ptrdiff_t>(std::min(most, free_.size()));
@@ -81,6 +83,11 @@ void queue::take_free(std::vector<std::uint64_t>& into, std::size_t most) {
 void queue::give_back_free(std::span<const std::uint64_t> frames) {
   const std::lock_guard lock(guard_);
   free_.insert(free_.end(), frames.begin(), frames.end());
+}
+
+void queue::submit(queue_socket& sender, std::uint32_t count) {
+  submissions_.fetch_add(1, std::memory_order_release);
+  xsk_ring_prod__submit(&sender.outgoing, count);
 }
 
 }  // namespace cowrk::xdp

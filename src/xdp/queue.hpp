@@ -2,6 +2,7 @@
 
 #include <xdp/xsk.h>
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <span>
@@ -44,6 +45,8 @@ class queue {
   /// Adds up to `most` frames that are free for sending.
   void take_free(std::vector<std::uint64_t>& into, std::size_t most);
   void give_back_free(std::span<const std::uint64_t> frames);
+  /// Hands the kernel the next `count` frames of the socket's outgoing ring.
+  void submit(queue_socket& sender, std::uint32_t count);
 
  private:
   /// Each thread holds up to a batch of them.
@@ -61,6 +64,8 @@ class queue {
   xsk_ring_prod fill_{};
   xsk_ring_cons sent_{};
   std::vector<std::uint64_t> free_;
+  /// A sent frame reaches its next thread through the kernel. TSan cannot see that order, but it sees this.
+  std::atomic<std::uint32_t> submissions_ = 0;
 };
 
 }  // namespace cowrk::xdp

@@ -91,7 +91,7 @@ class socket_link final : public io::xdp::link {
   }
 
   bool flush() override {
-    if (unsubmitted_ > 0) xsk_ring_prod__submit(&sender_.outgoing, std::exchange(unsubmitted_, 0));
+    if (unsubmitted_ > 0) send_queue_.submit(sender_, std::exchange(unsubmitted_, 0));
     // A call that copies sends only so many frames.
     for (std::uint32_t left = unsent(); left > 0;) {
       if (xsk_ring_prod__needs_wakeup(&sender_.outgoing) == 0) return true;
