@@ -58,6 +58,12 @@ struct variant_judge {
             titled(fmt::format("{} went from {} to {}, past the limit of {:g}%", name,
                                figure.show(change.before), figure.show(change.after), *limit * 100)));
       }
+      if (change.hidden_by_noise) {
+        outcome.warnings.push_back(
+            titled(fmt::format("{} went from {} to {}, but the runs vary too much to call that a regression; "
+                               "record more repeats",
+                               name, figure.show(change.before), figure.show(change.after))));
+      }
     }
     return stands_out;
   }

@@ -40,6 +40,8 @@ struct figure_change {
   bool worse = false;
   bool better = false;
   bool past_limit = false;
+  /// It is past the limit and at least twice as bad, yet does not stand out from the noise.
+  bool hidden_by_noise = false;
 };
 
 /// `significance` is the chance of a false "worse" that this figure may have. Without it, noise is not

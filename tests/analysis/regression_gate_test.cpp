@@ -60,6 +60,20 @@ TEST_CASE("a plain loss of throughput fails, however uneven the runs are") {
   CHECK(!fails(at_rates({600, 660, 560}), at_rates({1000, 1010, 990})));
 }
 
+TEST_CASE("a large loss that the noise hides gets a warning") {
+  const auto warnings = [](const runs& before, const runs& after) {
+    return analysis::compare(before, after, 0.05).warnings;
+  };
+  const runs uneven = at_rates({1000, 11000});
+  CHECK(!fails(uneven, at_rates({100, 110})));
+  const std::vector<std::string> found = warnings(uneven, at_rates({100, 110}));
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].find("vary too much") != std::string::npos);
+  CHECK(warnings(uneven, at_rates({4000, 5000})).empty());
+  CHECK(warnings(uneven, at_rates({50000, 51000})).empty());
+  CHECK(warnings(at_rates({1000, 1010}), at_rates({100, 110})).empty());
+}
+
 TEST_CASE("runs that broke down fail, be they most of the runs or one") {
   const runs good = with_parts(5);
   runs broken = good;
