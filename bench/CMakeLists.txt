@@ -17,7 +17,7 @@ foreach(side client server grpc)
 endforeach()
 
 if(xdp_FOUND)
-  set(borrowed io/xdp/segment.cpp xdp/device.cpp xdp/queue.cpp)
+  set(borrowed io/xdp/segment.cpp modules/xdp/device.cpp modules/xdp/queue.cpp)
   list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)
   add_executable(packet-server bare/packet_server.cpp ${borrowed})
   target_include_directories(packet-server PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

@@ -10,7 +10,7 @@ function(cowrk_layer name)
   set(layers ${layers} cowrk_${name} PARENT_SCOPE)
 endfunction()
 
-# A folder that is built only if its libraries were FOUND, and that is loaded only when a run needs it.
+# A folder of modules/ that is built only if its libraries were FOUND, and that is loaded only when a run needs it.
 # It may use the headers of the layers that it names, but links to none of their code.
 function(cowrk_module name)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "FOUND" "USES;LIBRARIES")
@@ -18,7 +18,7 @@ function(cowrk_module name)
     message(STATUS "The libraries for the module ${name} were not found, so it will not be built")
     return()
   endif()
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS modules/${name}/*.cpp)
   add_library(cowrk_${name} MODULE ${sources})
   set_target_properties(cowrk_${name} PROPERTIES PREFIX "" OUTPUT_NAME cowrk-${name}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cowrk)
@@ -32,12 +32,14 @@ endfunction()
 
 set(layers "")
 set(modules "")
-cowrk_layer(core LIBRARIES Boost::headers OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
-cowrk_layer(metrics USES core LIBRARIES Boost::headers OpenSSL::Crypto ZLIB::ZLIB)
-cowrk_layer(io USES core LIBRARIES PkgConfig::liburing)
+cowrk_layer(core LIBRARIES Threads::Threads)
+cowrk_layer(text USES core LIBRARIES Boost::json simdjson::simdjson OpenSSL::Crypto)
+cowrk_layer(system USES text LIBRARIES ${CMAKE_DL_LIBS})
+cowrk_layer(metrics USES text LIBRARIES Boost::headers OpenSSL::Crypto ZLIB::ZLIB)
+cowrk_layer(io USES system LIBRARIES PkgConfig::liburing)
 cowrk_layer(net USES io LIBRARIES OpenSSL::SSL)
 cowrk_layer(loop USES net)
-cowrk_layer(wire USES core LIBRARIES Boost::json simdjson::simdjson OpenSSL::Crypto PkgConfig::nghttp2
+cowrk_layer(wire USES system LIBRARIES OpenSSL::Crypto PkgConfig::nghttp2
             PkgConfig::brotli PkgConfig::zstd ZLIB::ZLIB)
 target_link_libraries(cowrk_wire PUBLIC Boost::headers)
 cowrk_layer(client USES wire net metrics)
@@ -46,7 +48,7 @@ cowrk_layer(workloads USES engine loop LIBRARIES PkgConfig::psl PkgConfig::luaji
 cowrk_layer(importers USES workloads LIBRARIES Boost::headers)
 cowrk_layer(serve USES wire net)
 cowrk_layer(analysis USES metrics)
-cowrk_layer(report USES metrics LIBRARIES Boost::json)
+cowrk_layer(report USES metrics system LIBRARIES Boost::json)
 cowrk_layer(app USES workloads analysis report serve)
 cowrk_layer(cli USES app importers LIBRARIES PkgConfig::toml)
 cowrk_module(protobuf USES wire LIBRARIES PkgConfig::protobuf FOUND "${protobuf_FOUND}")
@@ -54,7 +56,7 @@ cowrk_module(xdp USES io LIBRARIES PkgConfig::xdp FOUND "${xdp_FOUND}")
 cowrk_module(quic USES wire LIBRARIES PkgConfig::quic Boost::headers FOUND "${quic_FOUND}")
 
 list(JOIN modules , module_names)
-target_compile_definitions(cowrk_core PRIVATE COWRK_MODULES="${module_names}")
+target_compile_definitions(cowrk_system PRIVATE COWRK_MODULES="${module_names}")
 
 file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/cowrk/*.hpp)
 cowrk_embed(cowrk_workloads public_headers ${public_headers})

@@ -17,7 +17,7 @@ endif()
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 if(COWRK_SANITIZERS STREQUAL thread)
   # The other layers and the simulators start no thread, so TSan would take minutes to find nothing in them.
-  list(FILTER unit_tests INCLUDE REGEX "/(app|client|core|io|loop|workloads)/[^/]+$")
+  list(FILTER unit_tests INCLUDE REGEX "/(app|client|core|io|loop|system|workloads)/[^/]+$")
 else()
   add_test(NAME simulator COMMAND cowrk-sim 1 ${seeds})
   add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 ${tcp_seeds})

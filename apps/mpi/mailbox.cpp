@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include "core/files.hpp"
+#include "system/files.hpp"
 
 namespace cowrk::mpi {
 

@@ -1,8 +1,8 @@
 #include "app/exit_code.hpp"
 #include "cli/commands.hpp"
 #include "cli/process.hpp"
-#include "core/descriptor.hpp"
 #include "mpi_cluster.hpp"
+#include "system/descriptor.hpp"
 
 int main(int argc, char** argv) {
   // Before MPI opens sockets of its own.

@@ -8,9 +8,9 @@
 #include <cstring>
 
 #include "io/xdp/segment.hpp"
-#include "xdp/bpf_assembler.hpp"
-#include "xdp/queue.hpp"
-#include "xdp/refusal.hpp"
+#include "modules/xdp/bpf_assembler.hpp"
+#include "modules/xdp/queue.hpp"
+#include "modules/xdp/refusal.hpp"
 
 namespace cowrk::xdp {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <functional>
 
-#include "core/descriptor.hpp"
 #include "io/executor.hpp"
 #include "support/allocations.hpp"
+#include "system/descriptor.hpp"
 
 namespace cowrk::bench {
 

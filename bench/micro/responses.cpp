@@ -5,7 +5,7 @@
 #include "bare/replies.hpp"
 #include "metrics/histogram.hpp"
 #include "micro/meter.hpp"
-#include "wire/response_reader.hpp"
+#include "wire/http1/response_reader.hpp"
 
 namespace cowrk::bench {
 namespace {

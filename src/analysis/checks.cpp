@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "core/errors.hpp"
-#include "core/number_format.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::analysis {
 namespace {

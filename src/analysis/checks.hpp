@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/units.hpp"
 #include "metrics/statistic.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::analysis {
 

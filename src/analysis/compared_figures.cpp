@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/digest.hpp"
-#include "core/number_format.hpp"
 #include "metrics/inference.hpp"
+#include "text/digest.hpp"
+#include "text/number_format.hpp"
 
 namespace cowrk::analysis {
 namespace {

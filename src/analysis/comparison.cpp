@@ -4,9 +4,9 @@
 #include <set>
 
 #include "analysis/compared_figures.hpp"
-#include "core/digest.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/digest.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::analysis {
 namespace {

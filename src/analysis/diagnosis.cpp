@@ -5,7 +5,7 @@
 #include "analysis/generator_fault.hpp"
 #include "analysis/service_trend.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::analysis {
 namespace {

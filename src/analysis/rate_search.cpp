@@ -6,7 +6,7 @@
 #include <map>
 
 #include "analysis/diagnosis.hpp"
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::analysis {
 namespace {

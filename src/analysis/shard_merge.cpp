@@ -4,7 +4,7 @@
 
 #include "analysis/comparison.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::analysis {
 namespace {

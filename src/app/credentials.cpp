@@ -1,7 +1,8 @@
 #include "app/credentials.hpp"
 
-#include "core/text.hpp"
 #include "net/url.hpp"
+#include "text/percent_encoding.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::app {
 namespace {
@@ -44,7 +45,7 @@ bool is_harmless_header(std::string_view name) {
 }
 
 bool is_credential_parameter(std::string_view encoded_name) {
-  const std::string name = net::percent_decode(encoded_name);
+  const std::string name = percent_decode(encoded_name);
   if (equals_any_ignoring_case(name, {"author", "keyword", "keywords", "design"})) return false;
   return contains_any(
              name, {"auth", "cookie", "token", "secret", "key", "pass", "pwd", "sig", "sess", "cred", "jwt",
@@ -63,7 +64,7 @@ bool is_credential_field(std::string_view name) {
 }
 
 bool holds_credential(std::string_view value) {
-  const std::string text = net::percent_decode(value);
+  const std::string text = percent_decode(value);
   if (text.starts_with("eyJ") || contains_any(text, {"password\"", "secret\"", "token\""}) ||
       net::mask_password(text) != text)
     return true;

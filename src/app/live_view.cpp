@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "app/progress_lines.hpp"
-#include "core/files.hpp"
-#include "core/number_format.hpp"
-#include "core/subprocess.hpp"
 #include "report/format.hpp"
+#include "system/files.hpp"
+#include "system/subprocess.hpp"
+#include "text/number_format.hpp"
 
 namespace cowrk::app {
 namespace {

@@ -1,8 +1,8 @@
 #include "app/metrics_endpoint.hpp"
 
-#include "core/files.hpp"
-#include "core/interrupt.hpp"
 #include "report/prometheus_text.hpp"
+#include "system/files.hpp"
+#include "system/interrupt.hpp"
 
 namespace cowrk::app {
 

@@ -3,7 +3,7 @@
 #include "app/metrics_endpoint.hpp"
 #include "app/secrets.hpp"
 #include "core/errors.hpp"
-#include "core/number_format.hpp"
+#include "text/number_format.hpp"
 
 namespace cowrk::app {
 namespace {

@@ -5,12 +5,12 @@
 #include "app/metrics_endpoint.hpp"
 #include "app/text_secrets.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
 #include "report/ci_reports.hpp"
 #include "report/failure_text.hpp"
 #include "report/interval_logs.hpp"
 #include "report/result_file.hpp"
 #include "report/sweep.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::app {
 namespace {

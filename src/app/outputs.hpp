@@ -3,10 +3,10 @@
 #include <optional>
 
 #include "core/clock.hpp"
-#include "core/files.hpp"
 #include "net/url.hpp"
 #include "report/html_report.hpp"
 #include "report/text_report.hpp"
+#include "system/files.hpp"
 
 namespace cowrk::app {
 

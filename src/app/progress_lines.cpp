@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "core/files.hpp"
-#include "core/number_format.hpp"
-#include "core/text.hpp"
+#include "system/files.hpp"
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::app {
 

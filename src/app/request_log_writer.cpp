@@ -5,9 +5,9 @@
 #include "app/secrets.hpp"
 #include "app/text_secrets.hpp"
 #include "core/errors.hpp"
-#include "core/hidden_values.hpp"
-#include "core/text.hpp"
-#include "workloads/targets/text_template.hpp"
+#include "text/hidden_values.hpp"
+#include "text/strings.hpp"
+#include "text/text_template.hpp"
 
 namespace cowrk::app {
 namespace {
@@ -16,7 +16,7 @@ void append_member(std::string& out, std::string_view name, std::string_view tex
   if (text.empty()) return;
   out.append(",\"").append(name) += "\":\"";
   const bool is_ascii = std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
-  targets::append_json_escaped(out, is_ascii ? text : std::string_view(valid_utf8(text)));
+  append_json_escaped(out, is_ascii ? text : std::string_view(valid_utf8(text)));
   out += '"';
 }
 

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "client/request_log.hpp"
-#include "core/files.hpp"
+#include "system/files.hpp"
 
 namespace cowrk::app {
 

@@ -7,9 +7,9 @@
 #include "analysis/shard_merge.hpp"
 #include "app/secrets.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
 #include "report/comparison_text.hpp"
 #include "report/result_file.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::app {
 namespace {

@@ -5,7 +5,7 @@
 #include "analysis/rate_search.hpp"
 #include "app/job.hpp"
 #include "core/errors.hpp"
-#include "core/number_format.hpp"
+#include "text/number_format.hpp"
 
 namespace cowrk::app {
 namespace {

@@ -7,11 +7,11 @@
 #include "analysis/abort_watch.hpp"
 #include "app/credentials.hpp"
 #include "app/text_secrets.hpp"
-#include "core/digest.hpp"
 #include "core/errors.hpp"
-#include "core/hidden_values.hpp"
-#include "core/text.hpp"
 #include "net/url.hpp"
+#include "text/digest.hpp"
+#include "text/hidden_values.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::app {
 namespace {

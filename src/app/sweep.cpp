@@ -4,8 +4,8 @@
 
 #include "app/job.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
 #include "report/sweep.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::app {
 

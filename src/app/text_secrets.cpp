@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "app/credentials.hpp"
-#include "core/hidden_values.hpp"
 #include "net/url.hpp"
+#include "text/hidden_values.hpp"
+#include "text/percent_encoding.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::app {
@@ -174,8 +175,8 @@ void blot_out(std::string& text, const secret_list& secrets) {
   constexpr std::size_t shortest = 4;
   for (const std::string& secret : secrets) {
     std::string escaped;
-    net::append_percent_encoded(escaped, secret);
-    for (const std::string& form : {secret, net::percent_decode(secret), escaped}) {
+    append_percent_encoded(escaped, secret);
+    for (const std::string& form : {secret, percent_decode(secret), escaped}) {
       if (form.size() < shortest) continue;
       for (std::size_t at = 0; (at = text.find(form, at)) != std::string::npos; at += stars.size())
         text.replace(at, form.size(), stars);

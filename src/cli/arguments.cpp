@@ -7,7 +7,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "cli/common_flags.hpp"
 
-#include "core/cpu.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
 #include "io/executor.hpp"
+#include "system/cpu.hpp"
+#include "system/files.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::cli {
 namespace {

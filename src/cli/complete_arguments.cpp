@@ -1,12 +1,13 @@
 #include "cli/complete_arguments.hpp"
 
 #include "cli/test_file.hpp"
-#include "core/files.hpp"
-#include "core/hidden_values.hpp"
 #include "net/url.hpp"
-#include "workloads/targets/json_records.hpp"
-#include "workloads/targets/text_file.hpp"
-#include "workloads/targets/text_template.hpp"
+#include "system/files.hpp"
+#include "text/decoding.hpp"
+#include "text/hidden_values.hpp"
+#include "text/json_records.hpp"
+#include "text/text_template.hpp"
+#include "workloads/targets/target.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -21,10 +22,10 @@ std::vector<std::string> with_header_files(const std::vector<std::string>& value
       continue;
     }
     const std::string path = input_path(value.substr(1));
-    const std::string text = targets::decode_text(read_file(path), path);
+    const std::string text = decode_text(read_file(path), path);
     std::string_view rest = text;
     for (std::size_t line = 1; !rest.empty(); ++line) {
-      const std::string_view header = targets::trim_cell(targets::take_line(rest));
+      const std::string_view header = trim_cell(take_line(rest));
       if (header.empty() || header.starts_with('#')) continue;
       // The line is not shown, since it may be a secret.
       if (header.find(':') == std::string_view::npos || !wire::is_token(name_of_header(header)))
@@ -89,17 +90,16 @@ bool has_placeholders(const arguments& given) {
   return given.has("template") || given.has("data") || (given.config && given.config->allows_placeholders);
 }
 
-void fill_flag(arguments& given, const std::string& name, targets::context where = targets::context::raw) {
+void fill_flag(arguments& given, const std::string& name, text_context where = text_context::raw) {
   std::vector<std::string> filled;
-  given.each(name,
-             [&](const std::string& value) { filled.push_back(targets::fill_constants(value, where)); });
+  given.each(name, [&](const std::string& value) { filled.push_back(fill_constants(value, where)); });
   if (!filled.empty()) given.flags[name] = std::move(filled);
 }
 
 /// For a script, which gets the body as it is.
 void fill_body(arguments& given) {
   given.each("body-file", [&](const std::string& path) {
-    if (auto text = targets::decode_template(*read_shared_file(path), path); text && !given.has("body"))
+    if (auto text = decode_template(*read_shared_file(path), path); text && !given.has("body"))
       given.flags["body"] = {*text};
   });
   if (!given.has("body")) return;
@@ -108,7 +108,7 @@ void fill_body(arguments& given) {
   for (const std::string& header : given.all("header")) {
     if (name_of_header(header) == "content-type") type = header;
   }
-  fill_flag(given, "body", targets::context_of_body(type ? &*type : nullptr, given.text("body")));
+  fill_flag(given, "body", context_of_body(type ? &*type : nullptr, given.text("body")));
 }
 
 /// These mean something else to curl, hey or oha.
@@ -121,7 +121,7 @@ void refuse_foreign_habits(const arguments& given) {
     const std::string value = given.text(name);
     const bool is_form =
         name != "json" && value.find('=') != std::string::npos && ::access(value.c_str(), F_OK) != 0;
-    if (!targets::looks_like_json(value) && !is_form) continue;
+    if (!looks_like_json(value) && !is_form) continue;
     fail("--{} takes {}; to send a body, write -b TEXT -H 'Content-Type: application/{}'", name,
          name == "duration" ? "a time" : "a file's name", is_form ? "x-www-form-urlencoded" : "json");
   }
@@ -178,8 +178,8 @@ void complete_request_flags(arguments& given, bool has_script) {
   if (!given.config || !given.config->allows_placeholders) return;
 
   if (has_script) {
-    url = targets::fill_constants(url, targets::context::url);
-    fill_flag(given, "header", targets::context::header);
+    url = fill_constants(url, text_context::url);
+    fill_flag(given, "header", text_context::header);
     fill_body(given);
     return;
   }

@@ -7,7 +7,7 @@
 #include "cli/manual.hpp"
 #include "cli/read_outputs.hpp"
 #include "cli/read_run.hpp"
-#include "core/units.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::cli {
 namespace {

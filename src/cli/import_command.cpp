@@ -5,10 +5,10 @@
 #include "cli/guides.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
-#include "core/files.hpp"
 #include "importers/importers.hpp"
 #include "net/url.hpp"
-#include "workloads/targets/text_file.hpp"
+#include "system/files.hpp"
+#include "text/decoding.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -69,7 +69,7 @@ int import_command(const std::vector<std::string>& words) {
   given.require_for("url", kind == "log", "import log");
 
   const std::string path = input_path(given.operands[1]);
-  const std::string text = targets::decode_text(read_file(path), path);
+  const std::string text = decode_text(read_file(path), path);
   importers::origin_choice origins{.all = given.has("all-origins")};
   given.each("origin", [&](const std::string& url) {
     origins.others.push_back(net::parse_url(net::with_implied_scheme(url)).origin());

@@ -11,9 +11,9 @@
 #include "cli/process.hpp"
 #include "cli/read_outputs.hpp"
 #include "cli/read_run.hpp"
-#include "core/descriptor.hpp"
-#include "core/text.hpp"
 #include "report/result_file.hpp"
+#include "system/descriptor.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/completion.hpp"
-#include "core/files.hpp"
-#include "core/modules.hpp"
-#include "core/text.hpp"
+#include "system/files.hpp"
+#include "system/modules.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::cli {
 namespace {

@@ -4,12 +4,12 @@
 #include <tuple>
 
 #include "app/exit_code.hpp"
-#include "core/descriptor.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/hidden_values.hpp"
-#include "core/interrupt.hpp"
-#include "core/memory.hpp"
+#include "system/descriptor.hpp"
+#include "system/files.hpp"
+#include "system/interrupt.hpp"
+#include "system/memory.hpp"
+#include "text/hidden_values.hpp"
 
 namespace cowrk::cli {
 

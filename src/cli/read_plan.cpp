@@ -3,11 +3,11 @@
 #include "cli/load_flags.hpp"
 #include "cli/read_streams.hpp"
 #include "client/quic_setup.hpp"
-#include "core/files.hpp"
 #include "core/shared_values.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
 #include "net/address.hpp"
+#include "system/files.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::cli {
 namespace {

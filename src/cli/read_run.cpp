@@ -5,8 +5,8 @@
 #include "cli/read_streams.hpp"
 #include "cli/read_workload.hpp"
 #include "cli/start_time.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "system/files.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::cli {
 

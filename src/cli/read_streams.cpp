@@ -1,11 +1,11 @@
 #include "cli/read_streams.hpp"
 
 #include "cli/read_workload.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
-#include "wire/grpc_reply.hpp"
-#include "wire/websocket_frames.hpp"
-#include "workloads/targets/text_file.hpp"
+#include "text/decoding.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
+#include "wire/grpc/reply.hpp"
+#include "wire/websocket/frames.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -105,8 +105,7 @@ void read_grpc(const arguments& given, engine::plan& plan) {
   plan.replies.are = reply_kind::grpc;
   plan.abort_on_timeout = true;
   if (given.has("body-file"))
-    plan.body =
-        std::make_shared<const std::string>(targets::decode_text(*plan.body, given.text("body-file")));
+    plan.body = std::make_shared<const std::string>(decode_text(*plan.body, given.text("body-file")));
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 
 #include "cli/read_streams.hpp"
 #include "cli/test_file.hpp"
-#include "core/files.hpp"
 #include "core/shared_values.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
+#include "system/files.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
 #include "workloads/targets/slips.hpp"
 

@@ -3,11 +3,11 @@
 #include "cli/common_flags.hpp"
 #include "cli/guides.hpp"
 #include "cli/manual.hpp"
-#include "core/files.hpp"
-#include "core/interrupt.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
 #include "serve/server.hpp"
+#include "system/files.hpp"
+#include "system/interrupt.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include "cli/load_flags.hpp"
 #include "cli/sweep_text.hpp"
 #include "cli/test_file.hpp"
-#include "core/digest.hpp"
-#include "core/number_format.hpp"
-#include "core/text.hpp"
+#include "text/digest.hpp"
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/clock.hpp"
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::cli {
 namespace {

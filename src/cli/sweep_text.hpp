@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/load_flags.hpp"
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::cli {
 

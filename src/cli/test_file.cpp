@@ -9,8 +9,8 @@
 
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
-#include "core/digest.hpp"
-#include "workloads/targets/text_file.hpp"
+#include "text/decoding.hpp"
+#include "text/digest.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -76,7 +76,7 @@ class reader {
       }
       ahead.pop_front();
       for (const auto& [key, value] : parsed) read_key(key, value);
-      lines_before_ += targets::line_at(piece, piece.size()) - 1;
+      lines_before_ += line_at(piece, piece.size()) - 1;
       text.remove_prefix(piece.size());
     }
   }
@@ -180,7 +180,7 @@ class reader {
 }  // namespace
 
 test_file::test_file(std::string bytes, std::string name) : path(std::move(name)) {
-  std::string text = targets::decode_text(std::move(bytes), path);
+  std::string text = decode_text(std::move(bytes), path);
   if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
   reader parser(*this);
   parser.read(text);

@@ -1,7 +1,7 @@
 #include "client/dial.hpp"
 
 #include "client/trace.hpp"
-#include "wire/response_reader.hpp"
+#include "wire/http1/response_reader.hpp"
 
 namespace cowrk::client {
 namespace {

@@ -1,5 +1,5 @@
 #include "client/multiplexed_connection.hpp"
-#include "wire/h2_session.hpp"
+#include "wire/http2/session.hpp"
 
 namespace cowrk::client {
 namespace {

@@ -1,6 +1,6 @@
 #include "client/multiplexed_connection.hpp"
 #include "client/quic_setup.hpp"
-#include "wire/h3_session.hpp"
+#include "wire/http3/session.hpp"
 
 namespace cowrk::client {
 namespace {

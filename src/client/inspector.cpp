@@ -1,6 +1,7 @@
 #include "client/inspector.hpp"
 
 #include "client/trace.hpp"
+#include "text/percent_encoding.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/fields.hpp"
 #include "wire/redirects.hpp"
@@ -115,11 +116,11 @@ error inspector::conclude(unsigned status, const wire::grpc_reply& reply) {
   const bool is_call = tracker_->replies() == reply_kind::grpc;
   const wire::grpc_outcome outcome = reply.outcome(status, is_call && !tracker_->has_events());
   tracker_->count_grpc_status(index_, outcome.status);
-  if (next_ != nullptr) next_->on_grpc_status(outcome.status, net::percent_decode(reply.detail()));
+  if (next_ != nullptr) next_->on_grpc_status(outcome.status, percent_decode(reply.detail()));
   if (!outcome.cause || !tracker_->expected(index_).accepts(status)) return conclude();
 
   if (!stream_ && !current_ && !tracker_->wants_sample(index_, outcome.cause, true)) return outcome.cause;
-  const wire::miss found{outcome.cause, net::percent_decode(reply.detail())};
+  const wire::miss found{outcome.cause, percent_decode(reply.detail())};
   if (stream_) return std::exchange(stream_, nullptr)->report(found);
   if (!current_) {
     tracker_->sample(index_, found.cause,

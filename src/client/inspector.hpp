@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/stream_examiner.hpp"
-#include "wire/grpc_reply.hpp"
+#include "wire/grpc/reply.hpp"
 
 namespace cowrk::client {
 

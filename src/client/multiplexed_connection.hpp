@@ -5,7 +5,7 @@
 #include "client/dial.hpp"
 #include "client/inspector.hpp"
 #include "io/background_task.hpp"
-#include "wire/quic_connection.hpp"
+#include "wire/http3/quic_connection.hpp"
 #include "wire/stream_session.hpp"
 
 namespace cowrk::client {

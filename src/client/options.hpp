@@ -8,7 +8,7 @@
 #include "net/tls.hpp"
 #include "net/url.hpp"
 #include "wire/expectations.hpp"
-#include "wire/grpc_schema.hpp"
+#include "wire/grpc/schema.hpp"
 
 namespace cowrk::client {
 

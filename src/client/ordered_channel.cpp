@@ -144,14 +144,14 @@ class ordered_channel final : public channel {
     tracker.launch(current.next, current.last, now);
     stream_.count_writes_in(tracker.recorder().totals.bytes_written);
     stream_.socket().set_working_set(this, &tracker);
-    wire::spliced_text::reader pieces = route_.forwarded ? in_absolute_form(tracker.batch(), current)
-                                                         : tracker.batch().bytes(current.next, current.last);
+    spliced_text::reader pieces = route_.forwarded ? in_absolute_form(tracker.batch(), current)
+                                                   : tracker.batch().bytes(current.next, current.last);
     stream_.stage(pieces.next());
     if (!pieces.done() || extras_) made_extras().unstaged = pieces;
   }
 
-  wire::spliced_text::reader in_absolute_form(const wire::request_batch& batch, const round& current) {
-    wire::spliced_text& text = made_extras().forwarded_text;
+  spliced_text::reader in_absolute_form(const wire::request_batch& batch, const round& current) {
+    spliced_text& text = made_extras().forwarded_text;
     text.clear();
     wire::append_in_absolute_form(text, batch, current.next, current.last, "http://" + route_.url.authority,
                                   route_.proxy_field);
@@ -358,8 +358,8 @@ class ordered_channel final : public channel {
 
     io::background_task sender;
     /// What follows the piece that is staged in the stream.
-    wire::spliced_text::reader unstaged;
-    wire::spliced_text forwarded_text;
+    spliced_text::reader unstaged;
+    spliced_text forwarded_text;
   };
 
   extras& made_extras() {

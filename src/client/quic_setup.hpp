@@ -2,7 +2,7 @@
 
 #include "client/options.hpp"
 #include "io/datagram_socket.hpp"
-#include "wire/quic_connection.hpp"
+#include "wire/http3/quic_connection.hpp"
 
 namespace cowrk::client {
 

@@ -1,8 +1,8 @@
 #include "client/request_tracker.hpp"
 
 #include "client/trace.hpp"
-#include "wire/grpc_reply.hpp"
-#include "wire/model_event.hpp"
+#include "wire/events/model_event.hpp"
+#include "wire/grpc/reply.hpp"
 
 namespace cowrk::client {
 
@@ -45,7 +45,7 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   lightly_loaded_ = paced_ && 2 * thread_.ledger.open_batches() < thread_.users;
   thread_.ledger.batch_opened(*this, opened_at_);
   if (thread_.options.trace == tracing::exchanges && count > 0) [[unlikely]]
-    print_trace("> ", wire::joined(requests.bytes(0, count)));
+    print_trace("> ", joined(requests.bytes(0, count)));
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory throws, and that ends the program.

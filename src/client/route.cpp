@@ -4,11 +4,11 @@
 
 #include "client/quic_setup.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/interrupt.hpp"
 #include "io/off_thread.hpp"
 #include "io/socket.hpp"
 #include "io/xdp/xdp_executor.hpp"
+#include "system/files.hpp"
+#include "system/interrupt.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::client {

@@ -1,8 +1,8 @@
 #include "client/stream_examiner.hpp"
 
 #include "client/trace.hpp"
+#include "wire/events/model_event.hpp"
 #include "wire/fields.hpp"
-#include "wire/model_event.hpp"
 
 namespace cowrk::client {
 

@@ -2,8 +2,8 @@
 
 #include "client/request_tracker.hpp"
 #include "wire/content_decoder.hpp"
-#include "wire/event_reader.hpp"
-#include "wire/grpc_frames.hpp"
+#include "wire/events/event_reader.hpp"
+#include "wire/grpc/frames.hpp"
 
 namespace cowrk::client {
 

@@ -1,9 +1,9 @@
 #include "client/trace.hpp"
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/hidden_values.hpp"
-#include "core/text.hpp"
+#include "system/files.hpp"
+#include "text/hidden_values.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::client {
 

@@ -107,8 +107,7 @@ class websocket_channel final : public channel, private websocket_listener {
   void watch_for_greeting(std::string_view reply) {
     const std::size_t heard = std::hash<std::string_view>()(reply);
     if (replies_++ == 0) {
-      first_request_ =
-          std::hash<std::string>()(wire::joined(tracker_->batch().payload(tracker_->request(next_))));
+      first_request_ = std::hash<std::string>()(joined(tracker_->batch().payload(tracker_->request(next_))));
       if (heard == first_request_) ++replies_;
     } else if (heard == first_request_) {
       ++thread_.recorder_now().totals.unasked_messages;

@@ -4,8 +4,8 @@
 
 #include "client/trace.hpp"
 #include "core/big_endian.hpp"
+#include "wire/http1/response_reader.hpp"
 #include "wire/response_buffer.hpp"
-#include "wire/response_reader.hpp"
 
 namespace cowrk::client {
 namespace {

@@ -3,8 +3,8 @@
 #include <cowrk/random.hpp>
 
 #include "client/dial.hpp"
-#include "wire/websocket_frames.hpp"
-#include "wire/websocket_upgrade.hpp"
+#include "wire/websocket/frames.hpp"
+#include "wire/websocket/upgrade.hpp"
 
 namespace cowrk::client {
 

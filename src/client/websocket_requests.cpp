@@ -19,13 +19,13 @@ error judge_opening(request_tracker& tracker, const websocket_connection& socket
 
 void queue_message(websocket_connection& socket, const request_tracker& tracker, std::size_t index) {
   const wire::opcode kind = tracker.thread().options.sends_text ? wire::opcode::text : wire::opcode::binary;
-  const wire::spliced_text::reader whole = tracker.batch().payload(tracker.request(index));
-  wire::spliced_text::reader pieces = whole;
+  const spliced_text::reader whole = tracker.batch().payload(tracker.request(index));
+  spliced_text::reader pieces = whole;
   const std::string_view first = pieces.next();
   if (pieces.done()) {
     socket.queue(kind, first);
   } else {
-    socket.queue(kind, wire::joined(whole));
+    socket.queue(kind, joined(whole));
   }
 }
 

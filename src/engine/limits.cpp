@@ -2,11 +2,11 @@
 
 #include <sys/select.h>
 
-#include "core/descriptor.hpp"
 #include "core/errors.hpp"
-#include "core/memory.hpp"
-#include "core/number_format.hpp"
-#include "core/text.hpp"
+#include "system/descriptor.hpp"
+#include "system/memory.hpp"
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::engine {
 namespace {

@@ -12,7 +12,7 @@ namespace {
 net::url address_of(const client::request_tracker& tracker, net::url origin) {
   const std::string_view target = tracker.batch().target(tracker.request(0));
   if (net::is_absolute_url(target)) return net::parse_url(target);
-  const std::string text = wire::joined(tracker.batch().bytes(0, 1));
+  const std::string text = joined(tracker.batch().bytes(0, 1));
   wire::for_each_value(std::string_view(text).substr(0, wire::find_head_end(text)), "host",
                        [&](std::string_view host) {
                          if (host != origin.authority)
@@ -79,9 +79,9 @@ void redirect_follower::write_hop(const client::request_tracker& tracker, const 
                                   bool changes_origin) {
   // Copies, since the last request may be in the batch that is about to be written.
   const wire::request last = tracker.request(0);
-  const std::string text = wire::joined(tracker.batch().bytes(0, 1));
+  const std::string text = joined(tracker.batch().bytes(0, 1));
   const std::string method(tracker.batch().method(last));
-  std::string body = wire::joined(tracker.batch().payload(last));
+  std::string body = joined(tracker.batch().payload(last));
   if (last.payload_is_chunked) body = wire::decode_chunks(body);
   const bool becomes_get = wire::becomes_get(status_, method);
 

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "core/interrupt.hpp"
 #include "engine/workload.hpp"
 #include "metrics/recorder.hpp"
+#include "system/interrupt.hpp"
 
 namespace cowrk::engine {
 

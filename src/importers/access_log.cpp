@@ -6,7 +6,8 @@
 #include "importers/importers.hpp"
 #include "importers/timestamps.hpp"
 #include "net/url.hpp"
-#include "workloads/targets/text_file.hpp"
+#include "text/decoding.hpp"
+#include "text/percent_encoding.hpp"
 
 namespace cowrk::importers {
 namespace {
@@ -26,7 +27,7 @@ std::optional<std::string> take_quoted(std::string_view& line) {
     const std::size_t named =
         escape.size() == 1 ? std::string_view("bnrtv").find(escape) : std::string_view::npos;
     if (escape.size() == 3) {
-      text += net::percent_decode('%' + std::string(escape.substr(1)));
+      text += percent_decode('%' + std::string(escape.substr(1)));
     } else {
       text += named != std::string_view::npos ? std::string_view("\b\n\r\t\v").substr(named, 1) : escape;
     }
@@ -58,11 +59,11 @@ class line_reader {
         version == std::string_view::npos)
       return std::nullopt;
 
-    recorded_request request{std::string(method), net::escape_target(rest.substr(0, version))};
+    recorded_request request{std::string(method), escape_target(rest.substr(0, version))};
     request.at = last_seconds_;
     for (const char* name : {"Referer", "User-Agent"}) {
       std::string value = take_quoted(line).value_or("-");
-      if (value != "-" && !value.empty() && wire::is_field_value(value))
+      if (value != "-" && !value.empty() && is_field_value(value))
         request.fields.emplace_back(name, std::move(value));
     }
     return request;
@@ -104,7 +105,7 @@ recording read_access_log(std::string_view text, std::string_view name) {
   std::size_t first_skipped = 0;
   std::size_t without_body = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = targets::trim_cell(targets::take_line(text));
+    const std::string_view line = trim_cell(take_line(text));
     if (line.empty()) continue;
     std::optional<recorded_request> request = reader.read(line);
     if (!request && skipped++ == 0) first_skipped = number;

@@ -5,11 +5,12 @@
 #include <set>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
 #include "importers/importers.hpp"
 #include "importers/shell_words.hpp"
 #include "net/url.hpp"
-#include "workloads/targets/text_template.hpp"
+#include "system/files.hpp"
+#include "text/percent_encoding.hpp"
+#include "text/text_template.hpp"
 
 namespace cowrk::importers {
 namespace {
@@ -58,7 +59,7 @@ std::string form_encoded(std::string_view text) {
   std::string encoded;
   for (const char c : text) {
     if (c == ' ') encoded += '+';
-    if (c != ' ') net::append_percent_encoded(encoded, {&c, 1});
+    if (c != ' ') append_percent_encoded(encoded, {&c, 1});
   }
   return encoded;
 }
@@ -154,7 +155,7 @@ class curl_command {
   void add_part(std::string_view part, bool is_literal) {
     std::string_view value = part;
     const std::string_view name = take_until(value, '=');
-    request_.form.push_back(is_literal ? literal_part(name, value) : targets::escape_braces(part));
+    request_.form.push_back(is_literal ? literal_part(name, value) : escape_braces(part));
   }
 
   void add_data(std::string_view name, std::string value) {
@@ -218,7 +219,7 @@ class curl_command {
     if (!query_.empty()) request.url += (request.url.find('?') == std::string::npos ? "?" : "&") + query_;
     if (net::parse_url(request.url).target == "/" && !request.url.ends_with('/')) request.url += '/';
     if (seen_.contains("upload-file") && request.url.ends_with('/'))
-      net::append_percent_encoded(request.url, std::filesystem::path(request.body_file).filename().string());
+      append_percent_encoded(request.url, std::filesystem::path(request.body_file).filename().string());
     const net::url url = net::parse_url(request.url);
     if (!seen_.contains("path-as-is")) {
       request.url = fmt::format("{}://{}{}", url.scheme, url.scoped_authority(),

@@ -7,13 +7,12 @@
 #include "importers/importers.hpp"
 #include "importers/timestamps.hpp"
 #include "net/url.hpp"
-#include "workloads/targets/json_records.hpp"
-#include "workloads/targets/text_file.hpp"
+#include "text/decoding.hpp"
+#include "text/json_records.hpp"
+#include "text/percent_encoding.hpp"
 
 namespace cowrk::importers {
 namespace {
-
-using targets::json_document;
 
 /// A value of the archive, or the lack of one.
 struct har_value {
@@ -43,7 +42,7 @@ struct har_entry {
 
 std::optional<net::url> http_url(const std::string& text) {
   if (!to_lower(text.substr(0, 4)).starts_with("http")) return std::nullopt;
-  return net::parse_url(net::escape_target(text));
+  return net::parse_url(escape_target(text));
 }
 
 void read_headers(har_value headers, recorded_request& request) {
@@ -82,15 +81,15 @@ void read_body(har_value posted, recorded_request& request, recording& test) {
       request.form.push_back(literal_part(parameter["name"].text(), parameter["value"].text()));
       continue;
     }
-    net::append_percent_encoded(*request.body += request.body->empty() ? "" : "&", parameter["name"].text());
-    net::append_percent_encoded(*request.body += '=', parameter["value"].text());
+    append_percent_encoded(*request.body += request.body->empty() ? "" : "&", parameter["name"].text());
+    append_percent_encoded(*request.body += '=', parameter["value"].text());
   }
   if (!request.form.empty()) request.body.reset();
 }
 
 recorded_request read_request(const har_entry& entry, recording& test) {
   const har_value sent = entry.value["request"];
-  recorded_request request{sent["method"].text(), net::escape_target(sent["url"].text())};
+  recorded_request request{sent["method"].text(), escape_target(sent["url"].text())};
   read_headers(sent["headers"], request);
   read_body(sent["postData"], request, test);
   request.took_s = std::max(parse_number<double>(entry.value["time"].text()).value_or(0), 0.0) / 1000;
@@ -174,15 +173,14 @@ bool was_sent(har_value entry) {
 
 recording read_har(std::string_view text, std::string_view name, const origin_choice& origins) {
   json_document document;
-  targets::parse_json(document, text, name);
+  parse_json(document, text, name);
   const har_value log = har_value{&document, 0}["log"];
   if (!log["entries"].at) fail("{}: this is no HAR file: it has no log.entries", name);
   const auto with_place = [&](har_value entry, auto read) {
     try {
       read();
     } catch (const setup_error& problem) {
-      fail("{}:{}: {}", name, targets::line_at(text, document.offset_of(entry.at.value_or(0))),
-           problem.what());
+      fail("{}:{}: {}", name, line_at(text, document.offset_of(entry.at.value_or(0))), problem.what());
     }
   };
 

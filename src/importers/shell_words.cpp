@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
-#include "workloads/targets/text_file.hpp"
+#include "text/decoding.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::importers {
 namespace {
@@ -256,7 +256,7 @@ bool is_for_cmd(std::string_view script) {
 
 std::vector<shell_command> split_commands(std::string_view script, std::string_view name) {
   std::string lines;
-  while (!script.empty()) lines.append(targets::take_line(script)) += '\n';
+  while (!script.empty()) lines.append(take_line(script)) += '\n';
   return is_for_cmd(lines) ? cmd_reader(lines, name).read() : bash_reader(lines, name).read();
 }
 

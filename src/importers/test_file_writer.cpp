@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "importers/importers.hpp"
-#include "workloads/targets/text_template.hpp"
+#include "text/text_template.hpp"
 
 namespace cowrk::importers {
 namespace {
@@ -15,13 +15,13 @@ void append_string(std::string& out, std::string_view text) {
       !has([](char c) { return c == '\'' || is_control(c); })) {
     out.append("'").append(valid) += '\'';
   } else {
-    targets::append_json_escaped(out += '"', valid);
+    append_json_escaped(out += '"', valid);
     out += '"';
   }
 }
 
 void append_key(std::string& out, std::string_view key, std::string_view literal) {
-  append_string(out.append(key) += " = ", targets::escape_braces(literal));
+  append_string(out.append(key) += " = ", escape_braces(literal));
   out += '\n';
 }
 
@@ -45,7 +45,7 @@ void append_target(std::string& out, const recorded_request& request) {
   std::vector<std::string> headers;
   headers.reserve(request.fields.size());
   for (const auto& [name, value] : request.fields)
-    headers.push_back(targets::escape_braces(fmt::format("{}: {}", name, value)));
+    headers.push_back(escape_braces(fmt::format("{}: {}", name, value)));
   append_array(out, "header", headers);
   if (const std::optional<std::string>& body = request.body) {
     const bool is_text = valid_utf8(*body) == *body &&

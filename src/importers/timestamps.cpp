@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::importers {
 namespace {

@@ -8,14 +8,14 @@
 #include <string>
 #include <vector>
 
-#include "core/cpu.hpp"
 #include "core/errors.hpp"
 #include "core/list_link.hpp"
-#include "core/thread_usage.hpp"
 #include "core/timer_heap.hpp"
 #include "io/operation.hpp"
 #include "io/options.hpp"
 #include "io/timestamps.hpp"
+#include "system/cpu.hpp"
+#include "system/thread_usage.hpp"
 
 namespace cowrk::io {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/descriptor.hpp"
 #include "io/datagrams.hpp"
 #include "io/executor.hpp"
 #include "io/timer_slack.hpp"
+#include "system/descriptor.hpp"
 
 namespace cowrk::io {
 

@@ -1,13 +1,13 @@
 #include <array>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
 #include "io/executor.hpp"
 #include "io/readiness/poller.hpp"
 #include "io/readiness/readiness_executor.hpp"
 #include "io/uring/locked_memory.hpp"
 #include "io/uring/uring_executor.hpp"
 #include "io/xdp/xdp_executor.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::io {
 namespace {

@@ -3,8 +3,8 @@
 #include <future>
 #include <thread>
 
-#include "core/interrupt.hpp"
 #include "io/executor.hpp"
+#include "system/interrupt.hpp"
 
 namespace cowrk::io {
 

@@ -2,9 +2,9 @@
 
 #include <sys/socket.h>
 
-#include "core/descriptor.hpp"
 #include "core/errors.hpp"
 #include "io/executor.hpp"
+#include "system/descriptor.hpp"
 
 namespace cowrk::io {
 

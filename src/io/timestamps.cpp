@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/descriptor.hpp"
 #include "core/errors.hpp"
+#include "system/descriptor.hpp"
 
 namespace cowrk::io {
 namespace {

@@ -1,10 +1,10 @@
 #include <cstring>
 
 #include "core/in_use.hpp"
-#include "core/text.hpp"
 #include "loop/lookup.hpp"
 #include "loop/stream_state.hpp"
 #include "loop/udp_state.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk {
 namespace {

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::metrics {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/number_format.hpp"
+#include "text/number_format.hpp"
 
 namespace cowrk::metrics {
 namespace {

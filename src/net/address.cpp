@@ -9,9 +9,9 @@
 #include <cstring>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
 #include "io/kernel_executor.hpp"
 #include "net/url.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::net {
 namespace {

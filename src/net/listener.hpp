@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/descriptor.hpp"
 #include "net/address.hpp"
+#include "system/descriptor.hpp"
 
 // Servers' sockets. They are descriptors, because they pass between threads and processes.
 namespace cowrk::net {

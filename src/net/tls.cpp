@@ -9,9 +9,9 @@
 #include <cstring>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
 #include "net/tls_ciphers.hpp"
 #include "net/url.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::net {
 namespace {

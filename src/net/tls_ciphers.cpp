@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
 #include "net/tls.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::net {
 namespace {

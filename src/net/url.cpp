@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/percent_encoding.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::net {
 namespace {
@@ -79,19 +80,6 @@ std::string with_implied_scheme(std::string_view text) {
   // The resolver would read a plain number, as in the time 12:30, as an address.
   const bool has_host = authority.find_first_not_of("0123456789") < colon;
   return fmt::format("{}{}", has_port && has_host ? "http://" : "", text);
-}
-
-std::string escape_target(std::string_view target) {
-  std::string escaped;
-  escaped.reserve(target.size());
-  for (const char c : target) {
-    if (static_cast<unsigned char>(c) > ' ' && static_cast<unsigned char>(c) < 0x7f) {
-      escaped += c;
-    } else {
-      append_percent_encoded(escaped, {&c, 1});
-    }
-  }
-  return escaped;
 }
 
 url parse_url(std::string_view text) {
@@ -174,35 +162,6 @@ std::string mask_password(std::string_view text) {
   // A user name without a password is usually a token.
   const std::size_t kept = authority.find(':') < at ? authority.find(':') + 1 : 0;
   return fmt::format("{}***{}", text.substr(0, start + kept), text.substr(start + at));
-}
-
-void append_percent_encoded(std::string& out, std::string_view text) {
-  constexpr std::string_view hex = "0123456789ABCDEF";
-  for (const char c : text) {
-    if (is_alphanumeric(c) || c == '-' || c == '.' || c == '_' || c == '~') {
-      out += c;
-    } else {
-      const auto byte = static_cast<unsigned char>(c);
-      out.append({'%', hex[byte / 16], hex[byte % 16]});
-    }
-  }
-}
-
-std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    auto byte = static_cast<unsigned char>(text[i]);
-    if (byte == '%' && i + 2 < text.size()) {
-      const char* digits = &text[i + 1];
-      unsigned char value = 0;
-      if (std::from_chars(digits, digits + 2, value, 16).ptr == digits + 2) {
-        byte = value;
-        i += 2;
-      }
-    }
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
 }
 
 }  // namespace cowrk::net

@@ -52,18 +52,10 @@ bool is_absolute_url(std::string_view text);
 /// `text` with http:// in front if it starts with HOST:PORT. A word without a port is never taken for a host.
 std::string with_implied_scheme(std::string_view text);
 
-/// Escapes what a request line cannot carry: spaces, controls and bytes beyond ASCII.
-std::string escape_target(std::string_view target);
-
 /// Resolves a Location header against the URL that gave it.
 url resolve_reference(const url& base, std::string_view reference);
 
 /// `text` with the password of a URL in it replaced by stars.
 std::string mask_password(std::string_view text);
-
-/// Escapes every byte but letters, digits and "-._~".
-void append_percent_encoded(std::string& out, std::string_view text);
-/// A "%" that two hex digits do not follow stays as it is.
-std::string percent_decode(std::string_view text);
 
 }  // namespace cowrk::net

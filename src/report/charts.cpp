@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "core/errors.hpp"
-#include "core/units.hpp"
 #include "metrics/inference.hpp"
 #include "report/json_text.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::report {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "core/number_format.hpp"
-#include "core/text.hpp"
 #include "report/failure_text.hpp"
 #include "report/result_tables.hpp"
 #include "report/text_report.hpp"
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "report/format.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 

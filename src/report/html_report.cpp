@@ -3,13 +3,13 @@
 #include <fmt/chrono.h>
 
 #include "core/embedded.hpp"
-#include "core/number_format.hpp"
-#include "core/text.hpp"
 #include "metrics/table.hpp"
 #include "report/charts.hpp"
 #include "report/failure_text.hpp"
 #include "report/result_tables.hpp"
 #include "report/text_report.hpp"
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk {
 

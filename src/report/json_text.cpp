@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {

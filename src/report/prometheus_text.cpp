@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "core/text.hpp"
 #include "metrics/table.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {

@@ -4,11 +4,11 @@
 #include <functional>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
 #include "metrics/table.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
+#include "system/files.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {

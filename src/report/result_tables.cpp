@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/number_format.hpp"
 #include "metrics/table.hpp"
+#include "text/number_format.hpp"
 
 namespace cowrk::report {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
 #include "metrics/table.hpp"
 #include "report/json_text.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {

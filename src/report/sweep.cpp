@@ -4,12 +4,12 @@
 
 #include <cmath>
 
-#include "core/number_format.hpp"
-#include "core/text.hpp"
 #include "metrics/inference.hpp"
 #include "report/failure_text.hpp"
 #include "report/interval_logs.hpp"
 #include "report/result_tables.hpp"
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "report/failure_text.hpp"
 #include "report/result_tables.hpp"
 #include "report/wrk_layout.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "core/number_format.hpp"
-#include "core/text.hpp"
 #include "report/format.hpp"
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {

@@ -2,8 +2,9 @@
 
 #include <array>
 
-#include "core/text.hpp"
 #include "net/url.hpp"
+#include "text/percent_encoding.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::serve {
 
@@ -13,7 +14,7 @@ std::optional<std::string> path_for(std::string_view target) {
     const std::size_t start = target.find('/', target.find("://") + 3);
     target = start == std::string_view::npos ? "/" : target.substr(start);
   }
-  std::string path = net::percent_decode(target);
+  std::string path = percent_decode(target);
   if (!path.starts_with('/') || path.find('\0') != std::string::npos) return std::nullopt;
   if (path.ends_with('/')) path += "index.html";
   return path.erase(0, path.find_first_not_of('/'));

@@ -5,11 +5,12 @@
 
 #include <array>
 
-#include "core/text.hpp"
 #include "io/file.hpp"
 #include "net/listener.hpp"
 #include "serve/file_paths.hpp"
 #include "serve/http_service.hpp"
+#include "text/percent_encoding.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::serve {
 namespace {
@@ -52,7 +53,7 @@ int status_for(const opened_file& found) {
 std::string location_of_directory(std::string_view path) {
   std::string location = "Location: /";
   while (!path.empty()) {
-    net::append_percent_encoded(location, take_until(path, '/'));
+    append_percent_encoded(location, take_until(path, '/'));
     location += '/';
   }
   return location + "\r\n";

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "serve/service.hpp"
-#include "wire/request_reader.hpp"
+#include "wire/http1/request_reader.hpp"
 
 namespace cowrk::serve {
 

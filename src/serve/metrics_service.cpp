@@ -1,5 +1,5 @@
-#include "core/text.hpp"
 #include "serve/http_service.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::serve {
 namespace {

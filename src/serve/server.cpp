@@ -8,9 +8,9 @@
 #include <future>
 #include <list>
 
-#include "core/cpu.hpp"
-#include "core/files.hpp"
 #include "net/listener.hpp"
+#include "system/cpu.hpp"
+#include "system/files.hpp"
 
 namespace cowrk::serve {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "serve/http_service.hpp"
 #include "wire/fields.hpp"
-#include "wire/websocket_frames.hpp"
-#include "wire/websocket_upgrade.hpp"
+#include "wire/websocket/frames.hpp"
+#include "wire/websocket/upgrade.hpp"
 
 namespace cowrk::serve {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "wire/response_reader.hpp"
+#include "wire/http1/response_reader.hpp"
 
 namespace cowrk::wire {
 

@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include "core/errors.hpp"
-#include "core/units.hpp"
+#include "text/json_document.hpp"
+#include "text/json_literal.hpp"
+#include "text/units.hpp"
 #include "wire/fields.hpp"
-#include "wire/json_document.hpp"
-#include "wire/json_literal.hpp"
 
 namespace cowrk::wire {
 namespace {

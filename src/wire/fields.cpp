@@ -13,10 +13,6 @@ bool is_token(std::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), fits);
 }
 
-bool is_field_value(std::string_view text) {
-  return std::none_of(text.begin(), text.end(), [](char c) { return is_control(c) && c != '\t'; });
-}
-
 void require_valid_field(std::string_view name, std::string_view value) {
   if (!is_token(name)) fail("{} is not a header name; use letters, digits and '-'", quote(name));
   if (!is_field_value(value)) {

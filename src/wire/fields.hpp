@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::wire {
 
@@ -14,9 +14,6 @@ using field_list = std::vector<std::pair<std::string, std::string>>;
 
 /// Whether `text` may be a method or a field name.
 bool is_token(std::string_view text);
-
-/// Whether `text` has no line break and no control character but tabs.
-bool is_field_value(std::string_view text);
 
 /// Throws a setup_error unless the field can be sent as one line.
 void require_valid_field(std::string_view name, std::string_view value);

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/text.hpp"
-#include "wire/spliced_text.hpp"
+#include "text/spliced_text.hpp"
+#include "text/strings.hpp"
 
 // Requests travel through the engine as HTTP/1.1 text, whoever wrote them.
 namespace cowrk::wire {

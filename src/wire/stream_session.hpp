@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "core/list_link.hpp"
-#include "wire/grpc_reply.hpp"
+#include "wire/grpc/reply.hpp"
 #include "wire/header_list.hpp"
 #include "wire/response_sink.hpp"
 

@@ -1,7 +1,7 @@
 #include "analysis/diagnosis.hpp"
-#include "core/text.hpp"
 #include "sim/trial.hpp"
 #include "support/catch.hpp"
+#include "text/strings.hpp"
 #include "workloads/fixed/fixed_workload.hpp"
 
 namespace cowrk::diagnosis_test {

@@ -1,8 +1,8 @@
 #include "app/secrets.hpp"
 #include "cli/load_flags.hpp"
-#include "core/digest.hpp"
-#include "core/text.hpp"
 #include "support/catch.hpp"
+#include "text/digest.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::secrets_test {
 

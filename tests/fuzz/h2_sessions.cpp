@@ -7,7 +7,7 @@
 #include <set>
 
 #include "support/h2_frames.hpp"
-#include "wire/h2_session.hpp"
+#include "wire/http2/session.hpp"
 #include "wire/request_writer.hpp"
 
 namespace cowrk::test {

@@ -3,9 +3,9 @@
 #include <cstdlib>
 
 #include "support/streams.hpp"
-#include "wire/grpc_reply.hpp"
-#include "wire/model_event.hpp"
-#include "wire/websocket_upgrade.hpp"
+#include "wire/events/model_event.hpp"
+#include "wire/grpc/reply.hpp"
+#include "wire/websocket/upgrade.hpp"
 
 namespace cowrk::test {
 namespace {

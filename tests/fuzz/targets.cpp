@@ -10,9 +10,6 @@
 #include "app/text_secrets.hpp"
 #include "cli/test_file.hpp"
 #include "core/errors.hpp"
-#include "core/subprocess.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
 #include "fuzz/h2_sessions.hpp"
 #include "fuzz/packets.hpp"
 #include "fuzz/streams.hpp"
@@ -24,11 +21,14 @@
 #include "serve/file_paths.hpp"
 #include "support/framing.hpp"
 #include "support/scanning.hpp"
+#include "system/subprocess.hpp"
+#include "text/strings.hpp"
+#include "text/text_template.hpp"
+#include "text/units.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/request_text.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/targets/target_list.hpp"
-#include "workloads/targets/text_template.hpp"
 
 namespace cowrk {
 namespace {
@@ -122,10 +122,10 @@ void fuzz_checks(std::string_view input) {
 }
 
 void fuzz_templates(std::string_view input) {
-  static const targets::data_table data("a,b\n\"x \"\"y\"\"\nz\",1\n", "data", {});
-  for (const auto where : {targets::context::url, targets::context::json, targets::context::xml}) {
+  static const data_table data("a,b\n\"x \"\"y\"\"\nz\",1\n", "data", {});
+  for (const auto where : {text_context::url, text_context::json, text_context::xml}) {
     may_refuse([&] {
-      targets::text_template text;
+      text_template text;
       text.append(input, where);
       std::vector<std::size_t> in_headers;
       text.bind(&data, in_headers);
@@ -133,7 +133,7 @@ void fuzz_templates(std::string_view input) {
       std::string out;
       text.render(out, {1, 0, &data, random});
       const auto lines = [](std::string_view of) { return std::count(of.begin(), of.end(), '\n'); };
-      expect(where == targets::context::xml || input.find("raw:") != std::string_view::npos ||
+      expect(where == text_context::xml || input.find("raw:") != std::string_view::npos ||
              input.find("env:") != std::string_view::npos || lines(out) <= lines(text.text()));
     });
   }
@@ -142,7 +142,7 @@ void fuzz_templates(std::string_view input) {
 void fuzz_data_files(std::string_view input) {
   for (const std::vector<std::string>& wanted : {std::vector<std::string>{}, {"a"}}) {
     may_refuse([&] {
-      const targets::data_table data(std::string(input), "data", wanted);
+      const data_table data(std::string(input), "data", wanted);
       const std::string_view last = data.cell(data.size() - 1, wanted.empty() ? 0 : data.column("a"));
       expect(valid_utf8(last) == last);
     });

@@ -4,8 +4,6 @@
 
 #include <array>
 
-#include "core/subprocess.hpp"
-#include "core/text.hpp"
 #include "io/background_task.hpp"
 #include "io/datagram_socket.hpp"
 #include "io/file.hpp"
@@ -13,6 +11,8 @@
 #include "support/catch.hpp"
 #include "support/emulation.hpp"
 #include "support/sockets.hpp"
+#include "system/subprocess.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::executor_test {
 

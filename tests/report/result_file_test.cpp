@@ -1,7 +1,7 @@
 #include "report/result_file.hpp"
-#include "core/files.hpp"
 #include "metrics/statistic.hpp"
 #include "support/catch.hpp"
+#include "system/files.hpp"
 
 namespace cowrk::result_file_test {
 

@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "sim/oracle.hpp"
 #include "sim/tcp/trial.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::sim {
 namespace {

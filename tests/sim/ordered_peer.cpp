@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
 #include "sim/model_server.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::sim {
 namespace {

@@ -5,9 +5,9 @@
 #include "sim/http2_frames.hpp"
 #include "support/catch.hpp"
 #include "support/client_rig.hpp"
-#include "wire/grpc_frames.hpp"
-#include "wire/websocket_frames.hpp"
-#include "wire/websocket_upgrade.hpp"
+#include "wire/grpc/frames.hpp"
+#include "wire/websocket/frames.hpp"
+#include "wire/websocket/upgrade.hpp"
 #include "workloads/fixed/fixed_workload.hpp"
 
 namespace cowrk::simulated_streams_test {

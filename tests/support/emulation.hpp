@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/subprocess.hpp"
-#include "core/text.hpp"
+#include "system/subprocess.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::test {
 

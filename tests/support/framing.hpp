@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "wire/request_reader.hpp"
+#include "wire/http1/request_reader.hpp"
+#include "wire/http1/response_reader.hpp"
 #include "wire/response_buffer.hpp"
-#include "wire/response_reader.hpp"
 
 // What the readers make of a stream that arrives in pieces of `next_size()` bytes.
 namespace cowrk::test {

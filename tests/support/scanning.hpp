@@ -3,9 +3,9 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
-#include "wire/chunk_reader.hpp"
-#include "wire/response_reader.hpp"
-#include "wire/scanner.hpp"
+#include "wire/http1/chunk_reader.hpp"
+#include "wire/http1/response_reader.hpp"
+#include "wire/http1/scanner.hpp"
 
 // Holds the scanner to the verdicts of the reference parsers.
 namespace cowrk::test {

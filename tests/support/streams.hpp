@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "wire/event_reader.hpp"
-#include "wire/grpc_frames.hpp"
-#include "wire/websocket_frames.hpp"
+#include "wire/events/event_reader.hpp"
+#include "wire/grpc/frames.hpp"
+#include "wire/websocket/frames.hpp"
 
 // What the readers of streams make of bytes that come in two or more pieces. An error is the last entry.
 namespace cowrk::test {

@@ -3,7 +3,7 @@
 #include "support/catch.hpp"
 #include "support/framing.hpp"
 #include "support/h2_frames.hpp"
-#include "wire/h2_session.hpp"
+#include "wire/http2/session.hpp"
 #include "wire/request_writer.hpp"
 
 namespace cowrk::h2_limits_test {

@@ -1,6 +1,6 @@
-#include "core/text.hpp"
 #include "support/catch.hpp"
 #include "support/framing.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::odd_responses_test {
 

@@ -1,4 +1,4 @@
-#include "wire/quic_losses.hpp"
+#include "wire/http3/quic_losses.hpp"
 
 #include "support/catch.hpp"
 

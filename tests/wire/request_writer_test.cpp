@@ -12,7 +12,7 @@ std::string written(std::string_view method, const wire::field_list& fields,
   writer.end_target("/");
   for (const auto& [name, value] : fields) writer.add_field(name, value);
   body ? writer.finish(*body) : writer.finish();
-  return wire::joined(batch.bytes(0, 1));
+  return joined(batch.bytes(0, 1));
 }
 
 TEST_CASE("a request states its body's true length, and zero only where that is called for") {
@@ -43,13 +43,13 @@ TEST_CASE("a batch knows its requests' parts, and shares their large bodies") {
   CHECK(batch.target(put) == "/a?b");
   CHECK(batch.fields(put) == "Transfer-Encoding: chunked\r\n\r\n");
   CHECK(static_cast<const void*>(batch.payload(put).next().data()) == body.data());
-  CHECK((wire::joined(batch.payload(put)) == body));
+  CHECK((joined(batch.payload(put)) == body));
   CHECK((put.idempotent && !batch.requests[0].idempotent));
 
   const wire::request& scripted = batch.requests.at(2);
   CHECK((scripted.is_head && scripted.closes && batch.target(scripted) == "/c"));
-  CHECK(wire::joined(batch.bytes(2, 3)) == "HEAD /c HTTP/1.1\nConnection: close\n\n\r\n");
-  CHECK(wire::joined(batch.bytes(0, 3)).size() == batch.text.size());
+  CHECK(joined(batch.bytes(2, 3)) == "HEAD /c HTTP/1.1\nConnection: close\n\n\r\n");
+  CHECK(joined(batch.bytes(0, 3)).size() == batch.text.size());
 }
 
 }  // namespace cowrk::request_writer_test

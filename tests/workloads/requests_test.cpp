@@ -3,14 +3,13 @@
 #include <cowrk/http.hpp>
 
 #include "support/catch.hpp"
+#include "text/text_template.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/targets/target_list.hpp"
-#include "workloads/targets/text_template.hpp"
 
 namespace cowrk::requests_test {
 
 using strings = std::vector<std::string>;
-using targets::context;
 
 std::string utf16(std::u16string_view text, bool big_endian) {
   std::string bytes;
@@ -33,19 +32,19 @@ TEST_CASE("a data file is read however it was saved") {
                "\"id\",\"user name\"\n\"1\",\"Zoë\"\nid,user name\n\"2\",\"a,b;c\"\n"}) {
     for (const strings& wanted : {strings{"id", "user name"}, strings{}}) {
       INFO(file << "with " << wanted.size() << " columns wanted");
-      const targets::data_table data(file, "users.csv", wanted);
+      const data_table data(file, "users.csv", wanted);
       REQUIRE(data.size() == 2);
       CHECK(data.cell(0, data.column("id")) == "1");
       CHECK(data.cell(0, data.column("user name")) == "Zoë");
       CHECK(data.cell(1, data.column("user name")) == "a,b;c");
     }
   }
-  CHECK(targets::data_table("name\nDoe, J\nRoe, K\n", "one.csv", {"name"}).cell(1, 0) == "Roe, K");
+  CHECK(data_table("name\nDoe, J\nRoe, K\n", "one.csv", {"name"}).cell(1, 0) == "Roe, K");
 }
 
 TEST_CASE("a data file that cannot be read for sure names its line and the cause") {
   const auto load = [](const std::string& file, const strings& wanted = {"a", "b"}) {
-    return targets::data_table(file, "f.csv", wanted).size();
+    return data_table(file, "f.csv", wanted).size();
   };
   CHECK_REFUSED(load("a,c\n1,2\n"), "f.csv:1: no column is named 'b'");
   CHECK_REFUSED(load("a,b\n1,2\n1,2,3\n"), "f.csv:3: this row has 3 cells");
@@ -75,9 +74,9 @@ TEST_CASE("a target list is read however it was saved") {
   CHECK_REFUSED(targets::parse_targets("# none\n", "t"), "no targets");
 }
 
-std::string rendered(std::string_view text, context where) {
-  const targets::data_table data("v,n\n\"a \"\"b\"\"&/\n\",-1.5\n", "data", {});
-  targets::text_template compiled;
+std::string rendered(std::string_view text, text_context where) {
+  const data_table data("v,n\n\"a \"\"b\"\"&/\n\",-1.5\n", "data", {});
+  text_template compiled;
   compiled.append(text, where);
   std::vector<std::size_t> in_headers;
   compiled.bind(&data, in_headers);
@@ -88,13 +87,13 @@ std::string rendered(std::string_view text, context where) {
 }
 
 TEST_CASE("values are escaped for where they land") {
-  CHECK(rendered("/{{v}}?n={{ seq }}&r={{rand:7:7}}", context::url) == "/a%20%22b%22%26%2F%0A?n=42&r=7");
-  CHECK(rendered(R"({"a\"":"{{v}}","b":{{v}},"c":{"d":{{n}}}})", context::json) ==
+  CHECK(rendered("/{{v}}?n={{ seq }}&r={{rand:7:7}}", text_context::url) == "/a%20%22b%22%26%2F%0A?n=42&r=7");
+  CHECK(rendered(R"({"a\"":"{{v}}","b":{{v}},"c":{"d":{{n}}}})", text_context::json) ==
         R"({"a\"":"a \"b\"&/\u000a","b":"a \"b\"&/\u000a","c":{"d":-1.5}})");
-  CHECK(rendered("<a>{{v}}</a>", context::xml) == "<a>a &#34;b&#34;&#38;/\n</a>");
-  CHECK_REFUSED(rendered("{{seq", context::raw), "no closing");
-  CHECK_REFUSED(rendered("{{rand:9:1}}", context::raw), "not a range");
-  CHECK_REFUSED(rendered("{{other}}", context::raw), "no column is named 'other'");
+  CHECK(rendered("<a>{{v}}</a>", text_context::xml) == "<a>a &#34;b&#34;&#38;/\n</a>");
+  CHECK_REFUSED(rendered("{{seq", text_context::raw), "no closing");
+  CHECK_REFUSED(rendered("{{rand:9:1}}", text_context::raw), "not a range");
+  CHECK_REFUSED(rendered("{{other}}", text_context::raw), "no column is named 'other'");
 }
 
 TEST_CASE("cookies follow RFC 6265") {

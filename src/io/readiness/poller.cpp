@@ -10,8 +10,8 @@
 #include <cerrno>
 #include <span>
 
-#include "core/descriptor.hpp"
 #include "core/errors.hpp"
+#include "system/descriptor.hpp"
 
 namespace cowrk::io {
 namespace {

@@ -7,10 +7,10 @@
 #include <climits>
 #include <unordered_map>
 
-#include "core/descriptor.hpp"
 #include "core/errors.hpp"
 #include "io/kernel_executor.hpp"
 #include "io/uring/ring.hpp"
+#include "system/descriptor.hpp"
 
 namespace cowrk::io {
 namespace {

@@ -7,9 +7,9 @@
 #include <map>
 #include <thread>
 
-#include "core/modules.hpp"
 #include "io/timer_slack.hpp"
 #include "io/xdp/tcp_stack.hpp"
+#include "system/modules.hpp"
 
 namespace cowrk::io {
 namespace {

@@ -100,9 +100,7 @@ class fixed_workload final : public engine::workload {
     if (run.url.is_websocket()) return {.per_request = run.body ? static_cast<double>(run.body->size()) : 0};
     const std::size_t fields = wire::field_lines(run.fields).text.size();
     const std::size_t body = run.body ? run.body->size() : 0;
-    const auto copied = [&](std::size_t size) {
-      return size <= wire::spliced_text::usual_copy_limit ? size : 0;
-    };
+    const auto copied = [&](std::size_t size) { return size <= spliced_text::usual_copy_limit ? size : 0; };
     engine::footprint use{.shared =
                               pipeline * static_cast<double>(run.url.target.size() + sizeof(wire::request))};
     // Each connection rewrites its requests for a forward proxy.

@@ -3,11 +3,11 @@
 #include <filesystem>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/modules.hpp"
-#include "wire/grpc_frames.hpp"
-#include "wire/json_document.hpp"
-#include "workloads/targets/text_file.hpp"
+#include "system/files.hpp"
+#include "system/modules.hpp"
+#include "text/decoding.hpp"
+#include "text/json_document.hpp"
+#include "wire/grpc/frames.hpp"
 
 namespace cowrk::grpc {
 namespace {
@@ -21,14 +21,14 @@ void add_source(wire::grpc_schema& schema, const std::string& path,
   for (fs::path folder = fs::absolute(path).lexically_normal(); folder.has_relative_path();)
     roots.push_back(folder = folder.parent_path());
   roots.emplace_back(".");
-  const std::string text = targets::decode_text(read_file(path), path);
+  const std::string text = decode_text(read_file(path), path);
   const std::string own_name = fs::path(path).filename();
   schema.add_source(own_name, [=](const std::string& name) -> std::optional<std::string> {
     if (name == own_name) return text;
     for (const fs::path& root : roots) {
       std::error_code ignored;
       const std::string file = root / name;
-      if (fs::is_regular_file(file, ignored)) return targets::decode_text(read_file(file), file);
+      if (fs::is_regular_file(file, ignored)) return decode_text(read_file(file), file);
     }
     return std::nullopt;
   });

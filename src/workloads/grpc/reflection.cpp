@@ -1,8 +1,8 @@
 #include "workloads/grpc/reflection.hpp"
 
 #include "client/channel.hpp"
-#include "core/interrupt.hpp"
-#include "wire/grpc_frames.hpp"
+#include "system/interrupt.hpp"
+#include "wire/grpc/frames.hpp"
 #include "wire/request_writer.hpp"
 
 namespace cowrk::grpc {

@@ -3,10 +3,10 @@
 #include <unordered_map>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/memory.hpp"
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
+#include "system/files.hpp"
+#include "system/memory.hpp"
 #include "wire/request_text.hpp"
 #include "wire/response_buffer.hpp"
 #include "workloads/lua/lua_state.hpp"

@@ -9,10 +9,10 @@
 
 #include "core/embedded.hpp"
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/subprocess.hpp"
-#include "core/text.hpp"
 #include "net/tls.hpp"
+#include "system/files.hpp"
+#include "system/subprocess.hpp"
+#include "text/strings.hpp"
 #include "workloads/scenario/gcc12_lint.hpp"
 
 namespace cowrk {

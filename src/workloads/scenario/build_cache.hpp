@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/descriptor.hpp"
+#include "system/descriptor.hpp"
 
 namespace cowrk::scenarios {
 

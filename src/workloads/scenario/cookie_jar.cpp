@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::scenarios {
@@ -101,7 +101,7 @@ void cookie_jar::read_attributes(std::string_view attributes, std::int64_t now, 
 
 void cookie_jar::store(std::string_view set_cookie, const cookie_site& from, std::int64_t now) {
   std::string_view pair = take_until(set_cookie, ';');
-  if (pair.find('=') == npos || pair.size() > max_cookie_size || !wire::is_field_value(pair)) return;
+  if (pair.find('=') == npos || pair.size() > max_cookie_size || !is_field_value(pair)) return;
   cookie fresh{std::string(trim(take_until(pair, '='))), std::string(trim(pair))};
   read_attributes(set_cookie, now, fresh);
   fresh.host_only = fresh.domain.empty();

@@ -6,7 +6,7 @@
 #include <memory>
 #include <tuple>
 
-#include "core/files.hpp"
+#include "system/files.hpp"
 
 namespace cowrk::scenarios {
 namespace {

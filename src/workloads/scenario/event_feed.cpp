@@ -2,8 +2,8 @@
 
 #include "workloads/scenario/event_feed.hpp"
 
-#include "wire/grpc_reply.hpp"
-#include "wire/websocket_frames.hpp"
+#include "wire/grpc/reply.hpp"
+#include "wire/websocket/frames.hpp"
 
 namespace cowrk {
 namespace detail {

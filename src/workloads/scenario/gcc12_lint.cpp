@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::scenarios {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "core/text.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::scenarios {
 namespace {

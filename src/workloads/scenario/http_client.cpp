@@ -108,7 +108,7 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
     } else {
       user_.backoff.after_success();
       tracker_.launch(0, 1, worker.loop().now());
-      failure = co_await socket.upgrade(wire::joined(batch_.text.read()), tracker_.send_deadline());
+      failure = co_await socket.upgrade(joined(batch_.text.read()), tracker_.send_deadline());
       failure = client::judge_opening(tracker_, socket, failure);
     }
   } catch (...) {
@@ -145,7 +145,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   to.host = host;
   write_request(step, request, to);
   apply_settings(request);
-  if (user_.thread.options.debug) user_.trace("> ", wire::joined(batch_.text.read()));
+  if (user_.thread.options.debug) user_.trace("> ", joined(batch_.text.read()));
 
   reply_ = &reply;
   destination_ = &to;

@@ -4,12 +4,13 @@
 
 #include "core/errors.hpp"
 #include "net/url.hpp"
+#include "text/json_document.hpp"
+#include "text/percent_encoding.hpp"
+#include "text/text_template.hpp"
 #include "wire/fields.hpp"
-#include "wire/json_document.hpp"
 #include "workloads/scenario/html_form.hpp"
 #include "workloads/scenario/request_settings.hpp"
 #include "workloads/targets/multipart.hpp"
-#include "workloads/targets/text_template.hpp"
 
 namespace cowrk::http {
 namespace {
@@ -17,8 +18,8 @@ namespace {
 constexpr std::string_view form_type = "application/x-www-form-urlencoded";
 
 void append_parameter(std::string& out, std::string_view name, std::string_view value) {
-  net::append_percent_encoded(out, name);
-  net::append_percent_encoded(out += '=', value);
+  append_percent_encoded(out, name);
+  append_percent_encoded(out += '=', value);
 }
 
 struct part {
@@ -65,7 +66,7 @@ const detail::json_document& document_for(const std::string& body,
 request::request(std::string_view method, std::string_view target) : method_(method) {
   if (!wire::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
   if (!target.starts_with('/') && target != "*" && !net::is_absolute_url(target)) target_ = "/";
-  target_ += net::escape_target(target.substr(0, target.find('#')));
+  target_ += escape_target(target.substr(0, target.find('#')));
 }
 
 request& request::header(std::string_view name, std::string_view value) & {
@@ -98,8 +99,8 @@ request& request::file(std::string_view name, std::string_view filename, std::st
          fmt::format("{}{}", targets::multipart_type, targets::usual_boundary));
     for (std::string_view rest = fields; !rest.empty();) {
       std::string_view field = take_until(rest, '&');
-      const std::string field_name = net::percent_decode(take_until(field, '='));
-      form(field_name, net::percent_decode(field));
+      const std::string field_name = percent_decode(take_until(field, '='));
+      form(field_name, percent_decode(field));
     }
   }
   if (body_) add_part(*body_, content_type_, {name, filename, content_type, content});
@@ -142,13 +143,13 @@ request& request::follow_redirects(unsigned at_most) & {
 
 std::string json_quote(std::string_view text) {
   std::string quoted = "\"";
-  targets::append_json_escaped(quoted, valid_utf8(text));
+  append_json_escaped(quoted, valid_utf8(text));
   return quoted + '"';
 }
 
 std::string url_escape(std::string_view text) {
   std::string escaped;
-  net::append_percent_encoded(escaped, text);
+  append_percent_encoded(escaped, text);
   return escaped;
 }
 

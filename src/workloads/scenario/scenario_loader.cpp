@@ -7,7 +7,7 @@
 #include <map>
 
 #include "core/errors.hpp"
-#include "core/text.hpp"
+#include "text/strings.hpp"
 #include "workloads/scenario/build_cache.hpp"
 
 namespace cowrk::scenarios {

@@ -63,7 +63,7 @@ class scenario_users final : public engine::thread_load {
   [[nodiscard]] bool paces_requests() const override { return false; }
 
   void complete(metrics::run_result& result) override {
-    const targets::data_table* data = thread_.data.table;
+    const data_table* data = thread_.data.table;
     if (data != nullptr && thread_.data.rows_taken == 0 && !once_ && result.iterations > 0 &&
         thread_.worker.index() == 0)
       result.warnings.push_back(

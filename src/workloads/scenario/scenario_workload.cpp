@@ -5,6 +5,7 @@
 #include "core/errors.hpp"
 #include "engine/run.hpp"
 #include "workloads/scenario/scenario_users.hpp"
+#include "workloads/targets/data_file.hpp"
 
 namespace cowrk::scenarios {
 namespace {
@@ -13,7 +14,7 @@ using namespace std::chrono_literals;
 
 /// The cursors of the data file. Those of the set-up stay, since its rows may be used later.
 struct shared_data {
-  std::shared_ptr<const targets::data_table> table;
+  std::shared_ptr<const data_table> table;
   std::deque<detail::data_cursor> cursors;
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "workloads/scenario/user_state.hpp"
+#include "workloads/targets/data_file.hpp"
 
 namespace cowrk {
 
@@ -96,7 +97,7 @@ std::string_view data_row::operator[](std::string_view column) const {
 }
 
 std::string_view data_row::cell(std::size_t column) const {
-  const targets::data_table& table = *source_->table;
+  const data_table& table = *source_->table;
   if (column >= table.columns())
     fail("{} has no column {}; its {} are counted from 0", table.name(), column, table.columns());
   return table.cell(index_ % table.size(), column);

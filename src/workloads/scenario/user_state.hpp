@@ -10,11 +10,11 @@
 #include "client/trace.hpp"
 #include "engine/worker.hpp"
 #include "loop/stream_state.hpp"
+#include "text/data_table.hpp"
 #include "wire/response_buffer.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/scenario/step_names.hpp"
-#include "workloads/targets/data_table.hpp"
 
 namespace cowrk::client {
 class websocket_connection;
@@ -28,13 +28,13 @@ class event_feed;
 
 /// It lives as long as the workload, since a row may be kept from the set-up.
 struct data_cursor {
-  explicit data_cursor(const targets::data_table* rows) : table(rows) {}
+  explicit data_cursor(const data_table* rows) : table(rows) {}
 
   /// The first column that is asked for may show that the header was taken for a row. Then it is read again.
-  mutable std::atomic<const targets::data_table*> table;
+  mutable std::atomic<const data_table*> table;
   std::uint64_t rows_taken = 0;
   mutable std::once_flag was_read_again;
-  mutable std::shared_ptr<const targets::data_table> read_again;
+  mutable std::shared_ptr<const data_table> read_again;
 };
 
 /// What the users of one thread share.

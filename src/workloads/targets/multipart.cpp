@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
+#include "system/files.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::targets {
@@ -91,7 +91,7 @@ std::string write_form(text_template& body, const std::vector<std::string>& part
 
   const auto add = [&](std::string_view text, bool has_placeholders) {
     if (has_placeholders) {
-      body.append(text, context::raw);
+      body.append(text, text_context::raw);
     } else {
       body.append_literal(text);
     }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "workloads/targets/text_template.hpp"
+#include "text/text_template.hpp"
 
 namespace cowrk::targets {
 

@@ -8,12 +8,15 @@
 #include <set>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/memory.hpp"
 #include "core/shared_values.hpp"
+#include "system/files.hpp"
+#include "system/memory.hpp"
+#include "text/decoding.hpp"
+#include "text/percent_encoding.hpp"
+#include "workloads/targets/data_file.hpp"
 #include "workloads/targets/multipart.hpp"
 #include "workloads/targets/slips.hpp"
-#include "workloads/targets/text_file.hpp"
+#include "workloads/targets/target.hpp"
 
 namespace cowrk::targets {
 namespace {
@@ -47,7 +50,7 @@ class compiler {
     compiled_request& request = set_.requests.emplace_back();
     if (path.starts_with('/')) {
       request.origin = origin_of(plan_.url);
-      path = net::escape_target(path);
+      path = escape_target(path);
     } else {
       net::url url = net::parse_url(path);
       if (!url.is_http()) fail("a target's URL must be http:// or https://");
@@ -58,7 +61,7 @@ class compiler {
     const bool has_own_method = !entry.method.empty() && !options_.overriding.contains("method");
     request.method = has_own_method ? entry.method : plan_.method;
     if (!has_own_method && entry.has_own_body() && !options_.has_method) request.method = "POST";
-    append(request.target, path, context::url);
+    append(request.target, path, text_context::url);
     if (entry.line > 0) request.step = step_of(entry, request.method);
     request.fields = &set_.fields.front();
     const bool has_own_fields = entry.details && !entry.details->fields.empty();
@@ -80,7 +83,7 @@ class compiler {
   }
 
  private:
-  void append(text_template& to, std::string_view text, context where) const {
+  void append(text_template& to, std::string_view text, text_context where) const {
     if (options_.templated) {
       to.append(text, where);
     } else {
@@ -117,7 +120,7 @@ class compiler {
     made.has_authorization = wire::find_field(given, "authorization") != nullptr;
     if (!made.has_host) ordered.erase(ordered.begin());
     const wire::field_lines lines(ordered);
-    append(made.lines, lines.text, context::header);
+    append(made.lines, lines.text, text_context::header);
     made.traits = lines.traits;
     return known = &made;
   }
@@ -188,7 +191,7 @@ class compiler {
   /// Without a `name`, it is bytes.
   compiled_body compile_body(std::shared_ptr<const std::string> bytes, const std::string* type,
                              std::string_view name) {
-    std::optional<context> where;
+    std::optional<text_context> where;
     if (std::optional<std::string> text =
             options_.templated && !name.empty() ? decode_template(*bytes, name) : std::nullopt) {
       where = context_of_body(type, *text);
@@ -233,7 +236,7 @@ void require_single_lines(const data_table& data, std::vector<std::size_t> colum
   for (std::size_t row = 0; row < data.size(); ++row) {
     for (const std::size_t column : columns) {
       const std::string_view cell = data.cell(row, column);
-      if (wire::is_field_value(cell)) continue;
+      if (is_field_value(cell)) continue;
       fail("{}: {} holds a line break or a control character, and cannot go into a header",
            data.place_of(row), quote(cell));
     }

@@ -6,9 +6,9 @@
 
 #include "engine/workload.hpp"
 #include "metrics/recorder.hpp"
+#include "text/text_template.hpp"
 #include "wire/request_writer.hpp"
 #include "workloads/targets/target_list.hpp"
-#include "workloads/targets/text_template.hpp"
 #include "workloads/targets/weighted_order.hpp"
 
 namespace cowrk::targets {

@@ -14,7 +14,7 @@ namespace {
 std::size_t copy_limit_for(const engine::plan& run) {
   constexpr std::uint64_t all_copies = std::uint64_t{32} << 20U;
   return std::clamp<std::size_t>(all_copies / (engine::local_connections(run) * run.streams * run.pipeline),
-                                 1024, wire::spliced_text::usual_copy_limit);
+                                 1024, spliced_text::usual_copy_limit);
 }
 
 class rendered_requests final : public engine::request_loop {
@@ -79,7 +79,7 @@ class rendered_requests final : public engine::request_loop {
     wire::request_writer writer(batch, "GET");
     render_head(set_.requests.front(), values_for(owner_.part().at(opened_++)), batch, writer);
     writer.finish();
-    return wire::joined(batch.text.read());
+    return joined(batch.text.read());
   }
 
   void render_message(const compiled_request& request, const template_values& values,
@@ -133,7 +133,7 @@ class rendered_requests final : public engine::request_loop {
   /// With two threads and two targets, each thread would always send the same target. So the list is rotated
   /// by one place after this many requests.
   std::uint64_t rotation_period_ = 0;
-  wire::spliced_text body_;
+  spliced_text body_;
   /// Of a gRPC call whose JSON has no placeholder.
   std::string call_body_;
 };

@@ -1,8 +1,8 @@
 #include "workloads/targets/slips.hpp"
 
-#include "core/files.hpp"
-#include "core/text.hpp"
-#include "workloads/targets/json_records.hpp"
+#include "system/files.hpp"
+#include "text/json_records.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::targets {
 

@@ -1,8 +1,10 @@
 #include "workloads/targets/target.hpp"
 
 #include "core/errors.hpp"
-#include "core/units.hpp"
 #include "net/url.hpp"
+#include "text/hidden_values.hpp"
+#include "text/text_template.hpp"
+#include "text/units.hpp"
 #include "wire/expectations.hpp"
 
 namespace cowrk::targets {
@@ -81,6 +83,16 @@ void target::set(std::string_view key, std::string_view value) {
     wire::expectations().add(key, value);
     detailed().expected.emplace_back(key, value);
   }
+}
+
+std::string fill_origin(std::string_view url) {
+  const std::size_t scheme_end = url.starts_with("{{") ? std::string_view::npos : url.find("://");
+  const std::size_t path = url.find_first_of("/?", scheme_end == std::string_view::npos ? 0 : scheme_end + 3);
+  const std::string_view origin = url.substr(0, path);
+  if (origin.find("{{") == std::string_view::npos) return std::string(url);
+  const std::string filled = fill_constants(origin);
+  if (net::mask_password(filled) != filled) hide_value(to_base64(net::parse_url(filled).credentials));
+  return filled + std::string(url.substr(origin.size()));
 }
 
 }  // namespace cowrk::targets

@@ -54,6 +54,9 @@ bool is_usual_method(std::string_view word);
 /// Whether it starts as a path or a URL does, or with a value from the environment.
 bool is_location(std::string_view word);
 
+/// Fills in the constant placeholders that come before a URL's path, unescaped.
+std::string fill_origin(std::string_view url);
+
 using shared_targets = std::shared_ptr<const std::vector<target>>;
 
 }  // namespace cowrk::targets

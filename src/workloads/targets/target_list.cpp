@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
 #include "net/url.hpp"
+#include "system/files.hpp"
+#include "text/csv_reader.hpp"
+#include "text/decoding.hpp"
+#include "text/json_records.hpp"
+#include "text/strings.hpp"
 #include "wire/fields.hpp"
-#include "workloads/targets/csv_reader.hpp"
-#include "workloads/targets/json_records.hpp"
-#include "workloads/targets/text_file.hpp"
 
 namespace cowrk::targets {
 namespace {

@@ -1,10 +1,10 @@
 // Target lists whose parts have names: CSV with a header, and lines of JSON.
 
 #include "core/errors.hpp"
-#include "workloads/targets/csv_reader.hpp"
-#include "workloads/targets/json_records.hpp"
+#include "text/csv_reader.hpp"
+#include "text/decoding.hpp"
+#include "text/json_records.hpp"
 #include "workloads/targets/target_list.hpp"
-#include "workloads/targets/text_file.hpp"
 
 namespace cowrk::targets {
 namespace {

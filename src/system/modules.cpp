@@ -1,0 +1,53 @@
+#include "system/modules.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+
+#include "core/errors.hpp"
+#include "text/strings.hpp"
+
+namespace cowrk {
+namespace {
+
+struct module_entry {
+  std::string_view name;
+  std::string_view feature;
+  std::string_view packages;
+};
+
+constexpr std::array modules{
+    module_entry{"protobuf", "grpc", "libprotobuf-dev and libprotoc-dev"},
+    module_entry{"xdp", "xdp", "libxdp-dev, libbpf-dev and libmnl-dev"},
+    module_entry{"quic", "http3",
+                 "libngtcp2-dev, libngtcp2-crypto-gnutls-dev, libnghttp3-dev and libgnutls28-dev"}};
+
+bool was_built(std::string_view name) {
+  const std::vector<std::string_view> built = split(COWRK_MODULES, ',');
+  return std::find(built.begin(), built.end(), name) != built.end();
+}
+
+}  // namespace
+
+void* module_symbol(std::string_view name, const char* symbol) {
+  const module_entry& entry = *std::find_if(modules.begin(), modules.end(),
+                                            [&](const module_entry& each) { return each.name == name; });
+  if (!was_built(name))
+    fail("this cowrk was built without {}; install {}, and build it again", entry.feature, entry.packages);
+  // It is found through the program's run path, and is never unloaded.
+  void* const handle = dlopen(fmt::format("cowrk-{}.so", name).c_str(), RTLD_NOW);
+  void* const address = handle != nullptr ? dlsym(handle, symbol) : nullptr;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
+  if (address == nullptr) fail("cannot load the module for {}: {}", entry.feature, dlerror());
+  return address;
+}
+
+std::string describe_modules() {
+  std::vector<std::string> features;
+  features.reserve(modules.size());
+  for (const module_entry& entry : modules)
+    features.push_back(fmt::format("{}{}", was_built(entry.name) ? '+' : '-', entry.feature));
+  return join(features, " ");
+}
+
+}  // namespace cowrk

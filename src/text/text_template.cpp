@@ -1,0 +1,285 @@
+#include "text/text_template.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/errors.hpp"
+#include "text/hidden_values.hpp"
+#include "text/json_literal.hpp"
+#include "text/percent_encoding.hpp"
+#include "text/strings.hpp"
+
+namespace cowrk {
+namespace {
+
+void append_escaped(std::string& out, std::string_view value, text_context where) {
+  if (where == text_context::url) {
+    append_percent_encoded(out, value);
+  } else if (where == text_context::url_part) {
+    out += escape_target(value);
+  } else if (where == text_context::json_string) {
+    append_json_escaped(out, value);
+  } else if (where == text_context::json && !is_json_literal(value)) {
+    append_json_escaped(out += '"', value);
+    out += '"';
+  } else if (where == text_context::xml) {
+    for (const char c : value) {
+      if (std::string_view("<>&\"'").find(c) == std::string_view::npos) {
+        out += c;
+      } else {
+        out += fmt::format("&#{};", static_cast<int>(c));
+      }
+    }
+  } else {
+    out += value;
+  }
+}
+
+/// A random UUID, version 4.
+std::array<char, 36> make_uuid(random_source& random) {
+  std::array<char, 36> text{};
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (i == 0 || i == 19) bits = random();
+    if (i == 8 || i == 13 || i == 18 || i == 23) {
+      text[i] = '-';
+      continue;
+    }
+    text[i] = "0123456789abcdef"[i == 19 ? 8 + bits % 4 : bits % 16];
+    bits /= 16;
+  }
+  text[14] = '4';
+  return text;
+}
+
+/// Follows JSON text far enough to know whether it stops inside a string.
+text_context context_after(std::string_view json, text_context before) {
+  bool in_string = before == text_context::json_string;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '"') in_string = !in_string;
+    if (json[i] == '\\' && in_string) ++i;
+  }
+  return in_string ? text_context::json_string : text_context::json;
+}
+
+}  // namespace
+
+void append_json_escaped(std::string& out, std::string_view text) {
+  for (const char c : text) {
+    if (is_control(c)) {
+      out += fmt::format("\\u{:04x}", static_cast<int>(c));
+    } else {
+      if (c == '"' || c == '\\') out += '\\';
+      out += c;
+    }
+  }
+}
+
+std::string escape_braces(std::string_view text) {
+  std::string escaped;
+  for (std::size_t at = 0; (at = text.find("{{")) != std::string_view::npos; text.remove_prefix(at + 2))
+    escaped.append(text.substr(0, at)).append(R"({{"{{"}})");
+  return escaped.append(text);
+}
+
+std::string fill_constants(std::string_view text, text_context where) {
+  text_template whole;
+  whole.append(text, where);
+  std::optional<std::string> filled = whole.constant_text();
+  if (!filled) fail("a placeholder would not be filled in here; only {{{{env:NAME}}}} can be");
+  return std::move(*filled);
+}
+
+text_context context_of_body(const std::string* content_type, std::string_view body) {
+  body = trim(body);
+  // A value that is the whole body lands in no other text.
+  if (body.starts_with("{{") && !body.starts_with("{{{") && body.find("}}") == body.size() - 2)
+    return text_context::raw;
+  if (content_type != nullptr) {
+    if (contains_ignoring_case(*content_type, "json")) return text_context::json;
+    if (contains_ignoring_case(*content_type, "x-www-form-urlencoded")) return text_context::url;
+    return contains_ignoring_case(*content_type, "xml") ? text_context::xml : text_context::raw;
+  }
+  if (body.starts_with('[') || (body.starts_with('{') && !body.starts_with("{{"))) return text_context::json;
+  if (body.starts_with('<')) return text_context::xml;
+  return body.find('=') != std::string_view::npos && body.find_first_of(" \n") == std::string_view::npos
+             ? text_context::url
+             : text_context::raw;
+}
+
+void text_template::append(std::string_view text, text_context where) {
+  own_ += text;
+  find_holes(own_.size() - text.size(), where);
+}
+
+void text_template::adopt(std::shared_ptr<const std::string> text, std::optional<text_context> where) {
+  adopted_ = std::move(text);
+  if (where) find_holes(0, *where);
+}
+
+void text_template::find_holes(std::size_t from, text_context where) {
+  const std::string_view all = text();
+  for (std::size_t open = all.find("{{", from); open != std::string_view::npos; open = all.find("{{", from)) {
+    // In {{{seq}}} the first brace is the text's own.
+    while (all.substr(open + 2).starts_with('{')) ++open;
+    const bool is_quoted = all.substr(open + 2).starts_with('"');
+    std::size_t close = all.find(is_quoted ? "\"}}" : "}}", is_quoted ? open + 3 : open);
+    if (is_quoted && close != std::string_view::npos) ++close;
+    if (close == std::string_view::npos)
+      fail("the placeholder at {} has no closing }}}}", quote(all.substr(open, 30)));
+    if (where == text_context::json || where == text_context::json_string)
+      where = context_after(all.substr(from, open - from), where);
+    from = close + 2;
+    add_hole(open, from, where);
+  }
+}
+
+void text_template::add_hole(std::size_t start, std::size_t end, text_context where) {
+  std::string_view name = trim(text().substr(start + 2, end - start - 4));
+  if (text()[start + 2] == '"') {
+    holes_.push_back(
+        {start, end, where, hole::source::constant, std::string(name.substr(1, name.size() - 2))});
+    return;
+  }
+  // A URL's letters beyond ASCII have been escaped, also those in a column's name.
+  const std::string decoded = where == text_context::url ? percent_decode(name) : std::string(name);
+  name = decoded;
+  if (name.starts_with("raw:")) {
+    name = trim(name.substr(4));
+    if (where != text_context::header)
+      where = where == text_context::url ? text_context::url_part : text_context::raw;
+  }
+  hole added{start, end, where, hole::source::column, std::string(name)};
+  if (name.starts_with("env:")) {
+    const std::string variable(trim(name.substr(4)));
+    const std::string value = hidden_value_of(variable);
+    if (where == text_context::header && !is_field_value(value))
+      fail("the environment variable {} holds a line break, and cannot go into a header", quote(variable));
+    added.from = hole::source::constant;
+    added.name.clear();
+    append_escaped(added.name, value, where);
+    hide_value(added.name);
+    hide_value(escape_target(value));
+  }
+  if (name.empty()) fail("a placeholder has no name; write it like {{{{seq}}}}");
+  if (name == "seq") added.from = hole::source::sequence;
+  if (name == "uuid") added.from = hole::source::uuid;
+  if (name.starts_with("rand:")) {
+    const auto parts = split(name, ':');
+    const auto lowest = parse_number<std::int64_t>(parts[1]);
+    const auto highest = parse_number<std::int64_t>(parts.back());
+    if (parts.size() != 3 || !lowest || !highest || *lowest > *highest) {
+      fail("{} is not a range of whole numbers; write it like {{{{rand:1:1000}}}}", quote(name));
+    }
+    added.from = hole::source::random;
+    added.lowest = *lowest;
+    added.highest = *highest;
+  }
+  holes_.push_back(std::move(added));
+}
+
+std::optional<std::string> text_template::constant_text() const {
+  if (std::any_of(holes_.begin(), holes_.end(),
+                  [](const hole& each) { return each.from != hole::source::constant; }))
+    return std::nullopt;
+  std::string filled;
+  random_source unused(0);
+  render(filled, {0, 0, nullptr, unused});
+  return filled;
+}
+
+bool text_template::has_columns() const {
+  return std::any_of(holes_.begin(), holes_.end(),
+                     [](const hole& each) { return each.from == hole::source::column; });
+}
+
+void text_template::list_columns(std::vector<std::string>& names) const {
+  for (const hole& each : holes_) {
+    if (each.from == hole::source::column) names.push_back(each.name);
+  }
+}
+
+void text_template::bind(const data_table* data, std::vector<std::size_t>& in_headers) {
+  for (hole& each : holes_) {
+    // Whoever has a column named uuid means that one.
+    if (each.from != hole::source::constant && data != nullptr && data->find_column(each.name))
+      each.from = hole::source::column;
+    if (each.from != hole::source::column) continue;
+    if (data == nullptr) {
+      fail(
+          "unknown placeholder {}; use seq, uuid, rand:LOW:HIGH or env:NAME, give its column with --data, or "
+          "write "
+          "literal braces as {{{{\"{{{{\"}}}}",
+          quote(each.name));
+    }
+    each.column = data->column(each.name);
+    if (each.where == text_context::header) in_headers.push_back(each.column);
+  }
+}
+
+void text_template::append_cell(const hole& each, std::string& out, const template_values& values) {
+  const std::string_view cell = values.data->cell(values.row, each.column);
+  const data_table::type type = each.where == text_context::json
+                                    ? values.data->type_of(values.row, each.column)
+                                    : data_table::type::unknown;
+  if (type == data_table::type::string) {
+    append_json_escaped(out += '"', cell);
+    out += '"';
+  } else if (type == data_table::type::other) {
+    out += cell.empty() ? "null" : cell;
+  } else {
+    append_escaped(out, cell, each.where);
+  }
+}
+
+void text_template::fill(const hole& each, std::string& out, const template_values& values) {
+  if (each.from == hole::source::column) {
+    append_cell(each, out, values);
+  } else if (each.from == hole::source::constant) {
+    out += each.name;
+  } else if (each.from == hole::source::uuid) {
+    const std::array<char, 36> uuid = make_uuid(values.random);
+    append_escaped(out, {uuid.data(), uuid.size()},
+                   each.where == text_context::json ? text_context::json : text_context::raw);
+  } else {
+    const fmt::format_int number(each.from == hole::source::sequence
+                                     ? static_cast<std::int64_t>(values.sequence)
+                                     : values.random.between(each.lowest, each.highest));
+    out.append(number.data(), number.size());
+  }
+}
+
+std::size_t text_template::copied_size(std::size_t copy_limit) const {
+  const auto copied = [&](std::size_t size) { return size <= copy_limit ? size : 0; };
+  std::size_t total = holes_.size();
+  std::size_t done = 0;
+  for (const hole& each : holes_) total += copied(each.start - std::exchange(done, each.end));
+  return total + copied(text().size() - done);
+}
+
+void text_template::render(spliced_text& out, const template_values& values) const {
+  const std::string_view all = text();
+  std::size_t done = 0;
+  for (const hole& each : holes_) {
+    out.share(all.substr(done, each.start - done));
+    done = each.end;
+    fill(each, out.own, values);
+  }
+  out.share(all.substr(done));
+}
+
+void text_template::render(std::string& out, const template_values& values) const {
+  const std::string_view all = text();
+  std::size_t done = 0;
+  for (const hole& each : holes_) {
+    out += all.substr(done, each.start - done);
+    done = each.end;
+    fill(each, out, values);
+  }
+  out += all.substr(done);
+}
+
+}  // namespace cowrk

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cowrk/random.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/data_table.hpp"
+#include "text/spliced_text.hpp"
+
+namespace cowrk {
+
+/// Where a value lands, which decides how it is escaped. `json` tells strings from bare values by itself.
+/// `url_part` keeps the slashes and other signs of a URL.
+enum class text_context : std::uint8_t { raw, url, url_part, header, json, json_string, xml };
+
+/// How to escape values in a body, by its Content-Type or, lacking one, by its look.
+text_context context_of_body(const std::string* content_type, std::string_view body);
+
+/// What varies from one request to the next.
+struct template_values {
+  std::uint64_t sequence;
+  std::size_t row;
+  const data_table* data;
+  random_source& random;
+};
+
+/// Text with placeholders, split once into literal pieces and the values between them.
+class text_template {
+ public:
+  void append_literal(std::string_view text) { own_ += text; }
+  /// Throws a setup_error for a malformed placeholder.
+  void append(std::string_view text, text_context where);
+
+  /// Makes this the whole text, without a copy. It has placeholders only if `where` is given.
+  void adopt(std::shared_ptr<const std::string> text, std::optional<text_context> where);
+
+  /// The text, if its only placeholders are constants.
+  [[nodiscard]] std::optional<std::string> constant_text() const;
+  [[nodiscard]] bool has_columns() const;
+
+  /// Adds the names that can only be columns, as often as they occur.
+  void list_columns(std::vector<std::string>& names) const;
+  /// Finds the columns in `data`, which may be null. Adds those that land in a header to `in_headers`.
+  void bind(const data_table* data, std::vector<std::size_t>& in_headers);
+
+  [[nodiscard]] bool is_fixed() const { return holes_.empty(); }
+  [[nodiscard]] std::string_view text() const { return adopted_ ? *adopted_ : own_; }
+  /// The least that rendering copies, if literals longer than `copy_limit` are shared.
+  [[nodiscard]] std::size_t copied_size(std::size_t copy_limit) const;
+  void render(std::string& out, const template_values& values) const;
+  /// The same, but long literals are shared and not copied.
+  void render(spliced_text& out, const template_values& values) const;
+
+ private:
+  struct hole {
+    enum class source : std::uint8_t { sequence, random, uuid, column, constant };
+
+    /// Where the placeholder lies in the text.
+    std::size_t start;
+    std::size_t end;
+    text_context where;
+    source from;
+    /// Or a constant's text, escaped.
+    std::string name;
+    std::int64_t lowest = 0;
+    std::int64_t highest = 0;
+    std::size_t column = 0;
+  };
+
+  static void fill(const hole& each, std::string& out, const template_values& values);
+  void find_holes(std::size_t from, text_context where);
+  void add_hole(std::size_t start, std::size_t end, text_context where);
+  static void append_cell(const hole& each, std::string& out, const template_values& values);
+
+  std::string own_;
+  std::shared_ptr<const std::string> adopted_;
+  std::vector<hole> holes_;
+};
+
+/// `text` as a template that renders just that.
+std::string escape_braces(std::string_view text);
+
+/// Fills in {{env:NAME}} and literal braces. Throws a setup_error for any other placeholder.
+std::string fill_constants(std::string_view text, text_context where = text_context::raw);
+
+/// Appends `text` escaped for the inside of a JSON string.
+void append_json_escaped(std::string& out, std::string_view text);
+
+}  // namespace cowrk

@@ -1,0 +1,62 @@
+#include "wire/events/event_reader.hpp"
+
+#include "wire/fields.hpp"
+
+namespace cowrk::wire {
+
+result<bool> event_reader::read(std::string_view& input) {
+  if (std::exchange(has_dispatched_, false)) {
+    data_.clear();
+    type_.clear();
+  }
+  while (!input.empty()) {
+    if (std::exchange(follows_carriage_return_, false) && input.front() == '\n') {
+      input.remove_prefix(1);
+      continue;
+    }
+    std::string_view line(input.begin(), std::find_if(input.begin(), input.end(),
+                                                      [](char c) { return c == '\n' || c == '\r'; }));
+    if (data_.size() + partial_.size() + line.size() > max_message_size) return message_too_large;
+    const bool is_whole = line.size() < input.size();
+    follows_carriage_return_ = is_whole && input[line.size()] == '\r';
+    input.remove_prefix(line.size() + (is_whole ? 1 : 0));
+    if (!is_whole || !partial_.empty()) line = partial_ += line;
+    if (!is_whole) break;
+
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    if (std::exchange(is_first_line_, false) && line.starts_with(byte_order_mark))
+      line.remove_prefix(byte_order_mark.size());
+    if (!line.empty()) {
+      take_field(line);
+    } else if (data_.empty()) {
+      type_.clear();
+    } else {
+      has_dispatched_ = true;
+    }
+    partial_.clear();
+    if (has_dispatched_) return true;
+  }
+  return false;
+}
+
+void event_reader::take_field(std::string_view line) {
+  const std::string_view name = take_until(line, ':');
+  if (line.starts_with(' ')) line.remove_prefix(1);
+  if (name == "data") {
+    data_.append(line) += '\n';
+  } else if (name == "event") {
+    type_ = line;
+  } else if (name == "id" && line.find('\0') == std::string_view::npos) {
+    id_ = line;
+  }
+}
+
+bool is_event_stream(std::string_view head) {
+  bool found = false;
+  for_each_value(head, "content-type", [&](std::string_view value) {
+    found = equals_ignoring_case(trim(take_until(value, ';')), "text/event-stream");
+  });
+  return found;
+}
+
+}  // namespace cowrk::wire
