@@ -71,11 +71,15 @@ foreach(name IN LISTS modules)
   add_dependencies(cowrk_layers cowrk_${name})
 endforeach()
 
+file(STRINGS ${PROJECT_SOURCE_DIR}/include/cowrk/scenario.hpp binary_interface REGEX "int binary_interface =")
+string(REGEX MATCH "[0-9]+" binary_interface "${binary_interface}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/cowrk/scenario.hpp)
+
 # What other projects link: it is shared, so that they need no development package but fmt's.
 add_library(cowrk_library SHARED ${objects})
 add_library(cowrk::cowrk ALIAS cowrk_library)
 set_target_properties(cowrk_library PROPERTIES OUTPUT_NAME cowrk EXPORT_NAME cowrk INSTALL_RPATH $ORIGIN/cowrk
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                      VERSION ${binary_interface}.0.0 SOVERSION ${binary_interface})
 target_link_libraries(cowrk_library PUBLIC fmt::fmt PRIVATE "$<BUILD_INTERFACE:cowrk_cli>")
 add_dependencies(cowrk_library cowrk_layers)
 target_link_options(cowrk_library PRIVATE LINKER:-Bsymbolic-functions)

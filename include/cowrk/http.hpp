@@ -48,7 +48,7 @@ class request {
   /// Sets a body of JSON text. `json_quote` makes a value safe to put in it.
   request& json(std::string text) &;
   request& body(std::string bytes, std::string_view content_type = {}) &;
-  /// Each hop counts as a request of the step.
+  /// The hops belong to this request: its latency and its timeout cover them all.
   request& follow_redirects(unsigned at_most = 10) &;
   /// In place of --timeout.
   request& timeout(std::chrono::nanoseconds limit) &;
@@ -94,11 +94,13 @@ class request {
 
   std::string method_;
   std::string target_;
-  /// A name that starts with a colon is a setting. That keeps the layout which built scenarios know.
   std::vector<std::pair<std::string, std::string>> headers_;
   std::optional<std::string> body_;
   std::string content_type_;
   unsigned redirects_ = 0;
+  std::optional<std::chrono::nanoseconds> timeout_;
+  /// Without them, the run's own apply.
+  std::optional<std::string> statuses_;
 };
 
 inline request get(std::string_view target) { return {"GET", target}; }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <exception>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 namespace cowrk {
@@ -13,6 +14,8 @@ class task;
 
 /// Not part of the API: names in here may change in any release.
 namespace detail {
+
+struct cancellation;
 
 void* allocate_frame(std::size_t size);
 void free_frame(void* frame, std::size_t size) noexcept;
@@ -39,7 +42,18 @@ struct promise_base {
 
   std::coroutine_handle<> parent;
   std::exception_ptr exception;
+  /// A task takes it over from the one that awaits it. Null if it cannot be cancelled.
+  cancellation* cancelled_by = nullptr;
 };
+
+template <class Promise>
+cancellation* cancellation_of(std::coroutine_handle<Promise> coroutine) noexcept {
+  if constexpr (std::is_base_of_v<promise_base, Promise>) {
+    return coroutine.promise().cancelled_by;
+  } else {
+    return nullptr;
+  }
+}
 
 template <class T>
 struct promise : promise_base {
@@ -78,7 +92,9 @@ class [[nodiscard]] task {
   [[nodiscard]] bool await_ready() const noexcept { return false; }
 
   // A plain call keeps the stack flat when tasks finish at once; symmetric transfer does not at -O0.
-  bool await_suspend(std::coroutine_handle<> parent) {
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> parent) {
+    handle_.promise().cancelled_by = detail::cancellation_of(parent);
     handle_.resume();
     if (handle_.done()) return false;
     handle_.promise().parent = parent;

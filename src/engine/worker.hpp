@@ -50,7 +50,7 @@ class worker {
   /// arrivals.
   engine::pacer& add_pacer(double rate, partition part);
   /// Suspends a user for the rest of the run.
-  [[nodiscard]] io::waiter park() const { return loop().sleep_until(never); }
+  task<> park() const { co_await loop().sleep_until(never); }
 
   /// Ends this thread's part of the run once that many more requests have been sent, and all have ended.
   void stop_after(std::uint64_t requests) noexcept {

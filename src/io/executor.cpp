@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/assert.hpp"
 #include "core/frame_pool.hpp"
 
 namespace cowrk::io {
@@ -13,9 +12,9 @@ namespace {
 thread_local executor* running_executor = nullptr;
 }  // namespace
 
-void waiter::await_suspend(std::coroutine_handle<> handle) {
+void waiter::suspend(std::coroutine_handle<> handle, cancellation* owner) {
   handle_ = handle;
-  owner_ = loop_.running_;
+  owner_ = owner;
   if (owner_ != nullptr) {
     owner_->pending_wait = this;
     if (owner_->requested) {
@@ -55,31 +54,29 @@ executor::executor(const executor_options& options, clock_kind kind)
 
 executor::~executor() { trim_frame_pool(); }
 
-executor::root_task executor::supervise(task<> work, cancellation* owner) {
-  running_ = owner;
+executor::root_task executor::supervise(task<> work) {
   try {
     co_await work;
   } catch (const task_cancelled&) {
-    COWRK_ASSERT(owner != nullptr);
+    co_return;
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();
     stop();
   }
-  running_ = nullptr;
 }
 
 void executor::spawn(task<> work, cancellation* owner) {
-  root_task::promise_type& root = *supervise(std::move(work), owner).promise;
+  root_task::promise_type& root = *supervise(std::move(work)).promise;
+  root.cancelled_by = owner;
   tasks_.push_back(root);
   ready_.push_back(root.handle());
 }
 
 bool executor::enlist(operation& op) noexcept {
-  op.owner = running_;
   // A close that was cancelled would leak its descriptor.
   if (op.code == op_code::close) return true;
-  running_->pending_operation = &op;
-  return !running_->requested;
+  op.owner->pending_operation = &op;
+  return !op.owner->requested;
 }
 
 void executor::cancel(cancellation& owner) {
@@ -220,7 +217,6 @@ void executor::free_tasks() noexcept {
   while (tasks_.linked()) static_cast<root_task::promise_type*>(tasks_.previous())->handle().destroy();
   drain();
   ready_.clear();
-  running_ = nullptr;
   precise_deadline_ = next_sweep_ = never;
   stopping_ = false;
 }

@@ -20,17 +20,6 @@
 namespace cowrk::io {
 
 class executor;
-class waiter;
-
-/// Thrown at the point where a cancelled task waits, to unwind it. Only the executor may catch it for good.
-struct task_cancelled {};
-
-/// Where a task that can be cancelled is suspended, if it is.
-struct cancellation {
-  operation* pending_operation = nullptr;
-  waiter* pending_wait = nullptr;
-  bool requested = false;
-};
 
 /// The times that a loop came round much later than it meant to.
 struct stall_record {
@@ -55,12 +44,20 @@ class [[nodiscard]] waiter : private timer, private list_link {
       : timer{until}, loop_(loop), queue_(queue) {}
 
   [[nodiscard]] bool await_ready() const noexcept { return false; }
-  void await_suspend(std::coroutine_handle<> handle);
-  bool await_resume();
+  template <class Promise>
+  void await_suspend(std::coroutine_handle<Promise> handle) {
+    suspend(handle, detail::cancellation_of(handle));
+  }
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most waits are only for a time.
+  bool await_resume() const {
+    if (owner_ != nullptr && owner_->requested && !notified_) throw task_cancelled{};
+    return notified_;
+  }
 
  private:
   friend executor;
   friend class condition;
+  void suspend(std::coroutine_handle<> handle, cancellation* owner);
   void wake(bool notified);
 
   executor& loop_;
@@ -86,11 +83,6 @@ class executor : public std::enable_shared_from_this<executor> {
   /// Unwinds the task from where it waits. An operation in the kernel ends first, and if it succeeds after
   /// all, the task goes on to its next wait.
   void cancel(cancellation& owner);
-
-  /// Makes the running task deaf to its cancellation, so that it can wait for what it has started.
-  /// Give what this returns to `end_shield`.
-  cancellation* begin_shield() noexcept { return std::exchange(running_, nullptr); }
-  void end_shield(cancellation* owner) noexcept { running_ = owner; }
 
   /// Runs until every task has ended or `stop` is called, then frees the tasks that are left.
   /// An exception that escapes a task stops the loop and is rethrown here.
@@ -132,7 +124,7 @@ class executor : public std::enable_shared_from_this<executor> {
 
   /// Returns false if the operation is over and its coroutine may go on at once.
   [[gnu::always_inline]] bool begin(operation& op) {
-    if (running_ != nullptr && !enlist(op)) [[unlikely]] {
+    if (op.owner != nullptr && !enlist(op)) [[unlikely]] {
       op.result = -ECANCELED;
     } else if (op.deadline <= now_) [[unlikely]] {
       op.result = -ETIME;
@@ -149,8 +141,7 @@ class executor : public std::enable_shared_from_this<executor> {
 
   /// Collects the outcome as the coroutine resumes.
   void finish(operation& op) noexcept {
-    running_ = op.owner;
-    if (running_ != nullptr) running_->pending_operation = nullptr;
+    if (op.owner != nullptr) op.owner->pending_operation = nullptr;
     if (!op.in_kernel) return;
     op.in_kernel = false;
     op.result = last_result_ == -ECANCELED && op.timed_out ? -ETIME : last_result_;
@@ -231,9 +222,9 @@ class executor : public std::enable_shared_from_this<executor> {
   static constexpr unsigned max_inline_streak = 16;
 
   static operation*& slot_of(operation& op) { return op.reads() ? op.socket->reader : op.socket->writer; }
-  /// Makes `op` the running task's pending operation. Returns false if that task has been cancelled.
-  bool enlist(operation& op) noexcept;
-  root_task supervise(task<> work, cancellation* owner);
+  /// Makes `op` its owner's pending operation. Returns false if that task has been cancelled.
+  static bool enlist(operation& op) noexcept;
+  root_task supervise(task<> work);
   void run_ready();
   void wait_for_events();
   void sweep_deadlines();
@@ -246,8 +237,6 @@ class executor : public std::enable_shared_from_this<executor> {
   std::vector<socket_state*> spare_sockets_;
   timer_heap timers_;
   std::exception_ptr failure_;
-  /// Of the task that is running; null if that cannot be cancelled.
-  cancellation* running_ = nullptr;
   time_point now_;
   time_point next_sweep_ = never;
   time_point next_stop_check_;
@@ -259,12 +248,6 @@ class executor : public std::enable_shared_from_this<executor> {
   bool stopping_ = false;
   bool watches_stalls_ = false;
 };
-
-inline bool waiter::await_resume() {
-  loop_.running_ = owner_;
-  if (owner_ != nullptr && owner_->requested && !notified_) throw task_cancelled{};
-  return notified_;
-}
 
 /// A queue of coroutines that wait to be notified, each with a deadline of its own.
 class condition {

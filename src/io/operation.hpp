@@ -8,6 +8,7 @@
 
 #include "core/clock.hpp"
 #include "io/buffer.hpp"
+#include "io/cancellation.hpp"
 
 namespace cowrk::io {
 
@@ -29,7 +30,6 @@ enum class op_code : std::uint8_t {
 };
 
 struct socket_state;
-struct cancellation;
 
 /// One request to an executor. It lives in the frame of the coroutine that awaits it.
 struct operation {

@@ -25,8 +25,10 @@ class [[nodiscard]] io_awaitable {
   ~io_awaitable() = default;
 
   [[nodiscard]] bool await_ready() const noexcept { return false; }
-  bool await_suspend(std::coroutine_handle<> handle) {
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> handle) {
     op_.waiter = handle;
+    op_.owner = detail::cancellation_of(handle);
     return loop_.begin(op_);
   }
   error await_resume() {

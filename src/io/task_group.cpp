@@ -21,6 +21,10 @@ task<> task_group::run(member& own) {
   if (--running_ == 0 || failure_) changed_.notify_all();
 }
 
+task<> task_group::all_ended() {
+  while (running_ > 0) co_await changed_.wait(loop_);
+}
+
 task<bool> task_group::finish(time_point deadline) {
   bool is_cancelled = false;
   try {
@@ -28,12 +32,10 @@ task<bool> task_group::finish(time_point deadline) {
   } catch (const task_cancelled&) {
     is_cancelled = true;
   }
-  cancellation* const caller = loop_.begin_shield();
   for (member& each : members_) {
     if (each.work) loop_.cancel(each.state);
   }
-  while (running_ > 0) co_await changed_.wait(loop_);
-  loop_.end_shield(caller);
+  if (running_ > 0) co_await shielded(all_ended());
   if (failure_) std::rethrow_exception(failure_);
   if (is_cancelled) throw task_cancelled{};
   co_return !was_cut_short_;

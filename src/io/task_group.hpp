@@ -23,6 +23,7 @@ class task_group {
   };
 
   task<> run(member& own);
+  task<> all_ended();
 
   executor& loop_;
   std::deque<member> members_;

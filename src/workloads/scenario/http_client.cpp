@@ -6,7 +6,6 @@
 #include "wire/content_decoder.hpp"
 #include "wire/redirects.hpp"
 #include "wire/request_writer.hpp"
-#include "workloads/scenario/request_settings.hpp"
 #include "workloads/scenario/user_state.hpp"
 
 namespace cowrk::detail {
@@ -124,7 +123,8 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
   co_return failure;
 }
 
-task<http::response> http_client::send(metrics::step_index step, const http::request& request, bool is_hop) {
+task<http::response> http_client::send(metrics::step_index step, const http::request& request, bool is_hop,
+                                       bool has_lost_body) {
   engine::worker& worker = user_.thread.worker;
   std::optional<in_use> sending;
   if (this == &user_.http && !is_hop) sending.emplace(user_.is_sending, two_sends);
@@ -132,6 +132,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
 
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, false);
+  to.has_lost_body = has_lost_body;
   http::response reply;
   result<std::size_t> route = 0;
   if (!to.is_home) route = co_await find_route(step, *to.server);
@@ -178,10 +179,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
 task<> http_client::recover(client::channel& channel) {
   tracker_.abandon();
   tracker_.close();
-  io::executor& loop = user_.thread.worker.loop();
-  io::cancellation* const own = loop.begin_shield();
-  co_await channel.recover();
-  loop.end_shield(own);
+  co_await io::shielded(channel.recover());
   throw io::task_cancelled{};
 }
 
@@ -194,17 +192,15 @@ std::string_view http_client::host_for(const http::request& request, const desti
 
 void http_client::apply_settings(const http::request& request) {
   const engine::plan& run = user_.thread.worker.plan();
-  const std::string* limit = wire::find_field(request.headers_, scenarios::setting::timeout);
-  tracker_.set_timeout(limit != nullptr ? duration(parse_number<std::int64_t>(*limit).value_or(0))
-                                        : run.timeout);
-  const std::string* statuses = wire::find_field(request.headers_, scenarios::setting::statuses);
-  if (statuses == nullptr) return;
-  auto known = user_.thread.expectations.find(*statuses);
+  tracker_.set_timeout(request.timeout_.value_or(run.timeout));
+  if (!request.statuses_) return;
+  const std::string& statuses = *request.statuses_;
+  auto known = user_.thread.expectations.find(statuses);
   if (known == user_.thread.expectations.end()) {
     wire::expectations own = run.expected;
     own.reopen_statuses();
-    own.add_statuses(*statuses);
-    known = user_.thread.expectations.emplace(*statuses, std::move(own)).first;
+    own.add_statuses(statuses);
+    known = user_.thread.expectations.emplace(statuses, std::move(own)).first;
   }
   batch_.requests.back().expected = &known->second;
 }
@@ -230,17 +226,14 @@ void http_client::write_request(metrics::step_index step, const http::request& r
     }
   };
 
-  for (const auto& [name, value] : request.headers_) {
-    if (!name.starts_with(':')) add(name, value);
-  }
+  for (const auto& [name, value] : request.headers_) add(name, value);
   const bool typed = !request.content_type_.empty();
   if (typed && wire::find_field(request.headers_, "content-type") == nullptr)
     add("Content-Type", request.content_type_);
-  const bool lost_body = wire::find_field(request.headers_, scenarios::setting::lost_body) != nullptr;
   const auto applies = [&](std::string_view name) {
     return wire::find_field(request.headers_, name) == nullptr &&
            !(typed && equals_ignoring_case(name, "content-type")) &&
-           (to.is_home || !is_bound_to_origin(name)) && !(lost_body && wire::describes_body(name));
+           (to.is_home || !is_bound_to_origin(name)) && !(to.has_lost_body && wire::describes_body(name));
   };
   for (const auto& [name, value] : user_.headers) {
     if (applies(name)) add(name, value);
@@ -331,6 +324,7 @@ void http_client::count_failure(metrics::step_index step, http::response& reply,
 task<http::response> http_client::follow(metrics::step_index step, http::request request, unsigned left,
                                          http::response reply) {
   request.redirects_ = 0;
+  bool has_lost_body = false;
   net::url place = net::resolve_reference(user_.thread.worker.plan().url, request.target_);
   for (; is_redirect(reply.status_) && !reply.header("location").empty(); --left) {
     net::url next;
@@ -348,7 +342,7 @@ task<http::response> http_client::follow(metrics::step_index step, http::request
     }
     if (wire::becomes_get(static_cast<unsigned>(reply.status_), request.method_)) {
       std::erase_if(request.headers_, [](const auto& field) { return wire::describes_body(field.first); });
-      request.headers_.emplace_back(scenarios::setting::lost_body, "");
+      has_lost_body = true;
       request.method_ = "GET";
       request.body_.reset();
       request.content_type_.clear();
@@ -357,7 +351,7 @@ task<http::response> http_client::follow(metrics::step_index step, http::request
     request.target_ =
         is_home ? next.target : fmt::format("{}://{}{}", next.scheme, next.scoped_authority(), next.target);
     place = std::move(next);
-    reply = co_await send(step, request, true);
+    reply = co_await send(step, request, true, has_lost_body);
   }
   co_return reply;
 }

@@ -9,7 +9,6 @@
 #include "text/text_template.hpp"
 #include "wire/fields.hpp"
 #include "workloads/scenario/html_form.hpp"
-#include "workloads/scenario/request_settings.hpp"
 #include "workloads/targets/multipart.hpp"
 
 namespace cowrk::http {
@@ -109,21 +108,14 @@ request& request::file(std::string_view name, std::string_view filename, std::st
 
 request& request::timeout(std::chrono::nanoseconds limit) & {
   if (limit <= std::chrono::nanoseconds::zero()) fail("a request's timeout must be longer than zero");
-  std::erase_if(headers_, [](const auto& field) { return field.first == scenarios::setting::timeout; });
-  headers_.emplace_back(scenarios::setting::timeout,
-                        std::to_string(std::min<std::int64_t>(limit.count(), INT64_MAX / 8)));
+  timeout_ = std::min(limit, std::chrono::nanoseconds(INT64_MAX / 8));
   return *this;
 }
 
 request& request::expect(int status) & { return expect(std::to_string(status)); }
 
 request& request::expect(std::string_view statuses) & {
-  for (auto& [name, value] : headers_) {
-    if (name != scenarios::setting::statuses) continue;
-    value.append(",").append(statuses);
-    return *this;
-  }
-  headers_.emplace_back(scenarios::setting::statuses, statuses);
+  statuses_ = statuses_ ? *statuses_ + ',' + std::string(statuses) : std::string(statuses);
   return *this;
 }
 

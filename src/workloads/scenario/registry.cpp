@@ -1,50 +1,33 @@
-#include "core/errors.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 
 namespace cowrk {
 namespace {
 
-struct registry {
-  scenarios::scenario_set set;
-  int built_for = detail::binary_interface;
-};
-
 /// In a function, since scenarios register before main.
-registry& registered() {
-  static registry instance;
+scenarios::scenario_set& registered() {
+  static scenarios::scenario_set instance;
   return instance;
 }
 
 }  // namespace
 
-scenario::scenario(std::string scenario_name, scenario_function scenario_body, pace own)
-    : scenario(std::move(scenario_name),
-               scenario_body ? scenarios::paced_body{std::move(scenario_body), own} : scenario_function()) {}
-
-bool detail::register_scenario(int built_for, const char* name, task<> (*body)(user&),
+bool detail::register_scenario(this_interface /*tag*/, const char* name, task<> (*body)(user&),
                                double weight) noexcept {
-  registered().set.scenarios.emplace_back(name, body, weight);
-  registered().built_for = built_for;
+  registered().scenarios.emplace_back(name, body, weight);
   return true;
 }
 
-bool detail::register_scenario(int built_for, const char* name, task<> (*body)(user&), pace own) noexcept {
-  registered().set.scenarios.emplace_back(name, body, own);
-  registered().built_for = built_for;
+bool detail::register_scenario(this_interface /*tag*/, const char* name, task<> (*body)(user&),
+                               pace own) noexcept {
+  registered().scenarios.emplace_back(name, body, own);
   return true;
 }
 
-bool detail::register_setup(int built_for, task<> (*body)(user&)) noexcept {
-  registered().set.setups.emplace_back(body);
-  registered().built_for = built_for;
+bool detail::register_setup(this_interface /*tag*/, task<> (*body)(user&)) noexcept {
+  registered().setups.emplace_back(body);
   return true;
 }
 
-scenarios::scenario_set scenarios::take_registered() {
-  registry taken = std::exchange(registered(), {});
-  if (taken.built_for != detail::binary_interface)
-    fail("the scenario was built for another version of cowrk; rebuild it");
-  return std::move(taken.set);
-}
+scenarios::scenario_set scenarios::take_registered() { return std::exchange(registered(), {}); }
 
 }  // namespace cowrk

@@ -16,8 +16,11 @@ namespace {
 scenario_set open_library(const std::string& library, const std::string& shown) {
   // Never closed: its functions are in use for as long as the process runs.
   if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
+    const std::string_view problem = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread.
+    if (problem.find("_ZN5cowrk6detail") != std::string_view::npos)
+      fail("{} was built for another version of cowrk; rebuild it", quote(shown));
     fail("cannot load {}: {}; if it was built for another version of cowrk, rebuild it", quote(shown),
-         dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread.
+         problem);
   }
   scenario_set set = take_registered();
   if (set.scenarios.empty())

@@ -38,7 +38,7 @@ class scenario_workload final : public engine::workload {
  private:
   /// Gives each scenario that has a pace users of its own.
   void adapt(engine::plan& run) override {
-    const auto has_pace = [](const scenario& each) { return each.body.target<paced_body>() != nullptr; };
+    const auto has_pace = [](const scenario& each) { return each.own_pace.has_value(); };
     if (once_ || std::none_of(set_.scenarios.begin(), set_.scenarios.end(), has_pace)) return;
     if (run.streams > 1 || !run.user_stages.empty())
       fail("--streams and --users cannot be used with a scenario that has a pace of its own");
@@ -48,8 +48,8 @@ class scenario_workload final : public engine::workload {
       fail("the run's rate would apply to no scenario, since each has a pace of its own");
     std::uint64_t users = groups_.front().users = has_others ? run.connections : 0;
     for (const scenario& each : set_.scenarios) {
-      if (!has_pace(each)) continue;
-      const pace& own = each.body.target<paced_body>()->own;
+      if (!each.own_pace) continue;
+      const pace own = *each.own_pace;
       if (!(own.rate >= 0 && own.rate <= 1e9))
         fail("scenario {} needs a rate from 0 to 1G", quote(each.name));
       run.has_own_rates = run.has_own_rates || own.rate > 0;

@@ -28,17 +28,7 @@ struct scenario_options {
       std::make_shared<grpc::method_catalog>(grpc::schema_files());
 };
 
-/// The body of a scenario that has a pace. A member for that would change the layout which built programs
-/// know.
-struct paced_body {
-  task<> operator()(user& actor) const { return body(actor); }
-
-  scenario_function body;
-  pace own;
-};
-
 /// What COWRK_SCENARIO and COWRK_SETUP have registered since the last call.
-/// Throws a setup_error if some of it was built for another binary interface.
 scenario_set take_registered();
 
 std::unique_ptr<engine::workload> make_scenario_workload(scenario_set set, scenario_options options);

@@ -43,8 +43,7 @@ client::ticket detail::user_state::take_ticket() {
 
 task<> detail::user_state::park() {
   parked_at = std::min(parked_at, thread.worker.loop().now());
-  thread.worker.loop().begin_shield();
-  co_await thread.worker.park();
+  co_await io::shielded(thread.worker.park());
 }
 
 bool detail::user_state::sends_field(const http::request& request, std::string_view name) const {

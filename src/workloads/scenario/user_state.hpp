@@ -66,7 +66,8 @@ class http_client final : private client::response_sinks, private wire::response
   http_client(user_state& user, client::connection& connection);
 
   /// `is_hop` says that a redirect has led here.
-  task<http::response> send(metrics::step_index step, const http::request& request, bool is_hop = false);
+  task<http::response> send(metrics::step_index step, const http::request& request, bool is_hop = false,
+                            bool has_lost_body = false);
 
   /// Sends the request that opens a WebSocket, on that connection.
   task<error> upgrade(metrics::step_index step, const http::request& request,
@@ -92,6 +93,8 @@ class http_client final : private client::response_sinks, private wire::response
     bool is_home;
     /// What the Host header says, without the port.
     std::string_view host;
+    /// A redirect has taken the body away, so no header may describe one.
+    bool has_lost_body = false;
   };
 
   /// `elsewhere` holds the URL if it is not the run's.
