@@ -56,6 +56,7 @@ job::job(run_options options)
       abort_conditions(mask_checks(std::move(options.abort_conditions))),
       progress_period(options.progress_period),
       settings(std::move(options.settings)),
+      secret_of(options.secret_of),
       has_own_seed(options.has_own_seed),
       start_at(options.start_at) {
   work->adapt(plan);
@@ -104,6 +105,7 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
                                           result.requests.sent, wanted));
   }
   mask_result(result);
+  mask_settings(result, prepared.secret_of);
   result.checks = analysis::apply_checks(prepared.checks, result);
   for (metrics::check_verdict& verdict : analysis::unwatched(prepared.abort_conditions, result))
     result.checks.push_back(std::move(verdict));

@@ -17,6 +17,7 @@ struct job {
   std::vector<analysis::check> abort_conditions;
   std::optional<duration> progress_period;
   std::map<std::string, std::string> settings;
+  secret_lookup secret_of;
   bool has_own_seed;
   std::optional<wall_time> start_at;
 

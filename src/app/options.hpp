@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "analysis/checks.hpp"
+#include "app/secret_kind.hpp"
 #include "engine/plan.hpp"
 #include "workloads/grpc/grpc_call.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
@@ -49,6 +50,8 @@ struct run_options {
   std::optional<duration> progress_period;
   /// What the result records as having shaped the load, without secrets.
   std::map<std::string, std::string> settings;
+  /// To mask those again after the run, which may have taken more values from the environment.
+  secret_lookup secret_of = [](std::string_view /*setting*/) { return secret_kind::none; };
   /// If false, each run draws a new seed in place of the plan's.
   bool has_own_seed = false;
   std::optional<wall_time> start_at;

@@ -19,7 +19,7 @@ std::vector<metrics::run_result> read_masked(const std::string& path, command_li
   std::vector<metrics::run_result> runs = report::read_results(path);
   for (metrics::run_result& run : runs) {
     mask_result(run);
-    run.origin.command_line = mask(std::move(run.origin.command_line));
+    mask(run);
   }
   return runs;
 }

@@ -7,8 +7,8 @@
 // What can be done with stored results. Each function throws a setup_error for a file that it cannot use.
 namespace cowrk::app {
 
-/// Takes the secrets out of a stored command line. An earlier release may have left some in.
-using command_line_mask = std::vector<std::string> (*)(std::vector<std::string> words);
+/// Masks a stored command line, with its settings and variant. An earlier release may have left secrets in.
+using command_line_mask = void (*)(metrics::run_result& result);
 
 struct compare_options {
   std::string old_path;

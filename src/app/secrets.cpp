@@ -91,13 +91,12 @@ std::string with_scheme(std::string_view proxy) {
 }
 
 /// A sweep's label may end in the value's place in the list, such as " #2".
-std::string mask_label(std::string_view flag_name, std::string_view label) {
+std::string mask_label(secret_kind kind, std::string_view label) {
   if (label == "off") return std::string(label);
   const std::size_t at = label.rfind(" #");
   const bool numbered =
       at != nowhere && label.find("***") < at && parse_number<unsigned>(label.substr(at + 2));
-  return numbered ? mask_value(flag_name, label.substr(0, at)).append(label.substr(at))
-                  : mask_value(flag_name, label);
+  return numbered ? mask_value(kind, label.substr(0, at)).append(label.substr(at)) : mask_value(kind, label);
 }
 
 std::string mask_conditions(std::string_view text) {
@@ -148,22 +147,26 @@ std::string mask_whole(std::string_view text) {
   return fmt::format("{} ({}{}", masked_digest(stored), stored.size(), unit);
 }
 
-std::string mask_value(std::string_view flag_name, std::string_view value) {
-  if (flag_name == "auth") return "***:***";
-  if (flag_name == "header") return value.starts_with('@') ? mask_urls(value) : mask_header(value);
-  if (flag_name == "form") return std::string(value.substr(0, value.find('='))) + "=***";
-  if (flag_name == "body" || flag_name == "script-arguments") return mask_whole(value);
-  if (flag_name == "check" || flag_name == "abort-if") return mask_conditions(value);
-  if (flag_name == "expect-header")
-    return value.find(':') == nowhere ? std::string(value) : mask_header_list(value);
-  if (flag_name.starts_with("expect-")) return mask_text(value);
-  if (flag_name == "proxy") return mask_urls(with_scheme(value)).substr(net::is_absolute_url(value) ? 0 : 3);
+std::string mask_value(secret_kind kind, std::string_view value) {
+  switch (kind) {
+    case secret_kind::none: break;
+    case secret_kind::login: return "***:***";
+    case secret_kind::header: return value.starts_with('@') ? mask_urls(value) : mask_header(value);
+    case secret_kind::expected_header:
+      return value.find(':') == nowhere ? std::string(value) : mask_header_list(value);
+    case secret_kind::form_part: return std::string(value.substr(0, value.find('='))) + "=***";
+    case secret_kind::whole: return mask_whole(value);
+    case secret_kind::in_text: return mask_text(value);
+    case secret_kind::in_conditions: return mask_conditions(value);
+    case secret_kind::in_address:
+      return mask_urls(with_scheme(value)).substr(net::is_absolute_url(value) ? 0 : 3);
+  }
   return mask_urls(value);
 }
 
-bool masks_without_digest(std::string_view flag_name, std::string_view value) {
-  if (flag_name == "header" && is_credential_header(value.substr(0, value.find(':')))) return true;
-  const std::string text = flag_name == "proxy" ? with_scheme(value) : std::string(value);
+bool masks_without_digest(secret_kind kind, std::string_view value) {
+  if (kind == secret_kind::header && is_credential_header(value.substr(0, value.find(':')))) return true;
+  const std::string text = kind == secret_kind::in_address ? with_scheme(value) : std::string(value);
   return net::mask_password(text) != text;
 }
 
@@ -176,11 +179,16 @@ std::vector<analysis::check> mask_checks(std::vector<analysis::check> checks) {
   return checks;
 }
 
+void mask_settings(metrics::run_result& result, secret_lookup secret_of) {
+  for (auto& [name, value] : result.settings) {
+    const secret_kind kind = secret_of(name);
+    value = kind == secret_kind::header ? mask_header_list(value) : mask_value(kind, value);
+  }
+  for (auto& [name, value] : result.variant) value = mask_label(secret_of(name), value);
+}
+
 void mask_result(metrics::run_result& result) {
   result.url = mask_urls(result.url);
-  for (auto& [name, value] : result.settings)
-    value = name == "header" ? mask_header_list(value) : mask_value(name, value);
-  for (auto& [name, value] : result.variant) value = mask_label(name, value);
   mask_names(result.steps);
   mask_names(result.targets);
   mask_names(result.transactions);

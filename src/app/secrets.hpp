@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "analysis/checks.hpp"
+#include "app/secret_kind.hpp"
 #include "metrics/run_result.hpp"
 
 // Keeps secrets out of results. Masking what is masked changes nothing. What the first release stored masks
@@ -17,16 +18,19 @@ std::string mask_urls(std::string_view whole);
 /// The size and the digest of a body or of a script's arguments.
 std::string mask_whole(std::string_view text);
 
-/// One value of a flag, or of "url".
-std::string mask_value(std::string_view flag_name, std::string_view value);
+/// One value of a setting.
+std::string mask_value(secret_kind kind, std::string_view value);
 
 /// Whether masking drops a part of the value without a digest, so that other values may look the same.
-bool masks_without_digest(std::string_view flag_name, std::string_view value);
+bool masks_without_digest(secret_kind kind, std::string_view value);
 
 /// The checks, naming their steps and targets as a masked result does.
 std::vector<analysis::check> mask_checks(std::vector<analysis::check> checks);
 
-/// Masks all but the command line, which only its front end can take apart.
+/// Masks the settings, and the label of a sweep's variant.
+void mask_settings(metrics::run_result& result, secret_lookup secret_of);
+
+/// Masks all but those and the command line, whose meaning only the front end knows.
 void mask_result(metrics::run_result& result);
 
 }  // namespace cowrk::app

@@ -98,15 +98,21 @@ const flag* command::find(std::string_view flag_name) const {
   return nullptr;
 }
 
+std::vector<const flag*> command::all_flags() const {
+  std::vector<const flag*> all;
+  for (const flag_group& group : groups) {
+    for (const flag& entry : group.flags) all.push_back(&entry);
+  }
+  return all;
+}
+
 std::vector<std::string_view> command::flag_names() const {
   std::vector<std::string_view> names;
-  for (const flag_group& group : groups) {
-    for (const flag& entry : group.flags) names.push_back(entry.name);
-  }
+  for (const flag* entry : all_flags()) names.push_back(entry->name);
   return names;
 }
 
-arguments::arguments(const command& syntax, const std::vector<std::string>& words) {
+arguments::arguments(const command& syntax, const std::vector<std::string>& words) : syntax_(&syntax) {
   const getopt_tables tables(syntax);
   std::vector<std::string> storage{"cowrk"};
   storage.insert(storage.end(), words.begin(), words.end());
@@ -154,6 +160,20 @@ const std::vector<std::string>& arguments::all(std::string_view name) const {
   return found == flags.end() ? none : found->second;
 }
 
+std::vector<const flag*> arguments::entries() const {
+  std::vector<const flag*> given = syntax_->all_flags();
+  std::erase_if(given, [&](const flag* entry) { return all(entry->name).empty(); });
+  return given;
+}
+
+void arguments::refuse_conflicts() const {
+  for (const flag* entry : entries()) {
+    for (const conflict& rule : entry->conflicts) {
+      for (const std::string_view other : rule.with) refuse_together(entry->name, other, rule.reason);
+    }
+  }
+}
+
 void arguments::refuse_together(std::string_view first, std::string_view second,
                                 std::string_view reason) const {
   if (has(first) && has(second)) fail("--{} cannot be used with --{}: {}", first, second, reason);
@@ -161,6 +181,10 @@ void arguments::refuse_together(std::string_view first, std::string_view second,
 
 void arguments::require_for(std::string_view name, bool satisfied, std::string_view needed) const {
   if (has(name) && !satisfied) fail("--{} needs {}", name, needed);
+}
+
+void arguments::require(need what, bool satisfied, std::string_view needed) const {
+  if (const flag* entry = first_with(what)) require_for(entry->name, satisfied, needed);
 }
 
 std::size_t arguments::choice(std::string_view name, std::initializer_list<std::string_view> choices,

@@ -1,40 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "cli/flag.hpp"
 #include "core/errors.hpp"
 
 namespace cowrk::cli {
-
-struct flag {
-  enum trait : std::uint8_t {
-    /// Every use counts. Otherwise the last one wins.
-    repeats = 1,
-    /// The value is given only after "=".
-    optional_value = 2,
-    /// It changes what is measured: it can be swept, and results record it.
-    shapes_load = 4,
-    /// Its value may hold commas.
-    list = 8,
-    /// wrk has it, so it may be abbreviated as in wrk.
-    from_wrk = 16,
-  };
-
-  std::string_view name;
-  char letter;
-  /// Empty for a switch. "FILE" and "a|b" also drive shell completion.
-  std::string_view value_name;
-  std::string_view help;
-  unsigned traits = 0;
-
-  [[nodiscard]] bool has(trait wanted) const { return (traits & wanted) != 0; }
-};
 
 struct flag_group {
   std::string_view title;
@@ -70,15 +45,19 @@ struct command {
   std::vector<const command*> (*family)() = nullptr;
 
   [[nodiscard]] const flag* find(std::string_view flag_name) const;
+  [[nodiscard]] std::vector<const flag*> all_flags() const;
   [[nodiscard]] std::vector<std::string_view> flag_names() const;
 };
 
 struct test_file;
 
+/// Pairs of a flag's name and a path.
+using named_files = std::vector<std::pair<std::string, std::string>>;
+
 /// The flags that were given, by long name, as text.
 class arguments {
  public:
-  /// Throws a setup_error for an unknown flag or a missing value.
+  /// Throws a setup_error for an unknown flag or a missing value. `syntax` must outlive this.
   arguments(const command& syntax, const std::vector<std::string>& words);
 
   std::map<std::string, std::vector<std::string>, std::less<>> flags;
@@ -89,10 +68,28 @@ class arguments {
   std::set<std::string, std::less<>> typed;
   /// "FILE:LINE", for each flag that came from there.
   std::map<std::string, std::string, std::less<>> places;
+  /// Files whose lines have taken their place among the values.
+  named_files expanded_files;
 
   [[nodiscard]] bool has(std::string_view name) const { return flags.contains(name); }
   [[nodiscard]] const std::vector<std::string>& all(std::string_view name) const;
   [[nodiscard]] std::string text(std::string_view name) const { return has(name) ? all(name).back() : ""; }
+
+  /// The declarations of the flags that were given, in the order of the help.
+  [[nodiscard]] std::vector<const flag*> entries() const;
+
+  /// The first given flag that has the trait. Null if none has.
+  template <class Trait>
+  [[nodiscard]] const flag* first_with(Trait trait) const {
+    for (const flag* entry : entries()) {
+      if (entry->has(trait)) return entry;
+    }
+    return nullptr;
+  }
+  template <class Trait>
+  [[nodiscard]] bool has_any(Trait trait) const {
+    return first_with(trait) != nullptr;
+  }
 
   /// Calls `use` with each value of the flag. A setup_error from it gets the flag's name in front.
   template <class Use>
@@ -111,14 +108,21 @@ class arguments {
     each(name, [&](const std::string& value) { into = parse(value); });
   }
 
-  /// Throws if both are given.
+  /// Throws if two of the given flags are declared to conflict.
+  void refuse_conflicts() const;
+  /// Throws if both are given. For a conflict that holds only in some runs.
   void refuse_together(std::string_view first, std::string_view second, std::string_view reason) const;
   /// Throws if `name` is given although `satisfied` is false.
   void require_for(std::string_view name, bool satisfied, std::string_view needed) const;
+  /// The same for every flag that has this need.
+  void require(need what, bool satisfied, std::string_view needed) const;
 
   /// The index of the flag's value among `choices`, or `fallback`.
   [[nodiscard]] std::size_t choice(std::string_view name, std::initializer_list<std::string_view> choices,
                                    std::size_t fallback = 0) const;
+
+ private:
+  const command* syntax_;
 };
 
 }  // namespace cowrk::cli

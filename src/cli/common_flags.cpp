@@ -33,18 +33,19 @@ duration parse_positive_duration(std::string_view text) {
 }
 
 flag_group executor_flags() {
-  constexpr unsigned load = flag::shapes_load;
   return {
       "Executor",
       {{"executor", 0, "NAME",
-        "auto (default), uring, uring-nb, epoll, poll, select; xdp for loads; blocking for servers", load},
-       {"uring", 'i', "", "The same as --executor uring"},
-       {"queue-depth", 0, "N", "Entries in the submission queue (1024)", load},
-       {"recv-buffer", 0, "SIZE", "Bytes in one receive buffer (16k)", load},
-       {"recv", 0, "oneshot|multishot", "How io_uring reads (multishot)", load},
+        "auto (default), uring, uring-nb, epoll, poll, select; xdp for loads; blocking for servers",
+        effect::machine, topic::executor, completions{"auto|uring|uring-nb|epoll|poll|select|xdp|blocking"}},
+       {"uring", 'i', "", "The same as --executor uring", topic::executor},
+       {"queue-depth", 0, "N", "Entries in the submission queue (1024)", effect::machine},
+       {"recv-buffer", 0, "SIZE", "Bytes in one receive buffer (16k)", effect::machine},
+       {"recv", 0, "oneshot|multishot", "How io_uring reads (multishot)", effect::machine},
        {"sqpoll", 0, "IDLE", "Let a kernel thread poll the ring until it is idle for this long (1s)",
-        load | flag::optional_value},
-       {"pin", 0, "CPUS", "Pin the threads to these CPUs in turn, such as 0,2-5", load | flag::list}}};
+        effect::machine, flag::optional_value},
+       {"pin", 0, "CPUS", "Pin the threads to these CPUs in turn, such as 0,2-5", effect::machine,
+        flag::list}}};
 }
 
 io::executor_options read_executor(const arguments& given, std::size_t threads) {

@@ -1,5 +1,6 @@
 #include "cli/complete_arguments.hpp"
 
+#include "cli/load_flags.hpp"
 #include "cli/test_file.hpp"
 #include "net/url.hpp"
 #include "system/files.hpp"
@@ -14,13 +15,14 @@ namespace {
 
 std::string name_of_header(std::string_view line) { return to_lower(trim(line.substr(0, line.find(':')))); }
 
-std::vector<std::string> with_header_files(const std::vector<std::string>& values) {
+std::vector<std::string> with_header_files(const std::vector<std::string>& values, named_files& expanded) {
   std::vector<std::string> headers;
   for (const std::string& value : values) {
     if (!value.starts_with('@')) {
       headers.push_back(value);
       continue;
     }
+    if (value != "@-") expanded.emplace_back("header", value.substr(1));
     const std::string path = input_path(value.substr(1));
     const std::string text = decode_text(read_file(path), path);
     std::string_view rest = text;
@@ -37,22 +39,14 @@ std::vector<std::string> with_header_files(const std::vector<std::string>& value
 }
 
 void read_header_files(arguments& given) {
-  if (given.has("header")) given.flags["header"] = with_header_files(given.all("header"));
+  if (given.has("header"))
+    given.flags["header"] = with_header_files(given.all("header"), given.expanded_files);
 }
 
 /// Whether the command line has this flag, or one that takes its place.
 bool is_overridden(const arguments& typed, std::string_view name) {
-  for (const auto& rivals : {std::vector<std::string_view>{"body", "body-file", "form"},
-                             {"executor", "uring"},
-                             {"connections", "users"},
-                             {"ipv4", "ipv6"},
-                             {"rate", "stages", "replay"},
-                             {"arrival", "dist"},
-                             {"no-keepalive", "requests-per-connection"}}) {
-    if (std::find(rivals.begin(), rivals.end(), name) != rivals.end())
-      return std::any_of(rivals.begin(), rivals.end(),
-                         [&](std::string_view rival) { return typed.has(rival); });
-  }
+  if (const topic shared = load_command().find(name)->decides; shared != topic::none)
+    return typed.has_any(shared);
   return typed.has(name) || (name == "self" && has_url(typed));
 }
 
@@ -69,7 +63,7 @@ void add_test_file(arguments& given) {
       if (!has_url(typed) && !typed.has("self"))
         given.operands.insert(given.operands.begin(), each.values.front());
     } else if (each.name == "header") {
-      std::vector<std::string> headers = with_header_files(each.values);
+      std::vector<std::string> headers = with_header_files(each.values, given.expanded_files);
       std::erase_if(headers, [&](const std::string& header) {
         return typed.typed.contains(name_of_header(header) + ':');
       });
@@ -138,7 +132,7 @@ void note_typed(arguments& given, const std::string& name, const std::string& va
   given.typed.insert(name);
   if (name == "auth") given.typed.insert("authorization:");
   if (name != "header") return;
-  for (const std::string& header : with_header_files({value})) {
+  for (const std::string& header : with_header_files({value}, given.expanded_files)) {
     const std::string field = name_of_header(header);
     // A swept header replaces the test file's.
     if (given.typed.insert(field + ':').second && given.config && given.has("header"))
@@ -158,12 +152,12 @@ void complete_arguments(arguments& given) {
   if (!has_placeholders(given)) return;
   const bool has_hidden_auth = given.text("auth").find("{{env:") != std::string::npos;
   for (const auto& [name, values] : given.flags) {
-    // The first three are filled in for each request, and the others name such requests.
-    if (equals_any_ignoring_case(name, {"header", "body", "form", "sweep", "check", "abort-if"})) continue;
+    const filling filled = load_command().find(name)->filled;
+    if (filled == filling::none) continue;
     const auto has_constant = [](const std::string& value) {
       return value.find("{{env:") != std::string::npos;
     };
-    if (name.starts_with("expect-") || std::any_of(values.begin(), values.end(), has_constant))
+    if (filled == filling::constants || std::any_of(values.begin(), values.end(), has_constant))
       fill_flag(given, name);
   }
   if (has_hidden_auth) hide_value(to_base64(given.text("auth")));

@@ -17,8 +17,7 @@ bool needs_value(const flag& entry) { return !entry.value_name.empty() && !entry
 
 /// The values that a flag takes, between spaces. Empty if it takes any.
 std::string choices_of(const flag& entry) {
-  if (entry.name == "executor") return "auto uring uring-nb epoll poll select xdp blocking";
-  std::string choices(entry.value_name);
+  std::string choices(entry.choices);
   if (choices.find('|') == std::string::npos) return "";
   std::replace(choices.begin(), choices.end(), '|', ' ');
   return choices;

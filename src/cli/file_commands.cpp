@@ -28,7 +28,7 @@ const command& compare_syntax() {
       {{"Flags",
         {{"markdown", 0, "", "Print Markdown"},
          {"max-regression", 0, "PERCENT", "Exit 3 if throughput, p50, p90, p99 or errors got worse by more"},
-         {"html", 0, "FILE", "Also write a page with both results on the same axes"}}},
+         {"html", 0, "FILE", "Also write a page with both results on the same axes", file_role::written}}},
        manual_flags()},
       compare_guide(),
       {},
@@ -39,15 +39,13 @@ const command& compare_syntax() {
 
 int compare_command(const std::vector<std::string>& words) {
   const command& syntax = compare_syntax();
-  arguments given(syntax, words);
+  const arguments given(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.size() != 2) fail("compare takes two result files: the old one and the new one");
   app::compare_options options{given.operands[0], given.operands[1], given.has("markdown")};
   given.read("max-regression", options.max_regression, parse_share);
-  // Here it is a switch, and names no file.
-  given.flags.erase("markdown");
   app::outputs out = open_outputs(given);
-  return app::compare_files(out, options, mask_command_line);
+  return app::compare_files(out, options, mask_stored_command);
 }
 
 const command& report_syntax() {
@@ -69,7 +67,7 @@ int report_command(const std::vector<std::string>& words) {
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.empty()) fail("report needs a result file; write one with --json");
   app::outputs out = open_outputs(given);
-  app::report_files(out, given.operands, mask_command_line);
+  app::report_files(out, given.operands, mask_stored_command);
   return app::exit_success;
 }
 
@@ -98,7 +96,7 @@ int merge_command(const std::vector<std::string>& words) {
   app::outputs out = open_outputs(given);
   // Any shard may have run scenarios.
   return app::merge_files(out, {given.operands, read_checks(given, true), given.has("allow-missing")},
-                          mask_command_line);
+                          mask_stored_command);
 }
 
 }  // namespace cowrk::cli

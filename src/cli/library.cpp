@@ -80,9 +80,8 @@ summary run(const plan& what) {
   std::vector<std::string> words = words_for(what);
   cli::arguments given(cli::load_command(), words);
   cli::complete_arguments(given);
-  for (const std::string_view name : {"sweep", "repeat", "find-rate", "self"}) {
-    if (given.has(name)) fail("--{} is for the command line; cowrk::run makes one run against a URL", name);
-  }
+  if (const cli::flag* entry = given.first_with(cli::barred::in_library))
+    fail("--{} is for the command line; cowrk::run makes one run against a URL", entry->name);
   app::outputs out = cli::open_outputs(given, {}, false);
   out.drop_text();
   app::cluster alone;

@@ -6,156 +6,203 @@
 namespace cowrk::cli {
 namespace {
 
-constexpr unsigned shape = flag::shapes_load;
-constexpr unsigned wrk = flag::from_wrk;
+constexpr effect shape = effect::load;
+constexpr flag::form wrk = flag::from_wrk;
 
 flag_group run_flags() {
   return {"The run",
-          {{"config", 0, "FILE", "Read the test from this TOML file; the command line wins"},
-           {"threads", 't', "N", "Threads (2)", shape | wrk},
-           {"connections", 'c', "N", "Connections, over all threads (10)", shape | wrk},
-           {"users", 0, "TIME:N,...", "Ramp the users linearly to each number in turn, in place of -c",
-            shape | flag::list},
-           {"duration", 'd', "TIME", "Length of the run (10s)", shape | wrk},
+          {{"config", 0, "FILE", "Read the test from this TOML file; the command line wins", file_role::read,
+            barred::in_test_file},
+           {"threads", 't', "N", "Threads (2)", effect::machine, wrk},
+           {"connections", 'c', "N", "Connections, over all threads (10)", shape, wrk, topic::users},
+           {"users", 0, "TIME:N,...", "Ramp the users linearly to each number in turn, in place of -c", shape,
+            flag::list, topic::users,
+            conflict{{"connections", "streams", "connect-rate"},
+                     "each user has a connection, from when it starts"},
+            conflict{{"rate", "stages", "replay", "find-rate"}, "either the users or a rate sets the load"}},
+           {"duration", 'd', "TIME", "Length of the run (10s)", shape, wrk},
            {"requests", 'n', "N", "Send exactly this many requests", shape},
-           {"timeout", 'T', "TIME", "When a request counts as timed out (2s)", shape | wrk},
+           {"timeout", 'T', "TIME", "When a request counts as timed out (2s)", shape, wrk},
            {"abort-on-timeout", 0, "", "Give a timed-out request up, instead of waiting on", shape},
            {"warmup", 0, "TIME", "Send load for this long before counting", shape},
            {"drain", 0, "TIME", "At the end, wait this long for what is in flight, and count it", shape},
-           {"self", 0, "", "Load an embedded server on loopback, in place of a URL"}}};
+           {"self", 0, "", "Load an embedded server on loopback, in place of a URL", barred::in_library,
+            need::no_http3}}};
 }
 
 flag_group pacing_flags() {
-  return {"Open-loop load",
-          {{"rate", 'R', "N", "Requests a second, in total; latency counts from the due time", shape | wrk},
-           {"stages", 0, "TIME:RATE,...", "Ramp linearly to each rate in turn", shape | flag::list},
-           {"arrival", 0, "uniform|poisson", "How arrivals are spaced (uniform)", shape},
-           {"dist", 'D', "fixed|exp", "The same, as wrk2's forks spell it", shape},
-           {"seed", 0, "N", "Seed of everything random; a new one each run by default", shape},
-           {"connect-rate", 0, "N", "Open this many connections a second", shape},
-           {"replay", 0, "SPEED", "Send each target once, at its recorded time; =2 is twice as fast",
-            shape | flag::optional_value},
-           {"find-rate", 0, "", "Search for the highest rate that passes the checks"}}};
+  return {
+      "Open-loop load",
+      {{"rate", 'R', "N", "Requests a second, in total; latency counts from the due time", shape, wrk,
+        topic::rate},
+       {"stages", 0, "TIME:RATE,...", "Ramp linearly to each rate in turn", shape, flag::list, topic::rate},
+       {"arrival", 0, "uniform|poisson", "How arrivals are spaced (uniform)", shape, topic::arrivals,
+        need::rate},
+       {"dist", 'D', "fixed|exp", "The same, as wrk2's forks spell it", shape, topic::arrivals, need::rate},
+       {"seed", 0, "N", "Seed of everything random; a new one each run by default", shape},
+       {"connect-rate", 0, "N", "Open this many connections a second", shape},
+       {"replay", 0, "SPEED", "Send each target once, at its recorded time; =2 is twice as fast", shape,
+        flag::optional_value, topic::rate,
+        conflict{{"rate", "stages", "arrival", "dist", "warmup", "pipeline", "order"},
+                 "the targets' own times say what is sent, and when"}},
+       {"find-rate", 0, "", "Search for the highest rate that passes the checks", barred::in_library,
+        conflict{{"stages", "replay", "requests", "sweep", "repeat", "shard", "start-at", "debug"},
+                 "each probe is one whole run at one rate"},
+        conflict{{"drain"}, "a probe is judged by what is answered within its own time"}}}};
 }
 
 flag_group request_flags() {
   return {
       "Requests",
-      {{"header", 'H', "'NAME: VALUE'", "Add a header; @FILE adds those in a file",
-        shape | wrk | flag::repeats | flag::list},
-       {"method", 'm', "METHOD", "GET, or POST if there is a body", shape},
-       {"body", 'b', "TEXT", "The body", shape | flag::list},
-       {"body-file", 0, "FILE", "The body, from a file", shape},
-       {"form", 'F', "NAME=VALUE", "Add a part to a multipart form; NAME=@FILE uploads a file",
-        shape | flag::repeats | flag::list},
-       {"follow-redirects", 0, "", "Follow redirects; each hop counts as a request", shape},
-       {"auth", 'a', "USER:PASSWORD", "Basic authentication"},
-       {"message-size", 0, "SIZE", "Bytes in each message to an echo server or a WebSocket (512)", shape}}};
+      {{"header", 'H', "'NAME: VALUE'", "Add a header; @FILE adds those in a file", shape, wrk, flag::repeats,
+        flag::holds_commas, secret_kind::header, file_role::read_after_at, filling::none,
+        need::http_or_websocket_url},
+       {"method", 'm', "METHOD", "GET, or POST if there is a body", shape, need::http_url, need::no_scenario},
+       {"body", 'b', "TEXT", "The body", shape, flag::holds_commas, secret_kind::whole, filling::none,
+        topic::body, need::http_or_websocket_url, need::no_scenario,
+        conflict{{"body-file"}, "a request has one body"}},
+       {"body-file", 0, "FILE", "The body, from a file", shape, file_role::read, topic::body,
+        need::http_or_websocket_url, need::no_scenario},
+       {"form", 'F', "NAME=VALUE", "Add a part to a multipart form; NAME=@FILE uploads a file", shape,
+        flag::repeats, flag::holds_commas, secret_kind::form_part, file_role::read_into_form, filling::none,
+        topic::body, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario,
+        conflict{{"body", "body-file"}, "a request has one body"}},
+       {"follow-redirects", 0, "", "Follow redirects; each hop counts as a request", shape, need::http_url},
+       {"auth", 'a', "USER:PASSWORD", "Basic authentication", secret_kind::login,
+        need::http_or_websocket_url},
+       {"message-size", 0, "SIZE", "Bytes in each message to an echo server or a WebSocket (512)", shape,
+        need::no_scenario}}};
 }
 
 flag_group stream_flags() {
-  constexpr unsigned many = shape | flag::repeats;
+  const conflict with_calls{{"grpc"}, "a call's messages are its events"};
+  const conflict with_timestamps{{"kernel-timestamps"}, "a stream has no one last packet"};
   return {"Event streams, WebSocket and gRPC",
-          {{"sse", 0, "", "Read each response as server-sent events; --timeout then limits silence", shape},
-           {"llm", 0, "", "The same, and time the tokens of an OpenAI-style stream", shape},
-           {"goodput", 0, "LIMITS", "Give the rate of streams that meet these: 'ttft<500ms,tpot<50ms'",
-            many | flag::list},
+          {{"sse", 0, "", "Read each response as server-sent events; --timeout then limits silence", shape,
+            brings::streams, need::http_url, with_calls, with_timestamps},
+           {"llm", 0, "", "The same, and time the tokens of an OpenAI-style stream", shape, brings::streams,
+            need::http_url, with_calls, with_timestamps},
+           {"goodput", 0, "LIMITS", "Give the rate of streams that meet these: 'ttft<500ms,tpot<50ms'", shape,
+            flag::repeats, flag::holds_commas},
            {"receive-only", 0, "", "Hold each WebSocket as a subscription, and count its messages as events",
-            shape},
-           {"ws-protocol", 0, "NAME", "Ask for this WebSocket subprotocol", many},
-           {"ws-deflate", 0, "", "Ask for WebSocket's permessage-deflate", shape},
+            shape, brings::streams, need::websocket_url},
+           {"ws-protocol", 0, "NAME", "Ask for this WebSocket subprotocol", shape, flag::repeats,
+            need::websocket_url},
+           {"ws-deflate", 0, "", "Ask for WebSocket's permessage-deflate", shape, need::websocket_url},
            {"grpc", 0, "SERVICE/METHOD", "Call this gRPC method, with -b as JSON; --timeout is the deadline",
-            shape},
+            shape, brings::streams, need::http_url,
+            conflict{{"method", "form", "follow-redirects", "kernel-timestamps", "expect-status"},
+                     "it is for plain HTTP; a call has -b as JSON, and only OK is right"}},
            {"proto", 0, "FILE", "Take the services from this .proto file, not from the server's reflection",
-            many},
-           {"import-path", 0, "FILE", "Look in this folder for what a .proto file imports", flag::repeats},
-           {"protoset", 0, "FILE", "Take the services from this descriptor set", many}}};
+            shape, flag::repeats, file_role::read, need::grpc_calls},
+           {"import-path", 0, "FILE", "Look in this folder for what a .proto file imports", flag::repeats,
+            file_role::folder, need::grpc_calls},
+           {"protoset", 0, "FILE", "Take the services from this descriptor set", shape, flag::repeats,
+            file_role::read, need::grpc_calls}}};
 }
 
 flag_group script_flags() {
   return {"Varying the requests",
-          {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)",
-            shape | wrk},
+          {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)", shape,
+            wrk, file_role::read, brings::own_bodies},
            {"debug", 0, "", "Send one request, or run each scenario once, and print the exchange"},
            {"on-exception", 0, "stop|continue",
             "End the run when a scenario throws (stop), or count an error", shape},
            {"targets", 0, "FILE", "Send these: a list of URLs, vegeta's targets or CSV; - is standard input",
-            shape},
+            shape, file_role::read, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario},
            {"template", 0, "", "Fill in {{seq}}, {{rand:1:1000}} and {{uuid}} in the path, headers and body",
-            shape},
-           {"data", 0, "FILE", "CSV or JSON rows for {{column}} placeholders, or for a scenario", shape},
-           {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape}}};
+            shape, brings::own_bodies, need::http_or_websocket_url, need::no_lua, need::no_scenario},
+           {"data", 0, "FILE", "CSV or JSON rows for {{column}} placeholders, or for a scenario", shape,
+            file_role::read, brings::own_bodies, need::no_lua},
+           {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape,
+            need::no_lua}}};
 }
 
 flag_group study_flags() {
+  const conflict with_single_run{{"hdr-log", "shard", "start-at", "debug"}, "that is for a single run"};
   return {"Many runs, and many machines",
-          {{"sweep", 0, "FLAG=A,B,...", "Run once with each value of a flag, or of url", flag::repeats},
-           {"repeat", 0, "N", "Run each variant this many times, interleaved"},
+          {{"sweep", 0, "FLAG=A,B,...", "Run once with each value of a flag, or of url", flag::repeats,
+            filling::none, barred::in_library, with_single_run},
+           {"repeat", 0, "N", "Run each variant this many times, interleaved", barred::in_library,
+            with_single_run},
            {"shard", 0, "I/N", "Send part I of N of the load, counted from 1"},
            {"start-at", 0, "TIME", "Start then: Unix seconds, 2030-01-31T12:00:00Z, or 12:00:00"}}};
 }
 
 flag_group connection_flags() {
-  return {"Connections",
-          {{"pipeline", 0, "N", "Send this many requests at a time", shape},
-           {"requests-per-connection", 0, "N", "Reconnect after this many requests", shape},
-           {"no-keepalive", 0, "", "Use a new connection for each request", shape},
-           {"http2", 0, "", "Speak HTTP/2", shape},
-           {"http3", 0, "", "Speak HTTP/3, over QUIC", shape},
-           {"http-version", 0, "1.1|2|3", "The same choice as one flag, for --sweep", shape},
-           {"streams", 0, "N", "Concurrent HTTP/2 or HTTP/3 streams on each connection (1)", shape},
-           {"unix-socket", 0, "FILE", "Connect to this Unix socket", shape},
-           {"connect-to", 0, "HOST:PORT", "Connect here, whatever the URL says", shape},
-           {"bind", 0, "ADDR,...", "Connect from these local addresses in turn", shape | flag::list},
-           {"ipv4", '4', "", "Use IPv4 only", shape},
-           {"ipv6", '6', "", "Use IPv6 only", shape},
-           {"all-addresses", 0, "", "Spread the connections over every address of the host", shape},
-           {"proxy", 0, "URL", "Go through this HTTP proxy", shape}}};
+  return {
+      "Connections",
+      {{"pipeline", 0, "N", "Send this many requests at a time", shape},
+       {"requests-per-connection", 0, "N", "Reconnect after this many requests", shape, topic::reuse},
+       {"no-keepalive", 0, "", "Use a new connection for each request", shape, topic::reuse,
+        conflict{{"requests-per-connection"}, "it means one request a connection"}},
+       {"http2", 0, "", "Speak HTTP/2", shape, need::http_url,
+        conflict{{"http3"}, "choose one, or compare them with --sweep http-version=2,3"}},
+       {"http3", 0, "", "Speak HTTP/3, over QUIC", shape, need::http_url},
+       {"http-version", 0, "1.1|2|3", "The same choice as one flag, for --sweep", shape, need::http_url,
+        conflict{{"http2", "http3"}, "give only one"}},
+       {"streams", 0, "N", "Concurrent HTTP/2 or HTTP/3 streams on each connection (1)", shape},
+       {"unix-socket", 0, "FILE", "Connect to this Unix socket", shape, file_role::socket, need::no_http3,
+        conflict{{"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"},
+                 "a Unix socket has no IP address"}},
+       {"connect-to", 0, "HOST:PORT", "Connect here, whatever the URL says", shape},
+       {"bind", 0, "ADDR,...", "Connect from these local addresses in turn", effect::machine, flag::list},
+       {"ipv4", '4', "", "Use IPv4 only", shape, topic::ip_version,
+        conflict{{"ipv6"}, "leave both out to allow either"}},
+       {"ipv6", '6', "", "Use IPv6 only", shape, topic::ip_version},
+       {"all-addresses", 0, "", "Spread the connections over every address of the host", shape},
+       {"proxy", 0, "URL", "Go through this HTTP proxy", shape, secret_kind::in_address, need::no_http3}}};
 }
 
 flag_group tls_flags() {
   return {"TLS",
           {{"verify", 0, "", "Verify the server's certificate and name", shape},
-           {"cacert", 0, "FILE", "Verify against these certificates", shape},
-           {"cert", 0, "FILE", "Client certificate, as PEM", shape},
-           {"key", 0, "FILE", "Its key, unless it is in the same file"},
+           {"cacert", 0, "FILE", "Verify against these certificates", shape, file_role::read},
+           {"cert", 0, "FILE", "Client certificate, as PEM", shape, file_role::read},
+           {"key", 0, "FILE", "Its key, unless it is in the same file", file_role::read},
            {"sni", 0, "NAME", "The name to send and to verify", shape},
            {"tls-version", 0, "1.0|1.1|1.2|1.3", "Use only this version", shape},
            {"ciphers", 0, "LIST", "Offer only these suites, by IANA's or OpenSSL's names", shape},
            {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape},
-           {"zero-rtt", 0, "", "With HTTP/3, send requests as early data when a session is resumed", shape}}};
+           {"zero-rtt", 0, "", "With HTTP/3, send requests as early data when a session is resumed", shape,
+            conflict{{"no-tls-resume"}, "only a resumed session has early data"}}}};
 }
 
 flag_group check_flags() {
-  constexpr unsigned many = shape | flag::repeats | flag::list;
-  return {"Right answers, and gates",
-          {{"expect-status", 0, "LIST", "Count any other status as an error: 200,404,3xx", many},
-           {"expect-header", 0, "'NAME: VALUE'", "Count a response without this header as an error", many},
-           {"expect-body", 0, "TEXT", "Count a response without this text as an error", many},
-           {"expect-json", 0, "POINTER=VALUE",
-            "Count a response without this JSON value as an error: /state=ok", many},
-           {"check", 0, "CONDITIONS", "Exit 3 unless these hold: 'p99<20ms,errors<0.1%,5xx=0,rps>5k'",
-            flag::repeats},
-           {"abort-if", 0, "CONDITIONS", "End the run, with exit 3, once one of these is true: 'errors>20%'",
-            flag::repeats}}};
+  return {
+      "Right answers, and gates",
+      {{"expect-status", 0, "LIST", "Count any other status as an error: 200,404,3xx", shape, flag::repeats,
+        flag::holds_commas, secret_kind::in_text, filling::constants, need::no_websocket_url},
+       {"expect-header", 0, "'NAME: VALUE'", "Count a response without this header as an error", shape,
+        flag::repeats, flag::holds_commas, secret_kind::expected_header, filling::constants},
+       {"expect-body", 0, "TEXT", "Count a response without this text as an error", shape, flag::repeats,
+        flag::holds_commas, secret_kind::in_text, filling::constants},
+       {"expect-json", 0, "POINTER=VALUE", "Count a response without this JSON value as an error: /state=ok",
+        shape, flag::repeats, flag::holds_commas, secret_kind::in_text, filling::constants},
+       {"check", 0, "CONDITIONS", "Exit 3 unless these hold: 'p99<20ms,errors<0.1%,5xx=0,rps>5k'",
+        flag::repeats, secret_kind::in_conditions, filling::none},
+       {"abort-if", 0, "CONDITIONS", "End the run, with exit 3, once one of these is true: 'errors>20%'",
+        flag::repeats, secret_kind::in_conditions, filling::none}}};
 }
 
 flag_group output_flags() {
   return {
       "Results",
       {{"latency", 'L', "", "Print the latency distribution", wrk},
-       {"u_latency", 'U', "", "With -R, also print latency from the send", wrk},
-       {"batch_latency", 'B', "", "Time each pipeline as a whole", shape | wrk},
+       {"u_latency", 'U', "", "With -R, also print latency from the send", wrk, need::rate},
+       {"batch_latency", 'B', "", "Time each pipeline as a whole", shape, wrk},
        {"wrk-correction", 0, "", "Add wrk's synthetic samples after stalls", shape},
-       {"kernel-timestamps", 0, "", "Also report latency between the packets, and what cowrk added", shape},
+       {"kernel-timestamps", 0, "", "Also report latency between the packets, and what cowrk added", shape,
+        need::no_websocket_url, conflict{{"http2"}, "its streams share packets"},
+        conflict{{"unix-socket"}, "the kernel stamps only TCP"}},
        {"details", 0, "", "Print statuses, error causes, timings, the generator's health and failures"},
-       {"json", 0, "FILE", "Write the result file; - prints it in place of the text"},
-       {"csv", 0, "FILE", "Write a row for each interval, or for each run of a sweep"},
-       {"hdr-log", 0, "FILE", "Write an HdrHistogram interval log"},
-       {"html", 0, "FILE", "Write a report as one page that needs no network"},
-       {"junit", 0, "FILE", "Write JUnit XML, with a test case for each check"},
-       {"markdown", 0, "FILE", "Write a summary in Markdown"},
-       {"log-requests", 0, "FILE", "Write a line of JSON for each request"},
+       {"json", 0, "FILE", "Write the result file; - prints it in place of the text", file_role::written},
+       {"csv", 0, "FILE", "Write a row for each interval, or for each run of a sweep", file_role::written},
+       {"hdr-log", 0, "FILE", "Write an HdrHistogram interval log", file_role::written},
+       {"html", 0, "FILE", "Write a report as one page that needs no network", file_role::written},
+       {"junit", 0, "FILE", "Write JUnit XML, with a test case for each check", file_role::written},
+       {"markdown", 0, "FILE", "Write a summary in Markdown", file_role::written},
+       {"log-requests", 0, "FILE", "Write a line of JSON for each request", file_role::written},
        {"prometheus", 0, "[HOST:]PORT", "Serve live figures at /metrics, on loopback unless a host is given"},
        {"progress", 0, "TIME", "Print a plain line of progress this often"},
        {"interval", 0, "TIME", "Length of an interval (1s)"},

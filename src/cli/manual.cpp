@@ -103,18 +103,16 @@ std::string man_page(const command& syntax) {
 }  // namespace
 
 flag_group manual_flags() {
-  return {"Help",
-          {{"usage", 'h', "", "Print the common flags"},
-           {"help", 0, "", "Print this help", flag::from_wrk},
-           {"version", 'v', "", "Print the version", flag::from_wrk},
-           {"man-page", 0, "", "Print the man page"},
-           {"bash-completion", 0, "", "Print the completion script for bash"},
-           {"zsh-completion", 0, "", "Print the completion script for zsh"},
-           {"fish-completion", 0, "", "Print the completion script for fish"}}};
-}
-
-bool is_manual_flag(std::string_view name) {
-  return std::ranges::any_of(manual_flags().flags, [&](const flag& entry) { return entry.name == name; });
+  flag_group group{"Help",
+                   {{"usage", 'h', "", "Print the common flags"},
+                    {"help", 0, "", "Print this help", flag::from_wrk},
+                    {"version", 'v', "", "Print the version", flag::from_wrk},
+                    {"man-page", 0, "", "Print the man page"},
+                    {"bash-completion", 0, "", "Print the completion script for bash"},
+                    {"zsh-completion", 0, "", "Print the completion script for zsh"},
+                    {"fish-completion", 0, "", "Print the completion script for fish"}}};
+  for (flag& entry : group.flags) entry.refused = barred::in_test_file;
+  return group;
 }
 
 bool answer_manual_flags(const command& syntax, const arguments& given) {

@@ -1,11 +1,18 @@
 #include "cli/read_outputs.hpp"
 
+#include "cli/given_files.hpp"
+
 namespace cowrk::cli {
 
 app::outputs open_outputs(const arguments& given, const app::cluster& peers, bool owns_standard_output) {
   const bool active = peers.leads();
   app::output_options options{.owns_standard_output = owns_standard_output};
   const auto read_path = [&](std::string_view name, std::optional<std::string>& path) {
+    // Another command may have a switch of that name.
+    const auto is_this_file = [&](const flag* entry) {
+      return entry->name == name && entry->file == file_role::written;
+    };
+    if (std::ranges::none_of(given.entries(), is_this_file)) return;
     given.each(name, [&](const std::string& value) {
       // As with any flag, a value is checked even if a later one overrides it.
       if (path && active) output_file{*path};
@@ -28,10 +35,7 @@ app::outputs open_outputs(const arguments& given, const app::cluster& peers, boo
   });
   options.text = {given.has("latency") || given.has("u_latency"), given.has("u_latency"),
                   given.has("details")};
-  for (const std::string_view name :
-       {"config", "script", "body-file", "data", "targets", "cert", "key", "cacert"}) {
-    if (given.has(name) && given.text(name) != "-") options.inputs.emplace_back(name, given.text(name));
-  }
+  options.inputs = files_read(given);
   options.other_inputs = given.operands;
   return {options, active};
 }

@@ -51,8 +51,7 @@ void read_pacing(const arguments& given, engine::plan& plan) {
   given.read("seed", plan.seed, parse_count);
   given.read("connect-rate", plan.connect_rate, parse_positive_rate);
   const bool paced = plan.paced() || given.has("find-rate") || given.has("replay");
-  for (const std::string_view name : {"arrival", "dist", "u_latency"})
-    given.require_for(name, paced, "a rate; add -R");
+  given.require(need::rate, paced, "a rate; add -R");
   if (paced && given.has("wrk-correction")) {
     fail("--wrk-correction cannot be used with a rate: latency from the due time already holds every stall");
   }
@@ -70,10 +69,6 @@ void read_pacing(const arguments& given, engine::plan& plan) {
 }
 
 void read_users(const arguments& given, engine::plan& plan) {
-  for (const std::string_view name : {"connections", "streams", "connect-rate"})
-    given.refuse_together("users", name, "each user has a connection, from when it starts");
-  for (const std::string_view name : {"rate", "stages", "replay", "find-rate"})
-    given.refuse_together("users", name, "either the users or a rate sets the load");
   given.each("users", [&](const std::string& text) {
     // A number alone is a step to it.
     const bool is_number = text.find(':') == std::string::npos;
@@ -121,13 +116,10 @@ void read_run(const arguments& given, engine::plan& plan) {
 }
 
 void read_request(const arguments& given, engine::plan& plan) {
-  given.refuse_together("body", "body-file", "a request has one body");
   static shared_values<std::string> bodies;
   given.read("body", plan.body,
              [](const std::string& text) { return bodies.get(text, [&] { return text; }); });
   given.read("body-file", plan.body, read_shared_file);
-  for (const std::string_view name : {"body", "body-file"})
-    given.refuse_together("form", name, "a request has one body");
   if (plan.body || given.has("form")) plan.method = "POST";
   plan.follows_redirects = given.has("follow-redirects");
   given.each("method", [&](const std::string& method) {
@@ -137,10 +129,8 @@ void read_request(const arguments& given, engine::plan& plan) {
   given.each("header", [&](const std::string& line) {
     const auto& [name, value] = plan.fields.emplace_back(wire::parse_field(line));
     const std::size_t length = plan.body ? plan.body->size() : 0;
-    const bool own_bodies = given.has("script") || given.has("targets") || given.has("template") ||
-                            given.has("data") || given.has("form");
     if (equals_ignoring_case(name, "content-length") && parse_number<std::size_t>(value) != length &&
-        !own_bodies) {
+        !given.has_any(brings::own_bodies)) {
       fail("Content-Length is {}, but the body has {} bytes; leave the header out", quote(value), length);
     }
   });
@@ -152,11 +142,9 @@ void read_request(const arguments& given, engine::plan& plan) {
   });
   given.read("message-size", plan.message_size, size_between{1, std::uint64_t{1} << 30U});
   given.require_for("message-size", !plan.url.is_http(), "a tcp://, tls://, ws:// or wss:// URL");
-  for (const std::string_view name :
-       {"method", "form", "follow-redirects", "http2", "http3", "http-version", "targets"})
-    given.require_for(name, plan.url.is_http(), "an http:// or https:// URL");
-  for (const std::string_view name : {"header", "body", "body-file", "auth", "template"})
-    given.require_for(name, !plan.url.is_raw(), "an http:// or https:// URL, or a WebSocket's");
+  given.require(need::http_url, plan.url.is_http(), "an http:// or https:// URL");
+  given.require(need::http_or_websocket_url, !plan.url.is_raw(),
+                "an http:// or https:// URL, or a WebSocket's");
 }
 
 void read_expectations(const arguments& given, engine::plan& plan) {
@@ -167,24 +155,18 @@ void read_expectations(const arguments& given, engine::plan& plan) {
 }
 
 void read_http_version(const arguments& given, engine::plan& plan) {
-  given.refuse_together("http2", "http3", "choose one, or compare them with --sweep http-version=2,3");
-  for (const std::string_view name : {"http2", "http3"})
-    given.refuse_together("http-version", name, "give only one");
   const std::size_t chosen = given.choice("http-version", {"1.1", "2", "3"});
   if (given.has("http-version") && chosen == 0 && given.has("grpc")) fail("--grpc needs HTTP/2 or HTTP/3");
   plan.http3 = given.has("http3") || chosen == 2;
   plan.http2 = given.has("http2") || chosen == 1 || (given.has("grpc") && !plan.http3);
   plan.zero_rtt = given.has("zero-rtt");
   given.require_for("zero-rtt", plan.http3, "--http3");
-  given.refuse_together("zero-rtt", "no-tls-resume", "only a resumed session has early data");
-  for (const std::string_view name : {"proxy", "unix-socket", "self"})
-    given.require_for(name, !plan.http3, "HTTP/1.1 or HTTP/2, since HTTP/3 runs on UDP");
+  given.require(need::no_http3, !plan.http3, "HTTP/1.1 or HTTP/2, since HTTP/3 runs on UDP");
 }
 
 void read_protocol(const arguments& given, engine::plan& plan) {
   given.read("pipeline", plan.pipeline, count_between{1, 65536});
   given.read("requests-per-connection", plan.requests_per_connection, count_between{1});
-  given.refuse_together("no-keepalive", "requests-per-connection", "it means one request a connection");
   if (given.has("no-keepalive")) {
     plan.requests_per_connection = 1;
     if (wire::find_field(plan.fields, "connection") == nullptr)
@@ -205,10 +187,6 @@ void read_protocol(const arguments& given, engine::plan& plan) {
 }
 
 void read_network(const arguments& given, client::network_options& network) {
-  for (const std::string_view name : {"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"}) {
-    given.refuse_together("unix-socket", name, "a Unix socket has no IP address");
-  }
-  given.refuse_together("ipv4", "ipv6", "leave both out to allow either");
   given.read("unix-socket", network.unix_socket, net::address::of_unix_socket);
   given.read("connect-to", network.connect_to, net::parse_host_port);
   given.each("proxy", [&](const std::string& text) {
@@ -242,9 +220,7 @@ void read_tls(const arguments& given, net::tls_options& tls) {
 
 void read_timestamps(const arguments& given, engine::plan& plan) {
   io::executor_options& executor = plan.executor;
-  given.refuse_together("kernel-timestamps", "http2", "its streams share packets");
   given.require_for("kernel-timestamps", !plan.multiplexes(), "HTTP/1.1, since streams share packets");
-  given.refuse_together("kernel-timestamps", "unix-socket", "the kernel stamps only TCP");
   given.require_for("kernel-timestamps", executor.kind <= io::executor_kind::epoll,
                     "an io_uring or epoll executor");
   executor.kernel_timestamps = given.has("kernel-timestamps");
@@ -257,6 +233,7 @@ engine::plan read_plan(const arguments& given) {
   engine::plan plan;
   plan.url = net::parse_url(given.operands.front());
   plan.shown_url = app::mask_urls(given.operands.front());
+  given.refuse_conflicts();
   read_run(given, plan);
   read_pacing(given, plan);
   read_request(given, plan);

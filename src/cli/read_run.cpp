@@ -72,6 +72,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
     plan.update_period = std::min<duration>(*options.progress_period, std::chrono::seconds(1));
   });
   options.settings = describe_settings(given, plan);
+  options.secret_of = secret_of;
   const auto has_expectations = [](const targets::target& each) {
     return each.details && !each.details->expected.empty();
   };
@@ -85,11 +86,6 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
 app::run_options read_search_options(const arguments& given, const app::cluster& peers,
                                      const scenarios::scenario_set& built_in) {
   given.require_for("find-rate", given.has("check"), "--check to say what passes, like --check 'p99<20ms'");
-  for (const std::string_view name :
-       {"stages", "replay", "requests", "sweep", "repeat", "shard", "start-at", "debug"}) {
-    given.refuse_together("find-rate", name, "each probe is one whole run at one rate");
-  }
-  given.refuse_together("find-rate", "drain", "a probe is judged by what is answered within its own time");
   return read_run_options(given, peers, built_in);
 }
 

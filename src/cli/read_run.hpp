@@ -10,7 +10,7 @@ namespace cowrk::cli {
 app::run_options read_run_options(arguments given, const app::cluster& peers,
                                   const scenarios::scenario_set& built_in);
 
-/// The same for --find-rate, which some flags cannot be used with.
+/// The same for --find-rate, which needs --check.
 app::run_options read_search_options(const arguments& given, const app::cluster& peers,
                                      const scenarios::scenario_set& built_in);
 

@@ -46,9 +46,6 @@ void add_default_field(engine::plan& plan, std::string_view name, std::string_vi
 void read_events(const arguments& given, engine::plan& plan) {
   for (const std::string_view name : {"sse", "llm"}) {
     if (!given.has(name)) continue;
-    given.require_for(name, plan.url.is_http(), "an http:// or https:// URL");
-    given.refuse_together(name, "grpc", "a call's messages are its events");
-    given.refuse_together(name, "kernel-timestamps", "a stream has no one last packet");
     if (plan.pipeline > 1) fail("--pipeline cannot be used with --{}: a stream would hold up the next", name);
     plan.replies.are = name == "llm" ? reply_kind::model_events : reply_kind::events;
     add_default_field(plan, "Accept", "text/event-stream");
@@ -65,11 +62,9 @@ std::string filler(std::size_t size) {
 }
 
 void read_websocket(const arguments& given, engine::plan& plan) {
-  for (const std::string_view name : {"receive-only", "ws-protocol", "ws-deflate"})
-    given.require_for(name, plan.url.is_websocket(), "a ws:// or wss:// URL");
+  given.require(need::websocket_url, plan.url.is_websocket(), "a ws:// or wss:// URL");
   if (!plan.url.is_websocket()) return;
-  for (const std::string_view name : {"expect-status", "kernel-timestamps"})
-    given.require_for(name, false, "a URL that is not a WebSocket's");
+  given.require(need::no_websocket_url, false, "a URL that is not a WebSocket's");
   given.each("ws-protocol", [&](const std::string& list) {
     for (const std::string_view name : split(list, ',')) {
       if (!wire::is_token(name)) fail("{} is not a subprotocol's name", quote(name));
@@ -95,10 +90,6 @@ void read_websocket(const arguments& given, engine::plan& plan) {
 
 void read_grpc(const arguments& given, engine::plan& plan) {
   if (!given.has("grpc")) return;
-  given.require_for("grpc", plan.url.is_http(), "an http:// or https:// URL");
-  for (const std::string_view name :
-       {"method", "form", "follow-redirects", "kernel-timestamps", "expect-status"})
-    given.refuse_together("grpc", name, "it is for plain HTTP; a call has -b as JSON, and only OK is right");
   if (const std::string* type = wire::find_field(plan.fields, "content-type");
       type != nullptr && !wire::is_grpc_type(*type))
     fail("--grpc: a call's Content-Type is application/grpc, although -b is JSON; leave the header out");
@@ -126,11 +117,9 @@ grpc::schema_files read_schema_files(const arguments& given) {
 }
 
 std::optional<app::grpc_calls> read_grpc_calls(const arguments& given, bool has_scenarios) {
-  const bool has_events =
-      given.has("sse") || given.has("llm") || given.has("receive-only") || given.has("grpc");
-  given.require_for("goodput", has_scenarios || has_events, "--llm, --sse, --receive-only or a gRPC stream");
-  for (const std::string_view name : {"proto", "protoset", "import-path"})
-    given.require_for(name, has_scenarios || given.has("grpc"), "--grpc or a C++ scenario");
+  given.require_for("goodput", has_scenarios || given.has_any(brings::streams),
+                    "--llm, --sse, --receive-only or a gRPC stream");
+  given.require(need::grpc_calls, has_scenarios || given.has("grpc"), "--grpc or a C++ scenario");
   if (has_scenarios || !given.has("grpc")) return std::nullopt;
   given.refuse_together("grpc", "script", "Lua has no gRPC; a C++ scenario has");
   if (has_targets(given))

@@ -46,7 +46,7 @@ std::vector<std::string> label_values(std::string_view name, const std::vector<s
   std::set<std::string> taken;
   for (const std::string_view value : values) {
     std::string label = mask_swept_value(name, value);
-    if (!taken.insert(label).second || app::masks_without_digest(name, value))
+    if (!taken.insert(label).second || app::masks_without_digest(secret_of(name), value))
       label += fmt::format(" #{}", labels.size() + 1);
     labels.push_back(std::move(label));
   }
@@ -58,7 +58,7 @@ std::vector<variant> multiply(const std::vector<variant>& variants, std::string_
   if (sweep.find('=') == std::string_view::npos)
     fail("{} has no values; write it like connections=1,10,100", quote(sweep));
   const auto [name, entry, separator, values] = sweep_text(sweep);
-  if (name != "url" && (entry == nullptr || !entry->has(flag::shapes_load))) {
+  if (name != "url" && (entry == nullptr || !entry->shapes_load())) {
     fail("{} cannot be swept; use url, or the long name of a flag that shapes the load", quote(name));
   }
   for (const auto& [swept, value] : variants.front().label) {
@@ -86,10 +86,6 @@ std::vector<variant> multiply(const std::vector<variant>& variants, std::string_
 
 app::sweep_options read_sweep_options(const arguments& given, const app::cluster& peers,
                                       const scenarios::scenario_set& built_in) {
-  for (const std::string_view name : {"hdr-log", "shard", "start-at", "debug"}) {
-    for (const std::string_view many : {"sweep", "repeat"})
-      given.refuse_together(many, name, "that is for a single run");
-  }
   app::sweep_options options;
   given.read("repeat", options.repeats, count_between{1, 100000});
   std::vector<variant> variants{{given, {}}};

@@ -1,5 +1,6 @@
 #include "cli/read_workload.hpp"
 
+#include "cli/load_flags.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/test_file.hpp"
 #include "core/shared_values.hpp"
@@ -12,11 +13,9 @@
 namespace cowrk::cli {
 namespace {
 
-void refuse_any(const arguments& given, std::initializer_list<std::string_view> names,
-                std::string_view reason) {
-  for (const std::string_view name : names) {
-    if (given.has(name)) fail("--{} cannot be used with {}", name, reason);
-  }
+template <class Trait>
+void refuse_any(const arguments& given, Trait trait, std::string_view reason) {
+  if (const flag* entry = given.first_with(trait)) fail("--{} cannot be used with {}", entry->name, reason);
 }
 
 void refuse_placeholders(const arguments& given, std::string_view name, std::string_view advice) {
@@ -38,7 +37,8 @@ std::set<std::string, std::less<>> overriding_of(const arguments& given) {
   const bool is_test_file = !given.has("targets");
   std::set<std::string, std::less<>> names;
   for (const std::string& name : given.typed) {
-    const bool is_body = name == "body" || name == "body-file" || name == "form";
+    const flag* entry = load_command().find(name);
+    const bool is_body = entry != nullptr && entry->has(topic::body);
     if (name.ends_with(':') || (is_test_file && (is_body || name == "method" || name == "expect-status")))
       names.insert(is_body ? "body" : name);
   }
@@ -75,14 +75,13 @@ void warn_of_slips(const arguments& given, const engine::plan& plan) {
 
 app::workload_options read_scenarios(const arguments& given, const engine::plan& plan,
                                      const scenarios::scenario_set& built_in) {
-  refuse_any(given, {"targets", "template", "method", "body", "body-file", "form", "message-size"},
-             "a C++ scenario, which builds its own requests");
-  refuse_any(given, {"sse", "llm", "receive-only", "grpc"}, "a C++ scenario, which opens its own streams");
+  refuse_any(given, need::no_scenario, "a C++ scenario, which builds its own requests");
+  refuse_any(given, brings::streams, "a C++ scenario, which opens its own streams");
   if (given.has("data")) refuse_placeholders(given, "header", "a scenario reads rows with next_row()");
   if (plan.pipeline > 1)
     fail("--pipeline cannot be used with a C++ scenario, whose users await each response");
-  if (!built_in.scenarios.empty())
-    refuse_any(given, {"script"}, "this program, which has scenarios of its own");
+  if (!built_in.scenarios.empty() && given.has("script"))
+    fail("--script cannot be used with this program, which has scenarios of its own");
   scenarios::scenario_options options{{given.operands.begin() + 1, given.operands.end()},
                                       given.text("data"),
                                       wants_random_order(given),
@@ -126,8 +125,6 @@ void read_replay(const arguments& given, engine::plan& plan, targets::shared_tar
       warn_once("the targets' times are not used; add --replay to send each once, at its time");
     return;
   }
-  for (const std::string_view name : {"rate", "stages", "arrival", "dist", "warmup", "pipeline", "order"})
-    given.refuse_together("replay", name, "the targets' own times say what is sent, and when");
   if (!targets)
     fail("--replay needs targets that have times; cowrk import makes them of a log or a HAR file");
   double speed = 1;
@@ -173,8 +170,7 @@ app::workload_options read_workload(const arguments& given, const engine::plan& 
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
   given.require_for("on-exception", false, "a C++ scenario");
   if (given.has("script")) {
-    refuse_any(given, {"targets", "template", "data", "order", "form"},
-               "a Lua script, which builds its own requests");
+    refuse_any(given, need::no_lua, "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),
                       "an http:// or https:// URL for Lua; raw TCP and WebSocket take a C++ scenario");
     return app::lua_script{given.text("script"), given.operands};

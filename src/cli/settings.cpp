@@ -49,7 +49,7 @@ value_place find_value(std::string_view word) {
 }
 
 std::string mask_flag_value(std::string_view flag_name, std::string_view value) {
-  if (flag_name != "sweep") return app::mask_value(flag_name, value);
+  if (flag_name != "sweep") return app::mask_value(secret_of(flag_name), value);
   const sweep_text sweep(value);
   std::vector<std::string> masked;
   masked.reserve(sweep.values.size());
@@ -59,8 +59,23 @@ std::string mask_flag_value(std::string_view flag_name, std::string_view value) 
 
 }  // namespace
 
+std::vector<std::string> per_machine_settings() {
+  std::vector<std::string> names;
+  for (const flag* entry : load_command().all_flags()) {
+    if (entry->changes == effect::machine) names.emplace_back(entry->name);
+  }
+  return names;
+}
+
+secret_kind secret_of(std::string_view setting) {
+  if (const flag* entry = load_command().find(setting)) return entry->secret;
+  if (setting == "script-arguments") return secret_kind::whole;
+  // A file from a later release may have other expectations.
+  return setting.starts_with("expect-") ? secret_kind::in_text : secret_kind::none;
+}
+
 std::string mask_swept_value(std::string_view flag_name, std::string_view value) {
-  return value == "off" ? std::string(value) : app::mask_value(flag_name, value);
+  return value == "off" ? std::string(value) : app::mask_value(secret_of(flag_name), value);
 }
 
 std::vector<std::string> mask_command_line(std::vector<std::string> words) {
@@ -83,13 +98,18 @@ std::vector<std::string> mask_command_line(std::vector<std::string> words) {
   return words;
 }
 
+void mask_stored_command(metrics::run_result& result) {
+  app::mask_settings(result, secret_of);
+  result.origin.command_line = mask_command_line(std::move(result.origin.command_line));
+}
+
 std::map<std::string, std::string> describe_settings(const arguments& given, const engine::plan& plan) {
   std::map<std::string, std::string> settings;
   for (const auto& [name, values] : given.flags) {
     const flag& entry = *load_command().find(name);
-    if (!entry.has(flag::shapes_load)) continue;
+    if (!entry.shapes_load()) continue;
     std::vector<std::string> masked;
-    for (const std::string& value : values) masked.push_back(app::mask_value(name, value));
+    for (const std::string& value : values) masked.push_back(app::mask_value(entry.secret, value));
     settings[name] = entry.has(flag::repeats) ? join(masked, "; ") : masked.back();
   }
   // In one spelling, so that -c1k and -c1000, or a default and its value, compare as equal.

@@ -10,7 +10,7 @@ struct sweep_text {
   explicit sweep_text(std::string_view text) : name(trim(take_until(text, '='))) {
     while (name.starts_with('-')) name.remove_prefix(1);
     entry = load_command().find(name);
-    if (entry != nullptr && entry->has(flag::list)) separator = ';';
+    if (entry != nullptr && entry->has(flag::holds_commas)) separator = ';';
     values = split(text, separator);
   }
 

@@ -8,7 +8,6 @@
 #include <sstream>
 
 #include "cli/load_flags.hpp"
-#include "cli/manual.hpp"
 #include "text/decoding.hpp"
 #include "text/digest.hpp"
 
@@ -114,7 +113,7 @@ class reader {
       return;
     }
     const flag* entry = load_command().find(key.str());
-    if ((entry == nullptr && key != "url") || key == "config" || is_manual_flag(key.str())) {
+    if (entry == nullptr ? key != "url" : entry->has(barred::in_test_file)) {
       std::vector<std::string_view> known = load_command().flag_names();
       std::erase(known, key.str());
       known.insert(known.end(), {"url", "target"});
@@ -132,16 +131,12 @@ class reader {
     if (const auto* on = value.as_boolean(); on != nullptr && (is_switch || entry.has(flag::optional_value)))
       return std::vector<std::string>(on->get() ? 1 : 0, "true");
     if (is_switch) fail("it takes true or false, without quotes");
-    const bool is_list = entry.has(flag::list) && !entry.has(flag::repeats) && entry.name != "body";
+    const bool is_list = entry.has(flag::list) && !entry.has(flag::repeats);
     std::vector<std::string> values = texts_of(value, entry.has(flag::repeats) || is_list);
     if (is_list && !values.empty()) values = {join(values, ",")};
     for (std::string& each : values) {
-      if (entry.value_name == "FILE") each = beside_file(each);
-      if (entry.name == "header" && each.starts_with('@')) each = '@' + beside_file(each.substr(1));
-      const std::size_t file = each.find('=') + 2;
-      if (entry.name == "form" && file > 2 && file < each.size() &&
-          (each[file - 1] == '@' || each[file - 1] == '<'))
-        each = each.substr(0, file) + beside_file(each.substr(file));
+      if (const auto start = entry.path_start(each))
+        each = each.substr(0, *start) + beside_file(each.substr(*start));
     }
     return values;
   }

@@ -1,0 +1,63 @@
+#include "cli/given_files.hpp"
+
+#include <span>
+
+#include "cli/sweep_text.hpp"
+#include "workloads/targets/multipart.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+bool is_read(file_role role) {
+  return role == file_role::read || role == file_role::read_after_at || role == file_role::read_into_form;
+}
+
+/// The path may be in quotes, and settings such as ";type=" may follow it.
+std::optional<std::string> path_of_form_part(std::string_view text) {
+  try {
+    return targets::form_part(text).value;
+  } catch (const setup_error&) {
+    // It is refused when the form is written, before its file is read.
+    return std::nullopt;
+  }
+}
+
+void add_file(named_files& files, const flag& entry, std::string_view value) {
+  const std::optional<std::size_t> start = entry.path_start(value);
+  if (!start) return;
+  const std::optional<std::string> path =
+      entry.file == file_role::read_into_form ? path_of_form_part(value) : std::string(value.substr(*start));
+  if (path && *path != "-") files.emplace_back(entry.name, *path);
+}
+
+named_files files_where(const arguments& given, bool (*is_wanted)(file_role)) {
+  named_files files;
+  for (const flag* entry : given.entries()) {
+    if (!is_wanted(entry->file)) continue;
+    const std::span values(given.all(entry->name));
+    for (const std::string& value : entry->has(flag::repeats) ? values : values.last(1))
+      add_file(files, *entry, value);
+  }
+  return files;
+}
+
+}  // namespace
+
+named_files files_read(const arguments& given) {
+  named_files files = files_where(given, is_read);
+  for (const std::string& text : given.all("sweep")) {
+    const sweep_text sweep(text);
+    if (sweep.entry == nullptr || !is_read(sweep.entry->file)) continue;
+    for (const std::string_view value : sweep.values) {
+      if (value != "off") add_file(files, *sweep.entry, value);
+    }
+  }
+  files.insert(files.end(), given.expanded_files.begin(), given.expanded_files.end());
+  return files;
+}
+
+named_files files_written(const arguments& given) {
+  return files_where(given, [](file_role role) { return role == file_role::written; });
+}
+
+}  // namespace cowrk::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+// The files that the given flags name. Neither list has "-", or a value that a later one overrides.
+namespace cowrk::cli {
+
+/// Also those of a sweep's values, and files of headers whose lines have already taken their place.
+named_files files_read(const arguments& given);
+named_files files_written(const arguments& given);
+
+}  // namespace cowrk::cli
