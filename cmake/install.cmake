@@ -5,7 +5,7 @@ install(TARGETS cowrk cowrk-serve)
 install(TARGETS cowrk_library EXPORT cowrk-targets)
 install(EXPORT cowrk-targets NAMESPACE cowrk:: DESTINATION ${package_dir})
 install(DIRECTORY include/cowrk TYPE INCLUDE)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs apps/examples TYPE DOC)
 if(TARGET cowrk-mpi)
   # A component of its own keeps MPI out of the .deb's dependencies.

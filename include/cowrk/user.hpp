@@ -55,8 +55,8 @@ class [[nodiscard]] transaction {
 
   /// Later calls do nothing.
   void stop() noexcept;
-  /// Leaves it out of the figures.
-  void discard() noexcept { user_ = nullptr; }
+  /// Leaves its time out of the figures.
+  void discard() noexcept;
 
  private:
   friend class user;

@@ -13,35 +13,19 @@ constexpr double shortest_s = 2;
 constexpr std::uint64_t fewest_events = 20;
 constexpr double rounding_s = 1e-6;
 
-std::uint64_t events_of(const check& condition, const metrics::run_result& seen) {
-  std::uint64_t events = 0;
-  if (condition.figure == check::kind::passed_checks) {
-    for (const metrics::check_tally& each : seen.scenario_checks)
-      events += condition.subject.empty() || each.name == condition.subject ? each.passed + each.failed : 0;
-    return events;
-  }
-  if (condition.is_of_streams() && !condition.is_share) return seen.events;
-  if (condition.subject.empty()) return seen.successes() + seen.errors.total();
-  for (const auto* steps : {&seen.steps, &seen.transactions, &seen.own_metrics}) {
-    for (const metrics::step& step : *steps)
-      events += step.name == condition.subject ? step.successes() + step.errors.total() : 0;
-  }
-  return events;
-}
-
-/// Requests that are still open may go either way, unless they have timed out.
-void settle_open_requests(metrics::tally& seen, duration timeout) {
-  const std::uint64_t ended = seen.requests.late + seen.requests.failed;
-  const std::uint64_t hanging = seen.errors.timeout - std::min(seen.errors.timeout, ended);
-  seen.requests.sent = seen.requests.responses + seen.requests.failed + hanging;
-  if (hanging > 0) seen.latency.record(to_microseconds(timeout), hanging);
+/// A request that has timed out and is still waiting has taken at least that long.
+void time_hanging_requests(metrics::tally& seen, duration timeout) {
+  if (seen.hanging > 0)
+    seen.latency.record(to_microseconds(timeout), static_cast<std::uint64_t>(seen.hanging));
 }
 
 }  // namespace
 
 abort_watch::abort_watch(std::vector<check> conditions, duration timeout, duration length,
                          metrics::shard_id shard)
-    : conditions_(std::move(conditions)), timeout_(timeout), length_(length), shard_(shard) {}
+    : conditions_(std::move(conditions)), timeout_(timeout), length_(length), shard_(shard) {
+  for (check& each : conditions_) each.source = metrics::check_source::abort;
+}
 
 std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result& latest,
                                                        const metrics::run_result& so_far) {
@@ -63,14 +47,15 @@ std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result
   auto oldest = window_.end();
   while (oldest != window_.begin() && recent.duration_s < window_s - rounding_s) recent.append(*--oldest);
   window_.erase(window_.begin(), oldest);
-  settle_open_requests(recent, timeout_);
-  for (metrics::step& step : recent.steps) settle_open_requests(step, timeout_);
+  time_hanging_requests(recent, timeout_);
+  for (metrics::step& step : recent.steps) time_hanging_requests(step, timeout_);
 
   for (const check& condition : conditions_) {
     if (const std::optional<std::string> evidence = evidence_for(condition, recent, so_far)) {
       return metrics::check_verdict{
-          std::string(abort_prefix) + condition.text, false,
-          fmt::format("{}, which ended the run after {:.0f}s", *evidence, so_far.duration_s)};
+          std::string(metrics::abort_prefix) + condition.text, metrics::verdict::failed,
+          fmt::format("{}, which ended the run after {:.0f}s", *evidence, so_far.duration_s),
+          metrics::check_source::abort};
     }
   }
   return std::nullopt;
@@ -80,42 +65,46 @@ std::optional<std::string> abort_watch::evidence_for(const check& condition,
                                                      const metrics::run_result& recent,
                                                      const metrics::run_result& so_far) const {
   // In the drain nothing is sent.
-  if (condition.is_rate() && so_far.duration_s > to_seconds(length_) + rounding_s) return std::nullopt;
+  if (condition.figure.is_rate() && so_far.duration_s > to_seconds(length_) + rounding_s) return std::nullopt;
   if (silent_s_ >= window_s - rounding_s && holds_in_silence(condition))
     return fmt::format("no response for {:.0f}s", silent_s_);
-  const bool is_summary =
-      condition.figure == check::kind::statistic && condition.statistic.source->is_histogram();
-  const bool is_count = !condition.is_share && !condition.is_rate() && !is_summary;
-  const bool has_enough = !is_count && !condition.is_rate() && events_of(condition, recent) >= fewest_events;
+  const metrics::figure& figure = condition.figure;
+  const bool is_summary = figure.is_statistic() && figure.statistic.source->is_histogram();
+  const bool is_count = !figure.is_share && !figure.is_rate() && !is_summary;
+  const finding lately = look_up(condition, recent);
+  const bool has_enough =
+      !is_count && !figure.is_rate() && lately.measured && lately.measured->samples >= fewest_events;
   const bool grows = is_count && condition.comparison.starts_with('>');
   if (!grows && so_far.duration_s < (has_enough ? shortest_s : window_s) - rounding_s) return std::nullopt;
 
-  const bool is_recent = has_enough || condition.is_rate();
-  const metrics::check_verdict verdict = apply_checks({condition}, is_recent ? recent : so_far).front();
-  if (!verdict.passed) return std::nullopt;
-  return is_recent ? fmt::format("{} in the last {:.0f}s", verdict.observed, recent.duration_s)
-                   : verdict.observed;
+  const bool is_recent = has_enough || figure.is_rate();
+  const finding found = is_recent ? lately : look_up(condition, so_far);
+  if (!is_true(found, recent)) return std::nullopt;
+  return is_recent ? fmt::format("{} in the last {:.0f}s", found.shown_value(), recent.duration_s)
+                   : found.shown_value();
 }
 
 bool abort_watch::holds_in_silence(const check& condition) const {
-  const bool is_above = condition.comparison.starts_with('>');
-  const bool is_below = condition.comparison.starts_with('<');
-  if (condition.figure == check::kind::statistic)
-    return is_above && !condition.plain_bound && condition.statistic.source->is_time() &&
-           condition.bound < 1e6 * waited_s_;
-  if (condition.is_rate()) return is_below && (failed_in_silence_ || waited_s_ > 0);
-  if (!failed_in_silence_ || !condition.is_share) return false;
-  if (condition.figure == check::kind::errors) return is_above;
-  return condition.figure == check::kind::statuses && condition.statuses.first < 400 && is_below;
+  const metrics::figure& figure = condition.figure;
+  const bool fears_worse = condition.comparison.starts_with(figure.higher_is_better() ? '<' : '>');
+  if (!fears_worse) return false;
+  if (figure.is_statistic())
+    return !condition.plain_bound && figure.is_time() && condition.bound < 1e6 * waited_s_;
+  if (figure.is_rate()) return failed_in_silence_ || waited_s_ > 0;
+  // No arrival has been good, but nothing shows in which way they were bad.
+  return failed_in_silence_ && figure.is_share && figure.kind->has(metrics::figure_kind::of_outcomes) &&
+         (figure.higher_is_better() || condition.is_of("errors"));
 }
 
 std::vector<metrics::check_verdict> unwatched(const std::vector<check>& conditions,
                                               const metrics::run_result& result) {
-  std::vector<metrics::check_verdict> verdicts = apply_checks(conditions, result);
-  std::erase_if(verdicts,
-                [](const metrics::check_verdict& each) { return !each.observed.starts_with("no data: "); });
-  for (metrics::check_verdict& verdict : verdicts) verdict.name.insert(0, abort_prefix);
-  return verdicts;
+  std::vector<check> lacking;
+  for (const check& condition : conditions) {
+    if (look_up(condition, result).part != nullptr) continue;
+    lacking.emplace_back(condition).source = metrics::check_source::abort;
+    lacking.back().text.insert(0, metrics::abort_prefix);
+  }
+  return apply_checks(lacking, result);
 }
 
 }  // namespace cowrk::analysis

@@ -6,9 +6,6 @@
 
 namespace cowrk::analysis {
 
-/// What the name of the verdict starts with, when a condition has ended a run.
-inline constexpr std::string_view abort_prefix = "abort-if ";
-
 /// Judges the conditions of --abort-if while a run goes on. docs/checks.md has the rules.
 class abort_watch {
  public:

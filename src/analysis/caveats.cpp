@@ -9,20 +9,21 @@ namespace {
 
 void add_stream_caveats(const metrics::run_result& result, std::vector<std::string>& warnings) {
   if (result.errors.causes.contains("not_event_stream")) {
-    warnings.push_back(fmt::format(
-        "{} of the responses were no event stream{}", result.errors.causes.find("not_event_stream")->second,
-        result.settings.contains("llm") ? R"(; the body needs "stream": true)" : ""));
+    warnings.push_back(fmt::format("{} of the responses were no event stream{}",
+                                   result.errors.causes.find("not_event_stream")->second,
+                                   result.facts.reads_tokens ? R"(; the body needs "stream": true)" : ""));
   }
   if (result.requests.streaming > 0 && result.events == 0)
     warnings.emplace_back("streams were open, but no event came");
-  const bool is_model = result.settings.contains("llm");
+  const bool is_model = result.facts.reads_tokens;
   if (is_model && result.requests.streaming > 0 && result.events > 0 && result.output_tokens == 0)
     warnings.emplace_back("streams were open, but no event had output");
   if (result.empty_streams > 0) {
     warnings.push_back(fmt::format("{} of the streams ended without {}", result.empty_streams,
                                    is_model ? "output" : "an event"));
   }
-  if (result.errors.causes.contains("llm_unfinished") && result.successes() == 0)
+  if (result.errors.causes.contains("llm_unfinished") &&
+      result.outcomes[metrics::outcome::good] == result.good_streams)
     warnings.emplace_back("no stream had a finish reason; --llm reads only OpenAI's format, and --sse any");
   if (result.streams_without_usage > 0) {
     warnings.push_back(fmt::format(

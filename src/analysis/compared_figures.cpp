@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "metrics/figures.hpp"
 #include "metrics/inference.hpp"
 #include "text/digest.hpp"
 #include "text/number_format.hpp"
@@ -44,14 +45,15 @@ double responses_of(const metrics::tally& seen, const metrics::run_result& /*run
   return static_cast<double>(seen.requests.responses);
 }
 
-double attempts_of(const metrics::tally& seen, const metrics::run_result& /*run*/) {
-  return static_cast<double>(seen.requests.sent + seen.requests.unsent + seen.errors.connect);
+double arrivals_of(const metrics::tally& seen, const metrics::run_result& /*run*/) {
+  return static_cast<double>(seen.outcomes.total() + seen.errors.connect);
 }
 
-std::optional<double> error_share_of(const metrics::tally& seen, const metrics::run_result& run) {
-  const std::optional<double> share = seen.error_share();
-  // In a closed loop a server that is out gets few requests, and so makes few errors.
-  return share ? std::optional(std::max(*share, run.outage_share(seen))) : share;
+/// The share that is bad, at its worst.
+std::optional<double> bad_share(const metrics::figure& share, const metrics::figure_subject& of) {
+  const std::optional<metrics::measurement> found = share.measure(of);
+  if (!found) return std::nullopt;
+  return share.higher_is_better() ? 1 - found->worst : found->worst;
 }
 
 /// One subject on both sides, and the figures that totals, steps and targets all have.
@@ -73,20 +75,23 @@ struct subject {
     if (!figure.values.before.empty() && !figure.values.after.empty()) figures->push_back(std::move(figure));
   }
 
-  void add_rate() const { add_rate("Requests/sec", responses_of); }
+  void add_rate() const {
+    const metrics::figure rate = metrics::figure_named("rps");
+    add_rate(std::string(rate.kind->title), rate);
+  }
 
-  template <class Count>
-  void add_rate(std::string name, Count count) const {
+  void add_rate(std::string name, const metrics::figure& rate) const {
     const double duration_s =
         std::max(median_of(before.group->values(&metrics::run_result::duration_s)), 1e-9);
+    const auto read = [&](const metrics::tally& seen, const metrics::run_result& run) {
+      return rate.value_of({run, seen});
+    };
     add({std::move(name),
          {.of = figure_values::kind::rate,
-          .events = median_of(before.values(count)),
+          .events = median_of(before.values(read)) * duration_s,
           .resolution = 1 / duration_s},
-         [](double value) { return fmt::format("{:.2f}", value); }},
-        [&](const Record& seen, const metrics::run_result& run) {
-          return run.duration_s > 0 ? count(seen, run) / run.duration_s : 0;
-        });
+         [=](double value) { return rate.show(value); }},
+        read);
   }
 
   void add_latency(std::string name, std::optional<double> percent, bool gated) const {
@@ -97,8 +102,9 @@ struct subject {
          [=](double value) { return std::isinf(value) ? "-" : statistic.show(value); },
          gated},
         [&](const metrics::tally& seen, const metrics::run_result& run) -> std::optional<double> {
-          if (seen.latency.count() > 0 || attempts_of(seen, run) == 0) return statistic.of(seen);
-          return INFINITY;
+          if (const auto found = metrics::figure_of(statistic).measure({run, seen})) return found->value;
+          return arrivals_of(seen, run) > 0 && seen.requests.streaming == 0 ? std::optional<double>(INFINITY)
+                                                                            : std::nullopt;
         });
   }
 
@@ -107,10 +113,13 @@ struct subject {
   }
 
   void add_errors() const {
-    add({"Errors",
-         {.of = figure_values::kind::share, .events = median_of(before.values(attempts_of))},
+    const metrics::figure errors = metrics::figure_named("errors").as_share();
+    add({std::string(errors.kind->title),
+         {.of = figure_values::kind::share, .events = median_of(before.values(arrivals_of))},
          format_share},
-        error_share_of);
+        [&](const metrics::tally& seen, const metrics::run_result& run) {
+          return bad_share(errors, {run, seen});
+        });
   }
 };
 
@@ -130,7 +139,10 @@ void gather_totals(const metrics::variant_runs& before, const metrics::variant_r
   whole.add_latency("Max", 100, false);
   whole.add_errors();
   for (const metrics::statistic& extra : metrics::statistics_with(metrics::metric::compared, table)) {
-    const auto read = [&](const metrics::run_result& run, const auto& /*same*/) { return extra.of(run); };
+    const auto read = [&](const metrics::run_result& run, const auto& /*same*/) {
+      const std::optional<metrics::measurement> measured = metrics::figure_of(extra).measure(run);
+      return measured ? std::optional(measured->value) : std::nullopt;
+    };
     if (sum_of(whole.before.values(read)) + sum_of(whole.after.values(read)) == 0) continue;
     const bool gated = extra.source->has(metrics::metric::gated);
     if (gated && whole.after.values(read).empty() && extra.percentile == 50)
@@ -143,11 +155,13 @@ void gather_totals(const metrics::variant_runs& before, const metrics::variant_r
                gated},
               read);
   }
-  for (const metrics::stream_rate& rate : metrics::stream_rates) {
-    const auto count = [&](const metrics::run_result& run, const auto& /*same*/) {
-      return static_cast<double>(run.*rate.counter);
-    };
-    if (sum_of(whole.before.values(count)) > 0) whole.add_rate(fmt::format("{}/sec", rate.title), count);
+  for (const metrics::figure_kind& kind : metrics::stream_rates()) {
+    const metrics::figure rate{&kind};
+    if (sum_of(before.values([&](const metrics::run_result& run) { return rate.value_of(run); })) > 0)
+      whole.add_rate(fmt::format("{}/sec", kind.title), rate);
+  }
+  for (const metrics::run_result* run : after.runs) {
+    if (!run->failure.empty()) found.losses.push_back("a new run was ended by an error: " + run->failure);
   }
   const std::vector<double> responses = whole.after.values(
       [](const metrics::run_result& run, const auto& /*same*/) { return run.has_answers() ? 1.0 : 0.0; });
@@ -170,7 +184,7 @@ void gather_part(const std::string& name, const subject<metrics::step>& step, co
   }
   // A short run may not get to every target of a long list.
   const bool was_due =
-      sum_of(step.after.values(attempts_of)) > 0 || sum_of(old_responses) >= regular_responses;
+      sum_of(step.after.values(arrivals_of)) > 0 || sum_of(old_responses) >= regular_responses;
   const bool regular = *std::min_element(old_responses.begin(), old_responses.end()) >= regular_responses;
   if (sum_of(responses) == 0 ? was_due : regular && silent > 0)
     found.losses.push_back(
@@ -200,7 +214,7 @@ void gather_part(const std::string& name, const subject<metrics::check_tally>& c
              format_share},
             [&](const metrics::check_tally& seen, const metrics::run_result& run) -> std::optional<double> {
               if (made(seen, run) == 0) return std::nullopt;
-              return static_cast<double>(seen.failed) / made(seen, run);
+              return bad_share(metrics::figure_named("checks"), {run, run, seen.name});
             });
 }
 

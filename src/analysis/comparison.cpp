@@ -137,15 +137,14 @@ auto find_variant(const metrics::named_values& wanted, const std::vector<metrics
 }  // namespace
 
 std::vector<std::string> differing_settings(const metrics::run_result& a, const metrics::run_result& b,
-                                            std::initializer_list<const char*> ignored) {
+                                            const std::vector<std::string>& ignored) {
   std::set<std::string> names;
   for (const auto* settings : {&a.settings, &b.settings}) {
     for (const auto& [name, value] : *settings) names.insert(name);
   }
-  for (const char* name : ignored) names.erase(name);
-  // The first release did not record it.
-  if (!a.settings.contains("body-file-content") || !b.settings.contains("body-file-content"))
-    names.erase("body-file-content");
+  for (const auto* left_out : {&ignored, &a.unrecorded_settings, &b.unrecorded_settings}) {
+    for (const std::string& name : *left_out) names.erase(name);
+  }
   std::vector<std::string> differences;
   for (const std::string& name : names) {
     const auto value_in = [&](const metrics::run_result& run) {

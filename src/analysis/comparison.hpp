@@ -14,6 +14,6 @@ metrics::comparison compare(metrics::run_span before, metrics::run_span after, s
 
 /// Each setting that differs and is not `ignored`, as "name: old vs new".
 std::vector<std::string> differing_settings(const metrics::run_result& a, const metrics::run_result& b,
-                                            std::initializer_list<const char*> ignored = {});
+                                            const std::vector<std::string>& ignored = {});
 
 }  // namespace cowrk::analysis

@@ -185,8 +185,7 @@ std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64
   } else if (warnings.empty() && fell_short(result) && lag_explains(result, result.connection_wait)) {
     warnings.push_back(describe_lag(result));
   }
-  if (result.settings.contains("kernel-timestamps") && result.wire_latency.count() == 0 &&
-      result.requests.responses > 0)
+  if (result.facts.has_kernel_timestamps && result.wire_latency.count() == 0 && result.requests.responses > 0)
     warnings.emplace_back(
         "--kernel-timestamps: no response came with a timestamp, so there is no wire latency");
   if (const std::uint64_t count = count_of(result, errors::out_of_local_ports)) {

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/assert.hpp"
 #include "metrics/inference.hpp"
 
 namespace cowrk::analysis {
 namespace {
-
-using figure_kind = figure_values::kind;
 
 /// A share of failures that grows by less than this is no regression, however small it was before.
 constexpr double least_share_growth = 0.001;
@@ -23,12 +22,12 @@ constexpr double tail_noise = 0.22;
 /// The values on a scale where higher is worse, and where noise does not depend on their size.
 std::vector<double> badness(const figure_values& figure, std::vector<double> values, double sign) {
   for (double& value : values) {
-    if (figure.of == figure_kind::share) {
+    if (figure.of == figure_values::kind::share) {
       // Anscombe's transform, which gives a binomial count a constant variance.
       value = sign * std::asin(std::sqrt((value * figure.events + 0.375) / (figure.events + 0.75)));
     } else {
       const double logarithm = std::log(std::clamp(value, std::max(figure.resolution / 2, 1e-9), 1e30));
-      value = sign * (figure.of == figure_kind::rate ? -logarithm : logarithm);
+      value = sign * (figure.of == figure_values::kind::rate ? -logarithm : logarithm);
     }
   }
   return values;
@@ -37,12 +36,12 @@ std::vector<double> badness(const figure_values& figure, std::vector<double> val
 metrics::noise_bounds noise_of(const figure_values& figure, double typical) {
   const double sampling = 0.5 / std::sqrt(std::max(figure.events, 1.0));
   const double usual = figure.of_part ? part_noise : usual_noise;
-  if (figure.of == figure_kind::share) {
+  if (figure.of == figure_values::kind::share) {
     return {sampling / std::sqrt(std::max(typical * figure.events, 1.0)), sampling,
             std::max(sampling, usual * std::sqrt(typical))};
   }
   const double step = std::min(0.5, figure.resolution / std::max(typical, 1e-9));
-  if (figure.of == figure_kind::rate) return {step, sampling, std::max(2 * sampling, usual)};
+  if (figure.of == figure_values::kind::rate) return {step, sampling, std::max(2 * sampling, usual)};
   // A histogram keeps three digits.
   return {std::max(step, 0.001), step, std::max(sampling, figure.in_tail ? tail_noise : usual)};
 }
@@ -61,26 +60,27 @@ void judge_worst_runs(const figure_values& figure, std::optional<double> limit, 
 
 figure_change judge_figure(const figure_values& values, std::optional<double> limit,
                            std::optional<double> significance) {
+  COWRK_ASSERT(!values.before.empty() && !values.after.empty());
   figure_change change{metrics::estimate_median(values.before).median,
                        metrics::estimate_median(values.after).median};
   const double worsening =
-      values.of == figure_kind::rate ? change.before - change.after : change.after - change.before;
+      values.of == figure_values::kind::rate ? change.before - change.after : change.after - change.before;
   // A gap within the histogram's resolution means nothing, however steady the runs are.
   const double least =
-      std::max(change.before * 0.002, values.of == figure_kind::cost ? values.resolution : 0);
+      std::max(change.before * 0.002, values.of == figure_values::kind::cost ? values.resolution : 0);
   if (significance && std::abs(worsening) > least) {
     const double sign = worsening > 0 ? 1 : -1;
     (worsening > 0 ? change.worse : change.better) =
         metrics::stands_above(badness(values, values.before, sign), badness(values, values.after, sign),
                               noise_of(values, change.before), *significance);
   }
-  const double allowed = std::max(
-      {change.before * limit.value_or(0), least, values.of == figure_kind::share ? least_share_growth : 0});
+  const double allowed = std::max({change.before * limit.value_or(0), least,
+                                   values.of == figure_values::kind::share ? least_share_growth : 0});
   change.past_limit = limit && worsening > allowed && (change.worse || !significance);
   change.hidden_by_noise = limit && worsening > allowed && !change.past_limit &&
-                           values.of != figure_kind::share &&
+                           values.of != figure_values::kind::share &&
                            worsening >= std::min(change.before, change.after);
-  if (significance && values.of == figure_kind::share && !(limit ? change.past_limit : change.worse))
+  if (significance && values.of == figure_values::kind::share && !(limit ? change.past_limit : change.worse))
     judge_worst_runs(values, limit, change);
   return change;
 }

@@ -6,6 +6,8 @@
 #include <map>
 
 #include "analysis/diagnosis.hpp"
+#include "core/assert.hpp"
+#include "metrics/figures.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::analysis {
@@ -29,7 +31,7 @@ double queue_growth_us(const metrics::run_result& result) {
   if (floors.empty()) return 0;
   // The queue may have begun to grow in the warm-up, which only the light load's figures hold.
   const metrics::histogram& light = result.light_load_service;
-  const double start = light.count() >= 10 && result.settings.contains("warmup")
+  const double start = light.count() >= 10 && result.facts.has_warmup
                            ? static_cast<double>(light.percentile(10))
                            : floors.front();
   return std::max(floors.back() - std::min(floors.front(), start), 0.0);
@@ -61,23 +63,18 @@ double usual_in_flight(const metrics::run_result& result) {
 
 /// The arrivals that came due and were not served.
 double missed_arrivals(const metrics::run_result& result) {
-  const metrics::request_counts& requests = result.requests;
-  double missed = 0;
-  for (const auto& [status, count] : result.status) {
-    if (status >= 500 || status == 429) missed += static_cast<double>(count);
-  }
-  // A gRPC call that fails has status 200.
-  missed += static_cast<double>(result.errors.expectation);
-  // Expectations say exactly which responses are of no use.
-  const auto first_after = result.settings.lower_bound("expect-");
-  if (first_after != result.settings.end() && first_after->first.starts_with("expect-"))
-    missed = static_cast<double>(result.errors.wrong_responses());
-  missed -= std::min(static_cast<double>(requests.unfinished), usual_in_flight(result));
-  // A scenario's iteration makes any number of requests. Each that went wrong is taken to have spoilt one.
-  if (result.iterations > 0)
-    return missed + static_cast<double>(requests.unsent + requests.failed + requests.unfinished);
-  return missed + static_cast<double>(result.due + requests.redirected) -
-         static_cast<double>(requests.responses);
+  using enum metrics::outcome;
+  const metrics::outcome_counts& outcomes = result.outcomes;
+  // A stream that is alive has not been served yet.
+  std::uint64_t missed = outcomes.total() - outcomes[good] - outcomes[late] + result.good_streams;
+  // A server that finds fault with a request has kept up. Unless expectations say more, the checks judge
+  // that.
+  std::uint64_t turned_down = 0;
+  for (const auto& [status, count] : result.bad_status)
+    turned_down += status / 100 == 4 && status != 429 && !result.facts.has_expectations ? count : 0;
+  missed -= std::min(missed, turned_down);
+  return static_cast<double>(missed) -
+         std::min(static_cast<double>(result.requests.unfinished), usual_in_flight(result));
 }
 
 /// What the probes have shown so far.
@@ -99,12 +96,13 @@ struct evidence {
 
 metrics::probe judge_probe(double rate, const metrics::run_result& result, std::uint64_t users) {
   metrics::probe judged{rate, 0, result.latency.percentile(50), result.latency.percentile(99),
-                        result.errors.total()};
+                        metrics::error_count(result)};
   std::vector<std::string> reasons;
   for (const metrics::check_verdict& check : result.checks) {
-    if (!check.passed) reasons.push_back(check.name);
+    if (!check.passed()) reasons.push_back(check.name);
   }
-  const double missed = missed_arrivals(result);
+  COWRK_ASSERT(rate > 0);
+  const double missed = std::max(missed_arrivals(result), 0.0);
   judged.achieved =
       result.duration_s > 0 ? std::max(static_cast<double>(result.due) - missed, 0.0) / result.duration_s : 0;
   const bool is_too_short = result.requests.responses == 0 && result.events > 0 && result.errors.total() == 0;

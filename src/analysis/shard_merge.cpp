@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "analysis/checks.hpp"
 #include "analysis/comparison.hpp"
+#include "core/assert.hpp"
 #include "core/errors.hpp"
 #include "text/strings.hpp"
 
@@ -10,6 +12,11 @@ namespace cowrk::analysis {
 namespace {
 
 constexpr std::size_t most_listed = 20;
+
+template <class Item>
+bool has_name(const std::vector<Item>& items, std::string Item::* member, const std::string& name) {
+  return std::any_of(items.begin(), items.end(), [&](const Item& each) { return each.*member == name; });
+}
 
 }  // namespace
 
@@ -23,7 +30,28 @@ metrics::run_result shard_merger::labelled(metrics::run_result shard) const {
     worker.name = fmt::format("{} {}", name, worker.name);
   if (whole_.warnings.size() >= most_listed) shard.warnings.clear();
   for (std::string& warning : shard.warnings) warning = fmt::format("{}: {}", name, warning);
+  for (std::string* reason : {&shard.failure, &shard.cut_short}) {
+    if (!reason->empty()) *reason = fmt::format("{}: {}", name, *reason);
+  }
   return shard;
+}
+
+void shard_merger::note_verdicts(const metrics::run_result& shard) {
+  std::vector<std::string> failed;
+  for (const metrics::check_verdict& each : shard.checks) {
+    if (each.source == metrics::check_source::abort || each.source == metrics::check_source::shard) {
+      if (!has_name(standing_, &metrics::check_verdict::name, each.name)) standing_.push_back(each);
+      continue;
+    }
+    if (!each.passed()) failed.push_back(fmt::format("{} at {}", each.name, each.observed));
+    if (!has_name(checks_, &check::text, each.name))
+      checks_.emplace_back(parse_checks(each.name).front()).source = each.source;
+  }
+  if (failed.empty() && !shard.has_answers()) failed.emplace_back("to get a response");
+  if (failed.empty()) return;
+  standing_.push_back({fmt::format("shard {}/{} passes", shard.shard.index, shard.shard.count),
+                       metrics::verdict::failed, "it failed " + join(failed, ", "),
+                       metrics::check_source::shard});
 }
 
 void shard_merger::require_match(const metrics::run_result& shard, const std::string& source) const {
@@ -37,9 +65,7 @@ void shard_merger::require_match(const metrics::run_result& shard, const std::st
          shard.shard.index, shard.shard.count,
          shard.shard.count == 1 ? " (split a run with --shard I/N)" : "");
   }
-  // Machines may differ in these without changing the load.
-  std::vector<std::string> differences = differing_settings(
-      whole_, shard, {"threads", "executor", "queue-depth", "recv-buffer", "recv", "sqpoll", "pin", "bind"});
+  std::vector<std::string> differences = differing_settings(whole_, shard, per_machine_);
   const auto [narrow, wide] = std::minmax({whole_.intervals.width_s(), shard.intervals.width_s()});
   if (std::abs(wide / narrow - std::round(wide / narrow)) > 1e-6)
     differences.push_back(fmt::format("interval: {}s vs {}s", narrow, wide));
@@ -54,12 +80,15 @@ void shard_merger::add(const metrics::run_result& shard, const std::string& sour
     require_match(shard, source);
     whole_.merge(labelled(shard));
   }
+  // Ranks are judged only together.
+  if (role_ != "rank") note_verdicts(shard);
   sources_[shard.shard.index] = source;
   whole_.origin.started_at = std::min(whole_.origin.started_at, shard.origin.started_at);
   latest_start_ = std::max(latest_start_, shard.origin.started_at);
 }
 
-metrics::run_result shard_merger::finish(bool allow_missing) {
+metrics::run_result shard_merger::finish(bool allow_missing, std::vector<check> more) {
+  COWRK_ASSERT(!sources_.empty() && sources_.size() <= whole_.shard.count);
   if (const std::uint64_t missing = whole_.shard.count - sources_.size()) {
     std::vector<std::string> numbers;
     for (std::uint64_t i = 1; i <= whole_.shard.count && numbers.size() < most_listed; ++i) {
@@ -79,6 +108,16 @@ metrics::run_result shard_merger::finish(bool allow_missing) {
                     spread));
   }
   whole_.shard = {};
+  // Each shard judged only its own part, so their checks are made again on the whole.
+  for (const metrics::check_source source : {metrics::check_source::user, metrics::check_source::implied}) {
+    for (const check& each : checks_) {
+      if (each.source == source && !has_name(more, &check::text, each.text)) more.push_back(each);
+    }
+  }
+  whole_.checks = apply_checks(with_implied(std::move(more), whole_), whole_);
+  // Shards that all got no response have failed for the same reason as the whole.
+  if (whole_.has_answers() || !whole_.checks.empty() || whole_.aborted_by)
+    whole_.checks.insert(whole_.checks.end(), standing_.begin(), standing_.end());
   return std::move(whole_);
 }
 

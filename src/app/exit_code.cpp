@@ -1,11 +1,16 @@
 #include "app/exit_code.hpp"
 
+#include "metrics/run_verdict.hpp"
+
 namespace cowrk::app {
 
-exit_code exit_code_for(const metrics::run_result& result) {
-  const auto failed = [](const metrics::check_verdict& check) { return !check.passed; };
-  if (std::any_of(result.checks.begin(), result.checks.end(), failed)) return exit_check_failed;
-  return result.has_answers() ? exit_success : exit_no_response;
+exit_code exit_code_for(metrics::run_span runs) {
+  switch (metrics::verdict_of(runs).state) {
+    case metrics::run_verdict::kind::passed: return exit_success;
+    case metrics::run_verdict::kind::no_response: return exit_no_response;
+    case metrics::run_verdict::kind::failed: return exit_check_failed;
+    default: return exit_bad_input;
+  }
 }
 
 }  // namespace cowrk::app

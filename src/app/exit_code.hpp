@@ -1,6 +1,6 @@
 #pragma once
 
-#include "metrics/run_result.hpp"
+#include "metrics/repeats.hpp"
 
 namespace cowrk::app {
 
@@ -11,6 +11,7 @@ enum exit_code : std::uint8_t {
   exit_no_response = 4
 };
 
-exit_code exit_code_for(const metrics::run_result& result);
+exit_code exit_code_for(metrics::run_span runs);
+inline exit_code exit_code_for(const metrics::run_result& result) { return exit_code_for({&result, 1}); }
 
 }  // namespace cowrk::app

@@ -86,6 +86,9 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     outcome.result.settings = prepared.settings;
     outcome.result.aborted_by = watcher.aborted_by();
     for (metrics::failure_sample& sample : outcome.result.failures) mask_failure(sample);
+    watcher.end_request_log();
+    // Only the leader's verdict is written, so it has to hear of this.
+    if (!call.peers.leads() && outcome.failure.empty()) outcome.failure = call.out.failures();
     outcome = call.peers.combine(std::move(outcome));
     watcher.finish();
   }
@@ -98,15 +101,19 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     result.interrupted = true;
     result.failure = mask_text(outcome.failure);
   }
+  if (result.interrupted && result.failure.empty() && !result.aborted_by && !call.out.has_failed())
+    result.cut_short = "a signal ended it early";
   const std::uint64_t wanted =
       engine::partition_of(result.shard).share_of(prepared.plan.requests.value_or(0));
-  if (prepared.plan.length && !result.interrupted && result.requests.sent < wanted) {
-    result.warnings.push_back(fmt::format("the time was up after {} of the {} requests; set a longer -d",
-                                          result.requests.sent, wanted));
+  const std::uint64_t sent =
+      result.requests.sent - std::min(result.requests.sent, result.requests.redirected);
+  if (prepared.plan.length && !result.interrupted && sent < wanted) {
+    result.warnings.push_back(
+        fmt::format("the time was up after {} of the {} requests; set a longer -d", sent, wanted));
   }
   mask_result(result);
   mask_settings(result, prepared.secret_of);
-  result.checks = analysis::apply_checks(prepared.checks, result);
+  result.checks = analysis::apply_checks(analysis::with_implied(prepared.checks, result), result);
   for (metrics::check_verdict& verdict : analysis::unwatched(prepared.abort_conditions, result))
     result.checks.push_back(std::move(verdict));
   if (result.aborted_by) result.checks.push_back(*result.aborted_by);

@@ -81,6 +81,9 @@ void monitor::finish() {
   log(nullptr);
   // What is left of them comes too late to show, and must not be taken for the next run's.
   call_.peers.exchange_updates(nullptr);
+}
+
+void monitor::end_request_log() {
   if (request_log_) call_.out.note_failure(request_log_->finish());
 }
 
@@ -107,10 +110,10 @@ void monitor::show(metrics::run_result& update) {
 
 std::vector<std::string> monitor::failing_checks() const {
   std::vector<std::string> failing;
-  for (const analysis::check& each : job_.checks) {
+  for (const analysis::check& each : analysis::with_implied(job_.checks, so_far_)) {
     if (!each.is_known_live()) continue;
     const metrics::check_verdict verdict = analysis::apply_checks({each}, so_far_).front();
-    if (!verdict.passed && !verdict.observed.starts_with("no data")) failing.push_back(verdict.name);
+    if (verdict.state == metrics::verdict::failed) failing.push_back(verdict.name);
   }
   return failing;
 }

@@ -16,6 +16,8 @@ class monitor final : public engine::run_observer {
   /// Null unless requests are logged.
   client::request_log* request_queue() { return request_log_ ? &request_log_->queue : nullptr; }
   [[nodiscard]] const std::optional<metrics::check_verdict>& aborted_by() const { return aborted_by_; }
+  /// After this process has ended its part.
+  void end_request_log();
   /// After every process has ended its part: writes what is left.
   void finish();
 

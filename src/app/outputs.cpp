@@ -1,6 +1,7 @@
 #include "app/outputs.hpp"
 
 #include <filesystem>
+#include <fstream>
 
 #include "app/metrics_endpoint.hpp"
 #include "app/text_secrets.hpp"
@@ -39,7 +40,41 @@ void refuse_shared_paths(const metrics::named_values& files, const output_option
   }
 }
 
+metrics::run_result unstarted_run(const std::string& failure) {
+  metrics::run_result nothing;
+  nothing.url = "no result";
+  // A script's own words may end a run.
+  nothing.failure = mask_text(failure);
+  return nothing;
+}
+
+bool holds_own_report(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string start(1024, '\0');
+  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
+  return report::is_own_report(start);
+}
+
 }  // namespace
+
+void withdraw_reports(const output_options& options, const std::string& reason) {
+  const metrics::run_result nothing = unstarted_run(reason);
+  const std::vector<report::titled_runs> sets{{"", {&nothing, 1}}};
+  const auto withdraw = [&](const std::optional<std::string>& path, auto format) {
+    if (!path || !holds_own_report(*path)) return;
+    try {
+      refuse_shared_paths({{"", *path}}, options);
+      if (output_file file(*path); file.can_be_rewritten()) file.replace(format(sets));
+    } catch (const setup_error&) {
+      // It is an input, or it cannot be written. Opening the outputs names that.
+      return;
+    }
+  };
+  withdraw(options.junit, report::format_junit);
+  withdraw(options.markdown, report::format_markdown);
+  withdraw(options.html, [](const auto& all) { return report::format_html(all); });
+}
 
 outputs::outputs(const output_options& options, bool active) : active_(active), text_options_(options.text) {
   if (active) text_.emplace("-");
@@ -105,7 +140,7 @@ void outputs::warn(const std::vector<std::string>& warnings) const {
 void outputs::print_result(const metrics::run_result& result) {
   if (!prints_results_) return;
   print(report::format_report(result, text_options_));
-  print_always(report::format_verdicts(result.checks));
+  print_always(report::format_gate({&result, 1}));
   warn(result.warnings);
   show_typical_failure({&result, 1});
 }
@@ -137,12 +172,28 @@ void outputs::write_logs(const metrics::run_result& result) {
   for (const metrics::interval& span : result.intervals.intervals()) log(span);
 }
 
-void outputs::write_result(const metrics::run_result& result, const std::string& failure) {
-  attempt(json_, [&](output_file& file) { file.replace(report::format_result(result)); });
-  write_reports({{"", {&result, 1}}}, failure);
+template <class Format>
+void outputs::replace(std::optional<output_file>& file, Format format) {
+  attempt(file, [&](output_file& opened) { opened.replace(format()); });
+  if (file && !file->can_be_rewritten()) file.reset();
 }
 
-void outputs::log_run(const std::vector<metrics::run_result>& runs) {
+template <class Format>
+void outputs::write_verdict(std::span<metrics::run_result> runs, Format format) {
+  // Each failed write closes a file, so this ends.
+  for (std::size_t known = SIZE_MAX; known != failures_.size();) {
+    known = failures_.size();
+    if (known > 0 && runs.back().failure.empty()) runs.back().failure = mask_text(failures());
+    replace(json_, format);
+    write_reports({{"", runs}});
+  }
+}
+
+void outputs::write_result(metrics::run_result& result) {
+  write_verdict({&result, 1}, [&] { return report::format_result(result); });
+}
+
+void outputs::log_run(std::vector<metrics::run_result>& runs) {
   attempt(csv_, [&](output_file& file) {
     file.append((runs.size() == 1 ? report::sweep_csv_header(runs.back()) : "") +
                 report::sweep_csv_row(runs));
@@ -150,31 +201,34 @@ void outputs::log_run(const std::vector<metrics::run_result>& runs) {
   // Save now and then, so that a sweep that is killed keeps most of its runs.
   if (!json_ || !json_->can_be_rewritten() || clock::now() < runs_saved_at_ + std::chrono::seconds(20))
     return;
+  const std::string own_reason = std::exchange(runs.back().cut_short, "the sweep did not get to its end");
   attempt(json_, [&](output_file& file) { file.replace(report::format_runs(runs)); });
+  runs.back().cut_short = own_reason;
   runs_saved_at_ = clock::now();
 }
 
-void outputs::write_runs(const std::vector<metrics::run_result>& runs, const std::string& failure) {
-  attempt(json_, [&](output_file& file) { file.replace(report::format_runs(runs)); });
-  write_reports({{"", runs}}, failure);
+void outputs::write_runs(std::vector<metrics::run_result>& runs) {
+  write_verdict(runs, [&] { return report::format_runs(runs); });
 }
 
-void outputs::write_reports(const std::vector<report::titled_runs>& sets, const std::string& failure) {
+void outputs::write_reports(const std::vector<report::titled_runs>& sets) {
   write_page(sets);
-  // A script's own words may end a run.
-  const std::string masked = mask_text(failure);
-  attempt(junit_, [&](output_file& file) { file.replace(report::format_junit(sets, masked)); });
-  junit_.reset();
-  attempt(markdown_, [&](output_file& file) { file.replace(report::format_markdown(sets, masked)); });
+  replace(junit_, [&] { return report::format_junit(sets); });
+  replace(markdown_, [&] { return report::format_markdown(sets); });
 }
 
 void outputs::write_failure(const std::string& failure) {
-  attempt(junit_, [&](output_file& file) { file.replace(report::format_junit({}, mask_text(failure))); });
+  if (has_written_reports_) return;
+  const metrics::run_result nothing = unstarted_run(failure);
+  write_reports({{"", {&nothing, 1}}});
 }
 
 void outputs::write_page(const std::vector<report::titled_runs>& sets, const metrics::comparison& compared) {
-  attempt(html_, [&](output_file& file) { file.replace(report::format_html(sets, compared)); });
+  has_written_reports_ = true;
+  replace(html_, [&] { return report::format_html(sets, compared); });
 }
+
+std::string outputs::failures() const { return join(failures_, "; "); }
 
 void outputs::finish(const std::string& run_failure) {
   if (endpoint_) endpoint_->await_last_scrape();

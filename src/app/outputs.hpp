@@ -59,16 +59,17 @@ class outputs {
   void log(const metrics::interval& ended);
   /// The whole logs of a run that is over.
   void write_logs(const metrics::run_result& result);
-  /// `failure` is what cut the command short, if anything did.
-  void write_result(const metrics::run_result& result, const std::string& failure = {});
+  /// A write that has failed, now or before, becomes the result's failure. So every file has the same
+  /// verdict.
+  void write_result(metrics::run_result& result);
 
   /// For a sweep: adds the newest run to the CSV file, and now and then saves them all.
-  void log_run(const std::vector<metrics::run_result>& runs);
-  void write_runs(const std::vector<metrics::run_result>& runs, const std::string& failure);
+  void log_run(std::vector<metrics::run_result>& runs);
+  void write_runs(std::vector<metrics::run_result>& runs);
   /// The page, and the files for CI.
-  void write_reports(const std::vector<report::titled_runs>& sets, const std::string& failure = {});
+  void write_reports(const std::vector<report::titled_runs>& sets);
   void write_page(const std::vector<report::titled_runs>& sets, const metrics::comparison& compared = {});
-  /// For a command that fails before it has a result, so that no earlier JUnit file stands for it.
+  /// For a command that fails. It does nothing if the reports have been written.
   void write_failure(const std::string& failure);
   /// If most responses of some run were wrong, shows one on standard error.
   void show_typical_failure(metrics::run_span runs) const;
@@ -81,6 +82,7 @@ class outputs {
 
   [[nodiscard]] bool writes_reports() const { return html_ || junit_ || markdown_; }
   [[nodiscard]] bool has_failed() const { return !failures_.empty(); }
+  [[nodiscard]] std::string failures() const;
   /// Throws a setup_error that lists `run_failure`, if there is one, and each failed write.
   void finish(const std::string& run_failure = {});
 
@@ -88,7 +90,13 @@ class outputs {
   template <class Write>
   void attempt(std::optional<output_file>& file, Write write);
 
+  template <class Format>
+  void write_verdict(std::span<metrics::run_result> runs, Format format);
+  template <class Format>
+  void replace(std::optional<output_file>& file, Format format);
+
   bool active_;
+  bool has_written_reports_ = false;
   bool prints_results_ = true;
   report::text_options text_options_;
   std::optional<output_file> text_;
@@ -103,5 +111,9 @@ class outputs {
   time_point runs_saved_at_;
   std::vector<std::string> failures_;
 };
+
+/// Replaces each report of an earlier run that `options` names with one that has failed for that reason. So
+/// no earlier verdict stands for this run, however it ends. It leaves any other file alone, and never throws.
+void withdraw_reports(const output_options& options, const std::string& reason);
 
 }  // namespace cowrk::app

@@ -79,6 +79,8 @@ void request_log_writer::append_lines(const client::log_block& block, std::strin
     if (entry.status > 0) lines.append(",\"status\":") += fmt::format_int(entry.status).c_str();
     lines.append(entry.was_answered ? ",\"latency_us\":" : ",\"waited_us\":") +=
         fmt::format_int(to_microseconds(entry.took)).c_str();
+    if (entry.redirects > 0) lines.append(",\"redirects\":") += fmt::format_int(entry.redirects).c_str();
+    append_member(lines, "outcome", name_of(entry.outcome));
     append_member(lines, "error", entry.cause.cause());
     lines += "}\n";
   }

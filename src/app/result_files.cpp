@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "analysis/abort_watch.hpp"
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
 #include "app/secrets.hpp"
@@ -60,8 +59,7 @@ void report_files(outputs& out, const std::vector<std::string>& paths, command_l
     const metrics::run_result& first = set.runs.front();
     out.print(fmt::format("{} @ {}\n", printable(set.title), printable(first.url)));
     if (metrics::is_sweep(set.runs)) {
-      out.print(report::format_sweep(set.runs, out.shows_details()) +
-                report::format_verdicts(report::sweep_verdicts(set.runs)));
+      out.print(report::format_sweep(set.runs, out.shows_details()) + report::format_gate(set.runs));
       out.warn(report::sweep_warnings(set.runs));
     } else {
       out.print_result(first);
@@ -72,28 +70,19 @@ void report_files(outputs& out, const std::vector<std::string>& paths, command_l
 }
 
 exit_code merge_files(outputs& out, merge_options options, command_line_mask mask) {
-  analysis::shard_merger merger;
+  analysis::shard_merger merger("shard", options.per_machine_settings);
   for (const std::string& path : options.paths) {
     const std::vector<metrics::run_result> runs = read_and_warn(path, out, mask);
     if (metrics::is_sweep(runs) || runs.front().search)
       fail("{} holds a sweep or a search, not a shard", quote(path));
     merger.add(runs.front(), quote(path));
   }
-  metrics::run_result whole = merger.finish(options.allow_missing);
-  // Each shard judged only its own part, so their checks are made again on the whole.
-  if (options.checks.empty()) {
-    for (const metrics::check_verdict& verdict : whole.checks) {
-      if (!verdict.name.starts_with(analysis::abort_prefix))
-        options.checks.push_back(analysis::parse_checks(verdict.name).front());
-    }
-  }
-  whole.checks = analysis::apply_checks(mask_checks(std::move(options.checks)), whole);
-  if (whole.aborted_by) whole.checks.push_back(*whole.aborted_by);
-
+  metrics::run_result whole = merger.finish(options.allow_missing, mask_checks(std::move(options.checks)));
   out.print_result(whole);
   out.write_logs(whole);
+  const std::string failure = whole.failure;
   out.write_result(whole);
-  out.finish();
+  out.finish(failure);
   return exit_code_for(whole);
 }
 

@@ -20,9 +20,11 @@ struct compare_options {
 
 struct merge_options {
   std::vector<std::string> paths;
-  /// If empty, the shards' own checks are made again.
+  /// Beside the shards' own.
   std::vector<analysis::check> checks;
   bool allow_missing = false;
+  /// The settings in which shards may differ.
+  std::vector<std::string> per_machine_settings;
 };
 
 exit_code compare_files(outputs& out, const compare_options& options, command_line_mask mask);

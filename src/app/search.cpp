@@ -4,6 +4,7 @@
 
 #include "analysis/rate_search.hpp"
 #include "app/job.hpp"
+#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "text/number_format.hpp"
 
@@ -38,6 +39,7 @@ exit_code run_search(const context& call, run_options options) {
   std::map<double, metrics::run_result> results;
   std::string failure;
   std::size_t probes = 0;
+  bool was_stopped = false;
   const auto run_probe = [&](double rate) -> std::optional<metrics::probe> {
     prepared.plan.rate = rate;
     engine::run_outcome outcome;
@@ -60,6 +62,7 @@ exit_code run_search(const context& call, run_options options) {
         failure.empty() && (!outcome.result.interrupted || (outcome.result.aborted_by && !interrupted));
     const metrics::probe judged = analysis::judge_probe(rate, outcome.result, prepared.users(outcome.result));
     if (whole || results.empty()) results[rate] = std::move(outcome.result);
+    was_stopped = !whole;
     return whole ? std::optional(judged) : std::nullopt;
   };
   const metrics::rate_search search = analysis::search_rate(
@@ -70,12 +73,14 @@ exit_code run_search(const context& call, run_options options) {
   result.search = search;
   result.intervals = widened(result.intervals, reported_interval);
   result.settings["rate"] = fmt::format("{}", rate);
+  if (!failure.empty()) result.failure = mask_text(failure);
+  if (was_stopped && failure.empty()) result.cut_short = "a signal ended the search early";
   call.out.print_result(result);
   call.out.print(report::format_search(search, result));
   call.out.write_logs(result);
-  call.out.write_result(result, failure);
+  call.out.write_result(result);
   call.out.finish(failure);
-  return search.rate > 0 ? exit_success : exit_check_failed;
+  return exit_code_for(result);
 }
 
 }  // namespace cowrk::app

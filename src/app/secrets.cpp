@@ -100,8 +100,8 @@ std::string mask_label(secret_kind kind, std::string_view label) {
 }
 
 std::string mask_conditions(std::string_view text) {
-  if (text.starts_with(analysis::abort_prefix))
-    return std::string(analysis::abort_prefix) + mask_conditions(text.substr(analysis::abort_prefix.size()));
+  if (text.starts_with(metrics::abort_prefix))
+    return std::string(metrics::abort_prefix) + mask_conditions(text.substr(metrics::abort_prefix.size()));
   try {
     const std::vector<analysis::check> given = analysis::parse_checks(text);
     std::vector<std::string> conditions;
@@ -199,6 +199,7 @@ void mask_result(metrics::run_result& result) {
     verdict.name = mask_conditions(verdict.name);
     verdict.observed = mask_urls(verdict.observed);
   }
+  result.cut_short = mask_urls(result.cut_short);
   for (std::string& warning : result.warnings) warning = mask_urls(warning);
   if (!result.search) return;
   for (metrics::probe& probe : result.search->probes) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "app/job.hpp"
+#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "report/sweep.hpp"
 #include "text/strings.hpp"
@@ -31,28 +32,36 @@ exit_code run_sweep(const context& call, sweep_options options) {
       outcome.result.variant = variants[index].label;
       runs.push_back(std::move(outcome.result));
       call.out.log_run(runs);
-      if (call.peers.leads()) jobs[index].work->conclude(runs.back());
+      const auto before_exit = [&](int code) -> int {
+        if (runs.size() < total) runs.back().cut_short = "the script ended the sweep";
+        if (code != exit_success) runs.back().failure = fmt::format("the script exited with {}", code);
+        call.out.write_runs(runs);
+        return code == exit_success && exit_code_for(runs) == exit_check_failed ? exit_check_failed : code;
+      };
+      if (call.peers.leads()) jobs[index].work->conclude(runs.back(), before_exit);
     } catch (const setup_error& problem) {
       if (runs.empty()) throw;
       failure = fmt::format("run {}: {}", trim(label), problem.what());
     }
   }
 
-  exit_code code = runs.empty() ? exit_no_response : exit_success;
-  for (const metrics::run_result& result : runs) {
-    if (code != exit_check_failed && exit_code_for(result) != exit_success) code = exit_code_for(result);
+  const std::string shortfall = fmt::format("the sweep ended after {} of its {} runs", runs.size(), total);
+  if (runs.size() < total) call.out.warn({shortfall});
+  if (runs.empty()) {
+    call.out.write_failure(shortfall);
+    call.out.finish();
+    return exit_no_response;
   }
-  if (runs.size() < total)
-    call.out.warn({fmt::format("the sweep ended after {} of its {} runs", runs.size(), total)});
-  if (!runs.empty()) {
-    call.out.print(report::format_sweep(runs, call.out.shows_details()));
-    call.out.print_always(report::format_verdicts(report::sweep_verdicts(runs)));
-    call.out.warn(report::sweep_warnings(runs));
-    call.out.show_typical_failure(runs);
-    call.out.write_runs(runs, failure);
-  }
+  // The last run carries what became of the sweep, so that a stored file has the same verdict.
+  if (runs.size() < total) runs.back().cut_short = shortfall;
+  runs.back().failure = mask_text(failure);
+  call.out.print(report::format_sweep(runs, call.out.shows_details()));
+  call.out.print_always(report::format_gate(runs));
+  call.out.warn(report::sweep_warnings(runs));
+  call.out.show_typical_failure(runs);
+  call.out.write_runs(runs);
   call.out.finish(failure);
-  return code;
+  return exit_code_for(runs);
 }
 
 }  // namespace cowrk::app

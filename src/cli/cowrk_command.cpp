@@ -51,21 +51,21 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
     if (words.front() == "import") return import_command(rest);
     if (words.front() == "merge") return merge_command(rest);
   }
-  arguments given(load_command(), words);
+  arguments given = parse_or_withdraw(load_command(), words, peers);
   if (answer_manual_flags(load_command(), given)) return app::exit_success;
 
   scenarios::explain_crashes();
   keep_piped_input();
-  complete_arguments(given);
+  try {
+    complete_arguments(given);
+  } catch (const setup_error& problem) {
+    if (peers.leads()) withdraw_reports(given, problem.what());
+    throw;
+  }
   std::vector<std::string> command_line = words;
   command_line.insert(command_line.begin(), "cowrk");
   app::outputs out = open_outputs(given, peers);
-  try {
-    return run_load(given, std::move(command_line), peers, out);
-  } catch (const setup_error& problem) {
-    out.write_failure(problem.what());
-    throw;
-  }
+  return reporting_failure(out, [&] { return run_load(given, std::move(command_line), peers, out); });
 }
 
 }  // namespace cowrk::cli

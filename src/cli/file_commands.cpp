@@ -90,13 +90,16 @@ const command& merge_syntax() {
 
 int merge_command(const std::vector<std::string>& words) {
   const command& syntax = merge_syntax();
-  const arguments given(syntax, words);
+  const arguments given = parse_or_withdraw(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
-  if (given.operands.empty()) fail("merge needs the result files of the shards");
   app::outputs out = open_outputs(given);
-  // Any shard may have run scenarios.
-  return app::merge_files(out, {given.operands, read_checks(given, true), given.has("allow-missing")},
-                          mask_stored_command);
+  return reporting_failure(out, [&] {
+    if (given.operands.empty()) fail("merge needs the result files of the shards");
+    // Any shard may have run scenarios.
+    return app::merge_files(
+        out, {given.operands, read_checks(given, true), given.has("allow-missing"), per_machine_settings()},
+        mask_stored_command);
+  });
 }
 
 }  // namespace cowrk::cli

@@ -47,7 +47,7 @@ std::vector<std::string> words_for(const plan& what) {
 std::uint64_t figures::sent() const { return run_->part(step_).requests.sent; }
 std::uint64_t figures::responses() const { return run_->part(step_).requests.responses; }
 std::uint64_t figures::failed() const { return run_->part(step_).requests.failed; }
-std::uint64_t figures::errors() const { return run_->part(step_).errors.total(); }
+std::uint64_t figures::errors() const { return metrics::error_count(run_->part(step_)); }
 const std::map<int, std::uint64_t>& figures::statuses() const { return run_->part(step_).status; }
 double figures::per_second() const { return run_->per_second(responses()); }
 
@@ -72,7 +72,7 @@ std::string summary::json() const { return report::format_result(*run_); }
 
 std::string summary::text() const {
   return report::format_report(*run_, {.distribution = true, .details = true}) +
-         report::format_verdicts(run_->checks);
+         report::format_gate({static_cast<const metrics::run_result*>(run_.get()), 1});
 }
 
 summary run(const plan& what) {
@@ -89,8 +89,9 @@ summary run(const plan& what) {
   if (what.setup) built_in.setups.push_back(what.setup);
   words.insert(words.begin(), "cowrk");
   const app::context call{alone, out, cli::mask_command_line(std::move(words))};
+  const auto run_it = [&] { return app::run_once(call, cli::read_run_options(given, alone, built_in)); };
   return summary(std::make_shared<const detail::finished_run>(
-      detail::finished_run{app::run_once(call, cli::read_run_options(given, alone, built_in))}));
+      detail::finished_run{cli::reporting_failure(out, run_it)}));
 }
 
 int run_command_line(int argc, char** argv) {

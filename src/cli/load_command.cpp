@@ -67,7 +67,7 @@ flag_group request_flags() {
         flag::repeats, flag::holds_commas, secret_kind::form_part, file_role::read_into_form, filling::none,
         topic::body, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario,
         conflict{{"body", "body-file"}, "a request has one body"}},
-       {"follow-redirects", 0, "", "Follow redirects; each hop counts as a request", shape, need::http_url},
+       {"follow-redirects", 0, "", "Follow redirects; the latency covers all hops", shape, need::http_url},
        {"auth", 'a', "USER:PASSWORD", "Basic authentication", secret_kind::login,
         need::http_or_websocket_url},
        {"message-size", 0, "SIZE", "Bytes in each message to an echo server or a WebSocket (512)", shape,

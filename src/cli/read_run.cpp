@@ -15,16 +15,16 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
   std::vector<analysis::check> checks;
   given.each(flag_name, [&](const std::string& text) {
     for (analysis::check& parsed : analysis::parse_checks(text)) {
-      const bool on_checks = parsed.figure == analysis::check::kind::passed_checks;
+      const bool on_checks = parsed.is_of("checks");
       if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !has_targets(given)))) {
         fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
       }
-      if (parsed.counter == &metrics::tally::good_requests && !given.has("goodput"))
+      if (parsed.is_of("goodput.per_second") && !given.has("goodput"))
         fail("{} needs --goodput, to say what is good", quote(parsed.text));
       if (flag_name == "abort-if" && !parsed.is_known_live())
         fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
-      if (parsed.figure == analysis::check::kind::statistic && parsed.statistic.source->is_time() &&
-          is_digit(parsed.text.back()) && parsed.bound > 0 && !(has_scenarios && parsed.plain_bound)) {
+      if (parsed.figure.is_time() && is_digit(parsed.text.back()) && parsed.bound > 0 &&
+          !(has_scenarios && parsed.plain_bound)) {
         const std::string_view number =
             trim(std::string_view(parsed.text).substr(parsed.text.find_last_of("<>=") + 1));
         warn_once(

@@ -4,7 +4,6 @@
 #include "text/percent_encoding.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/fields.hpp"
-#include "wire/redirects.hpp"
 #include "wire/response_buffer.hpp"
 
 namespace cowrk::client {
@@ -69,8 +68,7 @@ bool inspector::on_head(unsigned status, std::string_view head) {
     return true;
   }
   if (tracker_->unexamined_statuses(index_)[status]) return next_wants_body_;
-  if (tracker_->follows_redirects && wire::is_redirect(status) && !wire::location_in(head).empty())
-    return next_wants_body_;
+  if (tracker_->holds_redirect(status, head)) return next_wants_body_;
 
   const wire::expectations& expected = tracker_->expected(index_);
   current_ = take_examination(tracker_->thread());
@@ -149,7 +147,8 @@ error inspector::judge() {
     print_trace("< ", seen.head);
     print_trace("< ", seen.body, seen.size - std::min(seen.size, seen.body.size()));
   }
-  const bool is_plain_status = cause == wire::status_cause(seen.status) && !tracker_->expected(index_).any();
+  const bool is_plain_status = cause == wire::status_cause(seen.status) && seen.miss.reason.empty() &&
+                               !tracker_->expected(index_).any();
   if (cause && thread.options.trace != tracing::off && !is_plain_status) print_miss(seen.miss);
   seen.decoder.reset();
   thread.spare_examinations.push_back(std::move(current_));

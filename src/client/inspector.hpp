@@ -15,6 +15,7 @@ class inspector final : public wire::response_sink {
     tracker_ = &tracker;
     index_ = index;
     next_ = next;
+    next_wants_body_ = next_wants_body_ && next != nullptr;
   }
   /// Forgets a response that did not end.
   void reset() noexcept {
@@ -24,7 +25,8 @@ class inspector final : public wire::response_sink {
   /// At the end of a response: the cause that makes it wrong, if any.
   error conclude() {
     if (stream_) return std::exchange(stream_, nullptr)->conclude();
-    return current_ ? judge() : error{};
+    if (const error miss = current_ ? judge() : error{}) return miss;
+    return next_wants_body_ ? next_->on_body_end() : error{};
   }
   /// The same for a gRPC reply.
   error conclude(unsigned status, const wire::grpc_reply& reply);

@@ -23,8 +23,7 @@ void ledger::close(time_point end) {
   closed_ = true;
   closed_at_ = end;
   quota_ = 0;
-  const metrics::request_counts& requests = counted_.totals.requests;
-  COWRK_ASSERT(requests.sent == requests.responses + requests.failed + requests.unfinished);
+  COWRK_ASSERT(counted_.is_balanced());
 }
 
 }  // namespace cowrk::client

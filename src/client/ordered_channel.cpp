@@ -128,7 +128,7 @@ class ordered_channel final : public channel {
     while (is_open() && stream_.socket().has_input()) {
       const result<io::lease> received = co_await stream_.socket().recv(thread_.loop.now() + closing_grace);
       const bool spoke = received && !trim(stream_.decode(*received)).empty();
-      if (spoke) tracker.recorder().count_error(no_step, error_kind::read, errors::unexpected_data);
+      if (spoke) tracker.recorder().count_stray_error(no_step, errors::unexpected_data);
       if (spoke || !received || stream_.ended()) stream_.close();
     }
   }
@@ -264,7 +264,7 @@ class ordered_channel final : public channel {
     }
     if (current.failure || current.closing || input.empty() || trim(input).empty()) return;
     // Bytes that answer no request would be taken for the next response.
-    tracker.recorder().count_error(no_step, error_kind::read, errors::unexpected_data);
+    tracker.recorder().count_stray_error(no_step, errors::unexpected_data);
     current.closing = true;
   }
 
@@ -349,7 +349,7 @@ class ordered_channel final : public channel {
   void learn_that_reuse_works() {
     route_.reused_connections = route::reuse::works;
     for (const error cause : std::exchange(route_.excused_closes, {}))
-      thread_.recorder_now().count_error(no_step, error_kind::read, cause);
+      thread_.recorder_now().count_stray_error(no_step, cause);
   }
 
   /// Only large requests and proxies need these.

@@ -8,10 +8,11 @@
 #include <vector>
 
 #include "core/clock.hpp"
+#include "metrics/outcome.hpp"
 
 namespace cowrk::client {
 
-/// Requests that have ended, on their way from a worker to the log's file.
+/// Arrivals that have ended, on their way from a worker to the log's file.
 struct log_block {
   struct entry {
     /// When its clock began, from the start of the run.
@@ -19,6 +20,8 @@ struct log_block {
     duration took{};
     /// Zero if there was no response.
     unsigned status = 0;
+    unsigned redirects = 0;
+    metrics::outcome outcome = metrics::outcome::good;
     bool was_answered = false;
     error cause;
     /// The sizes of its parts in `text`.

@@ -3,6 +3,7 @@
 #include "client/trace.hpp"
 #include "wire/events/model_event.hpp"
 #include "wire/grpc/reply.hpp"
+#include "wire/redirects.hpp"
 
 namespace cowrk::client {
 
@@ -33,15 +34,13 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   std::fill(slots_.begin(), slots_.end(), slot{});
   unended_ = count;
   if (has_events_) streams_->meters.assign(count, {});
+  if (redirect_) begin_redirects();
   for (std::size_t i = 0; i < std::min(permit.already_timed_out, count); ++i) {
     slots_[i].timed_out = true;
-    recorder_->attribute_error(request(i).step, error_kind::timeout, errors::timeout);
+    ++recorder_->totals.hanging;
+    recorder_->attribute_timeouts(request(i).step);
   }
-  if (permit.is_hop) {
-    recorder_->count(request(0).step, [](metrics::tally& tally) { ++tally.requests.redirected; });
-  } else if (permit.counted) {
-    thread_.ledger.take_quota(count);
-  }
+  if (permit.counted) thread_.ledger.take_quota(count);
   lightly_loaded_ = paced_ && 2 * thread_.ledger.open_batches() < thread_.users;
   thread_.ledger.batch_opened(*this, opened_at_);
   if (thread_.options.trace == tracing::exchanges && count > 0) [[unlikely]]
@@ -59,7 +58,13 @@ void request_tracker::close() noexcept {
 void request_tracker::count_open_requests(time_point end) {
   if (recorder_ == nullptr) return;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (slots_[i].state != phase::ended) count_open_request(i, end);
+    if (slots_[i].state == phase::ended) continue;
+    const slot before = slots_[i];
+    const std::size_t unended = unended_;
+    count_open_request(i, end);
+    // Its channel may still report on it, to the recorder that nobody reads.
+    slots_[i] = before;
+    unended_ = unended;
   }
   recorder_ = &thread_.ledger.recorder(false);
 }
@@ -69,69 +74,33 @@ void request_tracker::count_open_request(std::size_t index, time_point end) {
   const step_index step = request(index).step;
   const bool is_overdue = end - timed_from(index) >= timeout_;
   if (is_overdue) time_out(index);
-  // In a closed loop, the wait for a connection or a stream is in no latency unless it times out.
-  const bool has_clock = clock_start(each) != never;
-  if (each.first_sent != never) {
+  // In a closed loop, the wait for a connection or a stream is in no figure unless it times out.
+  const bool is_arrival = clock_start(each) != never || each.timed_out;
+  if (!each.was_sent && is_arrival) count_unsent(index);
+  if (each.was_sent && each.state != phase::redirected)
     recorder_->count(step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
-    if (thread_.options.log != nullptr) log(index, 0, error("unfinished"), end);
-  } else if (has_clock || each.timed_out) {
-    count_unsent(index);
-  }
-  const std::optional<goodput_limits>& limits = thread_.options.goodput;
-  if (has_events_ && limits && has_clock && !each.timed_out &&
-      account(index).has_missed(*limits, meter(index), end))
-    recorder_->count(step, [](metrics::tally& tally) { ++tally.doomed_requests; });
   if (is_streaming(index) && !is_overdue) {
-    if (replies() == reply_kind::model_events) account(index).add_tokens_so_far(meter(index));
-    recorder_->count(step, [&](metrics::tally& tally) {
-      ++tally.requests.streaming;
-      tally.requests.unmet += meter(index).unmet ? 1 : 0;
-    });
-    note_stream_waits(index, end, false);
+    count_live_stream(index, end);
     return;
-  }
-  if (each.timed_out) {
-    record_unanswered(index, end);
-  } else if (has_clock) {
-    recorder_->note_wait(step, end - waiting_since(each));
-    note_stream_waits(index, end, false);
   }
   recorder_->note_open(
       step, std::max(each.first_sent != never ? each.first_sent : opened_at_, heard_at(index)), end);
-}
+  if (!is_arrival) return;
 
-void request_tracker::hear(std::size_t index, time_point now) {
-  if (now - timed_from(index) >= timeout_) time_out(index);
-  meter(index).heard_at = now;
-  // Moved on now, so that the executor does not have to look for passed deadlines all the time.
-  if (size() == 1 && replies() != reply_kind::grpc) expire(now);
-}
-
-bool request_tracker::end_stream(std::size_t index, error miss, time_point now, bool& late, bool& was_slow) {
-  if (!is_streaming(index)) return true;
-  if (miss == wire::llm_unfinished) {
-    fail(index, error_kind::read, miss, now);
-    return false;
+  if (each.timed_out) {
+    record_unanswered(index, end);
+  } else {
+    recorder_->note_wait(step, end - waiting_since(each));
+    note_stream_waits(index, end, false);
+    note_doom(index, end);
   }
-  was_slow = now - std::max(slots_[index].first_sent, heard_at(index)) >= timeout_;
-  late = slots_[index].timed_out || now - timed_from(index) >= timeout_;
-  if (miss) return true;
-  const bool has_tokens = replies() == reply_kind::model_events;
-  if (!account(index).add_ended(meter(index), has_tokens, now) && has_tokens) return true;
-  const std::optional<goodput_limits>& limits = thread_.options.goodput;
-  if (limits && !late && account(index).meets(*limits, meter(index), now))
-    recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.good_requests; });
-  return true;
-}
-
-void request_tracker::note_stream_waits(std::size_t index, time_point end, bool timed_out) {
-  if (has_events_)
-    account(index).add_waits(meter(index), replies() == reply_kind::model_events, end, timed_out);
+  settle(index, 1, ending::waiting, {0, error(each.was_sent ? "unfinished" : "unsent")}, end);
 }
 
 void request_tracker::adopt_from_warmup(time_point now) {
   ledger& books = thread_.ledger;
-  if (recorder_ != &books.recorder(false)) return;
+  // A response that the warm-up has counted cannot be counted again.
+  if (recorder_ != &books.recorder(false) || is_redirected()) return;
   recorder_ = &books.recorder(true);
   books.take_quota(unended_);
   opened_at_ = books.counting_from();
@@ -144,7 +113,8 @@ void request_tracker::adopt_from_warmup(time_point now) {
     each.timed_out = false;
     if (each.state == phase::ended || each.first_sent == never) continue;
     if (!keeps_clock) each.first_sent = std::max(each.first_sent, books.counting_from());
-    recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.sent; });
+    if (each.was_sent)
+      recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.sent; });
     if (now - timed_from(i) >= timeout_) time_out(i);
   }
 }
@@ -160,59 +130,65 @@ void request_tracker::record_unanswered(std::size_t index, time_point now) {
   note_stream_waits(index, now, true);
 }
 
-void request_tracker::sample(std::size_t index, error cause, const evidence& seen) {
-  using metrics::failure_sample;
-  if (!wants_sample(index, cause, !seen.head.empty())) return;
+void request_tracker::respond_with_care(std::size_t index, unsigned status, time_point first_byte,
+                                        time_point now, std::size_t count, error miss) {
+  if (miss == wire::llm_unfinished && is_streaming(index)) {
+    fail(index, error_kind::read, miss, now);
+    return;
+  }
+  recorder_->response(request(index).step, status, count);
+  if (redirect_ && wire::is_redirect(status) && !redirect_->location.empty()) {
+    COWRK_ASSERT(count == 1);
+    slots_[index].state = phase::redirected;
+    redirect_->first_byte = first_byte;
+    redirect_->answered_at = now;
+    redirect_->is_pending = true;
+    return;
+  }
+  if (status >= 300 && !miss && !expected(index).accepts(status)) miss = wire::status_cause(status);
+  judge_answer(index, status, now, count, miss);
+  record_answer_times(index, first_byte, now, count);
+}
+
+void request_tracker::judge_answer(std::size_t index, unsigned status, time_point now, std::size_t count,
+                                   error miss) {
+  const slot& first = slots_[index];
   const step_index step = request(index).step;
-  const time_point now = thread_.loop.now();
-  failure_sample kept{.step = std::string(thread_.ledger.counted().name_of(step)),
-                      .reason = std::string(seen.reason.substr(0, failure_sample::body_size)),
-                      .at_s = to_seconds(thread_.since_start(now)),
-                      .status = seen.status,
-                      .head = std::string(seen.head.substr(0, failure_sample::head_size)),
-                      .body = std::string(seen.body.substr(0, failure_sample::body_size))};
-  constexpr std::size_t room = failure_sample::head_size + failure_sample::body_size;
-  // A message without a head is only filler.
-  for (auto pieces = batch_->bytes(index, index + 1); request(index).head_end > 0 && !pieces.done();)
-    kept.request += pieces.next().substr(0, room - kept.request.size());
-  recorder_->failures.add(step, cause.cause(), std::move(kept), now);
-}
-
-void request_tracker::note_error(std::size_t index, error cause) {
-  sample(index, cause);
-  if (thread_.options.trace == tracing::exchanges) print_trace("! ", cause.cause());
-}
-
-void request_tracker::log(std::size_t index, unsigned status, error cause, time_point now,
-                          bool was_answered) {
-  if (recorder_ != &thread_.ledger.counted()) return;
-  log_block& block = thread_.unlogged;
-  const auto add = [&](std::string_view part) {
-    block.text += part;
-    return static_cast<std::uint32_t>(part.size());
-  };
-  const time_point start = clock_start(slots_[index]);
-  const wire::request& sent = request(index);
-  block.entries.push_back({thread_.since_start(start), now - start, status, was_answered, cause,
-                           add(recorder_->name_of(sent.step)), add(batch_->method(sent)),
-                           add(batch_->target(sent))});
-  if (block.bytes() >= request_log::block_size) thread_.hand_in_log();
-}
-
-void request_tracker::note_bad_response(std::size_t index, unsigned status, error miss, time_point now,
-                                        std::size_t count, bool was_slow) {
-  const slot& of = slots_[index];
-  if (miss) {
+  const bool late = first.timed_out || now - timed_from(index) >= timeout_;
+  for (std::size_t i = index; late && i < index + count; ++i) time_out(i);
+  if (miss && first.is_wrong && miss == failure_) {
+    recorder_->count_error(step, error_kind::read, miss);
+  } else if (miss) {
     const bool is_status = status >= 400 && !expected(index).accepts(status);
     recorder_->count_other_error(
-        request(index).step, is_status ? &metrics::error_counts::status : &metrics::error_counts::expectation,
+        step, is_status ? &metrics::error_counts::status : &metrics::error_counts::expectation,
         expected(index).any() || !is_status ? miss : error{}, count);
+  } else if (late) {
+    recorder_->count(step, [&](metrics::tally& tally) { tally.requests.late += count; });
   }
-  if (count > 1 || was_slow) {
-    recorder_->outages.note_failure(of.first_sent, now);
+  if (is_streaming(index))
+    thread_.recorder_now().outages.note_quiet_stream(quiet_since(index), now, timeout_);
+  if (is_streaming(index) && !miss) end_stream(index, now);
+
+  // A request that is late only because it was sent late says nothing against the server.
+  const bool was_slow = now - std::max(first.first_sent, heard_at(index)) >= timeout_;
+  if (!was_slow && !miss) {
+    note_good_response(index, now);
+  } else if (count > 1 || was_slow) {
+    recorder_->outages.note_failure(first.first_sent, now);
   } else {
-    recorder_->outages.note_bad_status(of.first_sent, now);
+    recorder_->outages.note_bad_status(first.first_sent, now);
   }
+  settle(index, count, miss ? ending::wrong_answer : ending::right_answer,
+         {status, !miss && late ? errors::timeout : miss, true}, now);
+}
+
+void request_tracker::note_outcome(std::size_t index, std::size_t count, metrics::outcome which,
+                                   const last_word& last, time_point now) {
+  if (which == metrics::outcome::good && replies() == reply_kind::grpc)
+    recorder_->count(request(index).step, [&](metrics::tally& tally) { tally.good_calls += count; });
+  for (std::size_t i = index; thread_.options.log != nullptr && i < index + count; ++i)
+    log(i, which, last, now);
 }
 
 void request_tracker::record_service_time(duration span, std::size_t count) {
@@ -225,7 +201,7 @@ void request_tracker::record_service_time(duration span, std::size_t count) {
 
 void request_tracker::time_out(std::size_t index) {
   if (std::exchange(slots_[index].timed_out, true)) return;
-  recorder_->count_error(request(index).step, error_kind::timeout, errors::timeout);
+  recorder_->count_timeouts(request(index).step);
   note_error(index, errors::timeout);
 }
 
@@ -248,13 +224,11 @@ bool request_tracker::expire(time_point now) {
 
 void request_tracker::fail(std::size_t index, error_kind kind, error cause, time_point now) {
   slot& each = slots_[index];
-  COWRK_ASSERT(each.state != phase::ended && each.first_sent != never);
+  COWRK_ASSERT(each.was_sent);
   if (is_past_grpc_deadline(index, now)) {
     kind = error_kind::timeout;
     cause = errors::timeout;
   }
-  each.state = phase::ended;
-  --unended_;
   failure_ = cause;
   recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.failed; });
   if (replies() == reply_kind::grpc) count_grpc_status(index, wire::grpc_status_after(cause));
@@ -262,10 +236,11 @@ void request_tracker::fail(std::size_t index, error_kind kind, error cause, time
     recorder_->count_error(request(index).step, kind, cause);
     note_error(index, cause);
   }
-  if (thread_.options.log != nullptr) log(index, 0, cause, now);
   if (kind == error_kind::timeout || now - timed_from(index) >= timeout_) time_out(index);
   if (each.timed_out) record_unanswered(index, now);
   recorder_->outages.note_failure(each.first_sent, now);
+  const unsigned status = each.is_wrong && is_streaming(index) ? meter(index).status : 0;
+  settle(index, 1, each.is_wrong ? ending::wrong_answer : ending::lost, {status, cause}, now);
 }
 
 void request_tracker::requeue(std::size_t index) {
@@ -274,6 +249,7 @@ void request_tracker::requeue(std::size_t index) {
 }
 
 void request_tracker::abandon() {
+  if (is_redirected()) open_hop(*batch_);
   for (std::size_t i = 0; i < size(); ++i) {
     if (slots_[i].state != phase::sent) continue;
     if (is_streaming(i) && replies() != reply_kind::grpc) {
@@ -290,7 +266,7 @@ void request_tracker::time_out_queued() {
   for (std::size_t i = 0; i < size(); ++i) {
     if (!is_queued(i)) continue;
     time_out(i);
-    if (slots_[i].first_sent != never) {
+    if (slots_[i].was_sent) {
       fail(i, error_kind::timeout, errors::timeout, now);
     } else {
       recorder_->outages.note_failure(opened_at_, now);
@@ -303,19 +279,18 @@ void request_tracker::give_up(error cause) {
   const time_point now = thread_.loop.now();
   for (std::size_t i = 0; i < size(); ++i) {
     if (!is_queued(i)) continue;
-    if (slots_[i].first_sent != never) {
+    if (slots_[i].was_sent) {
       fail(i, error_kind::read, errors::connection_closed, now);
       continue;
     }
-    slots_[i].state = phase::ended;
-    --unended_;
     count_unsent(i);
-    if (due_ != never && now - due_ >= timeout_) time_out(i);
+    if (clock_start(slots_[i]) != never && now - clock_start(slots_[i]) >= timeout_) time_out(i);
     if (slots_[i].timed_out) {
       record_unanswered(i, now);
     } else {
       recorder_->count(request(i).step, [](metrics::tally& tally) { ++tally.requests.unreached; });
     }
+    settle(i, 1, ending::lost, {0, cause}, now);
   }
   failure_ = cause;
 }

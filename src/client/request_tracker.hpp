@@ -19,8 +19,6 @@ struct ticket {
   time_point due = never;
   /// False during the warm-up.
   bool counted = true;
-  /// It follows a redirect, and so is not one of the requests that -n allows.
-  bool is_hop = false;
   /// How many of the batch's requests were counted as timeouts while they were in the backlog.
   std::size_t already_timed_out = 0;
 };
@@ -41,8 +39,24 @@ struct evidence {
   std::string_view reason;
 };
 
+/// The latest redirect that an arrival got.
+struct held_redirect {
+  unsigned status = 0;
+  std::string location;
+  time_point first_byte;
+  time_point answered_at;
+  bool is_pending = false;
+  /// How many it has followed.
+  unsigned hops = 0;
+  /// The batch that it began with.
+  const wire::request_batch* first_batch = nullptr;
+  /// The statuses that need no look, less those of redirects.
+  wire::status_set unexamined;
+};
+
 /// Follows a batch from its ticket to the end of its last request.
-/// Every protocol reports here, so the rules for what is counted, and when, exist once.
+/// Every protocol reports here, so the rules for what is counted, and when, exist once. Each request of the
+/// batch is an arrival, and gets its outcome from `settle`.
 class request_tracker : public list_link {
  public:
   explicit request_tracker(context& thread);
@@ -55,8 +69,8 @@ class request_tracker : public list_link {
   bool abort_on_timeout;
   /// Whether to keep trying to connect, rather than give the batch up.
   bool retries_connect = true;
-  /// If so, a redirect is held to no expectation: the response that it leads to is.
-  bool follows_redirects = false;
+  /// The scenario's transactions that the batch belongs to, if any.
+  const std::vector<std::size_t>* transactions = nullptr;
 
   /// Takes on the first `count` requests of `requests`, which must stay as it is until `close`.
   void open(const ticket& permit, const wire::request_batch& requests, std::size_t count);
@@ -74,9 +88,20 @@ class request_tracker : public list_link {
 
   /// Whether some of the batch was never sent.
   [[nodiscard]] bool was_given_up() const noexcept {
-    return std::any_of(slots_.begin(), slots_.end(),
-                       [](const slot& each) { return each.first_sent == never; });
+    return std::any_of(slots_.begin(), slots_.end(), [](const slot& each) { return !each.was_sent; });
   }
+
+  // For the follower of redirects.
+
+  /// For the batches from now on: whether a redirect leaves its arrival open, to be followed.
+  void hold_redirects(bool holds);
+  /// Whether the batch has been answered by such a redirect. Then call `open_hop` or `refuse_redirect`.
+  [[nodiscard]] bool is_redirected() const noexcept { return redirect_ && redirect_->is_pending; }
+  [[nodiscard]] const held_redirect& redirect() const noexcept { return *redirect_; }
+  /// The arrival goes on with the one request in `hop`. It keeps its clock.
+  void open_hop(const wire::request_batch& hop);
+  /// Ends the arrival with a wrong answer.
+  void refuse_redirect(error cause);
 
   // For the channels.
 
@@ -93,7 +118,17 @@ class request_tracker : public list_link {
   /// A response with any other status must be shown to an `inspector`.
   [[nodiscard]] const wire::status_set& unexamined_statuses(std::size_t index) const noexcept {
     static constexpr wire::status_set none;
-    return thread_.options.trace == tracing::exchanges || has_events_ ? none : expected(index).sufficient();
+    if (thread_.options.trace == tracing::exchanges || has_events_) return none;
+    return redirect_ ? redirect_->unexamined : expected(index).sufficient();
+  }
+  /// Is shown each head that needs a look. A redirect that is held is held to no expectation.
+  bool holds_redirect(unsigned status, std::string_view head);
+  /// What has come for that request is wrong, so that its outcome is that, also if it is cut off.
+  void note_wrong_answer(std::size_t index) noexcept { slots_[index].is_wrong = true; }
+  /// The response that is about to be counted has a body that cannot be read. That is a read error.
+  void note_unreadable(std::size_t index, error cause) noexcept {
+    note_wrong_answer(index);
+    failure_ = cause;
   }
   [[nodiscard]] reply_kind replies() const noexcept {
     return streams_ ? streams_->format.are : reply_kind::whole;
@@ -119,7 +154,8 @@ class request_tracker : public list_link {
     const wire::request& model = request(first);
     std::size_t end = first + 1;
     while (end < last && request(end).step == model.step && request(end).expected == model.expected &&
-           request(end).is_head == model.is_head && slots_[end].first_sent == slots_[first].first_sent)
+           request(end).is_head == model.is_head && slots_[end].first_sent == slots_[first].first_sent &&
+           slots_[end].timed_out == slots_[first].timed_out)
       ++end;
     return end - first;
   }
@@ -131,8 +167,8 @@ class request_tracker : public list_link {
       slot& each = slots_[i];
       COWRK_ASSERT(each.state == phase::queued);
       each.state = phase::sent;
-      const bool again = each.first_sent != never;
-      if (!again) each.first_sent = now;
+      const bool again = std::exchange(each.was_sent, true);
+      each.first_sent = std::min(each.first_sent, now);
       recorder_->count(request(i).step, [&](metrics::tally& tally) {
         ++(again ? tally.requests.resent : tally.requests.sent);
       });
@@ -158,37 +194,15 @@ class request_tracker : public list_link {
   [[gnu::always_inline]] void respond(std::size_t index, unsigned status, time_point first_byte,
                                       time_point now, std::size_t count = 1, error miss = {}) {
     const slot& first = slots_[index];
-    bool late = now - clock_start(first) >= timeout_;
-    bool was_slow = now - first.first_sent >= timeout_;
-    if (has_events_) [[unlikely]] {
-      if (!end_stream(index, miss, now, late, was_slow)) return;
+    if (status >= 300 || miss || has_events_ || first.timed_out || now - clock_start(first) >= timeout_)
+        [[unlikely]] {
+      respond_with_care(index, status, first_byte, now, count, miss);
+      return;
     }
-    for (std::size_t i = index; i < index + count; ++i) {
-      COWRK_ASSERT(slots_[i].state == phase::sent);
-      slots_[i].state = phase::ended;
-      if (late) time_out(i);
-    }
-    unended_ -= count;
-    if (status >= 400 && !miss && !expected(index).accepts(status)) miss = wire::status_cause(status);
     recorder_->response(request(index).step, status, count);
-    if (late && !miss) [[unlikely]]
-      recorder_->count(request(index).step, [&](metrics::tally& tally) { tally.requests.late += count; });
-    // A request that is late only because it was sent late says nothing against the server.
-    if (!was_slow && !miss) [[likely]] {
-      recorder_->good_response(request(index).step, now);
-      if (recorder_ != &thread_.ledger.counted() && !thread_.ledger.is_closed()) [[unlikely]]
-        thread_.ledger.counted().outages.note_warmup_response(first.first_sent, now);
-    } else {
-      note_bad_response(index, status, miss, now, count, was_slow);
-    }
-    if (thread_.options.log != nullptr) [[unlikely]] {
-      for (std::size_t i = index; i < index + count; ++i)
-        log(i, status, !miss && late ? errors::timeout : miss, now, true);
-    }
-    if (first_byte != never)
-      recorder_->totals.first_byte.record(to_microseconds(first_byte - first.first_sent), count);
-    if (whole_batch_latency_ && index + count < size()) return;
-    record_latency(index, now, whole_batch_latency_ ? 1 : count);
+    note_good_response(index, now);
+    settle(index, count, ending::right_answer, {status, {}, true}, now);
+    record_answer_times(index, first_byte, now, count);
   }
 
   // For responses that have events.
@@ -196,9 +210,9 @@ class request_tracker : public list_link {
   [[nodiscard]] stream_meter& meter(std::size_t index) noexcept { return streams_->meters[index]; }
   /// The stream has opened, or more of it has come. The timeout now limits the silence from here on.
   void hear(std::size_t index, time_point now);
-  void note_event(std::size_t index, time_point now, bool has_token) {
-    account(index).add_event(meter(index), now, has_token);
-  }
+  void note_event(std::size_t index, time_point now, bool has_token);
+  /// After an event: `unmet` is what the stream has yet to show, if anything.
+  void note_unmet(std::size_t index, error unmet, time_point now);
   /// The server ends such a call at the same moment as we do, and that is one error, whoever is first.
   [[nodiscard]] bool is_past_grpc_deadline(std::size_t index, time_point now) const noexcept {
     return replies() == reply_kind::grpc && now - slots_[index].first_sent >= timeout_;
@@ -236,12 +250,25 @@ class request_tracker : public list_link {
   }
 
  private:
-  enum class phase : std::uint8_t { queued, sent, ended };
+  using ending = metrics::ending;
+
+  enum class phase : std::uint8_t { queued, sent, redirected, ended };
 
   struct slot {
+    /// When the arrival first went out.
     time_point first_sent = never;
     phase state = phase::queued;
+    /// Whether its latest hop has.
+    bool was_sent = false;
     bool timed_out = false;
+    bool is_wrong = false;
+  };
+
+  /// What the request log says of an arrival, beside its outcome.
+  struct last_word {
+    unsigned status = 0;
+    error cause;
+    bool was_answered = false;
   };
 
   struct stream_state {
@@ -265,6 +292,13 @@ class request_tracker : public list_link {
     return is_streaming(index) && replies() != reply_kind::grpc ? streams_->meters[index].heard_at
                                                                 : time_point();
   }
+  /// Whether a stream has yet to meet an expectation, or to give its first token.
+  [[nodiscard]] bool is_unmet(std::size_t index) const noexcept {
+    const stream_meter& seen = streams_->meters[index];
+    return seen.unmet || (replies() == reply_kind::model_events && seen.tokens.count == 0);
+  }
+  /// Since when a stream has had no event, or as a model's no token.
+  [[nodiscard]] time_point quiet_since(std::size_t index) const noexcept;
   /// From when the timeout counts.
   [[nodiscard]] time_point timed_from(std::size_t index) const noexcept {
     return std::max(waiting_since(slots_[index]), heard_at(index));
@@ -272,21 +306,56 @@ class request_tracker : public list_link {
   [[nodiscard]] stream_account account(std::size_t index) const {
     return {*recorder_, thread_.recorder_now(), request(index).step, waiting_since(slots_[index])};
   }
-  /// Corrects `late` and `was_slow`. Returns false if it has failed the request.
-  bool end_stream(std::size_t index, error miss, time_point now, bool& late, bool& was_slow);
+  /// The one place where arrivals end: `count` alike ones, from `index` on.
+  [[gnu::always_inline]] void settle(std::size_t index, std::size_t count, ending how, const last_word& last,
+                                     time_point now) {
+    const bool timed_out = slots_[index].timed_out;
+    for (std::size_t i = index; i < index + count; ++i) {
+      COWRK_ASSERT(slots_[i].state != phase::ended && slots_[i].timed_out == timed_out);
+      slots_[i].state = phase::ended;
+    }
+    unended_ -= count;
+    recorder_->settle(owners_of(index), how, timed_out, last.status, count);
+    if (streams_ || thread_.options.log != nullptr) [[unlikely]]
+      note_outcome(index, count, metrics::outcome_of(how, timed_out), last, now);
+  }
+  [[nodiscard]] metrics::arrival_owners owners_of(std::size_t index) const noexcept {
+    // Only the run's own recorder knows the transactions.
+    if (transactions == nullptr || recorder_ != &thread_.ledger.counted()) return {request(index).step};
+    return {request(index).step, *transactions};
+  }
+  void note_outcome(std::size_t index, std::size_t count, metrics::outcome which, const last_word& last,
+                    time_point now);
+
+  void respond_with_care(std::size_t index, unsigned status, time_point first_byte, time_point now,
+                         std::size_t count, error miss);
+  /// For responses that have been counted, and are their arrivals' last.
+  void judge_answer(std::size_t index, unsigned status, time_point now, std::size_t count, error miss);
+  void end_stream(std::size_t index, time_point now);
+  [[gnu::always_inline]] void note_good_response(std::size_t index, time_point now) {
+    recorder_->good_response(request(index).step, now);
+    if (recorder_ != &thread_.ledger.counted() && !thread_.ledger.is_closed()) [[unlikely]]
+      thread_.ledger.counted().outages.note_warmup_response(slots_[index].first_sent, now);
+  }
   void note_stream_waits(std::size_t index, time_point end, bool timed_out);
   void count_open_request(std::size_t index, time_point end);
+  void count_live_stream(std::size_t index, time_point end);
+  void begin_redirects();
+  void note_doom(std::size_t index, time_point end);
   void time_out(std::size_t index);
-  [[gnu::always_inline]] void record_latency(std::size_t index, time_point now, std::size_t count = 1) {
+  [[gnu::always_inline]] void record_answer_times(std::size_t index, time_point first_byte, time_point now,
+                                                  std::size_t count) {
     const slot& each = slots_[index];
+    if (first_byte != never)
+      recorder_->totals.first_byte.record(to_microseconds(first_byte - each.first_sent), count);
+    if (whole_batch_latency_ && index + count < size()) return;
+    if (whole_batch_latency_) count = 1;
     recorder_->latency(request(index).step, now - clock_start(each), count);
     if (paced_) record_service_time(now - each.first_sent, count);
   }
   void record_service_time(duration span, std::size_t count);
   void record_unanswered(std::size_t index, time_point now);
-  void note_bad_response(std::size_t index, unsigned status, error miss, time_point now, std::size_t count,
-                         bool was_slow);
-  void log(std::size_t index, unsigned status, error cause, time_point now, bool was_answered = false);
+  void log(std::size_t index, metrics::outcome which, const last_word& last, time_point now);
   void note_error(std::size_t index, error cause);
   void count_unsent(std::size_t index);
 
@@ -308,6 +377,8 @@ class request_tracker : public list_link {
   error failure_;
   /// Null while responses are read whole.
   std::unique_ptr<stream_state> streams_;
+  /// Null unless redirects are followed.
+  std::unique_ptr<held_redirect> redirect_;
 };
 
 }  // namespace cowrk::client

@@ -28,10 +28,15 @@ stream_examiner::stream_examiner(request_tracker& tracker, std::size_t index, un
 error stream_examiner::on_data(std::string_view bytes) {
   const time_point now = tracker_.thread().loop.now();
   if (tracker_.has_events()) tracker_.hear(index_, now);
-  if (tracker_.replies() == reply_kind::grpc) return read_grpc_messages(bytes, now);
-  if (!decoder_) return read_events(bytes, now);
-  decoder_->renew_limit();
-  return decoder_->feed(bytes, [&](std::string_view plain) { return read_events(plain, now); });
+  if (decoder_) decoder_->renew_limit();
+  if (tracker_.replies() == reply_kind::grpc) return refuse_on(read_grpc_messages(bytes, now));
+  if (!decoder_) return refuse_on(read_events(bytes, now));
+  return refuse_on(decoder_->feed(bytes, [&](std::string_view plain) { return read_events(plain, now); }));
+}
+
+error stream_examiner::refuse_on(error problem) {
+  if (problem) tracker_.note_wrong_answer(index_);
+  return problem;
 }
 
 error stream_examiner::read_events(std::string_view bytes, time_point now) {
@@ -85,8 +90,8 @@ error stream_examiner::on_event(const wire::event& latest, time_point now) {
       expected_.feed(search_, latest.data);
     }
     if (const wire::miss found = expected_.judge_event(search_, latest.data); found.cause)
-      return report(found, latest.data);
-    if (error& unmet = tracker_.meter(index_).unmet) unmet = expected_.judge_events(search_).cause;
+      return refuse_on(report(found, latest.data));
+    if (tracker_.meter(index_).unmet) tracker_.note_unmet(index_, expected_.judge_events(search_).cause, now);
   }
   return next_ != nullptr ? next_->on_event(latest) : error();
 }

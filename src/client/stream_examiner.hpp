@@ -26,6 +26,8 @@ class stream_examiner {
   [[nodiscard]] bool has_reported() const noexcept { return has_reported_; }
 
  private:
+  /// What has come cannot be taken. The request is cut off, and its answer is wrong.
+  error refuse_on(error problem);
   error read_events(std::string_view bytes, time_point now);
   error read_grpc_messages(std::string_view bytes, time_point now);
   error on_grpc_message(time_point now);

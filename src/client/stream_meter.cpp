@@ -51,7 +51,6 @@ std::optional<duration> time_per_token_so_far(const stream_meter& meter, const m
 
 void stream_account::add_event(stream_meter& meter, time_point now, bool has_token) const {
   of_now.count(step, [](tally& figures) { ++figures.events; });
-  of_now.good_response(step, now);
   add_to(meter.events, of_events, *this, now);
   if (has_token) add_to(meter.tokens, of_tokens, *this, now);
 }

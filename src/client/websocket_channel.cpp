@@ -118,7 +118,7 @@ class websocket_channel final : public channel, private websocket_listener {
     is_ready_ = false;
     idle_end_ = cause;
     if (next_ == last_ && !is_opening_ && !is_normal_closure(cause))
-      thread_.recorder_now().count_error(no_step, error_kind::read, cause);
+      thread_.recorder_now().count_stray_error(no_step, cause);
     for (; next_ < last_; ++next_) tracker_->fail(next_, error_kind::read, cause, thread_.loop.now());
     answered_.notify_one();
   }

@@ -1,6 +1,5 @@
 #include "engine/dispatcher.hpp"
 
-#include "engine/redirect_follower.hpp"
 #include "engine/worker.hpp"
 
 namespace cowrk::engine {
@@ -35,6 +34,7 @@ task<> dispatcher::run_user(client::connection& connection, std::uint64_t id) {
 
     job& next = new_job();
     const wire::request_batch& batch = source_.next_batch(next.own_batch, 1);
+    next.batch = &batch;
     next.tracker.open(next.ticket = ticket, batch, 1);
     pool& origin = pools_[batch.route];
     passed_over_ = is_out(origin) ? passed_over_ + 1 : 0;
@@ -112,8 +112,8 @@ task<> dispatcher::carry_out(std::shared_ptr<dispatcher> /*self*/, pool& origin,
   try {
     co_await channel.exchange(current.tracker);
     was_given_up = current.tracker.was_given_up();
-    if (redirect_follower* follower = current.attached.follower)
-      co_await follower->follow(current.tracker, channel, origin.route->url);
+    if (current.tracker.is_redirected())
+      co_await current.attached.follower->follow(current.tracker, channel, origin.route->url);
   } catch (const std::exception& problem) {
     owner_.abort(problem.what());
   }
@@ -121,6 +121,7 @@ task<> dispatcher::carry_out(std::shared_ptr<dispatcher> /*self*/, pool& origin,
   const bool timed_out_in_silence =
       current.tracker.failure() == errors::timeout && now - origin.silent_since() >= owner_.plan().timeout;
   if (was_given_up || timed_out_in_silence) origin.failed_at = now;
+  COWRK_ASSERT(origin.busy > 0);
   --origin.busy;
   origin.idle.push_back(&channel);
   end(current);
@@ -131,6 +132,7 @@ void dispatcher::serve_queue(pool& origin) {
   while (!origin.queue.empty() && (!origin.idle.empty() || is_out(origin))) {
     job& next = *origin.queue.front();
     origin.queue.pop_front();
+    COWRK_ASSERT(queued_ > 0);
     --queued_;
     // As in the pacer, the warm-up's backlog would delay the requests that count.
     const bool is_stale = next.ticket.due != never &&
@@ -151,7 +153,7 @@ void dispatcher::give_up(job& dropped) {
 
 void dispatcher::end(job& ended) {
   ended.tracker.close();
-  if (ended.tracker.failure()) source_.on_failure(ended.tracker.batch(), ended.tracker.failure());
+  if (ended.tracker.failure()) source_.on_failure(*ended.batch, ended.tracker.failure());
   ++ended.times_ended;
   ended.ended.notify_all();
   some_job_ended_.notify_one();

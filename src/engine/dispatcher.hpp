@@ -23,6 +23,7 @@ class dispatcher : public std::enable_shared_from_this<dispatcher> {
     explicit job(client::context& thread) : tracker(thread) {}
 
     std::unique_ptr<wire::request_batch> own_batch;
+    const wire::request_batch* batch = nullptr;
     request_loop::attached_sinks attached;
     client::request_tracker tracker;
     client::ticket ticket;

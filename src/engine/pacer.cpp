@@ -52,6 +52,7 @@ task<ticket> pacer::next(io::executor& loop, const client::ledger& ledger) {
 }
 
 ticket pacer::take(time_point free_since, time_point now) {
+  COWRK_ASSERT(next_due_ <= now);
   ticket taken{next_due_, next_due_ >= counting_from_};
   if (taken.counted) {
     recorder_.totals.lag.record(to_microseconds(now - std::max(taken.due, free_since)));
@@ -72,7 +73,11 @@ std::size_t pacer::take_more(ticket& first, std::size_t extra) {
 void pacer::advance(ticket& taken) {
   if (taken.counted) {
     ++recorder_.totals.due;
-    if (next_.index() < overdue_.index()) ++taken.already_timed_out;
+    if (next_.index() < overdue_.index()) {
+      ++taken.already_timed_out;
+      // The tracker takes it over. A scenario's iteration may never get that far.
+      --recorder_.totals.hanging;
+    }
   }
   next_.advance();
   next_due_ = time_point_of(next_.time());
@@ -96,10 +101,10 @@ void pacer::count_overdue(time_point now, std::uint64_t limit) {
   if (overdue_.index() < backlog.index()) overdue_ = backlog;
   const std::uint64_t before = overdue_.index();
   pass_arrivals(overdue_, now - timeout_ + duration(1), saturating_sum(backlog.index(), limit));
-  recorder_.count_error(no_step, metrics::error_kind::timeout, errors::timeout, overdue_.index() - before);
+  recorder_.count_timeouts(no_step, overdue_.index() - before);
 }
 
-void pacer::count_backlog(time_point end, std::uint64_t limit) {
+void pacer::count_backlog(time_point end, std::uint64_t limit, thread_load& load) {
   count_overdue(end, limit);
   arrival_cursor backlog = counted_backlog();
   const std::uint64_t first = backlog.index();
@@ -115,11 +120,10 @@ void pacer::count_backlog(time_point end, std::uint64_t limit) {
       const duration waited = end - time_point_of(backlog.time());
       const std::uint64_t from = backlog.index();
       backlog.advance_to(INFINITY, std::min(from + group, stop));
-      recorder_.note_backlog(waited, backlog.index() - from, overdue);
+      recorder_.settle_backlog(load.draw_unsent(*this), overdue, waited, backlog.index() - from);
     }
   }
   has_fallen_behind_ = backlog.index() - first > 1;
-  recorder_.totals.requests.unsent += backlog.index() - first;
   recorder_.totals.due += backlog.index() - first;
   next_due_ = never;
 }

@@ -2,6 +2,7 @@
 
 #include "client/request_tracker.hpp"
 #include "engine/schedule.hpp"
+#include "engine/workload.hpp"
 #include "metrics/recorder.hpp"
 
 namespace cowrk::engine {
@@ -39,8 +40,8 @@ class pacer {
 
   /// Counts a timeout for each arrival in the backlog whose deadline has passed. `limit` caps the backlog.
   void count_overdue(time_point now, std::uint64_t limit);
-  /// Counts the backlog as unsent; the recorder gets the time that each arrival has waited.
-  void count_backlog(time_point end, std::uint64_t limit);
+  /// Gives the arrivals in the backlog their outcomes. `load` says what each belongs to.
+  void count_backlog(time_point end, std::uint64_t limit, thread_load& load);
 
  private:
   void advance(client::ticket& taken);

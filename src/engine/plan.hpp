@@ -12,9 +12,6 @@
 
 namespace cowrk::engine {
 
-/// How many redirects --follow-redirects follows from one request.
-inline constexpr unsigned most_redirects = 10;
-
 /// A linear ramp from the previous rate to `rate`.
 struct stage {
   duration length{};
@@ -68,6 +65,8 @@ struct plan : client::options {
   bool has_own_loads = false;
   /// Whether one of those has a rate.
   bool has_own_rates = false;
+  /// Whether some users go without a rate beside those.
+  bool has_own_closed_loops = false;
 
   std::vector<int> pin;
 

@@ -1,7 +1,6 @@
 #include "engine/request_loop.hpp"
 
 #include "engine/dispatcher.hpp"
-#include "engine/redirect_follower.hpp"
 #include "engine/worker.hpp"
 
 namespace cowrk::engine {
@@ -16,11 +15,8 @@ request_loop::attached_sinks request_loop::attach_sinks(client::request_tracker&
   if (owner_.plan().follows_redirects) {
     if (!redirect_routes_)
       redirect_routes_ = std::make_unique<client::route_table>(owner_.plan(), std::vector<client::route>());
-    auto follower =
-        std::make_unique<redirect_follower>(owner_.context(), std::move(attached.sinks), *redirect_routes_);
-    attached.follower = follower.get();
-    attached.sinks = std::move(follower);
-    tracker.follows_redirects = true;
+    attached.follower = std::make_unique<batch_follower>(owner_.context(), *redirect_routes_);
+    tracker.hold_redirects(true);
   }
   tracker.sinks = attached.sinks.get();
   return attached;
@@ -62,8 +58,7 @@ task<> request_loop::run_on_one_origin(client::channel& channel, std::uint64_t i
     if (arrivals != nullptr) count = 1 + arrivals->take_more(ticket, count - 1);
     tracker.open(ticket, batch, count);
     co_await channel.exchange(tracker);
-    if (attached.follower != nullptr)
-      co_await attached.follower->follow(tracker, channel, owner_.routes()[0].url);
+    if (tracker.is_redirected()) co_await attached.follower->follow(tracker, channel, owner_.routes()[0].url);
     tracker.close();
     if (tracker.failure()) on_failure(batch, tracker.failure());
   }

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "engine/batch_follower.hpp"
 #include "engine/workload.hpp"
 
 namespace cowrk::engine {
 
 class dispatcher;
-class redirect_follower;
 
 /// A thread whose users send one batch after another. Derived classes say what the batches are.
 class request_loop : public thread_load {
@@ -25,10 +25,10 @@ class request_loop : public thread_load {
   /// Where one user's responses go. With null, they are only counted.
   virtual std::unique_ptr<client::response_sinks> make_sinks() { return nullptr; }
 
-  /// Those, behind a follower if redirects are followed.
+  /// Those, and a follower if redirects are followed.
   struct attached_sinks {
     std::unique_ptr<client::response_sinks> sinks;
-    redirect_follower* follower = nullptr;
+    std::unique_ptr<batch_follower> follower;
   };
   attached_sinks attach_sinks(client::request_tracker& tracker);
 

@@ -51,6 +51,13 @@ void describe(const plan& what, metrics::run_result& result) {
   result.shard = what.shard;
   result.paced = what.paced() || what.has_own_rates;
   result.seed = what.seed;
+  result.facts = {.has_closed_loop = !result.paced || what.has_own_closed_loops,
+                  .has_warmup = what.warmup > duration::zero(),
+                  .has_expectations = what.expected.any(),
+                  .reads_events = what.replies.are == client::reply_kind::events && !what.receives_only,
+                  .reads_tokens = what.replies.are == client::reply_kind::model_events,
+                  .has_goodput = what.goodput.has_value(),
+                  .has_kernel_timestamps = what.executor.kernel_timestamps};
 }
 
 void apply_wrk_correction(metrics::run_result& result) {
@@ -93,6 +100,7 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
 
   run_outcome outcome;
   describe(what, outcome.result);
+  outcome.result.facts.has_expectations |= work.has_own_expectations();
   coordination.start();
   slice_joiner intervals(what, observer);
   follow(coordination, observer, intervals, outcome.result);
@@ -111,6 +119,8 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   intervals.complete(outcome.result);
   if (what.wrk_correction) apply_wrk_correction(outcome.result);
   outcome.failure = coordination.failure();
+  // A thread that an error has stopped may not have closed its books.
+  COWRK_ASSERT(!outcome.failure.empty() || outcome.result.is_balanced());
   return outcome;
 }
 

@@ -36,7 +36,8 @@ void slice_joiner::add(const metrics::slice& latest) {
                                latest.status,
                                latest.errors.causes,
                                latest.active_user_s,
-                               latest.events};
+                               latest.events,
+                               latest.outcomes};
   if (slices_ % slices_per_interval_ == 0) {
     interval_ = part;
   } else {
@@ -62,7 +63,7 @@ void slice_joiner::add_to_update(const metrics::slice& latest) {
   for (const metrics::slice::step_part& step : latest.steps) {
     metrics::tally& sum = update_steps_[step.name];
     sum.merge(step.counts);
-    for (const std::uint32_t microseconds : step.latencies_us) sum.latency.record(microseconds);
+    for (const auto& [microseconds, weight] : step.latencies_us) sum.latency.record(microseconds, weight);
   }
 }
 
@@ -86,8 +87,17 @@ void slice_joiner::end_update() {
   for (auto& [name, intervals] : step_timelines_) {
     const metrics::step& step = update_steps_[name];
     if (ended.duration_s > 0)
-      intervals.add({update_start_s_, ended.duration_s, step.requests.responses, step.errors.total(), 0,
-                     coarsened(step.latency)});
+      intervals.add({update_start_s_,
+                     ended.duration_s,
+                     step.requests.responses,
+                     step.errors.total(),
+                     0,
+                     coarsened(step.latency),
+                     {},
+                     {},
+                     0,
+                     0,
+                     step.outcomes});
   }
   for (auto& [name, step] : std::exchange(update_steps_, {}))
     ended.steps.emplace_back(std::move(step)).name = name;

@@ -124,6 +124,7 @@ task<> worker::supervise() {
 }
 
 void worker::start(time_point now) {
+  COWRK_ASSERT(started_at_ == never);
   started_at_ = now;
   const time_point counting_from = now + plan_.warmup;
   ledger_.count_from(counting_from);
@@ -163,7 +164,7 @@ bool worker::tick(time_point now) {
 
 /// What is due and unsent stays unsent, and the end moves back for what is in flight.
 void worker::start_drain(time_point now) {
-  for (engine::pacer& each : pacers_) each.count_backlog(now, ledger_.quota());
+  for (engine::pacer& each : pacers_) each.count_backlog(now, ledger_.quota(), *load_);
   stop_after(0);
   is_draining_ = true;
   sampler_.start_drain(now);
@@ -182,6 +183,7 @@ bool worker::has_stalled(time_point now) {
   const bool is_waiting =
       ledger_.open_batches() > 0 || (pacer_ != nullptr && ledger_.quota() > 0 && pacer_->next_due() < now);
   if (!stalls_.has_stalled(now, totals, ledger_.progress(), is_waiting)) return false;
+  totals.cut_short = "the server stopped answering";
   totals.warnings.push_back(
       fmt::format("gave up before all {} requests were answered: nothing came for {:g}s; set -d or --timeout "
                   "to wait longer",
@@ -198,7 +200,7 @@ void worker::close_books() {
   const time_point now = loop().now();
   if (adoption_ != never && now > ledger_.counting_from()) ledger_.adopt_open_warmup(now);
   for (engine::pacer& each : pacers_) {
-    if (!is_draining_) each.count_backlog(now, ledger_.quota());
+    if (!is_draining_) each.count_backlog(now, ledger_.quota(), *load_);
   }
   ledger_.close(now);
   context_->hand_in_log(true);
@@ -224,6 +226,8 @@ void worker::abort(const std::string& reason) {
 
 metrics::run_result worker::take_result() {
   metrics::run_result result = ledger_.counted().take_result();
+  // An error has ended the thread before its backlog got outcomes.
+  if (!ledger_.is_closed()) result.hanging = 0;
   load_->complete(result);
   return result;
 }

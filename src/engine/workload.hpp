@@ -2,6 +2,7 @@
 
 #include <cowrk/task.hpp>
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -10,6 +11,7 @@
 
 namespace cowrk::engine {
 
+class pacer;
 class worker;
 
 /// One thread's side of a workload.
@@ -23,6 +25,8 @@ class thread_load {
   virtual task<> run_user(client::connection& connection, std::uint64_t id) = 0;
   /// Whether each arrival is one request, and not an iteration of any number of them.
   [[nodiscard]] virtual bool paces_requests() const { return true; }
+  /// Once nothing more is sent: what the next arrival from that pacer would have belonged to.
+  virtual metrics::arrival_owners draw_unsent(const pacer& /*arrivals*/) { return {}; }
   /// Adds to the thread's result what only the workload knows.
   virtual void complete(metrics::run_result& /*result*/) {}
 };
@@ -42,7 +46,7 @@ class workload {
  public:
   virtual ~workload() = default;
 
-  /// Called once, before any run. It may add users.
+  /// Called once, before any run. It may add users, and say what is right.
   virtual void adapt(plan& /*run*/) {}
   /// Called first in each run. Returns the origins that every user needs.
   virtual std::vector<client::route> begin(const plan& run) {
@@ -53,8 +57,13 @@ class workload {
   /// Called for each worker in order, on the main thread, before any of them starts.
   virtual std::unique_ptr<thread_load> prepare(worker& owner) = 0;
   /// Called after the report, with the run's whole result.
-  virtual void conclude(const metrics::run_result& /*result*/) {}
+  /// If it ends the process, it first gives `before_exit` its exit code, and uses the one that it gets back.
+  virtual void conclude(const metrics::run_result& /*result*/,
+                        const std::function<int(int)>& /*before_exit*/) {}
   [[nodiscard]] virtual footprint footprint_of(const plan& /*run*/) const { return {}; }
+  /// Whether some of its requests have expectations beside the plan's.
+  [[nodiscard]] virtual bool has_own_expectations() const { return false; }
+
   /// Whether each user should connect before the clock starts.
   [[nodiscard]] virtual bool connects_ahead(const plan& /*run*/) const { return true; }
 };

@@ -61,6 +61,7 @@ class line_reader {
 
     recorded_request request{std::string(method), escape_target(rest.substr(0, version))};
     request.at = last_seconds_;
+    request.status = parse_number<unsigned>(trim(line).substr(0, 3)).value_or(0);
     for (const char* name : {"Referer", "User-Agent"}) {
       std::string value = take_quoted(line).value_or("-");
       if (value != "-" && !value.empty() && is_field_value(value))

@@ -92,6 +92,7 @@ recorded_request read_request(const har_entry& entry, recording& test) {
   recorded_request request{sent["method"].text(), escape_target(sent["url"].text())};
   read_headers(sent["headers"], request);
   read_body(sent["postData"], request, test);
+  request.status = parse_number<unsigned>(entry.value["response"]["status"].text()).value_or(0);
   request.took_s = std::max(parse_number<double>(entry.value["time"].text()).value_or(0), 0.0) / 1000;
   for (const har_value& header : entry.value["response"]["headers"].items()) {
     if (!equals_ignoring_case(header["name"].text(), "set-cookie")) continue;

@@ -22,6 +22,8 @@ struct recorded_request {
   std::vector<std::string> form;
   /// Seconds from the first request.
   std::optional<double> at;
+  /// Of its response; zero if that is not known.
+  unsigned status = 0;
   /// How long it took, and the names of the cookies that its response set, if those are known.
   double took_s = 0;
   std::vector<std::string> cookies_set;

@@ -54,6 +54,9 @@ void append_target(std::string& out, const recorded_request& request) {
   }
   if (!request.body_file.empty()) append_key(out, "body-file", request.body_file);
   append_array(out, "form", request.form);
+  // The usual answers stay right, since the server may now skip that redirect, or the run may follow it.
+  if (request.status / 100 == 3 && request.status != 304)
+    append_key(out, "expect-status", fmt::format("{},2xx,304", request.status));
   if (!request.at) return;
   std::string seconds = fmt::format("{:.6f}", *request.at);
   while (seconds.ends_with('0') && !seconds.ends_with(".0")) seconds.pop_back();

@@ -26,13 +26,21 @@ class named_samples {
     }
   }
   /// Notes the time of one that was cut short. Only the whole run's figures can tell whether it counts.
-  void keep_part(std::size_t index, std::uint64_t microseconds) { parts_[index].record(microseconds); }
+  void keep_part(std::size_t index, std::uint64_t microseconds, std::uint64_t weight = 1) {
+    parts_[index].record(microseconds, weight);
+  }
+
+  /// For arrivals that belong to that transaction.
+  void count(std::size_t index, outcome which, std::uint64_t weight) {
+    for (step* each : {&whole_[index], &recent_[index]}) each->outcomes[which] += weight;
+  }
 
   /// What has been recorded since the last call.
   std::vector<step> cut() {
     std::vector<step> gained;
     for (step& each : recent_) {
-      if (each.latency.count() > 0) gained.push_back(std::exchange(each, {{}, each.name}));
+      if (each.latency.count() + each.outcomes.total() > 0)
+        gained.push_back(std::exchange(each, {{}, each.name}));
     }
     return gained;
   }
@@ -48,7 +56,6 @@ class named_samples {
       for (const histogram::bucket& part : parts_.at(*own).buckets()) {
         if (part.value > usual_us) merged[i].latency.record(part.value, part.count);
       }
-      merged[i].requests.sent = merged[i].requests.responses = merged[i].latency.count();
     }
   }
 

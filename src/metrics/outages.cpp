@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "core/assert.hpp"
+
 namespace cowrk::metrics {
 
 void outage_log::add(time_point from, time_point now, unsigned weight) {
@@ -19,20 +21,31 @@ void outage_log::end_stretch() {
   if (std::exchange(weight_, 0) >= 2 && ended.until - ended.from >= shortest) stretches_.push_back(ended);
 }
 
-void outage_log::finish(duration usual_at_start, duration usual_at_end) {
+void outage_log::finish(duration usual_at_start, duration usual_at_end, duration usual_in_stream) {
   if (oldest_open_ != never && end_ - std::max(oldest_open_, last_good_) > usual_at_end)
     note_failure(oldest_open_, end_);
   end_stretch();
-  if (first_from_warmup_ == never) return;
-  stretch opening{start_, std::min(first_good_, first_from_warmup_)};
-  if (opening.until - start_ <= usual_at_start || opening.until - start_ < shortest) return;
-  // Only the first stretch can begin before the first good response.
-  if (!stretches_.empty() && stretches_.front().from <= opening.until) {
-    stretches_.front() = {start_, std::max(opening.until, stretches_.front().until)};
-  } else {
-    stretches_.push_back(opening);
+  const auto add_silence = [&](const stretch& silence, duration usual) {
+    const duration length = silence.until - silence.from;
+    if (length <= usual || length < shortest) return;
+    stretches_.push_back(silence);
+    is_used_ = true;
+  };
+  if (first_from_warmup_ != never)
+    add_silence({start_, std::min(first_good_, first_from_warmup_)}, usual_at_start);
+  for (const stretch& silence : quiet_) add_silence(silence, usual_in_stream);
+  join_overlaps();
+}
+
+void outage_log::join_overlaps() {
+  std::sort(stretches_.begin(), stretches_.end(),
+            [](const stretch& a, const stretch& b) { return a.from < b.from; });
+  std::vector<stretch> joined;
+  for (const stretch& each : stretches_) {
+    if (joined.empty() || joined.back().until < each.from) joined.push_back(each);
+    joined.back().until = std::max(joined.back().until, each.until);
   }
-  is_used_ = true;
+  stretches_ = std::move(joined);
 }
 
 duration outage_log::common_time(std::span<const outage_log* const> threads) {
@@ -56,6 +69,7 @@ duration outage_log::common_time(std::span<const outage_log* const> threads) {
     out += more_out;
     well += more_well;
   }
+  COWRK_ASSERT(out == 0 && well == 0);
   return total;
 }
 

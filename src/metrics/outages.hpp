@@ -29,12 +29,19 @@ class outage_log {
   void note_failure(time_point from, time_point now) { add(from, now, 2); }
   /// One bad status alone is an answer, and no outage.
   void note_bad_status(time_point from, time_point now) { add(from, now, 1); }
+  /// A stream that was alive had no event from `from` until `now`. It is noted if nothing else was good for
+  /// `timeout` of that.
+  void note_quiet_stream(time_point from, time_point now, duration timeout) {
+    if (now - from >= timeout && now - std::max(from, last_good_) >= timeout) [[unlikely]]
+      quiet_.push_back({std::max(from, last_good_), now});
+  }
   /// At the thread's end: a request that began at `from` is still open.
   void note_open(time_point from) noexcept { oldest_open_ = std::min(oldest_open_, from); }
   void stop(time_point end) noexcept { end_ = end; }
 
   /// Silence at the start or at the end is an outage too, if it has lasted for longer than is usual there.
-  void finish(duration usual_at_start, duration usual_at_end);
+  /// So is a stream that was quiet for longer than `usual_in_stream`.
+  void finish(duration usual_at_start, duration usual_at_end, duration usual_in_stream);
 
   /// How long some thread was out, and every other one was out too, or had ended.
   static duration common_time(std::span<const outage_log* const> threads);
@@ -47,6 +54,7 @@ class outage_log {
 
   void add(time_point from, time_point now, unsigned weight);
   void end_stretch();
+  void join_overlaps();
 
   time_point start_ = never;
   time_point first_good_ = never;
@@ -58,6 +66,7 @@ class outage_log {
   time_point oldest_open_ = never;
   time_point end_;
   std::vector<stretch> stretches_;
+  std::vector<stretch> quiet_;
 };
 
 }  // namespace cowrk::metrics

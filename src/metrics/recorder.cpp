@@ -1,5 +1,7 @@
 #include "metrics/recorder.hpp"
 
+#include "core/assert.hpp"
+
 namespace cowrk::metrics {
 
 namespace {
@@ -21,6 +23,11 @@ void add_error(tally& to, error_kind kind, error cause, std::uint64_t weight) {
   add_error(to, counters.at(static_cast<std::size_t>(kind)), cause, weight);
 }
 
+void add_timeouts(tally& to, std::uint64_t weight) {
+  add_error(to, error_kind::timeout, errors::timeout, weight);
+  to.hanging += static_cast<std::int64_t>(weight);
+}
+
 std::uint64_t since_last(std::uint64_t total, std::uint64_t& last) {
   return total - std::exchange(last, total);
 }
@@ -38,13 +45,39 @@ void recorder::count_other_error(step_index step, std::uint64_t error_counts::* 
 
 void recorder::step_latency(step_index step, std::uint64_t microseconds, std::uint64_t weight) {
   tally_of(step).latency.record(microseconds, weight);
-  std::deque<std::uint32_t>& listed = activity_of(step).slice_latencies_us;
-  for (; weight > 0; --weight)
-    listed.push_back(static_cast<std::uint32_t>(std::min<std::uint64_t>(microseconds, UINT32_MAX)));
+  const auto value = static_cast<std::uint32_t>(std::min<std::uint64_t>(microseconds, UINT32_MAX));
+  std::deque<slice::weighted_latency>& listed = activity_of(step).slice_latencies_us;
+  while (weight > 0) weight -= listed.emplace_back(value, std::min<std::uint64_t>(weight, UINT32_MAX)).second;
 }
 
-void recorder::attribute_error(step_index step, error_kind kind, error cause) {
-  if (step != no_step) add_error(tally_of(step), kind, cause, 1);
+void recorder::count_stray_error(step_index step, error cause) {
+  count_error(step, error_kind::read, cause);
+  count(step, [](tally& each) { ++each.errors.stray; });
+}
+
+void recorder::count_timeouts(step_index step, std::uint64_t weight) {
+  if (weight > 0) count(step, [&](tally& each) { add_timeouts(each, weight); });
+}
+
+void recorder::attribute_timeouts(step_index step, std::uint64_t weight) {
+  if (step != no_step) add_timeouts(tally_of(step), weight);
+}
+
+void recorder::settle_parts(const arrival_owners& owners, outcome which, bool timed_out, unsigned status,
+                            std::uint64_t weight) {
+  if (timed_out) count(owners.step, [&](tally& each) { each.hanging -= static_cast<std::int64_t>(weight); });
+  if (which != outcome::good && status != 0)
+    count(owners.step, [&](tally& each) { each.bad_status[static_cast<int>(status)] += weight; });
+  for (const std::size_t index : owners.transactions) transactions.count(index, which, weight);
+  if (owners.step == no_step) return;
+  tally& own = tally_of(owners.step);
+  own.outcomes[which] += weight;
+  if (which == outcome::good && status != 0) own.good_status[static_cast<int>(status)] += weight;
+}
+
+bool recorder::is_balanced() const {
+  return totals.is_balanced() && std::all_of(totals.steps.begin(), totals.steps.end(),
+                                             [](const step& each) { return each.is_balanced(); });
 }
 
 void recorder::unanswered_latency(step_index step, duration waited, std::uint64_t weight) {
@@ -52,13 +85,20 @@ void recorder::unanswered_latency(step_index step, duration waited, std::uint64_
   unanswered_.record(to_microseconds(waited), weight);
 }
 
-void recorder::note_backlog(duration waited, std::uint64_t weight, bool timed_out) {
+void recorder::settle_backlog(const arrival_owners& owners, bool timed_out, duration waited,
+                              std::uint64_t weight) {
+  const step_index step = owners.step;
+  count(step, [&](tally& each) { each.requests.unsent += weight; });
   if (timed_out) {
-    unanswered_latency(no_step, waited, weight);
+    attribute_timeouts(step, weight);
+    unanswered_latency(step, waited, weight);
   } else {
-    note_wait(no_step, waited, weight);
+    note_wait(step, waited, weight);
   }
-  for (const timing which : first_timings) note_stream_wait(which, no_step, waited, timed_out, weight);
+  for (const timing which : first_timings) note_stream_wait(which, step, waited, timed_out, weight);
+  for (const std::size_t index : owners.transactions)
+    transactions.keep_part(index, to_microseconds(waited), weight);
+  settle(owners, ending::waiting, timed_out, 0, weight);
 }
 
 void recorder::note_stream_wait(timing which, step_index step, duration waited, bool timed_out,
@@ -109,8 +149,10 @@ void recorder::enter_long_waits(timing which, std::uint64_t usual_us, histogram&
 }
 
 slice recorder::cut_slice(double start_s, double end_s) {
+  COWRK_ASSERT(start_s <= end_s && totals.hanging >= 0);
   for (std::size_t status = 1; status < statuses_.size(); ++status) {
     if (statuses_[status] > 0) totals.status[static_cast<int>(status)] = statuses_[status];
+    if (good_statuses_[status] > 0) totals.good_status[static_cast<int>(status)] = good_statuses_[status];
   }
   slice cut{take_gain(totals, already_cut_),
             start_s,
@@ -142,7 +184,7 @@ slice recorder::cut_slice(double start_s, double end_s) {
 void recorder::cut_steps(slice& cut) {
   const auto events = [](const tally& of) {
     return of.requests.sent + of.requests.responses + of.requests.failed + of.requests.unsent +
-           of.errors.total() + of.events;
+           of.errors.total() + of.events + of.outcomes.total();
   };
   for (std::size_t step = 0; step < totals.steps.size(); ++step) {
     activity& seen = activity_of(static_cast<step_index>(step));

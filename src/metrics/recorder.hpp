@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 
 #include "core/clock.hpp"
 #include "metrics/named_samples.hpp"
@@ -17,6 +18,13 @@ using step_index = std::uint16_t;
 inline constexpr step_index no_step = UINT16_MAX;
 
 enum class error_kind : std::uint8_t { connect, read, write, timeout };
+
+/// What an arrival belongs to, beside the run.
+struct arrival_owners {
+  step_index step = no_step;
+  /// Indexes in the recorder's `transactions`.
+  std::span<const std::size_t> transactions;
+};
 
 /// One thread's statistics.
 class recorder {
@@ -34,6 +42,9 @@ class recorder {
   /// Of the model streams that have ended. Their ratio tells how many tokens an open stream has had.
   std::uint64_t ended_tokens = 0;
   std::uint64_t ended_output_events = 0;
+  /// The longest that a stream has taken to meet its expectations.
+  duration slowest_to_meet{};
+  bool has_asked_for_tokens = false;
 
   [[nodiscard]] std::string_view name_of(step_index step) const {
     return step < step_names.size() ? std::string_view(step_names[step]) : std::string_view();
@@ -51,6 +62,16 @@ class recorder {
     statuses_[status] += weight;
     count(step, [&](tally& tally) { tally.requests.responses += weight; });
     if (step != no_step && status != 0) tally_of(step).status[static_cast<int>(status)] += weight;
+  }
+
+  /// Gives arrivals their outcome. `status` is their last, or zero.
+  [[gnu::always_inline]] void settle(const arrival_owners& owners, ending how, bool timed_out,
+                                     unsigned status, std::uint64_t weight = 1) {
+    const outcome which = outcome_of(how, timed_out);
+    totals.outcomes[which] += weight;
+    if (which == outcome::good) good_statuses_[status] += weight;
+    if (which != outcome::good || owners.step != no_step || !owners.transactions.empty())
+      settle_parts(owners, which, timed_out, status, weight);
   }
 
   /// For a wrong response or an exception. `cause` may be empty.
@@ -77,7 +98,8 @@ class recorder {
     waits_.push_back({&tally::latency, step, to_microseconds(waited), weight});
   }
   /// Arrivals that are still in the backlog at the end.
-  void note_backlog(duration waited, std::uint64_t weight, bool timed_out);
+  /// If they have `timed_out`, only the run has counted that so far.
+  void settle_backlog(const arrival_owners& owners, bool timed_out, duration waited, std::uint64_t weight);
 
   /// Adds to one of the `stream_timings`.
   void time_stream(timing which, step_index step, duration span, std::uint64_t weight = 1) {
@@ -90,8 +112,12 @@ class recorder {
                         std::uint64_t weight = 1);
 
   void count_error(step_index step, error_kind kind, error cause, std::uint64_t weight = 1);
-  /// For an error that the run's tally has already, but that was counted before its step was known.
-  void attribute_error(step_index step, error_kind kind, error cause);
+  /// For a read error that belongs to no arrival.
+  void count_stray_error(step_index step, error cause);
+  /// For arrivals that have now waited for the timeout.
+  void count_timeouts(step_index step, std::uint64_t weight = 1);
+  /// For those that the run's tally has already, but that were counted before their step was known.
+  void attribute_timeouts(step_index step, std::uint64_t weight = 1);
 
   /// What has happened since the last call.
   slice cut_slice(double start_s, double end_s);
@@ -101,11 +127,16 @@ class recorder {
   void judge_silent_steps();
   /// Puts the waits that are longer than `usual_us` into that timing, and into `entered`.
   void enter_long_waits(timing which, std::uint64_t usual_us, histogram& entered);
+  /// Whether every arrival has its outcome, in the run and in each step.
+  [[nodiscard]] bool is_balanced() const;
+
   /// Call after the last slice. Steps come in the order of their indexes.
   run_result take_result();
 
  private:
   void step_latency(step_index step, std::uint64_t microseconds, std::uint64_t weight);
+  void settle_parts(const arrival_owners& owners, outcome which, bool timed_out, unsigned status,
+                    std::uint64_t weight);
   void cut_steps(slice& cut);
 
   tally& tally_of(step_index step) {
@@ -119,7 +150,7 @@ class recorder {
     duration silence_at_end{};
     std::uint64_t open_at_end = 0;
     tally already_cut;
-    std::deque<std::uint32_t> slice_latencies_us;
+    std::deque<slice::weighted_latency> slice_latencies_us;
   };
 
   activity& activity_of(step_index step) {
@@ -139,6 +170,7 @@ class recorder {
   /// Null until a stream is timed.
   std::unique_ptr<tally> slice_streams_;
   std::array<std::uint64_t, 1000> statuses_{};
+  std::array<std::uint64_t, 1000> good_statuses_{};
   slice already_cut_;
   histogram unanswered_;
   std::vector<wait> waits_;

@@ -26,6 +26,7 @@ run_result variant_runs::total() const {
     duration_s += run->duration_s;
   }
   sum.duration_s = duration_s;
+  if (!runs.empty()) sum.facts = runs.front()->facts;
   return sum;
 }
 

@@ -39,17 +39,17 @@ void error_counts::merge(const error_counts& other) {
   add_counts(causes, other.causes);
 }
 
-std::optional<double> tally::error_share() const {
-  const std::uint64_t unreached = std::min(requests.unreached, requests.unsent);
-  const std::uint64_t unconnected = std::max(errors.connect, unreached);
-  const std::uint64_t attempts = requests.sent + requests.unsent - unreached + unconnected;
-  if (attempts == 0) return std::nullopt;
-  // One request can both time out and fail.
-  return std::min(1.0, static_cast<double>(errors.total() - errors.connect + unconnected) /
-                           static_cast<double>(attempts));
+bool tally::is_balanced() const {
+  return requests.sent == requests.responses + requests.failed + requests.unfinished &&
+         errors.wrong_responses() + requests.late <= requests.responses && outcomes.total() == arrivals() &&
+         good_streams <= outcomes[outcome::good] && hanging == 0;
 }
 
 void tally::merge(const tally& other) {
+  outcomes.merge(other.outcomes);
+  add_counts(good_status, other.good_status);
+  add_counts(bad_status, other.bad_status);
+  hanging += other.hanging;
   requests.merge(other.requests);
   errors.merge(other.errors);
   add_counts(status, other.status);
@@ -78,6 +78,7 @@ void interval::merge(const interval& other) {
   responses += other.responses;
   errors += other.errors;
   events += other.events;
+  outcomes.merge(other.outcomes);
   bytes_read += other.bytes_read;
   add_counts(status, other.status);
   add_counts(causes, other.causes);
@@ -114,13 +115,12 @@ void timeline::merge(const timeline& other) {
 
 double run_result::outage_share(const tally& part) const {
   double out_s = part.silent_s;
-  const auto attempts = [](const tally& of) {
-    return static_cast<double>(of.requests.sent + of.requests.unsent);
-  };
   // A target that is silent puts its own share of the load out.
   for (const auto* parts : {&steps, &targets}) {
     for (const step& each : *parts) {
-      if (&part == this && each.silent_s > 0) out_s += each.silent_s * attempts(each) / attempts(*this);
+      if (&part == this && each.silent_s > 0)
+        out_s += each.silent_s * static_cast<double>(each.outcomes.total()) /
+                 static_cast<double>(std::max<std::uint64_t>(outcomes.total(), 1));
     }
   }
   return duration_s > 0 ? std::min(std::max(out_s, outage_s) / duration_s, 1.0) : 0;
@@ -143,6 +143,7 @@ void run_result::merge(const run_result& other) {
   duration_s = std::max(duration_s, other.duration_s);
   interrupted = interrupted || other.interrupted;
   if (failure.empty()) failure = other.failure;
+  if (cut_short.empty()) cut_short = other.cut_short;
   if (!aborted_by) aborted_by = other.aborted_by;
   merge_failures(failures, other.failures);
   merge_metrics(*this, other);

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "core/grpc_status.hpp"
+#include "metrics/check_verdict.hpp"
 #include "metrics/failures.hpp"
 #include "metrics/histogram.hpp"
 #include "metrics/histogram_codec.hpp"
+#include "metrics/outcome.hpp"
 
 // What a run measured. docs/results.md defines each figure. Histograms hold microseconds.
 // Each counter, gauge and histogram of a tally or a run also has a line in table.cpp.
@@ -28,7 +30,7 @@ struct request_counts {
   std::uint64_t unreached = 0;
   /// Those of `responses` that were right, but came after the timeout.
   std::uint64_t late = 0;
-  /// Requests that --follow-redirects added.
+  /// Requests that were made to follow a redirect.
   std::uint64_t redirected = 0;
   /// Those of `unfinished` that were streams, and alive.
   std::uint64_t streaming = 0;
@@ -48,6 +50,8 @@ struct error_counts {
   std::uint64_t expectation = 0;
   /// Iterations of a scenario that threw, with --on-exception continue.
   std::uint64_t exception = 0;
+  /// Errors that belong to no arrival, such as an exception or bytes that nobody asked for.
+  std::uint64_t stray = 0;
   cause_counts causes;
 
   [[nodiscard]] std::uint64_t of_sockets() const { return connect + read + write + timeout; }
@@ -72,7 +76,7 @@ struct tally {
   std::uint64_t streams_without_usage = 0;
   /// Successful requests that met the limits of --goodput.
   std::uint64_t good_requests = 0;
-  /// Streams that were open at the end, and had already missed one of those limits.
+  /// Streams that were not bad at the end, but had already missed one of those limits.
   std::uint64_t doomed_requests = 0;
   /// Streams that ended well, but without an event, or with --llm without output.
   std::uint64_t empty_streams = 0;
@@ -84,16 +88,29 @@ struct tally {
   /// Indexed by code.
   std::array<std::uint64_t, grpc_status_names.size()> grpc_statuses{};
 
+  outcome_counts outcomes;
+  /// The last status of each arrival that had one, by whether its outcome was good.
+  status_counts good_status;
+  status_counts bad_status;
+  /// The good arrivals that were streams, and alive at the end.
+  std::uint64_t good_streams = 0;
+  /// The good arrivals that were gRPC calls.
+  std::uint64_t good_calls = 0;
+  /// Arrivals that have timed out, less those of them that have an outcome. It is zero for a whole run, and
+  /// may be below zero for a stretch of one.
+  std::int64_t hanging = 0;
+
   /// Whether the server has answered: with a response, or with streams that were alive and right at the end.
   [[nodiscard]] bool has_answers() const {
     return requests.responses > 0 || (requests.streaming > 0 && requests.unmet == 0);
   }
-  [[nodiscard]] std::uint64_t successes() const {
-    return requests.responses - errors.wrong_responses() - requests.late;
+  /// By the counts of requests. The outcomes of a whole run add up to this.
+  [[nodiscard]] std::uint64_t arrivals() const {
+    return requests.sent + requests.unsent - requests.redirected;
   }
-  /// Errors as a share of the attempts: requests sent, requests never sent, and failed connects.
-  /// A request that was given up for a failed connect is one attempt with it, and an error.
-  [[nodiscard]] std::optional<double> error_share() const;
+  /// Whether those counts and the outcomes add up, as they must once the run has ended.
+  [[nodiscard]] bool is_balanced() const;
+
   void merge(const tally& other);
 };
 
@@ -121,6 +138,8 @@ struct interval {
   /// The time that users were active, added up.
   double active_user_s = 0;
   std::uint64_t events = 0;
+  /// Of the arrivals that ended in it. The last one also has those that were left at the end.
+  outcome_counts outcomes;
 
   [[nodiscard]] double start_s() const { return end_s - length_s; }
   [[nodiscard]] double rate() const { return length_s > 0 ? static_cast<double>(responses) / length_s : 0; }
@@ -159,7 +178,7 @@ struct step : tally {
   static constexpr std::size_t max_intervals = 128;
 
   std::string name;
-  /// They hold only responses, errors, and latencies to two digits.
+  /// They hold only responses, errors, outcomes, and latencies to two digits.
   timeline intervals{1, {}, max_intervals};
 
   void merge(const step& other);
@@ -174,13 +193,6 @@ struct generator_health {
   double busy = 0;
   std::uint64_t lag_p99_us = 0;
   bool saturated = false;
-};
-
-struct check_verdict {
-  std::string name;
-  bool passed = false;
-  /// The measured figure, as text.
-  std::string observed;
 };
 
 struct probe {
@@ -218,6 +230,18 @@ struct provenance {
   double started_at = 0;
 };
 
+/// What a run set out to do, as far as that bears on how its figures are read.
+struct run_facts {
+  /// Some users waited for each answer before they asked again, and so asked little of a server that was out.
+  bool has_closed_loop = false;
+  bool has_warmup = false;
+  bool has_expectations = false;
+  bool reads_events = false;
+  bool reads_tokens = false;
+  bool has_goodput = false;
+  bool has_kernel_timestamps = false;
+};
+
 using named_values = std::vector<std::pair<std::string, std::string>>;
 
 struct run_result : tally {
@@ -226,6 +250,9 @@ struct run_result : tally {
   std::string executor;
   /// The flags that shaped the load, so that two results can be checked for being alike.
   std::map<std::string, std::string> settings;
+  /// Those that the release which wrote the result did not record.
+  std::vector<std::string> unrecorded_settings;
+  run_facts facts;
   std::uint64_t threads = 0;
   std::uint64_t connections = 0;
   shard_id shard;
@@ -306,13 +333,16 @@ struct run_result : tally {
   timeline intervals;
   std::vector<step> steps;
   std::vector<step> targets;
-  /// A scenario's own histograms. Each sample counts there as a response, with its value as the latency.
+  /// A scenario's own histograms. Each whole sample counts there as a response, with its value as the
+  /// latency.
   std::vector<step> transactions;
   std::vector<step> own_metrics;
   std::vector<check_tally> scenario_checks;
   std::vector<check_verdict> checks;
   /// The error that cut the run short, if one did.
   std::string failure;
+  /// Why less was run than was planned, if no error was the reason: a signal, say.
+  std::string cut_short;
   /// The condition of --abort-if that ended the run. It is among `checks` too, once those are made.
   std::optional<check_verdict> aborted_by;
   std::vector<failure_sample> failures;
@@ -321,6 +351,8 @@ struct run_result : tally {
   /// In a sweep: the swept flags' values.
   named_values variant;
 
+  /// False for one that only stands for a failure to start.
+  [[nodiscard]] bool has_started() const { return threads > 0; }
   [[nodiscard]] double per_second(std::uint64_t count) const {
     return duration_s > 0 ? static_cast<double>(count) / duration_s : 0;
   }

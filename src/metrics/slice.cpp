@@ -49,6 +49,11 @@ tally take_gain(const tally& now, tally& before) {
   for (std::size_t code = 0; code < now.grpc_statuses.size(); ++code)
     gained.grpc_statuses[code] = now.grpc_statuses[code] - before.grpc_statuses[code];
   before.grpc_statuses = now.grpc_statuses;
+  for (const outcome which : all_outcomes)
+    gained.outcomes[which] = now.outcomes[which] - std::exchange(before.outcomes[which], now.outcomes[which]);
+  gained.hanging = now.hanging - std::exchange(before.hanging, now.hanging);
+  gained.good_status = take_gains(now.good_status, before.good_status);
+  gained.bad_status = take_gains(now.bad_status, before.bad_status);
   gained.status = take_gains(now.status, before.status);
   gained.errors.causes = take_gains(now.errors.causes, before.errors.causes);
   return gained;

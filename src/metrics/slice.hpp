@@ -8,11 +8,14 @@ namespace cowrk::metrics {
 
 /// What one thread saw during a short stretch of the run.
 struct slice : tally {
+  /// Microseconds, and how many requests took them.
+  using weighted_latency = std::pair<std::uint32_t, std::uint32_t>;
+
   /// A step's latencies are only listed: copying a histogram for each step would hold the worker up.
   struct step_part {
     std::string name;
     tally counts;
-    std::deque<std::uint32_t> latencies_us;
+    std::deque<weighted_latency> latencies_us;
   };
 
   double start_s = 0;

@@ -7,7 +7,7 @@
 
 #include "metrics/run_result.hpp"
 
-// The table of metrics, which drives merging, the result file, checks, comparison and export.
+// The table of metrics, which drives merging and the result file. Its entries are figures too.
 // A new metric is a member of `run_result` or `tally`, and one line in table.cpp.
 namespace cowrk::metrics {
 
@@ -90,29 +90,6 @@ using metric_table = std::span<const metric>;
 
 /// In the order of the result file.
 metric_table all_metrics();
-
-/// A counter of streams that is also given for each second.
-struct stream_rate {
-  /// Its place in the result file, and its name in a check.
-  std::string_view path;
-  std::string_view title;
-  /// Of the counter, in the same group.
-  std::string_view count_key;
-  std::uint64_t tally::* counter;
-  /// The flag that asks for it.
-  const char* flag;
-
-  /// Whether the run has some, or set out to measure it.
-  [[nodiscard]] bool is_in(const run_result& run) const {
-    return run.*counter > 0 || run.settings.contains(flag);
-  }
-};
-
-inline constexpr std::array<stream_rate, 3> stream_rates{{
-    {"events.per_second", "Events", "count", &tally::events, "sse"},
-    {"llm.tokens_per_second", "Output tokens", "output_tokens", &tally::output_tokens, "llm"},
-    {"goodput.per_second", "Goodput", "requests", &tally::good_requests, "goodput"},
-}};
 
 /// The metric that "p99" or "mean" refers to when no other is named.
 const metric& latency_metric();

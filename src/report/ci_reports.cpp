@@ -16,53 +16,48 @@ constexpr std::size_t most_samples_shown = 10;
 
 /// What both forms say of one set.
 struct findings {
-  findings(const titled_runs& set, const std::string& failure) {
+  explicit findings(const titled_runs& set) : judged(metrics::verdict_of(set.runs)) {
     const metrics::run_result& first = set.runs.front();
     const bool is_sweep = metrics::is_sweep(set.runs);
     title = set.title.empty() ? first.url : fmt::format("{}, {}", set.title, first.url);
-    verdicts = is_sweep ? sweep_verdicts(set.runs) : first.checks;
     warnings = is_sweep ? sweep_warnings(set.runs) : first.warnings;
     samples = is_sweep ? sweep_failures(set.runs) : first.failures;
     samples.resize(std::min(samples.size(), most_samples_shown));
-
-    // Whatever fails the command must also fail its report.
-    if (const std::string& reason = failure.empty() ? first.failure : failure; !reason.empty())
-      verdicts.push_back({"the run ends in order", false, reason});
-    if (first.search && first.search->rate == 0) verdicts.push_back({"some rate passes", false, "none did"});
-    const bool is_unanswered = std::any_of(set.runs.begin(), set.runs.end(),
-                                           [](const metrics::run_result& run) { return !run.has_answers(); });
-    if (is_unanswered && count_failed(verdicts) == 0)
-      verdicts.push_back({"the server responds", false, "no response"});
   }
 
+  metrics::run_verdict judged;
   std::string title;
-  std::vector<metrics::check_verdict> verdicts;
   std::vector<std::string> warnings;
   std::vector<metrics::failure_sample> samples;
 };
 
 std::string attribute(std::string_view text) { return escape_markup(printable(text)); }
 
-std::string test_suite(const titled_runs& set, const std::string& failure) {
-  findings found(set, failure);
+std::string report_of(metrics::run_span runs) {
+  if (!runs.front().has_started()) return {};
+  return metrics::is_sweep(runs) ? format_sweep(runs, false) : format_report(runs.front(), {});
+}
+
+std::string test_suite(const titled_runs& set) {
+  findings found(set);
   // Some readers refuse a suite without a case.
-  if (found.verdicts.empty()) found.verdicts.push_back({"the server responds", true, "it did"});
+  if (found.judged.findings.empty())
+    found.judged.findings.push_back({"the server responds", metrics::verdict::passed, "it did"});
   const bool is_sweep = metrics::is_sweep(set.runs);
   std::vector<std::string> classes;
   for (const metrics::variant_runs& group : metrics::group_by_variant(set.runs)) {
-    std::size_t count = 0;
-    for (const metrics::run_result* run : group.runs) count = std::max(count, run->checks.size());
+    const std::size_t count = is_sweep ? metrics::checks_of(group).size() : 0;
     classes.insert(classes.end(), count, "cowrk " + metrics::label_of(group.variant));
   }
-  classes.resize(found.verdicts.size(), "cowrk");
+  classes.resize(found.judged.findings.size(), "cowrk");
 
   std::string cases;
   auto class_name = classes.begin();
-  for (const metrics::check_verdict& verdict : found.verdicts) {
+  for (const metrics::check_verdict& verdict : found.judged.findings) {
     const std::string outcome =
-        fmt::format(fmt::runtime(verdict.passed ? "<system-out>{1}</system-out>"
-                                                : R"(<failure message="{0}">{1}</failure>)"),
-                    attribute(verdict.observed), escape_markup(format_verdicts({verdict})));
+        fmt::format(fmt::runtime(verdict.passed() ? "<system-out>{1}</system-out>"
+                                                  : R"(<failure message="{0}">{1}</failure>)"),
+                    attribute(observed_text(verdict)), escape_markup(format_verdicts({verdict})));
     cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n",
                          attribute(trim(*class_name++)), attribute(verdict.name), outcome);
   }
@@ -73,9 +68,8 @@ std::string test_suite(const titled_runs& set, const std::string& failure) {
   return fmt::format(
       "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"0\" time=\"{:.3f}\">\n{}"
       "    <system-out>{}</system-out>\n    <system-err>{}</system-err>\n  </testsuite>\n",
-      attribute(found.title), found.verdicts.size(), count_failed(found.verdicts), seconds, cases,
-      escape_markup(is_sweep ? format_sweep(set.runs, false) : format_report(set.runs.front(), {})),
-      escape_markup(notes));
+      attribute(found.title), found.judged.findings.size(), found.judged.failed_findings(), seconds, cases,
+      escape_markup(report_of(set.runs)), escape_markup(notes));
 }
 
 table headline_table(const metrics::run_result& run) {
@@ -85,7 +79,9 @@ table headline_table(const metrics::run_result& run) {
 std::vector<table> tables_of(metrics::run_span runs) {
   if (metrics::is_sweep(runs)) return {sweep_table(runs), latency_ratio_table(runs)};
   const metrics::run_result& run = runs.front();
+  if (!run.has_started()) return {};
   return {headline_table(run),
+          outcome_table(run),
           run.search ? probe_table(*run.search) : table(),
           step_table("Step", run.steps, run),
           step_table("Target", run.targets, run),
@@ -99,20 +95,20 @@ std::vector<table> tables_of(metrics::run_span runs) {
           cause_table(run)};
 }
 
-std::string summary(const titled_runs& set, const std::string& failure) {
-  const findings found(set, failure);
+std::string summary(const titled_runs& set) {
+  const findings found(set);
   std::vector<std::string> blocks{fmt::format("## cowrk: {}\n", escape_markdown(found.title))};
   const metrics::run_result& first = set.runs.front();
   if (first.search) {
     for (const std::string_view line : split(trim(format_search_conclusion(*first.search, first)), '\n'))
       blocks.push_back(escape_markdown(line) + '\n');
   }
-  if (!found.verdicts.empty()) {
+  if (!found.judged.findings.empty()) {
     table rows{{"Check", "Observed", "Verdict"}};
-    for (const metrics::check_verdict& verdict : found.verdicts)
-      rows.push_back({verdict.name, verdict.observed, verdict.passed ? "PASS" : "FAIL"});
+    for (const metrics::check_verdict& verdict : found.judged.findings)
+      rows.push_back({verdict.name, observed_text(verdict), verdict.passed() ? "PASS" : "FAIL"});
     blocks.insert(blocks.end(),
-                  {fmt::format("**{}**\n", summarise_verdicts(found.verdicts)), format_markdown_table(rows)});
+                  {fmt::format("**{}**\n", summarise(found.judged)), format_markdown_table(rows)});
   }
   for (const table& rows : tables_of(set.runs)) {
     if (rows.size() > 1) blocks.push_back(format_markdown_table(rows));
@@ -129,19 +125,24 @@ std::string summary(const titled_runs& set, const std::string& failure) {
 
 }  // namespace
 
-std::string format_junit(const std::vector<titled_runs>& sets, const std::string& failure) {
+std::string format_junit(const std::vector<titled_runs>& sets) {
   std::string suites;
-  for (const titled_runs& set : sets) suites += test_suite(set, failure);
-  if (const metrics::run_result nothing; sets.empty()) suites = test_suite({"cowrk", {&nothing, 1}}, failure);
+  for (const titled_runs& set : sets) suites += test_suite(set);
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"cowrk\">\n{}</testsuites>\n", suites);
 }
 
-std::string format_markdown(const std::vector<titled_runs>& sets, const std::string& failure) {
+std::string format_markdown(const std::vector<titled_runs>& sets) {
   std::vector<std::string> summaries;
   summaries.reserve(sets.size());
-  for (const titled_runs& set : sets) summaries.push_back(summary(set, failure));
+  for (const titled_runs& set : sets) summaries.push_back(summary(set));
   return join(summaries, "\n");
+}
+
+bool is_own_report(std::string_view start) {
+  return start.starts_with("## cowrk: ") ||
+         start.find("<testsuites name=\"cowrk\">") != std::string_view::npos ||
+         start.find("<title>cowrk: ") != std::string_view::npos;
 }
 
 }  // namespace cowrk::report

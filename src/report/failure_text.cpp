@@ -26,9 +26,10 @@ std::string format_failures(std::span<const metrics::failure_sample> samples) {
 }
 
 std::string format_typical_failure(const metrics::run_result& result) {
-  const std::uint64_t wrong = result.errors.wrong_responses() + result.requests.failed;
-  const std::uint64_t ended = result.requests.responses + result.requests.failed;
-  if (2 * wrong <= ended) return {};
+  using enum metrics::outcome;
+  const std::uint64_t bad = result.outcomes[wrong] + result.outcomes[failed];
+  const std::uint64_t ended = bad + result.outcomes[good] + result.outcomes[late];
+  if (2 * bad <= ended) return {};
   const auto frequency = [&](const metrics::failure_sample& sample) -> std::uint64_t {
     if (sample.head.empty() && sample.body.empty()) return 0;
     const auto by_cause = result.errors.causes.find(sample.cause);
@@ -40,7 +41,7 @@ std::string format_typical_failure(const metrics::run_result& result) {
       std::max_element(result.failures.begin(), result.failures.end(),
                        [&](const auto& a, const auto& b) { return frequency(a) < frequency(b); });
   if (typical == result.failures.end() || frequency(*typical) == 0) return {};
-  return fmt::format("note: {} of {} requests failed. One of them, {}\n{}", wrong, ended,
+  return fmt::format("note: {} of {} requests failed. One of them, {}\n{}", bad, ended,
                      failure_title(*typical), marked_lines("  ", failure_exchange(*typical)));
 }
 

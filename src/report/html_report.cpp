@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "core/embedded.hpp"
+#include "metrics/figures.hpp"
 #include "metrics/table.hpp"
 #include "report/charts.hpp"
 #include "report/failure_text.hpp"
@@ -54,7 +55,7 @@ std::string notices(const std::vector<metrics::check_verdict>& checks,
   std::string html;
   for (const bool passed : {false, true}) {
     for (const metrics::check_verdict& check : checks) {
-      if (check.passed == passed)
+      if (check.passed() == passed)
         html += element("p", trim(format_verdicts({check})), passed ? "notice pass" : "notice fail");
     }
   }
@@ -62,10 +63,9 @@ std::string notices(const std::vector<metrics::check_verdict>& checks,
   return html;
 }
 
-std::string verdict_banner(const std::vector<metrics::check_verdict>& checks) {
-  if (checks.empty()) return {};
-  return element("p", summarise_verdicts(checks),
-                 count_failed(checks) > 0 ? "verdict failed" : "verdict passed");
+std::string verdict_banner(const metrics::run_verdict& judged) {
+  if (judged.findings.empty()) return {};
+  return element("p", summarise(judged), judged.passed() ? "verdict passed" : "verdict failed");
 }
 
 std::string failures_html(const std::vector<metrics::failure_sample>& samples) {
@@ -87,7 +87,7 @@ std::string headline(const metrics::run_result& run) {
     return run.latency.count() > 0 ? format_microseconds(metrics::percentile_figure(percent)(run)) : "-";
   };
   std::string of_streams;
-  for (const metrics::stream_rate& rate : metrics::stream_rates) {
+  for (const metrics::figure_kind& rate : metrics::stream_rates()) {
     if (rate.is_in(run))
       of_streams +=
           card(fmt::format("{}/sec", rate.title), fmt::format("{:.2f}", run.per_second(run.*rate.counter)));
@@ -95,7 +95,7 @@ std::string headline(const metrics::run_result& run) {
   return box("cards", card("Requests/sec", fmt::format("{:.2f}", run.rate())) + of_streams +
                           card("p50", latency(50)) + card("p99", latency(99)) + card("Max", latency(100)) +
                           card("Responses", std::to_string(run.requests.responses)) +
-                          card("Errors", std::to_string(run.errors.total())) +
+                          card("Errors", std::to_string(metrics::error_count(run))) +
                           card("Transfer/sec", format_binary(run.per_second(run.bytes_read)) + 'B'));
 }
 
@@ -129,14 +129,16 @@ std::string run_html(const metrics::run_result& run) {
                      {"unfinished", std::to_string(requests.unfinished)},
                      {"unsent", std::to_string(requests.unsent)}};
   std::string tables;
-  for (const table& rows : {stream_timing_table(run), stream_count_table(run), grpc_status_table(run),
-                            step_table("Step", run.steps, run), step_table("Target", run.targets, run),
-                            transaction_table(run), own_metric_table(run), scenario_check_table(run), counts,
-                            status_table(run), cause_table(run), timing_table(run), wire_table(run),
-                            health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
+  for (const table& rows :
+       {outcome_table(run), stream_timing_table(run), stream_count_table(run), grpc_status_table(run),
+        step_table("Step", run.steps, run), step_table("Target", run.targets, run), transaction_table(run),
+        own_metric_table(run), scenario_check_table(run), counts, status_table(run), cause_table(run),
+        timing_table(run), wire_table(run),
+        health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
     tables += table_html(rows);
   }
-  return html + verdict_banner(run.checks) + headline(run) + notices(run.checks, run.warnings) +
+  const metrics::run_verdict judged = metrics::verdict_of(run);
+  return html + verdict_banner(judged) + headline(run) + notices(judged.findings, run.warnings) +
          charts_html(charts_of_run(run)) + box("tables", tables) + failures_html(run.failures);
 }
 
@@ -147,7 +149,8 @@ std::string sweep_html(metrics::run_span runs) {
     for (const table& rows : part.tables) tables += table_html(rows);
     parts += element("h2", part.title) + box("tables", tables);
   }
-  return verdict_banner(sweep_verdicts(runs)) + notices(sweep_verdicts(runs), sweep_warnings(runs)) +
+  const metrics::run_verdict judged = metrics::verdict_of(runs);
+  return verdict_banner(judged) + notices(judged.findings, sweep_warnings(runs)) +
          charts_html(charts_of_sweep(runs)) + table_html(sweep_table(runs)) +
          table_html(latency_ratio_table(runs)) +
          element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note") + parts +
@@ -167,18 +170,7 @@ std::string comparison_html(const metrics::comparison& outcome) {
   return html;
 }
 
-}  // namespace
-
-std::string format_html(const std::vector<titled_runs>& sets, const metrics::comparison& compared) {
-  const std::string title =
-      sets.size() == 1 ? sets.front().runs.front().url : fmt::format("{} results", sets.size());
-  std::string body =
-      element("h1", "cowrk: " + title) + comparison_html(compared) + charts_html(charts_of_files(sets));
-  for (const titled_runs& set : sets) {
-    if (sets.size() > 1) body += element("h2", fmt::format("{}: {}", set.title, set.runs.front().url));
-    body += (metrics::is_sweep(set.runs) ? sweep_html(set.runs) : run_html(set.runs.front())) +
-            provenance(set.runs.front());
-  }
+std::string whole_page(const std::string& title, const std::string& body) {
   return fmt::format(R"(<!doctype html>
 <html lang="en">
 <head>
@@ -196,6 +188,26 @@ std::string format_html(const std::vector<titled_runs>& sets, const metrics::com
 )",
                      element("title", "cowrk: " + title), page_assets()[0].content, body,
                      page_assets()[1].content);
+}
+
+}  // namespace
+
+std::string format_html(const std::vector<titled_runs>& sets, const metrics::comparison& compared) {
+  const std::string title =
+      sets.size() == 1 ? sets.front().runs.front().url : fmt::format("{} results", sets.size());
+  std::string body =
+      element("h1", "cowrk: " + title) + comparison_html(compared) + charts_html(charts_of_files(sets));
+  for (const titled_runs& set : sets) {
+    const metrics::run_result& first = set.runs.front();
+    if (sets.size() > 1) body += element("h2", fmt::format("{}: {}", set.title, first.url));
+    if (first.has_started()) {
+      body += (metrics::is_sweep(set.runs) ? sweep_html(set.runs) : run_html(first)) + provenance(first);
+    } else {
+      const metrics::run_verdict judged = metrics::verdict_of(first);
+      body += verdict_banner(judged) + notices(judged.findings, {});
+    }
+  }
+  return whole_page(title, body);
 }
 
 }  // namespace report

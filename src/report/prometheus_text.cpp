@@ -128,6 +128,10 @@ void add_streams(exposition& page, const metrics::run_result& totals) {
 
 void add_errors(exposition& page, const metrics::run_result& totals) {
   const metrics::error_counts& errors = totals.errors;
+  page.family("outcomes_total", "counter",
+              "Arrivals by outcome. Overdue and undecided ones count when a run ends.");
+  for (const metrics::outcome which : metrics::all_outcomes)
+    page.sample(totals.outcomes[which], {label("outcome", name_of(which))});
   page.family("errors_total", "counter", "Errors, by the kinds of the result file.");
   for (const auto& [kind, count] : {std::pair{"connect", errors.connect},
                                     {"read", errors.read},

@@ -26,6 +26,16 @@ inline constexpr std::array<field<metrics::run_result, bool>, 3> flag_fields{{
     {"wrk_correction", &metrics::run_result::wrk_corrected},
 }};
 
+inline constexpr std::array<field<metrics::run_facts, bool>, 7> fact_fields{{
+    {"closed_loop", &metrics::run_facts::has_closed_loop},
+    {"warmup", &metrics::run_facts::has_warmup},
+    {"expectations", &metrics::run_facts::has_expectations},
+    {"events", &metrics::run_facts::reads_events},
+    {"tokens", &metrics::run_facts::reads_tokens},
+    {"goodput", &metrics::run_facts::has_goodput},
+    {"kernel_timestamps", &metrics::run_facts::has_kernel_timestamps},
+}};
+
 inline constexpr std::array<field<metrics::provenance, std::string>, 4> provenance_fields{{
     {"version", &metrics::provenance::version},
     {"kernel", &metrics::provenance::kernel},

@@ -5,6 +5,7 @@
 
 #include "core/errors.hpp"
 #include "metrics/table.hpp"
+#include "report/older_results.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
 #include "system/files.hpp"
@@ -53,6 +54,17 @@ class node {
   [[nodiscard]] std::uint64_t count() const {
     if (!value_->is_int64() || value_->get_int64() < 0) reject("is not a count");
     return static_cast<std::uint64_t>(value_->get_int64());
+  }
+  [[nodiscard]] std::int64_t integer() const {
+    if (!value_->is_int64()) reject("is not a whole number");
+    return value_->get_int64();
+  }
+  /// The place of its text among `names`.
+  template <class Enum>
+  [[nodiscard]] Enum choice(std::span<const std::string_view> names) const {
+    const auto found = std::find(names.begin(), names.end(), text());
+    if (found == names.end()) reject("is not a known word");
+    return static_cast<Enum>(found - names.begin());
   }
   [[nodiscard]] double number() const {
     const double amount = value_->is_number() ? value_->to_number<double>() : -1;
@@ -124,6 +136,12 @@ metrics::status_counts read_statuses(const node& from) {
   return statuses;
 }
 
+metrics::outcome_counts read_outcomes(const node& from) {
+  metrics::outcome_counts outcomes;
+  for (const metrics::outcome which : metrics::all_outcomes) outcomes[which] = from[name_of(which)].count();
+  return outcomes;
+}
+
 /// `tally` is a step or the run itself.
 template <class Record>
 void read_measurements(const node& from, Record& tally) {
@@ -132,11 +150,19 @@ void read_measurements(const node& from, Record& tally) {
   read_metrics(from, tally);
   tally.errors.causes = read_causes(from["errors"]["causes"]);
   tally.status = read_statuses(from["status"]);
+  if (from.has("hanging")) tally.hanging = from["hanging"].integer();
   for (std::size_t code = 0; code < grpc_status_names.size() && from.has("grpc_status"); ++code) {
     const node counts = from["grpc_status"];
     if (counts.has(grpc_status_names[code]))
       tally.grpc_statuses[code] = counts[grpc_status_names[code]].count();
   }
+  if (!from.has("outcomes")) {
+    infer_outcomes(tally);
+    return;
+  }
+  tally.outcomes = read_outcomes(from["outcomes"]);
+  tally.good_status = read_statuses(from["last_status"]["good"]);
+  tally.bad_status = read_statuses(from["last_status"]["bad"]);
 }
 
 metrics::interval read_interval(const node& from) {
@@ -148,6 +174,7 @@ metrics::interval read_interval(const node& from) {
   if (from.has("causes")) span.causes = read_causes(from["causes"]);
   if (from.has("events")) span.events = from["events"].count();
   if (from.has("active_user_s")) span.active_user_s = from["active_user_s"].number();
+  span.outcomes = from.has("outcomes") ? read_outcomes(from["outcomes"]) : infer_outcomes(span);
   return span;
 }
 
@@ -173,7 +200,9 @@ std::vector<metrics::step> read_named_samples(const node& from, std::string_view
     metrics::step& added = all.emplace_back();
     added.name = name;
     added.latency = read_histogram(key.empty() ? samples : samples[key]);
-    added.requests.sent = added.requests.responses = added.latency.count();
+    added.requests.sent = added.requests.responses =
+        samples.has("completed") ? samples["completed"].count() : added.latency.count();
+    if (samples.has("outcomes")) added.outcomes = read_outcomes(samples["outcomes"]);
   }
   return all;
 }
@@ -196,7 +225,16 @@ metrics::probe read_probe(const node& from) {
 }
 
 metrics::check_verdict read_verdict(const node& from) {
-  return {from["name"].text(), from["passed"].flag(), from["observed"].text()};
+  metrics::check_verdict read =
+      older_verdict(from["name"].text(), from["passed"].flag(), from["observed"].text());
+  if (from.has("verdict") && !read.passed()) {
+    read.state = from["verdict"].choice<metrics::verdict>(metrics::verdict_names);
+    if (read.passed()) from["verdict"].reject("contradicts \"passed\"");
+  }
+  if (from.has("source"))
+    read.source = from["source"].choice<metrics::check_source>(metrics::check_source_names);
+  if (from.has("value")) read.value = from["value"].number();
+  return read;
 }
 
 void read_description(const node& from, metrics::run_result& result) {
@@ -236,20 +274,23 @@ metrics::run_result read_run(const node& from) {
   if (from.has("metrics")) result.own_metrics = read_named_samples(from["metrics"]);
   if (from.has("failures")) result.failures = from["failures"].list(read_failure);
   if (from.has("failure")) result.failure = from["failure"].text();
+  if (from.has("cut_short")) result.cut_short = from["cut_short"].text();
   if (from.has("aborted_by")) result.aborted_by = read_verdict(from["aborted_by"]);
   if (from.has("search")) {
     const node search = from["search"];
     result.search = {search["rate"].number(), search["limited_by"].text(), search["probes"].list(read_probe)};
   }
+  note_unrecorded_settings(result);
+  if (!from.has("facts")) {
+    infer_facts(result);
+    return result;
+  }
+  for (const auto& [name, member] : fact_fields) result.facts.*member = from["facts"][name].flag();
   return result;
 }
 
 void require_balance(const node& from, const metrics::tally& tally) {
-  const metrics::request_counts& requests = tally.requests;
-  if (requests.sent != requests.responses + requests.failed + requests.unfinished ||
-      tally.errors.wrong_responses() + requests.late > requests.responses) {
-    from["requests"].reject("does not add up");
-  }
+  if (!tally.is_balanced()) from["requests"].reject("does not add up");
 }
 
 metrics::run_result read_whole_run(const node& from) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "metrics/figures.hpp"
 #include "metrics/table.hpp"
 #include "text/number_format.hpp"
 
@@ -84,7 +85,7 @@ table stream_timing_table(const metrics::run_result& result) {
 
 table stream_count_table(const metrics::run_result& result) {
   table rows{{"Streams", "Count", "Per sec"}};
-  for (const metrics::stream_rate& rate : metrics::stream_rates) {
+  for (const metrics::figure_kind& rate : metrics::stream_rates()) {
     const std::uint64_t count = result.*rate.counter;
     if (rate.is_in(result))
       rows.push_back(
@@ -110,8 +111,24 @@ table step_table(std::string title, const std::vector<metrics::step>& steps,
   for (const metrics::step& step : steps) {
     rows.push_back(with_timings(
         {step.name, to_string(step.requests.responses),
-         format_metric(result.per_second(step.requests.responses)), to_string(step.errors.total())},
+         format_metric(result.per_second(step.requests.responses)), to_string(metrics::error_count(step))},
         step.latency));
+  }
+  return rows;
+}
+
+table outcome_table(const metrics::run_result& result) {
+  table rows{{"Outcomes"}};
+  for (const metrics::outcome which : metrics::all_outcomes)
+    rows[0].emplace_back(metrics::figure_named(name_of(which)).kind->title);
+  const auto add = [&](const std::string& name, const metrics::tally& part) {
+    if (part.outcomes.bad() == 0) return;
+    std::vector<std::string>& row = rows.emplace_back(1, name);
+    for (const metrics::outcome which : metrics::all_outcomes) row.push_back(to_string(part.outcomes[which]));
+  };
+  add("the run", result);
+  for (const auto* parts : {&result.steps, &result.targets, &result.transactions}) {
+    for (const metrics::step& part : *parts) add(part.name, part);
   }
   return rows;
 }
@@ -119,7 +136,7 @@ table step_table(std::string title, const std::vector<metrics::step>& steps,
 table transaction_table(const metrics::run_result& result) {
   table rows{{"Transaction", "Count", "Per sec", "Mean", "p50", "p90", "p99", "Max"}};
   for (const metrics::step& each : result.transactions) {
-    const std::uint64_t count = each.latency.count();
+    const std::uint64_t count = each.requests.responses;
     rows.push_back(
         with_timings({each.name, to_string(count), format_metric(result.per_second(count))}, each.latency));
   }

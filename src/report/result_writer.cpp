@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "metrics/figures.hpp"
 #include "metrics/table.hpp"
 #include "report/json_text.hpp"
 #include "report/result_fields.hpp"
@@ -82,6 +83,12 @@ json::object counts_json(const metrics::status_counts& statuses) {
   return object;
 }
 
+json::object counts_json(const metrics::outcome_counts& outcomes) {
+  json::object object;
+  for (const metrics::outcome which : metrics::all_outcomes) object[name_of(which)] = outcomes[which];
+  return object;
+}
+
 /// `record` is a step or the run itself.
 template <class Record>
 void put_measurements(json::object& object, const Record& record, const metrics::run_result& run) {
@@ -91,8 +98,12 @@ void put_measurements(json::object& object, const Record& record, const metrics:
   group_in(object, "requests")["per_second"] = rounded(run.per_second(record.requests.responses), 1e4);
   object["status"] = counts_json(record.status);
   group_in(object, "errors")["causes"] = counts_json(record.errors.causes);
-  for (const metrics::stream_rate& rate : metrics::stream_rates) {
-    std::string_view key = rate.path;
+  object["outcomes"] = counts_json(record.outcomes);
+  object["last_status"] =
+      json::object{{"good", counts_json(record.good_status)}, {"bad", counts_json(record.bad_status)}};
+  if (record.hanging != 0) object["hanging"] = record.hanging;
+  for (const metrics::figure_kind& rate : metrics::stream_rates()) {
+    std::string_view key = rate.name;
     if (!rate.is_in(run)) continue;
     json::object& group = group_in(object, take_until(key, '.'));
     group[key] = rounded(run.per_second(record.*rate.counter), 1e4);
@@ -109,6 +120,7 @@ json::object interval_json(const metrics::interval& span) {
       {"t_s", rounded(span.end_s, 1e9)}, {"length_s", rounded(span.length_s, 1e9)},
       {"responses", span.responses},     {"errors", span.errors},
       {"bytes_read", span.bytes_read},   {"latency_us", histogram_json(span.latency.unpack())}};
+  object["outcomes"] = counts_json(span.outcomes);
   if (!span.status.empty()) object["status"] = counts_json(span.status);
   if (!span.causes.empty()) object["causes"] = counts_json(span.causes);
   if (span.events > 0) object["events"] = span.events;
@@ -157,8 +169,14 @@ json::object probe_json(const metrics::probe& probe) {
 }
 
 json::object verdict_json(const metrics::check_verdict& check) {
-  return {
-      {"name", json_string(check.name)}, {"passed", check.passed}, {"observed", json_string(check.observed)}};
+  json::object object{{"name", json_string(check.name)},
+                      {"passed", check.passed()},
+                      {"observed", json_string(check.observed)},
+                      {"verdict", metrics::verdict_names.at(static_cast<std::size_t>(check.state))},
+                      {"source", metrics::check_source_names.at(static_cast<std::size_t>(check.source))}};
+  if (check.source == metrics::check_source::implied) object["implied"] = true;
+  if (check.value) object["value"] = rounded(*check.value, 1e9);
+  return object;
 }
 
 void put_description(json::object& object, const metrics::run_result& result) {
@@ -176,6 +194,7 @@ void put_description(json::object& object, const metrics::run_result& result) {
   for (const char* name : {"due", "iterations"}) object[name] = nullptr;
   put_fields(object, result, flag_fields);
   object["duration_s"] = result.duration_s;
+  put_fields(group_in(object, "facts"), result.facts, fact_fields);
 }
 
 json::object result_json(const metrics::run_result& result) {
@@ -196,7 +215,9 @@ json::object result_json(const metrics::run_result& result) {
   object["targets"] = steps_json(result.targets, result);
   for (const metrics::step& each : result.transactions)
     group_in(object, "transactions")[valid_utf8(each.name)] =
-        json::object{{"duration_us", histogram_json(each.latency)}};
+        json::object{{"duration_us", histogram_json(each.latency)},
+                     {"completed", each.requests.responses},
+                     {"outcomes", counts_json(each.outcomes)}};
   for (const metrics::step& each : result.own_metrics)
     group_in(object, "metrics")[valid_utf8(each.name)] = histogram_json(each.latency);
   json::object& scenario_checks = object["scenario_checks"].emplace_object();
@@ -208,6 +229,7 @@ json::object result_json(const metrics::run_result& result) {
   object["warnings"] = array_of(result.warnings, json_string);
   if (!result.failures.empty()) object["failures"] = array_of(result.failures, failure_json);
   if (!result.failure.empty()) object["failure"] = json_string(result.failure);
+  if (!result.cut_short.empty()) object["cut_short"] = json_string(result.cut_short);
   if (result.aborted_by) object["aborted_by"] = verdict_json(*result.aborted_by);
   if (const auto& search = result.search) {
     object["search"] = json::object{{"rate", search->rate},

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "metrics/figures.hpp"
 #include "metrics/inference.hpp"
 #include "report/failure_text.hpp"
 #include "report/interval_logs.hpp"
@@ -55,7 +56,7 @@ table sweep_table(metrics::run_span runs) {
     for (std::string& cell : ratio_cells(group, groups.front(), &metrics::run_result::rate))
       row.push_back(std::move(cell));
     std::uint64_t errors = 0;
-    for (const metrics::run_result* run : group.runs) errors += run->errors.total();
+    for (const metrics::run_result* run : group.runs) errors += metrics::error_count(*run);
     row.insert(row.end(), {latency_cell(group, 50), latency_cell(group, 99), std::to_string(errors)});
   }
   return rows;
@@ -96,10 +97,10 @@ std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_target
   std::vector<variant_tables> parts;
   for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
     const metrics::run_result total = group.total();
-    std::vector<table> tables{stream_timing_table(total), stream_count_table(total),
-                              grpc_status_table(total),   step_table("Step", total.steps, total),
-                              transaction_table(total),   own_metric_table(total),
-                              scenario_check_table(total)};
+    std::vector<table> tables{stream_timing_table(total),  stream_count_table(total),
+                              grpc_status_table(total),    step_table("Step", total.steps, total),
+                              transaction_table(total),    own_metric_table(total),
+                              scenario_check_table(total), outcome_table(total)};
     if (with_targets) tables.push_back(step_table("Target", total.targets, total));
     std::erase_if(tables, [](const table& rows) { return rows.size() < 2; });
     if (tables.empty()) continue;
@@ -121,35 +122,6 @@ std::string format_sweep(metrics::run_span runs, bool details) {
     for (const table& rows : part.tables) text += '\n' + format_table(rows);
   }
   return details ? text + format_failures(sweep_failures(runs)) : text;
-}
-
-std::vector<metrics::check_verdict> sweep_verdicts(metrics::run_span runs) {
-  std::vector<metrics::check_verdict> verdicts;
-  for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
-    // A run that was aborted has one verdict more than the others.
-    const std::vector<metrics::check_verdict>& most =
-        (*std::max_element(group.runs.begin(), group.runs.end(), [](const auto* a, const auto* b) {
-          return a->checks.size() < b->checks.size();
-        }))->checks;
-    for (std::size_t i = 0; i < most.size(); ++i) {
-      const auto passed = [&](const metrics::run_result* run) {
-        return i < run->checks.size() && run->checks[i].passed;
-      };
-      const bool is_abort =
-          std::any_of(group.runs.begin(), group.runs.end(), [&](const metrics::run_result* run) {
-            return run->aborted_by && run->aborted_by->name == most[i].name;
-          });
-      const auto count =
-          static_cast<std::size_t>(std::count_if(group.runs.begin(), group.runs.end(), [&](const auto* run) {
-            return is_abort ? run->aborted_by.has_value() : passed(run);
-          }));
-      const std::string observed = fmt::format("{} {} {} of {} runs", metrics::label_of(group.variant),
-                                               is_abort ? "ended" : "held in", count, group.runs.size());
-      verdicts.push_back(
-          {most[i].name, !is_abort && count == group.runs.size(), std::string(trim(observed))});
-    }
-  }
-  return verdicts;
 }
 
 std::vector<metrics::failure_sample> sweep_failures(metrics::run_span runs) {
@@ -196,8 +168,7 @@ namespace {
 
 std::vector<metrics::statistic> extra_columns(const metrics::run_result& first, metrics::metric_table all) {
   std::vector<metrics::statistic> columns = metrics::statistics_with(metrics::metric::exported, all);
-  const bool has_streams =
-      first.events > 0 || first.settings.contains("sse") || first.settings.contains("llm");
+  const bool has_streams = first.events > 0 || first.facts.reads_events || first.facts.reads_tokens;
   std::erase_if(columns, [&](const metrics::statistic& each) {
     return each.source->has(metrics::metric::of_streams) && !has_streams;
   });
@@ -223,7 +194,7 @@ std::string sweep_csv_row(metrics::run_span runs, metrics::metric_table columns)
     return other.variant == run.variant;
   });
   row += fmt::format("{},{:.6f},{},{},{:.2f},{}{}", repeat, run.duration_s, run.requests.responses,
-                     run.errors.total(), run.rate(), run.bytes_read, csv_latency_cells(run.latency));
+                     metrics::error_count(run), run.rate(), run.bytes_read, csv_latency_cells(run.latency));
   for (const metrics::statistic& extra : extra_columns(runs.front(), columns)) {
     const std::optional<double> value = extra.of(run);
     row += value ? fmt::format(",{:.15g}", *value) : ",";

@@ -22,8 +22,6 @@ struct variant_tables {
 /// The steps, targets and scenario checks of each variant that has any, added up over its repeats.
 std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_targets);
 
-/// A variant's check passes if it did in every repeat.
-std::vector<metrics::check_verdict> sweep_verdicts(metrics::run_span runs);
 /// The first few distinct ones, with their variants in their steps' names.
 std::vector<metrics::failure_sample> sweep_failures(metrics::run_span runs);
 /// Each kind of warning once, with the variants that had it.

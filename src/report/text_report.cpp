@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "metrics/figures.hpp"
 #include "report/failure_text.hpp"
 #include "report/result_tables.hpp"
 #include "report/wrk_layout.hpp"
@@ -18,7 +19,8 @@ std::string details(const metrics::run_result& result) {
   std::string text = fmt::format(
       "\n  Requests: sent {}, responses {}, failed {}, unfinished {}, unsent {}, resent {}\n", requests.sent,
       requests.responses, requests.failed, requests.unfinished, requests.unsent, requests.resent);
-  text += fmt::format("  Successful requests/sec: {:.2f}\n", result.per_second(result.successes()));
+  text += fmt::format("  Successful requests/sec: {:.2f}\n",
+                      metrics::figure_named("success_rps").value_of(result));
   if (result.handshake_time.count() > 0) {
     text += fmt::format("  TLS handshakes: full {}, resumed {}\n", result.full_handshakes,
                         result.resumed_handshakes);
@@ -37,38 +39,53 @@ std::string details(const metrics::run_result& result) {
   }
   return text + section(status_table(result)) + section(cause_table(result)) + section(timing_table(result)) +
          section(step_table("Target", result.targets, result)) +
+         section(result.steps.size() + result.targets.size() > 0 ? outcome_table(result) : table()) +
          section(health_table(result.workers, result)) + format_failures(result.failures);
+}
+
+std::string outcomes_line(const metrics::run_result& result) {
+  std::vector<std::string> parts;
+  parts.reserve(metrics::all_outcomes.size());
+  for (const metrics::outcome which : metrics::all_outcomes)
+    parts.push_back(fmt::format("{} {}", name_of(which), result.outcomes[which]));
+  return fmt::format("Outcomes: {}\n", join(parts, ", "));
 }
 
 }  // namespace
 
 std::string format_report(const metrics::run_result& result, const text_options& options) {
-  return format_wrk_report(result, options) + section(wire_table(result)) +
-         section(stream_timing_table(result)) + section(stream_count_table(result)) +
-         section(grpc_status_table(result)) + section(step_table("Step", result.steps, result)) +
-         section(transaction_table(result)) + section(own_metric_table(result)) +
-         section(scenario_check_table(result)) + (options.details ? details(result) : "") +
-         section(health_table(result.shards, result));
+  return format_wrk_report(result, options) +
+         (result.outcomes.bad() > 0 || options.details ? outcomes_line(result) : "") +
+         section(wire_table(result)) + section(stream_timing_table(result)) +
+         section(stream_count_table(result)) + section(grpc_status_table(result)) +
+         section(step_table("Step", result.steps, result)) + section(transaction_table(result)) +
+         section(own_metric_table(result)) + section(scenario_check_table(result)) +
+         (options.details ? details(result) : "") + section(health_table(result.shards, result));
+}
+
+std::string observed_text(const metrics::check_verdict& check) {
+  return check.source == metrics::check_source::implied ? check.observed + "; implied" : check.observed;
 }
 
 std::string format_verdicts(const std::vector<metrics::check_verdict>& checks) {
   std::string text;
   for (const metrics::check_verdict& check : checks) {
-    text += fmt::format("{} {} ({})\n", check.passed ? "PASS" : "FAIL", printable(check.name),
-                        printable(check.observed));
+    text += fmt::format("{} {} ({})\n", check.passed() ? "PASS" : "FAIL", printable(check.name),
+                        printable(observed_text(check)));
   }
   return text;
 }
 
-std::size_t count_failed(const std::vector<metrics::check_verdict>& checks) {
-  return static_cast<std::size_t>(std::count_if(
-      checks.begin(), checks.end(), [](const metrics::check_verdict& check) { return !check.passed; }));
+std::string format_gate(metrics::run_span runs) {
+  const bool has_checks = std::any_of(runs.begin(), runs.end(),
+                                      [](const metrics::run_result& run) { return !run.checks.empty(); });
+  return has_checks ? format_verdicts(metrics::verdict_of(runs).findings) : "";
 }
 
-std::string summarise_verdicts(const std::vector<metrics::check_verdict>& checks) {
-  const std::size_t failed = count_failed(checks);
-  return fmt::format("{} of {} check{} {}", failed > 0 ? failed : checks.size(), checks.size(),
-                     checks.size() == 1 ? "" : "s", failed > 0 ? "failed" : "passed");
+std::string summarise(const metrics::run_verdict& judged) {
+  const std::size_t all = judged.findings.size();
+  return fmt::format("{} of {} check{} {}", judged.passed() ? all : judged.failed_findings(), all,
+                     all == 1 ? "" : "s", judged.passed() ? "passed" : "failed");
 }
 
 std::string format_search(const metrics::rate_search& search, const metrics::run_result& winner) {

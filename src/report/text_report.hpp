@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "metrics/run_result.hpp"
+#include "metrics/run_verdict.hpp"
 
 namespace cowrk::report {
 
@@ -20,9 +20,12 @@ std::string format_banner(std::string_view length, std::string_view url, std::ui
 std::string format_report(const metrics::run_result& result, const text_options& options);
 
 std::string format_verdicts(const std::vector<metrics::check_verdict>& checks);
-std::size_t count_failed(const std::vector<metrics::check_verdict>& checks);
+/// The findings of a run or a sweep. Nothing if it has no checks, so that its output stays as wrk's.
+std::string format_gate(metrics::run_span runs);
+/// What was observed, and whether the check was implied.
+std::string observed_text(const metrics::check_verdict& check);
 /// Such as "1 of 3 checks failed".
-std::string summarise_verdicts(const std::vector<metrics::check_verdict>& checks);
+std::string summarise(const metrics::run_verdict& judged);
 std::string format_search(const metrics::rate_search& search, const metrics::run_result& winner);
 std::string format_search_conclusion(const metrics::rate_search& search, const metrics::run_result& winner);
 

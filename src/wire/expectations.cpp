@@ -74,6 +74,12 @@ void expectations::add_statuses(std::string_view list) {
   if (sufficient_.any()) sufficient_ = accepted_;
 }
 
+void expectations::accept_redirects() noexcept {
+  if (lists_statuses_) return;
+  accepted_ |= statuses(300, 399);
+  if (sufficient_.any()) sufficient_ = accepted_;
+}
+
 void expectations::add_header(std::string_view line) {
   auto [name, value] = parse_field(line.find(':') == std::string_view::npos ? std::string(line) + ':' : line);
   headers_.push_back({to_lower(name), value.empty() ? std::nullopt : std::optional(std::move(value))});
@@ -114,6 +120,8 @@ std::string expectations::key() const {
 }
 
 miss expectations::judge_head(unsigned status, std::string_view head) const {
+  if (!accepts(status) && status / 100 == 3 && !lists_statuses_)
+    return {status_cause(status), "a redirect is right only with --follow-redirects or --expect-status"};
   if (!accepts(status)) return {status_cause(status)};
   for (const named_value& wanted : headers_) {
     bool found = false;

@@ -46,9 +46,12 @@ class expectations {
   /// The next `add_statuses` replaces those so far.
   void reopen_statuses() noexcept { replaces_statuses_ = true; }
 
+  /// For a script, which may ask for a redirect on purpose. Statuses that are listed still decide.
+  void accept_redirects() noexcept;
+
   /// Equal for expectations that are.
   [[nodiscard]] std::string key() const;
-  /// Whether anything was added. If not, any status below 400 is right.
+  /// Whether anything was added. If not, 304 and any status below 300 are right.
   [[nodiscard]] bool any() const noexcept { return lists_statuses_ || !headers_.empty() || reads_body(); }
   [[nodiscard]] bool accepts(unsigned status) const noexcept { return accepted_[status]; }
   [[nodiscard]] bool lists_statuses() const noexcept { return lists_statuses_; }
@@ -81,7 +84,7 @@ class expectations {
 
   [[nodiscard]] miss judge_texts(const search& state) const;
 
-  status_set accepted_ = statuses(0, 399);
+  status_set accepted_ = statuses(0, 299).set(304);
   status_set sufficient_ = accepted_;
   bool lists_statuses_ = false;
   bool replaces_statuses_ = true;

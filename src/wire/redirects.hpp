@@ -10,6 +10,9 @@ constexpr bool is_redirect(unsigned status) {
   return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
 }
 
+/// How many of those --follow-redirects follows from one request.
+inline constexpr unsigned most_redirects = 10;
+
 /// Empty if there is none.
 inline std::string_view location_in(std::string_view head) {
   std::string_view location;

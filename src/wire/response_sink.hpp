@@ -29,6 +29,8 @@ class response_sink {
   virtual bool on_stream_start() { return false; }
   virtual error on_event(const event& /*latest*/) { return {}; }
   virtual void on_grpc_status(grpc_status /*status*/, std::string_view /*detail*/) {}
+  /// The body is whole, and is about to be counted. An error makes the response wrong.
+  virtual error on_body_end() { return {}; }
   /// The response is whole, and has been counted. A request that fails gets no such call.
   virtual void on_end() = 0;
 

@@ -1,6 +1,7 @@
 #include "analysis/abort_watch.hpp"
 
 #include "support/catch.hpp"
+#include "support/outcomes.hpp"
 
 namespace cowrk::abort_watch_test {
 
@@ -19,9 +20,10 @@ std::size_t ends_after(std::string_view condition, const std::vector<second>& se
     const second& now = seconds[std::min(i, seconds.size() - 1)];
     metrics::run_result update;
     update.duration_s = 1;
-    update.requests = {.sent = now.good + now.bad + now.timeouts, .responses = now.good + now.bad};
-    update.errors = {.timeout = now.timeouts, .status = now.bad};
-    update.status = {{200, now.good}, {500, now.bad}};
+    test::add_arrivals(update, metrics::outcome::good, now.good, 200);
+    test::add_arrivals(update, metrics::outcome::wrong, now.bad, 500);
+    update.requests.sent += update.errors.timeout = now.timeouts;
+    update.hanging = static_cast<std::int64_t>(now.timeouts);
     if (now.good > 0) update.latency.record(1000, now.good);
     so_far.append(update);
     if (watch.add(update, so_far)) return i + 1;

@@ -1,19 +1,23 @@
 #include "analysis/checks.hpp"
 #include "support/catch.hpp"
+#include "support/outcomes.hpp"
 
 namespace cowrk::checks_test {
+
+using enum metrics::outcome;
+using test::add_arrivals;
 
 TEST_CASE("checks") {
   metrics::run_result result;
   result.duration_s = 2;
-  result.requests = {.sent = 1000, .responses = 1000};
-  result.errors.status = 1;
+  add_arrivals(result, good, 999);
+  add_arrivals(result, wrong, 1, 500);
   for (std::uint64_t us = 1; us <= 1000; ++us) result.latency.record(us);
   result.steps.emplace_back().name = "v1.0";
   result.steps.back().tally::merge(result);
   result.scenario_checks = {{"a", 99, 1}, {"b", 100, 0}};
   const auto passes = [&](std::string_view text) {
-    return analysis::apply_checks(analysis::parse_checks(text), result).at(0).passed;
+    return analysis::apply_checks(analysis::parse_checks(text), result).at(0).passed();
   };
 
   for (const char* text : {"p99<=990us", "p99.9<1ms", " MAX <= 1ms", "mean>0.5ms", "rps>=500", "errors<2",
@@ -38,9 +42,12 @@ TEST_CASE("checks") {
 metrics::run_result mixed_result() {
   metrics::run_result result;
   result.duration_s = 10;
-  result.requests = {.sent = 1110, .responses = 1000, .failed = 100, .unfinished = 10, .unsent = 890};
-  result.errors = {.read = 100, .status = 30, .expectation = 70};
-  result.status = {{200, 970}, {429, 10}, {500, 15}, {503, 5}};
+  add_arrivals(result, good, 900, 200);
+  for (const auto& [status, count] : {std::pair{200, 70}, {429, 10}, {500, 15}, {503, 5}})
+    add_arrivals(result, wrong, count, status);
+  add_arrivals(result, failed, 100);
+  add_arrivals(result, undecided, 10);
+  result.outcomes[undecided] += result.requests.unsent = 890;
   result.latency.record(5000);
   result.connect_time.record(300);
   result.first_byte.record(4000);
@@ -49,17 +56,22 @@ metrics::run_result mixed_result() {
 
 std::string observed(std::string_view text, const metrics::run_result& result) {
   const metrics::check_verdict verdict = analysis::apply_checks(analysis::parse_checks(text), result).at(0);
-  return (verdict.passed ? "pass " : "fail ") + verdict.observed;
+  return (verdict.passed() ? "pass " : "fail ") + verdict.observed;
 }
 
 TEST_CASE("checks on statuses, on what was left over, and on timings") {
   const metrics::run_result result = mixed_result();
-  CHECK(observed("5xx<2%", result) == "fail 2.00%");
+  CHECK(observed("5xx<1.8%", result) == "fail 1.82%");
   CHECK(observed("5XX<=20", result) == "pass 20");
   CHECK(observed("429=0", result) == "fail 10");
   CHECK(observed("404=0", result) == "pass 0");
-  // The failed requests count against a good status.
-  CHECK(observed("2xx>95%", result) == "fail 88.18%");
+  // The failed requests count against a good status, and so do the wrong answers that had it.
+  CHECK(observed("2xx>95%", result) == "fail 81.82%");
+  CHECK(observed("2xx<85%", result) == "fail 88.18%");
+  CHECK(observed("good>81%", result) == "pass 81.82%");
+  CHECK(observed("errors<18%", result) == "fail 18.18%");
+  CHECK(observed("wrong=100", result) == "pass 100");
+  CHECK(observed("undecided<46%", result) == "pass 45.00%");
   CHECK(observed("unfinished<10", result) == "fail 10");
   CHECK(observed("unsent<50%", result) == "pass 44.50%");
   CHECK(observed("success_rps>=90", result) == "pass 90.00");
@@ -72,11 +84,85 @@ TEST_CASE("checks on statuses, on what was left over, and on timings") {
     CHECK_REFUSED(analysis::parse_checks(text), "in '");
 }
 
+TEST_CASE("a check on outcomes fails, and says why, once more than half of its arrivals are undecided") {
+  metrics::run_result result{.duration_s = 1};
+  add_arrivals(result, good, 10, 200);
+  add_arrivals(result, undecided, 10);
+  result.latency.record(5);
+  CHECK(observed("errors=0", result) == "pass 0");
+  add_arrivals(result, undecided, 1);
+  CHECK(observed("errors=0", result) == "fail 0, but 11 of 21 requests were undecided at the end");
+  for (const auto& each :
+       analysis::apply_checks(analysis::parse_checks("errors<1%,2xx>9%,5xx=0,success_rps>1"), result))
+    CHECK(each.state == metrics::verdict::undecided);
+  CHECK(observed("p99<1s", result) == "pass 5.00us");
+}
+
+TEST_CASE(
+    "an outage bounds every share in a closed loop, and under a rate only as far as arrivals are undecided") {
+  metrics::run_result result{.duration_s = 10, .outage_s = 2};
+  add_arrivals(result, good, 100, 200);
+  result.good_requests = result.good_calls = result.grpc_statuses[0] = 100;
+  result.scenario_checks = {{"a", 100, 0}};
+  const auto all_are = [&](bool passed, std::string_view checks) {
+    for (const auto& each : analysis::apply_checks(analysis::parse_checks(checks), result)) {
+      INFO(each.name);
+      CHECK(each.passed() == passed);
+    }
+  };
+  const char* const strict =
+      "errors<19%,5xx<19%,2xx>81%,good>81%,checks>81%,a.checks>81%,goodput>81%,grpc_status.OK>81%,grpc_"
+      "status.internal<19%";
+  all_are(true, strict);
+  add_arrivals(result, undecided, 20);
+  all_are(true, strict);
+  CHECK(observed("errors<16%", result) == "fail 0.00%, but the server was out for 20.00% of the time");
+  result.facts.has_closed_loop = true;
+  all_are(false, strict);
+  all_are(true, "errors<21%,5xx<21%,2xx>79%,checks>79%,goodput>79%,grpc_status.OK>79%");
+  CHECK(observed("errors<1%", result) == "fail 0.00%, but the server was out for 20.00% of the time");
+}
+
+TEST_CASE("errors that belong to no arrival fail a check on errors") {
+  metrics::run_result result;
+  add_arrivals(result, good, 100, 200);
+  result.errors.connect = 3;
+  CHECK(observed("errors=0", result) == "fail 0, but 3 connects failed");
+  CHECK(observed("errors<1%", result) == "pass 0.00%");
+  result.errors.stray = result.errors.exception = 5;
+  CHECK(observed("errors<1%", result) == "fail 5.00%");
+}
+
+std::string implied_by(std::string_view checks, const metrics::run_result& result = {}) {
+  std::string all;
+  for (const analysis::check& each : analysis::with_implied(analysis::parse_checks(checks), result))
+    all += each.source == metrics::check_source::implied ? each.text + ' ' : "";
+  return all;
+}
+
+TEST_CASE("a gate gets a bound on errors unless it bounds the whole run's bad outcomes itself") {
+  for (const char* text : {"p99<1s", "5xx=0", "2xx>100", "2xx<70%", "429>10%", "a.errors<5%", "a.2xx>70%",
+                           "checks>50%", "success_rps>1", "goodput>5", "late=0", "unsent<1%"}) {
+    INFO(text);
+    CHECK(implied_by(text) == "errors<1% ");
+  }
+  for (const char* text : {"errors<5%", "p99<1s,errors=0", "2xx>70%", "200=100%", "good>=5%", "goodput>50%",
+                           "grpc_status.OK>50%"}) {
+    INFO(text);
+    CHECK(implied_by(text).empty());
+  }
+  const metrics::run_result with_checks{.scenario_checks = {{"a", 1, 1}}};
+  CHECK(implied_by("p99<1s", with_checks) == "errors<1% checks>99% ");
+  CHECK(implied_by("errors=0,a.checks>5%", with_checks) == "checks>99% ");
+  CHECK(implied_by("errors=0,checks>5%", with_checks).empty());
+  CHECK(analysis::with_implied({}, with_checks).empty());
+}
+
 TEST_CASE("every timing of the result can be checked") {
   for (const metrics::metric& entry : metrics::all_metrics()) {
     if (!entry.is_time() || entry.path == "active_user_s") continue;
     const std::string text = std::string(entry.name()) + (entry.is_histogram() ? ".p99<1s" : "<1s");
-    CHECK(analysis::parse_checks(text).at(0).statistic.source == &entry);
+    CHECK(analysis::parse_checks(text).at(0).figure.statistic.source == &entry);
   }
 }
 

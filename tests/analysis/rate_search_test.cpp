@@ -3,8 +3,12 @@
 #include "analysis/rate_search.hpp"
 #include "report/text_report.hpp"
 #include "support/catch.hpp"
+#include "support/outcomes.hpp"
 
 namespace cowrk::rate_search_test {
+
+using enum metrics::outcome;
+using test::add_arrivals;
 
 /// Five seconds against a first-come queue, with a check of p99 < 50 ms.
 metrics::probe simulate(double rate, double capacity) {
@@ -16,11 +20,12 @@ metrics::probe simulate(double rate, double capacity) {
     const double due = i / rate;
     free_at = std::max(free_at, due) + 1 / capacity;
     ++result.due;
-    ++(free_at < 5 ? result.requests.responses : result.requests.unfinished);
+    add_arrivals(result, free_at < 5 ? good : undecided, 1);
     if (free_at < 5) result.latency.record(static_cast<std::uint64_t>((free_at - due) * 1e6));
   }
   result.uncorrected_latency = result.latency;
-  result.checks = {{"p99<50ms", result.latency.percentile(99) < 50'000}};
+  result.checks = {{"p99<50ms", result.latency.percentile(99) < 50'000 ? metrics::verdict::passed
+                                                                       : metrics::verdict::failed}};
   return analysis::judge_probe(rate, result, 100000);
 }
 
@@ -45,7 +50,7 @@ metrics::run_result served(Service service_s) {
   for (int i = 0; i < 2000; ++i) {
     const double left_s = 2 - i / 1000.0;
     ++result.due;
-    ++(service_s(i) < left_s ? result.requests.responses : result.requests.unfinished);
+    add_arrivals(result, service_s(i) < left_s ? good : undecided, 1);
     if (service_s(i) < left_s || service_s(i) > 2)
       result.uncorrected_latency.record(static_cast<std::uint64_t>(std::min(service_s(i), left_s) * 1e6));
   }
@@ -65,9 +70,12 @@ TEST_CASE("requests that failed or were turned away are not achieved, in a scena
   for (const std::uint64_t iterations : {0, 2000}) {
     metrics::run_result result = served([](int) { return 0.0001; });
     result.iterations = iterations;
-    result.requests.responses -= 400;
-    result.requests.failed = 400;
-    result.status = {{200, 1000}, {404, 400}, {503, 200}};
+    result.requests = {};
+    result.outcomes = {};
+    add_arrivals(result, good, 1000, 200);
+    add_arrivals(result, wrong, 400, 404);
+    add_arrivals(result, wrong, 200, 503);
+    add_arrivals(result, failed, 400);
     const metrics::probe judged = analysis::judge_probe(1000, result, 5000);
     CHECK(judged.achieved == 700);
     CHECK(judged.failure == "rate not achieved");

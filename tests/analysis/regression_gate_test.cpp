@@ -4,16 +4,22 @@
 #include <numbers>
 
 #include "analysis/comparison.hpp"
+#include "metrics/figures.hpp"
 #include "support/catch.hpp"
+#include "support/outcomes.hpp"
 
 namespace cowrk::regression_gate_test {
+
+using enum metrics::outcome;
+using test::add_arrivals;
 
 using runs = std::vector<metrics::run_result>;
 
 void fill(metrics::tally& tally, double responses, double latency_us, double error_share = 0) {
   tally = {};
-  tally.requests.sent = tally.requests.responses = static_cast<std::uint64_t>(responses);
-  tally.errors.status = static_cast<std::uint64_t>(responses * error_share);
+  const auto errors = static_cast<std::uint64_t>(responses * error_share);
+  add_arrivals(tally, good, static_cast<std::uint64_t>(responses) - errors);
+  add_arrivals(tally, wrong, errors, 500);
   if (tally.requests.responses > 0) tally.latency.record(static_cast<std::uint64_t>(latency_us));
 }
 
@@ -100,7 +106,8 @@ TEST_CASE("making a new run worse never turns a failure into a pass") {
     runs after = before;
     for (std::size_t i = 0; i < figures.size(); ++i)
       fill((i % 2 == 0 ? before : after)[i / 2], figures[i][0], figures[i][1], figures[i][2]);
-    bool failed = false;
+    const metrics::figure error_share = metrics::figure_named("errors").as_share();
+    bool has_failed = false;
     for (int turn = 0; turn < 25; ++turn) {
       const std::size_t run = random() % after.size();
       auto& [rate, latency, errors] = figures[2 * run + 1];
@@ -108,16 +115,19 @@ TEST_CASE("making a new run worse never turns a failure into a pass") {
       if (seed / 9 % 3 == 0) rate /= factor;
       if (seed / 9 % 3 == 1) latency *= factor;
       if (seed / 9 % 3 == 2) errors = std::min(1.0, errors * factor + 0.002);
-      const double share = after[run].error_share().value_or(0);
+      const double share = error_share.value_of(after[run]);
       fill(after[run], rate, latency, errors);
       // Rounding must not make the share of errors better.
-      if (after[run].error_share() < share) ++after[run].errors.status;
+      if (error_share.value_of(after[run]) < share) {
+        --after[run].outcomes[good];
+        ++after[run].outcomes[wrong];
+      }
       const bool fails_now = fails(before, after);
       INFO("seed " << seed << ", turn " << turn);
-      REQUIRE((fails_now || !failed));
-      failed = fails_now;
+      REQUIRE((fails_now || !has_failed));
+      has_failed = fails_now;
     }
-    failures += failed ? 1 : 0;
+    failures += has_failed ? 1 : 0;
   }
   CHECK(failures > 120);
 }

@@ -2,18 +2,24 @@
 
 #include <cmath>
 
+#include "analysis/checks.hpp"
 #include "analysis/shard_merge.hpp"
+#include "metrics/run_verdict.hpp"
 #include "report/result_file.hpp"
 #include "support/catch.hpp"
+#include "support/outcomes.hpp"
 
 namespace cowrk::shard_merge_test {
+
+using enum metrics::outcome;
+using test::add_arrivals;
 
 /// A run that is built sample by sample, over four seconds.
 struct made_run {
   void record(std::size_t second, std::uint64_t us, int status) {
     for (metrics::tally* tally :
          {static_cast<metrics::tally*>(&result), static_cast<metrics::tally*>(&result.steps.at(us % 2))}) {
-      tally->merge({{.sent = 1, .responses = 1}, {.status = status >= 400 ? 1U : 0U}, {{status, 1}}});
+      add_arrivals(*tally, status >= 400 ? wrong : good, 1, status);
       tally->latency.record(us);
     }
     seconds.at(second).record(us);
@@ -51,8 +57,52 @@ TEST_CASE("merging shards, through their files, equals recording every sample in
     }
     metrics::run_result merged = merger.finish(false);
     merged.shards.clear();
+    merged.checks.clear();
     CHECK(report::format_result(merged) == report::format_result(whole.finish()));
   }
+}
+
+metrics::run_result shard_with(std::uint64_t index, std::uint64_t answers, std::uint64_t errors,
+                               std::string_view checks) {
+  metrics::run_result shard{.shard = {index, 2}, .duration_s = 1};
+  add_arrivals(shard, good, answers, 200);
+  add_arrivals(shard, wrong, errors, 500);
+  if (answers > 0) shard.latency.record(100, answers);
+  if (!checks.empty())
+    shard.checks =
+        analysis::apply_checks(analysis::with_implied(analysis::parse_checks(checks), shard), shard);
+  return shard;
+}
+
+metrics::run_verdict merged(const metrics::run_result& first, const metrics::run_result& second) {
+  analysis::shard_merger merger;
+  for (const auto* shard : {&first, &second})
+    merger.add(report::parse_results(report::format_result(*shard)).front(), "shard");
+  return metrics::verdict_of(report::parse_results(report::format_result(merger.finish(false))));
+}
+
+TEST_CASE("a merge applies the checks of every shard, and fails if any shard did") {
+  using kind = metrics::run_verdict::kind;
+  const metrics::run_result plain = shard_with(1, 1000, 0, "");
+  CHECK(merged(plain, shard_with(2, 10, 0, "")).passed());
+
+  const metrics::run_verdict by_second = merged(plain, shard_with(2, 10, 0, "200<100"));
+  CHECK(by_second.state == kind::failed);
+  CHECK(by_second.findings.at(0).observed == "1010");
+  CHECK(by_second.findings.at(1).source == metrics::check_source::implied);
+
+  const metrics::run_verdict by_shard = merged(plain, shard_with(2, 9, 1, "errors<5%"));
+  CHECK(by_shard.state == kind::failed);
+  CHECK(by_shard.findings.at(0).passed());
+  CHECK(by_shard.findings.at(1).name == "shard 2/2 passes");
+
+  CHECK(merged(plain, shard_with(2, 0, 0, "")).state == kind::failed);
+  CHECK(merged(shard_with(1, 0, 0, ""), shard_with(2, 0, 0, "")).state == kind::no_response);
+  metrics::run_result ended = shard_with(2, 10, 0, "errors=0");
+  ended.cut_short = "a signal";
+  CHECK(merged(plain, ended).state == kind::failed);
+  ended.failure = "a script";
+  CHECK(merged(plain, ended).state == kind::broken);
 }
 
 }  // namespace cowrk::shard_merge_test

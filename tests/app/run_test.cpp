@@ -39,6 +39,7 @@ TEST_CASE("the steady state allocates nothing per request") {
         return test::allocations() - before;
       };
       INFO(executor << ' ' << flag);
+      allocations_for(1);  // builds what is built only once
       // The longer run may touch more rows of the histograms, and cut more intervals.
       CHECK(allocations_for(21000) < allocations_for(1000) + 400);
     }

@@ -90,6 +90,13 @@ TEST_CASE("Poisson gaps pass a Kolmogorov-Smirnov test, and follow the seed") {
   CHECK((arrivals(plan, 4) != times));
 }
 
+struct no_load final : engine::thread_load {
+  task<> run_user(client::connection& /*connection*/, std::uint64_t /*id*/) override { co_return; }
+  metrics::arrival_owners draw_unsent(const engine::pacer& /*arrivals*/) override { return {step}; }
+
+  metrics::step_index step = metrics::no_step;
+};
+
 TEST_CASE("a backlog is unsent, and each overdue arrival is one timeout") {
   const engine::plan plan = paced(100, 10s);
   metrics::recorder records;
@@ -106,7 +113,10 @@ TEST_CASE("a backlog is unsent, and each overdue arrival is one timeout") {
   CHECK(records.totals.lag.max() == 1000);
   CHECK(records.totals.connection_wait.max() == 3'990'000);
 
-  pacer.count_backlog(start + 10005ms, UINT64_MAX);
+  no_load load;
+  pacer.count_backlog(start + 10005ms, UINT64_MAX, load);
+  CHECK(records.totals.outcomes[metrics::outcome::overdue] == 799);
+  CHECK(records.totals.outcomes[metrics::outcome::undecided] == 199);
   CHECK(records.totals.requests.unsent == 998);
   CHECK(records.totals.errors.timeout == 800);
   const metrics::histogram waited = records.cut_slice(0, 10).latency;
@@ -118,7 +128,10 @@ TEST_CASE("a backlog of billions is settled without visiting each arrival") {
   metrics::recorder records;
   engine::pacer pacer(paced(1e9, 10s), {}, records);
   pacer.start(time_point(1h));
-  pacer.count_backlog(time_point(1h + 10s), UINT64_MAX);
+  no_load load;
+  load.step = GENERATE(metrics::no_step, metrics::step_index{0});
+  pacer.count_backlog(time_point(1h + 10s), UINT64_MAX, load);
+  CHECK(records.is_balanced());
   CHECK(records.totals.requests.unsent == 10'000'000'000);
   CHECK(records.cut_slice(0, 10).latency.count() == records.totals.errors.timeout);
 }

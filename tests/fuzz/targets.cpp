@@ -117,7 +117,7 @@ void fuzz_units(std::string_view input) {
 void fuzz_checks(std::string_view input) {
   may_refuse([&] {
     for (const metrics::check_verdict& verdict : analysis::apply_checks(analysis::parse_checks(input), {}))
-      expect(!verdict.passed);
+      expect(!verdict.passed());
   });
 }
 

@@ -38,7 +38,7 @@ TEST_CASE("a line in the table says how its metric merges") {
 
 TEST_CASE("a line in the table makes its metric checkable") {
   const auto passes = [](std::string_view text) {
-    return analysis::apply_checks(analysis::parse_checks(text, added), sample(3)).at(0).passed;
+    return analysis::apply_checks(analysis::parse_checks(text, added), sample(3)).at(0).passed();
   };
   for (const char* text :
        {"requests.again=3", "login.requests.again<4", "longest=1500ms", "dial.p99.9<=300us"})

@@ -43,7 +43,7 @@ TEST_CASE("a response that misses expectations is one response and one error") {
   CHECK(result.errors.causes ==
         test::causes{{"status_503", result.errors.status}, {"wrong_body", result.status.at(200)}});
   CHECK(plain.errors.total() == bad);
-  CHECK(plain.successes() == good);
+  CHECK(plain.outcomes[metrics::outcome::good] == good);
 }
 
 TEST_CASE("a response that comes after the timeout is no success") {

@@ -129,7 +129,7 @@ std::vector<double> shape(const metrics::histogram& samples) {
 using figures = std::vector<double>;
 
 bool passes(const metrics::run_result& result, std::string_view check) {
-  return analysis::apply_checks(analysis::parse_checks(check), result).front().passed;
+  return analysis::apply_checks(analysis::parse_checks(check), result).front().passed();
 }
 
 TEST_CASE("each timing of a model's stream is exact") {
@@ -216,7 +216,9 @@ TEST_CASE("an open stream that has missed a limit counts against goodput") {
   test.plan.goodput = {.ttft = 400ms, .tpot = 50ms};
   const metrics::run_result result = test.run(
       [&](int number) { return number == 0 ? completion : every(300ms, 20, is_crawling ? token : role); });
-  CHECK(passes(result, "goodput=50%"));
+  CHECK(metrics::figure_named("goodput").as_share().value_of(result) == 0.5);
+  // Events without tokens do not end an outage.
+  CHECK(passes(result, "goodput=50%") == is_crawling);
   CHECK(passes(result, "tpot.p99<50ms") == !is_crawling);
 }
 
@@ -251,7 +253,7 @@ TEST_CASE("the timeout limits silence") {
   const metrics::run_result result =
       test.run(script{{1s, token}, {2500ms, ": alive\n"}, {5s, finish}, {5s, ""}});
   CHECK(result.errors.causes == test::causes{{"timeout", 1}});
-  CHECK(result.successes() == 0);
+  CHECK(result.outcomes[metrics::outcome::good] == 0);
   CHECK(result.latency.max() == (test.plan.abort_on_timeout ? 4'500'000 : 5'000'000));
   CHECK(result.event_gap.max() == (test.plan.abort_on_timeout ? 3'500'000 : 4'000'000));
 }

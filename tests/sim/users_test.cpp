@@ -45,7 +45,7 @@ void check_that(const metrics::run_result& result, std::string_view checks) {
   for (const metrics::check_verdict& verdict :
        analysis::apply_checks(analysis::parse_checks(checks), result)) {
     INFO(verdict.name << ": " << verdict.observed);
-    CHECK(verdict.passed);
+    CHECK(verdict.passed());
   }
 }
 
@@ -211,14 +211,15 @@ task<> works_on_a_job(user& u) {
   if (u.id() == 0) co_await u.think(1h);
 }
 
-TEST_CASE("a transaction that hangs shows, even from the warm-up, and has no errors to check") {
+TEST_CASE("a transaction that hangs shows, even from the warm-up, although its requests were good") {
   sim::trial what = world(false);
   what.plan.connections = 2;
   what.plan.warmup = GENERATE(0ms, 250ms);
   what.plan.threads = GENERATE(1U, 2U);
   const metrics::run_result result = result_of(what, works_on_a_job);
   check_that(result, "job.min=100ms,job.max>9.9s");
-  CHECK(!analysis::apply_checks(analysis::parse_checks("job.errors=0"), result).front().passed);
+  check_that(result, "job.errors=0");
+  CHECK(result.transactions.at(0).outcomes == result.outcomes);
 }
 
 task<> is_left_without_requests(user& u) {

@@ -38,8 +38,8 @@ TEST_CASE("a healthy run passes a strict gate, without a caveat") {
   sim::trial what = steady(each_protocol());
   what.plan.rate = GENERATE(0, 300);
   const metrics::run_result result = result_of(what);
-  CHECK(verdict("errors=0%", result).passed);
-  CHECK(verdict("max<11ms", result).passed);
+  CHECK(verdict("errors=0%", result).passed());
+  CHECK(verdict("max<11ms", result).passed());
   CHECK(result.latency.count() == result.requests.responses);
   CHECK(analysis::caveats_of(result).empty());
 }
@@ -51,10 +51,10 @@ TEST_CASE("a server that freezes for less than the timeout before the end fails 
   const metrics::run_result result = result_of(what);
   CHECK(result.errors.total() == 0);
   CHECK(result.long_waits >= 10);
-  CHECK_FALSE(verdict("max<1s", result).passed);
-  CHECK(verdict("p99<100ms", result).passed == !what.plan.paced());
-  CHECK_FALSE(verdict("errors<30%", result).passed);
-  CHECK(verdict("errors<40%", result).passed);
+  CHECK_FALSE(verdict("max<1s", result).passed());
+  CHECK(verdict("p99<100ms", result).passed() == !what.plan.paced());
+  CHECK_FALSE(verdict("errors<30%", result).passed());
+  CHECK(verdict("errors<40%", result).passed());
   CHECK(analysis::caveats_of(result).size() == 2);
 }
 
@@ -62,11 +62,11 @@ TEST_CASE("a server that is dead for half of the time fails a gate that its few 
   sim::trial what = steady(each_protocol());
   what.servers[0].dead = {1s, 3s};
   const metrics::run_result result = result_of(what);
-  CHECK(result.error_share() < 0.2);
+  CHECK(metrics::figure_named("errors").as_share().value_of(result) < 0.2);
   CHECK(std::abs(result.outage_s - 2) < 0.07);
   CHECK(verdict("errors<20%", result).observed.find("but the server was out for") != std::string::npos);
-  CHECK_FALSE(verdict("errors<20%", result).passed);
-  CHECK(verdict("errors<55%", result).passed);
+  CHECK_FALSE(verdict("errors<20%", result).passed());
+  CHECK(verdict("errors<55%", result).passed());
   metrics::run_result never_out = result;
   never_out.outage_s = 0;
   CHECK_FALSE(analysis::compare({&never_out, 1}, {&result, 1}, 0.05).regressions.empty());
@@ -85,8 +85,8 @@ TEST_CASE("an origin that is dead, unreachable or frozen leaves the other alone"
   CHECK(healthy.errors.total() == 0);
   CHECK(healthy.latency.max() < 11'000);
   CHECK(healthy.requests.responses > 1190);
-  CHECK(result.targets.at(1).error_share() > 0.8);
-  CHECK_FALSE(verdict("errors<25%", result).passed);
+  CHECK(metrics::figure_named("errors").as_share().value_of({result, result.targets.at(1)}) > 0.8);
+  CHECK_FALSE(verdict("errors<25%", result).passed());
 }
 
 TEST_CASE("each thread sends every target, however the connections are divided") {
@@ -106,7 +106,9 @@ TEST_CASE("a freeze that begins in the warm-up is an outage for as long as it ea
   what.servers[0].frozen = {500ms, 3s};
   const metrics::run_result result = result_of(what);
   CHECK(std::abs(result.outage_s - 2) < 0.02);
-  CHECK_FALSE(verdict("errors<45%", result).passed);
+  // Under a rate, the arrivals that it held up are in the latency, and were answered in time.
+  CHECK(verdict("errors<45%", result).passed() == what.plan.paced());
+  CHECK(verdict("p99<1s", result).passed() == !what.plan.paced());
 }
 
 TEST_CASE("one origin that hangs for less than the timeout before the end fails the gate") {
@@ -115,10 +117,10 @@ TEST_CASE("one origin that hangs for less than the timeout before the end fails 
   what.servers[1].frozen = {2400ms};
   const metrics::run_result result = result_of(what);
   CHECK(result.errors.total() == 0);
-  CHECK_FALSE(verdict("errors<12%", result).passed);
-  CHECK(verdict("errors<15%", result).passed);
-  CHECK_FALSE(verdict(result.targets.at(1).name + ".errors<35%", result).passed);
-  CHECK(verdict(result.targets.at(0).name + ".errors=0%", result).passed);
+  CHECK_FALSE(verdict("errors<12%", result).passed());
+  CHECK(verdict("errors<15%", result).passed());
+  CHECK_FALSE(verdict(result.targets.at(1).name + ".errors<35%", result).passed());
+  CHECK(verdict(result.targets.at(0).name + ".errors=0%", result).passed());
 }
 
 TEST_CASE("a stall in the warm-up leaves no trace") {

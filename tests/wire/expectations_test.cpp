@@ -18,7 +18,10 @@ std::string_view json_verdict(std::string_view wanted, std::string_view body) {
 
 TEST_CASE("listed statuses take the place of the usual ones") {
   wire::expectations expected;
-  CHECK((expected.accepts(302) && !expected.accepts(400) && !expected.any()));
+  CHECK((expected.accepts(304) && !expected.accepts(302) && !expected.accepts(400) && !expected.any()));
+  wire::expectations of_a_script;
+  of_a_script.accept_redirects();
+  CHECK((of_a_script.accepts(302) && !of_a_script.accepts(400) && !of_a_script.any()));
   expected.add_statuses("200, 4XX");
   expected.add_statuses("503");
   for (unsigned status = 100; status < 1000; ++status)

@@ -87,7 +87,8 @@ class fixed_workload final : public engine::workload {
   }
 
   /// A sweep keeps every variant's workload, so nothing large may stay after a run.
-  void conclude(const metrics::run_result& /*result*/) override {
+  void conclude(const metrics::run_result& /*result*/,
+                const std::function<int(int)>& /*before_exit*/) override {
     std::string().swap(message_);
     std::string().swap(fields_.text);
     std::exchange(batch_, {});

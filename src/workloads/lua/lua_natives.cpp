@@ -148,8 +148,8 @@ int time_us(lua_State* lua) {
 }
 
 int exit_process(lua_State* lua) {
-  const int code =
-      lua_isboolean(lua, 1) ? 1 - lua_toboolean(lua, 1) : static_cast<int>(luaL_optinteger(lua, 1, 0));
+  int code = lua_isboolean(lua, 1) ? 1 - lua_toboolean(lua, 1) : static_cast<int>(luaL_optinteger(lua, 1, 0));
+  if (const auto& before_exit = owner_of(lua).run().before_exit) code = before_exit(code);
   // `exit` would run destructors under the feet of the other threads.
   _exit(std::fflush(nullptr) == 0 || code != 0 ? code : 1);
 }

@@ -29,6 +29,8 @@ struct lua_run {
 
   engine::plan plan;
   std::vector<thread> threads;
+  /// Set while `done` runs.
+  std::function<int(int)> before_exit;
 };
 
 /// One LuaJIT state with the `wrk` table and the user's script loaded.

@@ -254,6 +254,8 @@ class lua_workload final : public engine::workload {
       : path_(path), source_(read_file(path)), args_(std::move(args)) {}
 
  private:
+  void adapt(engine::plan& run) override { run.expected.accept_redirects(); }
+
   std::vector<client::route> begin(const engine::plan& plan) override {
     run_.threads.clear();
     run_.threads.resize(engine::local_threads(plan));
@@ -304,12 +306,14 @@ class lua_workload final : public engine::workload {
     return std::make_unique<lua_requests>(owner, run_);
   }
 
-  void conclude(const metrics::run_result& result) override {
+  void conclude(const metrics::run_result& result, const std::function<int(int)>& before_exit) override {
     if (!main_->push_function("done")) return;
     push_summary(main_->get(), result);
     push_statistics(*main_, result.latency, result.paced);
     push_statistics(*main_, result.thread_rate, result.paced);
+    run_.before_exit = before_exit;
     main_->call(3, 0);
+    run_.before_exit = nullptr;
     print_output("");
   }
 

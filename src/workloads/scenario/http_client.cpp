@@ -11,12 +11,19 @@
 namespace cowrk::detail {
 namespace {
 
-bool is_redirect(int status) { return wire::is_redirect(static_cast<unsigned>(status)); }
-
 using wire::is_bound_to_origin;
 
 scenarios::cookie_site site_of(const net::url& server, std::string_view host, std::string_view target) {
   return {host, target.substr(0, target.find('?')), server.secure()};
+}
+
+/// Leaves `body` as it is if that fails.
+error decode(unsigned status, std::string_view head, std::string& body) {
+  const std::string codings = wire::content_codings(status, head);
+  if (codings.empty()) return {};
+  result<std::string> plain = wire::decode_content(codings, body);
+  if (plain) body = std::move(*plain);
+  return plain.error();
 }
 
 }  // namespace
@@ -69,14 +76,30 @@ http_client::destination http_client::locate(const http::request& request,
   return to;
 }
 
-task<result<std::size_t>> http_client::find_route(metrics::step_index step, const net::url& server) {
+void http_client::begin(metrics::step_index step, const http::request& request, destination& to) {
+  // A copy, since the scenario may set another header while this request is out.
+  to.host = host_for(request, to);
+  write_request(batch_, step, request, to);
+  apply_settings(request);
+  request_ = &request;
+  destination_ = &to;
+  channel_ = nullptr;
+  user_.open_arrival(tracker_, batch_, transactions_);
+}
+
+task<result<std::size_t>> http_client::find_route(const net::url& server) {
   engine::worker& worker = user_.thread.worker;
   const result<std::size_t> route = co_await worker.routes().find(worker.loop(), server);
   if (route) co_return route;
-  user_.last = {step, 0, route.error()};
-  user_.trace("! ", route.error().cause());
-  co_await user_.backoff.after_failure(worker.context(), step, route.error(), worker.loop().now());
+  tracker_.give_up(route.error());
+  co_await user_.backoff.after_failure(worker.context(), tracker_.request(0).step, route.error(),
+                                       worker.loop().now());
   co_return route;
+}
+
+client::channel& http_client::channel_to(std::size_t route) {
+  channel_ = is_grpc() ? &user_.connection.multiplexed_to(route) : &connection_.to(route);
+  return *channel_;
 }
 
 task<error> http_client::upgrade(metrics::step_index step, const http::request& request,
@@ -86,30 +109,16 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
   if (request.method_ != "GET" || request.body_) fail("a WebSocket is opened by a GET without a body");
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, true);
-  result<std::size_t> route = 0;
-  if (!to.is_home) route = co_await find_route(step, *to.server);
-  if (!route) co_return route.error();
   if (worker.ledger().quota() == 0) co_await user_.park();
-  const std::string host(host_for(request, to));
-  to.host = host;
-  write_request(step, request, to);
-  apply_settings(request);
-
-  tracker_.open(user_.take_ticket(), batch_, 1);
+  tracker_.hold_redirects(false);
+  begin(step, request, to);
   user_.has_waited = true;
-  const time_point started = worker.loop().now();
   error failure;
   try {
-    failure = co_await socket.connect(worker.routes()[*route]);
-    if (failure) {
-      tracker_.give_up(failure);
-      co_await user_.backoff.after_failure(worker.context(), step, failure, started);
-    } else {
-      user_.backoff.after_success();
-      tracker_.launch(0, 1, worker.loop().now());
-      failure = co_await socket.upgrade(joined(batch_.text.read()), tracker_.send_deadline());
-      failure = client::judge_opening(tracker_, socket, failure);
-    }
+    result<std::size_t> route = 0;
+    if (!to.is_home) route = co_await find_route(*to.server);
+    failure = route.error();
+    if (route) failure = co_await open_socket(socket, worker.routes()[*route]);
   } catch (...) {
     tracker_.abandon();
     tracker_.close();
@@ -123,42 +132,45 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
   co_return failure;
 }
 
-task<http::response> http_client::send(metrics::step_index step, const http::request& request, bool is_hop,
-                                       bool has_lost_body) {
+task<error> http_client::open_socket(client::websocket_connection& socket, client::route& to) {
+  engine::worker& worker = user_.thread.worker;
+  const time_point started = worker.loop().now();
+  error failure = co_await socket.connect(to);
+  if (failure) {
+    tracker_.give_up(failure);
+    co_await user_.backoff.after_failure(worker.context(), tracker_.request(0).step, failure, started);
+    co_return failure;
+  }
+  user_.backoff.after_success();
+  tracker_.launch(0, 1, worker.loop().now());
+  failure = co_await socket.upgrade(joined(batch_.text.read()), tracker_.send_deadline());
+  co_return client::judge_opening(tracker_, socket, failure);
+}
+
+task<http::response> http_client::send(metrics::step_index step, const http::request& request) {
   engine::worker& worker = user_.thread.worker;
   std::optional<in_use> sending;
-  if (this == &user_.http && !is_hop) sending.emplace(user_.is_sending, two_sends);
+  if (this == &user_.http) sending.emplace(user_.is_sending, two_sends);
   if (worker.ledger().quota() == 0) co_await user_.park();
 
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, false);
-  to.has_lost_body = has_lost_body;
-  http::response reply;
-  result<std::size_t> route = 0;
-  if (!to.is_home) route = co_await find_route(step, *to.server);
-  if (!route) {
-    reply.error_ = route.error();
-    co_return reply;
-  }
-  if (worker.ledger().quota() == 0) co_await user_.park();
-  // A copy, since the scenario may set another header while this request is out.
-  const std::string host(host_for(request, to));
-  to.host = host;
-  write_request(step, request, to);
-  apply_settings(request);
+  const unsigned redirects =
+      request.redirects_ == 0 && worker.plan().follows_redirects ? wire::most_redirects : request.redirects_;
+  tracker_.hold_redirects(redirects > 0);
+  begin(step, request, to);
   if (user_.thread.options.debug) user_.trace("> ", joined(batch_.text.read()));
 
+  http::response reply;
   reply_ = &reply;
-  destination_ = &to;
-  const unsigned redirects = request.redirects_ == 0 && worker.plan().follows_redirects && !is_hop
-                                 ? engine::most_redirects
-                                 : request.redirects_;
-  tracker_.follows_redirects = redirects > 0 || is_hop;
-  tracker_.open(user_.take_ticket(), batch_, 1);
-  client::channel& channel = is_grpc() ? user_.connection.multiplexed_to(*route) : connection_.to(*route);
+  decoding_.reset();
   bool is_cancelled = false;
   try {
-    co_await channel.exchange(tracker_);
+    result<std::size_t> route = 0;
+    if (!to.is_home) route = co_await find_route(*to.server);
+    if (route) co_await channel_to(*route).exchange(tracker_);
+    absorb();
+    if (tracker_.is_redirected()) co_await follow(tracker_, redirects);
   } catch (const io::task_cancelled&) {
     is_cancelled = true;
   } catch (...) {
@@ -166,20 +178,19 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
     tracker_.close();
     throw;
   }
-  if (is_cancelled) co_await recover(channel);
-  reply.error_ = tracker_.failure();
-  absorb(step, to, reply);
+  if (is_cancelled) co_await recover();
+  if (tracker_.failure()) reply.error_ = tracker_.failure();
   tracker_.close();
-  if (redirects > 0 && is_redirect(reply.status_))
-    reply = co_await follow(step, request, redirects, std::move(reply));
+  user_.last.failure = reply.error_;
+  user_.trace("! ", reply.error_.cause());
   co_return reply;
 }
 
 /// Counts the request as a timeout, readies the channel, and goes on unwinding.
-task<> http_client::recover(client::channel& channel) {
+task<> http_client::recover() {
   tracker_.abandon();
   tracker_.close();
-  co_await io::shielded(channel.recover());
+  if (channel_ != nullptr) co_await io::shielded(channel_->recover());
   throw io::task_cancelled{};
 }
 
@@ -205,10 +216,10 @@ void http_client::apply_settings(const http::request& request) {
   batch_.requests.back().expected = &known->second;
 }
 
-void http_client::write_request(metrics::step_index step, const http::request& request,
-                                const destination& to) {
-  batch_.clear();
-  wire::request_writer writer(batch_, request.method_, step);
+void http_client::write_request(wire::request_batch& batch, metrics::step_index step,
+                                const http::request& request, const destination& to) {
+  batch.clear();
+  wire::request_writer writer(batch, request.method_, step);
   writer.end_target(to.target);
   std::string cookie_header =
       user_.cookies.empty()
@@ -241,12 +252,12 @@ void http_client::write_request(metrics::step_index step, const http::request& r
   for (const auto& [name, value] : user_.thread.worker.plan().fields) {
     if (!applies(name) || wire::find_field(user_.headers, name) != nullptr) continue;
     // A long value of -H is shared by all users, unless HTTP/2 must read it from the batch's own text.
-    if (value.size() > batch_.text.copy_limit && !user_.thread.worker.plan().multiplexes() && !is_grpc() &&
+    if (value.size() > batch.text.copy_limit && !user_.thread.worker.plan().multiplexes() && !is_grpc() &&
         !equals_any_ignoring_case(name,
                                   {"cookie", "host", "connection", "content-length", "transfer-encoding"})) {
       has_authorization = has_authorization || equals_ignoring_case(name, "authorization");
       writer.text().append(name) += ": ";
-      batch_.text.share(value);
+      batch.text.share(value);
       writer.text() += "\r\n";
     } else {
       add(name, value);
@@ -264,7 +275,22 @@ void http_client::write_request(metrics::step_index step, const http::request& r
   }
 }
 
+error http_client::on_body_end() {
+  const auto code = static_cast<unsigned>(status);
+  decoding_ = decode(code, head, body);
+  // The body of a redirect that is followed is of no use to anyone.
+  if (!*decoding_ || tracker_.holds_redirect(code, head)) return {};
+  tracker_.sample(0, *decoding_, {code, head, body});
+  tracker_.note_unreadable(0, *decoding_);
+  return *decoding_;
+}
+
 void http_client::on_end() {
+  // A response that was wrong already has not been decoded yet.
+  const error problem = decoding_ ? *decoding_ : decode(static_cast<unsigned>(status), head, body);
+  decoding_.reset();
+  if (problem) body.clear();
+  reply_->error_ = problem;
   reply_->status_ = status;
   reply_->head_ = std::move(head);
   reply_->body_ = std::move(body);
@@ -288,72 +314,15 @@ void http_client::store_cookies(std::string_view fields, const destination& from
   });
 }
 
-/// Stores the cookies and decodes the body.
-void http_client::absorb(metrics::step_index step, const destination& from, http::response& reply) {
-  store_cookies(reply.head_, from);
-  const auto code = static_cast<unsigned>(reply.status_);
-  if (const std::string codings = wire::content_codings(code, reply.head_); !codings.empty()) {
-    result<std::string> plain = wire::decode_content(codings, reply.body_);
-    // An inspector that reads the body, or that refuses the status, has counted its one error already.
-    const wire::expectations& expected = tracker_.expected(0);
-    if (!plain && expected.any() && (expected.reads_body() || !expected.accepts(code))) {
-      reply.error_ = plain.error();
-    } else if (!plain) {
-      tracker_.sample(0, plain.error(), {code, reply.head_, reply.body_});
-      count_failure(step, reply, plain.error());
-    }
-    reply.body_ = std::move(*plain);
-  }
+void http_client::absorb() {
   constexpr std::size_t shown_body_size = 120;
-  user_.last.step = step;
+  const http::response& reply = *reply_;
+  store_cookies(reply.head_, *destination_);
+  user_.last.step = tracker_.request(0).step;
   user_.last.status = reply.status_;
-  user_.last.failure = reply.error_;
   user_.last.body_start.assign(reply.body_, 0, shown_body_size);
   user_.trace("< ", reply.head_);
   user_.trace("< ", reply.body_);
-  user_.trace("! ", reply.error_.cause());
-}
-
-void http_client::count_failure(metrics::step_index step, http::response& reply, error cause) {
-  reply.error_ = cause;
-  user_.thread.worker.ledger()
-      .recorder(user_.counts_now())
-      .count_error(step, metrics::error_kind::read, cause);
-}
-
-task<http::response> http_client::follow(metrics::step_index step, http::request request, unsigned left,
-                                         http::response reply) {
-  request.redirects_ = 0;
-  bool has_lost_body = false;
-  net::url place = net::resolve_reference(user_.thread.worker.plan().url, request.target_);
-  for (; is_redirect(reply.status_) && !reply.header("location").empty(); --left) {
-    net::url next;
-    try {
-      next = net::resolve_reference(place, reply.header("location"));
-    } catch (const setup_error&) {
-      next.scheme.clear();
-    }
-    if (left == 0 || !next.is_http()) {
-      count_failure(step, reply, error(left == 0 ? "too_many_redirects" : "bad_redirect"));
-      break;
-    }
-    if (next.origin() != place.origin()) {
-      std::erase_if(request.headers_, [](const auto& field) { return is_bound_to_origin(field.first); });
-    }
-    if (wire::becomes_get(static_cast<unsigned>(reply.status_), request.method_)) {
-      std::erase_if(request.headers_, [](const auto& field) { return wire::describes_body(field.first); });
-      has_lost_body = true;
-      request.method_ = "GET";
-      request.body_.reset();
-      request.content_type_.clear();
-    }
-    const bool is_home = next.origin() == user_.thread.worker.plan().url.origin();
-    request.target_ =
-        is_home ? next.target : fmt::format("{}://{}{}", next.scheme, next.scoped_authority(), next.target);
-    place = std::move(next);
-    reply = co_await send(step, request, true, has_lost_body);
-  }
-  co_return reply;
 }
 
 }  // namespace cowrk::detail

@@ -35,7 +35,16 @@ transaction::transaction(detail::user_state& owner, std::size_t index)
     : user_(&owner),
       index_(index),
       start_(std::min(owner.ticket.due, owner.thread.worker.loop().now()).time_since_epoch()),
-      began_in_warmup_(!owner.counts_now()) {}
+      began_in_warmup_(!owner.counts_now()) {
+  owner.transactions.insert(std::lower_bound(owner.transactions.begin(), owner.transactions.end(), index),
+                            index);
+}
+
+void transaction::discard() noexcept {
+  if (user_ == nullptr) return;
+  std::vector<std::size_t>& running = std::exchange(user_, nullptr)->transactions;
+  running.erase(std::find(running.begin(), running.end(), index_));
+}
 
 transaction::transaction(transaction&& other) noexcept
     : user_(std::exchange(other.user_, nullptr)),
@@ -55,7 +64,8 @@ transaction& transaction::operator=(transaction&& other) noexcept {
 // NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory throws, and that ends the program.
 void transaction::stop() noexcept {
   if (user_ == nullptr) return;
-  const detail::user_state& owner = *std::exchange(user_, nullptr);
+  const detail::user_state& owner = *user_;
+  discard();
   client::ledger& books = owner.thread.worker.ledger();
   const time_point cut_off_at = std::min(books.closed_at(), owner.parked_at);
   const time_point from = std::max(time_point(start_), books.counting_from());

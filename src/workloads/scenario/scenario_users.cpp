@@ -46,6 +46,7 @@ class scenario_users final : public engine::thread_load {
       const std::size_t chosen = once_ ? state.iteration : choose(own);
       begin_iteration(state, mix[chosen]);
       ++own.progress[chosen].begun;
+      state.openings = &own.progress[chosen].first_requests;
       try {
         co_await mix[chosen].body(actor);
       } catch (const std::exception& problem) {
@@ -61,6 +62,13 @@ class scenario_users final : public engine::thread_load {
   }
 
   [[nodiscard]] bool paces_requests() const override { return false; }
+
+  metrics::arrival_owners draw_unsent(const engine::pacer& arrivals) override {
+    const auto own = std::find_if(crews_.begin(), crews_.end(),
+                                  [&](const crew& each) { return each.arrivals == &arrivals; });
+    if (own == crews_.end() || own->progress.empty()) return {};
+    return own->progress[choose(*own)].first_requests.draw();
+  }
 
   void complete(metrics::run_result& result) override {
     const data_table* data = thread_.data.table;
@@ -88,6 +96,7 @@ class scenario_users final : public engine::thread_load {
   struct tally {
     std::uint64_t begun = 0;
     std::uint64_t returned = 0;
+    openings first_requests;
   };
 
   /// This thread's part of a group.
@@ -141,6 +150,7 @@ class scenario_users final : public engine::thread_load {
     const metrics::step_index step = state.last.step;
     const time_point now = thread.loop.now();
     figures.count_other_error(step, &metrics::error_counts::exception, error("exception"), 1);
+    figures.count(step, [](metrics::tally& each) { ++each.errors.stray; });
     state.trace("! ", what);
     if (!figures.failures.wants(step, cause, true, now)) return;
     figures.failures.add(

@@ -38,6 +38,7 @@ class scenario_workload final : public engine::workload {
  private:
   /// Gives each scenario that has a pace users of its own.
   void adapt(engine::plan& run) override {
+    run.expected.accept_redirects();
     const auto has_pace = [](const scenario& each) { return each.own_pace.has_value(); };
     if (once_ || std::none_of(set_.scenarios.begin(), set_.scenarios.end(), has_pace)) return;
     if (run.streams > 1 || !run.user_stages.empty())
@@ -47,12 +48,14 @@ class scenario_workload final : public engine::workload {
     if (!has_others && run.paced())
       fail("the run's rate would apply to no scenario, since each has a pace of its own");
     std::uint64_t users = groups_.front().users = has_others ? run.connections : 0;
+    run.has_own_closed_loops = has_others && !run.paced();
     for (const scenario& each : set_.scenarios) {
       if (!each.own_pace) continue;
       const pace own = *each.own_pace;
       if (!(own.rate >= 0 && own.rate <= 1e9))
         fail("scenario {} needs a rate from 0 to 1G", quote(each.name));
       run.has_own_rates = run.has_own_rates || own.rate > 0;
+      run.has_own_closed_loops = run.has_own_closed_loops || own.rate == 0;
       users += groups_
                    .emplace_back(user_group{
                        {each}, users, own.users > 0 ? own.users : run.connections, false, own.rate})
@@ -80,6 +83,7 @@ class scenario_workload final : public engine::workload {
     engine::plan alone = run.for_one_user();
     alone.length = 24h;
     alone.expected = {};
+    alone.expected.accept_redirects();
     alone.log = nullptr;
     engine::run_observer quiet;
     const engine::run_outcome outcome = engine::run(alone, work, quiet);

@@ -13,7 +13,7 @@ detail::timer_state::timer_state(user_state& owner, step_id step)
   user.stream_failure = {};
   user.last.step = user.thread.steps.index_of(step);
   batch.requests.push_back({.step = user.last.step});
-  tracker.open(user.take_ticket(), batch, 1);
+  user.open_arrival(tracker, batch, transactions);
   tracker.launch(0, 1, user.thread.worker.loop().now());
   ++user.running_timers;
 }
@@ -36,9 +36,14 @@ detail::user_state::user_state(thread_state& shared, client::connection& own_con
       random(shared.worker.plan().seed, {user_id, 2}),
       http(*this, own_connection) {}
 
-client::ticket detail::user_state::take_ticket() {
+void detail::user_state::open_arrival(client::request_tracker& tracker, const wire::request_batch& batch,
+                                      std::vector<std::size_t>& owners) {
+  owners.clear();
+  std::unique_copy(transactions.begin(), transactions.end(), std::back_inserter(owners));
+  tracker.transactions = &owners;
+  if (ticket.due != never) openings->add(batch.requests.front().step, owners);
   ticket.counted = counts_now();
-  return std::exchange(ticket, {.counted = ticket.counted});
+  tracker.open(std::exchange(ticket, {.counted = ticket.counted}), batch, 1);
 }
 
 task<> detail::user_state::park() {
@@ -235,6 +240,7 @@ task<result<stream>> user::connect(std::string url) {
     co_return detail::stream_state::wrap(std::move(opened));
   }
   state_.trace("! ", failure.cause());
+  ++worker.context().recorder_now().totals.errors.stray;
   co_await state_.backoff.after_failure(worker.context(), metrics::no_step, failure, started);
   co_return failure;
 }

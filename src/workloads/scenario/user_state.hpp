@@ -7,12 +7,14 @@
 #include <mutex>
 #include <typeindex>
 
+#include "client/redirect_follower.hpp"
 #include "client/trace.hpp"
 #include "engine/worker.hpp"
 #include "loop/stream_state.hpp"
 #include "text/data_table.hpp"
 #include "wire/response_buffer.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
+#include "workloads/scenario/openings.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/scenario/step_names.hpp"
 
@@ -61,13 +63,13 @@ class stream_tap {
 };
 
 /// Sends a user's requests, one at a time.
-class http_client final : private client::response_sinks, private wire::response_buffer {
+class http_client final : private client::response_sinks,
+                          private wire::response_buffer,
+                          private client::redirect_follower {
  public:
   http_client(user_state& user, client::connection& connection);
 
-  /// `is_hop` says that a redirect has led here.
-  task<http::response> send(metrics::step_index step, const http::request& request, bool is_hop = false,
-                            bool has_lost_body = false);
+  task<http::response> send(metrics::step_index step, const http::request& request);
 
   /// Sends the request that opens a WebSocket, on that connection.
   task<error> upgrade(metrics::step_index step, const http::request& request,
@@ -92,7 +94,7 @@ class http_client final : private client::response_sinks, private wire::response
     std::string_view target;
     bool is_home;
     /// What the Host header says, without the port.
-    std::string_view host;
+    std::string host;
     /// A redirect has taken the body away, so no header may describe one.
     bool has_lost_body = false;
   };
@@ -100,32 +102,57 @@ class http_client final : private client::response_sinks, private wire::response
   /// `elsewhere` holds the URL if it is not the run's.
   [[nodiscard]] destination locate(const http::request& request, std::unique_ptr<net::url>& elsewhere,
                                    bool is_websocket) const;
-  /// A failure is counted.
-  task<result<std::size_t>> find_route(metrics::step_index step, const net::url& server);
+  /// Opens the tracker on the request, as an arrival.
+  void begin(metrics::step_index step, const http::request& request, destination& to);
+  /// If there is none, it gives the tracker's request up.
+  task<result<std::size_t>> find_route(const net::url& server);
+  task<error> open_socket(client::websocket_connection& socket, client::route& to);
+  client::channel& channel_to(std::size_t route);
   void store_cookies(std::string_view fields, const destination& from);
   [[nodiscard]] bool is_grpc() const { return tracker_.replies() == client::reply_kind::grpc; }
   [[nodiscard]] std::string_view host_for(const http::request& request, const destination& to) const;
   void apply_settings(const http::request& request);
-  task<> recover(client::channel& channel);
-  void write_request(metrics::step_index step, const http::request& request, const destination& to);
+  /// For a request that is cancelled.
+  task<> recover();
+  void write_request(wire::request_batch& batch, metrics::step_index step, const http::request& request,
+                     const destination& to);
   wire::response_sink& at(std::size_t /*position*/) override { return *this; }
+  error on_body_end() override;
   void on_end() override;
   bool on_stream_start() override;
   error on_event(const wire::event& latest) override { return tap_->on_event(latest); }
   void on_grpc_status(grpc_status code, std::string_view detail) override {
     if (tap_ != nullptr) tap_->on_grpc_status(code, detail);
   }
-  void absorb(metrics::step_index step, const destination& from, http::response& reply);
-  task<http::response> follow(metrics::step_index step, http::request request, unsigned left,
-                              http::response reply);
-  void count_failure(metrics::step_index step, http::response& reply, error cause);
+  /// Takes in what one request of the arrival got.
+  void absorb();
+
+  [[nodiscard]] net::url address_of(const client::request_tracker& tracker) const override;
+  const wire::request_batch& write_hop(const client::request_tracker& tracker, const hop& next) override;
+  task<> send_hop(client::request_tracker& tracker, const hop& next) override;
+
+  /// The request that the latest redirect has led to.
+  struct detour {
+    http::request request;
+    net::url place;
+    destination to;
+    std::unique_ptr<net::url> elsewhere;
+    wire::request_batch batch;
+  };
 
   user_state& user_;
   client::connection& connection_;
   wire::request_batch batch_;
+  std::vector<std::size_t> transactions_;
+  std::unique_ptr<detour> detour_;
   client::request_tracker tracker_;
-  http::response* reply_ = nullptr;
+  // Of the request that is out.
+  const http::request* request_ = nullptr;
   const destination* destination_ = nullptr;
+  client::channel* channel_ = nullptr;
+  http::response* reply_ = nullptr;
+  /// Whether `body` has been through its content codings, and what went wrong then.
+  std::optional<error> decoding_;
   stream_tap* tap_ = nullptr;
 };
 
@@ -150,11 +177,13 @@ struct last_exchange {
 struct user_state final : stream_observer {
   user_state(thread_state& shared, client::connection& own_connection, std::uint64_t user_id);
 
-  /// The ticket for the next request. Only an iteration's first one has a due time.
-  client::ticket take_ticket();
-  /// An iteration's first request counts by its due time, and all else by the clock.
+  /// Opens the tracker on the user's next arrival. Only an iteration's first one has a due time.
+  /// `owners` is where the tracker keeps the transactions that are running.
+  void open_arrival(client::request_tracker& tracker, const wire::request_batch& batch,
+                    std::vector<std::size_t>& owners);
   /// Waits for the end of the run. No timeout ends that, since it is not the server that is slow.
   task<> park();
+  /// An iteration's first request counts by its due time, and all else by the clock.
   [[nodiscard]] bool counts_now() const {
     return ticket.due != never ? ticket.counted : thread.worker.context().past_warmup();
   }
@@ -177,9 +206,13 @@ struct user_state final : stream_observer {
   std::uint64_t iteration = 0;
   random_source random;
   client::ticket ticket;
-  /// Whether this iteration has waited for anything, or been answered.
+  /// Those of the scenario that is running.
+  scenarios::openings* openings = nullptr;
+  /// The indexes of the transactions that are running, in order.
+  std::vector<std::size_t> transactions;
   /// When the run had no more requests to give it.
   time_point parked_at = never;
+  /// Whether this iteration has waited for anything, or been answered.
   bool has_waited = false;
   bool is_sending = false;
   /// How often this iteration has asked whether the run goes on.
@@ -212,6 +245,7 @@ struct timer_state {
 
   user_state& user;
   wire::request_batch batch;
+  std::vector<std::size_t> transactions;
   client::request_tracker tracker;
 };
 

@@ -112,7 +112,7 @@ struct websocket_state final : client::websocket_listener {
 
   void count_end() {
     if (const error cause = std::exchange(uncounted_end, {}))
-      thread.recorder_now().count_error(step, metrics::error_kind::read, cause);
+      thread.recorder_now().count_stray_error(step, cause);
   }
 
   void report(error cause) {

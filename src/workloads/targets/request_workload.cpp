@@ -55,9 +55,7 @@ class rendered_requests final : public engine::request_loop {
     batch.text.copy_limit = body_.copy_limit;
     while (batch.requests.size() < wanted) {
       const std::uint64_t number = owner_.part().at(rendered_++);
-      const std::uint64_t rotation = rotation_period_ > 0 ? number / rotation_period_ : 0;
-      const compiled_request& request =
-          set_.requests[set_.order.at(pick(number + rotation, set_.order.round()))];
+      const compiled_request& request = request_for(number);
       if (owner_.plan().url.is_websocket()) {
         render_message(request, values_for(number), batch);
       } else {
@@ -67,6 +65,15 @@ class rendered_requests final : public engine::request_loop {
       batch.requests.back().expected = request.expected;
     }
     return batch;
+  }
+
+  const compiled_request& request_for(std::uint64_t number) {
+    const std::uint64_t rotation = rotation_period_ > 0 ? number / rotation_period_ : 0;
+    return set_.requests[set_.order.at(pick(number + rotation, set_.order.round()))];
+  }
+
+  metrics::arrival_owners draw_unsent(const engine::pacer& /*arrivals*/) override {
+    return {request_for(owner_.part().at(rendered_++)).step};
   }
 
   template_values values_for(std::uint64_t number) {
@@ -154,6 +161,8 @@ class request_workload final : public engine::workload {
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     return std::make_unique<rendered_requests>(owner, *set_);
   }
+
+  [[nodiscard]] bool has_own_expectations() const override { return !set_->expectations.empty(); }
 
   /// A user's batch keeps the size of its largest request, but the run may end before that: so the mean.
   [[nodiscard]] engine::footprint footprint_of(const engine::plan& run) const override {

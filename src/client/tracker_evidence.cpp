@@ -1,0 +1,48 @@
+// What the tracker keeps of single requests: failure samples and lines of the request log.
+
+#include "client/request_tracker.hpp"
+#include "client/trace.hpp"
+
+namespace cowrk::client {
+
+void request_tracker::sample(std::size_t index, error cause, const evidence& seen) {
+  using metrics::failure_sample;
+  if (!wants_sample(index, cause, !seen.head.empty())) return;
+  const step_index step = request(index).step;
+  const time_point now = thread_.loop.now();
+  failure_sample kept{.step = std::string(thread_.ledger.counted().name_of(step)),
+                      .reason = std::string(seen.reason.substr(0, failure_sample::body_size)),
+                      .at_s = to_seconds(thread_.since_start(now)),
+                      .status = seen.status,
+                      .head = std::string(seen.head.substr(0, failure_sample::head_size)),
+                      .body = std::string(seen.body.substr(0, failure_sample::body_size))};
+  constexpr std::size_t room = failure_sample::head_size + failure_sample::body_size;
+  // A message without a head is only filler.
+  for (auto pieces = batch_->bytes(index, index + 1); request(index).head_end > 0 && !pieces.done();)
+    kept.request += pieces.next().substr(0, room - kept.request.size());
+  recorder_->failures.add(step, cause.cause(), std::move(kept), now);
+}
+
+void request_tracker::note_error(std::size_t index, error cause) {
+  sample(index, cause);
+  if (thread_.options.trace == tracing::exchanges) print_trace("! ", cause.cause());
+}
+
+void request_tracker::log(std::size_t index, metrics::outcome which, const last_word& last, time_point now) {
+  if (recorder_ != &thread_.ledger.counted()) return;
+  log_block& block = thread_.unlogged;
+  const auto add = [&](std::string_view part) {
+    block.text += part;
+    return static_cast<std::uint32_t>(part.size());
+  };
+  const time_point start = waiting_since(slots_[index]);
+  const wire::request_batch& asked = redirect_ ? *redirect_->first_batch : *batch_;
+  const wire::request& sent = asked.requests[index];
+  block.entries.push_back({thread_.since_start(start), now - start, last.status,
+                           redirect_ ? redirect_->hops : 0, which, last.was_answered, last.cause,
+                           add(recorder_->name_of(sent.step)), add(asked.method(sent)),
+                           add(asked.target(sent))});
+  if (block.bytes() >= request_log::block_size) thread_.hand_in_log();
+}
+
+}  // namespace cowrk::client
