@@ -71,9 +71,10 @@ std::string describe(verdict state, const finding& found, const run_result& resu
   if (state == verdict::no_data) return found.problem.empty() ? "no data" : "no data: " + found.problem;
   if (state == verdict::undecided) {
     const metrics::outcome_counts& counts = found.part->outcomes;
-    return fmt::format("{}, but {} of {} requests were undecided at the end",
+    const bool was_out = found.wanted.figure.is_share && result.outage_share(*found.part) > 0;
+    return fmt::format("{}, but {} of {} requests were undecided at the end{}",
                        found.measured ? found.shown_value() : "no data", counts[metrics::outcome::undecided],
-                       counts.total());
+                       counts.total(), was_out ? ", and " + blame(found, result) : "");
   }
   if (state == verdict::failed && is_true(found, result))
     return fmt::format("{}, but {}", found.shown_value(), blame(found, result));
@@ -104,9 +105,9 @@ finding look_up(check wanted, const run_result& result) {
     wanted.subject = wanted.namesake;
     wanted.figure.statistic.source = &metrics::latency_metric();
   }
-  // Whoever wants few of a status is not helped by its answers being late or wrong.
+  // A floor on a status's share stands in for a bound on errors, so there only good arrivals may count.
   const bool wants_many = wanted.is_floor() != (wanted.source == metrics::check_source::abort);
-  if (!wants_many) wanted.figure = wanted.figure.of_any_outcome();
+  if (!wants_many || !wanted.figure.is_share) wanted.figure = wanted.figure.of_any_outcome();
 
   const bool names_a_check = wanted.is_of("checks");
   const named_part named = find_part(names_a_check ? "" : wanted.subject, result);

@@ -104,6 +104,12 @@ cowrk::task<> crashes(cowrk::user& u) {
   std::abort();
 }
 
+cowrk::task<> browses(cowrk::user& u) {
+  const auto page = u.transaction("page");
+  const auto reply = co_await u.send("browse", http::get("/"));
+  u.check("ok", reply.ok());
+}
+
 cowrk::task<> does_nothing(cowrk::user& /*u*/) { co_return; }
 
 cowrk::task<> chosen(cowrk::user& u) {
@@ -114,7 +120,7 @@ cowrk::task<> chosen(cowrk::user& u) {
       {"nothing", does_nothing},     {"json", returns_json},
       {"echoes", echoes_twice},      {"form", fills_in_a_form},
       {"measures", measures},        {"tls", uses_tls_itself},
-      {"crashes", crashes}};
+      {"browses", browses},          {"crashes", crashes}};
   return flows.at(u.args().at(0))(u);
 }
 

@@ -32,7 +32,11 @@ def test_junit_has_a_case_for_each_check(write):
     with Scripted([reply(b"\x00\xef\xbf\xbf]]><x>", 500)]) as server:
         checks = f"--check=p50<1m,{odd}.errors<1"
         load("-n4", "--targets", write("t", odd), checks, "--junit=a.xml", server.url, code=3)
-    assert cases() == [("cowrk", "p50<1m", True), ("cowrk", f"{odd}.errors<1", False)]
+    assert cases() == [
+        ("cowrk", "p50<1m", True),
+        ("cowrk", f"{odd}.errors<1", False),
+        ("cowrk", "errors<1%", False),
+    ]
 
 
 def test_junit_fails_when_the_command_does(hello, write):
@@ -53,7 +57,12 @@ def test_junit_fails_when_the_command_does(hello, write):
 def test_a_sweep_in_junit_and_markdown(hello):
     flags = ["--sweep=requests=4,8", "--repeat=2", "--check=200=4", "--junit=a.xml", "--markdown=a.md"]
     run = load("-c1", *flags, hello, code=3)
-    assert cases() == [("cowrk requests=4", "200=4", True), ("cowrk requests=8", "200=4", False)]
+    assert cases() == [
+        ("cowrk requests=4", "200=4", True),
+        ("cowrk requests=4", "errors<1%", True),
+        ("cowrk requests=8", "200=4", False),
+        ("cowrk requests=8", "errors<1%", True),
+    ]
     assert "p99 ratio" in run.out and "| p99 ratio |" in Path("a.md").read_text()
 
 

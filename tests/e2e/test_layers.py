@@ -1,5 +1,6 @@
-"""scripts/layers, on small source trees with the project's own list of layers."""
+"""scripts/layers, on small source trees with the project's own list of layers; and scripts/compile-alone."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -51,3 +52,12 @@ def test_a_planted_violation_fails(check, name, content, problem):
 def test_what_is_allowed_passes(check, name, content):
     run = check(name, content)
     assert (run.returncode, run.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("content, code", [("int twice() { return borrowed(); }", 1), ("int twice();", 0)])
+def test_each_source_must_compile_alone(write, content, code):
+    source = write("a.cpp", content)
+    unit = {"directory": str(source.parent), "file": str(source), "command": f"c++ -c {source}"}
+    listed = write("compile_commands.json", json.dumps([unit]))
+    run = subprocess.run([ROOT / "scripts/compile-alone", listed], capture_output=True, text=True)
+    assert (run.returncode, "a.cpp does not compile alone" in run.stderr) == (code, code == 1)

@@ -92,3 +92,13 @@ def test_the_code_in_the_manual_runs(code, write, monkeypatch):
             rows = write("users.csv", "name,password\nann,pw\n")
             load("-c1", "-n1", "-T5", "--data", rows, "-s", source, server.url, code=None)
     assert server.requests
+
+
+def test_a_scenario_for_another_interface_is_refused_before_it_runs(write, hello):
+    for header in (ROOT / "include/cowrk").iterdir():
+        write(
+            f"older/cowrk/{header.name}", re.sub(r"(binary_interface = )\d+", r"\g<1>0", header.read_text())
+        )
+    write("path.hpp", '#include <csignal>\nconst char* const path = (std::raise(SIGABRT), "/");')
+    execute("c++", "-std=c++20", "-shared", "-fPIC", "-Iolder", write("flow.cpp", FLOW), "-oflow.so")
+    assert "was built for another version of cowrk; rebuild it" in refusal("-sflow.so", hello)
