@@ -83,7 +83,7 @@ def test_a_sweep_has_curves_with_bands(browser, hello):
 def test_stored_results_on_one_page(browser):
     execute(COWRK, "report", *sorted((ROOT / "tests/fixtures").glob("*.json")), "--html=page.html")
     text = show(browser)
-    assert "Highest sustainable rate" in text and text.count("About this result") == 3
+    assert "Highest sustainable rate" in text and text.count("About this result") == 4
 
 
 def test_a_failing_run_can_be_diagnosed(browser, write):
@@ -103,7 +103,7 @@ def test_a_failing_run_can_be_diagnosed(browser, write):
         "Active users",
     ):
         assert title in text
-    assert find(browser, ".verdict.failed")[0].text == "1 of 2 checks failed" and find(browser, ".cell")
+    assert find(browser, ".verdict.failed")[0].text == "2 of 3 checks failed" and find(browser, ".cell")
     assert "<img src=x> the disk is full" in find(browser, "details pre")[0].text and not find(browser, "img")
 
 
