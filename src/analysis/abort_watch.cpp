@@ -78,7 +78,9 @@ std::optional<std::string> abort_watch::evidence_for(const check& condition,
   if (!grows && so_far.duration_s < (has_enough ? shortest_s : window_s) - rounding_s) return std::nullopt;
 
   const bool is_recent = has_enough || figure.is_rate();
-  const finding found = is_recent ? lately : look_up(condition, so_far);
+  finding found = is_recent ? lately : look_up(condition, so_far);
+  // Here the worst that the figure may be is what counts.
+  if (found.measured) found.measured->value = found.measured->worst;
   if (!is_true(found, recent)) return std::nullopt;
   return is_recent ? fmt::format("{} in the last {:.0f}s", found.shown_value(), recent.duration_s)
                    : found.shown_value();

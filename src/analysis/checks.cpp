@@ -58,7 +58,10 @@ verdict judge(const finding& found, const run_result& result) {
 
 /// Why a check fails although its figure is within the bound.
 std::string blame(const finding& found, const run_result& result) {
-  if (!found.wanted.figure.is_share) return fmt::format("{} connects failed", found.part->errors.connect);
+  using enum metrics::measurement::trouble;
+  const auto cause = found.measured ? found.measured->worsened_by : none;
+  if (cause == failed_connects) return fmt::format("{} connects failed", found.part->errors.connect);
+  if (cause == stray_errors) return fmt::format("{} errors belonged to no request", found.part->errors.stray);
   const double out = result.outage_share(*found.part);
   const bool was_held_up = 2 * static_cast<double>(result.longest_stall_us) >= 1e6 * out * result.duration_s;
   return fmt::format(
@@ -86,8 +89,7 @@ std::string describe(verdict state, const finding& found, const run_result& resu
 /// Whether the user has said how many of the whole run's arrivals may be bad.
 bool bounds_bad_outcomes(const check& each) {
   const metrics::figure& figure = each.figure;
-  const bool is_good_share =
-      figure.is_share && figure.higher_is_better() && figure.kind->has(figure_kind::of_outcomes);
+  const bool is_good_share = figure.is_share && figure.kind->has(figure_kind::bounds_errors);
   return each.subject.empty() && (each.is_of("errors") || (is_good_share && each.is_floor()));
 }
 

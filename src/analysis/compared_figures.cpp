@@ -7,6 +7,7 @@
 
 #include "metrics/figures.hpp"
 #include "metrics/inference.hpp"
+#include "metrics/run_verdict.hpp"
 #include "text/digest.hpp"
 #include "text/number_format.hpp"
 
@@ -161,7 +162,8 @@ void gather_totals(const metrics::variant_runs& before, const metrics::variant_r
       whole.add_rate(fmt::format("{}/sec", kind.title), rate);
   }
   for (const metrics::run_result* run : after.runs) {
-    if (!run->failure.empty()) found.losses.push_back("a new run was ended by an error: " + run->failure);
+    const std::string reason = run->aborted_by ? run->aborted_by->name : metrics::failed_end_of({run, 1});
+    if (!reason.empty()) found.losses.push_back("a new run ended early: " + reason);
   }
   const std::vector<double> responses = whole.after.values(
       [](const metrics::run_result& run, const auto& /*same*/) { return run.has_answers() ? 1.0 : 0.0; });

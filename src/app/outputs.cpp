@@ -1,9 +1,7 @@
 #include "app/outputs.hpp"
 
-#include <filesystem>
-#include <fstream>
-
 #include "app/metrics_endpoint.hpp"
+#include "app/stale_reports.hpp"
 #include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "report/ci_reports.hpp"
@@ -14,69 +12,8 @@
 #include "text/strings.hpp"
 
 namespace cowrk::app {
-namespace {
 
-std::filesystem::path identity_of(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-}
-
-/// Writing a result over another, or over an input, would lose it.
-void refuse_shared_paths(const metrics::named_values& files, const output_options& options) {
-  std::map<std::filesystem::path, std::string_view> written;
-  const auto refuse_if_written = [&](std::string_view name, const std::string& path) {
-    const auto other = written.find(identity_of(path));
-    if (other == written.end() || path == "/dev/null") return;
-    fail("--{} and --{} both name {}; give each its own file", other->second, name, quote(path));
-  };
-  for (const auto& [name, path] : files) {
-    refuse_if_written(name, path);
-    written[identity_of(path)] = name;
-  }
-  for (const auto& [name, path] : options.inputs) refuse_if_written(name, path);
-  for (const std::string& path : options.other_inputs) {
-    const auto other = written.find(identity_of(path));
-    if (other != written.end()) fail("--{} would replace {}; name another file", other->second, quote(path));
-  }
-}
-
-metrics::run_result unstarted_run(const std::string& failure) {
-  metrics::run_result nothing;
-  nothing.url = "no result";
-  // A script's own words may end a run.
-  nothing.failure = mask_text(failure);
-  return nothing;
-}
-
-bool holds_own_report(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;
-  std::string start(1024, '\0');
-  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
-  return report::is_own_report(start);
-}
-
-}  // namespace
-
-void withdraw_reports(const output_options& options, const std::string& reason) {
-  const metrics::run_result nothing = unstarted_run(reason);
-  const std::vector<report::titled_runs> sets{{"", {&nothing, 1}}};
-  const auto withdraw = [&](const std::optional<std::string>& path, auto format) {
-    if (!path || !holds_own_report(*path)) return;
-    try {
-      refuse_shared_paths({{"", *path}}, options);
-      if (output_file file(*path); file.can_be_rewritten()) file.replace(format(sets));
-    } catch (const setup_error&) {
-      // It is an input, or it cannot be written. Opening the outputs names that.
-      return;
-    }
-  };
-  withdraw(options.junit, report::format_junit);
-  withdraw(options.markdown, report::format_markdown);
-  withdraw(options.html, [](const auto& all) { return report::format_html(all); });
-}
-
-outputs::outputs(const output_options& options, bool active) : active_(active), text_options_(options.text) {
+outputs::outputs(const output_options& options, bool active) : active_(active), options_(options) {
   if (active) text_.emplace("-");
   metrics::named_values opened;
   const auto open = [&](std::string_view name, const std::optional<std::string>& path,
@@ -139,7 +76,7 @@ void outputs::warn(const std::vector<std::string>& warnings) const {
 
 void outputs::print_result(const metrics::run_result& result) {
   if (!prints_results_) return;
-  print(report::format_report(result, text_options_));
+  print(report::format_report(result, options_.text));
   print_always(report::format_gate({&result, 1}));
   warn(result.warnings);
   show_typical_failure({&result, 1});
@@ -218,9 +155,7 @@ void outputs::write_reports(const std::vector<report::titled_runs>& sets) {
 }
 
 void outputs::write_failure(const std::string& failure) {
-  if (has_written_reports_) return;
-  const metrics::run_result nothing = unstarted_run(failure);
-  write_reports({{"", {&nothing, 1}}});
+  if (active_ && !has_written_reports_) fail_reports(options_, failure);
 }
 
 void outputs::write_page(const std::vector<report::titled_runs>& sets, const metrics::comparison& compared) {

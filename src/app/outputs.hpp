@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "app/output_options.hpp"
 #include "core/clock.hpp"
 #include "net/url.hpp"
 #include "report/html_report.hpp"
@@ -11,26 +12,6 @@
 namespace cowrk::app {
 
 class metrics_endpoint;
-
-struct output_options {
-  /// Paths; "-" is standard output.
-  std::optional<std::string> json;
-  std::optional<std::string> csv;
-  std::optional<std::string> hdr_log;
-  std::optional<std::string> html;
-  std::optional<std::string> junit;
-  std::optional<std::string> markdown;
-  /// Every process writes this one, also if it is not active.
-  std::optional<std::string> request_log;
-  std::optional<net::host_port> prometheus;
-  /// False inside another program, whose standard output is not ours to redirect.
-  bool owns_standard_output = true;
-  report::text_options text;
-  /// Files that no output may replace, as pairs of an option's name and its path.
-  metrics::named_values inputs;
-  /// More such files, which no option names.
-  std::vector<std::string> other_inputs;
-};
 
 /// Where results go. Every path is checked when this is made, before any load is sent.
 /// A failed write does not stop the others: it is remembered, and `finish` throws it.
@@ -51,7 +32,7 @@ class outputs {
   void print_always(std::string_view text);
   void warn(const std::vector<std::string>& warnings) const;
 
-  [[nodiscard]] bool shows_details() const { return text_options_.details; }
+  [[nodiscard]] bool shows_details() const { return options_.text.details; }
   /// Prints the report, the verdicts and the warnings.
   void print_result(const metrics::run_result& result);
 
@@ -96,9 +77,9 @@ class outputs {
   void replace(std::optional<output_file>& file, Format format);
 
   bool active_;
+  output_options options_;
   bool has_written_reports_ = false;
   bool prints_results_ = true;
-  report::text_options text_options_;
   std::optional<output_file> text_;
   std::optional<output_file> json_;
   std::optional<output_file> csv_;
@@ -111,9 +92,5 @@ class outputs {
   time_point runs_saved_at_;
   std::vector<std::string> failures_;
 };
-
-/// Replaces each report of an earlier run that `options` names with one that has failed for that reason. So
-/// no earlier verdict stands for this run, however it ends. It leaves any other file alone, and never throws.
-void withdraw_reports(const output_options& options, const std::string& reason);
 
 }  // namespace cowrk::app

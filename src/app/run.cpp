@@ -1,7 +1,7 @@
 #include "app/run.hpp"
 
-#include "app/exit_code.hpp"
 #include "app/job.hpp"
+#include "app/script_exit.hpp"
 #include "app/text_secrets.hpp"
 
 namespace cowrk::app {
@@ -9,18 +9,15 @@ namespace {
 
 /// A script's last words come after the files, which are written again if it fails the run.
 void conclude(const context& call, engine::workload& work, metrics::run_result& result) {
-  const auto fail_run = [&](std::string_view reason) {
-    result.failure = mask_text(reason);
-    call.out.write_result(result);
-  };
   try {
-    work.conclude(result, [&](int code) -> int {
-      if (code == exit_success) return exit_code_for(result) == exit_check_failed ? exit_check_failed : code;
-      fail_run(fmt::format("the script exited with {}", code));
-      return code;
+    work.conclude(result, [&](int code) {
+      const int final_code = note_script_exit({&result, 1}, code);
+      call.out.write_result(result);
+      return final_code;
     });
   } catch (const setup_error& problem) {
-    fail_run(problem.what());
+    result.failure = mask_text(problem.what());
+    call.out.write_result(result);
     throw;
   }
 }

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "app/job.hpp"
+#include "app/script_exit.hpp"
 #include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "report/sweep.hpp"
@@ -34,9 +35,9 @@ exit_code run_sweep(const context& call, sweep_options options) {
       call.out.log_run(runs);
       const auto before_exit = [&](int code) -> int {
         if (runs.size() < total) runs.back().cut_short = "the script ended the sweep";
-        if (code != exit_success) runs.back().failure = fmt::format("the script exited with {}", code);
+        const int final_code = note_script_exit(runs, code);
         call.out.write_runs(runs);
-        return code == exit_success && exit_code_for(runs) == exit_check_failed ? exit_check_failed : code;
+        return final_code;
       };
       if (call.peers.leads()) jobs[index].work->conclude(runs.back(), before_exit);
     } catch (const setup_error& problem) {
@@ -48,9 +49,11 @@ exit_code run_sweep(const context& call, sweep_options options) {
   const std::string shortfall = fmt::format("the sweep ended after {} of its {} runs", runs.size(), total);
   if (runs.size() < total) call.out.warn({shortfall});
   if (runs.empty()) {
-    call.out.write_failure(shortfall);
+    metrics::run_result nothing{.cut_short = shortfall};
+    nothing.checks = analysis::apply_checks(jobs.front().checks, nothing);
+    call.out.write_reports({{"", {&nothing, 1}}});
     call.out.finish();
-    return exit_no_response;
+    return exit_code_for(nothing);
   }
   // The last run carries what became of the sweep, so that a stored file has the same verdict.
   if (runs.size() < total) runs.back().cut_short = shortfall;

@@ -8,6 +8,7 @@
 #include "cli/manual.hpp"
 #include "cli/read_outputs.hpp"
 #include "cli/read_sweep.hpp"
+#include "cli/withdrawal.hpp"
 #include "serve/server.hpp"
 #include "workloads/scenario/crash_report.hpp"
 
@@ -58,8 +59,8 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
   keep_piped_input();
   try {
     complete_arguments(given);
-  } catch (const setup_error& problem) {
-    if (peers.leads()) withdraw_reports(given, problem.what());
+  } catch (const setup_error&) {
+    if (peers.leads()) withdraw_outputs(given);
     throw;
   }
   std::vector<std::string> command_line = words;

@@ -7,6 +7,7 @@
 #include "cli/manual.hpp"
 #include "cli/read_outputs.hpp"
 #include "cli/read_run.hpp"
+#include "cli/withdrawal.hpp"
 #include "text/units.hpp"
 
 namespace cowrk::cli {
@@ -39,7 +40,7 @@ const command& compare_syntax() {
 
 int compare_command(const std::vector<std::string>& words) {
   const command& syntax = compare_syntax();
-  const arguments given(syntax, words);
+  const arguments given = parse_or_withdraw(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.size() != 2) fail("compare takes two result files: the old one and the new one");
   app::compare_options options{given.operands[0], given.operands[1], given.has("markdown")};
@@ -63,7 +64,7 @@ const command& report_syntax() {
 
 int report_command(const std::vector<std::string>& words) {
   const command& syntax = report_syntax();
-  const arguments given(syntax, words);
+  const arguments given = parse_or_withdraw(syntax, words);
   if (answer_manual_flags(syntax, given)) return app::exit_success;
   if (given.operands.empty()) fail("report needs a result file; write one with --json");
   app::outputs out = open_outputs(given);

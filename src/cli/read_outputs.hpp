@@ -10,12 +10,6 @@ namespace cowrk::cli {
 app::outputs open_outputs(const arguments& given, const app::cluster& peers = {},
                           bool owns_standard_output = true);
 
-/// Fails the reports of an earlier run that these flags name. `open_outputs` does that too.
-void withdraw_reports(const arguments& given, const std::string& reason);
-/// Parses the words, and does the same if they are refused.
-arguments parse_or_withdraw(const command& syntax, const std::vector<std::string>& words,
-                            const app::cluster& peers = {});
-
 /// Runs `body`. If that throws before it has written the reports, they say why.
 template <class Body>
 auto reporting_failure(app::outputs& out, Body body) {

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "cli/load_flags.hpp"
+#include "system/files.hpp"
 #include "text/decoding.hpp"
 #include "text/digest.hpp"
 
@@ -187,6 +188,25 @@ test_file::test_file(std::string bytes, std::string name) : path(std::move(name)
   std::erase(listing, '\r');
   targets_digest = fmt::format("{} ({} targets)", masked_digest(trim(listing)), parser.listed.size());
   targets = std::make_shared<const std::vector<targets::target>>(std::move(parser.listed));
+}
+
+named_files files_written_by(const std::string& path) {
+  named_files written;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return written;
+  try {
+    const std::string text = decode_text(read_file(path), path);
+    const toml::table keys = toml::parse(std::string_view(text).substr(0, text.find("[[target]]")));
+    for (const auto& [key, value] : keys) {
+      const flag* entry = load_command().find(key.str());
+      if (entry != nullptr && entry->file == file_role::written && value.is_string())
+        written.emplace_back(key.str(),
+                             std::filesystem::path(path).parent_path() / value.value_or(std::string()));
+    }
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+  return written;
 }
 
 }  // namespace cowrk::cli

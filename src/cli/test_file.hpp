@@ -27,4 +27,7 @@ struct test_file {
   bool allows_placeholders = true;
 };
 
+/// The outputs that a test file names, even if it would be refused. None if it is not TOML.
+named_files files_written_by(const std::string& path);
+
 }  // namespace cowrk::cli

@@ -4,6 +4,7 @@
 
 #include "client/trace.hpp"
 #include "core/big_endian.hpp"
+#include "text/strings.hpp"
 #include "wire/http1/response_reader.hpp"
 #include "wire/response_buffer.hpp"
 

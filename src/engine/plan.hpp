@@ -69,6 +69,8 @@ struct plan : client::options {
   bool has_own_closed_loops = false;
 
   std::vector<int> pin;
+  /// Whether the run has checks, which a script must not get around by ending the process.
+  bool is_gated = false;
 
   [[nodiscard]] bool paced() const { return rate > 0 || !stages.empty() || arrival_times; }
   /// The same requests and connections, but for one user in a closed loop, with no limit on requests.

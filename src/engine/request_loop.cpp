@@ -31,8 +31,10 @@ task<> request_loop::run_on_several_origins(client::connection& connection, std:
 
 task<> request_loop::run_on_one_origin(client::channel& channel, std::uint64_t id) {
   std::unique_ptr<wire::request_batch> own_batch;
+  // The tracker reads its batch when it is destroyed, and that may be the follower's.
+  attached_sinks attached;
   client::request_tracker tracker(owner_.context());
-  const attached_sinks attached = attach_sinks(tracker);
+  attached = attach_sinks(tracker);
   const client::ledger& ledger = owner_.ledger();
   pacer* const arrivals = owner_.pacer();
 

@@ -113,15 +113,36 @@ figure_reading read_metric(const figure& wanted, const figure_subject& of) {
       *value, is_of_streams ? part.events : std::max(part.latency.count(), part.outcomes.decided())};
 }
 
+double share_of(std::uint64_t count, std::uint64_t whole) {
+  return std::min(static_cast<double>(count) / static_cast<double>(std::max<std::uint64_t>(whole, 1)), 1.0);
+}
+
 /// How bad an outage makes a share at least, if `bad` of it is bad as measured.
 double outage_floor(double bad, const figure_subject& of) {
   const double out = of.run.outage_share(of.part);
   if (of.run.facts.has_closed_loop) return out;
-  // Under a rate an outage makes its own bad arrivals, except for those that the run's end leaves undecided.
+  // Under a rate an outage makes its own bad arrivals, except for those that are still open at the end.
   const outcome_counts& counts = of.part.outcomes;
-  const double undecided = static_cast<double>(counts[outcome::undecided]) /
-                           static_cast<double>(std::max<std::uint64_t>(counts.total(), 1));
-  return std::min(out, bad + undecided * (1 - bad));
+  return std::min(
+      out, bad + share_of(counts[outcome::undecided] + of.part.good_streams, counts.total()) * (1 - bad));
+}
+
+void worsen_share(const figure& share, const figure_subject& of, measurement& found) {
+  using enum measurement::trouble;
+  const double bad = share.higher_is_better() ? 1 - found.value : found.value;
+  double worst_bad = bad;
+  const auto raise_to = [&](double floor, measurement::trouble cause) {
+    if (floor <= worst_bad) return;
+    worst_bad = floor;
+    found.worst = share.higher_is_better() ? 1 - floor : floor;
+    found.worsened_by = cause;
+  };
+  if (share.kind->has(figure_kind::bound_by_outage)) raise_to(outage_floor(bad, of), outage);
+  if (!share.kind->has(figure_kind::bounds_errors)) return;
+  const std::uint64_t decided = outcomes_so_far(of.part).decided();
+  const error_counts& errors = of.part.errors;
+  if (errors.stray > 0) raise_to(share_of(error_count(of.part), decided), stray_errors);
+  raise_to(share_of(errors.connect, decided + errors.connect), failed_connects);
 }
 
 namespace kinds {
@@ -135,8 +156,8 @@ constexpr unsigned of_any_part = of_arrivals | of_transactions;
 constexpr std::array named{
     figure_kind{"rps", "Requests/sec", rate, higher, live | of_transactions, read_answers},
     figure_kind{"success_rps", "Successful requests/sec", rate, higher, of_outcomes | live, read_successes},
-    figure_kind{"errors", "Errors", count, lower, of_any_part, read_errors},
-    figure_kind{"good", "Good", count, higher, of_any_part, read_outcome<outcome::good>},
+    figure_kind{"errors", "Errors", count, lower, of_any_part | bounds_errors, read_errors},
+    figure_kind{"good", "Good", count, higher, of_any_part | bounds_errors, read_outcome<outcome::good>},
     figure_kind{"late", "Late", count, lower, of_any_part, read_outcome<outcome::late>},
     figure_kind{"wrong", "Wrong", count, lower, of_any_part, read_outcome<outcome::wrong>},
     figure_kind{"failed", "Failed", count, lower, of_any_part, read_outcome<outcome::failed>},
@@ -154,14 +175,15 @@ constexpr std::array of_streams{
                 "count", &run_facts::reads_events},
     figure_kind{"llm.tokens_per_second", "Output tokens", rate, higher, live, read_stream_counter,
                 &tally::output_tokens, "output_tokens", &run_facts::reads_tokens},
-    figure_kind{"goodput.per_second", "Goodput", rate, higher, of_arrivals, read_goodput,
+    figure_kind{"goodput.per_second", "Goodput", rate, higher, of_arrivals | bounds_errors, read_goodput,
                 &tally::good_requests, "requests", &run_facts::has_goodput},
 };
 
-constexpr figure_kind good_status{"", "Status", count, higher, of_arrivals, read_statuses<true>};
+constexpr figure_kind good_status{
+    "", "Status", count, higher, of_arrivals | bounds_errors, read_statuses<true>};
 constexpr figure_kind any_status{"", "Status", count, lower, of_arrivals, read_statuses<false>};
-constexpr figure_kind good_grpc_status{"",     "gRPC status", count,
-                                       higher, of_arrivals,   read_grpc_statuses<true>};
+constexpr figure_kind good_grpc_status{
+    "", "gRPC status", count, higher, of_arrivals | bounds_errors, read_grpc_statuses<true>};
 constexpr figure_kind any_grpc_status{"",    "gRPC status", count,
                                       lower, of_arrivals,   read_grpc_statuses<false>};
 constexpr figure_kind of_a_metric{"", "", of_metric, lower, of_transactions, read_metric};
@@ -205,20 +227,18 @@ std::optional<measurement> figure::measure(const figure_subject& of) const {
   COWRK_ASSERT(!is_share || kind->has(figure_kind::has_share));
   const figure_reading read = kind->formula(*this, of);
   if (!read) return std::nullopt;
-  measurement found{read->amount, read->amount, read->whole};
+  if (is_rate())
+    return measurement{of.run.duration_s > 0 ? read->amount / of.run.duration_s : 0, read->whole};
   if (is_share) {
     COWRK_ASSERT(read->whole > 0);
-    found.worst = found.value = std::min(read->amount / static_cast<double>(read->whole), 1.0);
-    if (!kind->has(figure_kind::bound_by_outage)) return found;
-    const double bad = higher_is_better() ? 1 - found.value : found.value;
-    if (const double floor = outage_floor(bad, of); floor > bad)
-      found.worst = higher_is_better() ? 1 - floor : floor;
-  } else if (is_rate()) {
-    found.worst = found.value = of.run.duration_s > 0 ? read->amount / of.run.duration_s : 0;
-  } else if (kind->formula == read_errors) {
-    found.worst = std::max(found.value, static_cast<double>(of.part.errors.connect));
+    measurement found{std::min(read->amount / static_cast<double>(read->whole), 1.0), read->whole};
+    worsen_share(*this, of, found);
+    return found;
   }
-  return found;
+  const auto connects = static_cast<double>(of.part.errors.connect);
+  if (kind->has(figure_kind::bounds_errors) && !higher_is_better() && connects > read->amount)
+    return measurement{read->amount, read->whole, connects, measurement::trouble::failed_connects};
+  return measurement{read->amount, read->whole};
 }
 
 double figure::value_of(const figure_subject& of) const {
@@ -263,6 +283,8 @@ figure figure_named(std::string_view name) {
   COWRK_ASSERT(found.has_value());
   return *found;  // NOLINT(bugprone-unchecked-optional-access)
 }
+
+double answer_rate(const run_result& run) { return figure_named("rps").value_of(run); }
 
 std::span<const figure_kind> stream_rates() { return kinds::of_streams; }
 

@@ -9,6 +9,9 @@
 // cannot disagree. A new figure is one line in figures.cpp.
 namespace cowrk::metrics {
 
+/// The figure `rps`, which unlike wrk's rate leaves out the redirects that were followed.
+double answer_rate(const run_result& run);
+
 /// What a figure is of.
 struct figure_subject {
   // NOLINTNEXTLINE(google-explicit-constructor): a run is the usual subject.
@@ -39,6 +42,8 @@ struct figure_kind {
     /// The updates of a run in progress hold it.
     live = 8,
     of_transactions = 16,
+    /// Its share stands for all that can go wrong, so failed connects and stray errors count against it too.
+    bounds_errors = 32,
   };
 
   /// What a formula gives: so many, out of `whole`.
@@ -71,10 +76,15 @@ struct figure_kind {
 struct measurement {
   /// Microseconds, a rate per second, a count or a fraction.
   double value;
-  /// The value, made worse by what it cannot show: an outage for a share, and failed connects for a count.
-  double worst;
   /// How many arrivals, checks or events it rests on.
   std::uint64_t samples;
+
+  /// What can go wrong without showing in the outcomes.
+  enum class trouble : std::uint8_t { none, outage, failed_connects, stray_errors };
+
+  /// The value, made worse by the gravest of those.
+  double worst = value;
+  trouble worsened_by = trouble::none;
 };
 
 /// A kind of figure, with its parameters.

@@ -52,10 +52,16 @@ std::vector<check_verdict> checks_of(const variant_runs& group) {
   return verdicts;
 }
 
+std::string failed_end_of(run_span runs) {
+  if (std::string failure = first_of(runs, &run_result::failure); !failure.empty()) return failure;
+  // Without a gate, a signal is just a way to end the run, as it is for wrk.
+  return std::any_of(runs.begin(), runs.end(), has_gate) ? first_of(runs, &run_result::cut_short) : "";
+}
+
 run_verdict verdict_of(run_span runs) {
   using enum run_verdict::kind;
   COWRK_ASSERT(!runs.empty());
-  run_verdict judged{.is_gated = std::any_of(runs.begin(), runs.end(), has_gate)};
+  run_verdict judged;
   if (!is_sweep(runs)) judged.findings = runs.front().checks;
   for (const variant_runs& group : is_sweep(runs) ? group_by_variant(runs) : std::vector<variant_runs>()) {
     for (check_verdict& check : checks_of(group)) judged.findings.push_back(std::move(check));
@@ -66,14 +72,9 @@ run_verdict verdict_of(run_span runs) {
     judged.state = std::max(judged.state, state);
     judged.findings.push_back({std::move(name), verdict::failed, std::move(reason)});
   };
-  const std::string failure = first_of(runs, &run_result::failure);
-  const std::string cut_short = first_of(runs, &run_result::cut_short);
-  // Without a gate, a signal is just a way to end the run, as it is for wrk.
-  if (!failure.empty()) {
-    fail_with(broken, "the run ends in order", failure);
-  } else if (!cut_short.empty() && judged.is_gated) {
-    fail_with(failed, "the run ends in order", cut_short);
-  }
+  if (std::string reason = failed_end_of(runs); !reason.empty())
+    fail_with(first_of(runs, &run_result::failure).empty() ? failed : broken, "the run ends in order",
+              std::move(reason));
   const std::optional<rate_search>& search = runs.front().search;
   if (search && search->rate == 0) fail_with(failed, "some rate passes", "none did");
   const bool is_answered =

@@ -12,8 +12,6 @@ struct run_verdict {
   kind state = kind::passed;
   /// The checks, and then whatever else fails the run. One of them has failed unless the run has passed.
   std::vector<check_verdict> findings;
-  /// Whether the user has asked for a verdict, with a check or a search.
-  bool is_gated = false;
 
   [[nodiscard]] bool passed() const { return state == kind::passed; }
   [[nodiscard]] std::size_t failed_findings() const;
@@ -22,6 +20,9 @@ struct run_verdict {
 /// `runs` is one run, or those of a sweep. A run that never started is an empty one with a `failure`.
 run_verdict verdict_of(run_span runs);
 inline run_verdict verdict_of(const run_result& run) { return verdict_of({&run, 1}); }
+
+/// Why they ended early, if that fails them; otherwise empty.
+std::string failed_end_of(run_span runs);
 
 /// Each check of one variant of a sweep, over its repeats.
 std::vector<check_verdict> checks_of(const variant_runs& group);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/errors.hpp"
+#include "metrics/figures.hpp"
 #include "metrics/inference.hpp"
 #include "report/json_text.hpp"
 #include "text/units.hpp"
@@ -104,7 +105,7 @@ std::vector<chart> charts_of_sweep(metrics::run_span runs) {
     for (const metrics::run_result& run : runs)
       groups.push_back({{{"Repeat", std::to_string(groups.size() + 1)}}, {&run}});
   }
-  return {sweep_chart(groups, {"Throughput", "", rate_axis}, &metrics::run_result::rate, 1),
+  return {sweep_chart(groups, {"Throughput", "", rate_axis}, metrics::answer_rate, 1),
           sweep_chart(groups, {"Latency p50", "", latency_axis}, metrics::percentile_figure(50), 1000),
           sweep_chart(groups, {"Latency p99", "", latency_axis}, metrics::percentile_figure(99), 1000)};
 }

@@ -92,7 +92,7 @@ std::string headline(const metrics::run_result& run) {
       of_streams +=
           card(fmt::format("{}/sec", rate.title), fmt::format("{:.2f}", run.per_second(run.*rate.counter)));
   }
-  return box("cards", card("Requests/sec", fmt::format("{:.2f}", run.rate())) + of_streams +
+  return box("cards", card("Requests/sec", fmt::format("{:.2f}", metrics::answer_rate(run))) + of_streams +
                           card("p50", latency(50)) + card("p99", latency(99)) + card("Max", latency(100)) +
                           card("Responses", std::to_string(run.requests.responses)) +
                           card("Errors", std::to_string(metrics::error_count(run))) +

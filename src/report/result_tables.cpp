@@ -109,10 +109,10 @@ table step_table(std::string title, const std::vector<metrics::step>& steps,
                  const metrics::run_result& result) {
   table rows{{std::move(title), "Responses", "Req/Sec", "Errors", "Mean", "p50", "p90", "p99", "Max"}};
   for (const metrics::step& step : steps) {
-    rows.push_back(with_timings(
-        {step.name, to_string(step.requests.responses),
-         format_metric(result.per_second(step.requests.responses)), to_string(metrics::error_count(step))},
-        step.latency));
+    rows.push_back(with_timings({step.name, to_string(step.requests.responses),
+                                 format_metric(metrics::figure_named("rps").value_of({result, step})),
+                                 to_string(metrics::error_count(step))},
+                                step.latency));
   }
   return rows;
 }

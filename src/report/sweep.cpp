@@ -50,10 +50,10 @@ table sweep_table(metrics::run_span runs) {
   for (const metrics::variant_runs& group : groups) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const auto& [name, value] : group.variant) row.push_back(value);
-    const metrics::median_estimate rate = metrics::estimate_median(group.values(&metrics::run_result::rate));
+    const metrics::median_estimate rate = metrics::estimate_median(group.values(metrics::answer_rate));
     row.insert(row.end(), {std::to_string(group.runs.size()), format_metric(rate.median),
                            interval_cell(rate, format_metric)});
-    for (std::string& cell : ratio_cells(group, groups.front(), &metrics::run_result::rate))
+    for (std::string& cell : ratio_cells(group, groups.front(), metrics::answer_rate))
       row.push_back(std::move(cell));
     std::uint64_t errors = 0;
     for (const metrics::run_result* run : group.runs) errors += metrics::error_count(*run);
@@ -83,7 +83,7 @@ std::string sweep_legend(metrics::run_span runs) {
   double confidence = 1;
   for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
     confidence =
-        std::min(confidence, metrics::estimate_median(group.values(&metrics::run_result::rate)).confidence);
+        std::min(confidence, metrics::estimate_median(group.values(metrics::answer_rate)).confidence);
   }
   const std::string basis =
       "Medians of the runs; errors are totals; a ratio is of Req/Sec to the first row's in the same round.\n";
@@ -194,7 +194,8 @@ std::string sweep_csv_row(metrics::run_span runs, metrics::metric_table columns)
     return other.variant == run.variant;
   });
   row += fmt::format("{},{:.6f},{},{},{:.2f},{}{}", repeat, run.duration_s, run.requests.responses,
-                     metrics::error_count(run), run.rate(), run.bytes_read, csv_latency_cells(run.latency));
+                     metrics::error_count(run), metrics::answer_rate(run), run.bytes_read,
+                     csv_latency_cells(run.latency));
   for (const metrics::statistic& extra : extra_columns(runs.front(), columns)) {
     const std::optional<double> value = extra.of(run);
     row += value ? fmt::format(",{:.15g}", *value) : ",";

@@ -26,7 +26,9 @@ std::pair<std::string, std::string> parse_field(std::string_view line) {
          quote(line.substr(0, line.find_first_of(":\r\n"))));
   }
   if (line.find(':') == std::string_view::npos)
-    fail("{} has no colon; write it like 'Name: value'", quote(line));
+    // The rest may be a secret.
+    fail("the header that starts with {} has no colon; write it like 'Name: value'",
+         quote(line.substr(0, line.find_first_of(" \t="))));
   const std::string_view name = trim(take_until(line, ':'));
   require_valid_field(name, line);
   return {std::string(name), std::string(trim(line))};

@@ -123,14 +123,25 @@ TEST_CASE(
   CHECK(observed("errors<1%", result) == "fail 0.00%, but the server was out for 20.00% of the time");
 }
 
+TEST_CASE("under a rate, streams that are alive do not hide an outage") {
+  metrics::run_result result{.duration_s = 4, .outage_s = 3};
+  add_arrivals(result, good, 80, 200);
+  result.good_streams = 60;
+  CHECK(observed("errors<74%", result) == "fail 0.00%, but the server was out for 75.00% of the time");
+}
+
 TEST_CASE("errors that belong to no arrival fail a check on errors") {
   metrics::run_result result;
   add_arrivals(result, good, 100, 200);
   result.errors.connect = 3;
   CHECK(observed("errors=0", result) == "fail 0, but 3 connects failed");
-  CHECK(observed("errors<1%", result) == "pass 0.00%");
+  CHECK(observed("errors<2.9%", result) == "fail 0.00%, but 3 connects failed");
+  CHECK(observed("errors<3%", result) == "pass 0.00%");
+  CHECK(observed("2xx>99%", result) == "fail 100.00%, but 3 connects failed");
   result.errors.stray = result.errors.exception = 5;
   CHECK(observed("errors<1%", result) == "fail 5.00%");
+  CHECK(observed("2xx>96%", result) == "fail 100.00%, but 5 errors belonged to no request");
+  CHECK(observed("5xx<1%", result) == "pass 0.00%");
 }
 
 std::string implied_by(std::string_view checks, const metrics::run_result& result = {}) {

@@ -51,6 +51,14 @@ bool fails(const runs& before, const runs& after, std::string_view naming = "") 
                      [&](const std::string& line) { return line.find(naming) != std::string::npos; });
 }
 
+TEST_CASE("a new run that has failed by ending early is a regression") {
+  runs after = at_rates({1000});
+  after[0].cut_short = "a signal";
+  CHECK_FALSE(fails(at_rates({1000}), after));
+  after[0].checks = {{"errors=0", metrics::verdict::passed}};
+  CHECK(fails(at_rates({1000}), after, "ended early"));
+}
+
 double normal(random_source& random) {
   const double radius = std::sqrt(-2 * std::log1p(-random.fraction()));
   return radius * std::cos(2 * std::numbers::pi * random.fraction());

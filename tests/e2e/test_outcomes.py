@@ -90,6 +90,13 @@ def test_a_redirect_that_cannot_be_followed_is_wrong(to, cause, hops):
             assert [(line["error"], line.get("redirects", 0)) for line in lines] == [(cause, hops)] * 2
 
 
+def test_a_script_that_fails_in_a_hop(write):
+    script = write("a.lua", "n = 0 function response() n = n + 1 assert(n < 2, 'broken') end")
+    with Scripted([moved("/x")]) as server:
+        run = load("-c1", "-n1", "--follow-redirects", "-s", script, server.url, code=1)
+    assert outcomes(run.result) == {"undecided": 1}
+
+
 def test_a_redirect_to_a_dead_server_fails():
     with Scripted([moved(f"http://127.0.0.1:{daemons.free_port()}/")]) as server:
         for run in from_each_workload("-c1", "-n2", "--follow-redirects", server=server):

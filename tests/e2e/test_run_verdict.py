@@ -56,7 +56,28 @@ def test_only_an_earlier_report_is_withdrawn(earlier_pass, hello, write):
     execute(COWRK, *REPORTS, "--help")
     assert reports_pass()
     execute(COWRK, "--markdown", write("notes.md", "mine"), "--no-such-flag", hello, code=1)
+    execute(COWRK, "--html=notes.md", code=1)
+    execute(COWRK, "merge", "--markdown", "notes.md", "absent.json", code=1)
     assert Path("notes.md").read_text() == "mine"
+
+
+@pytest.mark.parametrize("key, flags", [("", ["--no-such-flag"]), ("no-such-key = 1", [])])
+def test_the_reports_that_a_test_file_names_are_withdrawn(earlier_pass, write, key, flags):
+    test = write("a.toml", f'junit = "a.xml"\nmarkdown = "a.md"\nhtml = "a.html"\n{key}\n')
+    execute(COWRK, "--config", test, *flags, code=1)
+    assert not reports_pass()
+
+
+def test_a_refusal_puts_no_secret_into_the_reports(hello):
+    execute(COWRK, *REPORTS, "-H", "Authorization S3CR3T", hello, code=1)
+    assert not reports_pass() and not any("S3CR3T" in path.read_text() for path in Path().glob("a.*"))
+
+
+def test_a_script_cannot_skip_the_checks(hello, write):
+    script = write("a.lua", "function response() os.exit(0) end")
+    execute(COWRK, "-n4", "-s", script, hello)
+    assert "would skip the checks" in execute(COWRK, *GATE, "-n4", "-s", script, hello, code=1).err
+    assert not reports_pass()
 
 
 @pytest.mark.parametrize("study", [[], ["--repeat=2"], ["--find-rate"]])
@@ -132,6 +153,8 @@ def test_merge_fails_if_a_shard_did(earlier_pass, hello, write):
     assert "2.json" in merge(1).err
     shard(2, "--check=errors=0")
     assert "PASS errors=0" in merge(0).out
+    shard(2, "--no-such-flag", code=1)
+    assert "an earlier run's" in merge(1).err
     shard(2, "--check=200=8", code=3)
     assert "FAIL shard 2/2 passes (it failed 200=8 at 4)" in merge(3).out
     shard(2, env={"BROKEN": "1"}, code=1)

@@ -149,7 +149,12 @@ int time_us(lua_State* lua) {
 
 int exit_process(lua_State* lua) {
   int code = lua_isboolean(lua, 1) ? 1 - lua_toboolean(lua, 1) : static_cast<int>(luaL_optinteger(lua, 1, 0));
-  if (const auto& before_exit = owner_of(lua).run().before_exit) code = before_exit(code);
+  const lua_run& run = owner_of(lua).run();
+  if (run.before_exit) {
+    code = run.before_exit(code);
+  } else if (code == 0 && run.plan.is_gated) {
+    return luaL_error(lua, "os.exit(0) would skip the checks; end the run with wrk.thread:stop()");
+  }
   // `exit` would run destructors under the feet of the other threads.
   _exit(std::fflush(nullptr) == 0 || code != 0 ? code : 1);
 }

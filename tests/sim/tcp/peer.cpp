@@ -1,5 +1,6 @@
 #include "sim/tcp/peer.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "core/big_endian.hpp"
