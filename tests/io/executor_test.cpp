@@ -190,6 +190,15 @@ TEST_CASE("partial sends deliver every byte in order, to a reader that pauses", 
   });
 }
 
+TEST_CASE("a socket that was never full is writable each time that it is asked") {
+  with_kernel_connection([](io::socket& a, io::socket& /*b*/) -> task<> {
+    for (int i = 0; i < 3; ++i) {
+      const error failure = co_await a.writable(a.loop().now() + 20s);
+      CHECK_FALSE(failure);
+    }
+  });
+}
+
 TEST_CASE("a reset fails the pending read, and then a send", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     error failure;

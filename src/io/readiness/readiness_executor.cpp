@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -65,7 +66,11 @@ class readiness_executor final : public kernel_executor {
       if (op.result != -EINPROGRESS) return false;
       socket.readable = socket.writable = false;
     } else if (op.code == op_code::writable) {
-      socket.writable = false;
+      // An edge comes only after the kernel has found the socket full, which asking makes it do.
+      ++system_calls_;
+      pollfd question{socket.fd, POLLOUT, 0};
+      socket.writable = ::poll(&question, 1, 0) > 0;
+      if (socket.writable) return false;
     } else if (op.code == op_code::send && gathers_sends_) {
       gathered_.push_back(&socket);
     } else if (attempt(op, may_block(op))) {
