@@ -140,7 +140,7 @@ class executor : public std::enable_shared_from_this<executor> {
   }
 
   /// Collects the outcome as the coroutine resumes.
-  void finish(operation& op) noexcept {
+  void finish(operation& op) const noexcept {
     if (op.owner != nullptr) op.owner->pending_operation = nullptr;
     if (!op.in_kernel) return;
     op.in_kernel = false;

@@ -1,5 +1,7 @@
 #include "report/older_results.hpp"
 
+#include <functional>
+
 namespace cowrk::report {
 namespace {
 
@@ -19,14 +21,13 @@ std::uint64_t count_of(const metrics::cause_counts& causes, std::string_view cau
 
 /// The counts do not say which statuses were wrong, so those of 400 or more are taken first.
 void infer_last_statuses(metrics::tally& part, std::uint64_t bad_answers) {
-  metrics::status_counts left = part.status;
+  std::map<int, std::uint64_t, std::greater<>> left(part.status.begin(), part.status.end());
   std::uint64_t hops = part.requests.redirected;
   for (auto& [status, count] : left) hops -= status / 100 == 3 && status != 304 ? take_from(count, hops) : 0;
-  for (auto each = left.rbegin(); each != left.rend(); ++each) {
-    auto& [status, count] = *each;
-    if (const std::uint64_t bad = take_from(bad_answers, count)) part.bad_status[status] = bad;
-    const std::uint64_t good = count - (part.bad_status.contains(status) ? part.bad_status[status] : 0);
-    if (good > 0) part.good_status[status] = good;
+  for (auto& [status, count] : left) {
+    const std::uint64_t bad = take_from(bad_answers, count);
+    if (bad > 0) part.bad_status[status] = bad;
+    if (count > bad) part.good_status[status] = count - bad;
   }
   if (part.good_streams > 0) part.good_status[200] += part.good_streams;
 }
