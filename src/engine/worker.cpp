@@ -154,7 +154,10 @@ bool worker::tick(time_point now) {
   }
   if (now >= end_ && plan_.drain > duration::zero() && !is_draining_) start_drain(now);
   if (now >= end_ || coordinator_.stopped() || (ledger_.is_finished() && now >= earliest_end_)) return false;
-  for (engine::pacer& each : pacers_) each.count_overdue(now, ledger_.quota());
+  // Only the end shows how much of a backlog of iterations -n has left room for.
+  if (!plan_.requests || load_->paces_requests()) {
+    for (engine::pacer& each : pacers_) each.count_overdue(now, ledger_.quota());
+  }
   // Before a slice is cut, so that the last one has a length, and holds what the end adds.
   if (has_stalled(now)) return false;
   sampler_.sample(now);
