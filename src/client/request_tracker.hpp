@@ -133,6 +133,9 @@ class request_tracker : public list_link {
   [[nodiscard]] reply_kind replies() const noexcept {
     return streams_ ? streams_->format.are : reply_kind::whole;
   }
+  [[nodiscard]] metrics::awaited awaits() const noexcept {
+    return streams_ ? first_awaited(streams_->format) : metrics::awaited::response;
+  }
   /// Only for gRPC.
   [[nodiscard]] const wire::grpc_method& method() const noexcept { return *streams_->format.method; }
   [[nodiscard]] bool has_events() const noexcept { return has_events_; }

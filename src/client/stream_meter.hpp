@@ -7,6 +7,11 @@
 
 namespace cowrk::client {
 
+inline metrics::awaited first_awaited(const reply_format& replies) {
+  if (replies.are == reply_kind::model_events) return metrics::awaited::token;
+  return replies.has_events() ? metrics::awaited::event : metrics::awaited::response;
+}
+
 /// When the events of one stream came, or those of them that had tokens.
 struct event_series {
   std::uint64_t count = 0;

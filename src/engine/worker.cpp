@@ -1,5 +1,6 @@
 #include "engine/worker.hpp"
 
+#include "client/stream_meter.hpp"
 #include "core/errors.hpp"
 #include "core/frame_pool.hpp"
 #include "engine/user_ramp.hpp"
@@ -24,9 +25,7 @@ worker::worker(const engine::plan& run, std::size_t index, const std::vector<cli
       sampler_(run, ledger_, coordination, index),
       stalls_(run.timeout) {
   if (run.paced()) pacer_ = &pacers_.emplace_back(run, part_, ledger_.counted());
-  std::vector<metrics::timing>& firsts = ledger_.counted().first_timings;
-  if (run.replies.has_events()) firsts.push_back(&metrics::tally::first_event);
-  if (run.replies.are == client::reply_kind::model_events) firsts.push_back(&metrics::tally::ttft);
+  ledger_.counted().all_await = client::first_awaited(run.replies);
   ledger_.counted().totals.threads = 1;
   ledger_.counted().totals.connections = part_.share_of(run.connections);
 }

@@ -95,7 +95,9 @@ void recorder::settle_backlog(const arrival_owners& owners, bool timed_out, dura
   } else {
     note_wait(step, waited, weight);
   }
-  for (const timing which : first_timings) note_stream_wait(which, step, waited, timed_out, weight);
+  const awaited awaits = std::max(all_await, owners.awaits);
+  if (awaits >= awaited::event) note_stream_wait(&tally::first_event, step, waited, timed_out, weight);
+  if (awaits >= awaited::token) note_stream_wait(&tally::ttft, step, waited, timed_out, weight);
   for (const std::size_t index : owners.transactions)
     transactions.keep_part(index, to_microseconds(waited), weight);
   settle(owners, ending::waiting, timed_out, 0, weight);

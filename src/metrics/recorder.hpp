@@ -19,11 +19,16 @@ inline constexpr step_index no_step = UINT16_MAX;
 
 enum class error_kind : std::uint8_t { connect, read, write, timeout };
 
+/// What an arrival waits for first. Each kind includes those before it.
+enum class awaited : std::uint8_t { response, event, token };
+
 /// What an arrival belongs to, beside the run.
 struct arrival_owners {
   step_index step = no_step;
   /// Indexes in the recorder's `transactions`.
   std::span<const std::size_t> transactions;
+  /// For one that is never sent, if its step waits for more than the run's requests all do.
+  awaited awaits = awaited::response;
 };
 
 /// One thread's statistics.
@@ -37,8 +42,8 @@ class recorder {
   named_samples own_metrics;
   /// By index. The workload fills it in.
   std::vector<std::string> step_names;
-  /// The timings that an arrival which is never sent enters, beside the latency.
-  std::vector<timing> first_timings;
+  /// This decides which timings an arrival that is never sent enters, beside the latency.
+  awaited all_await = awaited::response;
   /// Of the model streams that have ended. Their ratio tells how many tokens an open stream has had.
   std::uint64_t ended_tokens = 0;
   std::uint64_t ended_output_events = 0;

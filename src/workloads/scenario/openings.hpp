@@ -12,9 +12,10 @@ namespace cowrk::scenarios {
 /// never began is taken to be like those.
 class openings {
  public:
-  void add(metrics::step_index step, const std::vector<std::size_t>& transactions) {
-    latest_.first = step;
-    latest_.second = transactions;
+  void add(metrics::step_index step, const std::vector<std::size_t>& transactions, metrics::awaited awaits) {
+    latest_.step = step;
+    latest_.transactions = transactions;
+    latest_.awaits = awaits;
     if (seen_.size() < max_names || seen_.contains(latest_)) ++seen_[latest_].count;
   }
 
@@ -25,11 +26,17 @@ class openings {
     });
     if (next == seen_.end()) return {};
     ++next->second.drawn;
-    return {next->first.first, next->first.second};
+    return {next->first.step, next->first.transactions, next->first.awaits};
   }
 
  private:
-  using owners = std::pair<metrics::step_index, std::vector<std::size_t>>;
+  struct owners {
+    metrics::step_index step = metrics::no_step;
+    std::vector<std::size_t> transactions;
+    metrics::awaited awaits = metrics::awaited::response;
+
+    auto operator<=>(const owners&) const = default;
+  };
 
   struct tally {
     std::uint64_t count = 0;

@@ -41,7 +41,7 @@ void detail::user_state::open_arrival(client::request_tracker& tracker, const wi
   owners.clear();
   std::unique_copy(transactions.begin(), transactions.end(), std::back_inserter(owners));
   tracker.transactions = &owners;
-  if (ticket.due != never) openings->add(batch.requests.front().step, owners);
+  if (ticket.due != never) openings->add(batch.requests.front().step, owners, tracker.awaits());
   ticket.counted = counts_now();
   tracker.open(std::exchange(ticket, {.counted = ticket.counted}), batch, 1);
 }
