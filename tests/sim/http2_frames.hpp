@@ -22,6 +22,8 @@ inline constexpr std::uint32_t internal_error = 2;
 inline constexpr std::uint32_t refused_stream = 7;
 inline constexpr std::size_t preface_size = 24;
 inline constexpr std::size_t frame_head_size = 9;
+/// How much of a head has come once its status has.
+inline constexpr std::size_t status_size = frame_head_size + 5;
 
 inline std::string big_endian(std::uint64_t value, unsigned size) {
   std::string bytes;
@@ -56,6 +58,14 @@ inline std::string greeting(std::uint32_t limit) {
 /// A field block that holds only :status, as a literal with an indexed name.
 inline std::string status_frame(std::uint32_t stream, unsigned status, unsigned flags) {
   return frame(headers, end_headers | flags, stream, "\x08\x03" + std::to_string(status));
+}
+
+/// The same with one more field, whose name and value are each under 127 bytes.
+inline std::string head_frame(std::uint32_t stream, unsigned status, unsigned flags, std::string_view name,
+                              std::string_view value) {
+  std::string block = "\x08\x03" + std::to_string(status) + '\0';
+  for (const std::string_view text : {name, value}) (block += static_cast<char>(text.size())) += text;
+  return frame(headers, end_headers | flags, stream, block);
 }
 
 inline std::string reset_frame(std::uint32_t stream, std::uint32_t code) {

@@ -110,28 +110,72 @@ class http2_peer final : public peer {
     if (net_.chance(habits.reset_stream)) {
       send(h2::reset_frame(stream, h2::internal_error), event_kind::stream_reset_read, request);
     } else {
-      respond(stream, request);
+      const reply said = server_.pick_reply(request);
+      said.is_stream ? open_stream(stream, request) : respond(stream, request, said);
       if (net_.chance(habits.announced_close)) leave();
     }
-    if (net_.chance(habits.new_stream_limit)) change_stream_limit();
+    after_answer();
+  }
+
+  void after_answer() {
+    if (net_.chance(server_.habits.new_stream_limit)) change_stream_limit();
     if (is_leaving_ && open_.empty()) client_.close();
     watch_idleness();
   }
 
-  void respond(std::uint32_t stream, std::uint64_t request) {
-    const unsigned status = server_.pick_status();
-    std::size_t left = server_.pick_body_size();
+  void open_stream(std::uint32_t stream, std::uint64_t request) {
+    open_[stream] = request;
+    const std::string head = h2::head_frame(stream, 200, 0, "content-type", "text/event-stream");
+    client_.write(head, {{h2::status_size, event_kind::first_byte_read, request},
+                         {head.size(), event_kind::piece_read, request}});
+    go_on_later(stream, stream_script(net_, server_.habits.streams));
+  }
+
+  void go_on_later(std::uint32_t stream, stream_script script) {
+    const time_point when = server_.answer_time();
+    if (when != never && client_.can_write())
+      net_.at(when, [this, stream, script] { go_on(stream, script); });
+  }
+
+  void go_on(std::uint32_t stream, stream_script script) {
+    if (!open_.contains(stream)) return;
+    const std::uint64_t request = open_[stream];
+    if (const std::optional<piece> next = script.next(net_)) {
+      client_.write_whole(h2::frame(h2::data, 0, stream, text_of(*next)),
+                          {0, event_kind::piece_read, request, static_cast<std::uint64_t>(*next)});
+      go_on_later(stream, script);
+      return;
+    }
+    open_.erase(stream);
+    if (!script.is_cut()) {
+      send(h2::frame(h2::data, h2::end_stream, stream), event_kind::answer_read, request, 200);
+    } else if (net_.chance(0.7)) {
+      send(h2::reset_frame(stream, h2::internal_error), event_kind::stream_reset_read, request);
+    } else {
+      server_.drop(client_);
+    }
+    after_answer();
+  }
+
+  void respond(std::uint32_t stream, std::uint64_t request, const reply& said) {
+    const unsigned status = said.status;
+    std::size_t left = status == 304 ? 0 : server_.pick_body_size();
     if (net_.chance(server_.habits.odd_framing))
       send(h2::status_frame(stream, 103, 0), event_kind::first_byte_read, request);
-    std::string frames = h2::status_frame(stream, status, left == 0 ? h2::end_stream : 0);
-    const std::size_t head_size = frames.size();
+    const unsigned flags = left == 0 ? h2::end_stream : 0;
+    std::string frames = said.location.empty()
+                             ? h2::status_frame(stream, status, flags)
+                             : h2::head_frame(stream, status, flags, "location", said.location);
+    std::vector<link::mark> marks{{h2::status_size, event_kind::first_byte_read, request}};
+    if (!said.location.empty())
+      marks.push_back({frames.size(), event_kind::location_read, request, said.leads_to});
     while (left > 0) {
       const std::size_t size = std::min<std::size_t>(left, 16384);
       left -= size;
       frames += h2::frame(h2::data, left == 0 ? h2::end_stream : 0, stream, std::string(size, 'x'));
     }
-    client_.write(frames, {{head_size, event_kind::first_byte_read, request},
-                           {frames.size(), event_kind::answer_read, request, status}});
+    marks.push_back({frames.size(), event_kind::answer_read, request, status});
+    client_.write(frames, marks);
   }
 
   void change_stream_limit() {

@@ -14,6 +14,8 @@ enum class event_kind : std::uint8_t {
   /// The batch that starts with this request has come back to the workload with a failure. `value` is 1 for a
   /// timeout.
   returned_failed,
+  /// A scenario has checked the answer to this request. `value` is 1 if the check passed.
+  checked,
 
   // At the client's socket.
   /// `value` is the origin.
@@ -27,6 +29,10 @@ enum class event_kind : std::uint8_t {
   bytes_written,
   bytes_read,
   first_byte_read,
+  /// The response has a Location. `value` is the origin that it names, or `nowhere`.
+  location_read,
+  /// The client has read the head of an event stream, or more of it. `value` is a `piece`.
+  piece_read,
   /// The client has read a response's last byte. `value` is its status.
   answer_read,
   /// The same, and the response says that the connection ends with it.
@@ -50,6 +56,25 @@ enum class event_kind : std::uint8_t {
   server_read,
 };
 
+/// A Location that cannot be followed.
+inline constexpr std::uint64_t nowhere = 99;
+/// A redirect leads to the request whose number is so much higher.
+inline constexpr std::uint64_t next_hop = 1'000'000;
+
+enum class piece : std::uint8_t {
+  head,
+  comment,
+  /// An event that says nothing.
+  plain,
+  token,
+  /// An event with the value that is expected, or with another.
+  right_value,
+  wrong_value,
+  /// A model's.
+  finish,
+  error,
+};
+
 /// Something that can be seen from outside the engine: on the network, at a server, or in the workload.
 struct event {
   time_point at;
@@ -66,6 +91,11 @@ struct request_facts {
   std::size_t origin = 0;
   std::string step;
   bool idempotent = true;
+  std::vector<std::string> transactions;
+  /// Which of the trial's scripts asked for it.
+  std::size_t script = 0;
+  /// False for the later requests of an iteration, which no rate paces.
+  bool begins_iteration = true;
 };
 
 /// All that happened on one thread, in order.
@@ -73,6 +103,9 @@ struct journal {
   std::vector<event> events;
   /// In the order of the `taken` events.
   std::vector<request_facts> requests;
+  /// What each arrival of the backlog belongs to. For targets, it is what a second copy of the list sends
+  /// next. For scenarios it is the workload's word, which the oracle holds to the mix.
+  std::vector<request_facts> backlog;
   time_point counting_from = never;
   time_point ended_at = never;
   std::size_t sockets_left_open = 0;

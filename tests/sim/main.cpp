@@ -18,6 +18,7 @@ namespace {
 constexpr std::uint64_t most_failures_shown = 10;
 
 std::atomic<std::uint64_t> current_seed;
+coverage reached;
 std::string_view replay_command = "cowrk-sim ";
 
 /// A broken assertion or a crash names its seed too.
@@ -36,7 +37,7 @@ bool passes(std::uint64_t seed, bool verbose) {
   std::string faults;
   try {
     const trial_outcome outcome = run_trial(what);
-    faults = judge(what, outcome);
+    faults = judge(what, outcome, &reached);
     for (std::size_t i = 0; verbose && i < outcome.journals.size(); ++i)
       fmt::print("Thread {}\n{}", i, describe(*outcome.journals[i]));
   } catch (const std::exception& problem) {
@@ -74,6 +75,7 @@ int simulate(std::vector<std::string_view> words) {
   std::uint64_t failures = 0;
   for (; done < *count && failures < most_failures_shown; ++done)
     failures += (is_tcp ? tcp_passes : passes)(*first + done, *count == 1) ? 0 : 1;
+  if (!is_tcp && *count > 1) fmt::print("{}", reached.describe());
   fmt::print("{} of {} seeds passed in {:.1f} s\n", done - failures, done, to_seconds(watch.elapsed()));
   return failures == 0 ? 0 : 1;
 }

@@ -1,6 +1,9 @@
 #include "sim/model_server.hpp"
 
 #include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
 
 #include "text/strings.hpp"
 
@@ -40,6 +43,28 @@ time_point model_server::answer_time() {
   return habits.frozen.until == duration::max()
              ? never
              : born_ + habits.frozen.until + net.between({}, habits.fastest);
+}
+
+reply model_server::pick_reply(std::uint64_t request) {
+  if (in_loops_.contains(request) || net.chance(habits.redirect)) return pick_redirect(request);
+  if (net.chance(habits.bad_status)) return {net.chance(0.3) ? 429U : 503U};
+  if (net.chance(habits.not_modified)) return {304};
+  return {.status = 200, .is_stream = net.chance(habits.streams.share)};
+}
+
+reply model_server::pick_redirect(std::uint64_t request) {
+  const unsigned status = std::array{301U, 302U, 303U, 307U, 308U}.at(net.random() % 5);
+  const std::uint64_t next = request + next_hop;
+  if (in_loops_.contains(request) || net.chance(habits.endless_redirects)) {
+    in_loops_.insert(next);
+  } else if (net.chance(habits.no_location)) {
+    return {status};
+  } else if (net.chance(habits.bad_location)) {
+    return {status, net.chance(0.5) ? "ftp://127.0.0.1/file" : "http://["};
+  }
+  const std::size_t origin = net.chance(habits.redirect_abroad) ? habits.abroad : habits.origin;
+  if (origin == habits.origin && net.chance(0.7)) return {status, fmt::format("/hop/{}", next), origin};
+  return {status, fmt::format("http://127.0.0.1:{}/hop/{}", network::first_port + origin, next), origin};
 }
 
 void model_server::drop(link& client) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <set>
+
 #include "sim/network.hpp"
+#include "sim/stream_script.hpp"
 
 namespace cowrk::sim {
 
@@ -35,6 +38,18 @@ struct server_habits {
   /// It closes a connection that has been idle for about this long.
   duration idle_limit = duration::max();
 
+  double redirect = 0;
+  /// The next four are chances for one redirect. After the first of these, every hop is redirected again.
+  double endless_redirects = 0;
+  double bad_location = 0;
+  double no_location = 0;
+  double redirect_abroad = 0;
+  /// The origin that those lead to, and the server's own.
+  std::size_t abroad = 0;
+  std::size_t origin = 0;
+  double not_modified = 0;
+  stream_habits streams;
+
   double refused_stream = 0;
   double reset_stream = 0;
   double new_stream_limit = 0;
@@ -47,6 +62,15 @@ struct server_habits {
   period frozen;
 };
 
+/// What a server says to one request.
+struct reply {
+  unsigned status = 0;
+  std::string location;
+  /// The origin that the location names, or `nowhere`.
+  std::uint64_t leads_to = nowhere;
+  bool is_stream = false;
+};
+
 /// Answers requests whose target ends in their number, or whose message starts with it.
 class model_server final : public host {
  public:
@@ -57,7 +81,7 @@ class model_server final : public host {
 
   /// When a request that is read now gets its answer; `never` if it does not.
   time_point answer_time();
-  unsigned pick_status() { return net.chance(habits.bad_status) ? 503 : 200; }
+  reply pick_reply(std::uint64_t request);
   std::size_t pick_body_size() {
     return net.chance(habits.large_body) ? 30'000 + net.random() % 9000 : net.random() % 40;
   }
@@ -76,7 +100,11 @@ class model_server final : public host {
     return when - born_ >= stretch.from && when - born_ < stretch.until;
   }
 
+  reply pick_redirect(std::uint64_t request);
+
   time_point born_;
+  /// The requests that are to be redirected, whatever the chances.
+  std::set<std::uint64_t> in_loops_;
   std::vector<link*> clients_;
   /// When each worker is free.
   std::vector<time_point> free_at_ = std::vector<time_point>(habits.workers);

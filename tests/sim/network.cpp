@@ -127,6 +127,13 @@ void link::write(std::string_view bytes, const std::vector<mark>& marks) {
   }
 }
 
+void link::write_whole(std::string bytes, mark last) {
+  if (!can_write()) return;
+  last.offset = server_wrote_ += bytes.size();
+  marks_.push_back(last);
+  to_client([this, segment = std::move(bytes)] { inbox_ += segment; });
+}
+
 void link::send_end() {
   acknowledged_at_end_ = arrived_;
   to_client([this] { end_arrived_ = true; });

@@ -116,6 +116,8 @@ class link {
   [[nodiscard]] std::size_t arrived() const noexcept { return arrived_; }
   [[nodiscard]] bool can_write() const noexcept { return server_ == side::open; }
   void write(std::string_view bytes, const std::vector<mark>& marks = {});
+  /// In one segment, so that the mark tells when any of it was heard.
+  void write_whole(std::string bytes, mark last);
   /// `at_end` goes into the journal if the client reads up to the end.
   void close(std::optional<mark> at_end = {});
   /// Ends its output, but reads on.

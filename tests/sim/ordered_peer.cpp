@@ -76,44 +76,84 @@ class ordered_peer final : public peer {
   void answer() {
     const request& asked = requests_[answered_++];
     const server_habits& habits = server_.habits;
-    const unsigned status = is_echo() ? 0 : server_.pick_status();
-    bool closes = !is_echo() && net_.chance(habits.announced_close);
-    const bool ends_at_close = closes && net_.chance(habits.odd_framing);
-    const std::string reply = is_echo() ? stream_.substr(asked.start, asked.end - asked.start)
-                                        : http_reply(status, closes, ends_at_close);
+    const reply said = is_echo() ? reply{} : server_.pick_reply(asked.number);
+    if (said.is_stream) {
+      open_stream(asked.number);
+      return;
+    }
+    const bool closes = !is_echo() && net_.chance(habits.announced_close);
+    const bool ends_at_close = closes && said.status != 304 && net_.chance(habits.odd_framing);
+    const std::string text = is_echo() ? stream_.substr(asked.start, asked.end - asked.start)
+                                       : http_reply(said, closes, ends_at_close);
     const link::mark first{1, event_kind::first_byte_read, asked.number};
-    const link::mark last{reply.size(), closes ? event_kind::last_answer_read : event_kind::answer_read,
-                          asked.number, status};
+    std::vector marks{first};
+    if (!said.location.empty()) marks.push_back({1, event_kind::location_read, asked.number, said.leads_to});
+    const link::mark last{text.size(), closes ? event_kind::last_answer_read : event_kind::answer_read,
+                          asked.number, said.status};
 
     if (!ends_at_close && net_.chance(habits.drop)) {
-      if (net_.chance(0.5)) client_.write(reply.substr(0, 1 + net_.random() % (reply.size() - 1)), {first});
+      if (net_.chance(0.5)) client_.write(text.substr(0, 1 + net_.random() % (text.size() - 1)), {first});
       server_.drop(client_);
     } else if (ends_at_close) {
-      client_.write(reply, {first});
+      client_.write(text, marks);
       client_.close(last);
     } else {
-      client_.write(reply, {first, last});
-      closes = closes || net_.chance(habits.unannounced_close);
-      if (closes) net_.after(net_.between({}, 4 * net_.conditions.delay), [this] { close(); });
-      is_working_ = closes;
-      work_on_next();
-      watch_idleness();
+      marks.push_back(last);
+      client_.write(text, marks);
+      after_answer(closes);
+    }
+  }
+
+  void after_answer(bool has_announced_close) {
+    const bool closes = has_announced_close || net_.chance(server_.habits.unannounced_close);
+    if (closes) net_.after(net_.between({}, 4 * net_.conditions.delay), [this] { close(); });
+    is_working_ = closes;
+    work_on_next();
+    watch_idleness();
+  }
+
+  void open_stream(std::uint64_t number) {
+    const std::string_view head =
+        "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
+    client_.write(head,
+                  {{1, event_kind::first_byte_read, number}, {head.size(), event_kind::piece_read, number}});
+    go_on_later(number, stream_script(net_, server_.habits.streams));
+  }
+
+  void go_on_later(std::uint64_t number, stream_script script) {
+    const time_point when = server_.answer_time();
+    if (when != never && client_.can_write())
+      net_.at(when, [this, number, script] { go_on(number, script); });
+  }
+
+  void go_on(std::uint64_t number, stream_script script) {
+    if (const std::optional<piece> next = script.next(net_)) {
+      const std::string_view text = text_of(*next);
+      client_.write_whole(fmt::format("{:x}\r\n{}\r\n", text.size(), text),
+                          {0, event_kind::piece_read, number, static_cast<std::uint64_t>(*next)});
+      go_on_later(number, script);
+    } else if (script.is_cut()) {
+      server_.drop(client_);
+    } else {
+      client_.write_whole("0\r\n\r\n", {0, event_kind::answer_read, number, 200});
+      after_answer(false);
     }
   }
 
   /// As a kernel does, it resets a connection that is closed with unread bytes.
   void close() { answered_ < seen_ ? client_.reset() : client_.close(); }
 
-  std::string http_reply(unsigned status, bool closes, bool ends_at_close) {
+  std::string http_reply(const reply& said, bool closes, bool ends_at_close) {
     const std::string body(server_.pick_body_size(), 'x');
-    std::string reply = net_.chance(server_.habits.odd_framing) ? "HTTP/1.1 103 Early Hints\r\n\r\n" : "";
-    reply += fmt::format("HTTP/1.1 {} Status\r\nX-Id: {}\r\n{}", status, answered_,
-                         closes ? "Connection: close\r\n" : "");
-    if (ends_at_close) return reply + "\r\n" + body;
+    std::string head = net_.chance(server_.habits.odd_framing) ? "HTTP/1.1 103 Early Hints\r\n\r\n" : "";
+    head += fmt::format("HTTP/1.1 {} Status\r\nX-Id: {}\r\n{}", said.status, answered_,
+                        closes ? "Connection: close\r\n" : "");
+    if (!said.location.empty()) head += fmt::format("Location: {}\r\n", said.location);
+    if (said.status == 304) return head + "\r\n";
+    if (ends_at_close) return head + "\r\n" + body;
     if (body.empty() || !net_.chance(server_.habits.odd_framing))
-      return reply + fmt::format("Content-Length: {}\r\n\r\n{}", body.size(), body);
-    return reply +
-           fmt::format("Transfer-Encoding: chunked\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n", body.size(), body);
+      return head + fmt::format("Content-Length: {}\r\n\r\n{}", body.size(), body);
+    return head + fmt::format("Transfer-Encoding: chunked\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n", body.size(), body);
   }
 
   void watch_idleness() {

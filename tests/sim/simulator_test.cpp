@@ -16,6 +16,17 @@ TEST_CASE("a seed replays exactly") {
   }
 }
 
+TEST_CASE("a few hundred seeds reach every feature, outcome and verdict") {
+  sim::coverage reached;
+  for (std::uint64_t seed = 1; seed <= 400; ++seed) {
+    const sim::trial what = sim::draw_trial(seed);
+    CAPTURE(seed);
+    CHECK(sim::judge(what, sim::run_trial(what), &reached).empty());
+  }
+  INFO(reached.describe());
+  CHECK(reached.is_complete());
+}
+
 TEST_CASE("the oracle notices a count or a latency that is off by one") {
   const sim::trial what = sim::draw_trial(1);
   sim::trial_outcome outcome = sim::run_trial(what);
