@@ -35,6 +35,7 @@ history replayer::run() {
   abort_overdue(past_.end - 1ns);
   now_ = past_.end;
   if (plan_.drain > 0ns && now_ == planned_end()) end_load();
+  if (trial_.by_scenario && trial_.has_streams() && now_ - plan_.drain < planned_end()) give_up_last_streams();
   adopt_warmup();
   for (const auto& [number, each] : requests_) {
     if (each.is_queued()) check_wait(each);
@@ -215,6 +216,12 @@ void replayer::give_up(const tracked& first, bool by_timeout) {
     }
     request.facts->ended_at = now_;
     request.facts->ended_as = ++ended_;
+  }
+}
+
+void replayer::give_up_last_streams() {
+  for (const auto& [number, each] : requests_) {
+    if (each.is_queued()) give_up(each, plan_.http2 && origins_[each.facts->origin].last_failed_connect + longest_backoff < now_);
   }
 }
 

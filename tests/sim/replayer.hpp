@@ -100,6 +100,8 @@ class replayer {
   /// connection.
   void abort_overdue(time_point until);
   void give_up(const tracked& first, bool by_timeout);
+  /// A run that ends with its last arrival leaves a scenario no time to say that its stream never opened.
+  void give_up_last_streams();
 
   // In replay_connections.cpp.
 
