@@ -35,10 +35,11 @@ figure_reading read_successes(const figure& /*wanted*/, const figure_subject& of
   return out_of(of.part.outcomes[outcome::good] - of.part.good_streams, of.part.requests.responses);
 }
 
-figure_reading read_errors(const figure& /*wanted*/, const figure_subject& of) {
+figure_reading read_errors(const figure& wanted, const figure_subject& of) {
+  // Failed connects bound only the count. As a share of no arrivals, they would read as 0%.
+  const std::uint64_t others = of.part.errors.stray + (wanted.is_share ? 0 : of.part.errors.connect);
   return out_of(error_count(of.part),
-                std::max<std::uint64_t>(outcomes_so_far(of.part).decided(),
-                                        of.part.errors.stray + of.part.errors.connect > 0 ? 1 : 0));
+                std::max<std::uint64_t>(outcomes_so_far(of.part).decided(), others > 0 ? 1 : 0));
 }
 
 template <outcome Which>
