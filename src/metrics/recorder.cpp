@@ -43,6 +43,12 @@ void recorder::count_other_error(step_index step, std::uint64_t error_counts::* 
   count(step, [&](tally& each) { add_error(each, counter, cause, weight); });
 }
 
+void recorder::step_response_latency(step_index step, std::uint64_t microseconds, std::uint64_t weight) {
+  std::uint64_t& slowest = activity_of(step).slowest_response_us;
+  slowest = std::max(slowest, microseconds);
+  step_latency(step, microseconds, weight);
+}
+
 void recorder::step_latency(step_index step, std::uint64_t microseconds, std::uint64_t weight) {
   tally_of(step).latency.record(microseconds, weight);
   const auto value = static_cast<std::uint32_t>(std::min<std::uint64_t>(microseconds, UINT32_MAX));
@@ -81,7 +87,8 @@ bool recorder::is_balanced() const {
 }
 
 void recorder::unanswered_latency(step_index step, duration waited, std::uint64_t weight) {
-  latency(step, waited, weight);
+  slice_latency_.record(to_microseconds(waited), weight);
+  if (step != no_step) step_latency(step, to_microseconds(waited), weight);
   unanswered_.record(to_microseconds(waited), weight);
 }
 
@@ -126,7 +133,7 @@ void recorder::judge_silent_steps() {
     tally& figures = tally_of(static_cast<step_index>(step));
     // A step may be slow by nature, so only its own responses can show that a silence is unusual.
     const bool is_unusual = figures.requests.responses >= fewest_for_usual &&
-                            to_microseconds(seen.silence_at_end) > 4 * figures.latency.max();
+                            to_microseconds(seen.silence_at_end) > 4 * seen.slowest_response_us;
     if (is_unusual && seen.open_at_end > 1 && seen.silence_at_end >= outage_log::shortest)
       figures.silent_s = to_seconds(seen.silence_at_end);
   }

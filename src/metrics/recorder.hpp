@@ -92,7 +92,7 @@ class recorder {
 
   [[gnu::always_inline]] void latency(step_index step, duration span, std::uint64_t weight = 1) {
     slice_latency_.record(to_microseconds(span), weight);
-    if (step != no_step) step_latency(step, to_microseconds(span), weight);
+    if (step != no_step) step_response_latency(step, to_microseconds(span), weight);
   }
 
   /// The time that a request had waited when it timed out for good.
@@ -128,7 +128,7 @@ class recorder {
   slice cut_slice(double start_s, double end_s);
   /// After the last slice: adds the latencies of the responses alone to `into`.
   void add_answered_to(histogram& into) const;
-  /// Finds the steps that had stopped answering at the end. Call it before the long waits are entered.
+  /// Finds the steps that had stopped answering at the end.
   void judge_silent_steps();
   /// Puts the waits that are longer than `usual_us` into that timing, and into `entered`.
   void enter_long_waits(timing which, std::uint64_t usual_us, histogram& entered);
@@ -139,6 +139,7 @@ class recorder {
   run_result take_result();
 
  private:
+  void step_response_latency(step_index step, std::uint64_t microseconds, std::uint64_t weight);
   void step_latency(step_index step, std::uint64_t microseconds, std::uint64_t weight);
   void settle_parts(const arrival_owners& owners, outcome which, bool timed_out, unsigned status,
                     std::uint64_t weight);
@@ -152,6 +153,7 @@ class recorder {
 
   struct activity {
     time_point last_good;
+    std::uint64_t slowest_response_us = 0;
     duration silence_at_end{};
     std::uint64_t open_at_end = 0;
     tally already_cut;
