@@ -292,7 +292,10 @@ class ordered_channel final : public channel {
     if (current.next < current.last) co_await end_unanswered(tracker, current);
 
     keep = keep && !stream_.has_unsent() && !has_more_pieces();
-    if (keep && route_.reused_connections == route::reuse::may_close_after_each) keep = co_await stays_open();
+    const bool is_suspect = route_.reused_connections == route::reuse::may_close_after_each;
+    // The watch would be part of the latency of an arrival that goes on.
+    if (is_suspect && tracker.is_redirected()) keep = false;
+    if (keep && is_suspect) keep = co_await stays_open();
     if (keep && current.dropped_surplus) co_await drop_idle_input(tracker);
     if (!keep) stream_.close();
   }
