@@ -13,9 +13,7 @@ task<> request_loop::run_user(client::connection& connection, std::uint64_t id) 
 request_loop::attached_sinks request_loop::attach_sinks(client::request_tracker& tracker) {
   attached_sinks attached{make_sinks()};
   if (owner_.plan().follows_redirects) {
-    if (!redirect_routes_)
-      redirect_routes_ = std::make_unique<client::route_table>(owner_.plan(), std::vector<client::route>());
-    attached.follower = std::make_unique<batch_follower>(owner_.context(), *redirect_routes_);
+    attached.follower = std::make_unique<batch_follower>(owner_.context(), owner_.redirect_routes());
     tracker.hold_redirects(true);
   }
   tracker.sinks = attached.sinks.get();
@@ -69,7 +67,7 @@ task<> request_loop::run_on_one_origin(client::channel& channel, std::uint64_t i
 
 /// A follower's HTTP/2 connections have tasks of their own, so it has to stay until the loop stops.
 task<> request_loop::outlast_redirects() const {
-  if (redirect_routes_) co_await owner_.park();
+  if (owner_.plan().follows_redirects) co_await owner_.park();
 }
 
 task<> request_loop::pause() {

@@ -52,7 +52,6 @@ class request_loop : public thread_load {
 
   /// Coroutines own it, so that it ends with the thread's executor.
   std::weak_ptr<dispatcher> dispatcher_;
-  std::unique_ptr<client::route_table> redirect_routes_;
 };
 
 }  // namespace cowrk::engine

@@ -20,6 +20,7 @@ worker::worker(const engine::plan& run, std::size_t index, const std::vector<cli
       part_(partition_of(run.shard).split(index, local_threads(run), local_connections(run))),
       coordinator_(coordination),
       routes_(run, routes),
+      redirect_routes_(run, {}),
       ledger_(run.requests ? part_.share_of(*run.requests) : UINT64_MAX, run.warmup > duration::zero(),
               run.paced() || run.has_own_rates),
       sampler_(run, ledger_, coordination, index),

@@ -34,6 +34,8 @@ class worker {
   /// Null in a closed loop.
   [[nodiscard]] engine::pacer* pacer() const noexcept { return pacer_; }
   client::route_table& routes() noexcept { return routes_; }
+  /// To the origins that only the redirects of a `request_loop` lead to.
+  client::route_table& redirect_routes() noexcept { return redirect_routes_; }
   client::ledger& ledger() noexcept { return ledger_; }
   /// These two exist only while the thread runs.
   [[nodiscard]] client::context& context() const noexcept { return *context_; }
@@ -77,6 +79,7 @@ class worker {
   partition part_;
   coordinator& coordinator_;
   client::route_table routes_;
+  client::route_table redirect_routes_;
   client::ledger ledger_;
   sampler sampler_;
   health_meter health_;
