@@ -32,6 +32,10 @@ class bookkeeper {
       if (trial_.has_streams()) add_stream(trial_, past, view, books_);
       if (view.is_counted()) add_arrival(view);
     }
+    for (const duration waited : past.idle_iterations) {
+      ++run_.due;
+      add_start(waited, waited);
+    }
     check_division(trial_, past, backlog);
     for (std::size_t i = 0; i < backlog.size(); ++i)
       add_backlog(backlog[i], past.end_of_load - past.backlog[i]);
@@ -100,10 +104,13 @@ class bookkeeper {
   void add_pacing(const arrival_view& view) {
     const request_history& request = view.request;
     ++run_.due;
-    if (!request.starts_batch) return;
-    if (trial_.origins() == 1) run_.connection_wait.record(to_microseconds(request.taken_at - request.due));
-    books_.most_connection_wait_us +=
-        static_cast<double>(to_microseconds(std::min(request.first_sent, view.end) - request.due));
+    if (request.starts_batch)
+      add_start(request.taken_at - request.due, std::min(request.first_sent, view.end) - request.due);
+  }
+
+  void add_start(duration until_taken, duration until_sent) {
+    if (trial_.origins() == 1) run_.connection_wait.record(to_microseconds(until_taken));
+    books_.most_connection_wait_us += static_cast<double>(to_microseconds(until_sent));
     run_.lag.record(0);
   }
 

@@ -35,7 +35,8 @@ history replayer::run() {
   abort_overdue(past_.end - 1ns);
   now_ = past_.end;
   if (plan_.drain > 0ns && now_ == planned_end()) end_load();
-  if (trial_.by_scenario && trial_.has_streams() && now_ - plan_.drain < planned_end()) give_up_last_streams();
+  if (trial_.by_scenario && trial_.has_streams() && now_ - plan_.drain < planned_end())
+    give_up_last_streams();
   adopt_warmup();
   for (const auto& [number, each] : requests_) {
     if (each.is_queued()) check_wait(each);
@@ -99,6 +100,12 @@ std::uint64_t replayer::mark_streams() {
 
 void replayer::take(const event& next) {
   const request_facts& facts = log_.requests.at(taken_++);
+  // Once the run has no requests left, a scenario's call never returns, and is no arrival.
+  if (trial_.by_scenario && quota_ == 0) {
+    if (facts.begins_iteration && trial_.has_streams()) note_idle_iteration();
+    return;
+  }
+  last_taken_at_ = now_;
   if (next.value > 0) begin_batch(next.value, facts);
   // A pipeline may be cut short by the schedule.
   if (left_in_batch_ == 0) return;
@@ -108,6 +115,11 @@ void replayer::take(const event& next) {
   batch_->push_back(next.request);
   require(requests_.emplace(next.request, tracked{&added, batch_, now_}).second,
           "request {} was handed out twice", next.request);
+}
+
+void replayer::note_idle_iteration() {
+  if (now_ == last_taken_at_ && next_arrival_ < arrivals_.size() && due_of(next_arrival_) <= now_)
+    past_.idle_iterations.push_back(now_ - due_of(next_arrival_++));
 }
 
 void replayer::begin_batch(std::uint64_t size, const request_facts& first) {
@@ -220,8 +232,10 @@ void replayer::give_up(const tracked& first, bool by_timeout) {
 }
 
 void replayer::give_up_last_streams() {
+  abort_overdue(now_);
   for (const auto& [number, each] : requests_) {
-    if (each.is_queued()) give_up(each, plan_.http2 && origins_[each.facts->origin].last_failed_connect + longest_backoff < now_);
+    if (each.is_queued())
+      give_up(each, plan_.http2 && origins_[each.facts->origin].last_failed_connect + longest_backoff < now_);
   }
 }
 

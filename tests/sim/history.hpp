@@ -72,6 +72,8 @@ struct history {
   std::deque<request_history> requests;
   /// The due times of counted arrivals that no user took, and that -n allows.
   std::vector<time_point> backlog;
+  /// How long those iterations had been due that began, but found no room for a request.
+  std::vector<duration> idle_iterations;
   std::vector<incident> connects;
   std::vector<incident> failed_connects;
   std::vector<incident> loose_read_errors;

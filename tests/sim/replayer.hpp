@@ -91,6 +91,8 @@ class replayer {
   /// Returns how many of the warm-up's streams are out, and have not joined the run before.
   std::uint64_t mark_streams();
   void take(const event& next);
+  /// A stream is asked for a moment after its iteration began, so others of that instant may use up -n first.
+  void note_idle_iteration();
   void begin_batch(std::uint64_t size, const request_facts& first);
   void end(std::uint64_t number, fate outcome);
   void requeue(std::uint64_t number);
@@ -100,7 +102,7 @@ class replayer {
   /// connection.
   void abort_overdue(time_point until);
   void give_up(const tracked& first, bool by_timeout);
-  /// A run that ends with its last arrival leaves a scenario no time to say that its stream never opened.
+  /// A run that ends with its last arrival leaves a scenario no time to say that its stream was given up.
   void give_up_last_streams();
 
   // In replay_connections.cpp.
@@ -138,6 +140,7 @@ class replayer {
   std::vector<duration> arrivals_;
   history past_;
   time_point now_;
+  time_point last_taken_at_;
   std::map<std::uint64_t, tracked> requests_;
   std::map<int, connection_state> connections_;
   std::vector<origin_state> origins_;

@@ -105,8 +105,8 @@ class watched_thread final : public engine::thread_load {
   }
 
   void on_thread_start() override {
-    witness = {&dynamic_cast<executor&>(owner_.loop()).net, &owner_.ledger()};
-    log_ = witness.net->log;
+    threads_network = &dynamic_cast<executor&>(owner_.loop()).net;
+    log_ = threads_network->log;
   }
 
  private:

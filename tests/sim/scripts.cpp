@@ -10,9 +10,9 @@ namespace {
 
 /// Reads a stream to its end, and returns its status.
 task<int> read_stream(user& u, const trial& what, step_id step, http::request request, std::uint64_t number) {
-  task<http::event_stream> opening =
+  task<http::event_stream> asking =
       what.has_tokens() ? u.llm(step, std::move(request)) : u.events(step, std::move(request));
-  http::event_stream stream = co_await std::move(opening);
+  http::event_stream stream = co_await std::move(asking);
   while (true) {
     const result<http::message> event = co_await stream.next();
     if (event) continue;
@@ -23,13 +23,12 @@ task<int> read_stream(user& u, const trial& what, step_id step, http::request re
 
 task<> take_step(user& u, const trial& what, request_facts facts) {
   const script& own = what.scripts[facts.script];
-  const std::uint64_t number = witness.net->log->requests.size() + 1;
+  const std::uint64_t number = threads_network->log->requests.size() + 1;
   http::request request(facts.idempotent ? "GET" : "POST", fmt::format("{}/{}", facts.step, number));
   if (!facts.idempotent) request.body(*what.plan.body);
   if (own.most_redirects > 0) request.follow_redirects(own.most_redirects);
   const step_id step = u.step(facts.step);
-  // Once the run has no requests left, the call below never returns, and is no arrival.
-  if (witness.ledger->quota() > 0) note_taken(number, 1, std::move(facts));
+  note_taken(number, 1, std::move(facts));
   int status = 0;
   if (what.has_streams()) {
     status = co_await read_stream(u, what, step, request, number);
@@ -40,7 +39,7 @@ task<> take_step(user& u, const trial& what, request_facts facts) {
   }
   if (!own.checks) co_return;
   const bool passed = u.check("fine", status == 200);
-  witness.net->note(event_kind::checked, -1, number, passed ? 1 : 0);
+  threads_network->note(event_kind::checked, -1, number, passed ? 1 : 0);
 }
 
 task<> visit(user& u, const trial& what, std::size_t index) {
