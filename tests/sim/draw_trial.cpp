@@ -168,6 +168,7 @@ trial draw_trial(std::uint64_t seed) {
     server.slowest = latency * 3 / 2;
     server.longest_stall = 2 * plan.timeout;
     server.bad_status = draw.sometimes(0.5);
+    server.too_many_requests = 0.3;
     server.large_body = draw.one_in(4) ? draw.sometimes(0.5) : 0;
     server.odd_framing = draw.sometimes(0.6);
   }

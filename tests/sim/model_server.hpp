@@ -28,6 +28,8 @@ struct server_habits {
   duration longest_stall{};
   double silence = 0;
   double bad_status = 0;
+  /// The chance that a bad status is 429, and not 503.
+  double too_many_requests = 0;
   double large_body = 0;
   /// Chunks, an interim response, or a body that the close ends.
   double odd_framing = 0;
