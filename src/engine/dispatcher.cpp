@@ -125,6 +125,7 @@ task<> dispatcher::carry_out(std::shared_ptr<dispatcher> /*self*/, pool& origin,
   --origin.busy;
   origin.idle.push_back(&channel);
   end(current);
+  some_job_ended_.notify_one();
   serve_queue(origin);
 }
 
@@ -149,6 +150,9 @@ void dispatcher::serve_queue(pool& origin) {
 void dispatcher::give_up(job& dropped) {
   dropped.tracker.give_up(origin_is_out);
   end(dropped);
+  // Under a rate this makes room in the queue. Without one, users would wake each other to be given up in
+  // turn.
+  if (owner_.pacer() != nullptr) some_job_ended_.notify_one();
 }
 
 void dispatcher::end(job& ended) {
@@ -156,7 +160,6 @@ void dispatcher::end(job& ended) {
   if (ended.tracker.failure()) source_.on_failure(*ended.batch, ended.tracker.failure());
   ++ended.times_ended;
   ended.ended.notify_all();
-  some_job_ended_.notify_one();
   spare_jobs_.push_back(&ended);
 }
 
