@@ -57,6 +57,16 @@ double count_statuses(const condition& asked, const metrics::status_counts& coun
   return static_cast<double>(sum);
 }
 
+/// The good share that stray errors and failed connects leave at most.
+double left_by_other_errors(const tally& part) {
+  const auto strays = static_cast<double>(part.errors.stray);
+  const auto connects = static_cast<double>(part.errors.connect);
+  const double good = arrivals_with(part, {outcome::good});
+  const double after_strays = good > strays ? (good - strays) / decided_in(part) : 0;
+  return std::min(strays > 0 ? after_strays : 1,
+                  connects > 0 ? decided_in(part) / (decided_in(part) + connects) : 1);
+}
+
 bool has_answers(const tally& part) {
   return part.requests.responses > 0 || (part.requests.streaming > 0 && part.requests.unmet == 0);
 }
@@ -113,7 +123,7 @@ double check_oracle::count_of(const condition& asked) const {
     case quantity::checks: return static_cast<double>(truth_.checks.passed);
     default:
       return count_statuses(asked, part.good_status) +
-             (is_good_status(asked) && is_floor(asked) ? 0 : count_statuses(asked, part.bad_status));
+             (is_good(asked) && asked.is_share ? 0 : count_statuses(asked, part.bad_status));
   }
 }
 
@@ -173,11 +183,13 @@ std::optional<double> check_oracle::worst_of(const condition& asked) const {
   // All is reckoned on the good side: what is left of the share, or of the time.
   const double well = is_good(asked) ? share_of(asked) : 1 - share_of(asked);
   double well_in_time = 1 - time_out_of(asked.part);
-  if (!is_closed_loop_)
-    well_in_time =
-        std::max(well_in_time, undecided_in(part) > 0 ? well * decided_in(part) / all_in(part) : well);
-  if (well <= well_in_time) return value_of(asked);
-  return 100 * (is_good(asked) ? well_in_time : 1 - well_in_time);
+  if (const double open = undecided_in(part) + static_cast<double>(part.good_streams); !is_closed_loop_)
+    well_in_time = std::max(well_in_time, open > 0 ? well * (all_in(part) - open) / all_in(part) : well);
+  const bool covers_all_errors =
+      asked.of == quantity::errors || (is_good(asked) && asked.of != quantity::checks);
+  const double left = std::min(well_in_time, covers_all_errors ? left_by_other_errors(part) : 1);
+  if (well <= left) return value_of(asked);
+  return 100 * (is_good(asked) ? left : 1 - left);
 }
 
 verdict check_oracle::verdict_of(const condition& asked) const {
