@@ -46,6 +46,22 @@ TEST_CASE("a timeout counts once, and the late response keeps its latency") {
   CHECK(result.latency.max() == 5'000'000);
 }
 
+TEST_CASE("an answer after the timeout is late, also if the deadline has not been noticed yet") {
+  using enum metrics::outcome;
+  const auto [took, status, expected] =
+      GENERATE(std::tuple<duration, unsigned, metrics::outcome>{1999ms, 200, good},
+               std::tuple<duration, unsigned, metrics::outcome>{2s, 200, late},
+               std::tuple<duration, unsigned, metrics::outcome>{2s, 500, wrong});
+  tracked_batch rig(1);
+  client::request_tracker tracker(rig.context);
+  tracker.open({}, rig.batch, 1);
+  tracker.launch(0, 1, rig.start);
+  tracker.respond(0, status, never, rig.start + took);
+  const metrics::run_result result = rig.figures();
+  CHECK(result.outcomes[expected] == 1);
+  CHECK(result.errors.timeout == (expected == good ? 0 : 1));
+}
+
 TEST_CASE("a request that was sent late gets the whole timeout before it is aborted") {
   tracked_batch rig(1, true);
   rig.options.abort_on_timeout = true;
