@@ -129,7 +129,7 @@ TEST_CASE("a backlog of billions is settled without visiting each arrival") {
   engine::pacer pacer(paced(1e9, 10s), {}, records);
   pacer.start(time_point(1h));
   no_load load;
-  load.step = GENERATE(metrics::no_step, metrics::step_index{0});
+  load.step = GENERATE(as<metrics::step_index>{}, metrics::no_step, 0);
   pacer.count_backlog(time_point(1h + 10s), UINT64_MAX, load);
   CHECK(records.is_balanced());
   CHECK(records.totals.requests.unsent == 10'000'000'000);
