@@ -207,6 +207,7 @@ void replayer::abort_overdue(time_point until) {
       if (request.outcome != fate::waiting || deadline > until) continue;
       now_ = deadline;
       connection.is_done = true;
+      connection.last_abort = now_;
       for (const std::uint64_t each : plan_.http2 ? std::vector{number} : std::vector(connection.open))
         end(each, fate::aborted);
     }

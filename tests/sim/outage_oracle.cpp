@@ -170,7 +170,8 @@ duration outage_of(std::vector<thread_attempts> threads, const usual_silences& u
     outages.push_back(outages_of(thread, usual));
     for (const incident& each : outages.back()) edges.insert(edges.end(), {each.from, each.at});
     const auto is_silent = [&](const attempt& each) {
-      return each.how == attempt::ending::open && thread.end - each.from > usual.at_end;
+      return each.how == attempt::ending::open &&
+             thread.end - std::max(each.from, thread.start) > usual.at_end;
     };
     if (!has_seen_anything && outages.back().empty() &&
         std::none_of(thread.attempts.begin(), thread.attempts.end(), is_silent))

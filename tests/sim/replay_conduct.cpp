@@ -12,6 +12,7 @@ void replayer::read_at_server(tracked& request) const {
 }
 
 bool replayer::may_give_up(const tracked& request) const {
+  if (request.lost_in_tie_at == now_) return true;
   const origin_state& origin = origins_[request.facts->origin];
   if (trial_.by_scenario || !request.facts->earlier_hops.empty())
     return origin.last_failed_connect + longest_backoff >= request.queued_at;

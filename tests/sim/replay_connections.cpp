@@ -99,6 +99,7 @@ void replayer::send(tracked& request, int connection, std::uint64_t stream) {
   if (plan_.http2) check_turn(request);
   if (connection_state& own = connections_[connection]; plan_.http2 && own.open.empty()) {
     own.was_idle = true;
+    own.is_tied = own.last_abort == now_;
     own.heard = false;
     own.written_before = own.written - own.last_write;
   }
@@ -162,6 +163,7 @@ void replayer::hang_up(connection_state& connection, const event& next) {
   }
   for (const std::uint64_t number : std::vector(connection.open)) {
     origin.excused += may_close_after_each && is_idempotent(number) ? 1 : 0;
+    if (connection.is_tied) requests_.at(number).lost_in_tie_at = now_;
     if (closed_first && wrote_nothing) {
       requeue(number);
     } else if (closed_first || may_close_after_each) {

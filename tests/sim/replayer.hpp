@@ -23,6 +23,8 @@ struct tracked {
   int times_read = 0;
   /// When a user that asked later got a stream first.
   time_point overtaken_at = never;
+  /// When the server closed its connection, if that may or may not have been idle before it.
+  time_point lost_in_tie_at = never;
 
   [[nodiscard]] bool is_queued() const { return facts->outcome == fate::waiting && queued_at != never; }
 };
@@ -38,6 +40,9 @@ struct connection_state {
   std::uint64_t served = 0;
   std::uint64_t written = 0;
   time_point idle_since;
+  time_point last_abort = never;
+  /// Its first open request was sent at the instant of an abort, so either may have come first.
+  bool is_tied = false;
   // Of the latest batch on an HTTP/1.1 connection.
   std::uint64_t written_before = 0;
   bool was_idle = false;

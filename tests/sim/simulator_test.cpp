@@ -27,6 +27,11 @@ TEST_CASE("a few hundred seeds reach every feature, outcome and verdict") {
   CHECK(reached.is_complete());
 }
 
+TEST_CASE("the oracle agrees where an abort ties with a send, and where a thread only waits on the warm-up") {
+  const sim::trial what = sim::draw_trial(GENERATE(489089, 501428));
+  CHECK(sim::judge(what, sim::run_trial(what)).empty());
+}
+
 TEST_CASE("the oracle notices a count or a latency that is off by one") {
   const sim::trial what = sim::draw_trial(1);
   sim::trial_outcome outcome = sim::run_trial(what);
