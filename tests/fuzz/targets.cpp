@@ -160,7 +160,11 @@ void fuzz_results(std::string_view input) {
     expect(report::format_report(runs.front(), {true, true, true}).find("nan ") == std::string::npos ||
            input.find("nan") != std::string_view::npos);
     expect(report::format_html({{"", runs}}).find("<img") == std::string::npos);
-    expect(analysis::compare(runs, runs, 0).regressions.empty());
+    // Against itself nothing is worse. What is left fails a new run whatever the old one did.
+    for (const std::string& found : analysis::compare(runs, runs, 0).regressions) {
+      const auto says = [&](std::string_view text) { return found.find(text) != std::string::npos; };
+      expect(says("got no response in") || says("no request got a response") || says("ended early"));
+    }
     analysis::shard_merger merger;
     merger.add(runs.front(), "first");
     report::format_result(merger.finish(true));
