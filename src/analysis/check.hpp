@@ -21,6 +21,8 @@ struct check {
   /// The bound if the subject turns out to be a scenario's own metric, and whether it can be nothing else.
   std::optional<double> plain_bound;
   bool is_only_plain = false;
+  /// The bound, if it is a time without a unit. It could mean seconds or milliseconds, so it never holds.
+  std::string bare_time;
   metrics::check_source source = metrics::check_source::user;
 
   /// Whether it is true from some value upwards.

@@ -4,6 +4,7 @@
 #include "core/errors.hpp"
 #include "text/number_format.hpp"
 #include "text/strings.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::analysis {
 namespace {
@@ -39,7 +40,8 @@ std::string misfit_of(const check& wanted, const named_part& found) {
                                                   !wanted.figure.kind->has(figure_kind::of_transactions)))
     return "only steps and targets have requests";
   if (wanted.is_only_plain) return fmt::format("no metric is named {}", quote(wanted.subject));
-  return found.part != nullptr ? "" : fmt::format("no step is named {}", quote(wanted.subject));
+  if (found.part == nullptr) return fmt::format("no step is named {}", quote(wanted.subject));
+  return wanted.bare_time.empty() ? "" : missing_unit(wanted.bare_time);
 }
 
 bool is_mostly_undecided(const finding& found) {

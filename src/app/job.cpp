@@ -26,7 +26,7 @@ std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, worklo
   if (const auto* requests = std::get_if<targets::request_options>(&what))
     return targets::make_request_workload(plan, *requests);
   if (auto* script = std::get_if<lua_script>(&what))
-    return lua::make_lua_workload(script->path, std::move(script->args));
+    return lua::make_lua_workload(script->path, script->encoding, std::move(script->args));
   if (auto* cpp = std::get_if<cpp_scenarios>(&what)) {
     const auto* path = std::get_if<std::string>(&cpp->source);
     return scenarios::make_scenario_workload(

@@ -20,6 +20,7 @@ struct fixed_request {};
 
 struct lua_script {
   std::string path;
+  std::string encoding;
   /// The URL, and then the script's own arguments.
   std::vector<std::string> args;
 };

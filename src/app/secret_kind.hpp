@@ -19,6 +19,8 @@ enum class secret_kind : std::uint8_t {
   form_part,
   /// All of it. Its size and a digest are kept.
   whole,
+  /// The same, unless it is "@FILE".
+  body,
   /// Tokens, and the values of credential-like names.
   in_text,
   /// The URLs by which checks name their steps and targets.

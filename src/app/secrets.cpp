@@ -156,6 +156,7 @@ std::string mask_value(secret_kind kind, std::string_view value) {
       return value.find(':') == nowhere ? std::string(value) : mask_header_list(value);
     case secret_kind::form_part: return std::string(value.substr(0, value.find('='))) + "=***";
     case secret_kind::whole: return mask_whole(value);
+    case secret_kind::body: return value.starts_with('@') ? mask_urls(value) : mask_whole(value);
     case secret_kind::in_text: return mask_text(value);
     case secret_kind::in_conditions: return mask_conditions(value);
     case secret_kind::in_address:

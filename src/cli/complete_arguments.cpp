@@ -15,16 +15,16 @@ namespace {
 
 std::string name_of_header(std::string_view line) { return to_lower(trim(line.substr(0, line.find(':')))); }
 
-std::vector<std::string> with_header_files(const std::vector<std::string>& values, named_files& expanded) {
+std::vector<std::string> with_header_files(const std::vector<std::string>& values, arguments& given) {
   std::vector<std::string> headers;
   for (const std::string& value : values) {
     if (!value.starts_with('@')) {
       headers.push_back(value);
       continue;
     }
-    if (value != "@-") expanded.emplace_back("header", value.substr(1));
     const std::string path = input_path(value.substr(1));
-    const std::string text = decode_text(read_file(path), path);
+    given.expanded_files.emplace_back("header", path);
+    const std::string text = decode_text(read_file(path), path, given.text("encoding"));
     std::string_view rest = text;
     for (std::size_t line = 1; !rest.empty(); ++line) {
       const std::string_view header = trim_cell(take_line(rest));
@@ -39,8 +39,7 @@ std::vector<std::string> with_header_files(const std::vector<std::string>& value
 }
 
 void read_header_files(arguments& given) {
-  if (given.has("header"))
-    given.flags["header"] = with_header_files(given.all("header"), given.expanded_files);
+  if (given.has("header")) given.flags["header"] = with_header_files(given.all("header"), given);
 }
 
 /// Whether the command line has this flag, or one that takes its place.
@@ -55,15 +54,20 @@ void add_test_file(arguments& given) {
   if (given.all("config").size() > 1) fail("--config takes one file");
   std::string bytes;
   given.read("config", bytes, [&](const std::string& /*typed*/) { return read_file(path); });
-  const auto file = std::make_shared<test_file>(std::move(bytes), path);
+  const auto file =
+      std::make_shared<test_file>(decode_text(std::move(bytes), path, given.text("encoding")), path);
   const arguments typed = given;
+  // The headers come last, since their files may be in the test file's encoding.
+  std::partition(file->settings.begin(), file->settings.end(),
+                 [](const test_file::setting& each) { return each.name != "header"; });
   for (const test_file::setting& each : file->settings) {
-    if (each.name == "template" && each.values.empty()) file->allows_placeholders = false;
+    if (each.name == "template" && each.values.empty() && !typed.has_any(topic::placeholders))
+      given.flags["no-template"] = {"true"};
     if (each.name == "url") {
       if (!has_url(typed) && !typed.has("self"))
         given.operands.insert(given.operands.begin(), each.values.front());
     } else if (each.name == "header") {
-      std::vector<std::string> headers = with_header_files(each.values, given.expanded_files);
+      std::vector<std::string> headers = with_header_files(each.values, given);
       std::erase_if(headers, [&](const std::string& header) {
         return typed.typed.contains(name_of_header(header) + ':');
       });
@@ -80,28 +84,39 @@ void add_test_file(arguments& given) {
   given.config = file;
 }
 
-bool has_placeholders(const arguments& given) {
-  return given.has("template") || given.has("data") || (given.config && given.config->allows_placeholders);
+void fill_flag(arguments& given, const std::string& name, text_context where = text_context::raw) {
+  const placeholders wanted = text_rules_of(given).filled;
+  std::vector<std::string> filled;
+  given.each(name, [&](const std::string& value) { filled.push_back(fill_constants(value, where, wanted)); });
+  if (!filled.empty()) given.flags[name] = std::move(filled);
 }
 
-void fill_flag(arguments& given, const std::string& name, text_context where = text_context::raw) {
-  std::vector<std::string> filled;
-  given.each(name, [&](const std::string& value) { filled.push_back(fill_constants(value, where)); });
-  if (!filled.empty()) given.flags[name] = std::move(filled);
+/// Turns -b @FILE into --body-file FILE.
+void name_body_file(arguments& given) {
+  const std::string body = given.text("body");
+  if (!body.starts_with('@')) return;
+  given.refuse_together("body", "body-file", "a request has one body");
+  const std::string path = fill_constants(body.substr(1), text_context::raw, text_rules_of(given).filled);
+  if (path != "-" && ::access(path.c_str(), F_OK) != 0)
+    fail(R"(--body: there is no file {}; to send an @ at the start of a body, write it as {{{{"@"}}}})",
+         quote(path));
+  given.flags.erase("body");
+  given.flags["body-file"] = {path};
 }
 
 /// For a script, which gets the body as it is.
 void fill_body(arguments& given) {
-  given.each("body-file", [&](const std::string& path) {
-    if (auto text = decode_template(*read_shared_file(path), path); text && !given.has("body"))
-      given.flags["body"] = {*text};
-  });
-  if (!given.has("body")) return;
-  given.flags.erase("body-file");
   std::optional<std::string> type;
   for (const std::string& header : given.all("header")) {
     if (name_of_header(header) == "content-type") type = header;
   }
+  given.each("body-file", [&](const std::string& path) {
+    const targets::body_content content = targets::body_from_file(
+        read_shared_file(input_path(path)), path, type ? &*type : nullptr, text_rules_of(given));
+    if (content.is_template && !given.has("body")) given.flags["body"] = {*content.bytes};
+  });
+  if (!given.has("body")) return;
+  given.flags.erase("body-file");
   fill_flag(given, "body", context_of_body(type ? &*type : nullptr, given.text("body")));
 }
 
@@ -116,8 +131,9 @@ void refuse_foreign_habits(const arguments& given) {
     const bool is_form =
         name != "json" && value.find('=') != std::string::npos && ::access(value.c_str(), F_OK) != 0;
     if (!looks_like_json(value) && !is_form) continue;
-    fail("--{} takes {}; to send a body, write -b TEXT -H 'Content-Type: application/{}'", name,
-         name == "duration" ? "a time" : "a file's name", is_form ? "x-www-form-urlencoded" : "json");
+    fail("--{} takes {}; to send a body, write -b TEXT{}", name,
+         name == "duration" ? "a time" : "a file's name",
+         is_form ? " -H 'Content-Type: application/x-www-form-urlencoded'" : "");
   }
 }
 
@@ -128,11 +144,19 @@ bool has_url(const arguments& given) {
                                      given.operands.front().starts_with("{{env:"));
 }
 
+targets::text_rules text_rules_of(const arguments& given) {
+  placeholders filled = placeholders::known;
+  if (given.has("template") || given.config) filled = placeholders::all;
+  if (given.has("no-template")) filled = placeholders::none;
+  if (given.has("data") && !given.typed.contains("no-template")) filled = placeholders::all;
+  return {filled, given.text("encoding")};
+}
+
 void note_typed(arguments& given, const std::string& name, const std::string& value) {
   given.typed.insert(name);
   if (name == "auth") given.typed.insert("authorization:");
   if (name != "header") return;
-  for (const std::string& header : with_header_files({value}, given.expanded_files)) {
+  for (const std::string& header : with_header_files({value}, given)) {
     const std::string field = name_of_header(header);
     // A swept header replaces the test file's.
     if (given.typed.insert(field + ':').second && given.config && given.has("header"))
@@ -143,13 +167,14 @@ void note_typed(arguments& given, const std::string& name, const std::string& va
 
 void complete_arguments(arguments& given) {
   refuse_foreign_habits(given);
+  given.each("encoding", checked_encoding);
   read_header_files(given);
   for (const auto& [name, values] : given.flags) {
     for (const std::string& value : values) note_typed(given, name, value);
   }
   if (has_url(given) || given.has("self")) given.typed.insert("url");
   if (given.has("config")) add_test_file(given);
-  if (!has_placeholders(given)) return;
+  given.each("encoding", checked_encoding);
   const bool has_hidden_auth = given.text("auth").find("{{env:") != std::string::npos;
   for (const auto& [name, values] : given.flags) {
     const filling filled = load_command().find(name)->filled;
@@ -165,22 +190,16 @@ void complete_arguments(arguments& given) {
 
 void complete_request_flags(arguments& given, bool has_script) {
   read_header_files(given);
+  name_body_file(given);
   if (given.operands.empty()) return;
   std::string& url = given.operands.front();
-  if (has_placeholders(given)) url = targets::fill_origin(url);
+  const placeholders wanted = text_rules_of(given).filled;
+  if (wanted != placeholders::none) url = targets::fill_origin(url);
   url = net::with_implied_scheme(url);
-  if (!given.config || !given.config->allows_placeholders) return;
-
-  if (has_script) {
-    url = fill_constants(url, text_context::url);
-    fill_flag(given, "header", text_context::header);
-    fill_body(given);
-    return;
-  }
-  const std::string typed =
-      url + join(given.all("header"), "") + join(given.all("form"), "") + given.text("body");
-  const bool may_have_some = given.config->targets || given.has("targets") || given.has("body-file");
-  if (may_have_some || typed.find("{{") != std::string::npos) given.flags["template"] = {"true"};
+  if (!has_script) return;
+  url = fill_constants(url, text_context::url, wanted);
+  fill_flag(given, "header", text_context::header);
+  fill_body(given);
 }
 
 }  // namespace cowrk::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
+#include "workloads/targets/body.hpp"
 
 // Adds to the command line what it refers to: a test file, files of headers, and the environment.
 namespace cowrk::cli {
@@ -10,6 +11,9 @@ void complete_arguments(arguments& given);
 
 /// Once for each run, since a sweep may change the flags. It needs the URL among the operands.
 void complete_request_flags(arguments& given, bool has_script);
+
+/// Which placeholders are filled in, and how text files are read.
+targets::text_rules text_rules_of(const arguments& given);
 
 /// Notes that the command line gives this value, which so wins over what a file says.
 void note_typed(arguments& given, const std::string& name, const std::string& value);

@@ -49,7 +49,17 @@ enum class filling : std::uint8_t {
 enum class barred : std::uint8_t { nowhere, in_test_file, in_library };
 
 /// What several flags can each decide. If one of them is typed, a test file's values for all are dropped.
-enum class topic : std::uint8_t { none, body, executor, users, ip_version, rate, arrivals, reuse };
+enum class topic : std::uint8_t {
+  none,
+  body,
+  executor,
+  users,
+  ip_version,
+  rate,
+  arrivals,
+  reuse,
+  placeholders
+};
 
 /// What a flag brings to a run, and other flags depend on.
 enum class brings : std::uint8_t {

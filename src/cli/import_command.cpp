@@ -48,7 +48,8 @@ const command& import_syntax() {
         {{"origin", 0, "URL", "For har: also keep the requests to this origin", flag::repeats},
          {"all-origins", 0, "", "For har: keep the requests to every origin, third parties included"},
          {"url", 0, "URL", "For log: the server to send to"},
-         {"scenario", 0, "", "For har: print a C++ scenario instead"}}},
+         {"scenario", 0, "", "For har: print a C++ scenario instead"},
+         *load_command().find("encoding")}},
        manual_flags()},
       import_guide(),
       {"curl", "har", "log"},
@@ -69,7 +70,8 @@ int import_command(const std::vector<std::string>& words) {
   given.require_for("url", kind == "log", "import log");
 
   const std::string path = input_path(given.operands[1]);
-  const std::string text = decode_text(read_file(path), path);
+  given.each("encoding", checked_encoding);
+  const std::string text = decode_text(read_file(path), path, given.text("encoding"));
   importers::origin_choice origins{.all = given.has("all-origins")};
   given.each("origin", [&](const std::string& url) {
     origins.others.push_back(net::parse_url(net::with_implied_scheme(url)).origin());

@@ -58,9 +58,9 @@ flag_group request_flags() {
         flag::holds_commas, secret_kind::header, file_role::read_after_at, filling::none,
         need::http_or_websocket_url},
        {"method", 'm', "METHOD", "GET, or POST if there is a body", shape, need::http_url, need::no_scenario},
-       {"body", 'b', "TEXT", "The body", shape, flag::holds_commas, secret_kind::whole, filling::none,
-        topic::body, need::http_or_websocket_url, need::no_scenario,
-        conflict{{"body-file"}, "a request has one body"}},
+       {"body", 'b', "TEXT", "The body; @FILE reads it from a file", shape, flag::holds_commas,
+        secret_kind::body, file_role::read_after_at, filling::none, topic::body, need::http_or_websocket_url,
+        need::no_scenario, conflict{{"body-file"}, "a request has one body"}},
        {"body-file", 0, "FILE", "The body, from a file", shape, file_role::read, topic::body,
         need::http_or_websocket_url, need::no_scenario},
        {"form", 'F', "NAME=VALUE", "Add a part to a multipart form; NAME=@FILE uploads a file", shape,
@@ -102,20 +102,24 @@ flag_group stream_flags() {
 }
 
 flag_group script_flags() {
-  return {"Varying the requests",
-          {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)", shape,
-            wrk, file_role::read, brings::own_bodies},
-           {"debug", 0, "", "Send one request, or run each scenario once, and print the exchange"},
-           {"on-exception", 0, "stop|continue",
-            "End the run when a scenario throws (stop), or count an error", shape},
-           {"targets", 0, "FILE", "Send these: a list of URLs, vegeta's targets or CSV; - is standard input",
-            shape, file_role::read, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario},
-           {"template", 0, "", "Fill in {{seq}}, {{rand:1:1000}} and {{uuid}} in the path, headers and body",
-            shape, brings::own_bodies, need::http_or_websocket_url, need::no_lua, need::no_scenario},
-           {"data", 0, "FILE", "CSV or JSON rows for {{column}} placeholders, or for a scenario", shape,
-            file_role::read, brings::own_bodies, need::no_lua},
-           {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape,
-            need::no_lua}}};
+  return {
+      "Varying the requests",
+      {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)", shape,
+        wrk, file_role::read, brings::own_bodies},
+       {"debug", 0, "", "Send one request, or run each scenario once, and print the exchange"},
+       {"on-exception", 0, "stop|continue", "End the run when a scenario throws (stop), or count an error",
+        shape},
+       {"targets", 0, "FILE", "Send these: a list of URLs, vegeta's targets or CSV; - is standard input",
+        shape, file_role::read, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario},
+       {"template", 0, "", "Refuse any name in double braces but {{seq}}, {{uuid}} and the like", shape,
+        topic::placeholders, brings::own_bodies, need::http_or_websocket_url, need::no_lua,
+        need::no_scenario},
+       {"no-template", 0, "", "Fill in no placeholder, and send body files byte for byte", shape,
+        topic::placeholders, conflict{{"template"}, "give only one"}},
+       {"data", 0, "FILE", "CSV or JSON rows for {{column}} placeholders, or for a scenario", shape,
+        file_role::read, brings::own_bodies, need::no_lua},
+       {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape, need::no_lua},
+       {"encoding", 0, "NAME", "Of the text files that have no byte order mark (UTF-8)"}}};
 }
 
 flag_group study_flags() {
@@ -222,7 +226,7 @@ std::map<std::string_view, std::string_view> habits() {
   add({"-u", "--user"}, "basic authentication is -a or --auth");
   add({"-A", "--user-agent"}, "write -H 'User-Agent: NAME', or for basic authentication -a USER:PASSWORD");
   add({"-C", "--cookie"}, "write -H 'Cookie: NAME=VALUE'");
-  add({"-p", "--data-raw", "--data-binary", "-body"}, "the body is -b TEXT or --body-file FILE");
+  add({"-p", "--data-raw", "--data-binary", "-body"}, "the body is -b TEXT or -b @FILE");
   add({"-x"}, "a proxy is --proxy URL");
   add({"-I", "--head"}, "write -m HEAD");
   add({"-o", "--output", "-output"}, "results go to --json, --csv or --html FILE");

@@ -24,7 +24,13 @@ int run_program(std::string_view name, int argc, char** argv,
   exit_on_interrupt(fmt::format("{}: interrupted during the set-up; there is no result\n", name),
                     app::exit_bad_input);
   try {
-    return body({argv + 1, argv + argc});
+    std::vector<std::string> words(argv + 1, argv + argc);
+    // "help compare" is "compare --help".
+    if (!words.empty() && words.front() == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
+    }
+    return body(std::move(words));
   } catch (const std::exception& problem) {
     const std::string message = without_hidden_values(problem.what());
     // Programs look for this line of wrk's from its first column.

@@ -1,13 +1,13 @@
 #include "app/secrets.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/load_flags.hpp"
+#include "cli/read_body.hpp"
 #include "cli/read_streams.hpp"
 #include "client/quic_setup.hpp"
-#include "core/shared_values.hpp"
 #include "net/address.hpp"
-#include "system/files.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
+#include "workloads/targets/target.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -115,25 +115,20 @@ void read_run(const arguments& given, engine::plan& plan) {
   plan.wrk_correction = given.has("wrk-correction");
 }
 
+std::string parse_method(std::string_view word) {
+  if (const std::optional<std::string> method = targets::method_named(word)) return *method;
+  if (!word.empty() && is_digit(word.front())) {
+    fail("{} is not a method; curl's -m is --timeout here, and h2load's -m is --streams", quote(word));
+  }
+  fail("{} is not a method; write it in capitals, like POST", quote(word));
+}
+
 void read_request(const arguments& given, engine::plan& plan) {
-  static shared_values<std::string> bodies;
-  given.read("body", plan.body,
-             [](const std::string& text) { return bodies.get(text, [&] { return text; }); });
-  given.read("body-file", plan.body, read_shared_file);
-  if (plan.body || given.has("form")) plan.method = "POST";
+  if (given.has_any(topic::body)) plan.method = "POST";
   plan.follows_redirects = given.has("follow-redirects");
-  given.each("method", [&](const std::string& method) {
-    if (!wire::is_token(method)) fail("{} is not a method; write it like POST", quote(method));
-    plan.method = method;
-  });
-  given.each("header", [&](const std::string& line) {
-    const auto& [name, value] = plan.fields.emplace_back(wire::parse_field(line));
-    const std::size_t length = plan.body ? plan.body->size() : 0;
-    if (equals_ignoring_case(name, "content-length") && parse_number<std::size_t>(value) != length &&
-        !given.has_any(brings::own_bodies)) {
-      fail("Content-Length is {}, but the body has {} bytes; leave the header out", quote(value), length);
-    }
-  });
+  given.read("method", plan.method, parse_method);
+  given.each("header", [&](const std::string& line) { plan.fields.push_back(wire::parse_field(line)); });
+  read_body(given, plan);
   given.each("auth", [&](const std::string& credentials) {
     if (credentials.find(':') == std::string::npos) fail("it has no colon; write it like user:password");
     if (wire::find_field(plan.fields, "authorization") != nullptr)

@@ -5,8 +5,8 @@
 #include "cli/read_streams.hpp"
 #include "cli/read_workload.hpp"
 #include "cli/start_time.hpp"
-#include "system/files.hpp"
 #include "text/strings.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::cli {
 
@@ -23,14 +23,9 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
         fail("{} needs --goodput, to say what is good", quote(parsed.text));
       if (flag_name == "abort-if" && !parsed.is_known_live())
         fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
-      if (parsed.figure.is_time() && is_digit(parsed.text.back()) && parsed.bound > 0 &&
-          !(has_scenarios && parsed.plain_bound)) {
-        const std::string_view number =
-            trim(std::string_view(parsed.text).substr(parsed.text.find_last_of("<>=") + 1));
-        warn_once(
-            fmt::format("--{0}: a time without a unit is seconds; write {1}s, or {1}ms if you meant that",
-                        flag_name, number));
-      }
+      // A scenario's own metric is a plain number, and only the run shows whether there is one of that name.
+      if (!parsed.bare_time.empty() && !(has_scenarios && parsed.plain_bound))
+        fail("in {}: {}", quote(parsed.text), missing_unit(parsed.bare_time));
       checks.push_back(std::move(parsed));
     }
   });

@@ -1,7 +1,6 @@
 #include "cli/read_streams.hpp"
 
 #include "cli/read_workload.hpp"
-#include "text/decoding.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
 #include "wire/grpc/reply.hpp"
@@ -27,10 +26,11 @@ goodput_limits parse_goodput(std::string_view text, bool has_tokens, goodput_lim
     const auto found = known.find(to_lower(trim(take_until(bound, '<'))));
     const bool includes_bound = bound.starts_with('=');
     bound = trim(bound.substr(includes_bound ? 1 : 0));
-    if (found == known.end() || bound.empty() || is_digit(bound.back())) {
+    if (found == known.end() || bound.empty()) {
       fail("{} is no limit; write it like ttft<500ms, for ttft, itl, tpot, first_event, event_gap or latency",
            quote(condition));
     }
+    if (is_digit(bound.back())) fail("in {}: {}", quote(condition), missing_unit(bound));
     if (!has_tokens && equals_any_ignoring_case(found->first, {"ttft", "itl", "tpot"}))
       fail("{} needs --llm", found->first);
     limits.*found->second =
@@ -95,8 +95,6 @@ void read_grpc(const arguments& given, engine::plan& plan) {
     fail("--grpc: a call's Content-Type is application/grpc, although -b is JSON; leave the header out");
   plan.replies.are = reply_kind::grpc;
   plan.abort_on_timeout = true;
-  if (given.has("body-file"))
-    plan.body = std::make_shared<const std::string>(decode_text(*plan.body, given.text("body-file")));
 }
 
 }  // namespace
@@ -113,7 +111,7 @@ void read_streams(const arguments& given, engine::plan& plan) {
 
 grpc::schema_files read_schema_files(const arguments& given) {
   given.require_for("import-path", given.has("proto"), "--proto");
-  return {given.all("proto"), given.all("import-path"), given.all("protoset")};
+  return {given.all("proto"), given.all("import-path"), given.all("protoset"), given.text("encoding")};
 }
 
 std::optional<app::grpc_calls> read_grpc_calls(const arguments& given, bool has_scenarios) {

@@ -22,6 +22,7 @@ void apply_value(arguments& given, const flag* entry, const std::string& value) 
     // The URL is swept; it replaces one given as an operand.
     if (has_url(given)) given.operands.erase(given.operands.begin());
     given.operands.insert(given.operands.begin(), value);
+    given.typed.insert("url");
     return;
   }
   const std::string name(entry->name);

@@ -1,14 +1,17 @@
 #include "cli/read_workload.hpp"
 
+#include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
+#include "cli/read_body.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/test_file.hpp"
 #include "core/shared_values.hpp"
 #include "system/files.hpp"
+#include "text/decoding.hpp"
+#include "text/json_records.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
-#include "workloads/targets/slips.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -16,12 +19,6 @@ namespace {
 template <class Trait>
 void refuse_any(const arguments& given, Trait trait, std::string_view reason) {
   if (const flag* entry = given.first_with(trait)) fail("--{} cannot be used with {}", entry->name, reason);
-}
-
-void refuse_placeholders(const arguments& given, std::string_view name, std::string_view advice) {
-  given.each(name, [&](const std::string& value) {
-    if (value.find("{{") != std::string::npos) fail("a placeholder would not be filled in here; {}", advice);
-  });
 }
 
 bool wants_random_order(const arguments& given) {
@@ -45,45 +42,70 @@ std::set<std::string, std::less<>> overriding_of(const arguments& given) {
   return names;
 }
 
-/// A path replaces the whole of the URL's, and a whole URL ignores it.
-void warn_of_unused_url(const arguments& given, const engine::plan& plan,
+/// Refuses a URL of which the targets would use only a part, or nothing.
+void require_use_of_url(const arguments& given, const engine::plan& plan,
                         const std::vector<targets::target>& all) {
   const auto is_path = [](const targets::target& each) { return each.location.starts_with('/'); };
-  const auto paths = static_cast<std::size_t>(std::count_if(all.begin(), all.end(), is_path));
-  if (paths > 0 && plan.url.target != "/")
-    warn_once("the URL's own path and query are not sent; each target's path starts at the server's root");
-  const auto is_elsewhere = [&](const targets::target& each) {
-    return net::is_absolute_url(each.location) &&
-           !each.location.starts_with(plan.url.scheme + "://" + plan.url.authority);
+  const bool has_paths = std::any_of(all.begin(), all.end(), is_path);
+  if (has_paths && plan.url.target != "/") {
+    fail(
+        "the URL's path and query would not be sent, since a target's path starts at the server's root; end "
+        "the URL at the port, and put the rest into the targets");
+  }
+  if (!given.typed.contains("url")) return;
+
+  const auto origin_of = [](const std::string& location) -> std::string {
+    try {
+      return net::parse_url(net::with_implied_scheme(targets::fill_origin(location))).origin();
+    } catch (const setup_error&) {
+      // A target's mistake is refused later, with its line.
+      return {};
+    }
   };
-  if (given.typed.contains("url") && !given.has("targets") &&
-      std::any_of(all.begin(), all.end(), is_elsewhere))
-    warn_once("some targets have whole URLs, and still go there, not to the URL on the command line");
+  const std::string typed = plan.url.origin();
+  const std::string replaced = given.config ? origin_of(given.config->url()) : "";
+  bool is_used = has_paths;
+  for (const targets::target& each : all) {
+    if (is_path(each) || (is_used && replaced.empty())) continue;
+    const std::string origin = origin_of(each.location);
+    is_used = is_used || origin == typed || origin.empty();
+    if (!origin.empty() && origin == replaced && origin != typed) {
+      fail("{}:{}: this target would still go to {}, which the command line has replaced; write it as a path",
+           targets_file(given), each.line, origin);
+    }
+  }
+  if (!is_used) {
+    fail(
+        "nothing would be sent to {}, since every target has a whole URL elsewhere; leave it out, or write "
+        "the targets as paths",
+        typed);
+  }
 }
 
-/// These keep their meaning, since a script may rely on it.
-void warn_of_slips(const arguments& given, const engine::plan& plan) {
-  std::string capitals = plan.method;
-  std::transform(capitals.begin(), capitals.end(), capitals.begin(),
-                 [](unsigned char c) { return std::toupper(c); });
-  if (capitals != plan.method && targets::is_usual_method(capitals))
-    warn_once(fmt::format("--method: {} is sent as typed, and servers expect capitals; write {}", plan.method,
-                          capitals));
-  if (given.text("body").starts_with('@'))
-    warn_once("--body: its text is sent as it is, with the @; to send a file, write --body-file FILE");
+bool has_placeholders(const arguments& given, const engine::plan& plan) {
+  return has_templated_body(given, plan) ||
+         has_placeholder(plan.url.target + '\n' + join(given.all("header"), "\n"),
+                         text_rules_of(given).filled);
+}
+
+/// For a body that is sent as it is.
+void declare_json(const arguments& given, engine::plan& plan) {
+  if (plan.body && plan.url.is_http() && !given.has("grpc") &&
+      wire::find_field(plan.fields, "content-type") == nullptr && is_json_container(*plan.body))
+    plan.fields.emplace_back("Content-Type", "application/json");
 }
 
 app::workload_options read_scenarios(const arguments& given, const engine::plan& plan,
                                      const scenarios::scenario_set& built_in) {
   refuse_any(given, need::no_scenario, "a C++ scenario, which builds its own requests");
   refuse_any(given, brings::streams, "a C++ scenario, which opens its own streams");
-  if (given.has("data")) refuse_placeholders(given, "header", "a scenario reads rows with next_row()");
   if (plan.pipeline > 1)
     fail("--pipeline cannot be used with a C++ scenario, whose users await each response");
   if (!built_in.scenarios.empty() && given.has("script"))
     fail("--script cannot be used with this program, which has scenarios of its own");
   scenarios::scenario_options options{{given.operands.begin() + 1, given.operands.end()},
                                       given.text("data"),
+                                      given.text("encoding"),
                                       wants_random_order(given),
                                       given.has("debug"),
                                       given.choice("on-exception", {"stop", "continue"}) == 1,
@@ -105,11 +127,14 @@ targets::shared_targets read_targets(arguments& given) {
   static shared_values<std::vector<targets::target>> lists;
   const std::string path = targets_file(given);
   targets::shared_targets targets =
-      !given.has("targets") ? given.config->targets : lists.get(file_identity(path), [&] {
-        std::string bytes;
-        given.read("targets", bytes, [&](const std::string& /*typed*/) { return read_file(path); });
-        return targets::parse_targets(std::move(bytes), path);
-      });
+      !given.has("targets")
+          ? given.config->targets
+          : lists.get(file_identity(path) + given.text("encoding"), [&] {
+              std::string bytes;
+              given.read("targets", bytes, [&](const std::string& /*typed*/) { return read_file(path); });
+              return targets::parse_targets(decode_text(std::move(bytes), path, given.text("encoding")),
+                                            path);
+            });
   if (!given.operands.empty()) return targets;
   for (const targets::target& entry : *targets) {
     if (entry.location.starts_with('/'))
@@ -159,42 +184,52 @@ bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built
           scenarios::kind_of_script(given.text("script")) != scenarios::script_kind::lua);
 }
 
-app::workload_options read_workload(const arguments& given, const engine::plan& plan,
+app::workload_options read_workload(const arguments& given, engine::plan& plan,
                                     targets::shared_targets targets,
                                     const scenarios::scenario_set& built_in) {
   const bool has_script = given.has("script") || runs_scenarios(given, built_in);
   if (has_script && targets && !given.has("targets"))
     fail("{}: [[target]] cannot be used with a script, which builds its own requests", given.config->path);
-  warn_of_slips(given, plan);
-  if (targets) warn_of_unused_url(given, plan, *targets);
+  if (targets) require_use_of_url(given, plan, *targets);
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
   given.require_for("on-exception", false, "a C++ scenario");
   if (given.has("script")) {
     refuse_any(given, need::no_lua, "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),
                       "an http:// or https:// URL for Lua; raw TCP and WebSocket take a C++ scenario");
-    return app::lua_script{given.text("script"), given.operands};
+    declare_json(given, plan);
+    return app::lua_script{given.text("script"), given.text("encoding"), given.operands};
   }
   if (given.operands.size() > 1)
     fail("unexpected argument {}; only a script takes arguments",
          quote(net::mask_password(given.operands[1])));
 
-  const bool templated = given.has("template") || given.has("data");
+  const targets::text_rules rules = text_rules_of(given);
   const bool random_order = wants_random_order(given);
-  if (templated) refuse_placeholders(given, "auth", "put the encoded credentials into a column, and use -H");
-  if (!templated && !targets && !given.has("form")) {
-    targets::warn_of_placeholder(plan.url.target + join(given.all("header"), "\n"));
-    if (plan.body) targets::warn_of_placeholder(*plan.body);
-    const bool is_plain_http = plan.url.is_http() && !given.has("grpc");
-    if (plan.body && is_plain_http && wire::find_field(plan.fields, "content-type") == nullptr)
-      targets::warn_of_untyped_json(*plan.body);
+  if (has_placeholder(given.text("auth"), rules.filled))
+    fail(
+        "--auth: a placeholder would not be filled in here; put the encoded credentials into a column, and "
+        "use -H");
+  if (!targets && !given.has("form") && !given.has("data") &&
+      (plan.url.is_raw() || !has_placeholders(given, plan))) {
+    if (rules.filled == placeholders::known) {
+      targets::warn_of_unknown_placeholder(plan.url.target + join(given.all("header"), "\n"));
+      if (plan.body) targets::warn_of_unknown_placeholder(*plan.body);
+    }
+    declare_json(given, plan);
     return app::fixed_request{};
   }
   given.require_for("data", !plan.url.is_raw(), "an http:// or https:// URL, or a WebSocket's");
   if (plan.url.is_raw() || (targets && !plan.url.is_http())) fail("targets need an http:// or https:// URL");
-  return targets::request_options{
-      std::move(targets), targets_file(given), given.text("data"),   templated,
-      random_order,       given.all("form"),   overriding_of(given), given.has("method")};
+  return targets::request_options{std::move(targets),
+                                  targets_file(given),
+                                  given.text("data"),
+                                  rules,
+                                  random_order,
+                                  given.all("form"),
+                                  overriding_of(given),
+                                  given.has("method"),
+                                  has_templated_body(given, plan)};
 }
 
 }  // namespace cowrk::cli

@@ -16,8 +16,8 @@ void read_replay(const arguments& given, engine::plan& plan, targets::shared_tar
 
 bool runs_scenarios(const arguments& given, const scenarios::scenario_set& built_in);
 
-/// What the flags say to send.
-app::workload_options read_workload(const arguments& given, const engine::plan& plan,
+/// What the flags say to send. It may add the body's Content-Type to the plan.
+app::workload_options read_workload(const arguments& given, engine::plan& plan,
                                     targets::shared_targets targets, const scenarios::scenario_set& built_in);
 
 }  // namespace cowrk::cli

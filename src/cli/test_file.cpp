@@ -161,8 +161,10 @@ class reader {
                  : unknown_key(name, known));
       }
       with_place(key, [&] {
-        for (const std::string& value : texts_of(item.second, targets::is_repeatable_key(name)))
-          entry.set(name, value);
+        for (const std::string& value : texts_of(item.second, targets::is_repeatable_key(name))) {
+          const bool names_file = name == "body" && value.starts_with('@');
+          entry.set(names_file ? "body-file" : name, std::string_view(value).substr(names_file ? 1 : 0));
+        }
       });
     }
     if (keys.contains("url") == keys.contains("path"))
@@ -175,8 +177,7 @@ class reader {
 
 }  // namespace
 
-test_file::test_file(std::string bytes, std::string name) : path(std::move(name)) {
-  std::string text = decode_text(std::move(bytes), path);
+test_file::test_file(std::string text, std::string name) : path(std::move(name)) {
   if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
   reader parser(*this);
   parser.read(text);
@@ -188,6 +189,11 @@ test_file::test_file(std::string bytes, std::string name) : path(std::move(name)
   std::erase(listing, '\r');
   targets_digest = fmt::format("{} ({} targets)", masked_digest(trim(listing)), parser.listed.size());
   targets = std::make_shared<const std::vector<targets::target>>(std::move(parser.listed));
+}
+
+std::string test_file::url() const {
+  const auto found = std::ranges::find(settings, "url", &setting::name);
+  return found != settings.end() ? found->values.front() : "";
 }
 
 named_files files_written_by(const std::string& path) {

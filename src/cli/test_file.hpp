@@ -16,7 +16,10 @@ struct test_file {
   };
 
   /// Throws a setup_error that names the file, the line and the cause.
-  test_file(std::string bytes, std::string name);
+  test_file(std::string text, std::string name);
+
+  /// Empty if it has none.
+  [[nodiscard]] std::string url() const;
 
   std::string path;
   std::vector<setting> settings;
@@ -24,7 +27,6 @@ struct test_file {
   targets::shared_targets targets;
   /// Stands for those in a result.
   std::string targets_digest;
-  bool allows_placeholders = true;
 };
 
 /// The outputs that a test file names, even if it would be refused. None if it is not TOML.

@@ -20,7 +20,8 @@ wire::field_list plan::fields_for(const net::url& where) const {
   for (const auto& field : fields) {
     if (equals_ignoring_case(field.first, "host")) {
       all.front().second = field.second;
-    } else {
+    } else if (!field.second.empty() || !equals_ignoring_case(field.first, "content-type")) {
+      // As in curl, an empty Content-Type only keeps the default from being added.
       all.push_back(field);
     }
   }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "importers/importers.hpp"
+#include "text/json_records.hpp"
 #include "text/text_template.hpp"
 
 namespace cowrk::importers {
@@ -46,11 +47,20 @@ void append_target(std::string& out, const recorded_request& request) {
   headers.reserve(request.fields.size());
   for (const auto& [name, value] : request.fields)
     headers.push_back(escape_braces(fmt::format("{}: {}", name, value)));
+  // Otherwise a body that is JSON would get a type that the recorded request did not have.
+  if ((!request.body_file.empty() || is_json_container(request.body.value_or(""))) &&
+      wire::find_field(request.fields, "content-type") == nullptr)
+    headers.emplace_back("Content-Type:");
   append_array(out, "header", headers);
   if (const std::optional<std::string>& body = request.body) {
     const bool is_text = valid_utf8(*body) == *body &&
                          std::none_of(body->begin(), body->end(), [](unsigned char c) { return c < '\t'; });
-    append_key(out, is_text ? "body" : "body-base64", is_text ? *body : to_base64(*body));
+    if (is_text && body->starts_with('@')) {
+      append_string(out += "body = ", R"({{"@"}})" + escape_braces(body->substr(1)));
+      out += '\n';
+    } else {
+      append_key(out, is_text ? "body" : "body-base64", is_text ? *body : to_base64(*body));
+    }
   }
   if (!request.body_file.empty()) append_key(out, "body-file", request.body_file);
   append_array(out, "form", request.form);

@@ -9,6 +9,7 @@
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
 #include "system/files.hpp"
+#include "text/decoding.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::report {
@@ -309,7 +310,6 @@ metrics::run_result parse_update(std::string_view text) {
 }
 
 std::vector<metrics::run_result> parse_results(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   if (trim(text).empty()) fail("it is empty");
   if (!trim(text).starts_with('{')) fail("it is not a cowrk result; write one with --json");
   boost::system::error_code problem;
@@ -332,9 +332,11 @@ std::vector<metrics::run_result> parse_results(std::string_view text) {
 }
 
 std::vector<metrics::run_result> read_results(const std::string& path) {
-  const std::string text = read_file(path);
+  // PowerShell's ">" saves it as UTF-16.
+  const std::optional<std::string> text = try_decode_text(read_file(path), {});
   try {
-    return parse_results(text);
+    if (!text) fail("it is not a cowrk result, or has been saved in another encoding than UTF-8");
+    return parse_results(*text);
   } catch (const setup_error& problem) {
     fail("cannot use {}: {}", quote(path), problem.what());
   }

@@ -125,9 +125,8 @@ layout find_layout(std::string_view text, std::string_view name, const cell_list
 
 }  // namespace
 
-data_table::data_table(std::string bytes, std::string name, const std::vector<std::string>& wanted)
+data_table::data_table(std::string_view text, std::string name, const std::vector<std::string>& wanted)
     : name_(std::move(name)) {
-  const std::string text = decode_text(std::move(bytes), name_);
   if (looks_like_json(text)) {
     read_json(text, wanted);
   } else {

@@ -18,10 +18,11 @@ class data_table {
 
   /// `wanted` are the columns that are known to be needed: they help to find the header, and must be there.
   /// Throws a setup_error that names the file, the line and the cause.
-  data_table(std::string bytes, std::string name, const std::vector<std::string>& wanted);
+  data_table(std::string_view text, std::string name, const std::vector<std::string>& wanted);
 
   [[nodiscard]] std::size_t size() const { return lines_.size(); }
   [[nodiscard]] std::size_t columns() const { return columns_.size(); }
+  [[nodiscard]] const std::string& column_name(std::size_t column) const { return columns_[column]; }
   [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const {
     const std::size_t index = first_cells_[row] + column;
     if (index >= first_cells_[row + 1]) return {};

@@ -3,8 +3,6 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <tuple>
 
 #include "core/errors.hpp"
 #include "text/strings.hpp"
@@ -16,93 +14,79 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
-const char* wide_encoding_of(std::string_view bytes) {
-  // iconv takes the byte order from the mark.
+/// iconv takes the byte order from the mark. Empty if there is none.
+std::string marked_encoding(std::string_view bytes) {
   if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return "UTF-16";
-  // Without a mark, ASCII in UTF-16 shows as a zero in every other byte.
-  if (bytes.size() < 4 || bytes.size() % 2 != 0) return nullptr;
-  if (bytes[0] != 0 && bytes[1] == 0 && bytes[3] == 0) return "UTF-16LE";
-  return bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0 ? "UTF-16BE" : nullptr;
+  return bytes.starts_with(byte_order_mark) ? "UTF-8" : "";
 }
 
-/// The name for messages, which includes the byte order.
-std::string full_name(std::string encoding, std::string_view bytes) {
-  if (encoding == "UTF-16" || encoding == "UTF-32") encoding += bytes.starts_with('\xff') ? "LE" : "BE";
-  return encoding;
-}
+struct conversion {
+  /// As far as it is valid.
+  std::string text;
+  bool is_whole = false;
+  std::string encoding;
+};
 
-std::string convert(std::string& bytes, const char* encoding, std::string_view name) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
+conversion convert(std::string bytes, const std::string& stated) {
+  conversion made{.encoding = marked_encoding(bytes)};
+  if (made.encoding.empty()) made.encoding = stated.empty() ? "UTF-8" : stated;
+  iconv_t converter = iconv_open("UTF-8", made.encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    fail("{}: this system cannot read {}; save it as UTF-8", name, full_name(encoding, bytes));
-  std::string text(bytes.size() * 3, '\0');
+    fail("this system knows no encoding {}; `iconv -l` lists those that it does", quote(made.encoding));
+  made.text.resize(bytes.size() * (made.encoding == "UTF-8" ? 1 : 3));
   char* in = bytes.data();
-  char* out = text.data();
+  char* out = made.text.data();
   std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
+  std::size_t out_left = made.text.size();
   iconv(converter, &in, &in_left, &out, &out_left);
+  // Some encodings hold a letter back, in case an accent follows.
+  iconv(converter, nullptr, nullptr, &out, &out_left);
   iconv_close(converter);
-  text.resize(text.size() - out_left);
-  if (in_left > 0)
-    fail("{}:{}: this is neither UTF-8 nor valid {}; save it as UTF-8", name, line_at(text, text.size()),
-         full_name(encoding, bytes));
-  return text;
-}
+  made.text.resize(made.text.size() - out_left);
+  made.is_whole = in_left == 0;
 
-void require_text(std::string_view text, std::string_view name) {
-  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
-    fail("{}:{}: this is not text; export a spreadsheet as CSV, and unpack an archive", name,
-         line_at(text, zero));
-  }
+  std::size_t marks = 0;
+  while (std::string_view(made.text).substr(marks).starts_with(byte_order_mark))
+    marks += byte_order_mark.size();
+  made.text.erase(0, marks);
+  // Old DOS tools end a file with Ctrl-Z.
+  if (made.text.ends_with('\x1a')) made.text.pop_back();
+  return made;
 }
 
 }  // namespace
 
-std::string decode_text(std::string bytes, std::string_view name) {
-  if (const char* encoding = wide_encoding_of(bytes)) bytes = convert(bytes, encoding, name);
-  // Old DOS tools end a file with Ctrl-Z.
-  if (bytes.ends_with('\x1a')) bytes.pop_back();
-  require_text(bytes, name);
+bool has_byte_order_mark(std::string_view bytes) { return !marked_encoding(bytes).empty(); }
 
-  std::size_t valid = 0;
-  bool has_multibyte = false;
-  while (valid < bytes.size()) {
-    if (static_cast<unsigned char>(bytes[valid]) < 0x80) {
-      ++valid;
-      continue;
-    }
-    const std::size_t length = utf8_length(std::string_view(bytes).substr(valid));
-    if (length == 0) break;
-    has_multibyte = true;
-    valid += length;
+std::string checked_encoding(const std::string& name) {
+  convert({}, name);
+  return name;
+}
+
+std::string decode_text(std::string bytes, std::string_view name, const std::string& encoding) {
+  const bool is_marked = has_byte_order_mark(bytes);
+  conversion made = convert(std::move(bytes), encoding);
+  if (const std::size_t zero = made.text.find('\0'); zero != std::string::npos) {
+    fail(
+        "{}:{}: this is not text in {}; export a spreadsheet as CSV, unpack an archive, or name the "
+        "encoding, "
+        "like --encoding UTF-16LE",
+        name, line_at(made.text, zero), made.encoding);
   }
-  if (valid < bytes.size()) {
-    const std::size_t line = line_at(bytes, valid);
-    if (has_multibyte)
-      fail("{}:{}: this line is not UTF-8, though earlier ones are; save it as UTF-8", name, line);
-    bytes = convert(bytes, "WINDOWS-1252", name);
-    const std::string warning = fmt::format(
-        "warning: {}:{}: not UTF-8, so read as Windows-1252; if that is wrong, save it as UTF-8\n", name,
-        line);
-    std::ignore = std::fputs(warning.c_str(), stderr);
-  }
-  std::size_t marks = 0;
-  while (std::string_view(bytes).substr(marks).starts_with(byte_order_mark)) marks += byte_order_mark.size();
-  bytes.erase(0, marks);
-  return bytes;
+  if (made.is_whole) return std::move(made.text);
+  fail("{}:{}: this line is not valid {}{}", name, line_at(made.text, made.text.size()), made.encoding,
+       is_marked ? ", which the file's byte order mark declares over any --encoding; save it again as UTF-8"
+                 : "; save the file as UTF-8, or name its encoding, like --encoding windows-1252");
+}
+
+std::optional<std::string> try_decode_text(std::string bytes, const std::string& encoding) {
+  conversion made = convert(std::move(bytes), encoding);
+  return made.is_whole ? std::optional(std::move(made.text)) : std::nullopt;
 }
 
 std::size_t line_at(std::string_view text, std::size_t offset) {
   return 1 + static_cast<std::size_t>(std::count(text.begin(), text.begin() + offset, '\n'));
-}
-
-std::optional<std::string> decode_template(std::string_view bytes, std::string_view name) {
-  const auto holds = [&](std::string_view part) { return bytes.find(part) != std::string_view::npos; };
-  const bool is_wide = wide_encoding_of(bytes) != nullptr && (holds("{\0{"sv) || holds("{\0\0\0{"sv));
-  const auto is_binary = [](char c) { return static_cast<unsigned char>(c) < '\t'; };
-  if (!is_wide && (!holds("{{") || std::any_of(bytes.begin(), bytes.end(), is_binary))) return std::nullopt;
-  return decode_text(std::string(bytes), name);
 }
 
 std::string_view take_line(std::string_view& text) {

@@ -6,12 +6,18 @@
 
 namespace cowrk {
 
-/// A text file's bytes as UTF-8, whatever it was saved as, without a byte-order mark.
-/// `name` is for messages. Throws a setup_error if it is not text.
-std::string decode_text(std::string bytes, std::string_view name);
+/// A text file's bytes as UTF-8, without a byte order mark. They are in the encoding that such a mark
+/// declares, or else in `encoding`, or else in UTF-8. Anything else throws a setup_error with `name` and the
+/// line.
+std::string decode_text(std::string bytes, std::string_view name, const std::string& encoding = {});
 
-/// A body as UTF-8, if it is text with a placeholder in it. Any other is to be sent byte for byte.
-std::optional<std::string> decode_template(std::string_view bytes, std::string_view name);
+/// The same for bytes that need not be text. Nothing if they are not valid in that encoding.
+std::optional<std::string> try_decode_text(std::string bytes, const std::string& encoding);
+
+bool has_byte_order_mark(std::string_view bytes);
+
+/// Throws a setup_error unless the system can read that encoding.
+std::string checked_encoding(const std::string& name);
 
 /// The line, counted from one, that holds the byte at `offset`.
 std::size_t line_at(std::string_view text, std::size_t offset);

@@ -14,6 +14,16 @@ bool looks_like_json(std::string_view text) {
   return text.starts_with('[') && inner.find_first_of("{\"]-0123456789") == 0;
 }
 
+bool is_json_container(std::string_view text) {
+  constexpr std::size_t longest_read = std::size_t{1} << 20U;
+  if (!trim(text).starts_with('{') && !trim(text).starts_with('[')) return false;
+  if (text.size() > longest_read)
+    return json_document::offset_of_fault(text.substr(0, longest_read)) == longest_read;
+  json_document document;
+  document.parse(text);
+  return document.find("").has_value();
+}
+
 void parse_json(json_document& into, std::string_view text, std::string_view name, std::size_t first_line) {
   into.parse(text);
   if (into.find("")) return;

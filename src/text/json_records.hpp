@@ -11,6 +11,9 @@ using json_document = detail::json_document;
 /// Whether it starts as a JSON array or object does, and not as a placeholder or a name in brackets.
 bool looks_like_json(std::string_view text);
 
+/// Whether it is one valid array or object. Of a long text, only the first MiB is read.
+bool is_json_container(std::string_view text);
+
 /// Throws a setup_error that names the file and the line, unless `text` is JSON. It starts on line
 /// `first_line`.
 void parse_json(json_document& into, std::string_view text, std::string_view name,

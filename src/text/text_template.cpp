@@ -65,7 +65,31 @@ text_context context_after(std::string_view json, text_context before) {
   return in_string ? text_context::json_string : text_context::json;
 }
 
+/// Whether `text`, which follows two opening braces, goes on as a placeholder that needs no data.
+bool starts_known_placeholder(std::string_view text) {
+  if (text.starts_with('"')) return text.substr(std::min(text.find('"', 1), text.size())).starts_with("\"}}");
+  const std::size_t end = std::min(text.find_first_of("{}\n"), text.size());
+  if (!text.substr(end).starts_with("}}")) return false;
+  std::string_view name = trim(text.substr(0, end));
+  if (name.starts_with("raw:")) name = trim(name.substr(4));
+  return name == "seq" || name == "uuid" || name.starts_with("rand:") || name.starts_with("env:");
+}
+
+std::size_t find_placeholder(std::string_view text, std::size_t from, placeholders wanted) {
+  if (wanted == placeholders::none) return std::string_view::npos;
+  for (std::size_t open = 0; (open = text.find("{{", from)) != std::string_view::npos; from = open + 2) {
+    // In {{{seq}}} the first brace is the text's own.
+    while (text.substr(open + 2).starts_with('{')) ++open;
+    if (wanted == placeholders::all || starts_known_placeholder(text.substr(open + 2))) return open;
+  }
+  return std::string_view::npos;
+}
+
 }  // namespace
+
+bool has_placeholder(std::string_view text, placeholders wanted) {
+  return find_placeholder(text, 0, wanted) != std::string_view::npos;
+}
 
 void append_json_escaped(std::string& out, std::string_view text) {
   for (const char c : text) {
@@ -85,11 +109,14 @@ std::string escape_braces(std::string_view text) {
   return escaped.append(text);
 }
 
-std::string fill_constants(std::string_view text, text_context where) {
+std::string fill_constants(std::string_view text, text_context where, placeholders wanted) {
   text_template whole;
-  whole.append(text, where);
+  whole.append(text, where, wanted);
   std::optional<std::string> filled = whole.constant_text();
-  if (!filled) fail("a placeholder would not be filled in here; only {{{{env:NAME}}}} can be");
+  if (!filled)
+    fail(
+        "a placeholder would not be filled in here; only {{{{env:NAME}}}} can be, and --no-template sends it "
+        "as it is");
   return std::move(*filled);
 }
 
@@ -110,21 +137,19 @@ text_context context_of_body(const std::string* content_type, std::string_view b
              : text_context::raw;
 }
 
-void text_template::append(std::string_view text, text_context where) {
+void text_template::append(std::string_view text, text_context where, placeholders wanted) {
   own_ += text;
-  find_holes(own_.size() - text.size(), where);
+  find_holes(own_.size() - text.size(), where, wanted);
 }
 
-void text_template::adopt(std::shared_ptr<const std::string> text, std::optional<text_context> where) {
+void text_template::adopt(std::shared_ptr<const std::string> text, text_context where, placeholders wanted) {
   adopted_ = std::move(text);
-  if (where) find_holes(0, *where);
+  find_holes(0, where, wanted);
 }
 
-void text_template::find_holes(std::size_t from, text_context where) {
+void text_template::find_holes(std::size_t from, text_context where, placeholders wanted) {
   const std::string_view all = text();
-  for (std::size_t open = all.find("{{", from); open != std::string_view::npos; open = all.find("{{", from)) {
-    // In {{{seq}}} the first brace is the text's own.
-    while (all.substr(open + 2).starts_with('{')) ++open;
+  for (std::size_t open = 0; (open = find_placeholder(all, from, wanted)) != std::string_view::npos;) {
     const bool is_quoted = all.substr(open + 2).starts_with('"');
     std::size_t close = all.find(is_quoted ? "\"}}" : "}}", is_quoted ? open + 3 : open);
     if (is_quoted && close != std::string_view::npos) ++close;
@@ -189,6 +214,17 @@ std::optional<std::string> text_template::constant_text() const {
   random_source unused(0);
   render(filled, {0, 0, nullptr, unused});
   return filled;
+}
+
+std::string text_template::sketch(const std::function<std::string(const std::string&)>& stand_in) const {
+  std::string drawn;
+  std::size_t done = 0;
+  for (const hole& each : holes_) {
+    drawn += text().substr(done, each.start - done);
+    drawn += each.from == hole::source::constant ? each.name : stand_in(each.name);
+    done = each.end;
+  }
+  return drawn.append(text().substr(done));
 }
 
 bool text_template::has_columns() const {

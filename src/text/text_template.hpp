@@ -2,6 +2,7 @@
 
 #include <cowrk/random.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,11 @@ namespace cowrk {
 /// Where a value lands, which decides how it is escaped. `json` tells strings from bare values by itself.
 /// `url_part` keeps the slashes and other signs of a URL.
 enum class text_context : std::uint8_t { raw, url, url_part, header, json, json_string, xml };
+
+/// What stands for a value, of all that is in double braces. `known` leaves any other name as it is.
+enum class placeholders : std::uint8_t { none, known, all };
+
+bool has_placeholder(std::string_view text, placeholders wanted);
 
 /// How to escape values in a body, by its Content-Type or, lacking one, by its look.
 text_context context_of_body(const std::string* content_type, std::string_view body);
@@ -33,14 +39,17 @@ class text_template {
  public:
   void append_literal(std::string_view text) { own_ += text; }
   /// Throws a setup_error for a malformed placeholder.
-  void append(std::string_view text, text_context where);
+  void append(std::string_view text, text_context where, placeholders wanted = placeholders::all);
 
-  /// Makes this the whole text, without a copy. It has placeholders only if `where` is given.
-  void adopt(std::shared_ptr<const std::string> text, std::optional<text_context> where);
+  /// Makes this the whole text, without a copy.
+  void adopt(std::shared_ptr<const std::string> text, text_context where, placeholders wanted);
 
   /// The text, if its only placeholders are constants.
   [[nodiscard]] std::optional<std::string> constant_text() const;
   [[nodiscard]] bool has_columns() const;
+
+  /// The text, with what `stand_in` gives for each placeholder's name. Constants are filled in.
+  [[nodiscard]] std::string sketch(const std::function<std::string(const std::string& name)>& stand_in) const;
 
   /// Adds the names that can only be columns, as often as they occur.
   void list_columns(std::vector<std::string>& names) const;
@@ -72,7 +81,7 @@ class text_template {
   };
 
   static void fill(const hole& each, std::string& out, const template_values& values);
-  void find_holes(std::size_t from, text_context where);
+  void find_holes(std::size_t from, text_context where, placeholders wanted);
   void add_hole(std::size_t start, std::size_t end, text_context where);
   static void append_cell(const hole& each, std::string& out, const template_values& values);
 
@@ -85,7 +94,8 @@ class text_template {
 std::string escape_braces(std::string_view text);
 
 /// Fills in {{env:NAME}} and literal braces. Throws a setup_error for any other placeholder.
-std::string fill_constants(std::string_view text, text_context where = text_context::raw);
+std::string fill_constants(std::string_view text, text_context where = text_context::raw,
+                           placeholders wanted = placeholders::all);
 
 /// Appends `text` escaped for the inside of a JSON string.
 void append_json_escaped(std::string& out, std::string_view text);

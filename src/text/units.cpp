@@ -102,6 +102,10 @@ duration parse_duration(std::string_view text) {
   return from_seconds(*seconds);
 }
 
+std::string missing_unit(std::string_view number) {
+  return fmt::format("a time needs a unit; write {0}ms, or {0}s", printable(trim(number)));
+}
+
 double parse_per_second(std::string_view text) {
   const std::size_t slash = text.find('/');
   const double amount = parse_amount(text.substr(0, slash));

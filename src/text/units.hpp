@@ -23,6 +23,9 @@ std::uint64_t parse_size(std::string_view text);
 /// A time in us, ms, s, m or h, or in several, as in 1m30s; seconds when bare.
 duration parse_duration(std::string_view text);
 
+/// What to say of a bare number where a time must have a unit.
+std::string missing_unit(std::string_view number);
+
 /// An amount for each second, or for another time: 30/m, 5/100ms.
 double parse_per_second(std::string_view text);
 

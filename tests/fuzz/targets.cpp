@@ -22,6 +22,7 @@
 #include "support/framing.hpp"
 #include "support/scanning.hpp"
 #include "system/subprocess.hpp"
+#include "text/decoding.hpp"
 #include "text/strings.hpp"
 #include "text/text_template.hpp"
 #include "text/units.hpp"
@@ -126,7 +127,7 @@ void fuzz_templates(std::string_view input) {
   for (const auto where : {text_context::url, text_context::json, text_context::xml}) {
     may_refuse([&] {
       text_template text;
-      text.append(input, where);
+      text.append(input, where, where == text_context::xml ? placeholders::known : placeholders::all);
       std::vector<std::size_t> in_headers;
       text.bind(&data, in_headers);
       random_source random(1);
@@ -142,13 +143,14 @@ void fuzz_templates(std::string_view input) {
 void fuzz_data_files(std::string_view input) {
   for (const std::vector<std::string>& wanted : {std::vector<std::string>{}, {"a"}}) {
     may_refuse([&] {
-      const data_table data(std::string(input), "data", wanted);
+      const data_table data(decode_text(std::string(input), "data"), "data", wanted);
       const std::string_view last = data.cell(data.size() - 1, wanted.empty() ? 0 : data.column("a"));
       expect(valid_utf8(last) == last);
     });
   }
   may_refuse([&] {
-    for (const targets::target& entry : targets::parse_targets(std::string(input), "targets")) {
+    for (const targets::target& entry :
+         targets::parse_targets(decode_text(std::string(input), "targets"), "targets")) {
       expect((entry.method + entry.location).find_first_of("\r\n") == std::string::npos);
     }
   });
@@ -209,7 +211,7 @@ void fuzz_bodies(std::string_view input) {
 
 void fuzz_test_files(std::string_view input) {
   may_refuse([&] {
-    const cli::test_file file(std::string(input), "test");
+    const cli::test_file file(decode_text(std::string(input), "test"), "test");
     expect(file.targets || !file.settings.empty());
   });
 }

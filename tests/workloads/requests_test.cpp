@@ -3,6 +3,7 @@
 #include <cowrk/http.hpp>
 
 #include "support/catch.hpp"
+#include "text/decoding.hpp"
 #include "text/text_template.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/targets/target_list.hpp"
@@ -25,14 +26,14 @@ TEST_CASE("a data file is read however it was saved") {
        strings{"id,user name\n1,Zoë\n2,\"a,b;c\"\n", "\xef\xbb\xbfid,user name\r\n1,Zoë\r\n2,\"a,b;c\"",
                "id,user name\r1,Zoë\r2,\"a,b;c\"\r",
                utf16(u"\ufeffid\tuser name\r\n1\tZoë\r\n2\ta,b;c\r\n", false),
-               utf16(u"id\tuser name\n1\tZoë\n2\ta,b;c\n", true), "id;user name\n1;Zo\xeb\n2;\"a,b;c\"\n",
+               utf16(u"\ufeffid\tuser name\n1\tZoë\n2\ta,b;c\n", true), "id;user name\n1;Zoë\n2;\"a,b;c\"\n",
                "\n ID , User_Name \n\n 1 , Zoë\xc2\xa0\n,\n2, \"a,b;c\" \n\n",
                "Users, exported today, all of them\n\nid,user name\n1,Zoë\n2,\"a,b;c\"\n",
                "Users;\n;\nid;user name\n1;Zoë\n2;\"a,b;c\"\n", "sep=|\nid|user name|\n1|Zoë|\n2|a,b;c|\n",
                "\"id\",\"user name\"\n\"1\",\"Zoë\"\nid,user name\n\"2\",\"a,b;c\"\n"}) {
     for (const strings& wanted : {strings{"id", "user name"}, strings{}}) {
       INFO(file << "with " << wanted.size() << " columns wanted");
-      const data_table data(file, "users.csv", wanted);
+      const data_table data(decode_text(file, "users.csv"), "users.csv", wanted);
       REQUIRE(data.size() == 2);
       CHECK(data.cell(0, data.column("id")) == "1");
       CHECK(data.cell(0, data.column("user name")) == "Zoë");
@@ -42,9 +43,25 @@ TEST_CASE("a data file is read however it was saved") {
   CHECK(data_table("name\nDoe, J\nRoe, K\n", "one.csv", {"name"}).cell(1, 0) == "Roe, K");
 }
 
+TEST_CASE("text is in UTF-8, or in what its mark or the user says") {
+  CHECK(decode_text("a\n\xcc\xe0\xf0\xe8\xff", "f", "windows-1251") == "a\nМария");
+  CHECK(decode_text("Zo\xeb\x80", "f", "cp1252") == "Zoë€");
+  CHECK(decode_text("Vi\xea", "f", "windows-1258") == "Viê");
+  CHECK(decode_text(utf16(u"Zoë", false), "f", "UTF-16LE") == "Zoë");
+  CHECK(decode_text("\xef\xbb\xbfZoë", "f", "windows-1251") == "Zoë");
+  CHECK(decode_text(utf16(u"\ufeffZoë", true), "f", "windows-1251") == "Zoë");
+  CHECK_REFUSED(decode_text("a\n\xcc\xe0\xf0\xe8\xff", "f"), "f:2: this line is not valid UTF-8");
+  CHECK_REFUSED(decode_text("Zoë\n\nZo\xeb", "f"), "f:3:");
+  CHECK_REFUSED(decode_text("Zo\xeb", "f"), "--encoding");
+  CHECK_REFUSED(decode_text("a\xed\xa0\x80", "f"), "not valid UTF-8");
+  CHECK_REFUSED(decode_text(utf16(u"Zoe", false), "f"), "--encoding");
+  CHECK_REFUSED(decode_text("a\n\x98", "f", "windows-1251"), "f:2: this line is not valid windows-1251");
+  CHECK_REFUSED(checked_encoding("klingon"), "no encoding 'klingon'");
+}
+
 TEST_CASE("a data file that cannot be read for sure names its line and the cause") {
   const auto load = [](const std::string& file, const strings& wanted = {"a", "b"}) {
-    return data_table(file, "f.csv", wanted).size();
+    return data_table(decode_text(file, "f.csv"), "f.csv", wanted).size();
   };
   CHECK_REFUSED(load("a,c\n1,2\n"), "f.csv:1: no column is named 'b'");
   CHECK_REFUSED(load("a,b\n1,2\n1,2,3\n"), "f.csv:3: this row has 3 cells");
@@ -94,6 +111,21 @@ TEST_CASE("values are escaped for where they land") {
   CHECK_REFUSED(rendered("{{seq", text_context::raw), "no closing");
   CHECK_REFUSED(rendered("{{rand:9:1}}", text_context::raw), "not a range");
   CHECK_REFUSED(rendered("{{other}}", text_context::raw), "no column is named 'other'");
+}
+
+TEST_CASE("unless all are asked for, only the known placeholders are filled in") {
+  const auto filled = [](std::string_view text, placeholders wanted = placeholders::known) {
+    text_template compiled;
+    compiled.append(text, text_context::raw, wanted);
+    return compiled.sketch([](const std::string& name) { return '<' + name + '>'; });
+  };
+  CHECK(filled("{{seq}} {{ uuid }} {{{rand:1:2}}} {{name}} {{") == "<seq> <uuid> {<rand:1:2>} {{name}} {{");
+  CHECK(filled(R"({{"{{"}}seq}})") == "{{seq}}");
+  CHECK(filled("{{seq}}", placeholders::none) == "{{seq}}");
+  for (const std::string_view other :
+       {R"({{"a":"b"}})", "{{#each}}{{/each}}", "{{}}", "{{sequence}}", "{{seq"})
+    CHECK(filled(other) == other);
+  CHECK_REFUSED(filled("{{rand:9}}"), "not a range");
 }
 
 TEST_CASE("cookies follow RFC 6265") {

@@ -15,20 +15,19 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Imports are looked for in the given paths, and then beside the file and in each folder above it.
-void add_source(wire::grpc_schema& schema, const std::string& path,
-                const std::vector<std::string>& import_paths) {
-  std::vector<fs::path> roots(import_paths.begin(), import_paths.end());
+void add_source(wire::grpc_schema& schema, const std::string& path, const schema_files& files) {
+  std::vector<fs::path> roots(files.import_paths.begin(), files.import_paths.end());
   for (fs::path folder = fs::absolute(path).lexically_normal(); folder.has_relative_path();)
     roots.push_back(folder = folder.parent_path());
   roots.emplace_back(".");
-  const std::string text = decode_text(read_file(path), path);
+  const std::string text = decode_text(read_file(path), path, files.encoding);
   const std::string own_name = fs::path(path).filename();
   schema.add_source(own_name, [=](const std::string& name) -> std::optional<std::string> {
     if (name == own_name) return text;
     for (const fs::path& root : roots) {
       std::error_code ignored;
       const std::string file = root / name;
-      if (fs::is_regular_file(file, ignored)) return decode_text(read_file(file), file);
+      if (fs::is_regular_file(file, ignored)) return decode_text(read_file(file), file, files.encoding);
     }
     return std::nullopt;
   });
@@ -71,7 +70,7 @@ std::unique_ptr<wire::grpc_schema> load_schema(const schema_files& files) {
   std::unique_ptr<wire::grpc_schema> schema = make_schema();
   std::string place = "--proto";
   try {
-    for (const std::string& path : files.sources) add_source(*schema, path, files.import_paths);
+    for (const std::string& path : files.sources) add_source(*schema, path, files);
     for (const std::string& path : files.descriptor_sets) {
       place = "--protoset " + quote(path);
       schema->add_descriptor_set(read_file(path));

@@ -11,6 +11,8 @@ struct schema_files {
   std::vector<std::string> sources;
   std::vector<std::string> import_paths;
   std::vector<std::string> descriptor_sets;
+  /// Of the sources; empty for UTF-8.
+  std::string encoding;
 
   [[nodiscard]] bool empty() const { return sources.empty() && descriptor_sets.empty(); }
 };

@@ -2,6 +2,7 @@
 
 #include "client/channel.hpp"
 #include "system/interrupt.hpp"
+#include "text/text_template.hpp"
 #include "wire/grpc/frames.hpp"
 #include "wire/request_writer.hpp"
 
@@ -36,6 +37,18 @@ struct reflected_reply final : client::response_sinks, wire::response_sink {
   std::string detail;
 };
 
+/// Without those whose placeholders have no value yet.
+wire::field_list constant_fields(const wire::field_list& all) {
+  wire::field_list kept;
+  for (const auto& [name, value] : all) {
+    text_template text;
+    text.append(value, text_context::header, placeholders::known);
+    const std::optional<std::string> filled = text.constant_text();
+    if (filled && !has_placeholder(*filled, placeholders::all)) kept.emplace_back(name, *filled);
+  }
+  return kept;
+}
+
 class reflection_client {
  public:
   explicit reflection_client(const engine::plan& run) : plan_(run) {
@@ -47,9 +60,7 @@ class reflection_client {
     plan_.log = nullptr;
     plan_.trace = client::tracing::off;
     plan_.replies = {client::reply_kind::grpc, std::make_shared<raw_method>()};
-    // A placeholder has no value yet.
-    std::erase_if(plan_.fields,
-                  [](const auto& field) { return field.second.find("{{") != std::string::npos; });
+    plan_.fields = constant_fields(run.fields);
     route_ = client::resolve_route(plan_, plan_.url);
     client::keep_reachable(plan_, route_);
   }

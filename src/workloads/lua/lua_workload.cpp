@@ -7,6 +7,7 @@
 #include "engine/worker.hpp"
 #include "system/files.hpp"
 #include "system/memory.hpp"
+#include "text/decoding.hpp"
 #include "wire/request_text.hpp"
 #include "wire/response_buffer.hpp"
 #include "workloads/lua/lua_state.hpp"
@@ -248,10 +249,17 @@ void push_summary(lua_State* lua, const metrics::run_result& result) {
   lua_setfield(lua, -2, "errors");
 }
 
+/// To Lua a script is bytes, as in wrk, so it is decoded only if something says how.
+std::string read_script(const std::string& path, const std::string& encoding) {
+  std::string bytes = read_file(path);
+  if (encoding.empty() && !has_byte_order_mark(bytes)) return bytes;
+  return decode_text(std::move(bytes), path, encoding);
+}
+
 class lua_workload final : public engine::workload {
  public:
-  lua_workload(const std::string& path, std::vector<std::string> args)
-      : path_(path), source_(read_file(path)), args_(std::move(args)) {}
+  lua_workload(const std::string& path, const std::string& encoding, std::vector<std::string> args)
+      : path_(path), source_(read_script(path, encoding)), args_(std::move(args)) {}
 
  private:
   void adapt(engine::plan& run) override { run.expected.accept_redirects(); }
@@ -326,8 +334,9 @@ class lua_workload final : public engine::workload {
 
 }  // namespace
 
-std::unique_ptr<engine::workload> make_lua_workload(const std::string& path, std::vector<std::string> args) {
-  return std::make_unique<lua_workload>(path, std::move(args));
+std::unique_ptr<engine::workload> make_lua_workload(const std::string& path, const std::string& encoding,
+                                                    std::vector<std::string> args) {
+  return std::make_unique<lua_workload>(path, encoding, std::move(args));
 }
 
 }  // namespace cowrk::lua

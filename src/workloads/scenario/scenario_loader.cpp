@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/errors.hpp"
+#include "system/files.hpp"
 #include "text/strings.hpp"
 #include "workloads/scenario/build_cache.hpp"
 
@@ -25,6 +26,8 @@ scenario_set open_library(const std::string& library, const std::string& shown) 
   scenario_set set = take_registered();
   if (set.scenarios.empty())
     fail("{} has no scenario; register one with COWRK_SCENARIO(function)", quote(shown));
+  // A library names each function that it calls.
+  set.may_take_rows = read_file(library).find("next_row") != std::string::npos;
   return set;
 }
 

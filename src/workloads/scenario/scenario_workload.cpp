@@ -96,8 +96,8 @@ class scenario_workload final : public engine::workload {
   }
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
-    return make_scenario_users(owner, groups_, options_, data_->cursors.emplace_back(data_->table.get()),
-                               once_);
+    return make_scenario_users(owner, groups_, options_,
+                               data_->cursors.emplace_back(data_->table.get(), options_.encoding), once_);
   }
 
   [[nodiscard]] bool connects_ahead(const engine::plan& run) const override {
@@ -122,8 +122,10 @@ std::unique_ptr<engine::workload> make_scenario_workload(scenario_set set, scena
   }
   std::erase_if(set.scenarios, [](const scenario& each) { return each.weight == 0; });
   if (set.scenarios.empty()) fail("there is no scenario to run; register one with COWRK_SCENARIO(function)");
+  if (!options.data_file.empty() && !set.may_take_rows)
+    fail("--data: no scenario takes a row of {}; call next_row()", quote(options.data_file));
   auto data = std::make_shared<shared_data>();
-  if (!options.data_file.empty()) data->table = targets::load_data(options.data_file, {});
+  if (!options.data_file.empty()) data->table = targets::load_data(options.data_file, options.encoding, {});
   const bool once = options.debug;
   return std::make_unique<scenario_workload>(std::move(set), std::move(options), std::move(data), once);
 }

@@ -15,11 +15,15 @@ namespace cowrk::scenarios {
 struct scenario_set {
   std::vector<scenario> scenarios;
   std::vector<scenario_function> setups;
+  /// False if their code is known not to ask for data.
+  bool may_take_rows = true;
 };
 
 struct scenario_options {
   std::vector<std::string> args;
   std::string data_file;
+  /// Of that file; empty for UTF-8.
+  std::string encoding;
   bool random_order = false;
   /// Run each scenario once, and print what it sends and receives.
   bool debug = false;

@@ -93,7 +93,8 @@ void step_timer::stop(error failure) {
 std::string_view data_row::operator[](std::string_view column) const {
   if (source_->table.load()->is_header_below_title(column)) {
     std::call_once(source_->was_read_again, [&] {
-      source_->read_again = targets::load_data(source_->table.load()->name(), {std::string(column)});
+      source_->read_again =
+          targets::load_data(source_->table.load()->name(), source_->encoding, {std::string(column)});
       source_->table = source_->read_again.get();
     });
   }

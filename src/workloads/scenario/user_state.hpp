@@ -30,10 +30,11 @@ class event_feed;
 
 /// It lives as long as the workload, since a row may be kept from the set-up.
 struct data_cursor {
-  explicit data_cursor(const data_table* rows) : table(rows) {}
+  data_cursor(const data_table* rows, std::string stated) : table(rows), encoding(std::move(stated)) {}
 
   /// The first column that is asked for may show that the header was taken for a row. Then it is read again.
   mutable std::atomic<const data_table*> table;
+  std::string encoding;
   std::uint64_t rows_taken = 0;
   mutable std::once_flag was_read_again;
   mutable std::shared_ptr<const data_table> read_again;

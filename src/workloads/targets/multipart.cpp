@@ -76,7 +76,7 @@ std::string part_head(std::string_view boundary, std::string_view name, std::str
                      type.empty() ? "" : "\r\nContent-Type: ", type);
 }
 
-std::string write_form(text_template& body, const std::vector<std::string>& parts, bool templated,
+std::string write_form(text_template& body, const std::vector<std::string>& parts, placeholders filled,
                        const std::function<std::string(const std::string&)>& locate) {
   std::vector<form_part> form(parts.begin(), parts.end());
   for (form_part& part : form) {
@@ -89,20 +89,13 @@ std::string write_form(text_template& body, const std::vector<std::string>& part
   for (random_source random(1); std::any_of(form.begin(), form.end(), holds_boundary);)
     boundary = fmt::format("cowrk-{:016x}", random());
 
-  const auto add = [&](std::string_view text, bool has_placeholders) {
-    if (has_placeholders) {
-      body.append(text, text_context::raw);
-    } else {
-      body.append_literal(text);
-    }
-  };
   for (const form_part& part : form) {
-    add(part_head(boundary, part.name, part.filename, part.type),
-        templated && part.filename.find("{{") != std::string::npos);
-    add(part.value, templated && !part.is_file);
-    add("\r\n", false);
+    body.append(part_head(boundary, part.name, part.filename, part.type), text_context::raw,
+                part.filename.find("{{") != std::string::npos ? filled : placeholders::none);
+    body.append(part.value, text_context::raw, part.is_file ? placeholders::none : filled);
+    body.append_literal("\r\n");
   }
-  add(fmt::format("--{}--\r\n", boundary), false);
+  body.append_literal(fmt::format("--{}--\r\n", boundary));
   return std::string(multipart_type) + boundary;
 }
 

@@ -28,7 +28,7 @@ std::string part_head(std::string_view boundary, std::string_view name, std::str
                       std::string_view type);
 
 /// Writes a multipart form, and returns its Content-Type. `locate` gives the path to read for a file's name.
-std::string write_form(text_template& body, const std::vector<std::string>& parts, bool templated,
+std::string write_form(text_template& body, const std::vector<std::string>& parts, placeholders filled,
                        const std::function<std::string(const std::string&)>& locate);
 
 }  // namespace cowrk::targets

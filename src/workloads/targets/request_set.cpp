@@ -11,11 +11,10 @@
 #include "core/shared_values.hpp"
 #include "system/files.hpp"
 #include "system/memory.hpp"
-#include "text/decoding.hpp"
+#include "text/json_records.hpp"
 #include "text/percent_encoding.hpp"
 #include "workloads/targets/data_file.hpp"
 #include "workloads/targets/multipart.hpp"
-#include "workloads/targets/slips.hpp"
 #include "workloads/targets/target.hpp"
 
 namespace cowrk::targets {
@@ -44,8 +43,8 @@ class compiler {
   }
 
   void add(const target& entry) {
-    const std::string location =
-        options_.templated && entry.line > 0 ? fill_origin(entry.location) : entry.location;
+    const bool fills_origin = options_.text.filled != placeholders::none && entry.line > 0;
+    const std::string location = fills_origin ? fill_origin(entry.location) : entry.location;
     std::string path = location.substr(0, location.find('#'));
     compiled_request& request = set_.requests.emplace_back();
     if (path.starts_with('/')) {
@@ -66,7 +65,7 @@ class compiler {
     request.fields = &set_.fields.front();
     const bool has_own_fields = entry.details && !entry.details->fields.empty();
     wire::field_list fields = has_own_fields ? merged_fields(entry.details->fields) : wire::field_list();
-    const compiled_body body = body_for(entry, has_own_fields ? fields : plan_.fields);
+    const compiled_body body = body_for(entry, request.method, has_own_fields ? fields : plan_.fields);
     request.body = body.text;
     if (!body.form_type.empty())
       fields = with_form_type(has_own_fields ? fields : plan_.fields, body.form_type);
@@ -84,12 +83,8 @@ class compiler {
 
  private:
   void append(text_template& to, std::string_view text, text_context where) const {
-    if (options_.templated) {
-      to.append(text, where);
-    } else {
-      warn_of_placeholder(text);
-      to.append_literal(text);
-    }
+    if (options_.text.filled == placeholders::known) warn_of_unknown_placeholder(text);
+    to.append(text, where, options_.text.filled);
   }
 
   /// A target's own headers replace the run's of the same name.
@@ -118,6 +113,7 @@ class compiler {
     compiled_fields& made = set_.fields.emplace_back();
     made.has_host = wire::find_field(given, "host") != nullptr;
     made.has_authorization = wire::find_field(given, "authorization") != nullptr;
+    made.has_content_type = wire::find_field(given, "content-type") != nullptr;
     if (!made.has_host) ordered.erase(ordered.begin());
     const wire::field_lines lines(ordered);
     append(made.lines, lines.text, text_context::header);
@@ -133,7 +129,7 @@ class compiler {
     made.reopen_statuses();
     for (const auto& [name, value] : own) {
       if (!options_.overriding.contains(name))
-        made.add(name, options_.templated ? fill_constants(value) : value);
+        made.add(name, fill_constants(value, text_context::raw, options_.text.filled));
     }
     return known = &made;
   }
@@ -157,10 +153,10 @@ class compiler {
     return std::filesystem::exists(beside, ignored) ? beside.string() : file;
   }
 
-  compiled_body body_for(const target& entry, const wire::field_list& fields) {
+  compiled_body body_for(const target& entry, const std::string& method, const wire::field_list& fields) {
     // A target that names GET or HEAD does not take the body of the flags along.
-    const bool has_usual =
-        (plan_.body || !options_.form.empty()) && entry.method != "GET" && entry.method != "HEAD";
+    const bool only_fetches = method == entry.method && (method == "GET" || method == "HEAD");
+    const bool has_usual = (plan_.body || !options_.form.empty()) && !only_fetches;
     if (!entry.has_own_body() && !has_usual) return {};
     static const std::string json_type = "application/json";
     const std::string* type = plan_.replies.method ? &json_type : wire::find_field(fields, "content-type");
@@ -168,38 +164,31 @@ class compiler {
     if (keeps_own && entry.body_file.empty()) {
       const target_details& own = *entry.details;
       if (!own.body) return compile_form(own.form, true);
-      return compile_body({entry.details, &*own.body}, type, own.is_binary ? "" : options_.targets_file);
+      return compile_body({{entry.details, &*own.body}, !own.is_binary}, type);
     }
     compiled_body& known =
         bodies_[fmt::format("{}\n{}", keeps_own ? entry.body_file : "", type != nullptr ? *type : "")];
     if (known.text != nullptr) return known;
-    if (keeps_own)
-      return known = compile_body(read_shared_file(locate(entry.body_file)), type, entry.body_file);
-    return known =
-               plan_.body ? compile_body(plan_.body, type, "the body") : compile_form(options_.form, false);
+    if (keeps_own) {
+      return known = compile_body(body_from_file(read_shared_file(locate(entry.body_file)), entry.body_file,
+                                                 type, options_.text),
+                                  type);
+    }
+    return known = plan_.body ? compile_body({plan_.body, options_.has_text_body}, type)
+                              : compile_form(options_.form, false);
   }
 
   compiled_body compile_form(const std::vector<std::string>& parts, bool is_listed) {
     text_template& body = set_.bodies.emplace_back();
-    for (const std::string& part : parts) {
-      if (!options_.templated) warn_of_placeholder(part);
-    }
-    return {&body, write_form(body, parts, options_.templated,
+    if (options_.text.filled == placeholders::known) warn_of_unknown_placeholder(join(parts, "\n"));
+    return {&body, write_form(body, parts, options_.text.filled,
                               [&](const std::string& file) { return is_listed ? locate(file) : file; })};
   }
 
-  /// Without a `name`, it is bytes.
-  compiled_body compile_body(std::shared_ptr<const std::string> bytes, const std::string* type,
-                             std::string_view name) {
-    std::optional<text_context> where;
-    if (std::optional<std::string> text =
-            options_.templated && !name.empty() ? decode_template(*bytes, name) : std::nullopt) {
-      where = context_of_body(type, *text);
-      if (*text != *bytes) bytes = std::make_shared<const std::string>(std::move(*text));
-    }
-    if (!options_.templated && !name.empty()) warn_of_placeholder(*bytes);
-    if (type == nullptr && !name.empty() && plan_.url.is_http()) warn_of_untyped_json(*bytes);
-    set_.bodies.emplace_back().adopt(std::move(bytes), where);
+  compiled_body compile_body(const body_content& content, const std::string* type) {
+    if (options_.text.filled == placeholders::known) warn_of_unknown_placeholder(*content.bytes);
+    set_.bodies.emplace_back().adopt(content.bytes, context_of_body(type, *content.bytes),
+                                     content.is_template ? options_.text.filled : placeholders::none);
     return {&set_.bodies.back()};
   }
 
@@ -243,6 +232,33 @@ void require_single_lines(const data_table& data, std::vector<std::size_t> colum
   }
 }
 
+/// A body with placeholders is judged by what it is for the first row of data.
+bool is_json(const text_template& body, const data_table* data) {
+  if (body.is_fixed()) return is_json_container(body.text());
+  random_source trial(0);
+  std::string text;
+  body.render(text, {1, 0, data, trial});
+  return is_json_container(text);
+}
+
+/// Gives each request whose body is JSON the Content-Type that it lacks.
+void declare_json(request_set& set) {
+  std::map<const text_template*, bool> judged;
+  std::map<const compiled_fields*, const compiled_fields*> typed;
+  for (compiled_request& request : set.requests) {
+    if (request.body == nullptr || request.fields->has_content_type) continue;
+    const auto [verdict, is_new] = judged.try_emplace(request.body);
+    if (is_new) verdict->second = is_json(*request.body, set.data.get());
+    if (!verdict->second) continue;
+    const compiled_fields*& with_type = typed[request.fields];
+    if (with_type == nullptr) {
+      with_type = &set.fields.emplace_back(*request.fields);
+      set.fields.back().lines.append_literal("Content-Type: application/json\r\n");
+    }
+    request.fields = with_type;
+  }
+}
+
 }  // namespace
 
 request_set::request_set(const engine::plan& plan, const request_options& options)
@@ -266,7 +282,9 @@ request_set::request_set(const engine::plan& plan, const request_options& option
   }
   if (listed) order = weighted_order(weights);
   if (bodies.empty() && (plan.body || !options.form.empty()))
-    warn_once("the body is not sent, since every target is a GET or a HEAD");
+    fail(
+        "the body would not be sent, since every target is a GET or a HEAD; leave it out, or change their "
+        "methods");
 
   const auto for_each_template = [&](auto visit) {
     for (compiled_request& request : requests) visit(request.target);
@@ -278,7 +296,7 @@ request_set::request_set(const engine::plan& plan, const request_options& option
     for_each_template([&](const text_template& text) { text.list_columns(wanted); });
     std::set<std::string> seen;
     std::erase_if(wanted, [&](const std::string& name) { return !seen.insert(name).second; });
-    data = load_data(options.data_file, wanted);
+    data = load_data(options.data_file, options.text.encoding, wanted);
   }
   std::vector<std::size_t> in_headers;
   bool uses_data = false;
@@ -287,21 +305,23 @@ request_set::request_set(const engine::plan& plan, const request_options& option
     uses_data = uses_data || text.has_columns();
   });
   if (data && !uses_data)
-    warn_once(fmt::format("--data: no placeholder uses {}; write a column's name like {{{{name}}}}",
-                          options.data_file));
+    fail("--data: no placeholder uses {}; write a column's name into the request, like {{{{{}}}}}",
+         quote(options.data_file), printable(data->column_name(0)));
   if (data) require_single_lines(*data, std::move(in_headers));
+  if (plan.url.is_http()) declare_json(*this);
 }
 
 std::shared_ptr<const request_set> compile_requests(const engine::plan& plan,
                                                     const request_options& options) {
   static shared_values<request_set> sets;
-  const std::string key = fmt::format(
-      "{} {} {} {} {}\n{}://{}@{}{}\n{}\n{}\n{}", fmt::ptr(options.targets.get()), fmt::ptr(plan.body.get()),
-      options.templated, options.random_order, plan.method, plan.url.scheme, plan.url.credentials,
-      plan.url.authority, plan.url.target, options.targets_file, file_identity(options.data_file),
-      key_of(plan.fields) + join(options.form, "\n") + plan.expected.key() +
-          join({options.overriding.begin(), options.overriding.end()}, " ") +
-          (options.has_method ? "m" : ""));
+  const std::string key =
+      fmt::format("{} {} {} {} {}\n{}://{}@{}{}\n{}\n{}\n{}", fmt::ptr(options.targets.get()),
+                  fmt::ptr(plan.body.get()), static_cast<int>(options.text.filled), options.random_order,
+                  plan.method, plan.url.scheme, plan.url.credentials, plan.url.authority, plan.url.target,
+                  options.targets_file, file_identity(options.data_file),
+                  key_of(plan.fields) + join(options.form, "\n") + plan.expected.key() +
+                      join({options.overriding.begin(), options.overriding.end()}, " ") +
+                      (options.has_method ? "m " : " ") + options.text.encoding);
   std::shared_ptr<const request_set> set = sets.get(key, [&] { return request_set(plan, options); });
   if (plan.pipeline > 1 && set->origins.size() > 1)
     fail("--pipeline needs all targets on one origin; these have {}", set->origins.size());

@@ -8,6 +8,7 @@
 #include "metrics/recorder.hpp"
 #include "text/text_template.hpp"
 #include "wire/request_writer.hpp"
+#include "workloads/targets/body.hpp"
 #include "workloads/targets/target_list.hpp"
 #include "workloads/targets/weighted_order.hpp"
 
@@ -21,7 +22,7 @@ struct request_options {
   shared_targets targets;
   std::string targets_file;
   std::string data_file;
-  bool templated = false;
+  text_rules text;
   bool random_order = false;
   /// The parts of -F.
   std::vector<std::string> form;
@@ -30,6 +31,8 @@ struct request_options {
   std::set<std::string, std::less<>> overriding;
   /// Whether the plan's method was asked for, and is not only the default.
   bool has_method = false;
+  /// Whether the plan's body is text that may have placeholders.
+  bool has_text_body = false;
 };
 
 /// The field lines of one or more requests.
@@ -39,6 +42,7 @@ struct compiled_fields {
   /// Whether these take the place of the origin's.
   bool has_host = false;
   bool has_authorization = false;
+  bool has_content_type = false;
 };
 
 struct compiled_request {

@@ -11,15 +11,10 @@ namespace cowrk::targets {
 namespace {
 
 std::string checked_method(std::string_view word) {
-  std::string method(word);
-  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
-  if (is_usual_method(word)) {
-    for (char& c : method) c = is_lower(c) ? static_cast<char>(c - 'a' + 'A') : c;
-  } else if (!wire::is_token(word) || word[0] < 'A' || word[0] > 'Z' ||
-             std::any_of(word.begin(), word.end(), is_lower)) {
+  std::optional<std::string> method = method_named(word);
+  if (!method)
     fail("{} is not a method; write an unusual one in capitals, or start a comment with #", quote(word));
-  }
-  return method;
+  return std::move(*method);
 }
 
 std::string checked_location(std::string_view word) {
@@ -46,6 +41,13 @@ bool is_repeatable_key(std::string_view key) {
 bool is_usual_method(std::string_view word) {
   return equals_any_ignoring_case(word,
                                   {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"});
+}
+
+std::optional<std::string> method_named(std::string_view word) {
+  std::string method(word);
+  for (char& c : method) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  const bool is_method = wire::is_token(word) && method[0] >= 'A' && method[0] <= 'Z';
+  return is_method && (method == word || is_usual_method(word)) ? std::optional(method) : std::nullopt;
 }
 
 bool is_location(std::string_view word) {

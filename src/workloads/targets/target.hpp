@@ -51,6 +51,8 @@ const std::vector<std::string_view>& target_keys();
 bool is_repeatable_key(std::string_view key);
 
 bool is_usual_method(std::string_view word);
+/// A usual method in any case, or another in capitals, as it is sent. Nothing if it is neither.
+std::optional<std::string> method_named(std::string_view word);
 /// Whether it starts as a path or a URL does, or with a value from the environment.
 bool is_location(std::string_view word);
 

@@ -176,8 +176,7 @@ std::vector<target> parse_lines(std::string_view text, std::string_view name) {
 
 }  // namespace
 
-std::vector<target> parse_targets(std::string bytes, std::string_view name) {
-  const std::string text = decode_text(std::move(bytes), name);
+std::vector<target> parse_targets(std::string_view text, std::string_view name) {
   std::optional<std::vector<target>> targets =
       looks_like_json(text) ? parse_json_targets(text, name) : parse_target_table(text, name);
   if (!targets) targets = parse_lines(text, name);
