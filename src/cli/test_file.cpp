@@ -1,13 +1,12 @@
 #include "cli/test_file.hpp"
 
-#include <toml++/toml.h>
-
 #include <deque>
 #include <filesystem>
 #include <future>
 #include <sstream>
 
 #include "cli/load_flags.hpp"
+#include "cli/toml_document.hpp"
 #include "system/files.hpp"
 #include "text/decoding.hpp"
 #include "text/digest.hpp"
@@ -62,8 +61,7 @@ class reader {
     while (!text.empty()) {
       while (!unstarted.empty() && ahead.size() < pieces_ahead) {
         const std::string_view piece = unstarted.substr(0, unstarted.find(target_line, piece_size));
-        ahead.emplace_back(piece,
-                           std::async(policy, [piece]() -> toml::table { return toml::parse(piece); }));
+        ahead.emplace_back(piece, std::async(policy, [piece]() -> toml::table { return parse_toml(piece); }));
         unstarted.remove_prefix(piece.size());
       }
       std::string_view piece = ahead.front().first;
@@ -86,7 +84,7 @@ class reader {
  private:
   [[nodiscard]] toml::table parse(std::string_view text) const {
     try {
-      return toml::parse(text);
+      return parse_toml(text);
     } catch (const toml::parse_error& problem) {
       fail("{}:{}: {}", file_.path, lines_before_ + problem.source().begin.line,
            printable(problem.description()));
@@ -202,7 +200,7 @@ named_files files_written_by(const std::string& path) {
   if (!std::filesystem::is_regular_file(path, ignored)) return written;
   try {
     const std::string text = decode_text(read_file(path), path);
-    const toml::table keys = toml::parse(std::string_view(text).substr(0, text.find("[[target]]")));
+    const toml::table keys = parse_toml(std::string_view(text).substr(0, text.find("[[target]]")));
     for (const auto& [key, value] : keys) {
       const flag* entry = load_command().find(key.str());
       if (entry != nullptr && entry->file == file_role::written && value.is_string())

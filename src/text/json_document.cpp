@@ -77,9 +77,16 @@ std::vector<std::pair<std::string, json_document::position>> json_document::memb
 }
 
 std::size_t json_document::offset_of_fault(std::string_view text) {
-  boost::json::stream_parser parser({}, {.max_depth = 256});
+  boost::json::stream_parser parser({}, {.max_depth = deepest});
   boost::system::error_code ignored;
   return parser.write_some(text.data(), text.size(), ignored);
+}
+
+bool json_document::is_too_deep(std::string_view text) {
+  boost::json::stream_parser parser({}, {.max_depth = deepest});
+  boost::system::error_code problem;
+  parser.write_some(text.data(), text.size(), problem);
+  return problem == boost::json::error::too_deep;
 }
 
 std::optional<json_document::position> json_document::member(position object, std::string_view name) const {

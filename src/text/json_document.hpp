@@ -17,6 +17,9 @@ struct json_document {
   /// Up to this size, a thread's parser keeps its memory from one body to the next.
   static constexpr std::size_t small_size = 65536;
 
+  /// Text whose arrays and objects are nested more deeply counts as no JSON.
+  static constexpr unsigned deepest = 256;
+
   /// Replaces what it held, and uses the same memory again.
   void parse(std::string_view body);
   [[nodiscard]] bool holds(std::string_view body) const;
@@ -42,6 +45,7 @@ struct json_document {
 
   /// For text that is not JSON: how far it can be read.
   static std::size_t offset_of_fault(std::string_view text);
+  static bool is_too_deep(std::string_view text);
 
  private:
   class builder;

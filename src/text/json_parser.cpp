@@ -13,8 +13,6 @@ namespace {
 
 namespace ondemand = simdjson::ondemand;
 
-constexpr unsigned max_json_depth = 256;
-
 // The body is parsed as the first item of an array. A lone number is then a value like any other, and the
 // second item shows where the body's value must end.
 constexpr std::string_view before_body = "[";
@@ -74,7 +72,7 @@ class json_document::builder {
   bool add_container(ondemand::value& value, const char* start, unsigned depth) {
     const position own = next_position();
     note(start, 0);
-    if (depth > max_json_depth || !(*start == '[' ? add_items(value, own, depth) : add_members(value, depth)))
+    if (depth > deepest || !(*start == '[' ? add_items(value, own, depth) : add_members(value, depth)))
       return false;
     target_.nodes_[own].extent = next_position();
     return true;

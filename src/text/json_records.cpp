@@ -29,6 +29,8 @@ void parse_json(json_document& into, std::string_view text, std::string_view nam
   if (into.find("")) return;
   const std::size_t fault = json_document::offset_of_fault(text);
   const std::size_t line = first_line - 1 + line_at(text, fault);
+  if (json_document::is_too_deep(text))
+    fail("{}:{}: the JSON is nested more than {} levels deep", name, line, json_document::deepest);
   if (trim(text.substr(fault)).empty()) fail("{}:{}: the JSON is cut short", name, line);
   // The text itself is not shown, since it may be a secret.
   fail("{}:{}: this is not valid JSON; look at or just before the {}", name, line,

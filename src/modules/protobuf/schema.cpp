@@ -15,6 +15,7 @@
 #include <set>
 
 #include "core/errors.hpp"
+#include "modules/protobuf/depth_limits.hpp"
 #include "modules/protobuf/reflection.hpp"
 #include "wire/grpc/schema.hpp"
 
@@ -45,6 +46,8 @@ class source_files final : public pb::compiler::SourceTree {
   pb::io::ZeroCopyInputStream* Open(const std::string& name) override {
     std::optional<std::string> text = read(name);
     if (!text) return nullptr;
+    if (const std::string problem = nesting_problem(name, *text); !problem.empty())
+      throw setup_error(problem);
     const std::string& kept = texts_.emplace_back(std::move(*text));
     return new pb::io::ArrayInputStream(kept.data(), static_cast<int>(kept.size()));
   }
@@ -75,7 +78,8 @@ struct file_set {
   pb::DescriptorPoolDatabase well_known{*pb::DescriptorPool::generated_pool()};
   pb::MergedDescriptorDatabase fallback{&built, &well_known};
   pb::compiler::SourceTreeDescriptorDatabase parsed{&sources, &fallback};
-  pb::DescriptorPool pool{&parsed, parsed.GetValidationErrorCollector()};
+  shallow_imports limited{parsed, problem.text};
+  pb::DescriptorPool pool{&limited, parsed.GetValidationErrorCollector()};
   std::set<std::string> names;
   std::vector<const pb::FileDescriptor*> roots;
 };

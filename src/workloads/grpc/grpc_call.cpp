@@ -40,6 +40,9 @@ std::vector<std::string> split_messages(std::string_view json) {
     const std::size_t size = detail::json_document::offset_of_fault(json);
     document.parse(json.substr(0, size));
     const auto whole = document.find("");
+    if (!whole && detail::json_document::is_too_deep(json))
+      fail("message {} is nested more than {} levels deep", messages.size() + 1,
+           detail::json_document::deepest);
     if (!whole) fail("message {} is not valid JSON", messages.size() + 1);
     if (!document.is_array(*whole)) messages.push_back(document.text_of(*whole));
     for (const auto item : document.items(*whole)) messages.push_back(document.text_of(item));
