@@ -103,7 +103,7 @@ std::string provenance(const metrics::run_result& run) {
   const auto started = static_cast<std::time_t>(std::min(run.origin.started_at, 1e11));
   return table_html(
       {{"About this result", ""},
-       {"Command", join(run.origin.command_line, " ")},
+       {"Command", shell_line(run.origin.command_line)},
        {"Started", fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(started))},
        {"Machine", fmt::format("{}, {}, Linux {}", run.origin.host, run.origin.cpu_model, run.origin.kernel)},
        {"Version", "cowrk " + run.origin.version}},

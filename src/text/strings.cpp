@@ -18,7 +18,34 @@ namespace {
 /// Bytes encoded in one call. A multiple of three, so that only the last block is padded.
 constexpr std::size_t base64_block = 768;
 
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](char c) {
+    return is_alphanumeric(c) || std::string_view("-_./:,=@+%").find(c) != std::string_view::npos;
+  };
+  // To zsh, a word that starts with "=" names a program.
+  if (!word.empty() && word.front() != '=' && std::all_of(word.begin(), word.end(), is_plain))
+    return std::string(word);
+  // A page or a terminal would not keep control characters as they are.
+  const bool has_controls = printable(word) != word;
+  std::string quoted = has_controls ? "$'" : "'";
+  for (const char c : word) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (has_controls && (is_control(c) || byte >= 0x80 || c == '\\' || c == '\'' || c == '!')) {
+      quoted += fmt::format("\\{:03o}", byte);
+    } else {
+      quoted += c == '\'' ? std::string_view(R"('\'')") : std::string_view(&c, 1);
+    }
+  }
+  return quoted + '\'';
+}
+
 }  // namespace
+
+std::string shell_line(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted(words.size());
+  std::transform(words.begin(), words.end(), quoted.begin(), shell_word);
+  return join(quoted, " ");
+}
 
 std::string to_lower(std::string_view text) {
   std::string lowered(text);

@@ -54,6 +54,9 @@ std::string marked_lines(std::string_view marker, std::string_view text);
 /// `printable` text in quotes, shortened if it is long: how a message cites its input.
 std::string quote(std::string_view whole);
 
+/// A command line that a shell splits into just these words, and in which it expands nothing.
+std::string shell_line(const std::vector<std::string>& words);
+
 /// The length of the valid UTF-8 character that starts `text`, or zero.
 std::size_t utf8_length(std::string_view text);
 
