@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/errors.hpp"
+#include "system/files.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::app {
@@ -13,23 +14,26 @@ std::filesystem::path identity_of(const std::string& path) {
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
 }
 
+bool is_same_file(const std::string& a, const std::string& b) {
+  return is_same_regular_file(a, b) || (a != "/dev/null" && identity_of(a) == identity_of(b));
+}
+
 }  // namespace
 
 void refuse_shared_paths(const metrics::named_values& files, const output_options& options) {
-  std::map<std::filesystem::path, std::string_view> written;
-  const auto refuse_if_written = [&](std::string_view name, const std::string& path) {
-    const auto other = written.find(identity_of(path));
-    if (other == written.end() || path == "/dev/null") return;
-    fail("--{} and --{} both name {}; give each its own file", other->second, name, quote(path));
-  };
-  for (const auto& [name, path] : files) {
-    refuse_if_written(name, path);
-    written[identity_of(path)] = name;
-  }
-  for (const auto& [name, path] : options.inputs) refuse_if_written(name, path);
-  for (const std::string& path : options.other_inputs) {
-    const auto other = written.find(identity_of(path));
-    if (other != written.end()) fail("--{} would replace {}; name another file", other->second, quote(path));
+  for (auto each = files.begin(); each != files.end(); ++each) {
+    const auto& [owner, path] = *each;
+    metrics::named_values others(each + 1, files.end());
+    others.insert(others.end(), options.inputs.begin(), options.inputs.end());
+    for (const auto& [name, other] : others) {
+      // A terminal may be both standard input and an output.
+      if (other == input_path("-") ? is_same_regular_file(path, other) : is_same_file(path, other))
+        fail("--{} and --{} both name {}; give each its own file", owner, name, quote(other));
+    }
+    for (const std::string& other : options.other_inputs) {
+      if (path != "-" && is_same_file(path, other))
+        fail("--{} would replace {}; name another file", owner, quote(other));
+    }
   }
 }
 

@@ -25,6 +25,8 @@ struct output_options {
   metrics::named_values inputs;
   /// More such files, which no option names.
   std::vector<std::string> other_inputs;
+  /// The paths of the earlier outputs that have been withdrawn, each with what it held.
+  metrics::named_values withdrawn;
 };
 
 /// Writing a result over another, or over an input, would lose it. `files` are pairs of an option and its

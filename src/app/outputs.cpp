@@ -25,12 +25,16 @@ outputs::outputs(const output_options& options, bool active) : active_(active), 
       fail("--{}: {}", name, problem.what());
     }
     opened.emplace_back(name, *path);
+    file->claim(std::string(name));
     if (!file->is_standard_output()) return;
     text_.reset();
     if (options.owns_standard_output) reserve_standard_output();
   };
   open("log-requests", options.request_log, request_log_);
-  if (!active) return;
+  if (!active) {
+    refuse_shared_paths(opened, options);
+    return;
+  }
   open("json", options.json, json_);
   open("csv", options.csv, csv_);
   open("hdr-log", options.hdr_log, hdr_log_);
@@ -155,7 +159,16 @@ void outputs::write_reports(const std::vector<report::titled_runs>& sets) {
 }
 
 void outputs::write_failure(const std::string& failure) {
-  if (active_ && !has_written_reports_) fail_reports(options_, failure);
+  if (!active_ || has_written_reports_) return;
+  // A target or an import may name a file that had been taken for an earlier run's output.
+  for (const auto& [file, path] :
+       {std::tie(json_, options_.json), std::tie(html_, options_.html), std::tie(junit_, options_.junit),
+        std::tie(markdown_, options_.markdown)}) {
+    if (!file || !path || !file->is_an_input()) continue;
+    restore_withdrawn(options_, *path);
+    options_.other_inputs.push_back(*path);
+  }
+  fail_reports(options_, failure);
 }
 
 void outputs::write_page(const std::vector<report::titled_runs>& sets, const metrics::comparison& compared) {

@@ -37,8 +37,7 @@ void try_to_write(const std::string& path, const output_options& options, Write 
   }
 }
 
-void write_failed_reports(const output_options& options, const std::string& junit_reason,
-                          bool also_new_ones) {
+void write_failed_reports(output_options& options, const std::string& junit_reason, bool also_new_ones) {
   const auto write = [&](const std::optional<std::string>& path, const std::string& reason, auto format) {
     const occupant found = path ? occupant_of(*path) : occupant::other;
     if (!path || found == occupant::other || (found == occupant::nothing && !also_new_ones)) return;
@@ -46,6 +45,7 @@ void write_failed_reports(const output_options& options, const std::string& juni
     nothing.url = "no result";
     nothing.failure = reason;
     try_to_write(*path, options, [&](output_file& file) {
+      if (!also_new_ones && file.can_be_rewritten()) options.withdrawn.emplace_back(*path, read_file(*path));
       if (also_new_ones || file.can_be_rewritten()) file.replace(format({{"", {&nothing, 1}}}));
     });
   };
@@ -58,23 +58,31 @@ void write_failed_reports(const output_options& options, const std::string& juni
 
 }  // namespace
 
-void withdraw_reports(const output_options& options) { write_failed_reports(options, no_result, false); }
+void withdraw_reports(output_options& options) { write_failed_reports(options, no_result, false); }
 
-void fail_reports(const output_options& options, const std::string& reason) {
+void fail_reports(output_options& options, const std::string& reason) {
   write_failed_reports(options, mask_text(reason), true);
 }
 
-void withdraw_shard(const output_options& options) {
+void withdraw_shard(output_options& options) {
   if (!options.json || occupant_of(*options.json) == occupant::nothing) return;
   const std::string& path = *options.json;
   try_to_write(path, options, [&](output_file& file) {
     if (!file.can_be_rewritten()) return;
     std::vector<metrics::run_result> earlier = report::read_results(path);
     if (metrics::is_sweep(earlier) || earlier.front().shard.count == 1) return;
+    options.withdrawn.emplace_back(path, read_file(path));
     earlier.front().failure =
         "a later run of this shard has left no result; these figures are an earlier run's";
     file.replace(report::format_result(earlier.front()));
   });
+}
+
+void restore_withdrawn(const output_options& options, const std::string& path) {
+  for (const auto& earlier : options.withdrawn) {
+    if (earlier.first == path)
+      try_to_write(path, {}, [&](output_file& file) { file.replace(earlier.second); });
+  }
 }
 
 }  // namespace cowrk::app

@@ -7,14 +7,17 @@
 namespace cowrk::app {
 
 /// Before a run: fails the reports that an earlier one has left, so that it does not matter how this one
-/// ends.
-void withdraw_reports(const output_options& options);
+/// ends. What they held is kept in `options`.
+void withdraw_reports(output_options& options);
 
 /// After a failure to start: writes failed reports, also where there are none yet.
-void fail_reports(const output_options& options, const std::string& reason);
+void fail_reports(output_options& options, const std::string& reason);
 
 /// Before a shard's run: marks its earlier result as failed, since `merge` would take it for this run's. The
 /// figures stay.
-void withdraw_shard(const output_options& options);
+void withdraw_shard(output_options& options);
+
+/// Puts back what one of those two has replaced.
+void restore_withdrawn(const output_options& options, const std::string& path);
 
 }  // namespace cowrk::app

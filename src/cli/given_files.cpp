@@ -3,6 +3,7 @@
 #include <span>
 
 #include "cli/sweep_text.hpp"
+#include "system/files.hpp"
 #include "workloads/targets/multipart.hpp"
 
 namespace cowrk::cli {
@@ -27,7 +28,7 @@ void add_file(named_files& files, const flag& entry, std::string_view value) {
   if (!start) return;
   const std::optional<std::string> path =
       entry.file == file_role::read_into_form ? path_of_form_part(value) : std::string(value.substr(*start));
-  if (path && *path != "-") files.emplace_back(entry.name, *path);
+  if (path && (*path != "-" || is_read(entry.file))) files.emplace_back(entry.name, input_path(*path));
 }
 
 named_files files_where(const arguments& given, bool (*is_wanted)(file_role)) {

@@ -2,7 +2,8 @@
 
 #include "cli/arguments.hpp"
 
-// The files that the given flags name. Neither list has "-", or a value that a later one overrides.
+// The files that the given flags name. Neither list has standard output, or a value that a later one
+// overrides.
 namespace cowrk::cli {
 
 /// Also those of a sweep's values, and files of headers whose lines have already taken their place.

@@ -7,8 +7,8 @@ namespace cowrk::cli {
 
 app::outputs open_outputs(const arguments& given, const app::cluster& peers, bool owns_standard_output) {
   const bool active = peers.leads();
-  if (active) withdraw_outputs(given);
   app::output_options options{.owns_standard_output = owns_standard_output};
+  if (active) options.withdrawn = withdraw_outputs(given);
   const auto read_path = [&](std::string_view name, std::optional<std::string>& path) {
     // Another command may have a switch of that name.
     const auto is_this_file = [&](const flag* entry) {

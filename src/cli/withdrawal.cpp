@@ -9,7 +9,7 @@ namespace cowrk::cli {
 namespace {
 
 /// A later file for a flag wins over an earlier one.
-void withdraw(const named_files& written, app::output_options options, bool is_shard) {
+named_files withdraw(const named_files& written, app::output_options options, bool is_shard) {
   for (const auto& [name, path] : written) {
     if (name == "junit") options.junit = path;
     if (name == "markdown") options.markdown = path;
@@ -18,6 +18,7 @@ void withdraw(const named_files& written, app::output_options options, bool is_s
   }
   app::withdraw_reports(options);
   if (is_shard) app::withdraw_shard(options);
+  return std::move(options.withdrawn);
 }
 
 /// Any other word that ends as a path does may name that file as an input, so such a path is left out.
@@ -42,12 +43,12 @@ void withdraw_unparsed(const std::vector<std::string>& words) {
 
 }  // namespace
 
-void withdraw_outputs(const arguments& given) {
+named_files withdraw_outputs(const arguments& given) {
   // A test file that was refused has added no flags.
   named_files written =
       given.has("config") && !given.config ? files_written_by(given.text("config")) : named_files();
   for (auto& each : files_written(given)) written.push_back(std::move(each));
-  withdraw(written, {.inputs = files_read(given), .other_inputs = given.operands}, given.has("shard"));
+  return withdraw(written, {.inputs = files_read(given), .other_inputs = given.operands}, given.has("shard"));
 }
 
 arguments parse_or_withdraw(const command& syntax, const std::vector<std::string>& words,

@@ -114,6 +114,7 @@ std::string read_whole(const std::string& path) {
 void keep_piped_input() noexcept { keeps_piped_input = true; }
 
 std::string read_file(const std::string& path) {
+  require_unclaimed(path);
   struct stat status{};
   if (!keeps_piped_input || ::stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode))
     return read_whole(path);
@@ -180,7 +181,17 @@ output_file::output_file(std::string path) : path_(std::move(path)) {
   ::unlink(draft_path(path_).c_str());
 }
 
+void output_file::claim(std::string owner) {
+  if (!is_standard_output()) claim_ = std::make_unique<output_claim>(std::move(owner), path_);
+}
+
+void output_file::end_claim() {
+  if (is_an_input()) claim_->refuse();
+  claim_.reset();
+}
+
 void output_file::replace(std::string_view content) {
+  end_claim();
   if (!can_be_rewritten()) {
     append(content);
     return;
@@ -199,6 +210,7 @@ void output_file::replace(std::string_view content) {
 }
 
 void output_file::append(std::string_view records) {
+  end_claim();
   if (is_standard_output()) {
     print_output(records);
     return;

@@ -5,10 +5,12 @@
 #include <string_view>
 
 #include "system/descriptor.hpp"
+#include "system/output_claim.hpp"
 
 namespace cowrk {
 
-/// The whole of a file. Throws a setup_error that names the path and the reason.
+/// The whole of a file. Throws a setup_error that names the path and the reason, also if an output has
+/// claimed the file.
 std::string read_file(const std::string& path);
 
 /// From now on, a pipe that is read again gives what it gave the first time.
@@ -45,6 +47,11 @@ class output_file {
   /// Throws if the path cannot be written.
   explicit output_file(std::string path);
 
+  /// Until it is first written, nothing may read the file. `owner` is the flag that names it.
+  void claim(std::string owner);
+  /// Whether something has tried to. Every write then fails.
+  [[nodiscard]] bool is_an_input() const { return claim_ && claim_->is_an_input(); }
+
   [[nodiscard]] bool is_standard_output() const { return path_ == "-"; }
 
   /// False for a stream, where `replace` can only add.
@@ -56,7 +63,10 @@ class output_file {
   void append(std::string_view records);
 
  private:
+  void end_claim();
+
   std::string path_;
+  std::unique_ptr<output_claim> claim_;
   descriptor stream_;
   bool in_place_ = false;
 };

@@ -139,9 +139,13 @@ TEST_CASE("the files that are read are those that count") {
   const cli::arguments given = parse({"--data=old", "--data=new", "--targets=-", "--proto=a", "--proto=b",
                                       "--import-path=c", "-Fa=text", "-Fb=<d;type=text/plain", "-Fc=@\"e;f\"",
                                       "-HA: @g", "--json=h", "--sweep=cert=off,i"});
-  CHECK(cli::files_read(given) ==
-        cli::named_files{
-            {"form", "d"}, {"form", "e;f"}, {"data", "new"}, {"proto", "a"}, {"proto", "b"}, {"cert", "i"}});
+  CHECK(cli::files_read(given) == cli::named_files{{"form", "d"},
+                                                   {"form", "e;f"},
+                                                   {"targets", "/dev/stdin"},
+                                                   {"data", "new"},
+                                                   {"proto", "a"},
+                                                   {"proto", "b"},
+                                                   {"cert", "i"}});
 }
 
 TEST_CASE("a file of headers is still guarded once its lines have taken its place") {

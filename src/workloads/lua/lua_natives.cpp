@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "engine/worker.hpp"
+#include "system/output_claim.hpp"
 #include "workloads/lua/lua_state.hpp"
 
 namespace cowrk::lua {
@@ -159,6 +160,11 @@ int exit_process(lua_State* lua) {
   _exit(std::fflush(nullptr) == 0 || code != 0 ? code : 1);
 }
 
+int will_read(lua_State* lua) {
+  if (const char* path = lua_tostring(lua, 1)) require_unclaimed(path);
+  return 0;
+}
+
 /// Turns an exception into a Lua error, so that its message survives.
 template <int (*Function)(lua_State*)>
 int guarded(lua_State* lua) {
@@ -203,6 +209,7 @@ void push_natives(lua_state& owner) {
                                                   {"set_address", guarded<thread_set_address>},
                                                   {"lookup", guarded<lookup>},
                                                   {"connect", guarded<connect>},
+                                                  {"will_read", guarded<will_read>},
                                                   {"time_us", time_us},
                                                   {"exit", exit_process}};
   for (const luaL_Reg& function : functions) {

@@ -56,6 +56,24 @@ end
 
 wrk.lookup, wrk.connect, wrk.time_us = native.lookup, native.connect, native.time_us
 os.exit = native.exit
+
+-- No output may replace a file that the script reads.
+for owner, names in pairs { [io] = { "open", "lines", "input" }, [_G] = { "dofile", "loadfile" } } do
+  for _, name in ipairs(names) do
+    local original = owner[name]
+    owner[name] = function(...)
+      local path, mode = ...
+      if name ~= "open" or tostring(mode or "r"):sub(1, 1) == "r" then native.will_read(path) end
+      return original(...)
+    end
+  end
+end
+local load_module = package.loaders[2]
+package.loaders[2] = function(name)
+  native.will_read((package.searchpath(name, package.path)))
+  return load_module(name)
+end
+
 _G.wrk, package.loaded.wrk = wrk, wrk
 
 local function object_with(behaviour)
