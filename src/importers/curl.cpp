@@ -9,8 +9,10 @@
 #include "importers/shell_words.hpp"
 #include "net/url.hpp"
 #include "system/files.hpp"
+#include "text/decoding.hpp"
 #include "text/percent_encoding.hpp"
 #include "text/text_template.hpp"
+#include "workloads/targets/body.hpp"
 
 namespace cowrk::importers {
 namespace {
@@ -31,14 +33,14 @@ const std::vector<curl_option>& curl_options() {
       {"cookie", 'b', true}, {"range", 'r', true}, {"oauth2-bearer", 0, true}, {"compressed"},
       {"data", 'd', true}, {"data-ascii", 0, true}, {"data-raw", 0, true}, {"data-binary", 0, true},
       {"data-urlencode", 0, true}, {"json", 0, true}, {"form", 'F', true}, {"form-string", 0, true},
-      {"upload-file", 'T', true}, {"http2"},
+      {"upload-file", 'T', true}, {"http2"}, {"insecure", 'k'},
       {"location", 'L', false, "follow-redirects"}, {"http2-prior-knowledge", 0, false, "http2"},
       {"http3", 0, false, "http3"}, {"http3-only", 0, false, "http3"},
       {"ipv4", '4', false, "ipv4"}, {"ipv6", '6', false, "ipv6"}, {"proxy", 'x', true, "proxy"},
       {"cacert", 0, true, "cacert"}, {"cert", 'E', true, "cert"}, {"key", 0, true, "key"},
       {"unix-socket", 0, true, "unix-socket"}, {"max-time", 'm', true, "timeout"},
       // These change nothing in the request.
-      {"insecure", 'k'}, {"silent", 's'}, {"show-error", 'S'}, {"verbose", 'v'}, {"include", 'i'}, {"fail", 'f'},
+      {"silent", 's'}, {"show-error", 'S'}, {"verbose", 'v'}, {"include", 'i'}, {"fail", 'f'},
       {"fail-with-body"}, {"progress-bar", '#'}, {"no-progress-meter"}, {"no-buffer", 'N'}, {"remote-name", 'O'},
       {"http1.1"}, {"basic"}, {"output", 'o', true}, {"write-out", 'w', true}, {"dump-header", 'D', true},
       {"cookie-jar", 'c', true}, {"retry", 0, true}, {"connect-timeout", 0, true}};
@@ -74,7 +76,7 @@ bool is_pattern(std::string_view text) {
 
 class curl_command {
  public:
-  explicit curl_command(recording& into) : test_(into) {}
+  explicit curl_command(recording& into) : test_(into), is_first_(into.requests.empty()) {}
 
   void read(const std::vector<std::string>& words, std::size_t first) {
     for (std::size_t at = first; at < words.size(); ++at) {
@@ -99,14 +101,33 @@ class curl_command {
     if (urls_.empty()) fail("this command has no URL");
     complete_request();
     for (const std::string& url : urls_) add_request(url);
+    add_settings();
   }
 
  private:
-  void set(std::string_view name, const std::string& value) {
-    const std::string* earlier = wire::find_field(test_.settings, name);
-    if (earlier == nullptr) test_.settings.emplace_back(name, value);
-    if (earlier != nullptr && *earlier != value)
-      fail("a test has one {}, and an earlier command gave another", name);
+  void set(std::string_view name, const std::string& value) { settings_[std::string(name)] = value; }
+
+  /// A setting applies to the whole test, so it must not change what another command would do.
+  void add_settings() {
+    if (is_first_) test_.settings.assign(settings_.begin(), settings_.end());
+    for (const curl_option& option : curl_options()) {
+      const std::string* earlier = wire::find_field(test_.settings, option.setting);
+      const auto own = settings_.find(std::string(option.setting));
+      if ((earlier != nullptr ? *earlier : "") != (own != settings_.end() ? own->second : ""))
+        fail("a test has one {}, and an earlier command gave another; import them apart", option.setting);
+    }
+    if (may_use_tls_) add_verification();
+  }
+
+  /// curl verifies every certificate, unless it has -k.
+  void add_verification() {
+    const bool is_insecure = seen_.contains("insecure");
+    if (wire::find_field(test_.settings, is_insecure ? "verify" : "insecure") != nullptr)
+      fail(
+          "only some of the commands have -k, and a test verifies all certificates or none; import them "
+          "apart");
+    const char* const name = is_insecure ? "insecure" : "verify";
+    if (wire::find_field(test_.settings, name) == nullptr) test_.settings.emplace_back(name, "true");
   }
 
   void apply(const curl_option& option, const std::string& value) {
@@ -204,6 +225,22 @@ class curl_command {
     }
   }
 
+  /// A run would fill in the file's placeholders and drop its byte order mark, so its bytes go into the test.
+  void keep_file_literal(recorded_request& request) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(request.body_file, ignored)) {
+      test_.note_once(
+          fmt::format("{} is not here; if it holds double braces, run the test with --no-template",
+                      quote(request.body_file)));
+      return;
+    }
+    std::string bytes = read_file(request.body_file);
+    if (!has_byte_order_mark(bytes) && (bytes.find("{{") == std::string::npos || targets::is_binary(bytes)))
+      return;
+    request.body = std::move(bytes);
+    request.body_file.clear();
+  }
+
   void add_request(std::string_view typed) {
     recorded_request request = request_;
     if (!net::is_absolute_url(typed)) request.url = "http://";
@@ -228,16 +265,17 @@ class curl_command {
         request.fields.emplace_back("Authorization", wire::basic_credentials(url.credentials));
     }
     if (seen_.contains("http2") && url.secure()) set("http2", "true");
-    if (!request.body_file.empty())
-      test_.note_once(
-          "a body file's double braces are taken for placeholders; template = false keeps them as they are");
-    if (seen_.contains("location"))
-      test_.note_once(
-          "-L applies to the whole test, and after a 301 or a 302 a POST becomes a GET even with -X");
+    may_use_tls_ = may_use_tls_ || url.secure() || seen_.contains("location");
+    if (!request.body_file.empty()) keep_file_literal(request);
+    if (seen_.contains("location") && method_ == "POST")
+      test_.note_once("after a 301 or a 302 a POST becomes a GET, as in a browser, even with -X");
     test_.add(std::move(request));
   }
 
   recording& test_;
+  bool is_first_;
+  bool may_use_tls_ = false;
+  std::map<std::string, std::string> settings_;
   recorded_request request_;
   std::vector<std::string> urls_;
   std::string method_;
@@ -264,14 +302,16 @@ recording read_curl_commands(std::string_view text, std::string_view name) {
             "and end a "
             "line that goes on with \\ or ^");
       }
+      if (command.has_expansion) {
+        fail(
+            "a shell would expand a $ or a ` here, and cowrk runs nothing; write the value itself, or put it "
+            "in "
+            "single quotes and then replace it with {{{{env:NAME}}}} in the test file");
+      }
       curl_command(test).read(command.words, first + 1);
     } catch (const setup_error& problem) {
       fail("{}:{}: {}", name, command.line, problem.what());
     }
-    if (command.has_expansion)
-      test.note_once(
-          fmt::format("{}:{}: what a shell would expand stays as it is; a variable is {{{{env:NAME}}}}", name,
-                      command.line));
   }
   if (test.requests.empty()) fail("{}: it holds no curl command", name);
   test.choose_url();

@@ -9,7 +9,7 @@ namespace cowrk::importers {
 struct shell_command {
   std::vector<std::string> words;
   std::size_t line = 0;
-  /// Whether a shell would have expanded something in it. Here it stays as typed.
+  /// Whether a shell would have expanded something in it.
   bool has_expansion = false;
 };
 
