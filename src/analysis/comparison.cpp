@@ -106,6 +106,8 @@ void warn_about(const metrics::variant_runs& before, const metrics::variant_runs
   for (const std::string& difference : differing_settings(a, b)) add("the settings differ: " + difference);
   if (a.origin.cpu_model != b.origin.cpu_model)
     add(fmt::format("the CPUs differ: {} vs {}", a.origin.cpu_model, b.origin.cpu_model));
+  if (!a.agreed_tls.empty() && !b.agreed_tls.empty() && a.agreed_tls != b.agreed_tls)
+    add(fmt::format("TLS differs: {} vs {}", a.agreed_tls.text(), b.agreed_tls.text()));
   if (a.shard.count != b.shard.count) add("the settings differ: one of them is only a shard");
   if (a.interrupted || b.interrupted) add("a run was interrupted, so it is shorter than its settings say");
 }

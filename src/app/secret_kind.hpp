@@ -21,6 +21,8 @@ enum class secret_kind : std::uint8_t {
   whole,
   /// The same, unless it is "@FILE".
   body,
+  /// All of it, since it may be a token. A digest is kept.
+  opaque,
   /// Tokens, and the values of credential-like names.
   in_text,
   /// The URLs by which checks name their steps and targets.

@@ -32,6 +32,13 @@ std::string mask_secret(std::string_view text) {
   return text.empty() || is_masked(text) || is_placeholder(text) ? std::string(text) : masked_digest(text);
 }
 
+/// The setting joins the values of a flag with "; ".
+std::string mask_each(std::string_view list) {
+  std::vector<std::string> masked;
+  for (const std::string_view each : split(list, ';')) masked.push_back(mask_secret(each));
+  return join(masked, "; ");
+}
+
 std::string mask_user_info(std::string_view word) {
   std::string text = net::mask_password(word);
   const std::size_t scheme_end = text.find("://");
@@ -157,6 +164,7 @@ std::string mask_value(secret_kind kind, std::string_view value) {
     case secret_kind::form_part: return std::string(value.substr(0, value.find('='))) + "=***";
     case secret_kind::whole: return mask_whole(value);
     case secret_kind::body: return value.starts_with('@') ? mask_urls(value) : mask_whole(value);
+    case secret_kind::opaque: return mask_each(value);
     case secret_kind::in_text: return mask_text(value);
     case secret_kind::in_conditions: return mask_conditions(value);
     case secret_kind::in_address:

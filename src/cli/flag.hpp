@@ -58,7 +58,16 @@ enum class topic : std::uint8_t {
   rate,
   arrivals,
   reuse,
-  placeholders
+  placeholders,
+  verification
+};
+
+/// What a flag sends to the server that may be private. Such a run verifies the server's certificate.
+enum class sends : std::uint8_t {
+  nothing_private,
+  /// What its `secret_kind` finds in the value.
+  its_secrets,
+  anything,
 };
 
 /// What a flag brings to a run, and other flags depend on.
@@ -127,6 +136,7 @@ struct flag {
   unsigned forms = 0;
   effect changes = effect::none;
   secret_kind secret = secret_kind::none;
+  sends sent = sends::nothing_private;
   file_role file = file_role::none;
   filling filled = filling::with_environment;
   barred refused = barred::nowhere;
@@ -149,6 +159,7 @@ struct flag {
   void add(form trait) { forms |= trait; }
   void add(effect trait) { changes = trait; }
   void add(secret_kind trait) { secret = trait; }
+  void add(sends trait) { sent = trait; }
   void add(file_role trait) { file = trait; }
   void add(filling trait) { filled = trait; }
   void add(barred trait) { refused = trait; }

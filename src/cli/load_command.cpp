@@ -55,20 +55,20 @@ flag_group request_flags() {
   return {
       "Requests",
       {{"header", 'H', "'NAME: VALUE'", "Add a header; @FILE adds those in a file", shape, wrk, flag::repeats,
-        flag::holds_commas, secret_kind::header, file_role::read_after_at, filling::none,
+        flag::holds_commas, secret_kind::header, sends::its_secrets, file_role::read_after_at, filling::none,
         need::http_or_websocket_url},
        {"method", 'm', "METHOD", "GET, or POST if there is a body", shape, need::http_url, need::no_scenario},
        {"body", 'b', "TEXT", "The body; @FILE reads it from a file", shape, flag::holds_commas,
-        secret_kind::body, file_role::read_after_at, filling::none, topic::body, need::http_or_websocket_url,
-        need::no_scenario, conflict{{"body-file"}, "a request has one body"}},
-       {"body-file", 0, "FILE", "The body, from a file", shape, file_role::read, topic::body,
+        secret_kind::body, sends::anything, file_role::read_after_at, filling::none, topic::body,
+        need::http_or_websocket_url, need::no_scenario, conflict{{"body-file"}, "a request has one body"}},
+       {"body-file", 0, "FILE", "The body, from a file", shape, sends::anything, file_role::read, topic::body,
         need::http_or_websocket_url, need::no_scenario},
        {"form", 'F', "NAME=VALUE", "Add a part to a multipart form; NAME=@FILE uploads a file", shape,
-        flag::repeats, flag::holds_commas, secret_kind::form_part, file_role::read_into_form, filling::none,
-        topic::body, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario,
+        flag::repeats, flag::holds_commas, secret_kind::form_part, sends::anything, file_role::read_into_form,
+        filling::none, topic::body, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario,
         conflict{{"body", "body-file"}, "a request has one body"}},
        {"follow-redirects", 0, "", "Follow redirects; the latency covers all hops", shape, need::http_url},
-       {"auth", 'a', "USER:PASSWORD", "Basic authentication", secret_kind::login,
+       {"auth", 'a', "USER:PASSWORD", "Basic authentication", secret_kind::login, sends::anything,
         need::http_or_websocket_url},
        {"message-size", 0, "SIZE", "Bytes in each message to an echo server or a WebSocket (512)", shape,
         need::no_scenario}}};
@@ -87,7 +87,7 @@ flag_group stream_flags() {
            {"receive-only", 0, "", "Hold each WebSocket as a subscription, and count its messages as events",
             shape, brings::streams, need::websocket_url},
            {"ws-protocol", 0, "NAME", "Ask for this WebSocket subprotocol", shape, flag::repeats,
-            need::websocket_url},
+            secret_kind::opaque, sends::its_secrets, need::websocket_url},
            {"ws-deflate", 0, "", "Ask for WebSocket's permessage-deflate", shape, need::websocket_url},
            {"grpc", 0, "SERVICE/METHOD", "Call this gRPC method, with -b as JSON; --timeout is the deadline",
             shape, brings::streams, need::http_url,
@@ -105,7 +105,7 @@ flag_group script_flags() {
   return {
       "Varying the requests",
       {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)", shape,
-        wrk, file_role::read, brings::own_bodies},
+        wrk, file_role::read, sends::anything, brings::own_bodies},
        {"debug", 0, "", "Send one request, or run each scenario once, and print the exchange"},
        {"on-exception", 0, "stop|continue", "End the run when a scenario throws (stop), or count an error",
         shape},
@@ -117,7 +117,7 @@ flag_group script_flags() {
        {"no-template", 0, "", "Fill in no placeholder, and send body files byte for byte", shape,
         topic::placeholders, conflict{{"template"}, "give only one"}},
        {"data", 0, "FILE", "CSV or JSON rows for {{column}} placeholders, or for a scenario", shape,
-        file_role::read, brings::own_bodies, need::no_lua},
+        file_role::read, sends::anything, brings::own_bodies, need::no_lua},
        {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape, need::no_lua},
        {"encoding", 0, "NAME", "Of the text files that have no byte order mark (UTF-8)"}}};
 }
@@ -160,13 +160,17 @@ flag_group connection_flags() {
 
 flag_group tls_flags() {
   return {"TLS",
-          {{"verify", 0, "", "Verify the server's certificate and name", shape},
+          {{"verify", 0, "", "Verify the certificate even on loopback, or if nothing private is sent", shape,
+            topic::verification},
+           {"insecure", 'k', "", "Verify no certificate, even if something private is sent", shape,
+            topic::verification, conflict{{"verify"}, "give only one"}},
            {"cacert", 0, "FILE", "Verify against these certificates", shape, file_role::read},
-           {"cert", 0, "FILE", "Client certificate, as PEM", shape, file_role::read},
+           {"cert", 0, "FILE", "Client certificate, as PEM", shape, file_role::read, sends::anything},
            {"key", 0, "FILE", "Its key, unless it is in the same file", file_role::read},
            {"sni", 0, "NAME", "The name to send and to verify", shape},
            {"tls-version", 0, "1.0|1.1|1.2|1.3", "Use only this version", shape},
            {"ciphers", 0, "LIST", "Offer only these suites, by IANA's or OpenSSL's names", shape},
+           {"groups", 0, "LIST", "Offer only these groups for the key exchange, such as X25519:P-256", shape},
            {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape},
            {"zero-rtt", 0, "", "With HTTP/3, send requests as early data when a session is resumed", shape,
             conflict{{"no-tls-resume"}, "only a resumed session has early data"}}}};
@@ -220,8 +224,6 @@ std::map<std::string_view, std::string_view> habits() {
     for (const std::string_view spelling : spellings) all[spelling] = advice;
   };
   add({"-X", "--request"}, "the method is -m or --method");
-  add({"-k", "--insecure", "-insecure"},
-      "leave it out: connections are kept alive, and certificates are checked only with --verify");
   add({"-z", "-duration"}, "the length of the run is -d or --duration");
   add({"-u", "--user"}, "basic authentication is -a or --auth");
   add({"-A", "--user-agent"}, "write -H 'User-Agent: NAME', or for basic authentication -a USER:PASSWORD");
@@ -241,7 +243,8 @@ std::map<std::string_view, std::string_view> habits() {
   add({"-h2", "-h2c", "-http2"}, "write --http2");
   add({"-host"}, "write -H 'Host: NAME'");
   add({"-cpus"}, "the number of threads is -t or --threads");
-  add({"-rate", "-timeout", "-header", "-targets", "-connect-to", "-unix-socket", "-cert", "-key"},
+  add({"-rate", "-timeout", "-header", "-targets", "-connect-to", "-unix-socket", "-cert", "-key",
+       "-insecure"},
       "write it with two dashes");
   add({"--call"}, "write --grpc package.Service/Method");
   add({"--url"}, "give the URL without a flag");

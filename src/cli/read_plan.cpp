@@ -3,6 +3,7 @@
 #include "cli/load_flags.hpp"
 #include "cli/read_body.hpp"
 #include "cli/read_streams.hpp"
+#include "cli/read_tls.hpp"
 #include "client/quic_setup.hpp"
 #include "net/address.hpp"
 #include "text/strings.hpp"
@@ -196,21 +197,6 @@ void read_network(const arguments& given, client::network_options& network) {
   if (given.has("ipv4")) network.family = AF_INET;
   if (given.has("ipv6")) network.family = AF_INET6;
   network.all_addresses = given.has("all-addresses");
-}
-
-void read_tls(const arguments& given, net::tls_options& tls) {
-  tls.verify = given.has("verify") || given.has("cacert");
-  tls.resume = !given.has("no-tls-resume");
-  tls.ca_file = given.text("cacert");
-  tls.certificate_file = given.text("cert");
-  tls.key_file = given.text("key");
-  tls.server_name = given.text("sni");
-  tls.version = given.text("tls-version");
-  tls.ciphers = given.text("ciphers");
-  given.require_for("key", given.has("cert"), "--cert");
-  if (tls.server_name.size() > 255) fail("--sni: a name has at most 255 bytes");
-  // Checked now, whatever the URL, and only if asked for: loading OpenSSL costs time and memory.
-  if (!(tls.ca_file + tls.certificate_file + tls.version + tls.ciphers).empty()) net::tls_context{tls};
 }
 
 void read_timestamps(const arguments& given, engine::plan& plan) {

@@ -3,6 +3,7 @@
 #include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/read_streams.hpp"
+#include "cli/read_tls.hpp"
 #include "cli/read_workload.hpp"
 #include "cli/start_time.hpp"
 #include "text/strings.hpp"
@@ -46,6 +47,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
     fail("--connections: {} are too few for {} processes; each needs one", plan.connections,
          plan.shard.count);
   }
+  protect_private_data(given, targets, runs_scenarios(given, built_in), plan.network.tls);
   read_replay(given, plan, targets);
   if (given.has("debug")) {
     plan = plan.for_one_user();

@@ -31,6 +31,8 @@ struct context {
 
   /// Gives the head of the request that opens the next WebSocket. The workload sets it.
   std::function<std::string()> next_opening;
+  /// Ends the whole run as a failure, for that reason.
+  std::function<void(const std::string&)> end_run = [](const std::string& /*reason*/) {};
 
   /// Made on first use, since loading OpenSSL costs time and memory.
   net::tls_context& tls() {

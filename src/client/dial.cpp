@@ -1,6 +1,7 @@
 #include "client/dial.hpp"
 
 #include "client/trace.hpp"
+#include "client/trust.hpp"
 #include "wire/http1/response_reader.hpp"
 
 namespace cowrk::client {
@@ -46,13 +47,17 @@ task<error> dial(context& thread, route& to, net::stream& stream, purpose use) {
   if (!failure)
     thread.ledger.recorder(counted).totals.connect_time.record(to_microseconds(connected - started));
   if (!failure && to.url.secure()) {
-    const bool offers_http2 = use == purpose::usual ? thread.options.http2 : use == purpose::http2;
-    failure = co_await stream.start_tls(thread.tls(), to.url.server.host, connected + thread.options.timeout,
-                                        offers_http2);
+    const net::tls_peer peer{to.url.server.host, stays_on_loopback(thread.options.network, to.url, remote),
+                             use == purpose::usual ? thread.options.http2 : use == purpose::http2};
+    failure = co_await stream.start_tls(thread.tls(), peer, connected + thread.options.timeout);
     metrics::run_result& totals = thread.ledger.recorder(counted).totals;
     if (!failure) {
       totals.handshake_time.record(to_microseconds(thread.loop.now() - connected));
       ++(stream.tls()->resumed() ? totals.resumed_handshakes : totals.full_handshakes);
+      const net::tls_terms terms = stream.tls()->terms();
+      thread.ledger.counted().totals.agreed_tls.add(terms.version, terms.cipher, terms.group);
+    } else if (const std::string_view problem = stream.certificate_problem(); !problem.empty()) {
+      refuse_certificate(thread, to.url, problem);
     } else if (!failure.cause().starts_with("tls_")) {
       failure = named_error(fmt::format("tls handshake {}", failure.cause()));
     }

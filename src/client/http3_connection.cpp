@@ -1,5 +1,6 @@
 #include "client/multiplexed_connection.hpp"
 #include "client/quic_setup.hpp"
+#include "client/trust.hpp"
 #include "wire/http3/session.hpp"
 
 namespace cowrk::client {
@@ -31,10 +32,8 @@ class http3_connection final : public multiplexed_connection {
     result<io::datagram_socket> opened = co_await open_quic_socket(thread_.loop, remote, local);
     if (!opened) co_return opened.error();
     socket_ = std::move(*opened);
-    const std::string& chosen = thread_.options.network.tls.server_name;
-    session_ = std::make_unique<wire::h3_session>(
-        static_cast<stream_listener&>(*this), thread_.quic(),
-        net::name_for_tls(chosen.empty() ? route_.url.server.host : chosen), past_, thread_.loop.now());
+    session_ = std::make_unique<wire::h3_session>(static_cast<stream_listener&>(*this), thread_.quic(),
+                                                  peer_at(remote), past_, thread_.loop.now());
     use(*session_);
     begin();
     is_ready_ = status().is_ready;
@@ -51,6 +50,13 @@ class http3_connection final : public multiplexed_connection {
 
  private:
   [[nodiscard]] const wire::quic_status& status() const { return session_->quic().status; }
+
+  [[nodiscard]] wire::quic_peer peer_at(const net::address& remote) const {
+    const network_options& network = thread_.options.network;
+    return {
+        net::name_for_tls(network.tls.server_name.empty() ? route_.url.server.host : network.tls.server_name),
+        network.tls.verifies(stays_on_loopback(network, route_.url, remote))};
+  }
 
   task<> read_packets() {
     while (live_) {
@@ -96,6 +102,7 @@ class http3_connection final : public multiplexed_connection {
     metrics::run_result& totals = thread_.ledger.recorder(is_counted_).totals;
     totals.handshake_time.record(to_microseconds(heard_at_ - started_));
     ++(status().is_resumed ? totals.resumed_handshakes : totals.full_handshakes);
+    thread_.ledger.counted().totals.agreed_tls.add("TLSv1.3", status().cipher, status().group);
     totals.retries += status().was_asked_to_retry ? 1 : 0;
     if (status().sent_early_data)
       ++(status().early_data_accepted ? totals.zero_rtt_accepted : totals.zero_rtt_rejected);
@@ -150,6 +157,8 @@ class http3_connection final : public multiplexed_connection {
   void end(error cause) override {
     if (!std::exchange(live_, false)) return;
     ending_ = cause;
+    if (!status().certificate_problem.empty())
+      refuse_certificate(thread_, route_.url, status().certificate_problem);
     thread_.recorder_now().totals.idle_timeouts += cause == idle_timeout ? 1 : 0;
     send_close();
     // With a ticket, the next connection would seem open at once, and so would never wait for a dead server.

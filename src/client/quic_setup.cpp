@@ -16,14 +16,9 @@ struct no_streams final : wire::stream_listener {
 std::unique_ptr<wire::quic_client> make_quic_client(const options& run) {
   const net::tls_options& tls = run.network.tls;
   if (!tls.version.empty() && tls.version != "1.3") fail("--tls-version: HTTP/3 has only TLS 1.3");
-  wire::quic_settings settings{tls.verify,  tls.resume,           run.zero_rtt,
-                               tls.ca_file, tls.certificate_file, tls.key_file};
-  for (std::string_view rest = tls.ciphers; !rest.empty();) {
-    const std::string_view suite = rest.substr(0, rest.find_first_of(":,; "));
-    if (!suite.empty()) settings.cipher_suites.emplace_back(suite);
-    rest.remove_prefix(std::min(rest.size(), suite.size() + 1));
-  }
-  return wire::make_quic_client(std::move(settings));
+  return wire::make_quic_client({tls.verify != net::verification::never, tls.resume, run.zero_rtt,
+                                 tls.ca_file, tls.certificate_file, tls.key_file,
+                                 net::split_tls_list(tls.ciphers), net::split_tls_list(tls.groups)});
 }
 
 task<result<io::datagram_socket>> open_quic_socket(io::executor& loop, const net::address& remote,
@@ -46,7 +41,7 @@ task<int> probe_quic(io::executor& loop, const net::address& remote, io::address
   const std::unique_ptr<wire::quic_client> client = wire::make_quic_client({});
   no_streams nobody;
   wire::quic_resumption none;
-  const wire::h3_session session(nobody, *client, "", none, loop.now());
+  const wire::h3_session session(nobody, *client, {}, none, loop.now());
   wire::quic_connection& quic = session.quic();
   while (true) {
     for (wire::quic_datagrams next = quic.produce(loop.now()); !next.bytes.empty();

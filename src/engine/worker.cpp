@@ -62,6 +62,7 @@ void worker::run() noexcept {
     routes_.prepare(*executor);
     client::context thread{*executor, plan_, ledger_, part_.offset};
     thread.users = part_.share_of(plan_.connections) * plan_.streams;
+    thread.end_run = [this](const std::string& reason) { abort(reason); };
     context_ = &thread;
     if (plan_.http3) {
       thread.quic();

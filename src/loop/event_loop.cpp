@@ -54,7 +54,8 @@ std::shared_ptr<net::tls_context> tls_context_for(bool verify, const std::string
   thread_local std::map<std::pair<bool, std::string>, std::shared_ptr<net::tls_context>> known;
   std::shared_ptr<net::tls_context>& context = known[{verify, ca_file}];
   if (!context)
-    context = std::make_shared<net::tls_context>(net::tls_options{.verify = verify, .ca_file = ca_file});
+    context = std::make_shared<net::tls_context>(net::tls_options{
+        .verify = verify ? net::verification::always : net::verification::never, .ca_file = ca_file});
   return context;
 }
 
@@ -66,7 +67,8 @@ task<result<stream>> connect_to(net::url url, std::shared_ptr<net::tls_context> 
   error failure("unreachable_host");
   for (std::size_t i = 0; i < addresses.size() && failure; ++i)
     failure = co_await state->socket.connect(addresses[i], {}, never);
-  if (!failure && state->tls) failure = co_await state->socket.start_tls(*state->tls, url.server.host, never);
+  const net::tls_peer peer{url.server.host};
+  if (!failure && state->tls) failure = co_await state->socket.start_tls(*state->tls, peer, never);
   if (failure) co_return failure;
   co_return detail::stream_state::wrap(std::move(state));
 }

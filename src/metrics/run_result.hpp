@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/grpc_status.hpp"
+#include "metrics/agreed_tls.hpp"
 #include "metrics/check_verdict.hpp"
 #include "metrics/failures.hpp"
 #include "metrics/histogram.hpp"
@@ -269,6 +270,7 @@ struct run_result : tally {
   std::uint64_t bytes_written = 0;
   std::uint64_t full_handshakes = 0;
   std::uint64_t resumed_handshakes = 0;
+  metrics::agreed_tls agreed_tls;
   /// Bodies that ended with a TLS connection which the server did not close in order.
   std::uint64_t bodies_without_close_notify = 0;
   /// Requests that were still waiting at the end, and that are in the latency with that time.

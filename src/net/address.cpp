@@ -46,6 +46,15 @@ std::string address::text() const {
   return host_port{host.data(), parse_number<std::uint16_t>(port.data()).value_or(0)}.text();
 }
 
+bool address::is_loopback() const {
+  constexpr unsigned loopback_network = 127;
+  if (family() == AF_INET)
+    return ntohl(reinterpret_cast<const sockaddr_in*>(&storage)->sin_addr.s_addr) >> 24U == loopback_network;
+  if (family() != AF_INET6) return family() == AF_UNIX;
+  const in6_addr& ip = reinterpret_cast<const sockaddr_in6*>(&storage)->sin6_addr;
+  return IN6_IS_ADDR_LOOPBACK(&ip) || (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == loopback_network);
+}
+
 address address::of_unix_socket(const std::string& path) {
   sockaddr_un local{AF_UNIX, {}};
   if (path.empty() || path.size() >= sizeof local.sun_path) {
@@ -85,6 +94,14 @@ std::vector<address> resolve(const std::string& host, const std::string& service
 bool is_numeric_host(const std::string& host) {
   in_addr ignored{};
   return host.find(':') != std::string::npos || inet_pton(AF_INET, host.c_str(), &ignored) == 1;
+}
+
+bool is_loopback_host(const std::string& host) {
+  const std::string name = to_lower(host.substr(0, host.size() - (host.ends_with('.') ? 1 : 0)));
+  if (name == "localhost" || name.ends_with(".localhost")) return true;
+  std::vector<address> found;
+  return look_up(std::string(without_zone(host)), "0", AF_UNSPEC, AI_NUMERICHOST, found) == 0 &&
+         found.front().is_loopback();
 }
 
 void require_local_address(const address& local) {

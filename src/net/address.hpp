@@ -17,6 +17,8 @@ struct address {
   [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
   [[nodiscard]] io::address_view view() const { return {get(), size}; }
   [[nodiscard]] int family() const { return storage.ss_family; }
+  /// Whether it is a loopback address or a Unix socket.
+  [[nodiscard]] bool is_loopback() const;
   /// "127.0.0.1:80", "[::1]:80" or a path.
   [[nodiscard]] std::string text() const;
 
@@ -31,6 +33,9 @@ std::vector<address> resolve(const std::string& host, const std::string& service
 
 /// Whether it is an IP address, which needs no resolver.
 bool is_numeric_host(const std::string& host);
+
+/// Whether it is a loopback address, or a name that RFC 6761 reserves for one. No resolver is asked.
+bool is_loopback_host(const std::string& host);
 
 /// Throws unless sockets can be bound to `local`.
 void require_local_address(const address& local);

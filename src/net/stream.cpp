@@ -17,11 +17,10 @@ task<error> stream::connect(const address& remote, io::address_view local, time_
   co_return failure;
 }
 
-task<error> stream::start_tls(tls_context& context, const std::string& host, time_point deadline,
-                              bool offers_http2) {
+task<error> stream::start_tls(tls_context& context, const tls_peer& peer, time_point deadline) {
   if (!tls_) tls_ = std::make_unique<tls_state>(context);
   tls_client& client = tls_->client;
-  client.start(host, offers_http2);
+  client.start(peer);
   result<bool> done = client.handshake({});
   while (true) {
     const error send_failure = co_await io::send_all(socket_, client.take_output(), deadline);

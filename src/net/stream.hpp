@@ -25,8 +25,9 @@ class stream {
   task<error> connect(const address& remote, io::address_view local, time_point deadline);
   /// Takes over a TCP socket that is connected.
   void adopt(io::socket connected) noexcept { socket_ = std::move(connected); }
-  task<error> start_tls(tls_context& context, const std::string& host, time_point deadline,
-                        bool offers_http2 = false);
+  task<error> start_tls(tls_context& context, const tls_peer& peer, time_point deadline);
+  /// After that has failed, and until `close`: why the certificate was refused, if it was.
+  [[nodiscard]] std::string_view certificate_problem() const { return tls_->client.certificate_problem(); }
   /// Only a send through `send` or `flush` may be pending.
   void close();
   /// Sends what fits of a few last bytes, without waiting. Nothing else may be unsent.

@@ -66,7 +66,41 @@ void set_server_name(SSL* connection, std::string_view host) {
   SSL_set1_host(connection, name.c_str());
 }
 
+/// Reading them takes far longer than a handshake, so all threads share one copy.
+X509_STORE* system_authorities() {
+  static X509_STORE* const store = [] {
+    X509_STORE* made = X509_STORE_new();
+    if (made == nullptr) throw std::bad_alloc();
+    X509_STORE_set_default_paths(made);
+    return made;
+  }();
+  return store;
+}
+
+/// OpenSSL would do the work even where it ignores the outcome.
+int verify_if_asked(X509_STORE_CTX* chain, void* /*unused*/) {
+  const auto* connection =
+      static_cast<SSL*>(X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
+  return SSL_get_verify_mode(connection) == SSL_VERIFY_NONE ? 1 : X509_verify_cert(chain);
+}
+
+void set_groups(SSL_CTX* context, const std::string& list) {
+  if (SSL_CTX_set1_groups_list(context, join(split_tls_list(list), ":").c_str()) == 1) return;
+  ERR_clear_error();
+  fail("--groups: cannot use {}; write it like X25519:P-256", quote(list));
+}
+
 }  // namespace
+
+std::vector<std::string> split_tls_list(std::string_view list) {
+  std::vector<std::string> names;
+  while (!list.empty()) {
+    const std::string_view name = list.substr(0, list.find_first_of(":,; "));
+    if (!name.empty()) names.emplace_back(name);
+    list.remove_prefix(std::min(list.size(), name.size() + 1));
+  }
+  return names;
+}
 
 std::string name_for_tls(std::string_view host) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
@@ -123,30 +157,29 @@ void tls_free::operator()(ssl_st* connection) const noexcept {
 }
 
 tls_context::tls_context(const tls_options& options)
-    : context_(SSL_CTX_new(TLS_client_method())), server_name_(options.server_name) {
+    : context_(SSL_CTX_new(TLS_client_method())), options_(options) {
   SSL_CTX* const context = context_.get();
   if (context == nullptr) fail("cannot set up TLS: {}", take_reason());
   SSL_CTX_set_read_ahead(context, 0);
   SSL_CTX_set_post_handshake_auth(context, 1);
   if (!options.version.empty()) set_version(context, options.version);
   if (!options.ciphers.empty()) set_ciphers(context, options.ciphers, options.version);
+  if (!options.groups.empty()) set_groups(context, options.groups);
   if (!options.certificate_file.empty()) set_identity(context, options);
   if (!options.ca_file.empty()) {
     require(SSL_CTX_load_verify_locations(context, options.ca_file.c_str(), nullptr), "--cacert",
             options.ca_file);
-  } else if (options.verify) {
-    SSL_CTX_set_default_verify_paths(context);
+  } else if (options.verify != verification::never) {
+    SSL_CTX_set1_cert_store(context, system_authorities());
   }
-  SSL_CTX_set_verify(context, options.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
-  if (!options.verify)
-    SSL_CTX_set_cert_verify_callback(context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
+  SSL_CTX_set_cert_verify_callback(context, verify_if_asked, nullptr);
   if (options.resume) {
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
     SSL_CTX_sess_set_new_cb(context, tls_client::callbacks::keep_session);
   }
 }
 
-void tls_client::start(const std::string& host, bool offers_http2) {
+void tls_client::start(const tls_peer& peer) {
   finish();
   connection_.reset(SSL_new(context_.context_.get()));
   SSL* const connection = connection_.get();
@@ -158,10 +191,12 @@ void tls_client::start(const std::string& host, bool offers_http2) {
   SSL_set_app_data(connection, this);
   SSL_set_connect_state(connection);
   constexpr std::array<unsigned char, 3> http2{2, 'h', '2'};
-  if (offers_http2) SSL_set_alpn_protos(connection, http2.data(), http2.size());
+  if (peer.offers_http2) SSL_set_alpn_protos(connection, http2.data(), http2.size());
   if (session_) SSL_set_session(connection, session_.get());
 
-  set_server_name(connection, context_.server_name_.empty() ? host : context_.server_name_);
+  const tls_options& options = context_.options_;
+  SSL_set_verify(connection, options.verifies(peer.is_loopback) ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
+  set_server_name(connection, options.server_name.empty() ? peer.host : options.server_name);
   ERR_clear_error();
 }
 
@@ -170,8 +205,20 @@ error tls_client::failure(int returned) const {
   if (kind == SSL_ERROR_WANT_READ) return {};
   if (kind == SSL_ERROR_ZERO_RETURN) return errors::connection_closed;
   const std::string reason = take_reason();
-  const long verdict = SSL_get_verify_result(connection_.get());
-  return named_error("tls " + (verdict == X509_V_OK ? reason : X509_verify_cert_error_string(verdict)));
+  return named_error(fmt::format("tls {}", certificate_problem().empty() ? reason : certificate_problem()));
+}
+
+std::string_view tls_client::certificate_problem() const {
+  const long verdict = connection_ ? SSL_get_verify_result(connection_.get()) : X509_V_OK;
+  return verdict == X509_V_OK ? "" : X509_verify_cert_error_string(verdict);
+}
+
+tls_terms tls_client::terms() const {
+  SSL* const connection = connection_.get();
+  const auto id = static_cast<int>(SSL_get_negotiated_group(connection));
+  const char* const group = id != NID_undef ? SSL_group_to_name(connection, id) : nullptr;
+  return {SSL_get_version(connection), SSL_CIPHER_standard_name(SSL_get_current_cipher(connection)),
+          group != nullptr ? group : ""};
 }
 
 result<bool> tls_client::handshake(std::string_view input) {

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 struct ssl_ctx_st;
 struct ssl_st;
@@ -11,8 +12,30 @@ struct ssl_session_st;
 
 namespace cowrk::net {
 
+/// Whose certificates are verified.
+enum class verification : std::uint8_t { never, beyond_loopback, always };
+
+/// What a handshake has agreed on. The names are valid while its connection is.
+struct tls_terms {
+  std::string_view version;
+  std::string_view cipher;
+  /// Empty if the keys were exchanged without one.
+  std::string_view group;
+};
+
+/// Whom a handshake is with.
+struct tls_peer {
+  std::string host;
+  bool is_loopback = false;
+  bool offers_http2 = false;
+};
+
 struct tls_options {
-  bool verify = false;
+  [[nodiscard]] bool verifies(bool is_loopback) const {
+    return verify == verification::always || (verify == verification::beyond_loopback && !is_loopback);
+  }
+
+  verification verify = verification::never;
   bool resume = true;
   std::string ca_file;
   std::string certificate_file;
@@ -22,6 +45,7 @@ struct tls_options {
   /// "1.2" or "1.3", for instance; empty for whatever is agreed.
   std::string version;
   std::string ciphers;
+  std::string groups;
 };
 
 struct tls_free {
@@ -40,7 +64,7 @@ class tls_context {
   friend class tls_client;
 
   std::unique_ptr<ssl_ctx_st, tls_free> context_;
-  std::string server_name_;
+  tls_options options_;
   std::string plaintext_;
 };
 
@@ -53,11 +77,14 @@ class tls_client {
   tls_client& operator=(const tls_client&) = delete;
   ~tls_client() = default;
 
-  void start(const std::string& host, bool offers_http2);
+  void start(const tls_peer& peer);
   /// Takes the handshake as far as `input` allows. Gives true when it is done.
   result<bool> handshake(std::string_view input);
   [[nodiscard]] bool resumed() const;
   [[nodiscard]] bool agreed_on_http2() const;
+  [[nodiscard]] tls_terms terms() const;
+  /// Why the server's certificate was refused; empty if it was not.
+  [[nodiscard]] std::string_view certificate_problem() const;
 
   /// Whether a handshake, the first or a later one, waits for the server.
   [[nodiscard]] bool is_handshaking() const noexcept;
@@ -97,6 +124,9 @@ class tls_client {
 
 /// A host name or an IP address as a certificate has it: without brackets, a zone or a last dot.
 std::string name_for_tls(std::string_view host);
+
+/// The names in a list of ciphers or groups.
+std::vector<std::string> split_tls_list(std::string_view list);
 
 /// The SHA-256 digest of `bytes`, in hex.
 std::string sha256_hex(std::string_view bytes);

@@ -55,16 +55,6 @@ struct cipher_rule {
   std::string name;
 };
 
-std::vector<cipher_rule> parse_cipher_rules(std::string_view list) {
-  std::vector<cipher_rule> rules;
-  while (!list.empty()) {
-    const std::string_view entry = list.substr(0, list.find_first_of(":,; "));
-    if (!entry.empty()) rules.emplace_back(entry);
-    list.remove_prefix(std::min(list.size(), entry.size() + 1));
-  }
-  return rules;
-}
-
 /// OpenSSL passes over what it does not know or may not offer, as long as anything else is left.
 void require_usable(SSL_CTX* context, const cipher_rule& rule, const std::string& security_level) {
   if (!rule.adds()) {
@@ -84,7 +74,8 @@ void require_usable(SSL_CTX* context, const cipher_rule& rule, const std::string
 }  // namespace
 
 void set_ciphers(SSL_CTX* context, std::string_view list, std::string_view version) {
-  const std::vector<cipher_rule> rules = parse_cipher_rules(list);
+  const std::vector<std::string> entries = split_tls_list(list);
+  const std::vector<cipher_rule> rules(entries.begin(), entries.end());
   std::string security_level;
   for (const cipher_rule& rule : rules) {
     const std::size_t at = rule.name.find("@SECLEVEL=");

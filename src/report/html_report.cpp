@@ -101,13 +101,14 @@ std::string headline(const metrics::run_result& run) {
 
 std::string provenance(const metrics::run_result& run) {
   const auto started = static_cast<std::time_t>(std::min(run.origin.started_at, 1e11));
-  return table_html(
-      {{"About this result", ""},
-       {"Command", shell_line(run.origin.command_line)},
-       {"Started", fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(started))},
-       {"Machine", fmt::format("{}, {}, Linux {}", run.origin.host, run.origin.cpu_model, run.origin.kernel)},
-       {"Version", "cowrk " + run.origin.version}},
-      "about");
+  table rows{
+      {"About this result", ""},
+      {"Command", shell_line(run.origin.command_line)},
+      {"Started", fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(started))},
+      {"Machine", fmt::format("{}, {}, Linux {}", run.origin.host, run.origin.cpu_model, run.origin.kernel)},
+      {"Version", "cowrk " + run.origin.version}};
+  if (!run.agreed_tls.empty()) rows.push_back({"TLS", run.agreed_tls.text()});
+  return table_html(rows, "about");
 }
 
 std::string run_html(const metrics::run_result& run) {

@@ -261,6 +261,12 @@ metrics::run_result read_run(const node& from) {
   metrics::run_result result;
   read_description(from, result);
   read_measurements(from, result);
+  for (const auto& [key, part] : metrics::agreed_tls_parts) {
+    const std::string names = from.has("tls") && from["tls"].has(key) ? from["tls"][key].text() : "";
+    for (const std::string_view name : split(names, ' ')) {
+      if (!name.empty()) (result.agreed_tls.*part).emplace(name);
+    }
+  }
   result.workers = from["generator"]["workers"].list(read_health);
   result.shards = from["generator"]["shards"].list(read_health);
   result.intervals = read_intervals(from, metrics::timeline::max_intervals);

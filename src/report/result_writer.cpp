@@ -201,6 +201,10 @@ json::object result_json(const metrics::run_result& result) {
   json::object object;
   put_description(object, result);
   put_measurements(object, result, result);
+  for (const auto& [key, part] : metrics::agreed_tls_parts) {
+    if (const auto& names = result.agreed_tls.*part; !names.empty())
+      group_in(object, "tls")[key] = json_string(metrics::listed(names));
+  }
 
   json::object& generator = group_in(object, "generator");
   generator["saturated"] = nullptr;  // format 1 has it first

@@ -25,6 +25,7 @@ std::string details(const metrics::run_result& result) {
     text += fmt::format("  TLS handshakes: full {}, resumed {}\n", result.full_handshakes,
                         result.resumed_handshakes);
   }
+  if (!result.agreed_tls.empty()) text += fmt::format("  TLS: {}\n", result.agreed_tls.text());
   if (result.smoothed_round_trip.count() > 0) {
     text += fmt::format(
         "  QUIC: packets lost {}, retries {}, GOAWAYs {}, idle timeouts {}, 0-RTT accepted {}, rejected {}\n",

@@ -26,9 +26,13 @@ constexpr bool becomes_get(unsigned status, std::string_view method) {
   return (status == 303 && method != "HEAD") || (status < 303 && method == "POST");
 }
 
-/// Such a header is meant for one origin, and must not follow a redirect to another.
+inline bool carries_login(std::string_view name) {
+  return equals_any_ignoring_case(name, {"authorization", "cookie"});
+}
+
+/// Such a header is meant for one origin, and must not go to another.
 inline bool is_bound_to_origin(std::string_view name) {
-  return equals_any_ignoring_case(name, {"authorization", "cookie", "host"});
+  return carries_login(name) || equals_ignoring_case(name, "host");
 }
 
 /// Such a header goes when the body does.

@@ -39,6 +39,7 @@ std::string with_secret(secret_kind kind) {
     case secret_kind::expected_header: return "X-Id: hush";
     case secret_kind::form_part: return "id=hush";
     case secret_kind::body:
+    case secret_kind::opaque:
     case secret_kind::whole: return "hush";
     case secret_kind::in_text: return R"({"password":"hush"})";
     case secret_kind::in_conditions: return "GET /?key=hush.p99<1s";

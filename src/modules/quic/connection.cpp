@@ -49,7 +49,7 @@ struct client final : wire::quic_client {
         memory{nullptr, settings.memory.allocate, settings.memory.release, settings.memory.allocate_zeroed,
                settings.memory.resize} {}
 
-  std::unique_ptr<wire::quic_connection> connect(wire::quic_listener& listener, const std::string& name,
+  std::unique_ptr<wire::quic_connection> connect(wire::quic_listener& listener, const wire::quic_peer& peer,
                                                  wire::quic_resumption& past, time_point now) override;
 
   tls_configuration tls;
@@ -59,9 +59,9 @@ struct client final : wire::quic_client {
 
 class connection final : public wire::quic_connection {
  public:
-  connection(client& shared, wire::quic_listener& listener, const std::string& name,
+  connection(client& shared, wire::quic_listener& listener, const wire::quic_peer& peer,
              wire::quic_resumption& past, time_point now)
-      : shared_(shared), listener_(listener), tls_(shared.tls, name, past) {
+      : shared_(shared), listener_(listener), tls_(shared.tls, peer, past) {
     ngtcp2_settings settings{};
     ngtcp2_settings_default(&settings);
     settings.initial_ts = stamp_of(now);
@@ -182,7 +182,10 @@ class connection final : public wire::quic_connection {
     } else if (failure == NGTCP2_ERR_IDLE_CLOSE) {
       status.problem = "quic idle timeout";
     } else if (failure == NGTCP2_ERR_CRYPTO) {
-      status.problem = tls_.problem();
+      status.certificate_problem = tls_.certificate_problem();
+      status.problem = status.certificate_problem.empty()
+                           ? alert_problem(ngtcp2_conn_get_tls_alert(quic_.get()))
+                           : "tls " + status.certificate_problem;
       farewell_.error_code = crypto_errors + ngtcp2_conn_get_tls_alert(quic_.get());
     } else {
       status.problem = library_problem("quic", ngtcp2_strerror(failure));
@@ -208,6 +211,8 @@ class connection final : public wire::quic_connection {
   int on_handshake_completed() {
     status.is_established = true;
     status.is_resumed = tls_.is_resumed();
+    status.cipher = tls_.cipher();
+    status.group = tls_.group();
     status.early_data_accepted = status.sent_early_data && tls_.has_accepted_early_data();
     const ngtcp2_duration idle = ngtcp2_conn_get_remote_transport_params(quic_.get())->max_idle_timeout;
     status.idle_timeout = duration(std::min<ngtcp2_duration>(idle, 86400 * NGTCP2_SECONDS));
@@ -331,9 +336,10 @@ ngtcp2_callbacks connection::callbacks() {
   return events;
 }
 
-std::unique_ptr<wire::quic_connection> client::connect(wire::quic_listener& listener, const std::string& name,
+std::unique_ptr<wire::quic_connection> client::connect(wire::quic_listener& listener,
+                                                       const wire::quic_peer& peer,
                                                        wire::quic_resumption& past, time_point now) {
-  return std::make_unique<connection>(*this, listener, name, past, now);
+  return std::make_unique<connection>(*this, listener, peer, past, now);
 }
 
 }  // namespace

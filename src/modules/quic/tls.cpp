@@ -11,6 +11,7 @@
 
 #include "core/errors.hpp"
 #include "modules/quic/versions.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::quic {
 namespace {
@@ -22,20 +23,37 @@ void require(int returned, std::string_view flag, std::string_view file) {
   if (returned < 0) fail("{}: cannot use '{}' for HTTP/3: {}", flag, file, gnutls_strerror(returned));
 }
 
-std::string priorities_for(const std::vector<std::string>& suites) {
-  static const std::map<std::string, std::string> ciphers{
-      {"TLS_AES_128_GCM_SHA256", "AES-128-GCM"},
-      {"TLS_AES_256_GCM_SHA384", "AES-256-GCM"},
-      {"TLS_CHACHA20_POLY1305_SHA256", "CHACHA20-POLY1305"},
-      {"TLS_AES_128_CCM_SHA256", "AES-128-CCM"}};
-  std::string text =
-      "%DISABLE_TLS13_COMPAT_MODE:NORMAL:-VERS-ALL:+VERS-TLS1.3:"
-      "-GROUP-ALL:+GROUP-X25519:+GROUP-SECP256R1:+GROUP-SECP384R1:+GROUP-SECP521R1:-CIPHER-ALL";
-  if (suites.empty()) return text + ":+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305";
-  for (const std::string& suite : suites) {
-    if (!ciphers.contains(suite))
+const std::map<std::string, gnutls_cipher_algorithm_t>& suites() {
+  static const std::map<std::string, gnutls_cipher_algorithm_t> all{
+      {"TLS_AES_128_GCM_SHA256", GNUTLS_CIPHER_AES_128_GCM},
+      {"TLS_AES_256_GCM_SHA384", GNUTLS_CIPHER_AES_256_GCM},
+      {"TLS_CHACHA20_POLY1305_SHA256", GNUTLS_CIPHER_CHACHA20_POLY1305},
+      {"TLS_AES_128_CCM_SHA256", GNUTLS_CIPHER_AES_128_CCM}};
+  return all;
+}
+
+std::string group_priorities(const std::vector<std::string>& names) {
+  if (names.empty()) return ":+GROUP-X25519:+GROUP-SECP256R1:+GROUP-SECP384R1:+GROUP-SECP521R1";
+  static const std::map<std::string, std::string> synonyms{
+      {"P-256", "SECP256R1"}, {"prime256v1", "SECP256R1"}, {"P-384", "SECP384R1"}, {"P-521", "SECP521R1"}};
+  std::string text;
+  for (const std::string& typed : names) {
+    const std::string& name = synonyms.contains(typed) ? synonyms.at(typed) : typed;
+    if (gnutls_group_get_id(name.c_str()) == GNUTLS_GROUP_INVALID)
+      fail("--groups: HTTP/3 does not have all of these; write it like X25519:P-256");
+    text += ":+GROUP-" + name;
+  }
+  return text;
+}
+
+std::string priorities_for(const wire::quic_settings& settings) {
+  std::string text = "%DISABLE_TLS13_COMPAT_MODE:NORMAL:-VERS-ALL:+VERS-TLS1.3:-GROUP-ALL" +
+                     group_priorities(settings.groups) + ":-CIPHER-ALL";
+  if (settings.cipher_suites.empty()) return text + ":+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305";
+  for (const std::string& suite : settings.cipher_suites) {
+    if (!suites().contains(suite))
       fail("--ciphers: HTTP/3 takes only TLS 1.3's suites, such as TLS_AES_128_GCM_SHA256");
-    text += ":+" + ciphers.at(suite);
+    text.append(":+").append(gnutls_cipher_get_name(suites().at(suite)));
   }
   return text;
 }
@@ -73,13 +91,14 @@ tls_configuration::tls_configuration(wire::quic_settings given) : settings(std::
             "--cert", file);
   }
   gnutls_priority_t chosen = nullptr;
-  const std::string text = priorities_for(settings.cipher_suites);
+  const std::string text = priorities_for(settings);
   require(gnutls_priority_init(&chosen, text.c_str(), nullptr), "--ciphers", text);
   priorities.reset(chosen);
 }
 
-tls_session::tls_session(const tls_configuration& shared, std::string name, wire::quic_resumption& past)
-    : name_(std::move(name)),
+tls_session::tls_session(const tls_configuration& shared, const wire::quic_peer& peer,
+                         wire::quic_resumption& past)
+    : name_(peer.name),
       past_(past),
       offers_early_data_(shared.settings.sends_early_data && !past.ticket.empty()) {
   // As OpenSSL does, it shows its certificate whatever authorities the server names.
@@ -102,7 +121,7 @@ tls_session::tls_session(const tls_configuration& shared, std::string name, wire
     gnutls_server_name_set(session, GNUTLS_NAME_DNS, name_.data(), name_.size());
   expected_ = {{{GNUTLS_DT_DNS_HOSTNAME, reinterpret_cast<unsigned char*>(name_.data()), 0},
                 {GNUTLS_DT_KEY_PURPOSE_OID, reinterpret_cast<unsigned char*>(server_purpose.data()), 0}}};
-  if (shared.settings.verify) gnutls_session_set_verify_cert2(session, expected_.data(), expected_.size(), 0);
+  if (peer.is_verified) gnutls_session_set_verify_cert2(session, expected_.data(), expected_.size(), 0);
   if (!shared.settings.resume) return;
   gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_NEW_SESSION_TICKET, GNUTLS_HOOK_POST,
                                      keep_ticket);
@@ -127,16 +146,30 @@ int tls_session::keep_ticket(gnutls_session_t session, unsigned /*type*/, unsign
   return 0;
 }
 
+std::string tls_session::cipher() const {
+  for (const auto& [name, algorithm] : suites()) {
+    if (algorithm == gnutls_cipher_get(session_.get())) return name;
+  }
+  return {};
+}
+
+std::string tls_session::group() const {
+  const char* const own = gnutls_group_get_name(gnutls_group_get(session_.get()));
+  std::string name = own != nullptr ? own : "";
+  for (char& c : name) c = to_lower(c);
+  return name;
+}
+
 /// In OpenSSL's words, so that a cause has one name over every version of HTTP.
-std::string tls_session::problem() const {
+std::string tls_session::certificate_problem() const {
   const unsigned verdict = gnutls_session_get_verify_cert_status(session_.get());
-  if (verdict == 0 || verdict == UINT_MAX) return alert_problem(ngtcp2_conn_get_tls_alert(connection_));
-  if ((verdict & GNUTLS_CERT_SIGNER_NOT_FOUND) != 0) return "tls unable to get local issuer certificate";
-  if ((verdict & GNUTLS_CERT_EXPIRED) != 0) return "tls certificate has expired";
-  if ((verdict & GNUTLS_CERT_NOT_ACTIVATED) != 0) return "tls certificate is not yet valid";
-  if ((verdict & GNUTLS_CERT_PURPOSE_MISMATCH) != 0) return "tls unsuitable certificate purpose";
-  if ((verdict & GNUTLS_CERT_UNEXPECTED_OWNER) == 0) return "tls certificate verify failed";
-  return is_ip_address(name_) ? "tls ip address mismatch" : "tls hostname mismatch";
+  if (verdict == 0 || verdict == UINT_MAX) return {};
+  if ((verdict & GNUTLS_CERT_SIGNER_NOT_FOUND) != 0) return "unable to get local issuer certificate";
+  if ((verdict & GNUTLS_CERT_EXPIRED) != 0) return "certificate has expired";
+  if ((verdict & GNUTLS_CERT_NOT_ACTIVATED) != 0) return "certificate is not yet valid";
+  if ((verdict & GNUTLS_CERT_PURPOSE_MISMATCH) != 0) return "unsuitable certificate purpose";
+  if ((verdict & GNUTLS_CERT_UNEXPECTED_OWNER) == 0) return "certificate verify failed";
+  return is_ip_address(name_) ? "ip address mismatch" : "hostname mismatch";
 }
 
 std::string alert_problem(std::uint64_t alert) {

@@ -26,7 +26,7 @@ struct tls_configuration {
 /// The handshake of one connection. It must not move.
 class tls_session {
  public:
-  tls_session(const tls_configuration& shared, std::string name, wire::quic_resumption& past);
+  tls_session(const tls_configuration& shared, const wire::quic_peer& peer, wire::quic_resumption& past);
 
   void attach_to(ngtcp2_conn* connection);
 
@@ -37,8 +37,10 @@ class tls_session {
   [[nodiscard]] bool has_accepted_early_data() const {
     return (gnutls_session_get_flags(session_.get()) & GNUTLS_SFLAGS_EARLY_DATA) != 0;
   }
-  /// After the handshake has failed on our side.
-  [[nodiscard]] std::string problem() const;
+  [[nodiscard]] std::string cipher() const;
+  [[nodiscard]] std::string group() const;
+  /// After the handshake has failed on our side. Empty if the certificate was not the reason.
+  [[nodiscard]] std::string certificate_problem() const;
 
  private:
   static int keep_ticket(gnutls_session_t session, unsigned type, unsigned when, unsigned is_incoming,

@@ -52,6 +52,11 @@ struct quic_status {
   duration idle_timeout{};
   /// Why the connection has ended; empty until then.
   std::string problem;
+  /// Why the server's certificate was refused, if that is the problem.
+  std::string certificate_problem;
+  /// Once it is established, by the names that TLS over TCP has for them.
+  std::string cipher;
+  std::string group;
   /// The request stream whose response caused that, if one did.
   std::int64_t faulty_stream = -1;
 };
@@ -99,7 +104,15 @@ struct quic_allocator {
   void* (*resize)(void*, std::size_t, void*);
 };
 
+/// Whom a connection is with.
+struct quic_peer {
+  /// A host name or an IP address.
+  std::string name;
+  bool is_verified = false;
+};
+
 struct quic_settings {
+  /// Whether any peer may have to be verified.
   bool verify = false;
   bool resume = true;
   bool sends_early_data = false;
@@ -108,6 +121,7 @@ struct quic_settings {
   std::string key_file;
   /// By IANA's names; empty for all.
   std::vector<std::string> cipher_suites;
+  std::vector<std::string> groups;
   quic_allocator memory{};
 };
 
@@ -119,8 +133,8 @@ class quic_client {
   quic_client& operator=(const quic_client&) = delete;
   virtual ~quic_client() = default;
 
-  /// `name` is a host name or an IP address. The listener and `past` must outlive the connection.
-  virtual std::unique_ptr<quic_connection> connect(quic_listener& listener, const std::string& name,
+  /// The listener and `past` must outlive the connection.
+  virtual std::unique_ptr<quic_connection> connect(quic_listener& listener, const quic_peer& peer,
                                                    quic_resumption& past, time_point now) = 0;
 };
 

@@ -11,9 +11,9 @@ std::unique_ptr<quic_client> make_quic_client(quic_settings settings);
 /// The client side of an HTTP/3 connection. It turns datagrams into events and requests into datagrams.
 class h3_session final : public stream_session, private quic_listener {
  public:
-  h3_session(stream_listener& listener, quic_client& client, const std::string& name, quic_resumption& past,
+  h3_session(stream_listener& listener, quic_client& client, const quic_peer& peer, quic_resumption& past,
              time_point now)
-      : stream_session(listener, "HTTP/3", true), quic_(client.connect(*this, name, past, now)) {}
+      : stream_session(listener, "HTTP/3", true), quic_(client.connect(*this, peer, past, now)) {}
 
   void submit(request_stream& stream, const request_batch& batch, const request& what) override;
   void cancel(request_stream& stream, bool resets) override;

@@ -100,11 +100,14 @@ class reflection_client {
     const std::unique_ptr<io::executor> loop = io::make_executor(kind);
     client::ledger books(1, false, false);
     client::context thread{*loop, plan_, books};
+    std::string refusal;
+    thread.end_run = [&](const std::string& reason) { refusal = reason; };
     const std::unique_ptr<client::channel> channel = client::make_multiplexed_channel(thread, route_);
     reflected_reply reply;
     loop->spawn(exchange(thread, *channel, batch, reply));
     loop->run();
     fail_if_interrupted();
+    if (!refusal.empty()) throw setup_error(refusal);
     return reply;
   }
 

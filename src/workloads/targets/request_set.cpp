@@ -13,6 +13,7 @@
 #include "system/memory.hpp"
 #include "text/json_records.hpp"
 #include "text/percent_encoding.hpp"
+#include "wire/redirects.hpp"
 #include "workloads/targets/data_file.hpp"
 #include "workloads/targets/multipart.hpp"
 #include "workloads/targets/target.hpp"
@@ -63,13 +64,15 @@ class compiler {
     append(request.target, path, text_context::url);
     if (entry.line > 0) request.step = step_of(entry, request.method);
     request.fields = &set_.fields.front();
-    const bool has_own_fields = entry.details && !entry.details->fields.empty();
-    wire::field_list fields = has_own_fields ? merged_fields(entry.details->fields) : wire::field_list();
-    const compiled_body body = body_for(entry, request.method, has_own_fields ? fields : plan_.fields);
+    const bool is_home = request.origin == home_ || set_.origins[request.origin].url.origin() == home_origin_;
+    if (is_home) home_ = request.origin;
+    std::optional<wire::field_list> fields;
+    if (!is_home || (entry.details && !entry.details->fields.empty()))
+      fields = merged_fields(entry.details ? entry.details->fields : wire::field_list(), is_home);
+    const compiled_body body = body_for(entry, request.method, fields ? *fields : plan_.fields);
     request.body = body.text;
-    if (!body.form_type.empty())
-      fields = with_form_type(has_own_fields ? fields : plan_.fields, body.form_type);
-    if (!fields.empty()) request.fields = fields_for(fields);
+    if (!body.form_type.empty()) fields = with_form_type(fields.value_or(plan_.fields), body.form_type);
+    if (fields) request.fields = fields_for(*fields);
     if (entry.details && !entry.details->expected.empty())
       request.expected = expectations_for(entry.details->expected);
   }
@@ -87,11 +90,14 @@ class compiler {
     to.append(text, where, options_.text.filled);
   }
 
-  /// A target's own headers replace the run's of the same name.
-  [[nodiscard]] wire::field_list merged_fields(wire::field_list own) const {
-    std::erase_if(
-        own, [&](const auto& field) { return options_.overriding.contains(to_lower(field.first) + ':'); });
+  /// A target's own headers replace the run's of the same name. The run's credentials stay with its URL.
+  [[nodiscard]] wire::field_list merged_fields(wire::field_list own, bool is_home) const {
+    const auto stays_home = [&](const auto& field) { return !is_home && wire::carries_login(field.first); };
+    std::erase_if(own, [&](const auto& field) {
+      return options_.overriding.contains(to_lower(field.first) + ':') && !stays_home(field);
+    });
     wire::field_list all = plan_.fields;
+    std::erase_if(all, stays_home);
     std::erase_if(all, [&](const auto& field) { return wire::find_field(own, field.first) != nullptr; });
     all.insert(all.end(), own.begin(), own.end());
     return all;
@@ -208,6 +214,9 @@ class compiler {
   const engine::plan& plan_;
   const request_options& options_;
   request_set& set_;
+  const std::string home_origin_ = plan_.url.origin();
+  /// One of the origins that are the URL's, once a target has gone there.
+  std::optional<std::uint32_t> home_;
   const std::string others_ = "(other targets)";
   std::map<std::string, std::uint32_t> origins_;
   std::map<std::string, compiled_body> bodies_;

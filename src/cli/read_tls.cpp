@@ -1,0 +1,65 @@
+#include "cli/read_tls.hpp"
+
+#include "app/secrets.hpp"
+#include "text/strings.hpp"
+
+namespace cowrk::cli {
+namespace {
+
+/// A typed --cacert wins over a test file's `insecure`.
+bool is_insecure(const arguments& given) {
+  return given.has("insecure") && (given.typed.contains("insecure") || !given.typed.contains("cacert"));
+}
+
+/// Whatever a result would not show is private, and so is any value from the environment.
+bool holds_secret(secret_kind kind, std::string_view value) {
+  return value.find("env:") != std::string_view::npos || app::mask_value(kind, value) != value;
+}
+
+bool sends_private_data(const flag& entry, const std::vector<std::string>& values) {
+  const auto is_private = [&](const std::string& value) { return holds_secret(entry.secret, value); };
+  return entry.sent == sends::anything ||
+         (entry.sent == sends::its_secrets && std::ranges::any_of(values, is_private));
+}
+
+bool is_private_target(const targets::target& each) {
+  const auto is_private = [](const auto& field) {
+    return holds_secret(secret_kind::header, field.first + ": " + field.second);
+  };
+  return each.has_own_body() || holds_secret(secret_kind::none, each.location) ||
+         (each.details && std::ranges::any_of(each.details->fields, is_private));
+}
+
+}  // namespace
+
+void read_tls(const arguments& given, net::tls_options& tls) {
+  if ((given.has("verify") || given.has("cacert")) && !is_insecure(given))
+    tls.verify = net::verification::always;
+  tls.resume = !given.has("no-tls-resume");
+  tls.ca_file = given.text("cacert");
+  tls.certificate_file = given.text("cert");
+  tls.key_file = given.text("key");
+  tls.server_name = given.text("sni");
+  tls.version = given.text("tls-version");
+  tls.ciphers = given.text("ciphers");
+  tls.groups = given.text("groups");
+  given.require_for("key", given.has("cert"), "--cert");
+  if (tls.server_name.size() > 255) fail("--sni: a name has at most 255 bytes");
+  // Checked now, whatever the URL, and only if asked for: loading OpenSSL costs time and memory.
+  if (!(tls.ca_file + tls.certificate_file + tls.version + tls.ciphers + tls.groups).empty())
+    net::tls_context{tls};
+}
+
+void protect_private_data(const arguments& given, const targets::shared_targets& listed, bool has_scenarios,
+                          net::tls_options& tls) {
+  if (tls.verify != net::verification::never || is_insecure(given)) return;
+  const auto is_private = [&](const flag* entry) {
+    return sends_private_data(*entry, given.all(entry->name));
+  };
+  if (has_scenarios || holds_secret(secret_kind::none, given.operands.front()) ||
+      std::ranges::any_of(given.entries(), is_private) ||
+      (listed && std::ranges::any_of(*listed, is_private_target)))
+    tls.verify = net::verification::beyond_loopback;
+}
+
+}  // namespace cowrk::cli
