@@ -83,11 +83,6 @@ std::vector<std::string> caveats_of(const metrics::run_result& result) {
                     "the server; use more threads (-t), or less load",
                     result.dropped_frames));
   }
-  if (result.dropped_log_lines > 0) {
-    warnings.push_back(
-        fmt::format("--log-requests dropped {} lines, because they could not be written fast enough",
-                    result.dropped_log_lines));
-  }
   return warnings;
 }
 

@@ -8,10 +8,12 @@
 #include "app/metrics_endpoint.hpp"
 #include "app/monitor.hpp"
 #include "app/secrets.hpp"
-#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "engine/limits.hpp"
+#include "secrets/filter.hpp"
+#include "text/hidden_values.hpp"
 #include "text/strings.hpp"
+#include "wire/request_writer.hpp"
 #include "workloads/fixed/fixed_workload.hpp"
 #include "workloads/grpc/reflection.hpp"
 #include "workloads/lua/lua_workload.hpp"
@@ -36,7 +38,17 @@ std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, worklo
   return fixed::make_fixed_workload();
 }
 
+void learn_secrets_of(const engine::plan& plan) {
+  wire::field_list fields = plan.fields_for(plan.url);
+  if (plan.network.proxy)
+    fields.emplace_back("Proxy-Authorization", wire::basic_credentials(plan.network.proxy->credentials));
+  secrets::learn_from_flags(
+      fmt::format("GET {} HTTP/1.1\r\n{}\r\n", plan.url.target, wire::field_lines(fields).text));
+  if (plan.body) secrets::learn_from_flags(*plan.body);
+}
+
 engine::plan completed_plan(engine::plan plan, const std::optional<grpc_calls>& calls) {
+  learn_secrets_of(plan);
   try {
     if (calls) grpc::aim_at_method(plan, calls->method, calls->files);
     if (calls && plan.goodput && !plan.replies.has_events())
@@ -47,13 +59,27 @@ engine::plan completed_plan(engine::plan plan, const std::optional<grpc_calls>& 
   return plan;
 }
 
+/// Masks what a server may have had a part in.
+void mask_replies(job& prepared, engine::run_outcome& outcome) {
+  metrics::run_result& result = outcome.result;
+  const std::vector<std::string> first_requests = std::exchange(result.first_requests, {});
+  if (result.failures.empty() && outcome.failure.empty()) return;
+  prepared.teach_secrets();
+  for (const std::string& request : first_requests) secrets::learn_from(request);
+  for (const metrics::failure_sample& sample : result.failures) {
+    for (const std::string& sent : sample.sent) secrets::learn_from(sent);
+  }
+  for (metrics::failure_sample& sample : result.failures) secrets::mask_failure(sample);
+  outcome.failure = secrets::mask_reply(outcome.failure);
+}
+
 }  // namespace
 
 job::job(run_options options)
     : plan(completed_plan(std::move(options.plan), options.calls)),
       work(load_workload(plan, std::move(options.workload))),
-      checks(mask_checks(std::move(options.checks))),
-      abort_conditions(mask_checks(std::move(options.abort_conditions))),
+      checks(std::move(options.checks)),
+      abort_conditions(std::move(options.abort_conditions)),
       progress_period(options.progress_period),
       settings(std::move(options.settings)),
       secret_of(options.secret_of),
@@ -64,7 +90,18 @@ job::job(run_options options)
   engine::require_room(plan, *work);
 }
 
+void job::teach_secrets() {
+  if (!std::exchange(has_taught_secrets, true)) work->teach_secrets();
+}
+
 engine::run_outcome execute(const context& call, job& prepared, const run_role& role) {
+  // Only now are the secrets of every variant known.
+  prepared.checks = mask_checks(std::move(prepared.checks));
+  prepared.abort_conditions = mask_checks(std::move(prepared.abort_conditions));
+  prepared.plan.shown_url = mask_urls(prepared.plan.shown_url);
+  // These two write while the run goes on.
+  if (call.out.request_log() != nullptr || prepared.plan.trace != client::tracing::off)
+    prepared.teach_secrets();
   // A new seed for each run, so that a repeat does not send the same UUIDs again.
   if (!prepared.has_own_seed) prepared.plan.seed = std::random_device()();
   // Connections are opened only shortly before the start, so that the server does not drop them as idle.
@@ -83,11 +120,15 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
       outcome.result.interrupted = true;
       return outcome;
     }
-    outcome.result.origin.command_line = call.command_line;
+    for (const std::string& word : call.command_line)
+      outcome.result.origin.command_line.push_back(without_hidden_values(word, true));
     outcome.result.settings = prepared.settings;
     outcome.result.aborted_by = watcher.aborted_by();
-    for (metrics::failure_sample& sample : outcome.result.failures) mask_failure(sample);
+    mask_replies(prepared, outcome);
     watcher.end_request_log();
+    if (const std::uint64_t lost = outcome.result.dropped_log_lines)
+      call.out.note_failure(fmt::format(
+          "--log-requests dropped {} lines, because they could not be written fast enough", lost));
     // Only the leader's verdict is written, so it has to hear of this.
     if (!call.peers.leads() && outcome.failure.empty()) outcome.failure = call.out.failures();
     outcome = call.peers.combine(std::move(outcome));
@@ -100,7 +141,7 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     for (std::string& warning : analysis::caveats_of(result)) result.warnings.push_back(std::move(warning));
   } else {
     result.interrupted = true;
-    result.failure = mask_text(outcome.failure);
+    result.failure = secrets::mask_text(outcome.failure);
   }
   if (result.interrupted && result.failure.empty() && !result.aborted_by && !call.out.has_failed())
     result.cut_short = "a signal ended it early";

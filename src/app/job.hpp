@@ -20,6 +20,10 @@ struct job {
   secret_lookup secret_of;
   bool has_own_seed;
   std::optional<wall_time> start_at;
+  bool has_taught_secrets = false;
+
+  /// Has the workload do that, once.
+  void teach_secrets();
 
   /// How many requests it can have open at once.
   [[nodiscard]] std::uint64_t users(const metrics::run_result& result) const {

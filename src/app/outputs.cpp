@@ -2,13 +2,13 @@
 
 #include "app/metrics_endpoint.hpp"
 #include "app/stale_reports.hpp"
-#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "report/ci_reports.hpp"
 #include "report/failure_text.hpp"
 #include "report/interval_logs.hpp"
 #include "report/result_file.hpp"
 #include "report/sweep.hpp"
+#include "secrets/filter.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::app {
@@ -124,7 +124,7 @@ void outputs::write_verdict(std::span<metrics::run_result> runs, Format format) 
   // Each failed write closes a file, so this ends.
   for (std::size_t known = SIZE_MAX; known != failures_.size();) {
     known = failures_.size();
-    if (known > 0 && runs.back().failure.empty()) runs.back().failure = mask_text(failures());
+    if (known > 0 && runs.back().failure.empty()) runs.back().failure = secrets::mask_text(failures());
     replace(json_, format);
     write_reports({{"", runs}});
   }

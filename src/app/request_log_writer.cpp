@@ -3,9 +3,8 @@
 #include <fmt/compile.h>
 
 #include "app/secrets.hpp"
-#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
-#include "text/hidden_values.hpp"
+#include "secrets/filter.hpp"
 #include "text/strings.hpp"
 #include "text/text_template.hpp"
 
@@ -18,11 +17,6 @@ void append_member(std::string& out, std::string_view name, std::string_view tex
   const bool is_ascii = std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
   append_json_escaped(out, is_ascii ? text : std::string_view(valid_utf8(text)));
   out += '"';
-}
-
-bool may_hold_secret(std::string_view text) {
-  return has_hidden_values() ||
-         std::any_of(text.begin(), text.end(), [](char c) { return c == '=' || c == '@' || c == 'J'; });
 }
 
 }  // namespace
@@ -60,7 +54,12 @@ void request_log_writer::write_queued() {
   }
 }
 
-void request_log_writer::append_lines(const client::log_block& block, std::string& lines) const {
+const std::string& request_log_writer::masked_step(std::string_view name) {
+  const auto known = masked_steps_.find(name);
+  return (known != masked_steps_.end() ? known : masked_steps_.emplace(name, mask_urls(name)).first)->second;
+}
+
+void request_log_writer::append_lines(const client::log_block& block, std::string& lines) {
   std::string_view text = block.text;
   const auto take = [&](std::uint32_t size) {
     return std::exchange(text, text.substr(size)).substr(0, size);
@@ -71,11 +70,13 @@ void request_log_writer::append_lines(const client::log_block& block, std::strin
     fmt::format_to(std::back_inserter(lines), FMT_COMPILE("{{\"time\":{}.{:06}"), start_us / 1'000'000,
                    start_us % 1'000'000);
     lines += run_member_;
-    const std::string_view step = take(entry.step);
-    append_member(lines, "step", may_hold_secret(step) ? std::string_view(mask_urls(step)) : step);
+    append_member(lines, "step", masked_step(take(entry.step)));
     append_member(lines, "method", take(entry.method));
-    const std::string_view target = take(entry.target);
-    append_member(lines, "target", may_hold_secret(target) ? std::string_view(mask_text(target)) : target);
+    if (const std::string_view target = take(entry.target); target != last_target_) {
+      last_target_ = target;
+      masked_target_ = secrets::mask_text(target);
+    }
+    append_member(lines, "target", masked_target_);
     if (entry.status > 0) lines.append(",\"status\":") += fmt::format_int(entry.status).c_str();
     lines.append(entry.was_answered ? ",\"latency_us\":" : ",\"waited_us\":") +=
         fmt::format_int(to_microseconds(entry.took)).c_str();

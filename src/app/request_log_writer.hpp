@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <thread>
 
 #include "client/request_log.hpp"
@@ -22,11 +23,15 @@ class request_log_writer {
 
  private:
   void write_queued();
-  void append_lines(const client::log_block& block, std::string& lines) const;
+  void append_lines(const client::log_block& block, std::string& lines);
+  const std::string& masked_step(std::string_view name);
 
   output_file& file_;
   std::string run_member_;
   double started_at_ = 0;
+  std::map<std::string, std::string, std::less<>> masked_steps_;
+  std::string last_target_;
+  std::string masked_target_;
   std::string failure_;
   std::jthread thread_;
 };

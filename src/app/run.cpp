@@ -2,7 +2,7 @@
 
 #include "app/job.hpp"
 #include "app/script_exit.hpp"
-#include "app/text_secrets.hpp"
+#include "secrets/filter.hpp"
 
 namespace cowrk::app {
 namespace {
@@ -16,7 +16,7 @@ void conclude(const context& call, engine::workload& work, metrics::run_result& 
       return final_code;
     });
   } catch (const setup_error& problem) {
-    result.failure = mask_text(problem.what());
+    result.failure = secrets::mask_text(problem.what());
     call.out.write_result(result);
     throw;
   }

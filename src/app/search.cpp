@@ -4,8 +4,8 @@
 
 #include "analysis/rate_search.hpp"
 #include "app/job.hpp"
-#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
+#include "secrets/filter.hpp"
 #include "text/number_format.hpp"
 
 namespace cowrk::app {
@@ -73,7 +73,7 @@ exit_code run_search(const context& call, run_options options) {
   result.search = search;
   result.intervals = widened(result.intervals, reported_interval);
   result.settings["rate"] = fmt::format("{}", rate);
-  if (!failure.empty()) result.failure = mask_text(failure);
+  if (!failure.empty()) result.failure = secrets::mask_text(failure);
   if (was_stopped && failure.empty()) result.cut_short = "a signal ended the search early";
   call.out.print_result(result);
   call.out.print(report::format_search(search, result));

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "analysis/abort_watch.hpp"
-#include "app/credentials.hpp"
-#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "net/url.hpp"
+#include "secrets/credentials.hpp"
+#include "secrets/filter.hpp"
 #include "text/digest.hpp"
 #include "text/hidden_values.hpp"
 #include "text/strings.hpp"
@@ -59,8 +59,8 @@ std::string mask_parameters(std::string_view word) {
     const std::size_t equals = word.find_first_of("=?&;#");
     if (equals == nowhere || word[equals] != '=') continue;
     const std::string_view rest = word.substr(equals + 1);
-    if (!is_credential_parameter(word.substr(0, equals)) &&
-        !holds_credential(rest.substr(0, rest.find_first_of("?&;#"))))
+    if (!secrets::is_credential_parameter(word.substr(0, equals)) &&
+        !secrets::holds_credential(rest.substr(0, rest.find_first_of("?&;#"))))
       continue;
     const std::string_view value = rest.substr(0, rest.find('&'));
     masked += fmt::format("{}={}", word.substr(0, equals), mask_secret(value));
@@ -74,8 +74,8 @@ std::string mask_header(std::string_view line) {
   if (colon == nowhere) return mask_secret(line);
   const std::string_view name = line.substr(0, colon);
   // These get no digest: they may hold a password, and a renewed token is no change of the settings.
-  if (is_credential_header(name)) return fmt::format("{}: ***", name);
-  if (is_harmless_header(name)) return mask_urls(line);
+  if (secrets::is_credential_header(name)) return fmt::format("{}: ***", name);
+  if (secrets::is_harmless_header(name)) return mask_urls(line);
   return fmt::format("{}: {}", name, mask_secret(net::mask_password(trim(line.substr(colon + 1)))));
 }
 
@@ -165,7 +165,7 @@ std::string mask_value(secret_kind kind, std::string_view value) {
     case secret_kind::whole: return mask_whole(value);
     case secret_kind::body: return value.starts_with('@') ? mask_urls(value) : mask_whole(value);
     case secret_kind::opaque: return mask_each(value);
-    case secret_kind::in_text: return mask_text(value);
+    case secret_kind::in_text: return secrets::mask_text(value);
     case secret_kind::in_conditions: return mask_conditions(value);
     case secret_kind::in_address:
       return mask_urls(with_scheme(value)).substr(net::is_absolute_url(value) ? 0 : 3);
@@ -174,7 +174,8 @@ std::string mask_value(secret_kind kind, std::string_view value) {
 }
 
 bool masks_without_digest(secret_kind kind, std::string_view value) {
-  if (kind == secret_kind::header && is_credential_header(value.substr(0, value.find(':')))) return true;
+  if (kind == secret_kind::header && secrets::is_credential_header(value.substr(0, value.find(':'))))
+    return true;
   const std::string text = kind == secret_kind::in_address ? with_scheme(value) : std::string(value);
   return net::mask_password(text) != text;
 }

@@ -12,7 +12,7 @@
 namespace cowrk::app {
 
 /// Masks the user names, passwords and credential-like query values of the URLs and paths in a text,
-/// and values from the environment.
+/// and the hidden values.
 std::string mask_urls(std::string_view whole);
 
 /// The size and the digest of a body or of a script's arguments.

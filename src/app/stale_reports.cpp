@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "app/text_secrets.hpp"
 #include "core/errors.hpp"
 #include "report/ci_reports.hpp"
 #include "report/result_file.hpp"
+#include "secrets/filter.hpp"
 #include "system/files.hpp"
 
 namespace cowrk::app {
@@ -61,7 +61,7 @@ void write_failed_reports(output_options& options, const std::string& junit_reas
 void withdraw_reports(output_options& options) { write_failed_reports(options, no_result, false); }
 
 void fail_reports(output_options& options, const std::string& reason) {
-  write_failed_reports(options, mask_text(reason), true);
+  write_failed_reports(options, secrets::mask_text(reason), true);
 }
 
 void withdraw_shard(output_options& options) {

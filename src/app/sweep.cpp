@@ -4,9 +4,11 @@
 
 #include "app/job.hpp"
 #include "app/script_exit.hpp"
-#include "app/text_secrets.hpp"
+#include "app/secrets.hpp"
 #include "core/errors.hpp"
 #include "report/sweep.hpp"
+#include "secrets/filter.hpp"
+#include "text/hidden_values.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::app {
@@ -16,6 +18,9 @@ exit_code run_sweep(const context& call, sweep_options options) {
   // Every workload is loaded, and so checked, before the first run.
   std::deque<job> jobs;
   for (sweep_options::variant& each : variants) jobs.emplace_back(std::move(each.run));
+  for (sweep_options::variant& each : variants) {
+    for (auto& [name, value] : each.label) value = without_hidden_values(value, true);
+  }
 
   std::vector<metrics::run_result> runs;
   std::string failure;
@@ -50,14 +55,14 @@ exit_code run_sweep(const context& call, sweep_options options) {
   if (runs.size() < total) call.out.warn({shortfall});
   if (runs.empty()) {
     metrics::run_result nothing{.cut_short = shortfall};
-    nothing.checks = analysis::apply_checks(jobs.front().checks, nothing);
+    nothing.checks = analysis::apply_checks(mask_checks(jobs.front().checks), nothing);
     call.out.write_reports({{"", {&nothing, 1}}});
     call.out.finish();
     return exit_code_for(nothing);
   }
   // The last run carries what became of the sweep, so that a stored file has the same verdict.
   if (runs.size() < total) runs.back().cut_short = shortfall;
-  runs.back().failure = mask_text(failure);
+  runs.back().failure = secrets::mask_text(failure);
   call.out.print(report::format_sweep(runs, call.out.shows_details()));
   call.out.print_always(report::format_gate(runs));
   call.out.warn(report::sweep_warnings(runs));

@@ -185,7 +185,7 @@ void complete_arguments(arguments& given) {
     if (filled == filling::constants || std::any_of(values.begin(), values.end(), has_constant))
       fill_flag(given, name);
   }
-  if (has_hidden_auth) hide_value(to_base64(given.text("auth")));
+  if (has_hidden_auth) hidden_values().add(to_base64(given.text("auth")));
 }
 
 void complete_request_flags(arguments& given, bool has_script) {

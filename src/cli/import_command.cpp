@@ -1,12 +1,12 @@
-#include "app/credentials.hpp"
 #include "app/exit_code.hpp"
-#include "app/text_secrets.hpp"
 #include "cli/commands.hpp"
 #include "cli/guides.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 #include "importers/importers.hpp"
 #include "net/url.hpp"
+#include "secrets/credentials.hpp"
+#include "secrets/filter.hpp"
 #include "system/files.hpp"
 #include "text/decoding.hpp"
 
@@ -16,14 +16,14 @@ namespace {
 /// Says where they are, and never what they are.
 void point_out_credentials(const importers::recording& test) {
   std::map<std::string, std::size_t> places;
-  const auto holds_secret = [](std::string_view text) { return app::mask_text(text) != text; };
+  const auto holds_secret = [](std::string_view text) { return secrets::mask_text(text) != text; };
   for (const importers::recorded_request& request : test.requests) {
     if (request.url.find_first_of("=@J") != std::string::npos && holds_secret(request.url))
       ++places["the URL"];
     if (holds_secret(request.body.value_or("")) || holds_secret(join(request.form, " ")))
       ++places["the body"];
     for (const auto& [name, value] : request.fields) {
-      if (app::is_credential_header(name) || (!app::is_harmless_header(name) && holds_secret(value)))
+      if (secrets::is_credential_header(name) || (!secrets::is_harmless_header(name) && holds_secret(value)))
         ++places["the header " + name];
     }
   }

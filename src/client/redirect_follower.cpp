@@ -1,8 +1,13 @@
 #include "client/redirect_follower.hpp"
 
+#include "secrets/credentials.hpp"
 #include "wire/redirects.hpp"
 
 namespace cowrk::client {
+
+bool stays_behind_on_redirect(std::string_view name) {
+  return wire::is_bound_to_origin(name) || secrets::is_credential_header(name);
+}
 
 task<> redirect_follower::follow(request_tracker& tracker, unsigned limit) {
   if (tracker.size() > 1)

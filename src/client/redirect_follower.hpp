@@ -4,6 +4,10 @@
 
 namespace cowrk::client {
 
+/// Whether a header is left out when a redirect leads to another origin. The user has not chosen that server,
+/// so it gets nothing that is named like a credential.
+bool stays_behind_on_redirect(std::string_view name);
+
 /// Follows an arrival's redirects, whoever asked for it. Derived classes say how its requests are written,
 /// and on which connections they go.
 class redirect_follower {

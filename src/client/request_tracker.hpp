@@ -71,6 +71,8 @@ class request_tracker : public list_link {
   bool retries_connect = true;
   /// The scenario's transactions that the batch belongs to, if any.
   const std::vector<std::size_t>* transactions = nullptr;
+  /// What a response may repeat beside the batch's own text: a WebSocket's opening, or a gRPC call's JSON.
+  std::shared_ptr<const std::string> also_sent;
 
   /// Takes on the first `count` requests of `requests`, which must stay as it is until `close`.
   void open(const ticket& permit, const wire::request_batch& requests, std::size_t count);

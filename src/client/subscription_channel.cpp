@@ -41,6 +41,7 @@ class subscription_channel final : public channel, private websocket_listener {
     tracker_ = &tracker;
     tracker.launch(0, 1, thread_.loop.now());
     const error refusal = co_await socket_->upgrade(thread_.next_opening(), tracker.send_deadline());
+    tracker.also_sent = socket_->opening();
     if (judge_opening(tracker, *socket_, refusal)) {
       socket_->close();
       co_return;

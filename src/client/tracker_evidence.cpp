@@ -2,6 +2,7 @@
 
 #include "client/request_tracker.hpp"
 #include "client/trace.hpp"
+#include "wire/fields.hpp"
 
 namespace cowrk::client {
 
@@ -16,10 +17,15 @@ void request_tracker::sample(std::size_t index, error cause, const evidence& see
                       .status = seen.status,
                       .head = std::string(seen.head.substr(0, failure_sample::head_size)),
                       .body = std::string(seen.body.substr(0, failure_sample::body_size))};
-  constexpr std::size_t room = failure_sample::head_size + failure_sample::body_size;
-  // A message without a head is only filler.
-  for (auto pieces = batch_->bytes(index, index + 1); request(index).head_end > 0 && !pieces.done();)
-    kept.request += pieces.next().substr(0, room - kept.request.size());
+  const std::string& sent =
+      kept.sent.emplace_back(joined(batch_->bytes(index, index + 1), failure_sample::sent_size));
+  if (request(index).head_end > 0) {
+    const std::size_t head_end = wire::find_head_end(sent);
+    kept.request = sent.substr(0, std::min(head_end > 0 ? head_end : sent.size(), failure_sample::head_size));
+  }
+  if (redirect_ && redirect_->hops > 0)
+    kept.sent.push_back(joined(redirect_->first_batch->bytes(0, 1), failure_sample::sent_size));
+  if (also_sent) kept.sent.push_back(also_sent->substr(0, failure_sample::sent_size));
   recorder_->failures.add(step, cause.cause(), std::move(kept), now);
 }
 

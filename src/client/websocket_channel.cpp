@@ -68,6 +68,7 @@ class websocket_channel final : public channel, private websocket_listener {
  private:
   void launch(request_tracker& tracker, std::size_t first) {
     tracker_ = &tracker;
+    if (tracker.also_sent != socket_->opening()) tracker.also_sent = socket_->opening();
     next_ = first;
     last_ = first + std::min<std::uint64_t>(tracker.size() - first, requests_left_);
     requests_left_ -= last_ - first;

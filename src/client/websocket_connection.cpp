@@ -35,6 +35,7 @@ websocket_connection::websocket_connection(context& thread)
     : thread_(thread), stream_(thread.loop), masks_(new_mask_seed(thread.loop)) {}
 
 task<error> websocket_connection::upgrade(std::string opening, time_point deadline) {
+  opening_ = std::make_shared<const std::string>(opening);
   std::string nonce;
   while (nonce.size() < 16) append_big_endian(nonce, masks_(), 8);
   opening = wire::upgrade_request(opening, to_base64(nonce));

@@ -45,6 +45,9 @@ class websocket_connection : public std::enable_shared_from_this<websocket_conne
   [[nodiscard]] const std::string& head() const noexcept { return head_; }
   [[nodiscard]] const std::string& subprotocol() const noexcept { return subprotocol_; }
 
+  /// The request that opened it.
+  [[nodiscard]] const std::shared_ptr<const std::string>& opening() const noexcept { return opening_; }
+
   void queue(wire::opcode kind, std::string_view payload);
   /// Sends what is queued. After a timeout it may be called again.
   task<error> flush(time_point deadline);
@@ -73,6 +76,7 @@ class websocket_connection : public std::enable_shared_from_this<websocket_conne
   bool has_pong_task_ = false;
   unsigned queued_pongs_ = 0;
   unsigned status_ = 0;
+  std::shared_ptr<const std::string> opening_;
   std::string head_;
   /// What came right behind the head.
   std::string early_input_;

@@ -61,6 +61,8 @@ class workload {
   virtual void conclude(const metrics::run_result& /*result*/,
                         const std::function<int(int)>& /*before_exit*/) {}
   [[nodiscard]] virtual footprint footprint_of(const plan& /*run*/) const { return {}; }
+  /// Tells the filter the secrets in its files. That may take a while, so it is called only when needed.
+  virtual void teach_secrets() const {}
   /// Whether some of its requests have expectations beside the plan's.
   [[nodiscard]] virtual bool has_own_expectations() const { return false; }
 

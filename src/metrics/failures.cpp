@@ -79,6 +79,12 @@ void failure_sampler::add(std::uint16_t step, std::string_view cause, failure_sa
   if (!is_repeat(seen.samples, sample)) seen.samples.push_back(std::move(sample));
 }
 
+void failure_sampler::note_request(std::uint16_t step, std::string_view text) {
+  if (!wants_request(step)) return;
+  ++noted_[step % noted_.size()];
+  requests_.emplace_back(text.substr(0, noted_size));
+}
+
 std::vector<failure_sample> failure_sampler::take() {
   std::vector<failure_sample> all;
   for (const auto& [key, seen] : std::exchange(kinds_, {}))

@@ -210,6 +210,7 @@ run_result recorder::take_result() {
   totals.transactions = transactions.take();
   totals.own_metrics = own_metrics.take();
   totals.failures = failures.take();
+  totals.first_requests = failures.take_requests();
   return std::move(totals);
 }
 

@@ -146,6 +146,7 @@ void run_result::merge(const run_result& other) {
   if (cut_short.empty()) cut_short = other.cut_short;
   if (!aborted_by) aborted_by = other.aborted_by;
   merge_failures(failures, other.failures);
+  first_requests.insert(first_requests.end(), other.first_requests.begin(), other.first_requests.end());
   agreed_tls.merge(other.agreed_tls);
   merge_metrics(*this, other);
   workers.insert(workers.end(), other.workers.begin(), other.workers.end());

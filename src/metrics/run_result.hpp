@@ -348,6 +348,8 @@ struct run_result : tally {
   /// The condition of --abort-if that ended the run. It is among `checks` too, once those are made.
   std::optional<check_verdict> aborted_by;
   std::vector<failure_sample> failures;
+  /// Of a script, until the filter has learnt their secrets. They are never written.
+  std::vector<std::string> first_requests;
   std::vector<std::string> warnings;
   std::optional<rate_search> search;
   /// In a sweep: the swept flags' values.

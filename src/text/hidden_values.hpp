@@ -3,19 +3,18 @@
 #include <string>
 #include <string_view>
 
-// Values from the environment, which no output may show.
+#include "text/secret_set.hpp"
+
+// The secrets that are known before a run, and that no output may show, not even in a name or a setting.
 namespace cowrk {
 
-/// Throws a setup_error if the variable is not set. From now on, `without_hidden_values` masks its value.
+secret_set& hidden_values();
+
+/// Throws a setup_error if the variable is not set. Its value becomes one of those.
 std::string hidden_value_of(const std::string& variable);
 
-/// Has it mask another spelling of such a value too.
-void hide_value(std::string value);
-
-/// `text` with stars for each of those values. One of under four characters would blot out too much, and
-/// stays.
-/// A digest behind the stars shows whether two such values are the same.
-std::string without_hidden_values(std::string_view text, bool with_digests = false);
-bool has_hidden_values() noexcept;
+inline std::string without_hidden_values(std::string_view text, bool with_digests = false) {
+  return hidden_values().mask(text, {.with_digests = with_digests});
+}
 
 }  // namespace cowrk

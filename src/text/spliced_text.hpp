@@ -90,10 +90,10 @@ class spliced_text {
   std::vector<splice> splices_;
 };
 
-/// A copy of all that `pieces` has left.
-inline std::string joined(spliced_text::reader pieces) {
+/// A copy of all that `pieces` has left, up to `limit` bytes.
+inline std::string joined(spliced_text::reader pieces, std::size_t limit = SIZE_MAX) {
   std::string whole;
-  while (!pieces.done()) whole += pieces.next();
+  while (!pieces.done()) whole += pieces.next().substr(0, limit - whole.size());
   return whole;
 }
 

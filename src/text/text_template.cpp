@@ -186,8 +186,6 @@ void text_template::add_hole(std::size_t start, std::size_t end, text_context wh
     added.from = hole::source::constant;
     added.name.clear();
     append_escaped(added.name, value, where);
-    hide_value(added.name);
-    hide_value(escape_target(value));
   }
   if (name.empty()) fail("a placeholder has no name; write it like {{{{seq}}}}");
   if (name == "seq") added.from = hole::source::sequence;

@@ -7,7 +7,6 @@
 #include "analysis/checks.hpp"
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
-#include "app/text_secrets.hpp"
 #include "cli/test_file.hpp"
 #include "core/errors.hpp"
 #include "fuzz/h2_sessions.hpp"
@@ -18,11 +17,13 @@
 #include "report/html_report.hpp"
 #include "report/result_file.hpp"
 #include "report/text_report.hpp"
+#include "secrets/filter.hpp"
 #include "serve/file_paths.hpp"
 #include "support/framing.hpp"
 #include "support/scanning.hpp"
 #include "system/subprocess.hpp"
 #include "text/decoding.hpp"
+#include "text/secret_set.hpp"
 #include "text/strings.hpp"
 #include "text/text_template.hpp"
 #include "text/units.hpp"
@@ -189,10 +190,14 @@ void fuzz_histograms(std::string_view input) {
 
 /// The first byte picks the codings. Each split must give what the whole does.
 void fuzz_bodies(std::string_view input) {
-  app::mask_text(input);
+  secrets::mask_exchange(input, false);
+  secret_set known;
+  secrets::for_each_secret(input,
+                           [&](std::string_view secret, bool /*is_credential*/) { known.add(secret); });
+  expect(known.mask(input, {.is_reply = true}).size() <= input.size());
   metrics::failure_sample sample{
       .request = std::string(input), .head = std::string(input), .body = std::string(input)};
-  app::mask_failure(sample);
+  secrets::mask_failure(sample);
   if (input.empty()) return;
   const char* codings =
       std::array{"gzip", "br", "zstd", "deflate,gzip"}.at(static_cast<unsigned char>(input[0]) % 4U);

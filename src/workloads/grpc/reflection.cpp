@@ -1,6 +1,7 @@
 #include "workloads/grpc/reflection.hpp"
 
 #include "client/channel.hpp"
+#include "secrets/filter.hpp"
 #include "system/interrupt.hpp"
 #include "text/text_template.hpp"
 #include "wire/grpc/frames.hpp"
@@ -75,7 +76,8 @@ class reflection_client {
       fail("the server has no reflection; describe the service with --proto or --protoset");
     if (reply.status != grpc_status::ok) {
       fail("the server's reflection failed with {}{}; or describe the service with --proto or --protoset",
-           name_of(reply.status), reply.detail.empty() ? "" : fmt::format(" ({})", quote(reply.detail)));
+           name_of(reply.status),
+           reply.detail.empty() ? "" : fmt::format(" ({})", quote(secrets::mask_reply(reply.detail))));
     }
     return std::move(reply.message);
   }

@@ -1,10 +1,12 @@
 #include "workloads/lua/lua_workload.hpp"
 
+#include <span>
 #include <unordered_map>
 
 #include "core/errors.hpp"
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
+#include "secrets/filter.hpp"
 #include "system/files.hpp"
 #include "system/memory.hpp"
 #include "text/decoding.hpp"
@@ -101,6 +103,7 @@ class lua_requests final : public engine::request_loop {
       // A script that has stopped its thread need not have a request to give.
       if (size > 0 || is_fixed_ || !run_.threads[owner_.index()].was_stopped) {
         if (bytes == nullptr) fail("it is a {} value, not a string", luaL_typename(lua, -1));
+        owner_.ledger().counted().failures.note_request(metrics::no_step, {bytes, size});
         const bool shared = size > batch.text.copy_limit;
         if (shared) keep_string(batch);
         add_requests(batch, {bytes, size}, strictly, shared);
@@ -263,6 +266,11 @@ class lua_workload final : public engine::workload {
 
  private:
   void adapt(engine::plan& run) override { run.expected.accept_redirects(); }
+
+  void teach_secrets() const override {
+    for (const std::string& word : std::span(args_).subspan(1))
+      secrets::learn(word.substr(word.find('=') + 1), false);
+  }
 
   std::vector<client::route> begin(const engine::plan& plan) override {
     run_.threads.clear();

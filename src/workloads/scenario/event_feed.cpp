@@ -62,7 +62,8 @@ void event_feed::leave() {
 }
 
 task<http::grpc_reply> event_feed::call(metrics::step_index step, http::request request,
-                                        client::reply_format format) {
+                                        client::reply_format format, std::string json) {
+  client_.http.note_source(std::move(json));
   client_.http.read_as(format, *this);
   const http::response reply = co_await client_.http.send(step, request);
   if (reply.error()) on_grpc_status(wire::grpc_status_after(reply.error()), reply.error().cause());

@@ -17,7 +17,8 @@ class event_feed final : private stream_tap {
 
   static task<http::event_stream> open(user_state& user, metrics::step_index step, http::request request,
                                        client::reply_kind kind);
-  task<http::grpc_reply> call(metrics::step_index step, http::request request, client::reply_format format);
+  task<http::grpc_reply> call(metrics::step_index step, http::request request, client::reply_format format,
+                              std::string json);
 
   static task<result<http::message>> next(std::shared_ptr<event_feed> feed);
   void leave();

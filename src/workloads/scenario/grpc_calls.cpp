@@ -18,8 +18,9 @@ task<http::grpc_reply> user::grpc(step_id step, std::string method, std::string 
     if (name != "content-type" && !state_.sends_field(request, name)) request.header(name, value);
   }
   const std::shared_ptr<detail::event_feed> feed = detail::event_feed::spare_of(state_);
+  state_.sampler().note_request(thread.steps.index_of(step), json);
   task<http::grpc_reply> call =
-      feed->call(thread.steps.index_of(step), std::move(request), std::move(format));
+      feed->call(thread.steps.index_of(step), std::move(request), std::move(format), std::move(json));
   http::grpc_reply reply = co_await call;
   co_return reply;
 }

@@ -80,6 +80,8 @@ void http_client::begin(metrics::step_index step, const http::request& request, 
   // A copy, since the scenario may set another header while this request is out.
   to.host = host_for(request, to);
   write_request(batch_, step, request, to);
+  if (user_.sampler().wants_request(step))
+    user_.sampler().note_request(step, joined(batch_.text.read(), metrics::failure_sampler::noted_size));
   apply_settings(request);
   request_ = &request;
   destination_ = &to;
@@ -244,7 +246,9 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   const auto applies = [&](std::string_view name) {
     return wire::find_field(request.headers_, name) == nullptr &&
            !(typed && equals_ignoring_case(name, "content-type")) &&
-           (to.is_home || !is_bound_to_origin(name)) && !(to.has_lost_body && wire::describes_body(name));
+           (to.is_home ||
+            !(to.has_strayed ? client::stays_behind_on_redirect(name) : is_bound_to_origin(name))) &&
+           !(to.has_lost_body && wire::describes_body(name));
   };
   for (const auto& [name, value] : user_.headers) {
     if (applies(name)) add(name, value);

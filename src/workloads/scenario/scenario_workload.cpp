@@ -4,8 +4,10 @@
 
 #include "core/errors.hpp"
 #include "engine/run.hpp"
+#include "secrets/filter.hpp"
 #include "workloads/scenario/scenario_users.hpp"
 #include "workloads/targets/data_file.hpp"
+#include "workloads/targets/listed_secrets.hpp"
 
 namespace cowrk::scenarios {
 namespace {
@@ -87,7 +89,8 @@ class scenario_workload final : public engine::workload {
     alone.log = nullptr;
     engine::run_observer quiet;
     const engine::run_outcome outcome = engine::run(alone, work, quiet);
-    if (!outcome.failure.empty()) throw setup_error(outcome.failure);
+    for (const std::string& request : outcome.result.first_requests) secrets::learn_from(request);
+    if (!outcome.failure.empty()) throw setup_error(secrets::mask_reply(outcome.failure));
     if (outcome.result.interrupted) fail("interrupted during the set-up");
     for (const metrics::check_tally& check : outcome.result.scenario_checks) {
       if (check.failed > 0)
@@ -98,6 +101,11 @@ class scenario_workload final : public engine::workload {
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     return make_scenario_users(owner, groups_, options_,
                                data_->cursors.emplace_back(data_->table.get(), options_.encoding), once_);
+  }
+
+  void teach_secrets() const override {
+    if (data_->table) targets::teach_secrets(*data_->table);
+    for (const std::string& word : options_.args) secrets::learn(word.substr(word.find('=') + 1), false);
   }
 
   [[nodiscard]] bool connects_ahead(const engine::plan& run) const override {

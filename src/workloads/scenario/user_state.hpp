@@ -81,6 +81,11 @@ class http_client final : private client::response_sinks,
     tap_ = &tap;
   }
 
+  /// The text that the next request's body was made from.
+  void note_source(std::string text) {
+    tracker_.also_sent = std::make_shared<const std::string>(std::move(text));
+  }
+
   [[nodiscard]] static http::response response_with(std::string body);
   [[nodiscard]] static bool has_field(const http::request& request, std::string_view name) {
     return wire::find_field(request.headers_, name) != nullptr;
@@ -98,6 +103,8 @@ class http_client final : private client::response_sinks,
     std::string host;
     /// A redirect has taken the body away, so no header may describe one.
     bool has_lost_body = false;
+    /// A redirect has led away from the origin that the scenario named.
+    bool has_strayed = false;
   };
 
   /// `elsewhere` holds the URL if it is not the run's.
@@ -193,6 +200,10 @@ struct user_state final : stream_observer {
   /// Before the user ends: leaves the streams that are still open.
   task<> end_streams();
   /// With --debug, prints `text` with `marker` before each line.
+  [[nodiscard]] metrics::failure_sampler& sampler() const {
+    return thread.worker.ledger().counted().failures;
+  }
+
   void trace(std::string_view marker, std::string_view text) const {
     if (thread.options.debug) client::print_trace(marker, text);
   }

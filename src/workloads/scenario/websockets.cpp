@@ -35,6 +35,7 @@ struct websocket_state final : client::websocket_listener {
     if (kind == wire::opcode::text && !wire::is_utf8(bytes))
       fail("a WebSocket's text must be UTF-8; use send_binary");
     self->user.trace("> ", bytes);
+    self->user.sampler().note_request(self->step, bytes);
     error failure = errors::connection_closed;
     if (self->socket->is_open()) {
       self->socket->queue(kind, bytes);
@@ -65,6 +66,8 @@ struct websocket_state final : client::websocket_listener {
     if (!self) co_return errors::connection_closed;
     if (self->thread.ledger.quota() == 0) co_await self->user.park();
     timer_state timer(self->user, step);
+    if (timer.tracker.expected(0).reads_body() && self->socket->opening())
+      timer.tracker.also_sent = std::make_shared<const std::string>(*self->socket->opening() + text);
     const time_point deadline = self->deadline();
     const std::size_t earlier = self->messages.size();
     result<http::message> reply;

@@ -5,6 +5,7 @@
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
 #include "workloads/grpc/grpc_call.hpp"
+#include "workloads/targets/listed_secrets.hpp"
 #include "workloads/targets/request_set.hpp"
 
 namespace cowrk::targets {
@@ -26,6 +27,9 @@ class rendered_requests final : public engine::request_loop {
     const std::uint64_t round = set.order.round();
     if (std::gcd(owner.part().period, round) > 1 && round < UINT32_MAX && !owner.plan().arrival_times)
       rotation_period_ = std::lcm(owner.part().period, round);
+    constexpr std::uint64_t longest_shifted_round = 4096;
+    if (set.data && std::gcd(set.data->size(), round) > 1 && round <= longest_shifted_round)
+      row_period_ = std::lcm(set.data->size(), round * std::max<std::uint64_t>(rotation_period_, 1));
     // This also shows a mistake in the JSON before the run starts.
     if (const wire::grpc_method* method = owner.plan().replies.method.get()) {
       random_source trial(0);
@@ -77,7 +81,8 @@ class rendered_requests final : public engine::request_loop {
   }
 
   template_values values_for(std::uint64_t number) {
-    return {number + 1, pick(number, set_.data ? set_.data->size() : 0), set_.data.get(), random_};
+    const std::uint64_t shift = row_period_ > 0 ? number / row_period_ : 0;
+    return {number + 1, pick(number + shift, set_.data ? set_.data->size() : 0), set_.data.get(), random_};
   }
 
   /// WebSockets are numbered apart from their messages.
@@ -140,6 +145,8 @@ class rendered_requests final : public engine::request_loop {
   /// With two threads and two targets, each thread would always send the same target. So the list is rotated
   /// by one place after this many requests.
   std::uint64_t rotation_period_ = 0;
+  /// Likewise for the rows, or two targets would each only ever get every other one.
+  std::uint64_t row_period_ = 0;
   spliced_text body_;
   /// Of a gRPC call whose JSON has no placeholder.
   std::string call_body_;
@@ -161,6 +168,8 @@ class request_workload final : public engine::workload {
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     return std::make_unique<rendered_requests>(owner, *set_);
   }
+
+  void teach_secrets() const override { targets::teach_secrets(*set_); }
 
   [[nodiscard]] bool has_own_expectations() const override { return !set_->expectations.empty(); }
 

@@ -93,7 +93,8 @@ std::string fill_origin(std::string_view url) {
   const std::string_view origin = url.substr(0, path);
   if (origin.find("{{") == std::string_view::npos) return std::string(url);
   const std::string filled = fill_constants(origin);
-  if (net::mask_password(filled) != filled) hide_value(to_base64(net::parse_url(filled).credentials));
+  if (net::mask_password(filled) != filled)
+    hidden_values().add(to_base64(net::parse_url(filled).credentials));
   return filled + std::string(url.substr(origin.size()));
 }
 

@@ -1,10 +1,10 @@
-#include "app/credentials.hpp"
+#include "secrets/credentials.hpp"
 
 #include "net/url.hpp"
 #include "text/percent_encoding.hpp"
 #include "text/strings.hpp"
 
-namespace cowrk::app {
+namespace cowrk::secrets {
 namespace {
 
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
@@ -63,6 +63,12 @@ bool is_credential_field(std::string_view name) {
          letters.ends_with("auth") || equals_any_ignoring_case(letters, {"pwd", "pass", "sid", "otp", "pin"});
 }
 
+bool is_distinctive(std::string_view value) {
+  const auto is_letter = [](char c) { return is_alphanumeric(c) && !is_digit(c); };
+  return value.size() >= 16 ||
+         (value.size() >= 6 && std::ranges::any_of(value, is_digit) && std::ranges::any_of(value, is_letter));
+}
+
 bool holds_credential(std::string_view value) {
   const std::string text = percent_decode(value);
   if (text.starts_with("eyJ") || contains_any(text, {"password\"", "secret\"", "token\""}) ||
@@ -78,4 +84,4 @@ bool holds_credential(std::string_view value) {
   return false;
 }
 
-}  // namespace cowrk::app
+}  // namespace cowrk::secrets

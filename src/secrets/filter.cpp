@@ -1,0 +1,95 @@
+#include "secrets/filter.hpp"
+
+#include "secrets/credentials.hpp"
+#include "text/hidden_values.hpp"
+
+namespace cowrk::secrets {
+namespace {
+
+/// Of a masked body. More is kept until then, so that a secret across this limit is still found whole.
+constexpr std::size_t shown_body_size = 1024;
+constexpr secret_set::search in_reply{.is_reply = true};
+
+/// The credentials that cannot stand in our own text by chance.
+secret_set& distinctive_secrets() {
+  static secret_set known;
+  return known;
+}
+
+/// Those, and all the others that were sent.
+secret_set& all_secrets() {
+  static secret_set known;
+  return known;
+}
+
+std::string without_own_secrets(std::string_view text) {
+  return without_hidden_values(distinctive_secrets().mask(text, {}));
+}
+
+std::string without_any_secret(std::string_view text) {
+  return hidden_values().mask(all_secrets().mask(text, in_reply), in_reply);
+}
+
+}  // namespace
+
+void for_each_secret(std::string_view sent, const secret_visitor& visit) {
+  sent = sent.substr(0, longest_search);
+  const std::size_t size = head_size(sent);
+  mask_head(sent.substr(0, size), head_kind::strict, visit);
+  mask_named_secrets(sent.substr(size), visit);
+}
+
+void learn(std::string_view secret, bool is_credential) {
+  all_secrets().add(secret);
+  if (is_credential && is_distinctive(secret)) distinctive_secrets().add(secret);
+}
+
+void learn_from(std::string_view sent) { for_each_secret(sent, learn); }
+
+void learn_from_flags(std::string_view sent) {
+  for_each_secret(sent, [](std::string_view secret, bool is_credential) {
+    // What is sent in its place is learnt later.
+    if (secret.find("{{") != std::string_view::npos) return;
+    all_secrets().add(secret);
+    if (is_credential && is_distinctive(secret)) hidden_values().add(secret);
+  });
+}
+
+std::string mask_text(std::string_view text) { return mask_named_secrets(without_own_secrets(text)); }
+
+std::string mask_reply(std::string_view text) { return mask_named_secrets(without_any_secret(text)); }
+
+std::string mask_exchange(std::string_view text, bool was_sent) {
+  if (was_sent) {
+    for_each_secret(text, [](std::string_view secret, bool is_credential) {
+      if (is_credential) learn(secret, true);
+    });
+  }
+  const std::string known = was_sent ? without_own_secrets(text) : without_any_secret(text);
+  const std::size_t size = head_size(known);
+  const std::string_view head = std::string_view(known).substr(0, size);
+  const bool has_end = head.ends_with("\n\r\n") || head.ends_with("\n\n");
+  return mask_head(head, head_kind::lenient) + (has_end ? "\r\n" : "") +
+         mask_named_secrets(std::string_view(known).substr(size));
+}
+
+void mask_failure(metrics::failure_sample& sample) {
+  sample.sent = {};
+  sample.request = mask_head(without_own_secrets(sample.request), head_kind::strict);
+
+  // A response may repeat a secret of its own, such as a new cookie.
+  secret_set own;
+  const secret_visitor note = [&](std::string_view secret, bool /*is_credential*/) { own.add(secret); };
+  mask_head(sample.head, head_kind::lenient, note);
+  // Bytes that are no valid response may still hold field lines.
+  if (sample.head.empty() && head_size(sample.body) > 0) mask_head(sample.body, head_kind::lenient, note);
+  mask_named_secrets(sample.body, note);
+
+  const auto blot_out = [&](std::string_view text) { return own.mask(without_any_secret(text), in_reply); };
+  sample.head = blot_out(mask_head(sample.head, head_kind::lenient));
+  sample.reason = mask_named_secrets(blot_out(sample.reason));
+  sample.body = mask_named_secrets(blot_out(sample.body));
+  if (sample.body.size() > shown_body_size) sample.body.replace(shown_body_size, std::string::npos, "...");
+}
+
+}  // namespace cowrk::secrets

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "metrics/failures.hpp"
+#include "secrets/text_secrets.hpp"
+
+// The one filter that text passes on its way to any output. It masks the secrets that this process has sent,
+// wherever they turn up, and whatever else is named or shaped like one.
+namespace cowrk::secrets {
+
+/// Only so much of a request is searched for secrets.
+inline constexpr std::size_t longest_search = std::size_t{1} << 20U;
+
+/// Shows `visit` the secrets in a request, or in a message that has no head.
+void for_each_secret(std::string_view sent, const secret_visitor& visit);
+
+/// From now on, the filter knows this secret.
+void learn(std::string_view secret, bool is_credential);
+void learn_from(std::string_view sent);
+/// The same before a run, when a credential can still be kept out of its names and settings too.
+void learn_from_flags(std::string_view sent);
+
+/// For text of our own or of the user's. A secret that could be an ordinary word is masked only by its name.
+std::string mask_text(std::string_view text);
+/// For text that a server may have had a part in.
+std::string mask_reply(std::string_view text);
+/// For a whole request, response or message. The headers that carry no credential stay.
+std::string mask_exchange(std::string_view text, bool was_sent);
+
+/// Call it once the filter has learnt from what the sample `sent`. That is dropped.
+void mask_failure(metrics::failure_sample& sample);
+
+}  // namespace cowrk::secrets
