@@ -44,6 +44,21 @@ std::string misfit_of(const check& wanted, const named_part& found) {
   return wanted.bare_time.empty() ? "" : missing_unit(wanted.bare_time);
 }
 
+/// Why the figure may be better than the truth, so that no check on it can pass; empty if it is not.
+std::string doubt_about(const metrics::figure& figure, const metrics::tally& part, const run_result& result) {
+  if (!figure.is_statistic()) return {};
+  const metrics::metric& source = *figure.statistic.source;
+  if (&source == &metrics::latency_metric() && result.unasked_messages > 0) {
+    return fmt::format("{} WebSocket messages answered no request, so replies may have been mixed up",
+                       result.unasked_messages);
+  }
+  const bool is_first = source.name() == "ttft" || source.name() == "first_event";
+  // A few do not move the figure, and a model may well have nothing to say now and then.
+  if (is_first && 100 * part.empty_streams > part.requests.responses)
+    return fmt::format("{} of {} streams ended empty", part.empty_streams, part.requests.responses);
+  return {};
+}
+
 bool is_mostly_undecided(const finding& found) {
   const metrics::outcome_counts& counts = found.part->outcomes;
   return found.wanted.figure.kind->has(figure_kind::of_outcomes) &&
@@ -53,7 +68,7 @@ bool is_mostly_undecided(const finding& found) {
 verdict judge(const finding& found, const run_result& result) {
   if (found.part == nullptr) return verdict::no_data;
   if (is_mostly_undecided(found)) return verdict::undecided;
-  if (!found.measured) return verdict::no_data;
+  if (!found.measured || !found.problem.empty()) return verdict::no_data;
   const bool holds_at_worst = found.wanted.figure.is_rate() || found.wanted.holds_for(found.measured->worst);
   return is_true(found, result) && holds_at_worst ? verdict::passed : verdict::failed;
 }
@@ -123,6 +138,7 @@ finding look_up(check wanted, const run_result& result) {
   found.is_own_metric = named.list == &run_result::own_metrics && found.wanted.figure.is_statistic();
   if (found.is_own_metric) found.wanted.bound = found.wanted.plain_bound.value_or(0);
   found.measured = found.wanted.figure.measure({result, *named.part, found.wanted.subject});
+  if (!found.is_own_metric) found.problem = doubt_about(found.wanted.figure, *named.part, result);
   return found;
 }
 

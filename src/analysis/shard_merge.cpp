@@ -1,6 +1,7 @@
 #include "analysis/shard_merge.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "analysis/checks.hpp"
 #include "analysis/comparison.hpp"
@@ -16,6 +17,18 @@ constexpr std::size_t most_listed = 20;
 template <class Item>
 bool has_name(const std::vector<Item>& items, std::string Item::* member, const std::string& name) {
   return std::any_of(items.begin(), items.end(), [&](const Item& each) { return each.*member == name; });
+}
+
+/// A floor on a rate must also hold from the first shard's start to the last one's end.
+void judge_rates_over(double span_s, const std::vector<check>& checks, metrics::run_result& whole) {
+  const double own_s = std::exchange(whole.duration_s, span_s);
+  for (std::size_t i = 0; i < checks.size(); ++i) {
+    if (!checks[i].figure.is_rate() || !whole.checks[i].passed()) continue;
+    metrics::check_verdict stretched = apply_checks({checks[i]}, whole).front();
+    stretched.observed += fmt::format(" over the {:.2f}s that the shards took together", span_s);
+    if (!stretched.passed()) whole.checks[i] = std::move(stretched);
+  }
+  whole.duration_s = own_s;
 }
 
 }  // namespace
@@ -101,7 +114,8 @@ metrics::run_result shard_merger::finish(bool allow_missing, std::vector<check> 
   }
   // Ranks start on a barrier, so a gap between theirs would only be a gap between their clocks.
   const double spread = latest_start_ - whole_.origin.started_at;
-  if (role_ != "rank" && spread > std::max(0.1, 0.02 * whole_.duration_s)) {
+  const bool were_apart = role_ != "rank" && spread > std::max(0.1, 0.02 * whole_.duration_s);
+  if (were_apart) {
     whole_.warnings.push_back(
         fmt::format("the shards started up to {:.2f}s apart, so the server may never have had the summed "
                     "rate at once; use --start-at",
@@ -114,7 +128,9 @@ metrics::run_result shard_merger::finish(bool allow_missing, std::vector<check> 
       if (each.source == source && !has_name(more, &check::text, each.text)) more.push_back(each);
     }
   }
-  whole_.checks = apply_checks(with_implied(std::move(more), whole_), whole_);
+  more = with_implied(std::move(more), whole_);
+  whole_.checks = apply_checks(more, whole_);
+  if (were_apart) judge_rates_over(whole_.duration_s + spread, more, whole_);
   // Shards that all got no response have failed for the same reason as the whole.
   if (whole_.has_answers() || !whole_.checks.empty() || whole_.aborted_by)
     whole_.checks.insert(whole_.checks.end(), standing_.begin(), standing_.end());
