@@ -81,6 +81,15 @@ std::vector<secret_set::stretch> secret_set::find_in(std::string_view text, bool
   return found;
 }
 
+std::vector<secret_set::stretch> secret_set::find_under_escapes(std::string_view text, bool is_reply) const {
+  std::vector<stretch> found = find_in(text, is_reply);
+  for_each_layer(text, [&](const traced_text& layer) {
+    for (const auto& [from, to] : find_in(layer.text, is_reply))
+      found.emplace_back(layer.origins[from], layer.origins[to]);
+  });
+  return found;
+}
+
 void secret_set::find_in_base64(std::string_view text, std::vector<stretch>& found) const {
   const auto is_base64 = [](char c) {
     return is_alphanumeric(c) || c == '+' || c == '/' || c == '-' || c == '_';
@@ -91,7 +100,8 @@ void secret_set::find_in_base64(std::string_view text, std::vector<stretch>& fou
     std::replace(digits.begin(), digits.end(), '_', '/');
     // What stands right before the base64 may look like it too.
     for (std::size_t skipped = 0; skipped < 4 && skipped + shortest < digits.size(); ++skipped) {
-      if (!find_in(from_base64(std::string_view(digits).substr(skipped)).value_or(""), false).empty())
+      if (!find_under_escapes(from_base64(std::string_view(digits).substr(skipped)).value_or(""), false)
+               .empty())
         found.emplace_back(at, at + digits.size());
     }
     at += digits.size();
@@ -101,11 +111,7 @@ void secret_set::find_in_base64(std::string_view text, std::vector<stretch>& fou
 std::string secret_set::mask(std::string_view text, search how) const {
   const std::shared_lock lock(mutex_);
   if (secrets_.empty()) return std::string(text);
-  std::vector<stretch> found = find_in(text, how.is_reply);
-  for_each_layer(text, [&](const traced_text& layer) {
-    for (const auto& [from, to] : find_in(layer.text, how.is_reply))
-      found.emplace_back(layer.origins[from], layer.origins[to]);
-  });
+  std::vector<stretch> found = find_under_escapes(text, how.is_reply);
   std::sort(found.begin(), found.end());
 
   std::string masked;

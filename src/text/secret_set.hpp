@@ -35,6 +35,7 @@ class secret_set {
   [[nodiscard]] std::size_t size_at(std::string_view text) const;
   [[nodiscard]] bool is_cut_secret(std::string_view rest) const;
   [[nodiscard]] std::vector<stretch> find_in(std::string_view text, bool is_reply) const;
+  [[nodiscard]] std::vector<stretch> find_under_escapes(std::string_view text, bool is_reply) const;
   void find_in_base64(std::string_view text, std::vector<stretch>& found) const;
 
   mutable std::shared_mutex mutex_;

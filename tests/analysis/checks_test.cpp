@@ -184,4 +184,37 @@ TEST_CASE("a step keeps its name in checks when a timing has the same") {
   CHECK(observed("db.lag.max<1s", result) == "pass 5.00ms");
 }
 
+TEST_CASE("a time without a unit holds only for a scenario's own metric") {
+  metrics::run_result result = mixed_result();
+  result.steps.emplace_back().name = "browse";
+  result.steps.back().tally::merge(result);
+  result.own_metrics = result.steps;
+  result.own_metrics.back().name = "visits";
+  CHECK(observed("browse.p99<200", result) == "fail no data: a time needs a unit; write 200ms, or 200s");
+  CHECK(observed("browse.p99>0", result).starts_with("pass"));
+  CHECK(observed("visits.p99<6000", result) == "pass 5000");
+}
+
+TEST_CASE("no check passes on the latency of WebSocket replies that may have been mixed up") {
+  metrics::run_result result = mixed_result();
+  REQUIRE(observed("p99<1s", result).starts_with("pass"));
+  result.unasked_messages = 1;
+  CHECK(observed("p99<1s", result).starts_with("fail no data: 1 WebSocket messages answered no request"));
+  CHECK(observed("connect.p99<1s", result).starts_with("pass"));
+}
+
+TEST_CASE("no check passes on the first event of streams that often had none") {
+  metrics::run_result result = mixed_result();
+  result.facts.reads_tokens = true;
+  result.events = 1;
+  result.ttft.record(100);
+  result.first_event.record(100);
+  for (const char* text : {"ttft.p50<1s", "first_event.max<1s"}) {
+    result.empty_streams = 10;
+    CHECK(observed(text, result).starts_with("pass"));
+    result.empty_streams = 11;
+    CHECK(observed(text, result) == "fail no data: 11 of 1000 streams ended empty");
+  }
+}
+
 }  // namespace cowrk::checks_test

@@ -105,4 +105,22 @@ TEST_CASE("a merge applies the checks of every shard, and fails if any shard did
   CHECK(merged(plain, ended).state == kind::broken);
 }
 
+TEST_CASE("the rates of shards that ran one after the other do not add up to a pass") {
+  const auto verdict_when_apart = [](double gap_s, std::string_view text) {
+    analysis::shard_merger merger("shard", {});
+    for (const std::uint64_t index : {1, 2}) {
+      made_run shard;
+      for (int i = 0; i < 40; ++i) shard.record(0, 100, 200);
+      shard.result.shard = {index, 2};
+      shard.result.origin.started_at = 1000 + static_cast<double>(index) * gap_s;
+      merger.add(shard.finish(), "file");
+    }
+    return merger.finish(false, analysis::parse_checks(text)).checks.front();
+  };
+  CHECK(verdict_when_apart(0, "rps>18").passed());
+  CHECK(verdict_when_apart(4, "rps>9").passed());
+  CHECK_FALSE(verdict_when_apart(4, "rps>18").passed());
+  CHECK(verdict_when_apart(4, "rps>18").observed == "10.00 over the 8.00s that the shards took together");
+}
+
 }  // namespace cowrk::shard_merge_test

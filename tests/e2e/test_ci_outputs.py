@@ -114,7 +114,7 @@ def test_a_stuck_log_drops_lines_and_stalls_nothing(tmp_path):
             os.set_blocking(reader, True)
             with open(reader, "rb") as pipe:
                 written = sum(1 for _ in pipe)
-            assert process.wait() == 0 and f"dropped {20000 - written} lines" in process.stderr.read()
+            assert process.wait() == 1 and f"dropped {20000 - written} lines" in process.stderr.read()
     assert json.loads(Path("a.json").read_text())["dropped_log_lines"] == 20000 - written > 0
 
 

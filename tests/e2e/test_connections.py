@@ -26,11 +26,10 @@ def test_verification(tmp_path, certificates, executor):
     trust = f"--cacert={certificates}/ca.crt"
     with nginx(tmp_path, certificates) as server:
         assert load(executor, "-n4", "--verify", trust, by_name(server)).is_clean(4)
-        unknown = load(executor, "-c1", "-d1", "--verify", by_name(server), code=4)
-        mismatch = load(executor, "-c1", "-d1", trust, server.url, code=4)
+        unknown = refusal(executor, "-c1", "--verify", by_name(server))
+        mismatch = refusal(executor, "-c1", trust, server.url)
         assert len(server.log()) == 4
-    assert list(unknown["errors/causes"]) == ["tls_unable_to_get_local_issuer_certificate"]
-    assert "ip_address_mismatch" in mismatch.err
+    assert "unable to get local issuer certificate" in unknown and "IP address mismatch" in mismatch
 
 
 def test_a_client_certificate(tmp_path, certificates, executor):
@@ -65,7 +64,7 @@ def test_handshakes_are_counted_as_the_server_counts_them(tmp_path, certificates
     with nginx(tmp_path, certificates, log_format="$ssl_session_reused") as server:
         run = load("-c1", "-n10", "--no-keepalive", f"--tls-version={version}", *flags, server.url)
         assert server.log().count("r") == resumed
-    assert run["tls"] == {"full_handshakes": 10 - resumed, "resumed_handshakes": resumed}
+    assert (run["tls/full_handshakes"], run["tls/resumed_handshakes"]) == (10 - resumed, resumed)
 
 
 def test_tls_to_a_plain_port_gives_the_reason(hello):

@@ -95,7 +95,7 @@ def test_prompts_come_from_data_and_each_target_has_its_timings(write):
     flags = ["--data=prompts.csv", "--targets=list", '-b{"prompt":"{{prompt}}"}', "-c1", "-n4", "-R50"]
     with event_server() as node:
         run = load("--llm", *flags, "--check=POST /long?n=4.ttft.max<1m", node.url)
-        assert [json.loads(body)["prompt"] for body in node.counts()["bodies"]] == ['say "hi"', "bye"] * 2
+        assert [json.loads(body)["prompt"] for body in node.counts()["bodies"]] == ['say "hi"', "bye", "bye", 'say "hi"']
     assert [target["llm"]["output_tokens"] for target in run["targets"].values()] == [8, 16]
 
 
@@ -145,7 +145,7 @@ def test_ten_thousand_streams_fit_in_100_mb():
         (["--sse", "--pipeline=2"], "--pipeline cannot be used with --sse"),
         (["--goodput=ttft<1s"], "--goodput needs"),
         (["--sse", "--goodput=ttft<1s"], "ttft needs --llm"),
-        (["--llm", "--goodput=ttft<500"], "write it like ttft<500ms"),
+        (["--llm", "--goodput=ttft<500"], "write 500ms"),
         (["--llm", "--check=goodput>1"], "needs --goodput"),
         (["--receive-only"], "ws://"),
         (["--proto=a.proto"], "--grpc"),

@@ -77,5 +77,5 @@ def test_debug_prints_one_users_exchanges():
     with Scripted(shop) as server:
         out = execute(BIN / "example-shopper", "--debug", "-T1m", server.url).out
     assert server.targets == ["/login", "/items"]
-    for line in ("> POST /login HTTP/1.1", '< {"token": "t0"}', "> Authorization: Bearer t0"):
+    for line in ("> POST /login HTTP/1.1", '< {"token": "***"}', "> Authorization: ***"):
         assert line in out.splitlines()

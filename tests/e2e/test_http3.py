@@ -136,26 +136,23 @@ def test_a_sweep_compares_the_versions(certificates):
 
 
 @pytest.mark.parametrize(
-    ("flags", "causes"),
+    ("flags", "problem"),
     [
-        (["--cacert={}/ca.crt", "--sni=localhost"], []),
-        (["--cacert={}/ca.crt", "--sni=shop.test"], ["tls_hostname_mismatch"]),
-        (["--cacert={}/ca.crt"], ["tls_ip_address_mismatch"]),
-        (["--cacert={}/client.crt", "--sni=localhost"], ["tls_unable_to_get_local_issuer_certificate"]),
+        (["--cacert={}/ca.crt", "--sni=shop.test"], "hostname mismatch"),
+        (["--cacert={}/ca.crt"], "ip address mismatch"),
+        (["--cacert={}/client.crt", "--sni=localhost"], "unable to get local issuer certificate"),
     ],
 )
-def test_verification(certificates, flags, causes):
+def test_verification(certificates, flags, problem):
     with ngtcp2(certificates) as url:
-        run = load(
-            H3, "-c1", "-d1", *(flag.format(certificates) for flag in flags), url, code=4 if causes else 0
-        )
-    assert list(run["errors/causes"]) == causes
+        assert load(H3, "-c1", "-n1", f"--cacert={certificates}/ca.crt", "--sni=localhost", url).is_clean(1)
+        assert problem in refusal(H3, "-c1", *(flag.format(certificates) for flag in flags), url)
 
 
 def test_a_clients_certificate_does_not_pass_for_a_servers(certificates):
     with ngtcp2(certificates, identity="client") as url:
-        run = load(H3, "-c1", "-d1", f"--cacert={certificates}/ca.crt", "--sni=localhost", url, code=4)
-    assert list(run["errors/causes"]) == ["tls_unsuitable_certificate_purpose"]
+        message = refusal(H3, "-c1", f"--cacert={certificates}/ca.crt", "--sni=localhost", url)
+    assert "unsuitable certificate purpose" in message
 
 
 @pytest.mark.parametrize(("variable", "value"), [("SSL_CERT_FILE", "ca/ca.crt"), ("SSL_CERT_DIR", "none:ca")])

@@ -79,12 +79,12 @@ def test_commands_for_cmd(command):
     assert (target["url"], target["header"][0], target["body"]) == ("/a?b=1&c=%20", 'x-a: "q"', '{"a":1}\nb')
 
 
-def test_nothing_is_run_and_credentials_are_pointed_out():
-    outcome = imported(
-        "curl", 'curl "http://127.0.0.1/?token=SECRET" -H "Authorization: SECRET" -d "$(touch ran)"'
-    )
+def test_nothing_is_run_and_credentials_are_pointed_out(write):
+    command = 'curl "http://127.0.0.1/?token=SECRET" -H "Authorization: SECRET" -d '
+    assert "would expand" in refusal("import", "curl", write("command", command + '"$(touch ran)"'))
+    outcome = imported("curl", command + "'$(touch ran)'")
     assert not Path("ran").exists() and tomllib.loads(outcome.out)["target"][0]["body"] == "$(touch ran)"
-    assert all(words in outcome.err for words in ("the URL", "header Authorization", "would expand"))
+    assert all(words in outcome.err for words in ("the URL", "header Authorization"))
     assert "SECRET" not in outcome.err
 
 

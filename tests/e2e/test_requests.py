@@ -54,10 +54,10 @@ def test_built_in_placeholders():
     assert len({request.field("id") for request in server.requests}) == 300
 
 
-def test_braces_are_plain_text_without_the_flag():
+def test_unknown_names_are_plain_text_without_the_flag():
     with Scripted() as server:
-        load("-c1", "-n1", server.url + "/{{seq}}")
-    assert server.targets == ["/{{seq}}"]
+        load("-c1", "-n1", server.url + "/{{name}}")
+    assert server.targets == ["/{{name}}"]
 
 
 @pytest.mark.parametrize(

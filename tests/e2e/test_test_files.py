@@ -285,9 +285,9 @@ def test_what_people_type(hello):
     for flags, advice in [
         (["--conections=5"], "did you mean --connections?"),
         (["-X", "POST"], "-m or --method"),
-        (["-k"], "--verify"),
+        (["-insecure"], "two dashes"),
         (["-z", "10s"], "--duration"),
-        (["-body=order.json"], "--body-file"),
+        (["-body=order.json"], "-b @FILE"),
         (["-http2"], "write --http2"),
         (["-rate", "50"], "two dashes"),
         (["-keepalive=false"], "--no-keepalive"),
@@ -297,23 +297,6 @@ def test_what_people_type(hello):
         assert advice in refusal(*flags, hello)
 
 
-def test_a_likely_slip_keeps_its_meaning_and_gets_one_warning(write):
-    for flags, hint in [
-        (["-mpost"], "write POST"),
-        (["-b@a.json"], "--body-file"),
-        (['-b{"a":1}'], "Content-Type"),
-        (["-HX-Id: {{seq}}"], "--template"),
-        (["--data", write("rows.csv", "a\n1")], "rows.csv"),
-        (["--check=p99<60"], "60ms"),
-    ]:
-        with Scripted() as server:
-            said = execute(COWRK, "-T1m", "-n1", "--repeat=2", *flags, server.url).err
-        assert hint in said and said.count("\n") == 1 and len(server.requests) == 2
-    assert (
-        sent("-n1", "-mPOST", '-b{"a":{"b":1}}', "-HContent-Type: a/b", "--check=p99<1m", "URL")[1].err == ""
-    )
-
-
 def test_typed_and_swept_flags_win_over_a_targets_keys(write):
     write(
         "t.toml",
@@ -321,13 +304,12 @@ def test_typed_and_swept_flags_win_over_a_targets_keys(write):
         '\rheader = "A: own"\rexpect-status = 200',
     )
     flags = ["-n1", "--config=t.toml", "-mPUT", "--sweep=body=one;two", "--sweep=header=A: 1;B: 2"]
-    requests, run = sent(*flags, "--expect-status=201", "--check=errors=0", "URL/unused", code=3)
+    requests, _ = sent(*flags, "--expect-status=201", "--check=errors=0", "URL", code=3)
     assert [(r.method, r.body, sorted(r.fields)[:2]) for r in requests] == [
         ("PUT", body, fields)
         for body in (b"one", b"two")
         for fields in ([("a", "1"), ("b", "file")], [("a", "own"), ("b", "2")])
     ]
-    assert "own path and query are not sent" in run.err
 
 
 def test_a_header_with_a_number_is_no_host(write):

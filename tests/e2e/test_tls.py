@@ -80,8 +80,7 @@ def test_only_a_host_name_is_sent(tls_context, host, flags, name):
 def test_an_address_that_is_not_sent_is_still_verified(certificates, tls_context):
     with Scripted(tls=tls_context) as server:
         flags = [f"--cacert={certificates}/ca.crt", "--sni=127.0.0.1"]
-        run = load("-c1", "-d1", *flags, f"https://localhost:{server.port}/", code=4)
-    assert "tls_ip_address_mismatch" in run["errors/causes"]
+        assert "IP address mismatch" in refusal("-c1", *flags, f"https://localhost:{server.port}/")
 
 
 @pytest.mark.parametrize(
