@@ -95,7 +95,12 @@ def test_prompts_come_from_data_and_each_target_has_its_timings(write):
     flags = ["--data=prompts.csv", "--targets=list", '-b{"prompt":"{{prompt}}"}', "-c1", "-n4", "-R50"]
     with event_server() as node:
         run = load("--llm", *flags, "--check=POST /long?n=4.ttft.max<1m", node.url)
-        assert [json.loads(body)["prompt"] for body in node.counts()["bodies"]] == ['say "hi"', "bye", "bye", 'say "hi"']
+        assert [json.loads(body)["prompt"] for body in node.counts()["bodies"]] == [
+            'say "hi"',
+            "bye",
+            "bye",
+            'say "hi"',
+        ]
     assert [target["llm"]["output_tokens"] for target in run["targets"].values()] == [8, 16]
 
 

@@ -90,7 +90,9 @@ def test_deep_json(write, command):
     assert "deep.json:1: the JSON is nested more than 256 levels" in refusal(*words)
 
 
-@pytest.mark.parametrize("text", ["message A {" * DEEP, "option (a) = {" + "a <" * DEEP], ids=["type", "option"])
+@pytest.mark.parametrize(
+    "text", ["message A {" * DEEP, "option (a) = {" + "a <" * DEEP], ids=["type", "option"]
+)
 def test_deep_proto(write, text):
     message = refusal(CALL, "--proto", write("deep.proto", SERVICE.format(text)), NOWHERE)
     assert "deep.proto:1: this is nested more than 100 levels" in message

@@ -87,7 +87,9 @@ def test_a_password_that_is_a_word_leaves_our_own_text_alone():
 def test_debug_masks_credentials_and_shows_the_rest():
     with Scripted([repeating(SECRET)]) as server:
         body = json.dumps({"password": "hush7word", "max_tokens": 100})
-        shown = execute(COWRK, "--debug", f"-HX-Key: {SECRET}", "-HX-Tenant: acme-corp", "-b", body, server.url).out
+        shown = execute(
+            COWRK, "--debug", f"-HX-Key: {SECRET}", "-HX-Tenant: acme-corp", "-b", body, server.url
+        ).out
     assert "hush7" not in shown and "> X-Tenant: acme-corp\n" in shown and '"max_tokens": 100' in shown
 
 
@@ -120,7 +122,14 @@ def test_grpc(write):
 
 
 def test_the_command_on_the_page_can_be_pasted(hello):
-    words = ["-n1", "--check", "p99<60s,rps>0", "-HAccept: it's  $(touch x) `id`; \\ *\té!", "--html=a b", hello]
+    words = [
+        "-n1",
+        "--check",
+        "p99<60s,rps>0",
+        "-HAccept: it's  $(touch x) `id`; \\ *\té!",
+        "--html=a b",
+        hello,
+    ]
     execute(COWRK, *words)
     line = html.unescape(re.search("Command</td>\n<td>(.*?)</td>", Path("a b").read_text(), re.DOTALL)[1])
     for shell in ("bash", "zsh"):

@@ -126,7 +126,9 @@ def test_what_would_not_be_sent_is_refused(write):
     write("rows.csv", "name\nann\n")
     write("gets", "GET /a\n")
     write("elsewhere", "http://127.0.0.1:2/a\n")
-    write("test.toml", "url = 'http://127.0.0.1:2'\n[[target]]\nurl = '/a'\n[[target]]\nurl = '127.0.0.1:2/b'\n")
+    write(
+        "test.toml", "url = 'http://127.0.0.1:2'\n[[target]]\nurl = '/a'\n[[target]]\nurl = '127.0.0.1:2/b'\n"
+    )
     assert "like {{name}}" in refusal("--data=rows.csv", NOWHERE + "{{seq}}")
     assert "the body would not be sent" in refusal("--targets=gets", "-bx", NOWHERE)
     assert "path and query would not be sent" in refusal("--targets=gets", NOWHERE + "api/v2")

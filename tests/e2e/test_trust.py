@@ -87,7 +87,9 @@ def test_a_plain_fetch_is_not_verified(impostor, flags):
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.1", "LOCALHOST", "app.localhost", "[::ffff:127.0.0.1]"])
 def test_loopback_is_not_verified(impostor, host):
-    assert load("-c1", "-n1", "-aann:pw", f"--connect-to={impostor.authority}", f"https://{host}/").is_clean(1)
+    assert load("-c1", "-n1", "-aann:pw", f"--connect-to={impostor.authority}", f"https://{host}/").is_clean(
+        1
+    )
 
 
 @pytest.mark.parametrize("host", ["localhost.shop.test", "127.0.0.1.shop.test", "notlocalhost"])
@@ -115,7 +117,9 @@ def test_the_command_line_wins_over_a_test_file(impostor, certificates):
 
 def test_an_imported_command_verifies_as_curl_does(impostor, write):
     def imported(flag):
-        return write("test.toml", execute(COWRK, "import", "curl", write("a", f"curl {flag} {impostor.url}")).out)
+        return write(
+            "test.toml", execute(COWRK, "import", "curl", write("a", f"curl {flag} {impostor.url}")).out
+        )
 
     assert is_refused("--config", imported("")) and not impostor.requests
     assert load("-c1", "-n1", "--config", imported("-k -u a:b"), as_shop(impostor.url)[0]).is_clean(1)
@@ -181,7 +185,10 @@ def test_the_terms_of_tls_12(impostor):
 
 
 def logins_of(server):
-    return {request.target: (request.field("authorization"), request.field("cookie")) for request in server.requests}
+    return {
+        request.target: (request.field("authorization"), request.field("cookie"))
+        for request in server.requests
+    }
 
 
 @pytest.mark.parametrize("flag", ["-aa:b", "-HAuthorization: Basic YTpi"])
