@@ -44,7 +44,10 @@ void learn_secrets_of(const engine::plan& plan) {
     fields.emplace_back("Proxy-Authorization", wire::basic_credentials(plan.network.proxy->credentials));
   secrets::learn_from_flags(
       fmt::format("GET {} HTTP/1.1\r\n{}\r\n", plan.url.target, wire::field_lines(fields).text));
-  if (plan.body) secrets::learn_from_flags(*plan.body);
+  // The variants of a sweep share one body.
+  thread_local std::weak_ptr<const std::string> searched;
+  if (plan.body && plan.body != std::exchange(searched, plan.body).lock())
+    secrets::learn_from_flags(*plan.body);
 }
 
 engine::plan completed_plan(engine::plan plan, const std::optional<grpc_calls>& calls) {

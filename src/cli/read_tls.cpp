@@ -1,6 +1,9 @@
 #include "cli/read_tls.hpp"
 
+#include <filesystem>
+
 #include "app/secrets.hpp"
+#include "system/files.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::cli {
@@ -9,6 +12,13 @@ namespace {
 /// A typed --cacert wins over a test file's `insecure`.
 bool is_insecure(const arguments& given) {
   return given.has("insecure") && (given.typed.contains("insecure") || !given.typed.contains("cacert"));
+}
+
+/// OpenSSL's own words for such a file do not say what is wrong with it.
+void require_plain_pem(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored) && read_file(path).find('\0') != std::string::npos)
+    fail("{} is in UTF-16 or in a binary format such as DER; save it as PEM, in UTF-8", quote(path));
 }
 
 /// Whatever a result would not show is private, and so is any value from the environment.
@@ -43,6 +53,7 @@ void read_tls(const arguments& given, net::tls_options& tls) {
   tls.version = given.text("tls-version");
   tls.ciphers = given.text("ciphers");
   tls.groups = given.text("groups");
+  for (const std::string_view name : {"cacert", "cert", "key"}) given.each(name, require_plain_pem);
   given.require_for("key", given.has("cert"), "--cert");
   if (tls.server_name.size() > 255) fail("--sni: a name has at most 255 bytes");
   // Checked now, whatever the URL, and only if asked for: loading OpenSSL costs time and memory.

@@ -80,7 +80,8 @@ def test_deep_toml(write, text):
 
 def test_dots_and_brackets_in_strings_are_no_nesting(write, hello):
     signs = ".[{" * 100
-    text = f"# {signs}\nheader = ['A: {signs}\\', \"B: \\\"{signs}\"]\nbody = '''\n'{signs}''''\ntemplate = false"
+    text = f'# {signs}\nheader = [\'A: {signs}\\\', "B: \\"{signs}"]\n'
+    text += f"body = '''\n'{signs}''''\ntemplate = false"
     assert load("-n1", "--config", write("test.toml", text), hello).is_clean(1)
 
 
@@ -96,6 +97,11 @@ def test_deep_json(write, command):
 def test_deep_proto(write, text):
     message = refusal(CALL, "--proto", write("deep.proto", SERVICE.format(text)), NOWHERE)
     assert "deep.proto:1: this is nested more than 100 levels" in message
+
+
+def test_a_proto_file_with_old_line_ends(write):
+    schema = write("old.proto", "// Shop\r" + SERVICE.format(""))
+    assert "it has: Get" in refusal("--grpc=Shop/Put", "--proto", schema, NOWHERE)
 
 
 def test_a_long_chain_of_imports(write):

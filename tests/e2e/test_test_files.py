@@ -8,7 +8,7 @@ from pathlib import Path
 
 import daemons
 import pytest
-from programs import COWRK, execute, load, refusal
+from programs import load, refusal
 from scripted import Scripted, parts_of, reply
 
 

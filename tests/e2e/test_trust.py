@@ -109,6 +109,13 @@ def test_the_systems_authorities_are_trusted(impostor, certificates, monkeypatch
     assert load("-c1", "-n1", "-aann:pw", "--sni=localhost", *as_shop(impostor.url)).is_clean(1)
 
 
+def test_certificates_as_windows_saves_them(impostor, certificates, write):
+    text = (certificates / "ca.crt").read_text().replace("\n", "\r\n")
+    flags = ["-c1", "-n1", "--sni=localhost", impostor.url, "--cacert"]
+    assert load(*flags, write("marked.crt", text.encode("utf-8-sig"))).is_clean(1)
+    assert "UTF-16" in refusal(*flags, write("wide.crt", text.encode("utf-16")))
+
+
 def test_the_command_line_wins_over_a_test_file(impostor, certificates):
     assert load("-c1", "-n1", "--config=verify.toml", "-k", impostor.url).is_clean(1)
     for flag in ("--verify", f"--cacert={certificates}/ca.crt"):

@@ -14,20 +14,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string read_source(const std::string& path, const std::string& encoding) {
+  std::string text = decode_text(read_file(path), path, encoding);
+  // The parser ends a comment only at a line feed.
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  return text;
+}
+
 /// Imports are looked for in the given paths, and then beside the file and in each folder above it.
 void add_source(wire::grpc_schema& schema, const std::string& path, const schema_files& files) {
   std::vector<fs::path> roots(files.import_paths.begin(), files.import_paths.end());
   for (fs::path folder = fs::absolute(path).lexically_normal(); folder.has_relative_path();)
     roots.push_back(folder = folder.parent_path());
   roots.emplace_back(".");
-  const std::string text = decode_text(read_file(path), path, files.encoding);
+  const std::string text = read_source(path, files.encoding);
   const std::string own_name = fs::path(path).filename();
   schema.add_source(own_name, [=](const std::string& name) -> std::optional<std::string> {
     if (name == own_name) return text;
     for (const fs::path& root : roots) {
       std::error_code ignored;
       const std::string file = root / name;
-      if (fs::is_regular_file(file, ignored)) return decode_text(read_file(file), file, files.encoding);
+      if (fs::is_regular_file(file, ignored)) return read_source(file, files.encoding);
     }
     return std::nullopt;
   });
