@@ -50,7 +50,7 @@ void parse_bound(std::string_view bound, check& parsed) {
     if (parsed.bound > 1) fail("a share is at most 100%");
   } else if (figure.is_time()) {
     parsed.bound = static_cast<double>(parse_duration(bound).count()) / 1000;
-    if (parsed.bound > 0 && is_digit(bound.back())) parsed.bare_time = bound;
+    if (parsed.bound > 0 && parse_number<double>(bound)) parsed.bare_time = bound;
   } else if (figure.is_statistic() || figure.is_rate()) {
     parsed.bound = parse_amount(bound);
   } else {

@@ -97,6 +97,19 @@ void job::teach_secrets() {
   if (!std::exchange(has_taught_secrets, true)) work->teach_secrets();
 }
 
+void job::fail_without_secrets(const setup_error& problem) {
+  teach_secrets();
+  throw setup_error(secrets::without_any_secret(problem.what()));
+}
+
+void job::conclude(const metrics::run_result& result, const std::function<int(int)>& before_exit) {
+  try {
+    work->conclude(result, before_exit);
+  } catch (const setup_error& problem) {
+    fail_without_secrets(problem);
+  }
+}
+
 engine::run_outcome execute(const context& call, job& prepared, const run_role& role) {
   // Only now are the secrets of every variant known.
   prepared.checks = mask_checks(std::move(prepared.checks));
@@ -117,9 +130,9 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
       fail_if_interrupted();
       prepared.plan.log = watcher.request_queue();
       outcome = engine::run(prepared.plan, *prepared.work, watcher);
-    } catch (const setup_error&) {
+    } catch (const setup_error& problem) {
       // A signal between two runs is no failure. Other ranks, though, learn of it only as one.
-      if (!interrupted || role.is_only || call.peers.shard()) throw;
+      if (!interrupted || role.is_only || call.peers.shard()) prepared.fail_without_secrets(problem);
       outcome.result.interrupted = true;
       return outcome;
     }

@@ -22,8 +22,12 @@ struct job {
   std::optional<wall_time> start_at;
   bool has_taught_secrets = false;
 
-  /// Has the workload do that, once.
+  /// Has the workload tell the filter its secrets, once.
   void teach_secrets();
+  /// For an error that may cite a script's text or a row of data.
+  [[noreturn]] void fail_without_secrets(const setup_error& problem);
+  /// As `workload::conclude`.
+  void conclude(const metrics::run_result& result, const std::function<int(int)>& before_exit);
 
   /// How many requests it can have open at once.
   [[nodiscard]] std::uint64_t users(const metrics::run_result& result) const {

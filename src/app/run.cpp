@@ -8,9 +8,9 @@ namespace cowrk::app {
 namespace {
 
 /// A script's last words come after the files, which are written again if it fails the run.
-void conclude(const context& call, engine::workload& work, metrics::run_result& result) {
+void conclude(const context& call, job& prepared, metrics::run_result& result) {
   try {
-    work.conclude(result, [&](int code) {
+    prepared.conclude(result, [&](int code) {
       const int final_code = note_script_exit({&result, 1}, code);
       call.out.write_result(result);
       return final_code;
@@ -30,7 +30,7 @@ metrics::run_result run_once(const context& call, run_options options) {
   call.out.print_result(outcome.result);
   call.out.write_result(outcome.result);
   call.out.finish(outcome.failure);
-  if (call.peers.leads()) conclude(call, *prepared.work, outcome.result);
+  if (call.peers.leads()) conclude(call, prepared, outcome.result);
   return std::move(outcome.result);
 }
 

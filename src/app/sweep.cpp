@@ -44,7 +44,7 @@ exit_code run_sweep(const context& call, sweep_options options) {
         call.out.write_runs(runs);
         return final_code;
       };
-      if (call.peers.leads()) jobs[index].work->conclude(runs.back(), before_exit);
+      if (call.peers.leads()) jobs[index].conclude(runs.back(), before_exit);
     } catch (const setup_error& problem) {
       if (runs.empty()) throw;
       failure = fmt::format("run {}: {}", trim(label), problem.what());

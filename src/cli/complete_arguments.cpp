@@ -1,5 +1,6 @@
 #include "cli/complete_arguments.hpp"
 
+#include "cli/given_files.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/test_file.hpp"
 #include "net/url.hpp"
@@ -98,8 +99,9 @@ void name_body_file(arguments& given) {
   given.refuse_together("body", "body-file", "a request has one body");
   const std::string path = fill_constants(body.substr(1), text_context::raw, text_rules_of(given).filled);
   if (path != "-" && ::access(path.c_str(), F_OK) != 0)
-    fail(R"(--body: there is no file {}; to send an @ at the start of a body, write it as {{{{"@"}}}})",
-         quote(path));
+    fail(
+        R"(--body: there is no file {}; to send an @ at the start of a body, write it as {{{{"@"}}}}, or put the body into a file)",
+        quote(path));
   given.flags.erase("body");
   given.flags["body-file"] = {path};
 }
@@ -118,6 +120,15 @@ void fill_body(arguments& given) {
   if (!given.has("body")) return;
   given.flags.erase("body-file");
   fill_flag(given, "body", context_of_body(type ? &*type : nullptr, given.text("body")));
+}
+
+void require_one_reader_of_input(const arguments& given) {
+  std::string first;
+  for (const auto& [name, path] : files_read(given)) {
+    if (path != input_path("-") || name == first) continue;
+    if (!first.empty()) fail("--{} and --{} cannot both be standard input", first, name);
+    first = name;
+  }
 }
 
 /// These mean something else to curl, hey or oha.
@@ -175,6 +186,7 @@ void complete_arguments(arguments& given) {
   if (has_url(given) || given.has("self")) given.typed.insert("url");
   if (given.has("config")) add_test_file(given);
   given.each("encoding", checked_encoding);
+  require_one_reader_of_input(given);
   const bool has_hidden_auth = given.text("auth").find("{{env:") != std::string::npos;
   for (const auto& [name, values] : given.flags) {
     const filling filled = load_command().find(name)->filled;

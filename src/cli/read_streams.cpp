@@ -30,7 +30,7 @@ goodput_limits parse_goodput(std::string_view text, bool has_tokens, goodput_lim
       fail("{} is no limit; write it like ttft<500ms, for ttft, itl, tpot, first_event, event_gap or latency",
            quote(condition));
     }
-    if (is_digit(bound.back())) fail("in {}: {}", quote(condition), missing_unit(bound));
+    if (parse_number<double>(bound)) fail("in {}: {}", quote(condition), missing_unit(bound));
     if (!has_tokens && equals_any_ignoring_case(found->first, {"ttft", "itl", "tpot"}))
       fail("{} needs --llm", found->first);
     limits.*found->second =
@@ -67,7 +67,8 @@ void read_websocket(const arguments& given, engine::plan& plan) {
   given.require(need::no_websocket_url, false, "a URL that is not a WebSocket's");
   given.each("ws-protocol", [&](const std::string& list) {
     for (const std::string_view name : split(list, ',')) {
-      if (!wire::is_token(name)) fail("{} is not a subprotocol's name", quote(name));
+      if (!wire::is_token(name))
+        fail("a subprotocol's name cannot be empty, or hold a space or a sign such as / or =");
     }
   });
   if (given.has("ws-protocol"))

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "app/secrets.hpp"
+#include "secrets/filter.hpp"
 #include "system/files.hpp"
 #include "text/strings.hpp"
 
@@ -23,7 +24,8 @@ void require_plain_pem(const std::string& path) {
 
 /// Whatever a result would not show is private, and so is any value from the environment.
 bool holds_secret(secret_kind kind, std::string_view value) {
-  return value.find("env:") != std::string_view::npos || app::mask_value(kind, value) != value;
+  return value.find("env:") != std::string_view::npos || app::mask_value(kind, value) != value ||
+         secrets::mask_text(value) != value;
 }
 
 bool sends_private_data(const flag& entry, const std::vector<std::string>& values) {

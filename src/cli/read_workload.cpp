@@ -6,6 +6,7 @@
 #include "cli/read_streams.hpp"
 #include "cli/test_file.hpp"
 #include "core/shared_values.hpp"
+#include "secrets/credentials.hpp"
 #include "system/files.hpp"
 #include "text/decoding.hpp"
 #include "text/json_records.hpp"
@@ -122,8 +123,6 @@ bool has_targets(const arguments& given) {
 
 targets::shared_targets read_targets(arguments& given) {
   if (!has_targets(given)) return {};
-  if (given.text("targets") == "-" && given.text("data") == "-")
-    fail("--targets and --data cannot both be standard input");
   static shared_values<std::vector<targets::target>> lists;
   const std::string path = targets_file(given);
   targets::shared_targets targets =
@@ -197,12 +196,14 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
     refuse_any(given, need::no_lua, "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),
                       "an http:// or https:// URL for Lua; raw TCP and WebSocket take a C++ scenario");
-    declare_json(given, plan);
     return app::lua_script{given.text("script"), given.text("encoding"), given.operands};
   }
-  if (given.operands.size() > 1)
-    fail("unexpected argument {}; only a script takes arguments",
-         quote(net::mask_password(given.operands[1])));
+  if (given.operands.size() > 1) {
+    // It may be the token of a header that lacks its quotes.
+    const std::string& word = given.operands[1];
+    fail("unexpected argument {}; only a script takes arguments, and a value with spaces needs quotes",
+         quote(secrets::is_distinctive(word) ? word.substr(0, 3) + "..." : net::citable_url(word)));
+  }
 
   const targets::text_rules rules = text_rules_of(given);
   const bool random_order = wants_random_order(given);

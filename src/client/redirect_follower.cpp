@@ -1,12 +1,14 @@
 #include "client/redirect_follower.hpp"
 
 #include "secrets/credentials.hpp"
+#include "text/hidden_values.hpp"
 #include "wire/redirects.hpp"
 
 namespace cowrk::client {
 
-bool stays_behind_on_redirect(std::string_view name) {
-  return wire::is_bound_to_origin(name) || secrets::is_credential_header(name);
+bool stays_behind_on_redirect(std::string_view name, std::string_view value) {
+  return wire::is_bound_to_origin(name) || secrets::is_credential_header(name) ||
+         (!secrets::is_harmless_header(name) && without_hidden_values(value) != value);
 }
 
 task<> redirect_follower::follow(request_tracker& tracker, unsigned limit) {

@@ -5,8 +5,8 @@
 namespace cowrk::client {
 
 /// Whether a header is left out when a redirect leads to another origin. The user has not chosen that server,
-/// so it gets nothing that is named like a credential.
-bool stays_behind_on_redirect(std::string_view name);
+/// so it gets nothing that is named like a credential, or known to be one.
+bool stays_behind_on_redirect(std::string_view name, std::string_view value);
 
 /// Follows an arrival's redirects, whoever asked for it. Derived classes say how its requests are written,
 /// and on which connections they go.

@@ -62,7 +62,7 @@ const wire::request_batch& batch_follower::write_hop(const client::request_track
   if (changes_origin) writer.add_field("Host", next.to.authority);
   wire::for_each_field(std::string_view(text).substr(0, wire::find_head_end(text)),
                        [&](std::string_view name, std::string_view value) {
-                         if (!(changes_origin && client::stays_behind_on_redirect(name)) &&
+                         if (!(changes_origin && client::stays_behind_on_redirect(name, value)) &&
                              !(becomes_get && wire::describes_body(name)))
                            writer.add_field(name, value);
                        });

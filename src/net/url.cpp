@@ -83,7 +83,7 @@ std::string with_implied_scheme(std::string_view text) {
 }
 
 url parse_url(std::string_view text) {
-  const std::string shown = mask_password(text);
+  const std::string shown = citable_url(text);
   if (!is_absolute_url(text))
     fail("invalid URL {}: start it with http://, https://, ws:// or tcp://", quote(shown));
   if (std::any_of(text.begin(), text.end(), [](char c) { return c == ' ' || is_control(c); })) {
@@ -150,6 +150,11 @@ url resolve_reference(const url& base, std::string_view reference) {
   url resolved = parse_url(absolute);
   resolved.target = remove_dot_segments(resolved.target);
   return resolved;
+}
+
+std::string citable_url(std::string_view text) {
+  const std::size_t query = text.find('?');
+  return mask_password(text.substr(0, query)) + (query != npos ? "?..." : "");
 }
 
 std::string mask_password(std::string_view text) {

@@ -55,6 +55,9 @@ std::string with_implied_scheme(std::string_view text);
 /// Resolves a Location header against the URL that gave it.
 url resolve_reference(const url& base, std::string_view reference);
 
+/// How a message cites text that may be a URL: without a password, and without the query.
+std::string citable_url(std::string_view text);
+
 /// `text` with the password of a URL in it replaced by stars.
 std::string mask_password(std::string_view text);
 

@@ -15,7 +15,8 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
 }  // namespace
 
 bool is_credential_header(std::string_view name) {
-  return contains_any(name, {"auth", "cookie", "token", "secret", "key", "password"});
+  return contains_any(name, {"auth", "cookie", "token", "secret", "key", "password", "session", "jwt",
+                             "signature", "credential"});
 }
 
 bool is_harmless_header(std::string_view name) {
@@ -60,10 +61,12 @@ bool is_credential_field(std::string_view name) {
   return contains_any(letters, {"token", "secret", "password", "passwd", "passphrase", "apikey", "privatekey",
                                 "accesskey", "credential", "session", "sessid", "cookie", "authorization",
                                 "jwt", "signature", "csrf"}) ||
-         letters.ends_with("auth") || equals_any_ignoring_case(letters, {"pwd", "pass", "sid", "otp", "pin"});
+         letters.ends_with("auth") ||
+         equals_any_ignoring_case(letters, {"pw", "pwd", "pass", "sid", "otp", "pin"});
 }
 
 bool is_distinctive(std::string_view value) {
+  if (net::is_absolute_url(percent_decode(value.substr(0, 16)))) return false;
   const auto is_letter = [](char c) { return is_alphanumeric(c) && !is_digit(c); };
   return value.size() >= 16 ||
          (value.size() >= 6 && std::ranges::any_of(value, is_digit) && std::ranges::any_of(value, is_letter));

@@ -16,7 +16,12 @@ secret_set& distinctive_secrets() {
   return known;
 }
 
-/// Those, and all the others that were sent.
+secret_set& credentials() {
+  static secret_set known;
+  return known;
+}
+
+/// With the values that only may be secret.
 secret_set& all_secrets() {
   static secret_set known;
   return known;
@@ -24,10 +29,6 @@ secret_set& all_secrets() {
 
 std::string without_own_secrets(std::string_view text) {
   return without_hidden_values(distinctive_secrets().mask(text, {}));
-}
-
-std::string without_any_secret(std::string_view text) {
-  return hidden_values().mask(all_secrets().mask(text, in_reply), in_reply);
 }
 
 }  // namespace
@@ -41,6 +42,7 @@ void for_each_secret(std::string_view sent, const secret_visitor& visit) {
 
 void learn(std::string_view secret, bool is_credential) {
   all_secrets().add(secret);
+  if (is_credential) credentials().add(secret);
   if (is_credential && is_distinctive(secret)) distinctive_secrets().add(secret);
 }
 
@@ -51,8 +53,13 @@ void learn_from_flags(std::string_view sent) {
     // What is sent in its place is learnt later.
     if (secret.find("{{") != std::string_view::npos) return;
     all_secrets().add(secret);
+    if (is_credential) credentials().add(secret);
     if (is_credential && is_distinctive(secret)) hidden_values().add(secret);
   });
+}
+
+std::string without_any_secret(std::string_view text) {
+  return hidden_values().mask(all_secrets().mask(text, in_reply), in_reply);
 }
 
 std::string mask_text(std::string_view text) { return mask_named_secrets(without_own_secrets(text)); }
@@ -65,7 +72,12 @@ std::string mask_exchange(std::string_view text, bool was_sent) {
       if (is_credential) learn(secret, true);
     });
   }
-  const std::string known = was_sent ? without_own_secrets(text) : without_any_secret(text);
+  // The request line is our own text, in which a password that is a word stands by chance.
+  const std::size_t line_size = head_size(text) > 0 ? std::min(text.find('\n'), text.size()) : 0;
+  const std::string known = was_sent
+                                ? without_own_secrets(text.substr(0, line_size)) +
+                                      without_hidden_values(credentials().mask(text.substr(line_size), {}))
+                                : without_any_secret(text);
   const std::size_t size = head_size(known);
   const std::string_view head = std::string_view(known).substr(0, size);
   const bool has_end = head.ends_with("\n\r\n") || head.ends_with("\n\n");

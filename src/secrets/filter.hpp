@@ -23,6 +23,8 @@ void learn_from_flags(std::string_view sent);
 std::string mask_text(std::string_view text);
 /// For text that a server may have had a part in.
 std::string mask_reply(std::string_view text);
+/// The same for a message of our own, in which a name such as "--auth:" comes before no secret.
+std::string without_any_secret(std::string_view text);
 /// For a whole request, response or message. The headers that carry no credential stay.
 std::string mask_exchange(std::string_view text, bool was_sent);
 

@@ -38,7 +38,9 @@ std::size_t closing_bracket(std::string_view text) {
 
 /// The value that starts at `at`, without its quotes or brackets.
 stretch value_at(std::string_view text, std::size_t at) {
-  at = std::min(text.find_first_not_of(" \t", at), text.size());
+  // Only a value in quotes may stand on the next line.
+  const std::size_t next = std::min(text.find_first_not_of(" \t\r\n", at), text.size());
+  at = text.substr(next).starts_with('"') ? next : std::min(text.find_first_not_of(" \t", at), text.size());
   const std::string_view rest = text.substr(at);
   // JSON inside a JSON string has escaped quotes, and JSON inside a page may have entities.
   for (const std::string_view quote : {"\"", "'", "\\\"", "&quot;", "&#34;"}) {
@@ -60,15 +62,32 @@ stretch parameter_secret(std::string_view text, std::size_t at, std::string_view
   // A form's first field has nothing before it.
   const bool is_first = lead == std::string_view::npos && before.find('/') == std::string_view::npos;
   if (!is_first && (lead == std::string_view::npos || !is_in(before[lead], "?&;#"))) return {};
+  const std::string_view rest = text.substr(at + 1, longest_lead);
+  if (!is_credential_parameter(before.substr(lead + 1)) &&
+      !holds_credential(rest.substr(0, rest.find_first_of("&;#\"< \r\n"))))
+    return {};
   const stretch value = until_any(text, at + 1, "&\"< \r\n");
-  const std::string_view start = text.substr(value.from, std::min(value.to - value.from, longest_lead));
-  if (!is_credential_parameter(before.substr(lead + 1)) && !holds_credential(start)) return {};
   return value.to > value.from ? value : value_at(text, at + 1);
+}
+
+/// The content behind the ">" at `at`, if that ends the start of an element which is named like a credential.
+stretch element_secret(std::string_view text, std::size_t at, std::string_view before) {
+  const std::size_t open = before.find_last_of("<>");
+  if (open == std::string_view::npos || before[open] != '<' || before.ends_with('/')) return {};
+  const std::string_view tag = before.substr(open + 1);
+  const std::string_view name = tag.substr(0, tag.find_first_of(" \t\r\n"));
+  if (name.starts_with('/') || !is_credential_field(name.substr(name.find(':') + 1))) return {};
+  constexpr std::string_view verbatim = "<![CDATA[";
+  const std::size_t from = std::min(text.find_first_not_of(" \t\r\n", at + 1), text.size());
+  if (text.substr(from).starts_with(verbatim))
+    return {from + verbatim.size(), std::min(text.find("]]>", from), text.size())};
+  return {from, from + trim(text.substr(from, until_any(text, from, "<").to - from)).size()};
 }
 
 /// The value behind the ":", "=" or ">" at `at`, if the name before it is a credential's.
 stretch named_secret(std::string_view text, std::size_t at) {
   std::string_view before = text.substr(at - std::min(at, longest_lead), std::min(at, longest_lead));
+  if (text[at] == '>') return element_secret(text, at, before);
   if (const stretch value = text[at] == '=' ? parameter_secret(text, at, before) : stretch{};
       value.to > value.from)
     return value;
@@ -80,14 +99,12 @@ stretch named_secret(std::string_view text, std::size_t at) {
   before.remove_suffix(name.size());
   const char lead = before.empty() ? ' ' : before.back();
 
-  if (text[at] == '>')
-    return is_in(lead, "<:") && is_credential_field(name) ? until_any(text, at + 1, "<") : stretch{};
   // As in the JSON Pointer /tokens/0=...
   if (text[at] == '=' && lead == '/' && is_credential_field(before.substr(before.find_last_of(" \n") + 1)))
     return value_at(text, at + 1);
   if (name == "name" && before.ends_with("form-data; ")) {
     const stretch part = value_at(text, at + 1);
-    const std::size_t head_end = text.find("\r\n\r\n", at);
+    const std::size_t head_end = text.substr(0, at + longest_lead).find("\r\n\r\n", at);
     if (head_end != std::string_view::npos &&
         is_credential_field(text.substr(part.from, part.to - part.from)))
       return until_any(text, head_end + 4, "\r");
@@ -100,12 +117,12 @@ stretch named_secret(std::string_view text, std::size_t at) {
       (is_credential_field(before.substr(tag)) ||
        is_credential_field(text.substr(at, std::min(text.substr(at, longest_lead).find('>'), longest_lead))));
   if (!in_secret_tag && !is_credential_field(name)) return {};
+  // A model's usage is no secret, as in "max_tokens": 100.
+  const bool may_count = contains_ignoring_case(name, "tokens");
+  if (may_count && name.ends_with("_details")) return {};
   const stretch value = value_at(text, at + 1);
-  // As in a model's "max_tokens": 100.
-  const bool is_count =
-      contains_ignoring_case(name, "tokens") &&
-      (name.ends_with("_details") || parse_number<unsigned>(text.substr(value.from, value.to - value.from)));
-  return is_count ? stretch{} : value;
+  return may_count && parse_number<unsigned>(text.substr(value.from, value.to - value.from)) ? stretch{}
+                                                                                             : value;
 }
 
 stretch secret_at(std::string_view text, std::size_t at) {
@@ -136,14 +153,20 @@ void visit_value(std::string_view value, const secret_visitor& visit) {
   }
 }
 
+bool is_long_token(std::string_view value) {
+  return value.size() >= 16 && std::ranges::any_of(value, is_digit) && is_distinctive(value);
+}
+
 /// The parts of a masked header that a server might repeat on their own.
 void visit_parts(std::string_view name, std::string_view value, const secret_visitor& visit) {
   // Short values of ordinary headers and cookies, such as "true", would blot out words.
   constexpr std::size_t shortest_unnamed = 6;
-  const bool is_credential = is_credential_header(name);
   const bool is_cookie = contains_ignoring_case(name, "cookie");
   for (std::string_view part : is_cookie ? split(value, ';') : std::vector{value}) {
-    if (is_cookie) take_until(part, '=');
+    // Most cookies hold a preference, and the same word may well be in a path.
+    const bool is_credential = is_cookie
+                                   ? is_credential_parameter(take_until(part, '=')) || is_long_token(part)
+                                   : is_credential_header(name);
     if (part.size() >= shortest_unnamed || (is_credential && !is_cookie)) visit(part, is_credential);
     // As in Token key="abc123", or in a list of subprotocols.
     for (std::size_t end = 0; !part.empty(); part.remove_prefix(std::min(end + 1, part.size()))) {
@@ -153,7 +176,7 @@ void visit_parts(std::string_view name, std::string_view value, const secret_vis
     if (equals_ignoring_case(name, "set-cookie")) break;
   }
   if (equals_ignoring_case(name, "sec-websocket-protocol")) {
-    for (const std::string_view offered : split(value, ',')) visit(offered, false);
+    for (const std::string_view offered : split(value, ',')) visit(offered, is_long_token(offered));
   }
   if (!contains_ignoring_case(name, "authorization")) return;
   const bool is_basic = equals_ignoring_case(take_until(value, ' '), "basic");

@@ -66,7 +66,17 @@ std::string checked_encoding(const std::string& name) {
 
 std::string decode_text(std::string bytes, std::string_view name, const std::string& encoding) {
   const bool is_marked = has_byte_order_mark(bytes);
+  // --encoding holds for every file, and would garble one that it was not meant for.
+  const bool may_be_utf8 = !is_marked && !encoding.empty() && bytes.find('\0') == std::string::npos &&
+                           std::ranges::any_of(bytes, [](unsigned char c) { return c >= 0x80; });
+  const std::optional<std::string> as_utf8 = may_be_utf8 ? try_decode_text(bytes, {}) : std::nullopt;
   conversion made = convert(std::move(bytes), encoding);
+  if (as_utf8 && *as_utf8 != made.text) {
+    fail(
+        "{}: this is valid UTF-8, but --encoding says {}; save all files in one encoding, or this one with a "
+        "byte order mark",
+        name, made.encoding);
+  }
   if (const std::size_t zero = made.text.find('\0'); zero != std::string::npos) {
     fail(
         "{}:{}: this is not text in {}; export a spreadsheet as CSV, unpack an archive, or name the "

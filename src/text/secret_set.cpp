@@ -27,6 +27,7 @@ void for_each_layer(std::string_view text, Visit visit) {
     traced_text next = unescaped(layer);
     if (next.text == layer.text) return;
     visit(next);
+    if (!may_have_escapes(next.text)) return;
     layer = std::move(next);
   }
 }

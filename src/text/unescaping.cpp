@@ -79,7 +79,14 @@ traced_text traced_text::of(std::string_view original) {
 
 traced_text unescaped(const traced_text& from) {
   traced_text plain;
+  plain.origins.reserve(from.origins.size());
+  plain.text.reserve(from.text.size());
   for (std::size_t at = 0; at < from.text.size();) {
+    if (!starts_escape(from.text[at])) {
+      plain.text += from.text[at];
+      plain.origins.push_back(from.origins[at++]);
+      continue;
+    }
     const escape next = read_escape(std::string_view(from.text).substr(at));
     plain.text += next.meaning;
     plain.origins.resize(plain.text.size(), from.origins[at]);

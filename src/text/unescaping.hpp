@@ -20,10 +20,12 @@ struct traced_text {
 /// space.
 traced_text unescaped(const traced_text& from);
 
-/// Whether `unescaped` could change it.
+constexpr bool starts_escape(char c) { return c == '\\' || c == '%' || c == '&' || c == '+'; }
+
+/// Whether `unescaped` could change it. The "&" of a query cannot, without the ";" of an entity.
 inline bool may_have_escapes(std::string_view text) {
   return std::any_of(text.begin(), text.end(),
-                     [](char c) { return c == '\\' || c == '%' || c == '&' || c == '+'; });
+                     [](char c) { return c == ';' || (c != '&' && starts_escape(c)); });
 }
 
 }  // namespace cowrk

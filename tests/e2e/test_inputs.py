@@ -17,6 +17,7 @@ READERS = {
     "-b": ("-b@sub/input.lua", {}),
     "an import": (f"{CALL} --proto=a --import-path=sub", {"a": SERVICE.format('import "input.lua";')}),
     "Lua's io": ("-sa.lua", {"a.lua": "pcall(io.open, 'sub/input.lua') io.lines('sub/input.lua')"}),
+    "Lua's a+": ("-sa.lua", {"a.lua": "io.open('sub/input.lua', 'a+')"}),
     "Lua's require": ("-sa.lua", {"a.lua": "require 'sub.input'"}),
 }
 
@@ -92,7 +93,9 @@ def test_deep_json(write, command):
 
 
 @pytest.mark.parametrize(
-    "text", ["message A {" * DEEP, "option (a) = {" + "a <" * DEEP], ids=["type", "option"]
+    "text",
+    ["message A {" * DEEP, "message A { >;" * DEEP, "option (a) = {" + "a <" * DEEP],
+    ids=["type", "stray bracket", "option"],
 )
 def test_deep_proto(write, text):
     message = refusal(CALL, "--proto", write("deep.proto", SERVICE.format(text)), NOWHERE)
@@ -102,6 +105,12 @@ def test_deep_proto(write, text):
 def test_a_proto_file_with_old_line_ends(write):
     schema = write("old.proto", "// Shop\r" + SERVICE.format(""))
     assert "it has: Get" in refusal("--grpc=Shop/Put", "--proto", schema, NOWHERE)
+
+
+def test_a_long_chain_of_types(write):
+    chain = "".join(f"message M{number} {{ M{number + 1} a = 1; }}" for number in range(30_000))
+    text = SERVICE.format(chain + "message M30000 {}").replace("Item {}", "Item { M0 a = 1; }")
+    assert "more than 5000 types" in refusal(CALL, "--proto", write("a.proto", text), NOWHERE)
 
 
 def test_a_long_chain_of_imports(write):

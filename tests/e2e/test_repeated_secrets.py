@@ -73,6 +73,7 @@ def test_a_credential_is_masked_in_paths_and_names_too(write):
         flags = ["-HX-Api-Key: hush7abc", "--expect-body=hush7abc", "--check=GET /v1/hush7abc.errors=0"]
         shown = everything_shown(*flags, "--targets", write("list", "/v1/hush7abc\n"), server.url)
         assert "no step is named" not in shown
+        shown += everything_shown("--targets", write("own", "/bot/hush7own\nX-Key: hush7own\n"), server.url)
         shown += everything_shown("--data", write("rows", "token\nhush7row\n"), server.url + "/{{token}}")
         shown += everything_shown(server.url + "/?key[]=hush7&auth[id]=hush7&$key=hush7")
     assert "hush7" not in shown
@@ -82,6 +83,38 @@ def test_a_password_that_is_a_word_leaves_our_own_text_alone():
     with Scripted([reply(b"wrong password admin", 401)]) as server:
         shown = everything_shown("-aroot:admin", server.url + "/admin")
     assert "GET /admin " in shown and "wrong password ***" in shown
+
+
+def test_a_preference_in_a_cookie_leaves_names_alone(write):
+    with Scripted([reply(b"", 404)]) as server:
+        flags = [f"-HCookie: last=store1; next={server.url}/shop", "--data", write("rows", "key\nitem42\n")]
+        shown = everything_shown(*flags, server.url + "/shop/store1/{{key}}")
+    assert f"@ {server.url}/shop/store1/" in shown and '"target":"/shop/store1/item42"' in shown
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "http://127.0.0.1:99999/?token=hush7abc",
+        "URL -H Authorization:Bearer hush7abc",
+        "URL --data=tokens",
+        "URL -sinit.lua -- hush7abc",
+        "URL -sdone.lua -HX-Other:hush7abc",
+        "ws://127.0.0.1:1 --ws-protocol=a/hush7abc",
+    ],
+)
+def test_a_refusal_cites_no_secret(write, hello, flags):
+    write("tokens", "hush7abc\nhush7def\n")
+    write("init.lua", "function init(args) error(args[1]) end")
+    write("done.lua", "function done() error(wrk.headers['X-Other']) end")
+    run = execute(COWRK, "-n2", "--junit=out.xml", *flags.replace("URL", hello).split(), code=1)
+    assert "hush7" not in run.err + Path("out.xml").read_text()
+
+
+def test_debug_masks_a_password_in_a_grpc_message():
+    with grpc_shop() as shop:
+        flags = ["--grpc=shop.v1.Shop/Get", '-b{"item_name":"hushword"}', "-HX-Session-Id: hushword"]
+        assert "hushword" not in execute(COWRK, "--debug", *flags, shop.url).out
 
 
 def test_debug_masks_credentials_and_shows_the_rest():

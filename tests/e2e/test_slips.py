@@ -33,6 +33,11 @@ def test_a_time_needs_its_unit(flags, write):
     assert "write 200ms, or 200s" in refusal(*flags, NOWHERE)
 
 
+def test_a_point_is_no_unit():
+    for flags in (["--check=p99<200."], ["--llm", "--goodput=ttft<200."]):
+        assert "needs a unit" in refusal(*flags, NOWHERE)
+
+
 def test_merge_refuses_a_time_without_a_unit_too(hello):
     execute(COWRK, "-n2", "--json=1.json", hello)
     assert "200ms" in refusal("merge", "1.json", "--check=p99<200")
@@ -68,6 +73,8 @@ def test_help_is_a_word_too():
         (["--targets=list"], JSON),
         (["--config=test.toml"], JSON),
         (['-b{"a":1}', "--script=empty.lua"], JSON),
+        (['-b{"a":1}', "--script=typed.lua"], "a/b"),
+        (['-b{"a":1}', "--script=other.lua"], None),
         (['-b{"a":1}', "--no-template"], JSON),
         (['-b{"a":1}', "-HContent-Type: text/plain"], "text/plain"),
         (['-b{"a":1}', "-HContent-Type:"], None),
@@ -83,6 +90,8 @@ def test_json_gets_its_type(flags, content_type, write):
     write("list", "POST /a @order.json\n")
     write("test.toml", "[[target]]\nurl = '/a'\nbody = '[{{seq}}]'\n")
     write("empty.lua", "")
+    write("typed.lua", "wrk.headers['content-type'] = 'a/b'")
+    write("other.lua", "wrk.body = 'text'")
     types = [value for name, value in sent(*flags).fields if name == "content-type"]
     assert types == ([content_type] if content_type else [])
 
@@ -129,6 +138,9 @@ def test_what_would_not_be_sent_is_refused(write):
     write(
         "test.toml", "url = 'http://127.0.0.1:2'\n[[target]]\nurl = '/a'\n[[target]]\nurl = '127.0.0.1:2/b'\n"
     )
+    write("login.toml", f"url = '{NOWHERE}'\nauth = 'a:b'\n[[target]]\nurl = '127.0.0.1:2/b'\n")
+    assert "Authorization would not be sent" in refusal("--config=login.toml")
+    assert "cannot both be standard input" in refusal("-b@-", "--targets=-", NOWHERE, input="/a")
     assert "like {{name}}" in refusal("--data=rows.csv", NOWHERE + "{{seq}}")
     assert "the body would not be sent" in refusal("--targets=gets", "-bx", NOWHERE)
     assert "path and query would not be sent" in refusal("--targets=gets", NOWHERE + "api/v2")
@@ -183,6 +195,8 @@ def test_text_is_in_utf8_or_in_what_is_declared(write, flags, text):
         assert content(*naming(encoding)) == content(*naming(encoding), "--encoding=cp1251") == clean
     for encoding in ("cp1251", "utf-16le"):
         assert content(*naming(encoding), f"--encoding={encoding}") == clean
+    assert "valid UTF-8, but --encoding" in refusal(*naming("utf-8"), "--encoding=cp1251", NOWHERE)
+    assert content(*naming("utf-8"), "--encoding=utf8") == clean
     message = refusal(*naming("cp1251"), NOWHERE)
     assert "file:2:" in message and "UTF-8" in message and "--encoding" in message
 

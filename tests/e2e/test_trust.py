@@ -71,7 +71,10 @@ def test_private_data_needs_a_trusted_certificate(impostor, flags):
     assert impostor.requests
 
 
-@pytest.mark.parametrize("url", ["ann:pw@shop.test/", "shop.test/?a=1&token=abc", "shop.test/{{env:HOME}}"])
+@pytest.mark.parametrize(
+    "url",
+    ["ann:pw@shop.test/", "shop.test/?a=1&token=abc", "shop.test/{{env:HOME}}", "shop.test/eyJh.eyJz.abc"],
+)
 def test_so_does_a_secret_in_the_url(impostor, url):
     assert is_refused(f"--connect-to={impostor.authority}", f"https://{url}") and not impostor.requests
 
@@ -210,6 +213,9 @@ def test_logins_stay_with_the_urls_origin(write, flag):
 
 
 def test_no_credential_follows_a_redirect_to_another_origin():
+    private = ["X-Api-Key: abc", "X-Session-Id: abc", "X-Other: {{env:PATH}}"]
     with Scripted() as other, Scripted([reply(b"", 302, f"Location: {other.url}/")]) as home:
-        load("-c1", "-n1", "--follow-redirects", "-HX-Api-Key: abc", "-HX-Tenant: 7", home.url)
-    assert [(each.field("x-api-key"), each.field("x-tenant")) for each in other.requests] == [(None, "7")]
+        load(
+            "-c1", "-n1", "--follow-redirects", *(f"-H{line}" for line in [*private, "X-Tenant: 7"]), home.url
+        )
+    assert other.requests[0].fields == [("host", other.authority), ("x-tenant", "7")]

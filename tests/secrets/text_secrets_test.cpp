@@ -21,6 +21,11 @@ TEST_CASE("secrets are found in text of any form") {
                                       "Authorization: Basic hunter2",
                                       "/a?password=x'hunter2",
                                       "password=a,b;hunter2",
+                                      R"(<w:Password Type="x">hunter2</w:Password>)",
+                                      "<password><![CDATA[a<hunter2]]></password>",
+                                      "<password>\n  hunter2\n</password>",
+                                      "{\"password\":\n  \"hunter2\"}",
+                                      R"({"pw":"hunter2"})",
                                       "/?key[]=hunter2",
                                       "/?auth[id]=hunter2",
                                       "/?a=1&$key=hunter2",
@@ -41,6 +46,16 @@ TEST_CASE("what describes a failure stays") {
         R"({"max_tokens":100,"has_session":true})", "/users/a=b", R"(Bearer realm="api")",
         "<p>Bad gateway: http://app/x</p>", ":", "=", "://", "Bearer "})
     CHECK(secrets::mask_text(text) == text);
+}
+
+TEST_CASE("text that is full of near misses is searched in linear time") {
+  // In quadratic time, each of these would take hours.
+  for (const std::string_view piece :
+       {"a=1;", "\"content\":", "\"tokens_details\":{", "<a b=c>", "form-data; name=x "}) {
+    std::string text;
+    while (text.size() < 400'000) text += piece;
+    CHECK(secrets::mask_text(text).size() == text.size());
+  }
 }
 
 TEST_CASE("a request's secrets are masked where the response repeats them") {

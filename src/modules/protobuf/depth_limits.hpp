@@ -5,11 +5,14 @@
 #include <map>
 #include <string>
 
-// The library follows brackets and imports by recursion, and has no limit on either.
+// The library follows brackets, imports and the types of fields by recursion, and has no limit on them.
 namespace cowrk::protobuf {
 
 /// Why the text of that .proto file must not be parsed; empty if it may.
 std::string nesting_problem(const std::string& name, const std::string& text);
+
+/// Why the types that the method uses must not be built; empty if they may.
+std::string size_problem(const google::protobuf::MethodDescriptor& method);
 
 /// Passes on the files of another database, but for one at the end of too long a chain of imports.
 class shallow_imports final : public google::protobuf::DescriptorDatabase {

@@ -181,8 +181,10 @@ class dynamic_schema final : public wire::grpc_schema {
     std::vector<std::string> known;
     for (const std::shared_ptr<file_set>& files : sets_) {
       if (const pb::ServiceDescriptor* found = files->pool.FindServiceByName(service)) {
-        if (const pb::MethodDescriptor* wanted = found->FindMethodByName(method))
+        if (const pb::MethodDescriptor* wanted = found->FindMethodByName(method)) {
+          if (const std::string problem = size_problem(*wanted); !problem.empty()) throw setup_error(problem);
           return std::make_shared<dynamic_method>(files, *wanted);
+        }
         known.clear();
         for (int i = 0; i < found->method_count(); ++i) known.emplace_back(found->method(i)->name());
         fail("{} has no method {}; it has: {}", service, method, fmt::join(known, ", "));

@@ -18,9 +18,10 @@ end
 function wrk.format(method, path, headers, body)
   headers = headers or wrk.headers
   body = body or wrk.body
-  local fields, host, chunked = "", nil, false
+  local fields, host, chunked, typed = "", nil, false, false
   for name, value in pairs(headers) do
     local lowered = tostring(name):lower()
+    typed = typed or lowered == "content-type"
     if lowered == "host" then
       if not host or name ~= "Host" then host = value end
     elseif lowered ~= "content-length" or (not body and name ~= "Content-Length" and tonumber(value) == 0) then
@@ -28,6 +29,7 @@ function wrk.format(method, path, headers, body)
       fields = fields .. name .. ": " .. tostring(value) .. "\r\n"
     end
   end
+  if body and body == native.json_body and not typed then fields = fields .. "Content-Type: application/json\r\n" end
   if body and not chunked then fields = fields .. "Content-Length: " .. string.len(body) .. "\r\n" end
   return (method or wrk.method) .. " " .. (path or wrk.path) .. " HTTP/1.1\r\nHost: "
     .. (host or host_in(wrk.headers) or default_host()) .. "\r\n" .. fields .. "\r\n" .. (body or "")
@@ -63,7 +65,7 @@ for owner, names in pairs { [io] = { "open", "lines", "input" }, [_G] = { "dofil
     local original = owner[name]
     owner[name] = function(...)
       local path, mode = ...
-      if name ~= "open" or tostring(mode or "r"):sub(1, 1) == "r" then native.will_read(path) end
+      if name ~= "open" or tostring(mode or "r"):find("^a?b?[r+]") then native.will_read(path) end
       return original(...)
     end
   end

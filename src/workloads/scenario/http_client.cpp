@@ -243,18 +243,18 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   const bool typed = !request.content_type_.empty();
   if (typed && wire::find_field(request.headers_, "content-type") == nullptr)
     add("Content-Type", request.content_type_);
-  const auto applies = [&](std::string_view name) {
+  const auto applies = [&](std::string_view name, std::string_view value) {
     return wire::find_field(request.headers_, name) == nullptr &&
            !(typed && equals_ignoring_case(name, "content-type")) &&
            (to.is_home ||
-            !(to.has_strayed ? client::stays_behind_on_redirect(name) : is_bound_to_origin(name))) &&
+            !(to.has_strayed ? client::stays_behind_on_redirect(name, value) : is_bound_to_origin(name))) &&
            !(to.has_lost_body && wire::describes_body(name));
   };
   for (const auto& [name, value] : user_.headers) {
-    if (applies(name)) add(name, value);
+    if (applies(name, value)) add(name, value);
   }
   for (const auto& [name, value] : user_.thread.worker.plan().fields) {
-    if (!applies(name) || wire::find_field(user_.headers, name) != nullptr) continue;
+    if (!applies(name, value) || wire::find_field(user_.headers, name) != nullptr) continue;
     // A long value of -H is shared by all users, unless HTTP/2 must read it from the batch's own text.
     if (value.size() > batch.text.copy_limit && !user_.thread.worker.plan().multiplexes() && !is_grpc() &&
         !equals_any_ignoring_case(name,

@@ -15,8 +15,9 @@ const wire::request_batch& http_client::write_hop(const client::request_tracker&
   if (tracker.redirect().hops == 0) detour_ = std::make_unique<detour>(detour{*request_});
   http::request& request = detour_->request;
   if (next.changes_origin)
-    std::erase_if(request.headers_,
-                  [](const auto& field) { return client::stays_behind_on_redirect(field.first); });
+    std::erase_if(request.headers_, [](const auto& field) {
+      return client::stays_behind_on_redirect(field.first, field.second);
+    });
   if (next.becomes_get) {
     std::erase_if(request.headers_, [](const auto& field) { return wire::describes_body(field.first); });
     request.method_ = "GET";

@@ -34,14 +34,14 @@ body_content body_from_file(std::shared_ptr<const std::string> bytes, std::strin
   const bool is_template = has_placeholder(seen, rules.filled);
   if ((!is_template && !goes_as_json(seen, type)) || is_binary(seen)) return {std::move(bytes)};
   // A large body that is UTF-8 already is not copied.
-  if (!text && (is_declared || !wire::is_utf8(*bytes))) text = decode_text(*bytes, name, rules.encoding);
+  if (is_declared || !wire::is_utf8(*bytes)) text = decode_text(*bytes, name, rules.encoding);
   return {text ? std::make_shared<const std::string>(std::move(*text)) : std::move(bytes), is_template};
 }
 
 void warn_of_unknown_placeholder(std::string_view text) {
   // In a large binary body, some bytes are bound to look like one.
   if (is_binary(text.substr(0, 1024))) return;
-  const auto fits = [](char c) { return is_alphanumeric(c) || c == '_' || c == '-' || c == ' '; };
+  const auto fits = [](char c) { return is_alphanumeric(c) || c == ':' || c == '_' || c == '-' || c == ' '; };
   for (std::size_t open = 0; (open = text.find("{{")) != std::string_view::npos;) {
     text.remove_prefix(open + 1);
     const std::string_view name(text.begin() + 1, std::find_if_not(text.begin() + 1, text.end(), fits));

@@ -50,9 +50,7 @@ void teach_secrets(const request_set& set) {
 
 void teach_secrets(const data_table& data) {
   for (std::size_t column = 0; column < data.columns(); ++column) {
-    const std::string& name = data.column_name(column);
-    if (secrets::is_credential_field(name) || equals_ignoring_case(name, "key"))
-      teach_column(data, column, true);
+    if (secrets::is_credential_field(data.column_name(column))) teach_column(data, column, true);
   }
 }
 

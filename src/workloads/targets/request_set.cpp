@@ -9,6 +9,7 @@
 
 #include "core/errors.hpp"
 #include "core/shared_values.hpp"
+#include "secrets/filter.hpp"
 #include "system/files.hpp"
 #include "system/memory.hpp"
 #include "text/json_records.hpp"
@@ -76,6 +77,8 @@ class compiler {
     if (entry.details && !entry.details->expected.empty())
       request.expected = expectations_for(entry.details->expected);
   }
+
+  [[nodiscard]] bool has_gone_home() const { return home_.has_value(); }
 
   /// Those that have a name come first, since checks may refer to them.
   void reserve_names(const std::vector<target>& all) {
@@ -208,6 +211,10 @@ class compiler {
       name = others_;
     const auto [step, is_new] = steps_.try_emplace(name, names.size());
     if (is_new) names.push_back(std::move(name));
+    // The name may hold the same credential as one of the target's headers.
+    if (is_new && entry.details)
+      secrets::learn_from_flags(
+          fmt::format("GET / HTTP/1.1\r\n{}\r\n", wire::field_lines(entry.details->fields).text));
     return step->second;
   }
 
@@ -290,6 +297,11 @@ request_set::request_set(const engine::plan& plan, const request_options& option
     }
   }
   if (listed) order = weighted_order(weights);
+  for (const auto& [name, value] : plan.fields) {
+    if (wire::carries_login(name) && !builder.has_gone_home())
+      fail("{} would not be sent, since no target is at {}; give it to the targets that need it", name,
+           plan.url.origin());
+  }
   if (bodies.empty() && (plan.body || !options.form.empty()))
     fail(
         "the body would not be sent, since every target is a GET or a HEAD; leave it out, or change their "
@@ -314,8 +326,8 @@ request_set::request_set(const engine::plan& plan, const request_options& option
     uses_data = uses_data || text.has_columns();
   });
   if (data && !uses_data)
-    fail("--data: no placeholder uses {}; write a column's name into the request, like {{{{{}}}}}",
-         quote(options.data_file), printable(data->column_name(0)));
+    fail("--data: no placeholder uses {}; write a column's name into the request, like {{{{name}}}}",
+         quote(options.data_file));
   if (data) require_single_lines(*data, std::move(in_headers));
   if (plan.url.is_http()) declare_json(*this);
 }

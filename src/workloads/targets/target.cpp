@@ -20,7 +20,7 @@ std::string checked_method(std::string_view word) {
 std::string checked_location(std::string_view word) {
   std::string location = net::with_implied_scheme(word);
   if (!is_location(location))
-    fail("{} is not a URL or a path; start it with / or http://", quote(net::mask_password(word)));
+    fail("{} is not a URL or a path; start it with / or http://", quote(net::citable_url(word)));
   if (std::any_of(word.begin(), word.end(), is_control)) fail("the target holds a control character");
   return location;
 }

@@ -57,7 +57,7 @@ std::string_view take_word(std::string_view& text) {
 bool is_title(std::string_view words) {
   std::string_view rest = words;
   const std::string_view first = take_word(rest);
-  if (is_usual_method(first) || first.find_first_of("/.?=") != std::string_view::npos ||
+  if (is_usual_method(first) || is_location(first) || first.find_first_of("/.?=") != std::string_view::npos ||
       net::with_implied_scheme(first) != first)
     return false;
   // One word in small letters, such as "login", is a path that lacks its slash.
