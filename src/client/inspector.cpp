@@ -1,6 +1,7 @@
 #include "client/inspector.hpp"
 
 #include "client/trace.hpp"
+#include "core/buffer_reuse.hpp"
 #include "text/percent_encoding.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/fields.hpp"
@@ -151,6 +152,7 @@ error inspector::judge() {
                                !tracker_->expected(index_).any();
   if (cause && thread.options.trace != tracing::off && !is_plain_status) print_miss(seen.miss);
   seen.decoder.reset();
+  clear_for_reuse(seen.body);
   thread.spare_examinations.push_back(std::move(current_));
   return cause;
 }

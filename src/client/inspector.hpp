@@ -44,6 +44,10 @@ class inspector final : public wire::response_sink {
   void on_end() override {
     if (next_ != nullptr) next_->on_end();
   }
+  void on_failure() noexcept override {
+    reset();
+    if (next_ != nullptr) next_->on_failure();
+  }
 
  private:
   [[nodiscard]] bool opens_stream(unsigned status, std::string_view head) const;

@@ -182,7 +182,10 @@ class multiplexed_channel final : public channel {
     for (stream_call& call : calls) {
       if (call.answered) {
         call.inspector.on_end();
-      } else if (call.refused && may_resend) {
+        continue;
+      }
+      call.inspector.on_failure();
+      if (call.refused && may_resend) {
         tracker.requeue(call.index);
       } else if (call.refused) {
         tracker.fail(call.index, error_kind::read, call.problem, thread_.loop.now());

@@ -51,6 +51,10 @@ bool is_hang_up(error cause) {
          cause == errors::broken_pipe;
 }
 
+wire::response_sink* sink_of(const request_tracker& tracker) {
+  return tracker.sinks != nullptr ? &tracker.sinks->at(0) : nullptr;
+}
+
 template <class Reader>
 class ordered_channel final : public channel {
  public:
@@ -115,6 +119,7 @@ class ordered_channel final : public channel {
   task<> recover() override {
     if (is_sending()) co_await extras_->sender.finish(thread_.loop.now());
     stream_.close();
+    if (inspector_) inspector_->reset();
   }
 
  private:
@@ -235,7 +240,7 @@ class ordered_channel final : public channel {
   void absorb_bytes(request_tracker& tracker, round& current, std::string_view input, time_point now) {
     tracker.recorder().totals.bytes_read += input.size();
     thread_.ledger.note_progress();
-    wire::response_sink* const sink = tracker.sinks != nullptr ? &tracker.sinks->at(0) : nullptr;
+    wire::response_sink* const sink = sink_of(tracker);
     while (!input.empty() && current.goes_on()) {
       current.heard = true;
       if (!reader_.started()) current.first_byte = now;
@@ -289,6 +294,10 @@ class ordered_channel final : public channel {
     bool keep = !current.failure && !current.closing && requests_left_ > 0;
     // A server may answer before it has read all of a large request.
     if (is_sending()) co_await extras_->sender.finish(keep ? now + thread_.options.timeout : now);
+    if (current.failure && current.heard && inspector_) {
+      inspector_->aim(tracker, current.next, sink_of(tracker));
+      inspector_->on_failure();
+    }
     if (current.next < current.last) co_await end_unanswered(tracker, current);
 
     keep = keep && !stream_.has_unsent() && !has_more_pieces();

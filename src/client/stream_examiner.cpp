@@ -45,6 +45,7 @@ error stream_examiner::read_events(std::string_view bytes, time_point now) {
     if (!is_whole) return report({is_whole.error()});
     if (const error failure = *is_whole ? on_event(events_.current(), now) : error()) return failure;
   }
+  events_.drop_current();
   return {};
 }
 

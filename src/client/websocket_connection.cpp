@@ -4,6 +4,7 @@
 
 #include "client/trace.hpp"
 #include "core/big_endian.hpp"
+#include "core/buffer_reuse.hpp"
 #include "text/strings.hpp"
 #include "wire/http1/response_reader.hpp"
 #include "wire/response_buffer.hpp"
@@ -131,6 +132,7 @@ void websocket_connection::absorb(std::string_view input, time_point now) {
       if (const error refusal = listener_->on_message(message, now)) end(refusal, wire::normal_closure);
     }
   }
+  reader_.drop_current();
 }
 
 void websocket_connection::answer_ping(std::string_view payload) {
@@ -151,6 +153,7 @@ void websocket_connection::queue(wire::opcode kind, std::string_view payload) {
   const bool compresses = deflater_ && kind < wire::opcode::close;
   wire::append_frame(queued_, kind, compresses ? deflater_->deflate(payload) : payload,
                      static_cast<std::uint32_t>(masks_()), compresses);
+  if (compresses) deflater_->drop_output();
 }
 
 task<error> websocket_connection::flush(time_point deadline) {
@@ -183,6 +186,7 @@ task<error> websocket_connection::flush(time_point deadline) {
     if (!is_open()) break;
     if (!sent) co_return sent.error();
     stream_.advance(*sent);
+    if (!stream_.has_unsent()) clear_for_reuse(sending_);
     thread_.ledger.note_progress();
   }
   co_return is_open() ? error() : errors::connection_closed;

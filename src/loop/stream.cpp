@@ -1,5 +1,6 @@
 // The public stream.
 
+#include "core/buffer_reuse.hpp"
 #include "core/in_use.hpp"
 #include "loop/stream_state.hpp"
 
@@ -18,7 +19,7 @@ template <class Measure>
 task<result<std::string>> receive(detail::stream_state* state, Measure measure) {
   if (!is_open_state(state)) co_return errors::connection_closed;
   const in_use receiving(state->is_receiving, two_receives);
-  state->lent.reset();
+  state->drop_lent();
   const time_point deadline = state->deadline();
   std::size_t size = measure(state->buffered);
   while (size > state->buffered.size()) {
@@ -32,7 +33,7 @@ task<result<std::string>> receive(detail::stream_state* state, Measure measure) 
 task<result<std::string_view>> receive_view(detail::stream_state* state) {
   if (!is_open_state(state)) co_return errors::connection_closed;
   const in_use receiving(state->is_receiving, two_receives);
-  state->lent.reset();
+  state->drop_lent();
   const time_point deadline = state->deadline();
   if (state->buffered.empty() && state->socket.tls() == nullptr && !state->socket.has_read_ahead()) {
     result<io::lease> received = co_await state->socket.socket().recv(deadline);
@@ -107,7 +108,14 @@ std::string detail::stream_state::take(std::size_t size) {
   if (size == buffered.size()) return std::exchange(buffered, {});
   std::string taken = buffered.substr(0, size);
   buffered.erase(0, size);
+  if (buffered.capacity() > most_kept_capacity && buffered.size() < buffered.capacity() / 4)
+    buffered.shrink_to_fit();
   return taken;
+}
+
+void detail::stream_state::drop_lent() noexcept {
+  lent.reset();
+  clear_for_reuse(lent_copy);
 }
 
 stream::stream() noexcept = default;

@@ -34,6 +34,7 @@ struct stream_state {
   task<error> receive_more(time_point until);
   error failed(error cause);
   std::string take(std::size_t size);
+  void drop_lent() noexcept;
 
   /// An event loop's executor lives as long as any of its streams.
   std::shared_ptr<io::executor> kept_alive;

@@ -1,5 +1,6 @@
 // Sends each WebSocket message back. It takes the first subprotocol on offer, and no extension.
 
+#include "core/buffer_reuse.hpp"
 #include "serve/http_service.hpp"
 #include "wire/fields.hpp"
 #include "wire/websocket/frames.hpp"
@@ -37,6 +38,7 @@ bool echo_frames(wire::websocket_reader& reader, std::string_view input, std::st
     wire::append_frame(output, kind == wire::opcode::ping ? wire::opcode::pong : kind, payload);
     if (kind == wire::opcode::close) return false;
   }
+  reader.drop_current();
   return true;
 }
 
@@ -64,7 +66,7 @@ class websocket_service final : public service {
     while (true) {
       const error failure = co_await send_patiently(peer, output, patience_);
       if (failure || !goes_on) break;
-      output.clear();
+      clear_for_reuse(output);
       const result<io::lease> received = co_await peer.recv(peer.loop().woke_at() + patience_);
       goes_on = received && echo_frames(reader, received->bytes(), output);
     }

@@ -8,6 +8,7 @@
 #include "text/json_literal.hpp"
 #include "text/units.hpp"
 #include "wire/fields.hpp"
+#include "wire/parsed_json.hpp"
 
 namespace cowrk::wire {
 namespace {
@@ -43,13 +44,6 @@ bool is_json_value(const detail::json_document& document, detail::json_document:
   typed.parse(wanted);
   const auto whole = typed.find("");
   return whole && typed.text_of(*whole) == text;
-}
-
-/// Valid until the thread's next call.
-const detail::json_document& parsed(std::string_view text) {
-  thread_local detail::json_document document;
-  document.parse(text);
-  return document;
 }
 
 }  // namespace
@@ -161,7 +155,8 @@ miss expectations::judge_texts(const search& state) const {
 
 miss expectations::judge_event(search& state, std::string_view json) const {
   if (values_.empty()) return {};
-  const detail::json_document& document = parsed(json);
+  const parsed_json parsed(json);
+  const detail::json_document& document = parsed.document();
   for (std::size_t i = 0; i < values_.size(); ++i) {
     const named_value& wanted = values_[i];
     const auto value = document.find(wanted.name);
@@ -190,7 +185,8 @@ miss expectations::judge_message(search& state, std::string_view message) const 
 
 miss expectations::judge_body(const search& state, std::string_view body) const {
   if (miss absent = judge_texts(state); absent.cause || values_.empty()) return absent;
-  const detail::json_document& document = parsed(body);
+  const parsed_json parsed(body);
+  const detail::json_document& document = parsed.document();
   for (const named_value& wanted : values_) {
     const auto value = document.find(wanted.name);
     if (value && (!wanted.value || is_json_value(document, *value, *wanted.value))) continue;

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/buffer_reuse.hpp"
 #include "wire/response_sink.hpp"
 
 namespace cowrk::wire {
@@ -31,6 +32,14 @@ class response_buffer : public response_sink {
     if (!head.starts_with("HTTP/2 ") && !head.starts_with("HTTP/3 ")) return {};
     head.append(name).append(": ").append(value).append("\r\n");
     return head.size() > max_head_size ? head_too_large : error{};
+  }
+
+  void on_failure() noexcept final { drop(); }
+
+  /// Lets go of a response that has been used.
+  void drop() noexcept {
+    clear_for_reuse(head);
+    clear_for_reuse(body);
   }
 
   int status = 0;

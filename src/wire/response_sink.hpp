@@ -33,6 +33,8 @@ class response_sink {
   virtual error on_body_end() { return {}; }
   /// The response is whole, and has been counted. A request that fails gets no such call.
   virtual void on_end() = 0;
+  /// The request has failed, so whatever has come of its response is of no use.
+  virtual void on_failure() noexcept {}
 
  protected:
   ~response_sink() = default;

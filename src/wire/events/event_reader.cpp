@@ -1,14 +1,18 @@
 #include "wire/events/event_reader.hpp"
 
+#include "core/buffer_reuse.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::wire {
 
+void event_reader::drop_current() noexcept {
+  if (!std::exchange(has_dispatched_, false)) return;
+  clear_for_reuse(data_);
+  clear_for_reuse(type_);
+}
+
 result<bool> event_reader::read(std::string_view& input) {
-  if (std::exchange(has_dispatched_, false)) {
-    data_.clear();
-    type_.clear();
-  }
+  drop_current();
   while (!input.empty()) {
     if (std::exchange(follows_carriage_return_, false) && input.front() == '\n') {
       input.remove_prefix(1);
@@ -29,11 +33,11 @@ result<bool> event_reader::read(std::string_view& input) {
     if (!line.empty()) {
       take_field(line);
     } else if (data_.empty()) {
-      type_.clear();
+      clear_for_reuse(type_);
     } else {
       has_dispatched_ = true;
     }
-    partial_.clear();
+    clear_for_reuse(partial_);
     if (has_dispatched_) return true;
   }
   return false;
@@ -47,6 +51,7 @@ void event_reader::take_field(std::string_view line) {
   } else if (name == "event") {
     type_ = line;
   } else if (name == "id" && line.find('\0') == std::string_view::npos) {
+    clear_for_reuse(id_);
     id_ = line;
   }
 }

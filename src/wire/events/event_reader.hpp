@@ -11,11 +11,13 @@ class event_reader {
  public:
   /// Consumes `input` up to the end of the next event. Gives false if it ran out first.
   result<bool> read(std::string_view& input);
-  /// Until the next `read`.
+  /// Until the next `read` or `drop_current`.
   [[nodiscard]] event current() const noexcept {
     return {std::string_view(data_).substr(0, data_.size() - 1),
             type_.empty() ? std::string_view("message") : type_, id_};
   }
+  /// Lets go of that event, since the next may be a long time coming.
+  void drop_current() noexcept;
 
  private:
   void take_field(std::string_view line);

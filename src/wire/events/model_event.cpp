@@ -1,7 +1,7 @@
 #include "wire/events/model_event.hpp"
 
-#include "text/json_document.hpp"
 #include "text/strings.hpp"
+#include "wire/parsed_json.hpp"
 
 namespace cowrk::wire {
 namespace {
@@ -39,8 +39,8 @@ result<model_event> read_model_event(const event& given) {
   const std::string_view data = trim(given.data);
   if (data == "[DONE]") return model_event{.is_done = true};
 
-  thread_local json_document document;
-  document.parse(data);
+  const parsed_json parsed(data);
+  const json_document& document = parsed.document();
   const auto whole = document.find("");
   if (!whole || !document.is_object(*whole)) {
     // Servers keep a connection alive with such events.

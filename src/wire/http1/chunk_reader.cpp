@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "core/buffer_reuse.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::wire {
@@ -53,7 +54,7 @@ error chunk_reader::read_line(std::string_view& input, response_sink* sink) {
     if (!line.empty()) problem = bad_chunk;
     state_ = state::size;
   }
-  partial_.clear();
+  clear_for_reuse(partial_);
   return problem;
 }
 
@@ -79,6 +80,7 @@ error chunk_reader::take_trailer(std::string_view line, response_sink* sink) {
   for_each_field_line(trailers_, [&](std::string_view name, std::string_view value) {
     if (sink != nullptr && !refusal) refusal = sink->on_trailer(name, value);
   });
+  clear_for_reuse(trailers_);
   return refusal;
 }
 

@@ -1,5 +1,6 @@
 #include "wire/http1/response_reader.hpp"
 
+#include "core/buffer_reuse.hpp"
 #include "core/errors.hpp"
 #include "text/strings.hpp"
 #include "wire/fields.hpp"
@@ -85,7 +86,7 @@ response_reader::spill& response_reader::spilled() {
 
 void response_reader::reset() noexcept {
   state_ = state::idle;
-  if (spill_) spill_->partial.clear();
+  if (spill_) clear_for_reuse(spill_->partial);
 }
 
 response_reader::progress response_reader::refuse(error problem) noexcept {
@@ -190,7 +191,7 @@ response_reader::progress response_reader::gather_head(std::string_view& input, 
       return refuse(describe(problem));
   }
   accept_head(partial, sink);
-  partial.clear();
+  clear_for_reuse(partial);
   return progress::complete;
 }
 

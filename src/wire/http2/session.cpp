@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "core/buffer_reuse.hpp"
 #include "core/errors.hpp"
 #include "core/pooled_memory.hpp"
 
@@ -71,6 +72,7 @@ struct h2_session::callbacks {
       request_stream* stream = stream_of(context, frame->hd.stream_id);
       if (stream == nullptr) return 0;
       owner.take_end_of_fields(*stream, owner.head_);
+      clear_for_reuse(owner.head_);
       if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) owner.take_end(*stream);
     }
     return 0;

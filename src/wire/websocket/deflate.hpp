@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/buffer_reuse.hpp"
+
 struct z_stream_s;
 
 // WebSocket's permessage-deflate, by RFC 7692.
@@ -26,6 +28,7 @@ class message_deflater {
 
   /// The view lasts until the next call.
   std::string_view deflate(std::string_view message);
+  void drop_output() noexcept { clear_for_reuse(output_); }
 
  private:
   std::unique_ptr<z_stream_s> stream_;
@@ -42,6 +45,7 @@ class message_inflater {
 
   /// The view lasts until the next call.
   result<std::string_view> inflate(std::string_view message);
+  void drop_output() noexcept { clear_for_reuse(output_); }
 
  private:
   error feed(std::string_view bytes, bool& has_ended);

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "core/big_endian.hpp"
+#include "core/buffer_reuse.hpp"
 
 namespace cowrk::wire {
 namespace {
@@ -80,6 +81,13 @@ result<bool> websocket_reader::read(std::string_view& input) {
   }
 }
 
+void websocket_reader::drop_current() noexcept {
+  // A control frame may come in the middle of a message.
+  if (message_kind_ != opcode::continuation) return;
+  clear_for_reuse(message_);
+  if (inflater) inflater->drop_output();
+}
+
 result<bool> websocket_reader::read_header(std::string_view& input) {
   // The payload of the last control frame is no longer needed.
   if (is_control_frame(std::exchange(frame_kind_, opcode::continuation))) small_.clear();
@@ -118,9 +126,9 @@ error websocket_reader::begin_frame(std::string_view header) {
   if (frame_kind_ > opcode::binary || begins_message != (message_kind_ == opcode::continuation))
     return ws_protocol_error;
   if (begins_message) {
+    drop_current();
     message_kind_ = frame_kind_;
     is_compressed_ = (first & compressed_bit) != 0;
-    message_.clear();
   }
   return payload_left_ > max_message_size - message_.size() ? message_too_large : error();
 }

@@ -38,8 +38,10 @@ class websocket_reader {
   /// Consumes `input` up to the end of the next message or control frame. Gives false if it ran out first.
   /// Do not call it again after an error.
   result<bool> read(std::string_view& input);
-  /// Until the next `read`, and for as long as the input lasts.
+  /// Until the next `read` or `drop_current`, and for as long as the input lasts.
   [[nodiscard]] const websocket_message& current() const noexcept { return current_; }
+  /// Lets go of that message, since the next may be a long time coming.
+  void drop_current() noexcept;
 
  private:
   result<bool> read_header(std::string_view& input);

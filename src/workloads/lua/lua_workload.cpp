@@ -151,7 +151,10 @@ class lua_requests final : public engine::request_loop {
    private:
     struct buffer final : wire::response_buffer {
       explicit buffer(lua_requests& requests) : thread(requests) {}
-      void on_end() override { thread.call_response(*this); }
+      void on_end() override {
+        thread.call_response(*this);
+        drop();
+      }
 
       lua_requests& thread;
     };

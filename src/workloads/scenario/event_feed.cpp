@@ -58,6 +58,7 @@ task<result<http::message>> event_feed::next(std::shared_ptr<event_feed> feed) {
 
 void event_feed::leave() {
   events_.end(errors::stream_ended);
+  events_.drop_messages();
   reader_.cancel();
 }
 
@@ -79,6 +80,8 @@ void event_feed::on_open(http::response head) {
 
 error event_feed::on_event(const wire::event& latest) {
   user_.trace("< ", latest.data);
+  // The scenario has left, and the request is about to be cancelled.
+  if (events_.ending()) return {};
   return wire::is_utf8(latest.data) ? events_.add(latest)
                                     : events_.add({valid_utf8(latest.data), latest.type, latest.id});
 }

@@ -1,6 +1,7 @@
 #include <ctime>
 
 #include "client/websocket_requests.hpp"
+#include "core/buffer_reuse.hpp"
 #include "core/errors.hpp"
 #include "core/in_use.hpp"
 #include "wire/content_decoder.hpp"
@@ -192,6 +193,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
 task<> http_client::recover() {
   tracker_.abandon();
   tracker_.close();
+  drop();
   if (channel_ != nullptr) co_await io::shielded(channel_->recover());
   throw io::task_cancelled{};
 }
@@ -293,7 +295,7 @@ void http_client::on_end() {
   // A response that was wrong already has not been decoded yet.
   const error problem = decoding_ ? *decoding_ : decode(static_cast<unsigned>(status), head, body);
   decoding_.reset();
-  if (problem) body.clear();
+  if (problem) clear_for_reuse(body);
   reply_->error_ = problem;
   reply_->status_ = status;
   reply_->head_ = std::move(head);

@@ -1,5 +1,6 @@
 #include "workloads/scenario/inbox.hpp"
 
+#include "core/buffer_reuse.hpp"
 #include "core/in_use.hpp"
 #include "workloads/scenario/user_state.hpp"
 
@@ -19,6 +20,7 @@ error inbox::add(const wire::event& latest) {
   added.type_ = latest.type;
   added.id_ = latest.id;
   bytes_ += size_of(added);
+  has_grown_ = has_grown_ || messages_.size() * sizeof added > most_kept_capacity;
   changed_.notify_all();
   return {};
 }
@@ -39,6 +41,7 @@ task<result<http::message>> inbox::take(io::executor& loop, time_point deadline,
   http::message taken = std::move(*place);
   messages_.erase(place);
   bytes_ -= size_of(taken);
+  if (messages_.empty()) drop_messages();
   co_return taken;
 }
 
@@ -49,9 +52,15 @@ std::vector<http::message> inbox::take_all() {
   return all;
 }
 
-void inbox::reset() {
+void inbox::drop_messages() {
   messages_.clear();
   bytes_ = 0;
+  // A deque keeps the index of its blocks.
+  if (std::exchange(has_grown_, false)) messages_ = std::deque<http::message>();
+}
+
+void inbox::reset() {
+  drop_messages();
   ending_ = {};
 }
 

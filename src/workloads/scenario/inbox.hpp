@@ -22,6 +22,8 @@ class inbox {
   /// Waits for the message behind the first `skipped`.
   task<result<http::message>> take(io::executor& loop, time_point deadline, std::size_t skipped = 0);
   std::vector<http::message> take_all();
+  /// Nobody will take those that are waiting.
+  void drop_messages();
   /// For the next stream.
   void reset();
 
@@ -31,6 +33,7 @@ class inbox {
   error ending_;
   io::condition changed_;
   bool is_awaited_ = false;
+  bool has_grown_ = false;
 };
 
 }  // namespace cowrk::detail
