@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "client/decoding_queue.hpp"
 #include "client/ledger.hpp"
 #include "client/options.hpp"
 #include "client/quic_setup.hpp"
@@ -28,6 +29,7 @@ struct context {
   log_block unlogged;
   /// Kept for their memory.
   std::vector<std::shared_ptr<examination>> spare_examinations;
+  decoding_queue decoding{loop};
 
   /// Gives the head of the request that opens the next WebSocket. The workload sets it.
   std::function<std::string()> next_opening;

@@ -79,6 +79,10 @@ task<error> http2_connection::exchange_settings() {
 
 task<> http2_connection::read_frames() {
   while (live_) {
+    if (is_far_behind()) [[unlikely]] {
+      co_await wait_for_decoding();
+      continue;
+    }
     const result<io::lease> received = co_await stream_.socket().recv();
     if (!live_) break;
     error failure = received.error();

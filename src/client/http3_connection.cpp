@@ -60,6 +60,10 @@ class http3_connection final : public multiplexed_connection {
 
   task<> read_packets() {
     while (live_) {
+      if (is_far_behind()) [[unlikely]] {
+        co_await wait_for_decoding();
+        continue;
+      }
       io::datagram_recv_awaitable next = socket_.recv();
       const result<io::datagram_batch> batch = co_await next;
       if (!live_) break;

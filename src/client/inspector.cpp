@@ -13,6 +13,7 @@ namespace cowrk::client {
 struct examination {
   /// Takes decoded bytes.
   error add(std::string_view plain) {
+    if (size == 0) body.clear();
     body += plain.substr(0, room - body.size());
     size += plain.size();
     if (expected == nullptr) return size > room && !counts_all ? errors::cancelled : error{};
@@ -60,6 +61,7 @@ bool inspector::opens_stream(unsigned status, std::string_view head) const {
 }
 
 bool inspector::on_head(unsigned status, std::string_view head) {
+  has_whole_body_ = false;
   next_wants_body_ = next_ != nullptr && next_->on_head(status, head);
   if (opens_stream(status, head)) {
     const bool next_wants_events = next_ != nullptr && next_->on_stream_start();
@@ -99,16 +101,48 @@ bool inspector::on_head(unsigned status, std::string_view head) {
 }
 
 error inspector::on_data(std::string_view bytes) {
-  if (const error failure = stream_ ? stream_->on_data(bytes) : error()) return failure;
-  if (current_ && !current_->stop) {
-    examination& seen = *current_;
-    seen.stop = seen.decoder
-                    ? seen.decoder->feed(bytes, [&](std::string_view plain) { return seen.add(plain); })
-                    : seen.add(bytes);
-    // The bytes as they came say more than nothing.
-    if (seen.stop && seen.size == 0) seen.body = bytes.substr(0, seen.room);
+  if (refusal_) return refusal_;
+  if (stream_ || current_) {
+    if (const error failure = examine(bytes)) {
+      unlink();
+      return failure;
+    }
+    if (has_undecoded()) decoding().add(*this);
   }
   return next_wants_body_ ? next_->on_data(bytes) : error{};
+}
+
+error inspector::examine(std::string_view bytes) {
+  if (stream_) return stream_->on_data(bytes);
+  if (!current_ || current_->stop) return {};
+  examination& seen = *current_;
+  const auto add = [&](std::string_view plain) { return seen.add(plain); };
+  seen.stop = seen.decoder ? seen.decoder->feed(bytes, decoding().allowance(), add) : seen.add(bytes);
+  // If none can be decoded, the bytes as they came say more than nothing.
+  if (seen.size == 0 && !bytes.empty()) seen.body = bytes.substr(0, seen.room);
+  return {};
+}
+
+bool inspector::has_undecoded() const noexcept {
+  if (stream_) return stream_->is_behind();
+  return current_ && !current_->stop && current_->decoder && current_->decoder->is_behind();
+}
+
+std::size_t inspector::held_size() const noexcept {
+  if (!is_behind() || !has_undecoded()) return 0;
+  return stream_ ? stream_->held_size() : current_->decoder->held_size();
+}
+
+decoding_job::progress inspector::decode_more() {
+  tracker_->thread().ledger.note_progress();
+  if (has_undecoded()) refusal_ = examine({});
+  if (!refusal_) {
+    if (has_undecoded()) return stream_ ? progress::gives_way : progress::keeps_place;
+    if (has_whole_body_ && next_wants_body_ && !next_->decode_body(decoding().allowance()))
+      return progress::keeps_place;
+  }
+  if (caught_up != nullptr) caught_up->notify_one();
+  return progress::done;
 }
 
 error inspector::conclude(unsigned status, const wire::grpc_reply& reply) {
@@ -139,6 +173,7 @@ error inspector::judge() {
   context& thread = tracker_->thread();
   if (seen.expected != nullptr) {
     if (!seen.stop && seen.decoder) seen.stop = seen.decoder->finish();
+    if (!seen.stop && seen.size == 0) seen.body.clear();
     seen.miss = seen.stop ? wire::miss{seen.stop} : seen.expected->judge_body(seen.search, seen.body);
   }
   const error cause = seen.miss.cause;

@@ -8,8 +8,14 @@ namespace cowrk::client {
 /// Stands between a protocol and the user's sink. It holds each response to the run's expectations, keeps
 /// samples of the wrong ones, and prints them for --debug. A response that needs none of that costs it no
 /// memory.
-class inspector final : public wire::response_sink {
+///
+/// Decoding that the thread has no time for is put off. The channel must then wait until the inspector is no
+/// longer behind before it ends the request, and should not read much more meanwhile.
+class inspector final : public wire::response_sink, private decoding_job {
  public:
+  /// Notified when it has caught up.
+  io::condition* caught_up = nullptr;
+
   /// The next calls are about that request. `next` may be null.
   void aim(request_tracker& tracker, std::size_t index, wire::response_sink* next) noexcept {
     tracker_ = &tracker;
@@ -21,6 +27,20 @@ class inspector final : public wire::response_sink {
   void reset() noexcept {
     current_.reset();
     stream_.reset();
+    unlink();
+    refusal_ = {};
+    has_whole_body_ = false;
+  }
+  [[nodiscard]] bool is_behind() const noexcept { return linked(); }
+  /// How many bytes wait to be decoded.
+  [[nodiscard]] std::size_t held_size() const noexcept;
+  /// An error of `on_data` that was found only while catching up.
+  [[nodiscard]] error refusal() const noexcept { return refusal_; }
+  /// The body is whole. Call it before `conclude`; it may put the inspector behind.
+  void end_body() {
+    has_whole_body_ = true;
+    if (next_wants_body_ && !is_behind() && !next_->decode_body(decoding().allowance()))
+      decoding().add(*this);
   }
   /// At the end of a response: the cause that makes it wrong, if any.
   error conclude() {
@@ -52,11 +72,18 @@ class inspector final : public wire::response_sink {
  private:
   [[nodiscard]] bool opens_stream(unsigned status, std::string_view head) const;
   error judge();
+  [[nodiscard]] decoding_queue& decoding() const noexcept { return tracker_->thread().decoding; }
+  /// Takes more of the body, or with none goes on with what is held.
+  error examine(std::string_view bytes);
+  [[nodiscard]] bool has_undecoded() const noexcept;
+  progress decode_more() override;
 
   request_tracker* tracker_ = nullptr;
   std::size_t index_ = 0;
   wire::response_sink* next_ = nullptr;
   bool next_wants_body_ = false;
+  bool has_whole_body_ = false;
+  error refusal_;
   std::shared_ptr<examination> current_;
   std::unique_ptr<stream_examiner> stream_;
 };

@@ -71,8 +71,9 @@ class multiplexed_channel final : public channel {
       const std::span<stream_call> started = start(tracker, connection, calls, first, closed);
       try {
         while (std::any_of(started.begin(), started.end(),
-                           [](const stream_call& call) { return call.linked(); })) {
+                           [](const stream_call& call) { return call.is_open(); })) {
           const bool notified = co_await closed.wait(thread_.loop, next_deadline(tracker, started));
+          for (stream_call& call : started) connection.catch_up(call);
           if (!notified) expire(tracker, connection, started);
         }
       } catch (const io::task_cancelled&) {
@@ -146,6 +147,7 @@ class multiplexed_channel final : public channel {
       call.index = index;
       call.closed = &closed;
       call.inspector.reset();
+      call.inspector.caught_up = &closed;
       call.inspector.aim(tracker, index, tracker.sinks != nullptr ? &tracker.sinks->at(count - 1) : nullptr);
       call.sink = &call.inspector;
       call.grpc.reset(tracker.replies() == reply_kind::grpc);
@@ -158,6 +160,9 @@ class multiplexed_channel final : public channel {
   /// A stream can be answered while its upload is still going. That gets the timeout from the send, and no
   /// more, as does a silent connection.
   [[nodiscard]] time_point next_deadline(const request_tracker& tracker, std::span<stream_call> calls) const {
+    // What has come in time is not late for waiting to be decoded.
+    if (std::none_of(calls.begin(), calls.end(), [](const stream_call& call) { return call.linked(); }))
+      return never;
     const auto uploading = [](const stream_call& call) { return call.linked() && call.answered; };
     const bool any = std::any_of(calls.begin(), calls.end(), uploading);
     return std::min(tracker.deadline(), any || thread_.loop.woke_at() < tracker.send_deadline()
@@ -174,7 +179,9 @@ class multiplexed_channel final : public channel {
           !(call.answered ? now >= tracker.send_deadline() : tracker.is_to_be_aborted(call.index, now)))
         continue;
       connection.cancel(call);
-      if (!call.answered) tracker.fail(call.index, error_kind::timeout, errors::timeout, now);
+      if (call.answered) continue;
+      call.inspector.reset();
+      tracker.fail(call.index, error_kind::timeout, errors::timeout, now);
     }
   }
 

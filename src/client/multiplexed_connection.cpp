@@ -64,8 +64,17 @@ void multiplexed_connection::on_first_byte(wire::request_stream& stream) {
 
 void multiplexed_connection::on_answered(wire::request_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
-  // Its events were timed as they were read, which is after `heard_at_`.
-  const time_point now = call.tracker->has_events() ? thread_.loop.now() : heard_at_;
+  call.inspector.end_body();
+  if (call.inspector.is_behind() || call.inspector.refusal()) [[unlikely]] {
+    call.put_off_at = heard_at_;
+  } else {
+    count_answer(call, heard_at_);
+  }
+}
+
+void multiplexed_connection::count_answer(stream_call& call, time_point heard_at) {
+  // Its events were timed as they were read, which is after `heard_at`.
+  const time_point now = call.tracker->has_events() ? thread_.loop.now() : heard_at;
   if (call.tracker->is_past_grpc_deadline(call.index, now)) {
     call.tracker->fail(call.index, error_kind::timeout, errors::timeout, now);
     return;
@@ -73,17 +82,49 @@ void multiplexed_connection::on_answered(wire::request_stream& stream) {
   const error miss =
       call.grpc.is_grpc() ? call.inspector.conclude(call.status, call.grpc) : call.inspector.conclude();
   call.tracker->respond(call.index, call.status, call.first_byte, now, 1, miss);
-  last_latency_ = heard_at_ - call.tracker->launched_at();
+  last_latency_ = heard_at - call.tracker->launched_at();
   answered_ = true;
-  route_.answered_at = heard_at_;
+  route_.answered_at = std::max(route_.answered_at, heard_at);
 }
 
 void multiplexed_connection::on_closed(wire::request_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
-  if (!call.answered && !call.refused)
-    call.tracker->fail(call.index, error_kind::read, call.problem, thread_.loop.now());
+  if (!call.answered && !call.refused) {
+    // The events that came before the failure still count.
+    if (call.inspector.is_behind() || call.inspector.refusal()) {
+      call.put_off_at = thread_.loop.now();
+    } else {
+      call.tracker->fail(call.index, error_kind::read, call.problem, thread_.loop.now());
+    }
+  }
   call.closed->notify_one();
   changed_();
+}
+
+void multiplexed_connection::catch_up(stream_call& call) {
+  const error refusal = call.inspector.refusal();
+  if (!(refusal ? call.is_open() : call.is_put_off()) || call.inspector.is_behind()) return;
+  const time_point ended_at = std::exchange(call.put_off_at, never);
+  if (call.answered && !refusal) {
+    count_answer(call, ended_at);
+    return;
+  }
+  if (call.linked()) cancel(call);
+  call.answered = false;
+  call.tracker->fail(call.index, error_kind::read, refusal ? refusal : call.problem, thread_.loop.now());
+}
+
+bool multiplexed_connection::holds_much() const {
+  constexpr std::size_t most_held = std::size_t{256} * 1024;
+  std::size_t held = 0;
+  streams_->for_each_stream([&](const wire::request_stream& stream) {
+    held += static_cast<const stream_call&>(stream).inspector.held_size();
+  });
+  return held > most_held;
+}
+
+task<> multiplexed_connection::wait_for_decoding() {
+  while (live_ && is_far_behind()) co_await thread_.loop.sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace cowrk::client

@@ -18,6 +18,11 @@ struct stream_call : wire::request_stream {
   client::inspector inspector;
   /// Notified when the stream closes.
   io::condition* closed = nullptr;
+  /// When its answer or its failure came, if that waits for the inspector to catch up.
+  time_point put_off_at = never;
+
+  [[nodiscard]] bool is_put_off() const noexcept { return put_off_at != never; }
+  [[nodiscard]] bool is_open() const noexcept { return linked() || is_put_off(); }
 };
 
 /// One connection of HTTP/2 or HTTP/3, with a coroutine that reads and one that writes.
@@ -47,6 +52,8 @@ class multiplexed_connection : protected wire::stream_listener {
 
   void submit(stream_call& call);
   void cancel(stream_call& call);
+  /// Ends the call, if that has waited for its inspector, or the inspector has refused what was put off.
+  void catch_up(stream_call& call);
   /// The call has timed out. If the connection has been silent or blocked all that while, it is retired.
   void note_timeout(const stream_call& call);
   /// It takes no more streams, and closes once it has none.
@@ -62,6 +69,9 @@ class multiplexed_connection : protected wire::stream_listener {
   /// Fails the streams that are left, and makes the two coroutines end.
   virtual void end(error cause) = 0;
   void note_progress();
+  /// Whether so much waits to be decoded that no more should be read for now.
+  [[nodiscard]] bool is_far_behind() const { return thread_.decoding.has_jobs() && holds_much(); }
+  task<> wait_for_decoding();
   /// The server has acted on no request so far, so none counts towards --requests-per-connection.
   void forget_submitted() noexcept { submitted_ = 0; }
 
@@ -83,6 +93,8 @@ class multiplexed_connection : protected wire::stream_listener {
   void on_first_byte(wire::request_stream& stream) override;
   void on_answered(wire::request_stream& stream) override;
   void on_closed(wire::request_stream& stream) override;
+  void count_answer(stream_call& call, time_point heard_at);
+  [[nodiscard]] bool holds_much() const;
 
   wire::stream_session* streams_ = nullptr;
   duration last_latency_{};

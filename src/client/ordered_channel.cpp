@@ -40,10 +40,20 @@ struct round {
   bool closing = false;
   /// A byte behind the last body was dropped with it, unread.
   bool dropped_surplus = false;
+  /// Nothing is read until the inspector has caught up with its decoding.
+  bool is_put_off = false;
   error_kind side = error_kind::read;
   error failure;
 
   [[nodiscard]] bool goes_on() const noexcept { return next < last && !closing && !failure; }
+};
+
+/// What the reader has made of some input.
+struct reading {
+  /// From where the reader began to the end of what has come.
+  std::string_view input;
+  std::size_t used = 0;
+  progress state = progress::incomplete;
 };
 
 bool is_hang_up(error cause) {
@@ -105,8 +115,12 @@ class ordered_channel final : public channel {
         after_send(current, sent);
       }
       while (current.goes_on()) {
-        const result<io::lease> received = co_await receive(tracker, current);
-        absorb(tracker, current, received);
+        {
+          const result<io::lease> received = co_await receive(tracker, current);
+          absorb(tracker, current, received);
+        }
+        if (current.is_put_off) [[unlikely]]
+          co_await catch_up(tracker, current);
       }
 
       const bool ordinary = !current.failure && !current.closing && !current.dropped_surplus &&
@@ -117,9 +131,9 @@ class ordered_channel final : public channel {
   }
 
   task<> recover() override {
+    if (inspector_) inspector_->reset();
     if (is_sending()) co_await extras_->sender.finish(thread_.loop.now());
     stream_.close();
-    if (inspector_) inspector_->reset();
   }
 
  private:
@@ -214,11 +228,25 @@ class ordered_channel final : public channel {
     } else if (!ended && received->bytes().empty()) {
       absorb_discarded(tracker, current, received->size(), now);
     } else if (!ended) {
-      absorb_bytes(tracker, current, stream_.decode(*received), now);
+      const std::string_view input = stream_.decode(*received);
+      tracker.recorder().totals.bytes_read += input.size();
+      thread_.ledger.note_progress();
+      absorb_bytes(tracker, current, input, now);
       ended = stream_.ended();
     }
-    if (!ended || !current.goes_on()) return;
-    if (ended == errors::connection_closed && reader_.ends_at_close()) {
+    if (ended) absorb_end(tracker, current, ended, now);
+  }
+
+  void absorb_end(request_tracker& tracker, round& current, error ended, time_point now) {
+    if (!current.goes_on()) return;
+    const bool ends_body = ended == errors::connection_closed && reader_.ends_at_close();
+    if (ends_body && !current.is_put_off && inspector_) {
+      inspector_->end_body();
+      if (inspector_->is_behind()) put_off(current, {});
+    }
+    if (current.is_put_off) {
+      extras_->ended_meanwhile = ended;
+    } else if (ends_body) {
       if (stream_.tls() != nullptr && !stream_.ended())
         ++tracker.recorder().totals.bodies_without_close_notify;
       complete(tracker, current, now);
@@ -238,8 +266,6 @@ class ordered_channel final : public channel {
   }
 
   void absorb_bytes(request_tracker& tracker, round& current, std::string_view input, time_point now) {
-    tracker.recorder().totals.bytes_read += input.size();
-    thread_.ledger.note_progress();
     wire::response_sink* const sink = sink_of(tracker);
     while (!input.empty() && current.goes_on()) {
       current.heard = true;
@@ -260,17 +286,51 @@ class ordered_channel final : public channel {
       if (!inspector_) inspector_ = std::make_unique<inspector>();
       inspector_->aim(tracker, current.next, sink);
       const progress state = reader_.read(input, is_head, inspector_.get());
-      if (state == progress::complete) complete(tracker, current, now);
-      if (state != progress::malformed) continue;
-      current.failure = reader_.problem();
-      if (inspector_->has_reported()) continue;
-      tracker.sample(current.next, current.failure, {.body = arrived});
-      if (thread_.options.trace == tracing::exchanges) print_trace("< ", arrived);
+      if (state == progress::complete) inspector_->end_body();
+      const reading made{arrived, arrived.size() - input.size(), state};
+      if (inspector_->is_behind()) [[unlikely]] {
+        put_off(current, made);
+        return;
+      }
+      act_on(tracker, current, made, now);
     }
     if (current.failure || current.closing || input.empty() || trim(input).empty()) return;
     // Bytes that answer no request would be taken for the next response.
     tracker.recorder().count_stray_error(no_step, errors::unexpected_data);
     current.closing = true;
+  }
+
+  void act_on(request_tracker& tracker, round& current, const reading& made, time_point now) {
+    if (inspector_->refusal() || made.state == progress::malformed) [[unlikely]] {
+      current.failure = inspector_->refusal() ? inspector_->refusal() : reader_.problem();
+      if (inspector_->has_reported()) return;
+      tracker.sample(current.next, current.failure, {.body = made.input});
+      if (thread_.options.trace == tracing::exchanges) print_trace("< ", made.input);
+    } else if (made.state == progress::complete) {
+      complete(tracker, current, now);
+    }
+  }
+
+  void put_off(round& current, const reading& made) {
+    extras& kept = made_extras();
+    kept.put_off_input = made.input;
+    kept.put_off = made;
+    kept.ended_meanwhile = {};
+    inspector_->caught_up = &kept.caught_up;
+    current.is_put_off = true;
+  }
+
+  /// What has come keeps the time at which it came, so the wait is in no latency of a whole response.
+  task<> catch_up(request_tracker& tracker, round& current) {
+    while (std::exchange(current.is_put_off, false)) {
+      while (inspector_->is_behind()) co_await extras_->caught_up.wait(thread_.loop);
+      const std::string input = std::exchange(extras_->put_off_input, {});
+      const reading made{input, extras_->put_off.used, extras_->put_off.state};
+      const error ended = extras_->ended_meanwhile;
+      act_on(tracker, current, made, idle_since_);
+      absorb_bytes(tracker, current, made.input.substr(made.used), idle_since_);
+      if (ended) absorb_end(tracker, current, ended, idle_since_);
+    }
   }
 
   void complete(request_tracker& tracker, round& current, time_point now, std::size_t count = 1) {
@@ -364,7 +424,7 @@ class ordered_channel final : public channel {
       thread_.recorder_now().count_stray_error(no_step, cause);
   }
 
-  /// Only large requests and proxies need these.
+  /// Only large requests, proxies and large compressed responses need these.
   struct extras {
     explicit extras(io::executor& loop) : sender(loop) {}
 
@@ -372,6 +432,11 @@ class ordered_channel final : public channel {
     /// What follows the piece that is staged in the stream.
     spliced_text::reader unstaged;
     spliced_text forwarded_text;
+    /// What is to be acted on once the inspector has caught up, and a copy of its input.
+    reading put_off;
+    std::string put_off_input;
+    error ended_meanwhile;
+    io::condition caught_up;
   };
 
   extras& made_extras() {

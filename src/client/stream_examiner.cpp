@@ -1,10 +1,16 @@
 #include "client/stream_examiner.hpp"
 
 #include "client/trace.hpp"
+#include "core/buffer_reuse.hpp"
 #include "wire/events/model_event.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::client {
+namespace {
+
+constexpr error grpc_bad_message{"grpc_bad_message"};
+
+}  // namespace
 
 stream_examiner::stream_examiner(request_tracker& tracker, std::size_t index, unsigned status,
                                  std::string_view head, wire::response_sink* next)
@@ -15,7 +21,7 @@ stream_examiner::stream_examiner(request_tracker& tracker, std::size_t index, un
       status_(status),
       head_(head.substr(0, metrics::failure_sample::head_size)) {
   if (const std::string codings = wire::content_codings(status, head); !codings.empty())
-    decoder_ = std::make_unique<wire::content_decoder>(codings);
+    decoder_ = std::make_unique<wire::content_decoder>(codings, SIZE_MAX);
   expected_.start(search_);
   // A WebSocket has printed its own.
   if (is_traced() && status == 200) print_trace("< ", head);
@@ -28,10 +34,10 @@ stream_examiner::stream_examiner(request_tracker& tracker, std::size_t index, un
 error stream_examiner::on_data(std::string_view bytes) {
   const time_point now = tracker_.thread().loop.now();
   if (tracker_.has_events()) tracker_.hear(index_, now);
-  if (decoder_) decoder_->renew_limit();
   if (tracker_.replies() == reply_kind::grpc) return refuse_on(read_grpc_messages(bytes, now));
   if (!decoder_) return refuse_on(read_events(bytes, now));
-  return refuse_on(decoder_->feed(bytes, [&](std::string_view plain) { return read_events(plain, now); }));
+  return refuse_on(decoder_->feed(bytes, tracker_.thread().decoding.allowance(),
+                                  [&](std::string_view plain) { return read_events(plain, now); }));
 }
 
 error stream_examiner::refuse_on(error problem) {
@@ -50,25 +56,37 @@ error stream_examiner::read_events(std::string_view bytes, time_point now) {
 }
 
 error stream_examiner::read_grpc_messages(std::string_view bytes, time_point now) {
-  while (!bytes.empty()) {
+  bytes = held_.followed_by(bytes);
+  if (const error failure = unpacker_ ? unpack_grpc_message(now) : error()) return failure;
+  while (!bytes.empty() && !unpacker_) {
     const result<bool> is_whole = grpc_messages_.read(bytes, reads_content() ? &message_ : nullptr);
     if (!is_whole) return is_whole.error();
     if (const error failure = *is_whole ? on_grpc_message(now) : error()) return failure;
   }
+  held_.keep(bytes);
   return {};
 }
 
 error stream_examiner::on_grpc_message(time_point now) {
   if (!reads_content()) return on_event({}, now);
-  result<std::string> message = std::exchange(message_, {});
-  if (grpc_messages_.is_compressed()) {
-    std::string_view coding = "none";
-    wire::for_each_value(head_, "grpc-encoding", [&](std::string_view value) { coding = value; });
-    message = wire::decode_content(coding, *message);
-  }
-  const std::optional<std::string> json = message ? tracker_.method().decode(*message) : std::nullopt;
-  if (!json) return report({error("grpc_bad_message")}, *message);
-  return on_event({*json}, now);
+  if (!grpc_messages_.is_compressed()) return on_plain_grpc_message(std::exchange(message_, {}), now);
+  std::string_view coding = "none";
+  wire::for_each_value(head_, "grpc-encoding", [&](std::string_view value) { coding = value; });
+  unpacker_ = std::make_unique<wire::whole_decoder>(coding, message_);
+  return unpack_grpc_message(now);
+}
+
+error stream_examiner::unpack_grpc_message(time_point now) {
+  const result<bool> is_done = unpacker_->decode(tracker_.thread().decoding.allowance());
+  if (is_done && !*is_done) return {};
+  const std::unique_ptr<wire::whole_decoder> ended = std::move(unpacker_);
+  clear_for_reuse(message_);
+  return is_done ? on_plain_grpc_message(ended->plain, now) : report({grpc_bad_message});
+}
+
+error stream_examiner::on_plain_grpc_message(std::string_view message, time_point now) {
+  const std::optional<std::string> json = tracker_.method().decode(message);
+  return json ? on_event({*json}, now) : report({grpc_bad_message}, message);
 }
 
 error stream_examiner::on_event(const wire::event& latest, time_point now) {

@@ -4,6 +4,7 @@
 #include "wire/content_decoder.hpp"
 #include "wire/events/event_reader.hpp"
 #include "wire/grpc/frames.hpp"
+#include "wire/held_input.hpp"
 
 namespace cowrk::client {
 
@@ -17,7 +18,13 @@ class stream_examiner {
 
   /// The next bytes of the body. An error fails the request at once, since a stream may never end.
   error on_data(std::string_view bytes);
-  /// The same, for a protocol that has found the event by itself.
+  /// Whether the thread's allowance for decoding has run out before the bytes have. `on_data` then goes on
+  /// with them, also when it is given no more.
+  [[nodiscard]] bool is_behind() const noexcept { return unpacker_ || (decoder_ && decoder_->is_behind()); }
+  [[nodiscard]] std::size_t held_size() const noexcept {
+    return held_.size() + (decoder_ ? decoder_->held_size() : 0);
+  }
+  /// As `on_data`, for a protocol that has found the event by itself.
   error on_event(const wire::event& latest, time_point now);
   /// At the stream's end: what makes it wrong, if anything.
   error conclude();
@@ -31,6 +38,8 @@ class stream_examiner {
   error read_events(std::string_view bytes, time_point now);
   error read_grpc_messages(std::string_view bytes, time_point now);
   error on_grpc_message(time_point now);
+  error unpack_grpc_message(time_point now);
+  error on_plain_grpc_message(std::string_view message, time_point now);
   /// Gives whether it has a token.
   result<bool> read_model_event(const wire::event& latest);
   [[nodiscard]] bool is_traced() const noexcept {
@@ -50,6 +59,9 @@ class stream_examiner {
   wire::event_reader events_;
   wire::grpc_reader grpc_messages_;
   std::string message_;
+  /// Set while `message_` is being decompressed. What came behind it is held.
+  std::unique_ptr<wire::whole_decoder> unpacker_;
+  wire::held_input held_;
   wire::expectations::search search_;
   /// For the sample of an expectation that was never met.
   std::string last_event_;

@@ -98,6 +98,10 @@ task<> websocket_connection::read_frames(std::shared_ptr<websocket_connection> s
   net::stream& stream = self->stream_;
   if (stream.is_open()) stream.socket().set_working_set(self.get(), self->listener_);
   while (stream.is_open()) {
+    if (self->reader_.is_behind()) [[unlikely]] {
+      co_await self->caught_up_.wait(self->thread_.loop);
+      continue;
+    }
     if (stream.ended()) {
       self->end(stream.ended(), abnormal_closure);
       break;
@@ -115,13 +119,15 @@ task<> websocket_connection::read_frames(std::shared_ptr<websocket_connection> s
 
 void websocket_connection::absorb(std::string_view input, time_point now) {
   listener_->on_input(now);
-  while (!input.empty() && is_open()) {
-    const result<bool> is_whole = reader_.read(input);
+  input = held_.followed_by(input);
+  while ((!input.empty() || reader_.is_behind()) && is_open()) {
+    const result<bool> is_whole = reader_.read(input, thread_.decoding.allowance());
     const wire::websocket_message& message = reader_.current();
     if (!is_whole) {
       end(is_whole.error(), wire::close_code_for(is_whole.error()));
     } else if (!*is_whole) {
       thread_.ledger.note_progress();
+      break;
     } else if (message.kind == wire::opcode::ping) {
       answer_ping(message.payload);
     } else if (message.kind == wire::opcode::close) {
@@ -133,6 +139,15 @@ void websocket_connection::absorb(std::string_view input, time_point now) {
     }
   }
   reader_.drop_current();
+  held_.keep(input);
+  if (reader_.is_behind() && is_open()) thread_.decoding.add(*this);
+}
+
+decoding_job::progress websocket_connection::decode_more() {
+  absorb({}, thread_.loop.now());
+  if (reader_.is_behind() && is_open()) return progress::keeps_place;
+  caught_up_.notify_one();
+  return progress::done;
 }
 
 void websocket_connection::answer_ping(std::string_view payload) {
@@ -194,6 +209,8 @@ task<error> websocket_connection::flush(time_point deadline) {
 
 void websocket_connection::close(std::uint16_t code) {
   listener_ = nullptr;
+  unlink();
+  caught_up_.notify_one();
   if (!is_open()) return;
   if (is_upgraded_ && code != abnormal_closure && !stream_.has_unsent()) {
     queued_.clear();

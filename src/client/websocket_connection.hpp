@@ -23,7 +23,8 @@ class websocket_listener {
 
 /// One WebSocket, used once. A coroutine of its own reads all the time, so pings are answered while its owner
 /// is idle. That coroutine shares it, so the owner may close it and let go at any time.
-class websocket_connection : public std::enable_shared_from_this<websocket_connection> {
+class websocket_connection final : public std::enable_shared_from_this<websocket_connection>,
+                                   private decoding_job {
  public:
   explicit websocket_connection(context& thread);
   websocket_connection(const websocket_connection&) = delete;
@@ -59,12 +60,16 @@ class websocket_connection : public std::enable_shared_from_this<websocket_conne
   static task<> read_frames(std::shared_ptr<websocket_connection> self);
   static task<> send_pongs(std::shared_ptr<websocket_connection> self);
   void absorb(std::string_view input, time_point now);
+  progress decode_more() override;
   void answer_ping(std::string_view payload);
   void end(error cause, std::uint16_t code);
 
   context& thread_;
   net::stream stream_;
   wire::websocket_reader reader_;
+  /// What came behind a message that is still being inflated. No more is read meanwhile.
+  wire::held_input held_;
+  io::condition caught_up_;
   websocket_listener* listener_ = nullptr;
   std::unique_ptr<wire::message_deflater> deflater_;
   random_source masks_;

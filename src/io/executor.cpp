@@ -95,6 +95,7 @@ void executor::run() {
   while (true) {
     run_ready();
     if (stopping_ || !tasks_.linked()) break;
+    ++turns_;
     wait_for_events();
     while (timers_.earliest() <= now_) static_cast<waiter&>(timers_.top()).wake(false);
     if (next_sweep_ <= now_) sweep_deadlines();

@@ -96,6 +96,9 @@ class executor : public std::enable_shared_from_this<executor> {
   /// When the loop last came back from waiting. It costs nothing, and is a little behind `now`.
   [[nodiscard]] time_point woke_at() const noexcept { return now_; }
 
+  /// How often the loop has gone round, and looked at its I/O and its timers.
+  [[nodiscard]] std::uint64_t turns() const noexcept { return turns_; }
+
   waiter sleep_until(time_point until) { return {*this, until}; }
   waiter sleep_for(duration span) { return {*this, now() + span}; }
   /// Lets every other coroutine, and I/O, have a turn.
@@ -238,6 +241,7 @@ class executor : public std::enable_shared_from_this<executor> {
   timer_heap timers_;
   std::exception_ptr failure_;
   time_point now_;
+  std::uint64_t turns_ = 0;
   time_point next_sweep_ = never;
   time_point next_stop_check_;
   time_point precise_deadline_ = never;

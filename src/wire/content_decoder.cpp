@@ -4,11 +4,12 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 
 #include "wire/fields.hpp"
-#include "wire/response_buffer.hpp"
+#include "wire/held_input.hpp"
 
 namespace cowrk::wire {
 
@@ -26,7 +27,10 @@ class content_decoder::stage {
   error malformed;
   /// Whether the body may end here.
   bool is_whole = true;
+  /// Its last step filled the output.
+  bool may_have_output = false;
   std::size_t yielded = 0;
+  held_input held;
 };
 
 namespace {
@@ -119,7 +123,7 @@ std::unique_ptr<content_decoder::stage> make_stage(std::string_view coding) {
 
 }  // namespace
 
-content_decoder::content_decoder(std::string_view codings) {
+content_decoder::content_decoder(std::string_view codings, std::size_t limit) : limit_(limit) {
   while (!codings.empty() && !problem_) {
     stages_.insert(stages_.begin(), make_stage(take_until(codings, ',')));
     if (!stages_.front() || stages_.size() > most_codings) problem_ = error("unknown_content_encoding");
@@ -129,28 +133,39 @@ content_decoder::content_decoder(std::string_view codings) {
 
 content_decoder::~content_decoder() = default;
 
-error content_decoder::feed(std::string_view bytes, const consumer& use) {
-  return problem_ && !bytes.empty() ? problem_ : feed_from(0, bytes, use);
+error content_decoder::feed(std::string_view bytes, std::size_t& allowance, const consumer& use) {
+  return problem_ && !bytes.empty() ? problem_ : feed_from(0, bytes, allowance, use);
 }
 
-error content_decoder::feed_from(std::size_t index, std::string_view bytes, const consumer& use) {
-  if (bytes.empty()) return {};
-  if (index == stages_.size()) return use(bytes);
+error content_decoder::feed_from(std::size_t index, std::string_view bytes, std::size_t& allowance,
+                                 const consumer& use) {
+  if (index == stages_.size()) return bytes.empty() ? error() : use(bytes);
+  // What the later stages hold came first.
+  if (const error problem = feed_from(index + 1, {}, allowance, use)) return problem;
   stage& current = *stages_[index];
+  bytes = current.held.followed_by(bytes);
   std::array<char, 16384> block;
-  for (bool has_more = true; has_more;) {
+  while (allowance > 0 && (!bytes.empty() || current.may_have_output)) {
     const result<std::size_t> made = current.step(bytes, block);
     if (!made) return made.error();
+    current.may_have_output = *made == block.size();
     current.yielded += *made;
-    if (current.yielded > max_kept_body_size) return body_too_large;
-    if (const error problem = feed_from(index + 1, {block.data(), *made}, use)) return problem;
-    has_more = !bytes.empty() || *made == block.size();
+    if (current.yielded > limit_) return body_too_large;
+    allowance -= std::min(allowance, *made);
+    if (const error problem = feed_from(index + 1, {block.data(), *made}, allowance, use)) return problem;
   }
+  current.held.keep(bytes);
   return {};
 }
 
-void content_decoder::renew_limit() noexcept {
-  for (const std::unique_ptr<stage>& each : stages_) each->yielded = 0;
+bool content_decoder::is_behind() const noexcept {
+  return std::any_of(stages_.begin(), stages_.end(), [](const std::unique_ptr<stage>& each) {
+    return each->may_have_output || !each->held.empty();
+  });
+}
+
+std::size_t content_decoder::held_size() const noexcept {
+  return stages_.empty() ? 0 : stages_.front()->held.size();
 }
 
 error content_decoder::finish() const {
@@ -172,16 +187,21 @@ std::string content_codings(unsigned status, std::string_view head) {
   return codings;
 }
 
-result<std::string> decode_content(std::string_view codings, std::string_view body) {
-  content_decoder decoder(codings);
-  std::string plain;
-  error problem = decoder.feed(body, [&](std::string_view bytes) {
+result<bool> whole_decoder::decode(std::size_t& allowance) {
+  // In pieces, since the decoder copies what it has no allowance for.
+  constexpr std::size_t piece_size = 16384;
+  const content_decoder::consumer keep = [this](std::string_view bytes) {
     plain += bytes;
     return error{};
-  });
-  if (!problem) problem = decoder.finish();
-  if (problem) return problem;
-  return plain;
+  };
+  while (!unread_.empty() || decoder_.is_behind()) {
+    if (allowance == 0) return false;
+    const std::string_view piece = unread_.substr(0, decoder_.is_behind() ? 0 : piece_size);
+    unread_.remove_prefix(piece.size());
+    if (const error problem = decoder_.feed(piece, allowance, keep)) return problem;
+  }
+  if (const error cut = decoder_.finish()) return cut;
+  return true;
 }
 
 }  // namespace cowrk::wire

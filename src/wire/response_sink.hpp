@@ -29,6 +29,9 @@ class response_sink {
   virtual bool on_stream_start() { return false; }
   virtual error on_event(const event& /*latest*/) { return {}; }
   virtual void on_grpc_status(grpc_status /*status*/, std::string_view /*detail*/) {}
+  /// The body is whole. A sink that decodes it takes what it makes from `allowance`, and returns false if
+  /// that ran out first. It is then asked again, and may be after it has returned true.
+  virtual bool decode_body(std::size_t& /*allowance*/) { return true; }
   /// The body is whole, and is about to be counted. An error makes the response wrong.
   virtual error on_body_end() { return {}; }
   /// The response is whole, and has been counted. A request that fails gets no such call.

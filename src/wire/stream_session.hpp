@@ -74,6 +74,12 @@ class stream_session {
   [[nodiscard]] bool accepts_streams() const noexcept { return accepts_streams_; }
   [[nodiscard]] std::size_t open_streams() const noexcept { return by_id_.size(); }
 
+  template <class Use>
+  void for_each_stream(Use use) const {
+    for (list_link* link = streams_.next(); link != &streams_; link = link->next())
+      use(*static_cast<const request_stream*>(link));
+  }
+
  protected:
   /// `version` starts each head that a sink is shown.
   stream_session(stream_listener& listener, std::string_view version, bool secure)

@@ -202,16 +202,18 @@ void fuzz_bodies(std::string_view input) {
   const char* codings =
       std::array{"gzip", "br", "zstd", "deflate,gzip"}.at(static_cast<unsigned char>(input[0]) % 4U);
   input.remove_prefix(1);
-  const result<std::string> whole = wire::decode_content(codings, input);
-  if (!whole) return;
+  std::size_t allowance = SIZE_MAX;
+  wire::whole_decoder whole(codings, input);
+  if (!whole.decode(allowance)) return;
   wire::content_decoder decoder(codings);
   std::string joined;
   const auto keep = [&](std::string_view plain) {
     joined += plain;
     return error{};
   };
-  for (const char& byte : input) expect(!decoder.feed({&byte, 1}, keep));
-  expect(!decoder.finish() && joined == *whole);
+  for (const char& byte : input) expect(!decoder.feed({&byte, 1}, allowance = 1, keep));
+  while (decoder.is_behind()) expect(!decoder.feed({}, allowance = 1, keep));
+  expect(!decoder.finish() && joined == whole.plain);
 }
 
 void fuzz_test_files(std::string_view input) {

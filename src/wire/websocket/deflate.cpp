@@ -58,26 +58,34 @@ message_inflater::message_inflater() : stream_(std::make_unique<z_stream>()) {
 
 message_inflater::~message_inflater() { inflateEnd(stream_.get()); }
 
-result<std::string_view> message_inflater::inflate(std::string_view message) {
-  output_.clear();
-  bool has_ended = false;
-  error problem = feed(message, has_ended);
-  if (!problem && !has_ended) problem = feed(flush_tail, has_ended);
-  if (problem) return problem;
-  // A sender may end a message with a final block, and still refer to it in the next.
-  if (has_ended) inflateResetKeep(stream_.get());
-  return std::string_view(output_);
-}
-
-error message_inflater::feed(std::string_view bytes, bool& has_ended) {
-  set_input(*stream_, bytes);
-  do {
+result<bool> message_inflater::inflate(std::string_view message, std::size_t& allowance) {
+  if (phase_ == phase::idle) {
+    output_.clear();
+    phase_ = phase::message;
+  }
+  std::string_view input = held_.followed_by(message);
+  while (allowance > 0 && phase_ != phase::idle) {
+    const std::size_t before = output_.size();
+    set_input(*stream_, input);
     const int status = pump(*stream_, ::inflate, output_);
+    input.remove_prefix(input.size() - stream_->avail_in);
+    allowance -= std::min(allowance, output_.size() - before);
     if (output_.size() > max_message_size) return message_too_large;
-    has_ended = status == Z_STREAM_END;
-    if (!has_ended && status != Z_OK && status != Z_BUF_ERROR) return error("ws_bad_deflate");
-  } while (!has_ended && stream_->avail_out == 0);
-  return {};
+    if (status == Z_STREAM_END) {
+      // A sender may end a message with a final block, and still refer to it in the next.
+      inflateResetKeep(stream_.get());
+      input = {};
+      phase_ = phase::idle;
+    } else if (status != Z_OK && status != Z_BUF_ERROR) {
+      return error("ws_bad_deflate");
+    } else if (stream_->avail_out > 0) {
+      held_.keep({});
+      input = phase_ == phase::message ? flush_tail : std::string_view();
+      phase_ = phase_ == phase::message ? phase::tail : phase::idle;
+    }
+  }
+  held_.keep(input);
+  return phase_ == phase::idle;
 }
 
 }  // namespace cowrk::wire

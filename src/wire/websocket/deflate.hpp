@@ -2,11 +2,13 @@
 
 #include <cowrk/result.hpp>
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "core/buffer_reuse.hpp"
+#include "wire/held_input.hpp"
 
 struct z_stream_s;
 
@@ -43,15 +45,21 @@ class message_inflater {
   message_inflater& operator=(const message_inflater&) = delete;
   ~message_inflater();
 
-  /// The view lasts until the next call.
-  result<std::string_view> inflate(std::string_view message);
+  /// Takes what it makes from `allowance`, and gives false if that ran out first. Then call it again, with an
+  /// empty `message`.
+  result<bool> inflate(std::string_view message, std::size_t& allowance);
+  [[nodiscard]] bool is_behind() const noexcept { return phase_ != phase::idle; }
+  /// The inflated message, until the next.
+  [[nodiscard]] std::string_view output() const noexcept { return output_; }
   void drop_output() noexcept { clear_for_reuse(output_); }
 
  private:
-  error feed(std::string_view bytes, bool& has_ended);
+  enum class phase : std::uint8_t { idle, message, tail };
 
   std::unique_ptr<z_stream_s> stream_;
+  held_input held_;
   std::string output_;
+  phase phase_ = phase::idle;
 };
 
 }  // namespace cowrk::wire

@@ -60,7 +60,8 @@ error check_close(std::string_view payload) {
 
 }  // namespace
 
-result<bool> websocket_reader::read(std::string_view& input) {
+result<bool> websocket_reader::read(std::string_view& input, std::size_t& allowance) {
+  if (is_behind()) return end_message({}, allowance);
   while (true) {
     if (!is_in_frame_) {
       const result<bool> has_header = read_header(input);
@@ -69,14 +70,9 @@ result<bool> websocket_reader::read(std::string_view& input) {
     std::string_view payload;
     if (!read_payload(input, payload)) return false;
     if (!is_final_) continue;
-    error problem;
-    if (is_control_frame(frame_kind_)) {
-      current_ = {frame_kind_, payload};
-      if (frame_kind_ == opcode::close) problem = check_close(payload);
-    } else {
-      problem = end_message(payload);
-    }
-    if (problem) return problem;
+    if (!is_control_frame(frame_kind_)) return end_message(payload, allowance);
+    current_ = {frame_kind_, payload};
+    if (const error problem = frame_kind_ == opcode::close ? check_close(payload) : error()) return problem;
     return true;
   }
 }
@@ -151,14 +147,15 @@ bool websocket_reader::read_payload(std::string_view& input, std::string_view& w
   return !is_in_frame_;
 }
 
-error websocket_reader::end_message(std::string_view payload) {
-  current_ = {std::exchange(message_kind_, opcode::continuation), payload};
+result<bool> websocket_reader::end_message(std::string_view payload, std::size_t& allowance) {
   if (is_compressed_) {
-    const result<std::string_view> plain = inflater->inflate(payload);
-    if (!plain) return plain.error();
-    current_.payload = *plain;
+    const result<bool> is_whole = inflater->inflate(payload, allowance);
+    if (!is_whole || !*is_whole) return is_whole;
+    payload = inflater->output();
   }
-  return current_.kind == opcode::text && !is_utf8(current_.payload) ? ws_invalid_utf8 : error();
+  current_ = {std::exchange(message_kind_, opcode::continuation), payload};
+  if (current_.kind == opcode::text && !is_utf8(payload)) return ws_invalid_utf8;
+  return true;
 }
 
 void append_frame(std::string& out, opcode kind, std::string_view payload, std::optional<std::uint32_t> mask,

@@ -37,7 +37,14 @@ class websocket_reader {
 
   /// Consumes `input` up to the end of the next message or control frame. Gives false if it ran out first.
   /// Do not call it again after an error.
-  result<bool> read(std::string_view& input);
+  result<bool> read(std::string_view& input) {
+    std::size_t unlimited = SIZE_MAX;
+    return read(input, unlimited);
+  }
+  /// The same, but it also gives false once it has inflated `allowance` bytes. It then `is_behind`, and goes
+  /// on at the next call, whose input may be empty.
+  result<bool> read(std::string_view& input, std::size_t& allowance);
+  [[nodiscard]] bool is_behind() const noexcept { return inflater && inflater->is_behind(); }
   /// Until the next `read` or `drop_current`, and for as long as the input lasts.
   [[nodiscard]] const websocket_message& current() const noexcept { return current_; }
   /// Lets go of that message, since the next may be a long time coming.
@@ -48,7 +55,7 @@ class websocket_reader {
   error begin_frame(std::string_view header);
   /// Returns false if the frame goes on.
   bool read_payload(std::string_view& input, std::string_view& whole);
-  error end_message(std::string_view payload);
+  result<bool> end_message(std::string_view payload, std::size_t& allowance);
 
   websocket_message current_;
   /// Of the frame that is being read.

@@ -18,15 +18,6 @@ scenarios::cookie_site site_of(const net::url& server, std::string_view host, st
   return {host, target.substr(0, target.find('?')), server.secure()};
 }
 
-/// Leaves `body` as it is if that fails.
-error decode(unsigned status, std::string_view head, std::string& body) {
-  const std::string codings = wire::content_codings(status, head);
-  if (codings.empty()) return {};
-  result<std::string> plain = wire::decode_content(codings, body);
-  if (plain) body = std::move(*plain);
-  return plain.error();
-}
-
 }  // namespace
 
 std::string_view host_name_in(std::string_view authority) {
@@ -166,6 +157,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
 
   http::response reply;
   reply_ = &reply;
+  decoder_.reset();
   decoding_.reset();
   bool is_cancelled = false;
   try {
@@ -193,6 +185,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
 task<> http_client::recover() {
   tracker_.abandon();
   tracker_.close();
+  decoder_.reset();
   drop();
   if (channel_ != nullptr) co_await io::shielded(channel_->recover());
   throw io::task_cancelled{};
@@ -281,19 +274,33 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   }
 }
 
+/// Leaves `body` as it is if that fails.
+bool http_client::decode_body(std::size_t& allowance) {
+  if (decoding_) return true;
+  if (!decoder_) {
+    const std::string codings = wire::content_codings(static_cast<unsigned>(status), head);
+    if (codings.empty()) return true;
+    decoder_ = std::make_unique<wire::whole_decoder>(codings, body);
+  }
+  const result<bool> is_done = decoder_->decode(allowance);
+  if (is_done && !*is_done) return false;
+  if (is_done) body = std::move(decoder_->plain);
+  decoding_ = is_done.error();
+  decoder_.reset();
+  return true;
+}
+
 error http_client::on_body_end() {
   const auto code = static_cast<unsigned>(status);
-  decoding_ = decode(code, head, body);
   // The body of a redirect that is followed is of no use to anyone.
-  if (!*decoding_ || tracker_.holds_redirect(code, head)) return {};
+  if (!decoding_ || !*decoding_ || tracker_.holds_redirect(code, head)) return {};
   tracker_.sample(0, *decoding_, {code, head, body});
   tracker_.note_unreadable(0, *decoding_);
   return *decoding_;
 }
 
 void http_client::on_end() {
-  // A response that was wrong already has not been decoded yet.
-  const error problem = decoding_ ? *decoding_ : decode(static_cast<unsigned>(status), head, body);
+  const error problem = decoding_.value_or(error());
   decoding_.reset();
   if (problem) clear_for_reuse(body);
   reply_->error_ = problem;

@@ -12,6 +12,7 @@
 #include "engine/worker.hpp"
 #include "loop/stream_state.hpp"
 #include "text/data_table.hpp"
+#include "wire/content_decoder.hpp"
 #include "wire/response_buffer.hpp"
 #include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/scenario/openings.hpp"
@@ -125,6 +126,7 @@ class http_client final : private client::response_sinks,
   void write_request(wire::request_batch& batch, metrics::step_index step, const http::request& request,
                      const destination& to);
   wire::response_sink& at(std::size_t /*position*/) override { return *this; }
+  bool decode_body(std::size_t& allowance) override;
   error on_body_end() override;
   void on_end() override;
   bool on_stream_start() override;
@@ -161,6 +163,8 @@ class http_client final : private client::response_sinks,
   http::response* reply_ = nullptr;
   /// Whether `body` has been through its content codings, and what went wrong then.
   std::optional<error> decoding_;
+  /// Set while it is going through them.
+  std::unique_ptr<wire::whole_decoder> decoder_;
   stream_tap* tap_ = nullptr;
 };
 

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "io/executor.hpp"
+
+namespace cowrk::client {
+
+/// Decoding that did not fit into one turn of the loop. It leaves the queue when it is destroyed.
+class decoding_job : public list_link {
+ public:
+  enum class progress : std::uint8_t {
+    done,
+    /// Its end is bounded, and it holds all that it has made. So it goes on first, and few such grow at once.
+    keeps_place,
+    /// It may be endless, so the others go first.
+    gives_way
+  };
+
+  /// Goes on until it is done, or the queue's `allowance` is used up.
+  virtual progress decode_more() = 0;
+
+ protected:
+  ~decoding_job() = default;
+};
+
+/// Bounds what a thread decompresses in one turn of its loop. A few bytes can expand to gigabytes, and timers
+/// and other connections must not wait for that.
+class decoding_queue {
+ public:
+  /// What has just arrived gets this many decoded bytes in each turn, and the queue gets as many again.
+  static constexpr std::size_t bytes_per_turn = std::size_t{256} * 1024;
+
+  explicit decoding_queue(io::executor& loop) : loop_(loop) {}
+
+  /// What is left for this turn. A decoder takes from it what it makes.
+  std::size_t& allowance() noexcept {
+    if (std::exchange(turn_, loop_.turns()) != loop_.turns()) allowance_ = bytes_per_turn;
+    return allowance_;
+  }
+
+  /// The job goes on in later turns. It may be queued already.
+  void add(decoding_job& job);
+  [[nodiscard]] bool has_jobs() const noexcept { return jobs_.linked(); }
+
+ private:
+  task<> work_off();
+
+  io::executor& loop_;
+  list_link jobs_;
+  std::uint64_t turn_ = 0;
+  std::size_t allowance_ = bytes_per_turn;
+  bool is_working_ = false;
+};
+
+}  // namespace cowrk::client
