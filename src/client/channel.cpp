@@ -1,5 +1,7 @@
 #include "client/channel.hpp"
 
+#include "client/other_origins.hpp"
+
 namespace cowrk::client {
 namespace {
 
@@ -31,6 +33,11 @@ channel& connection::multiplexed_to(std::size_t route_index) {
   std::unique_ptr<channel>& own = (*multiplexed_channels_)[route_index];
   if (!own) own = make_multiplexed_channel(thread_, routes_[route_index]);
   return *own;
+}
+
+other_origins& connection::others() {
+  if (!others_) others_ = std::make_shared<other_origins>(thread_, routes_);
+  return *others_;
 }
 
 void connection::add(std::size_t route_index) {

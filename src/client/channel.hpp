@@ -23,6 +23,8 @@ class channel {
   /// After an exchange was cancelled: readies the channel for the next. The caller shields it from
   /// cancellation.
   virtual task<> recover() { co_return; }
+  /// For a channel that nobody uses. Once this has returned, it may be destroyed while the loop goes on.
+  virtual task<> shut_down() { co_return; }
 
  protected:
   /// Opens the channel for the queued requests, of which `first` is the first. Gives false if it gave them
@@ -40,6 +42,8 @@ std::unique_ptr<channel> make_multiplexed_channel(context& thread, route& to);
 std::unique_ptr<channel> make_websocket_channel(context& thread, route& to);
 std::unique_ptr<channel> make_subscription_channel(context& thread, route& to);
 
+class other_origins;
+
 /// One of the -c connections: a channel for each origin, made when it is first needed.
 class connection {
  public:
@@ -52,6 +56,8 @@ class connection {
   }
   /// The same over HTTP/2, if the run speaks HTTP/1.1.
   channel& multiplexed_to(std::size_t route_index);
+  /// The channels to origins that have no index.
+  other_origins& others();
 
  private:
   void add(std::size_t route_index);
@@ -60,6 +66,7 @@ class connection {
   route_table& routes_;
   boost::container::small_vector<std::unique_ptr<channel>, 1> channels_;
   std::unique_ptr<std::map<std::size_t, std::unique_ptr<channel>>> multiplexed_channels_;
+  std::shared_ptr<other_origins> others_;
 };
 
 }  // namespace cowrk::client

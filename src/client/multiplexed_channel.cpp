@@ -92,6 +92,13 @@ class multiplexed_channel final : public channel {
     co_return;
   }
 
+  task<> shut_down() override {
+    for (const std::unique_ptr<multiplexed_connection>& connection : connections_) {
+      connection->retire();
+      while (!connection->idle()) co_await thread_.loop.sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+
  private:
   std::unique_ptr<multiplexed_connection> make_connection() {
     const auto changed = [this] { admit_waiting(); };

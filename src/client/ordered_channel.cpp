@@ -136,6 +136,8 @@ class ordered_channel final : public channel {
     stream_.close();
   }
 
+  task<> shut_down() override { return recover(); }
+
  private:
   bool closed_while_idle(time_point now) {
     if (now - idle_since_ > long_idle) return stream_.ended() || stream_.socket().hung_up();

@@ -146,33 +146,46 @@ bool route_table::needs_tls() const {
   return std::any_of(routes_.begin(), routes_.end(), [](const route& to) { return to.url.secure(); });
 }
 
-std::size_t route_table::index_of(const std::string& origin) const {
-  const auto is_it = [&](const route& each) { return each.url.origin() == origin; };
-  return static_cast<std::size_t>(std::find_if(routes_.begin(), routes_.end(), is_it) - routes_.begin());
+route_table::lookup& route_table::remembered(const std::string& origin, time_point now) {
+  if (lookups_.size() == most_remembered && !lookups_.contains(origin)) {
+    lookups_.erase(std::min_element(lookups_.begin(), lookups_.end(), [](const auto& a, const auto& b) {
+      return a.second.asked_at < b.second.asked_at;
+    }));
+  }
+  lookup& own = lookups_[origin];
+  own.asked_at = now;
+  return own;
 }
 
-task<result<std::size_t>> route_table::find(io::executor& loop, const net::url& url) {
+task<result<std::shared_ptr<route>>> route_table::find(io::executor& loop, const net::url& url) {
   const std::string origin = url.origin();
-  if (const std::size_t known = index_of(origin); known < size()) co_return known;
+  for (route& planned : routes_) {
+    // The table outlives its users, so this pointer owns nothing.
+    if (planned.url.origin() == origin) co_return std::shared_ptr<route>(std::shared_ptr<route>(), &planned);
+  }
+  if (const lookup& known = remembered(origin, loop.now()); known.found) co_return known.found;
   route found;
   if (options_.network.unix_socket || net::is_numeric_host(first_hop(options_, url).host)) {
     found = try_route(options_, url);
   } else {
-    lookup& own = lookups_[origin];
+    lookup& own = remembered(origin, loop.now());
     // A failure stands for a second, so that many users do not start a thread each.
     const bool is_stale = own.outcome.valid() && loop.now() - own.started > std::chrono::seconds(1) &&
                           own.outcome.wait_for(duration::zero()) == std::future_status::ready &&
                           own.outcome.get().addresses.empty();
-    if (!own.outcome.valid() || is_stale)
-      own = {io::start_off_thread([run = options_, url] { return try_route(run, url); }), loop.now()};
+    if (!own.outcome.valid() || is_stale) {
+      own.outcome = io::start_off_thread([run = options_, url] { return try_route(run, url); });
+      own.started = loop.now();
+    }
     const std::shared_future<route> outcome = own.outcome;
     const bool is_ready = co_await io::await_outcome(loop, outcome, loop.now() + options_.timeout);
     if (is_ready) found = outcome.get();
   }
   if (found.addresses.empty()) co_return error("unreachable_host");
   // Another user may have added it meanwhile.
-  if (index_of(origin) == size()) routes_.push_back(std::move(found));
-  co_return index_of(origin);
+  lookup& ended = remembered(origin, loop.now());
+  if (!ended.found) ended.found = std::make_shared<route>(std::move(found));
+  co_return ended.found;
 }
 
 }  // namespace cowrk::client

@@ -68,7 +68,7 @@ void keep_reachable(const options& run, route& to);
 io::address_view local_address_for(const network_options& network, const net::address& remote,
                                    std::uint64_t nth);
 
-/// One thread's routes. Each keeps its index and its place in memory.
+/// One thread's routes. Those of the plan keep their indexes and their places in memory.
 class route_table {
  public:
   route_table(const options& run, const std::vector<route>& known)
@@ -79,21 +79,26 @@ class route_table {
   [[nodiscard]] bool needs_tls() const;
   /// Readies the executor for every address.
   void prepare(io::executor& loop) const;
-  /// The index of the route to `url`'s origin. A new name is resolved on another thread, for up to the
-  /// timeout.
-  task<result<std::size_t>> find(io::executor& loop, const net::url& url);
+  /// The route to `url`'s origin. A new name is resolved on another thread, for up to the timeout.
+  task<result<std::shared_ptr<route>>> find(io::executor& loop, const net::url& url);
+
+  /// Of the origins that are not the plan's, it remembers this many: those that were last asked for.
+  static constexpr std::size_t most_remembered = 1024;
 
  private:
-  [[nodiscard]] std::size_t index_of(const std::string& origin) const;
-
-  const options& options_;
-  std::deque<route> routes_;
-
   struct lookup {
     /// Without an address, it has failed.
     std::shared_future<route> outcome;
     time_point started;
+    /// Null until it has succeeded.
+    std::shared_ptr<route> found;
+    time_point asked_at;
   };
+
+  lookup& remembered(const std::string& origin, time_point now);
+
+  const options& options_;
+  std::deque<route> routes_;
   std::map<std::string, lookup> lookups_;
 };
 

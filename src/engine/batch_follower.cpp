@@ -10,7 +10,8 @@ task<> batch_follower::follow(client::request_tracker& tracker, client::channel&
                               const net::url& origin) {
   channel_ = &channel;
   server_ = &origin;
-  return redirect_follower::follow(tracker, wire::most_redirects);
+  co_await redirect_follower::follow(tracker, wire::most_redirects);
+  visit_ = {};
 }
 
 net::url batch_follower::address_of(const client::request_tracker& tracker) const {
@@ -31,15 +32,17 @@ task<> batch_follower::send_hop(client::request_tracker& tracker, const hop& nex
   client::context& thread = tracker.thread();
   if (leaves_server(next)) {
     const time_point started = thread.loop.now();
-    const result<std::size_t> route = co_await elsewhere_.find(thread.loop, next.to);
-    if (!route) {
-      tracker.give_up(route.error());
-      co_await backoff_.after_failure(thread, tracker.request(0).step, route.error(), started);
+    result<client::other_origins::visit> found =
+        co_await connection_.others().go_to(next.to, client::visit_reason::redirect);
+    if (!found) {
+      tracker.give_up(found.error());
+      co_await backoff_.after_failure(thread, tracker.request(0).step, found.error(), started);
       co_return;
     }
     backoff_.after_success();
-    server_ = &elsewhere_[*route].url;
-    channel_ = &connection_.to(*route);
+    visit_ = std::move(*found);
+    server_ = &visit_.url();
+    channel_ = &visit_.carrier();
   }
   co_await channel_->exchange(tracker);
 }

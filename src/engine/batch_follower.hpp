@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/other_origins.hpp"
 #include "client/redirect_follower.hpp"
 
 namespace cowrk::engine {
@@ -8,8 +9,7 @@ namespace cowrk::engine {
 class batch_follower final : private client::redirect_follower {
  public:
   /// `elsewhere` holds the routes to origins that only redirects lead to.
-  batch_follower(client::context& thread, client::route_table& elsewhere)
-      : elsewhere_(elsewhere), connection_(thread, elsewhere) {}
+  batch_follower(client::context& thread, client::route_table& elsewhere) : connection_(thread, elsewhere) {}
 
   /// After the tracker's request was redirected on `channel`, which leads to `origin`.
   task<> follow(client::request_tracker& tracker, client::channel& channel, const net::url& origin);
@@ -23,8 +23,8 @@ class batch_follower final : private client::redirect_follower {
     return next.changes_origin && next.to.origin() != server_->origin();
   }
 
-  client::route_table& elsewhere_;
   client::connection connection_;
+  client::other_origins::visit visit_;
   client::channel* channel_ = nullptr;
   const net::url* server_ = nullptr;
   client::connect_backoff backoff_;

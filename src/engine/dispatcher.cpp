@@ -53,13 +53,20 @@ task<> dispatcher::run_user(client::connection& connection, std::uint64_t id) {
 dispatcher::job& dispatcher::new_job() {
   if (spare_jobs_.empty()) {
     job& made = jobs_.emplace_back(owner_.context());
-    made.attached = source_.attach_sinks(made.tracker);
+    made.sinks = source_.attach_sinks(made.tracker);
     made.tracker.retries_connect = false;
     return made;
   }
   job& reused = *spare_jobs_.back();
   spare_jobs_.pop_back();
   return reused;
+}
+
+std::unique_ptr<batch_follower> dispatcher::take_follower() {
+  if (spare_followers_.empty()) return source_.make_follower();
+  std::unique_ptr<batch_follower> spare = std::move(spare_followers_.back());
+  spare_followers_.pop_back();
+  return spare;
 }
 
 bool dispatcher::is_out(const pool& origin) const {
@@ -112,8 +119,10 @@ task<> dispatcher::carry_out(std::shared_ptr<dispatcher> /*self*/, pool& origin,
   try {
     co_await channel.exchange(current.tracker);
     was_given_up = current.tracker.was_given_up();
-    if (current.tracker.is_redirected())
-      co_await current.attached.follower->follow(current.tracker, channel, origin.route->url);
+    if (current.tracker.is_redirected()) {
+      current.follower = take_follower();
+      co_await current.follower->follow(current.tracker, channel, origin.route->url);
+    }
   } catch (const std::exception& problem) {
     owner_.abort(problem.what());
   }
@@ -157,6 +166,7 @@ void dispatcher::give_up(job& dropped) {
 
 void dispatcher::end(job& ended) {
   ended.tracker.close();
+  if (ended.follower) spare_followers_.push_back(std::move(ended.follower));
   if (ended.tracker.failure()) source_.on_failure(*ended.batch, ended.tracker.failure());
   ++ended.times_ended;
   ended.ended.notify_all();

@@ -24,7 +24,9 @@ class dispatcher : public std::enable_shared_from_this<dispatcher> {
 
     std::unique_ptr<wire::request_batch> own_batch;
     const wire::request_batch* batch = nullptr;
-    request_loop::attached_sinks attached;
+    std::unique_ptr<client::response_sinks> sinks;
+    /// Only from its first redirect to its end.
+    std::unique_ptr<batch_follower> follower;
     client::request_tracker tracker;
     client::ticket ticket;
     io::condition ended;
@@ -47,6 +49,7 @@ class dispatcher : public std::enable_shared_from_this<dispatcher> {
   };
 
   job& new_job();
+  std::unique_ptr<batch_follower> take_follower();
   [[nodiscard]] bool is_out(const pool& origin) const;
   [[nodiscard]] bool are_all_out() const;
   /// Returns false if the job has ended already.
@@ -63,6 +66,8 @@ class dispatcher : public std::enable_shared_from_this<dispatcher> {
   std::vector<pool> pools_;
   std::deque<job> jobs_;
   std::vector<job*> spare_jobs_;
+  /// A follower has connections of its own, so there must not be one for each job that has ever been queued.
+  std::vector<std::unique_ptr<batch_follower>> spare_followers_;
   std::size_t queued_ = 0;
   std::size_t passed_over_ = 0;
   io::condition some_job_ended_;

@@ -10,14 +10,15 @@ task<> request_loop::run_user(client::connection& connection, std::uint64_t id) 
                                      : run_on_several_origins(connection, id);
 }
 
-request_loop::attached_sinks request_loop::attach_sinks(client::request_tracker& tracker) {
-  attached_sinks attached{make_sinks()};
-  if (owner_.plan().follows_redirects) {
-    attached.follower = std::make_unique<batch_follower>(owner_.context(), owner_.redirect_routes());
-    tracker.hold_redirects(true);
-  }
-  tracker.sinks = attached.sinks.get();
-  return attached;
+std::unique_ptr<client::response_sinks> request_loop::attach_sinks(client::request_tracker& tracker) {
+  std::unique_ptr<client::response_sinks> sinks = make_sinks();
+  tracker.hold_redirects(owner_.plan().follows_redirects);
+  tracker.sinks = sinks.get();
+  return sinks;
+}
+
+std::unique_ptr<batch_follower> request_loop::make_follower() const {
+  return std::make_unique<batch_follower>(owner_.context(), owner_.redirect_routes());
 }
 
 task<> request_loop::run_on_several_origins(client::connection& connection, std::uint64_t id) {
@@ -30,9 +31,11 @@ task<> request_loop::run_on_several_origins(client::connection& connection, std:
 task<> request_loop::run_on_one_origin(client::channel& channel, std::uint64_t id) {
   std::unique_ptr<wire::request_batch> own_batch;
   // The tracker reads its batch when it is destroyed, and that may be the follower's.
-  attached_sinks attached;
+  const std::unique_ptr<batch_follower> follower =
+      owner_.plan().follows_redirects ? make_follower() : nullptr;
+  std::unique_ptr<client::response_sinks> sinks;
   client::request_tracker tracker(owner_.context());
-  attached = attach_sinks(tracker);
+  sinks = attach_sinks(tracker);
   const client::ledger& ledger = owner_.ledger();
   pacer* const arrivals = owner_.pacer();
 
@@ -58,7 +61,7 @@ task<> request_loop::run_on_one_origin(client::channel& channel, std::uint64_t i
     if (arrivals != nullptr) count = 1 + arrivals->take_more(ticket, count - 1);
     tracker.open(ticket, batch, count);
     co_await channel.exchange(tracker);
-    if (tracker.is_redirected()) co_await attached.follower->follow(tracker, channel, owner_.routes()[0].url);
+    if (tracker.is_redirected()) co_await follower->follow(tracker, channel, owner_.routes()[0].url);
     tracker.close();
     if (tracker.failure()) on_failure(batch, tracker.failure());
   }

@@ -25,12 +25,9 @@ class request_loop : public thread_load {
   /// Where one user's responses go. With null, they are only counted.
   virtual std::unique_ptr<client::response_sinks> make_sinks() { return nullptr; }
 
-  /// Those, and a follower if redirects are followed.
-  struct attached_sinks {
-    std::unique_ptr<client::response_sinks> sinks;
-    std::unique_ptr<batch_follower> follower;
-  };
-  attached_sinks attach_sinks(client::request_tracker& tracker);
+  /// Gives the tracker those, and has it hold redirects if they are followed.
+  std::unique_ptr<client::response_sinks> attach_sinks(client::request_tracker& tracker);
+  [[nodiscard]] std::unique_ptr<batch_follower> make_follower() const;
 
  protected:
   /// `own`, emptied.

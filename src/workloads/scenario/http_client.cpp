@@ -81,18 +81,29 @@ void http_client::begin(metrics::step_index step, const http::request& request, 
   user_.open_arrival(tracker_, batch_, transactions_);
 }
 
-task<result<std::size_t>> http_client::find_route(const net::url& server) {
+io::waiter http_client::give_up(error cause) {
   engine::worker& worker = user_.thread.worker;
-  const result<std::size_t> route = co_await worker.routes().find(worker.loop(), server);
-  if (route) co_return route;
-  tracker_.give_up(route.error());
-  co_await user_.backoff.after_failure(worker.context(), tracker_.request(0).step, route.error(),
-                                       worker.loop().now());
-  co_return route;
+  tracker_.give_up(cause);
+  return user_.backoff.after_failure(worker.context(), tracker_.request(0).step, cause, worker.loop().now());
 }
 
-client::channel& http_client::channel_to(std::size_t route) {
-  channel_ = is_grpc() ? &user_.connection.multiplexed_to(route) : &connection_.to(route);
+task<> http_client::exchange_elsewhere(client::visit_reason reason) {
+  client::other_origins& others = (is_grpc() ? user_.connection : connection_).others();
+  result<client::other_origins::visit> found =
+      co_await others.go_to(*destination_->server, reason, is_grpc());
+  if (!found) {
+    co_await give_up(found.error());
+    co_return;
+  }
+  visit_ = std::move(*found);
+  channel_ = &visit_.carrier();
+  co_await channel_->exchange(tracker_);
+  channel_ = nullptr;
+  visit_ = {};
+}
+
+client::channel& http_client::home_channel() {
+  channel_ = is_grpc() ? &user_.connection.multiplexed_to(0) : &connection_.to(0);
   return *channel_;
 }
 
@@ -109,10 +120,14 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
   user_.has_waited = true;
   error failure;
   try {
-    result<std::size_t> route = 0;
-    if (!to.is_home) route = co_await find_route(*to.server);
+    const result<std::shared_ptr<client::route>> route =
+        co_await worker.routes().find(worker.loop(), *to.server);
     failure = route.error();
-    if (route) failure = co_await open_socket(socket, worker.routes()[*route]);
+    if (route) {
+      failure = co_await open_socket(socket, **route);
+    } else {
+      co_await give_up(failure);
+    }
   } catch (...) {
     tracker_.abandon();
     tracker_.close();
@@ -161,9 +176,11 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   decoding_.reset();
   bool is_cancelled = false;
   try {
-    result<std::size_t> route = 0;
-    if (!to.is_home) route = co_await find_route(*to.server);
-    if (route) co_await channel_to(*route).exchange(tracker_);
+    if (to.is_home) {
+      co_await home_channel().exchange(tracker_);
+    } else {
+      co_await exchange_elsewhere(client::visit_reason::named_by_scenario);
+    }
     absorb();
     if (tracker_.is_redirected()) co_await follow(tracker_, redirects);
   } catch (const io::task_cancelled&) {
@@ -171,6 +188,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   } catch (...) {
     // The scenario may catch this, and send again.
     tracker_.close();
+    visit_ = {};
     throw;
   }
   if (is_cancelled) co_await recover();
@@ -188,6 +206,7 @@ task<> http_client::recover() {
   decoder_.reset();
   drop();
   if (channel_ != nullptr) co_await io::shielded(channel_->recover());
+  visit_ = {};
   throw io::task_cancelled{};
 }
 

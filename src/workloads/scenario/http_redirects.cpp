@@ -46,9 +46,11 @@ task<> http_client::send_hop(client::request_tracker& tracker, const hop& /*next
   if (user_.thread.options.debug) user_.trace("> ", joined(detour_->batch.text.read()));
   *reply_ = {};
   channel_ = nullptr;
-  result<std::size_t> route = 0;
-  if (!destination_->is_home) route = co_await find_route(*destination_->server);
-  if (route) co_await channel_to(*route).exchange(tracker);
+  if (destination_->is_home) {
+    co_await home_channel().exchange(tracker);
+  } else {
+    co_await exchange_elsewhere(client::visit_reason::redirect);
+  }
   absorb();
 }
 

@@ -36,6 +36,10 @@ task<std::vector<http::response>> user::send_all(step_id step, std::vector<http:
   for (std::size_t place = 0; place < requests.size(); ++place)
     queues[detail::http_client::origin_of(requests[place], worker.plan().url)].places.push_back(place);
 
+  // The origins may come from what a server has sent.
+  if (state_.side_clients.size() > client::other_origins::most_named)
+    std::erase_if(state_.side_clients, [&](const auto& kept) { return !queues.contains(kept.first); });
+
   std::vector<http::response> replies(requests.size());
   io::task_group group(worker.loop());
   for (auto& [origin, queue] : queues) {

@@ -225,16 +225,13 @@ task<> user::think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds l
 task<result<stream>> user::connect(std::string url) {
   engine::worker& worker = state_.thread.worker;
   const time_point started = worker.loop().now();
-  result<std::size_t> route = 0;
-  if (!url.empty()) {
-    const net::url parsed = net::parse_url(url);
-    route = co_await worker.routes().find(worker.loop(), parsed);
-  }
+  const net::url parsed = url.empty() ? worker.routes()[0].url : net::parse_url(url);
+  const result<std::shared_ptr<client::route>> route = co_await worker.routes().find(worker.loop(), parsed);
   auto opened = std::make_unique<detail::stream_state>(worker.loop());
   opened->observer = &state_;
   opened->timeout = worker.plan().timeout;
   error failure = route.error();
-  if (!failure) failure = co_await client::dial(worker.context(), worker.routes()[*route], opened->socket);
+  if (!failure) failure = co_await client::dial(worker.context(), **route, opened->socket);
   state_.has_waited = true;
   if (!failure) {
     state_.backoff.after_success();

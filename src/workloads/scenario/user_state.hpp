@@ -7,6 +7,7 @@
 #include <mutex>
 #include <typeindex>
 
+#include "client/other_origins.hpp"
 #include "client/redirect_follower.hpp"
 #include "client/trace.hpp"
 #include "engine/worker.hpp"
@@ -113,10 +114,12 @@ class http_client final : private client::response_sinks,
                                    bool is_websocket) const;
   /// Opens the tracker on the request, as an arrival.
   void begin(metrics::step_index step, const http::request& request, destination& to);
-  /// If there is none, it gives the tracker's request up.
-  task<result<std::size_t>> find_route(const net::url& server);
+  /// Gives the tracker's request up, since there is no route to its server.
+  io::waiter give_up(error cause);
+  /// Sends the tracker's request to a server that is not the run's, or gives it up.
+  task<> exchange_elsewhere(client::visit_reason reason);
   task<error> open_socket(client::websocket_connection& socket, client::route& to);
-  client::channel& channel_to(std::size_t route);
+  client::channel& home_channel();
   void store_cookies(std::string_view fields, const destination& from);
   [[nodiscard]] bool is_grpc() const { return tracker_.replies() == client::reply_kind::grpc; }
   [[nodiscard]] std::string_view host_for(const http::request& request, const destination& to) const;
@@ -160,6 +163,8 @@ class http_client final : private client::response_sinks,
   const http::request* request_ = nullptr;
   const destination* destination_ = nullptr;
   client::channel* channel_ = nullptr;
+  /// Keeps that channel open, if it leads to another server than the run's.
+  client::other_origins::visit visit_;
   http::response* reply_ = nullptr;
   /// Whether `body` has been through its content codings, and what went wrong then.
   std::optional<error> decoding_;
