@@ -12,6 +12,7 @@ pkg_check_modules(brotli REQUIRED IMPORTED_TARGET libbrotlidec)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus>=3.3)
 pkg_check_modules(psl REQUIRED IMPORTED_TARGET libpsl)
+pkg_check_modules(gumbo REQUIRED IMPORTED_TARGET gumbo>=0.10)
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit>=2.1)
 
 # Optional: each makes a module.

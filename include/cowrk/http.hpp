@@ -147,6 +147,7 @@ class response {
   /// The body's text between the first `before` and the next `after`. Empty if either is missing.
   [[nodiscard]] std::string_view between(std::string_view before, std::string_view after) const;
   /// The value of the HTML page's input, textarea or select with that name. Empty if there is none.
+  /// Throws a setup_error if the page is too large or too deeply nested to parse.
   [[nodiscard]] std::string form_value(std::string_view name) const;
 
  private:

@@ -1,113 +1,141 @@
-#include "workloads/scenario/html_form.hpp"
+// Finds a form's fields in the tree that Gumbo has made of a page.
 
-#include <boost/locale/encoding_utf.hpp>
+#include "workloads/scenario/html_form.hpp"
 
 #include <map>
 #include <optional>
 
+#include "core/errors.hpp"
 #include "text/strings.hpp"
+#include "wire/websocket/frames.hpp"
+#include "workloads/scenario/html_tree.hpp"
 
 namespace cowrk::scenarios {
 namespace {
 
-constexpr std::string_view html_blanks = " \t\r\n\f";
+constexpr std::size_t largest_page = std::size_t{4} << 20U;
 
-std::string_view take_up_to(std::string_view& text, std::size_t end) {
-  const std::string_view taken = text.substr(0, end);
-  text.remove_prefix(taken.size());
-  return taken;
+using form_fields = std::map<std::string, std::string, std::less<>>;
+
+/// Calls `visit` for each node below `top`, in the order of the page. A template's content is not part of it.
+template <class Visit>
+void for_each_below(const GumboNode& top, Visit visit) {
+  std::vector<const GumboNode*> waiting{&top};
+  while (!waiting.empty()) {
+    const GumboNode& node = *waiting.back();
+    waiting.pop_back();
+    if (&node != &top) visit(node);
+    if (node.type != GUMBO_NODE_ELEMENT) continue;
+    const GumboVector& children = node.v.element.children;
+    for (unsigned i = children.length; i > 0; --i)
+      waiting.push_back(static_cast<const GumboNode*>(children.data[i - 1]));
+  }
 }
 
-/// Numbers, and the names that servers use to escape text.
-std::string without_entities(std::string_view text) {
-  static const std::map<std::string_view, char32_t> names{{"amp", '&'},  {"lt", '<'},    {"gt", '>'},
-                                                          {"quot", '"'}, {"apos", '\''}, {"nbsp", 0xa0}};
+bool is_element(const GumboNode& node, GumboTag tag) {
+  return node.type == GUMBO_NODE_ELEMENT && node.v.element.tag == tag &&
+         node.v.element.tag_namespace == GUMBO_NAMESPACE_HTML;
+}
+
+std::optional<std::string> attribute_of(const GumboNode& element, const char* name) {
+  const GumboAttribute* const found = gumbo_get_attribute(&element.v.element.attributes, name);
+  return found != nullptr ? std::optional<std::string>(found->value) : std::nullopt;
+}
+
+std::string text_in(const GumboNode& element) {
+  std::string text;
+  for_each_below(element, [&](const GumboNode& node) {
+    if (node.type == GUMBO_NODE_TEXT || node.type == GUMBO_NODE_WHITESPACE) text += node.v.text.text;
+  });
+  return text;
+}
+
+std::string with_single_blanks(std::string_view text) {
   std::string plain;
-  while (!text.empty()) {
-    plain += take_up_to(text, text.find('&'));
-    const std::string_view entity = text.substr(0, 12).substr(0, text.substr(0, 12).find(';') + 1);
-    const std::string_view name = entity.size() > 2 ? entity.substr(1, entity.size() - 2) : "";
-    std::uint32_t code = names.contains(name) ? names.at(name) : 0;
-    if (name.size() > 1 && name[0] == '#') {
-      const bool is_hex = to_lower(name[1]) == 'x';
-      std::from_chars(name.begin() + (is_hex ? 2 : 1), name.end(), code, is_hex ? 16 : 10);
-    }
-    plain += code > 0 ? boost::locale::conv::utf_to_utf<char>(std::u32string(1, code))
-                      : std::string(text.substr(0, 1));
-    take_up_to(text, code > 0 ? entity.size() : 1);
+  for (const char c : trim(text)) {
+    const bool is_blank = trim({&c, 1}).empty();
+    if (!is_blank || !plain.ends_with(' ')) plain += is_blank ? ' ' : c;
   }
   return plain;
 }
 
-struct html_tag {
-  [[nodiscard]] std::optional<std::string> attribute(const std::string& key) const {
-    const auto found = attributes.find(key);
-    return found != attributes.end() ? std::optional(without_entities(found->second)) : std::nullopt;
-  }
-
-  /// In lower case, and with its slash if it is an end tag.
-  std::string name;
-  std::map<std::string, std::string_view> attributes;
-  /// Of an element that holds only text.
-  std::string_view text;
-};
-
-void read_attributes(std::string_view& page, html_tag& tag) {
-  while (take_up_to(page, page.find_first_not_of(" \t\r\n\f/")), !page.empty() && page.front() != '>') {
-    const std::string key = to_lower(take_up_to(page, page.find_first_of(" \t\r\n\f/>=", 1)));
-    take_up_to(page, page.find_first_not_of(html_blanks));
-    std::string_view value;
-    if (page.starts_with('=')) {
-      take_up_to(page, page.find_first_not_of(html_blanks, 1));
-      const bool is_quoted = page.starts_with('"') || page.starts_with('\'');
-      value = is_quoted ? take_until(page, take_up_to(page, 1).front())
-                        : take_up_to(page, page.find_first_of(" \t\r\n\f>"));
-    }
-    tag.attributes.emplace(key, value);
-  }
-  take_up_to(page, 1);
+/// The first that is selected, or else the first of all.
+std::string chosen_option(const GumboNode& select) {
+  const GumboNode* first = nullptr;
+  const GumboNode* selected = nullptr;
+  for_each_below(select, [&](const GumboNode& node) {
+    if (!is_element(node, GUMBO_TAG_OPTION)) return;
+    if (first == nullptr) first = &node;
+    if (selected == nullptr && attribute_of(node, "selected")) selected = &node;
+  });
+  const GumboNode* const chosen = selected != nullptr ? selected : first;
+  return chosen != nullptr ? attribute_of(*chosen, "value").value_or(with_single_blanks(text_in(*chosen)))
+                           : "";
 }
 
-std::optional<html_tag> take_tag(std::string_view& page) {
-  while (take_until(page, '<'), page.starts_with("!--")) take_up_to(page, page.find("-->"));
-  if (page.empty()) return std::nullopt;
-  html_tag tag;
-  if (!is_alphanumeric(page.front()) && page.front() != '/') return tag;
-  tag.name = to_lower(take_up_to(page, page.find_first_of(" \t\r\n\f/>", 1)));
-  read_attributes(page, tag);
-  const bool holds_raw_text = equals_any_ignoring_case(tag.name, {"script", "style", "textarea"});
-  const std::string end = holds_raw_text ? "</" + tag.name : "<";
-  const auto* found = std::search(page.begin(), page.end(), end.begin(), end.end(), same_letter);
-  tag.text = take_up_to(page, static_cast<std::size_t>(found - page.begin()));
-  return tag;
+/// Nothing for a node that a form does not send.
+std::optional<std::string> field_value(const GumboNode& node) {
+  if (is_element(node, GUMBO_TAG_SELECT)) return chosen_option(node);
+  if (is_element(node, GUMBO_TAG_TEXTAREA)) return text_in(node);
+  if (!is_element(node, GUMBO_TAG_INPUT)) return std::nullopt;
+  const bool is_choice =
+      equals_any_ignoring_case(attribute_of(node, "type").value_or(""), {"radio", "checkbox"});
+  if (is_choice && !attribute_of(node, "checked")) return std::nullopt;
+  return attribute_of(node, "value").value_or(is_choice ? "on" : "");
 }
 
-/// The one that is selected, or else the first.
-std::string chosen_option(std::string_view page) {
-  std::optional<std::string> first;
-  for (auto tag = take_tag(page); tag && tag->name != "/select"; tag = take_tag(page)) {
-    if (tag->name != "option") continue;
-    std::string value = tag->attribute("value").value_or(without_entities(trim(tag->text)));
-    if (tag->attribute("selected")) return value;
-    if (!first) first = std::move(value);
+// Gumbo reads only UTF-8, but a page in another encoding expects its own bytes back. Each byte past ASCII
+// therefore goes through as a character for private use, from U+F780 on.
+
+std::string with_bytes_wrapped(std::string_view page) {
+  std::string wrapped;
+  for (const char c : page) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte >= 0x80) wrapped += byte < 0xc0 ? "\xef\x9e" : "\xef\x9f";
+    wrapped += static_cast<char>(byte >= 0xc0 ? byte - 0x40 : byte);
   }
-  return first.value_or("");
+  return wrapped;
+}
+
+std::string with_bytes_unwrapped(std::string_view text) {
+  std::string bytes;
+  while (!text.empty()) {
+    const bool is_wrapped =
+        text.size() >= 3 && (text.starts_with("\xef\x9e") || text.starts_with("\xef\x9f"));
+    bytes += is_wrapped ? static_cast<char>(text[2] + (text[1] == '\x9f' ? 0x40 : 0)) : text[0];
+    text.remove_prefix(is_wrapped ? 3 : 1);
+  }
+  return bytes;
+}
+
+form_fields fields_of(std::string_view page) {
+  const bool wraps = !wire::is_utf8(page);
+  const std::string wrapped = wraps ? with_bytes_wrapped(page) : "";
+  const html_tree tree(wraps ? wrapped : page);
+  const auto as_sent = [&](const std::string& text) { return wraps ? with_bytes_unwrapped(text) : text; };
+  form_fields fields;
+  for_each_below(tree.root(), [&](const GumboNode& node) {
+    const std::optional<std::string> value = field_value(node);
+    const std::optional<std::string> name = value ? attribute_of(node, "name") : std::nullopt;
+    if (value && name) fields.emplace(as_sent(*name), as_sent(*value));
+  });
+  return fields;
 }
 
 }  // namespace
 
 std::string html_field_value(std::string_view page, std::string_view name) {
-  while (const std::optional<html_tag> tag = take_tag(page)) {
-    if (tag->attribute("name") != name) continue;
-    if (tag->name == "select") return chosen_option(page);
-    if (tag->name == "textarea")
-      return without_entities(tag->text.substr(tag->text.starts_with('\n') ? 1 : 0));
-    const bool is_choice =
-        equals_any_ignoring_case(tag->attribute("type").value_or(""), {"radio", "checkbox"});
-    if (tag->name == "input" && (!is_choice || tag->attribute("checked")))
-      return tag->attribute("value").value_or(is_choice ? "on" : "");
+  if (page.size() > largest_page)
+    fail("form_value: the page is larger than {} MiB; use between", largest_page >> 20U);
+  // A scenario usually asks one page for several fields in a row.
+  thread_local std::optional<std::size_t> latest_hash;
+  thread_local form_fields latest;
+  if (const std::size_t hash = std::hash<std::string_view>()(page); hash != latest_hash) {
+    latest = fields_of(page);
+    latest_hash = hash;
   }
-  return {};
+  const auto found = latest.find(name);
+  return found != latest.end() ? found->second : "";
 }
 
 }  // namespace cowrk::scenarios
