@@ -110,6 +110,11 @@ cowrk::task<> browses(cowrk::user& u) {
   u.check("ok", reply.ok());
 }
 
+cowrk::task<> checks_the_size(cowrk::user& u) {
+  const auto reply = co_await u.send(http::get("/x"));
+  u.check("whole", reply.ok() && std::to_string(reply.body().size()) == u.args().at(1));
+}
+
 cowrk::task<> does_nothing(cowrk::user& /*u*/) { co_return; }
 
 cowrk::task<> chosen(cowrk::user& u) {
@@ -120,7 +125,8 @@ cowrk::task<> chosen(cowrk::user& u) {
       {"nothing", does_nothing},     {"json", returns_json},
       {"echoes", echoes_twice},      {"form", fills_in_a_form},
       {"measures", measures},        {"tls", uses_tls_itself},
-      {"browses", browses},          {"crashes", crashes}};
+      {"browses", browses},          {"crashes", crashes},
+      {"size", checks_the_size}};
   return flows.at(u.args().at(0))(u);
 }
 

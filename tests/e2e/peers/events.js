@@ -17,6 +17,11 @@ async function answer(request, response) {
   if (fault === "busy") return response.writeHead(503).end("busy");
 
   const head = { "content-type": "text/event-stream; charset=utf-8", "set-cookie": "stream=1" };
+  if (fault === "packed") {
+    response.writeHead(200, { ...head, "content-encoding": "gzip" }).write(zlib.gzipSync("data:\n\n".repeat(1e6)));
+    await pause(50);
+    return response.stream ? response.stream.destroy(new Error("reset")) : response.destroy();
+  }
   let out = response;
   if (query.has("gzip")) {
     head["content-encoding"] = "gzip";
