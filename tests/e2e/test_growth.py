@@ -11,7 +11,7 @@ import zlib
 import brotli
 import pytest
 import zstandard
-from programs import BIN, limited, load, peak_kilobytes
+from programs import BIN, execute, limited, load, peak_kilobytes
 from quic_servers import caddy
 from scripted import HANG_UP, SILENCE, Scripted, reply
 from stream_peers import PEERS, SHOP, event_server
@@ -269,3 +269,18 @@ def test_a_backlog_of_targets_shares_its_connections_to_the_host_of_a_redirect(w
                 code=None,
             )
     assert run["outcomes/good"] == 100 and far.connections <= 2
+
+
+@pytest.mark.parametrize(
+    ("page", "reason"),
+    [
+        ("<div>" * 500_000, "512 elements deep"),
+        ("<table><math><mi><![CDATA[x]]>x<textarea>", "too malformed"),
+    ],
+    ids=["deep", "malformed"],
+)
+def test_a_hostile_form_is_an_exception_and_no_crash(page, reason):
+    """The second makes Debian's Gumbo fail an assertion."""
+    with Scripted([reply(page.encode(), 404)]) as server:
+        run = execute(*FLOWS, "-c1", "-n2", server.url, "form", code=1)
+    assert reason in run.err
