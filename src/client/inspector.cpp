@@ -21,6 +21,9 @@ struct examination {
     return expected->reads_json() && size > room ? wire::body_too_large : error{};
   }
 
+  [[nodiscard]] bool is_behind() const noexcept { return !stop && decoder && decoder->is_behind(); }
+  [[nodiscard]] std::size_t held_size() const noexcept { return decoder ? decoder->held_size() : 0; }
+
   unsigned status = 0;
   wire::miss miss;
   /// Null if the body has no say in the verdict.
@@ -125,12 +128,12 @@ error inspector::examine(std::string_view bytes) {
 
 bool inspector::has_undecoded() const noexcept {
   if (stream_) return stream_->is_behind();
-  return current_ && !current_->stop && current_->decoder && current_->decoder->is_behind();
+  return current_ && current_->is_behind();
 }
 
 std::size_t inspector::held_size() const noexcept {
   if (!is_behind() || !has_undecoded()) return 0;
-  return stream_ ? stream_->held_size() : current_->decoder->held_size();
+  return stream_ ? stream_->held_size() : current_->held_size();
 }
 
 decoding_job::progress inspector::decode_more() {
