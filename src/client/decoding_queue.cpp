@@ -10,7 +10,7 @@ void decoding_queue::add(decoding_job& job) {
 task<> decoding_queue::work_off() {
   while (has_jobs()) {
     co_await loop_.yield();
-    allowance() = bytes_per_turn;
+    allowance() = bytes_for_queue;
     while (has_jobs() && allowance() > 0 && !loop_.stopping()) {
       auto& job = *static_cast<decoding_job*>(jobs_.next());
       const decoding_job::progress made = job.decode_more();

@@ -26,16 +26,21 @@ class decoding_job : public list_link {
 /// and other connections must not wait for that.
 class decoding_queue {
  public:
-  /// What has just arrived gets this many decoded bytes in each turn, and the queue gets as many again.
-  static constexpr std::size_t bytes_per_turn = std::size_t{256} * 1024;
+  /// The decoded bytes of a turn for what has just arrived. Waiting costs a copy, so ordinary content fits.
+  static constexpr std::size_t bytes_on_arrival = std::size_t{4} << 20U;
+  /// Those for the queue, on top.
+  static constexpr std::size_t bytes_for_queue = std::size_t{256} * 1024;
+  /// Counting an event takes about as long as decoding this much.
+  static constexpr std::size_t bytes_per_event = 100;
 
   explicit decoding_queue(io::executor& loop) : loop_(loop) {}
 
   /// What is left for this turn. A decoder takes from it what it makes.
   std::size_t& allowance() noexcept {
-    if (std::exchange(turn_, loop_.turns()) != loop_.turns()) allowance_ = bytes_per_turn;
+    if (std::exchange(turn_, loop_.turns()) != loop_.turns()) allowance_ = bytes_on_arrival;
     return allowance_;
   }
+  void charge_for_event() noexcept { allowance_ -= std::min(allowance_, bytes_per_event); }
 
   /// The job goes on in later turns. It may be queued already.
   void add(decoding_job& job);
@@ -47,7 +52,7 @@ class decoding_queue {
   io::executor& loop_;
   list_link jobs_;
   std::uint64_t turn_ = 0;
-  std::size_t allowance_ = bytes_per_turn;
+  std::size_t allowance_ = bytes_on_arrival;
   bool is_working_ = false;
 };
 

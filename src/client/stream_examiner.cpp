@@ -49,6 +49,7 @@ error stream_examiner::read_events(std::string_view bytes, time_point now) {
   while (!bytes.empty()) {
     const result<bool> is_whole = events_.read(bytes);
     if (!is_whole) return report({is_whole.error()});
+    if (decoder_ && *is_whole) tracker_.thread().decoding.charge_for_event();
     if (const error failure = *is_whole ? on_event(events_.current(), now) : error()) return failure;
   }
   events_.drop_current();

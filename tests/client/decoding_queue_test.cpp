@@ -55,7 +55,7 @@ TEST_CASE("decoding: a message is inflated over as many calls as it takes") {
 
 TEST_CASE("decoding: no turn of the loop decodes more than its share") {
   constexpr std::size_t streams = 5;
-  constexpr std::size_t events_each = 20'000;
+  constexpr std::size_t events_each = 50'000;
   const std::string event = "data: " + std::string(92, 'x') + "\n\n";
   std::string plain;
   for (std::size_t i = 0; i < events_each; ++i) plain += event;
@@ -100,8 +100,10 @@ TEST_CASE("decoding: no turn of the loop decodes more than its share") {
   for (const counter& each : counters) {
     for (const auto& [turn, events] : each.by_turn) by_turn[turn] += events;
   }
-  for (const auto& [turn, events] : by_turn)
-    CHECK(events * event.size() < 2 * (client::decoding_queue::bytes_per_turn + 16384));
+  // Each event is charged its own 100 bytes and as many again. The two allowances may each be passed by a
+  // block.
+  constexpr std::size_t most_bytes = (4096 + 256 + 2 * 32) * 1024;
+  for (const auto& [turn, events] : by_turn) REQUIRE(events * 200 < most_bytes);
 }
 
 TEST_CASE("decoding: streams take turns, and a body keeps its place") {

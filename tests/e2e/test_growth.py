@@ -162,10 +162,10 @@ def test_compressed_grpc_messages_do_not_stretch_the_run(certificates):
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("coding", PACKERS)
 def test_a_highly_compressed_stream_is_read_whole(executor, version, coding, certificates):
-    plain = (b"data: " + b"a" * 92 + b"\n\n") * 20_000 + b"data: last\n\n"
+    plain = (b"data: " + b"a" * 92 + b"\n\n") * 30_000 + b"data: last\n\n"
     with served([packed(plain, coding, "Content-Type: text/event-stream")], version, certificates) as route:
         run = load(executor, "-c2", "-n4", "--sse", "--expect-body=last", *route)
-    assert run.is_clean(4) and (run["events/count"], run["outcomes/good"]) == (4 * 20_001, 4)
+    assert run.is_clean(4) and (run["events/count"], run["outcomes/good"]) == (4 * 30_001, 4)
 
 
 def test_one_read_of_a_stream_may_expand_past_the_limit_on_a_body():
@@ -194,7 +194,7 @@ def test_events_that_came_before_a_failure_are_counted(version):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_highly_compressed_bodies_are_judged_whole(executor, version, certificates):
-    right, wrong = (packed(b" " * 2 * MIB + end, "gzip") for end in (b'{"ok":true}', b'{"ok":false}'))
+    right, wrong = (packed(b" " * 6 * MIB + end, "gzip") for end in (b'{"ok":true}', b'{"ok":false}'))
     many = "--pipeline=4" if version == "http1" else "--streams=4"
     with served(lambda asked: [right if asked.number % 3 else wrong], version, certificates) as route:
         run = load(executor, "-c1", "-n12", many, "--expect-json=/ok=true", *route, code=None)
@@ -203,14 +203,14 @@ def test_highly_compressed_bodies_are_judged_whole(executor, version, certificat
 
 @pytest.mark.parametrize("version", [*VERSIONS, "until close"])
 def test_a_scenario_gets_a_highly_compressed_body_whole(version, certificates):
-    script = [packed(bytes(3 * MIB), "gzip")]
+    script = [packed(bytes(6 * MIB), "gzip")]
     if version == "until close":
         script = [
-            b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(bytes(3 * MIB)),
+            b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(bytes(6 * MIB)),
             HANG_UP,
         ]
     with served(script, version.replace("until close", "http1"), certificates) as route:
-        run = load("-c2", "-n6", *route, "size", str(3 * MIB), program=FLOWS)
+        run = load("-c2", "-n6", *route, "size", str(6 * MIB), program=FLOWS)
     checked = run["scenario_checks/whole"]
     assert run.is_clean(6) and checked["passed"] >= 4 and checked["failed"] == 0
 
