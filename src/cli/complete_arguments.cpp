@@ -61,9 +61,9 @@ void add_test_file(arguments& given) {
   // The headers come last, since their files may be in the test file's encoding.
   std::partition(file->settings.begin(), file->settings.end(),
                  [](const test_file::setting& each) { return each.name != "header"; });
+  bool is_literal = false;
   for (const test_file::setting& each : file->settings) {
-    if (each.name == "template" && each.values.empty() && !typed.has_any(topic::placeholders))
-      given.flags["no-template"] = {"true"};
+    is_literal = is_literal || (each.name == "template" && each.values.empty());
     if (each.name == "url") {
       if (!has_url(typed) && !typed.has("self"))
         given.operands.insert(given.operands.begin(), each.values.front());
@@ -80,6 +80,8 @@ void add_test_file(arguments& given) {
     }
   }
   std::erase_if(given.flags, [](const auto& entry) { return entry.second.empty(); });
+  if (is_literal && !typed.has_any(topic::placeholders) && !given.has("data"))
+    given.flags["no-template"] = {"true"};
   if (typed.has("targets")) file->targets = nullptr;
   if (file->targets && given.has("targets")) fail("{}: it has both targets and [[target]]; keep one", path);
   given.config = file;
@@ -98,10 +100,10 @@ void name_body_file(arguments& given) {
   if (!body.starts_with('@')) return;
   given.refuse_together("body", "body-file", "a request has one body");
   const std::string path = fill_constants(body.substr(1), text_context::raw, text_rules_of(given).filled);
-  if (path != "-" && ::access(path.c_str(), F_OK) != 0)
-    fail(
-        R"(--body: there is no file {}; to send an @ at the start of a body, write it as {{{{"@"}}}}, or put the body into a file)",
-        quote(path));
+  if (path != "-" && ::access(path.c_str(), F_OK) != 0) {
+    fail("--body: there is no file {}; to start a body with an @, write {}, or put the body into a file",
+         quote(path), R"({{"@"}})");
+  }
   given.flags.erase("body");
   given.flags["body-file"] = {path};
 }
@@ -157,9 +159,8 @@ bool has_url(const arguments& given) {
 
 targets::text_rules text_rules_of(const arguments& given) {
   placeholders filled = placeholders::known;
-  if (given.has("template") || given.config) filled = placeholders::all;
+  if (given.has("template") || given.has("data") || given.config) filled = placeholders::all;
   if (given.has("no-template")) filled = placeholders::none;
-  if (given.has("data") && !given.typed.contains("no-template")) filled = placeholders::all;
   return {filled, given.text("encoding")};
 }
 

@@ -15,8 +15,7 @@ void refuse_certificate(const context& thread, const net::url& url, std::string_
   const bool was_asked_for = thread.options.network.tls.verify == net::verification::always;
   thread.end_run(
       fmt::format("the certificate of {} cannot be trusted ({}){}; give its authority with --cacert FILE, or "
-                  "skip the check "
-                  "with -k or --insecure",
+                  "skip the check with -k or --insecure",
                   url.authority, problem, was_asked_for ? "" : ", and this run could send private data"));
 }
 

@@ -304,9 +304,8 @@ recording read_curl_commands(std::string_view text, std::string_view name) {
       }
       if (command.has_expansion) {
         fail(
-            "a shell would expand a $ or a ` here, and cowrk runs nothing; write the value itself, or put it "
-            "in "
-            "single quotes and then replace it with {{{{env:NAME}}}} in the test file");
+            "a shell would expand a $ or a ` here, and cowrk runs nothing; write the value itself, or put "
+            "it in single quotes and then replace it with {{{{env:NAME}}}} in the test file");
       }
       curl_command(test).read(command.words, first + 1);
     } catch (const setup_error& problem) {

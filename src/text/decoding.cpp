@@ -80,8 +80,7 @@ std::string decode_text(std::string bytes, std::string_view name, const std::str
   if (const std::size_t zero = made.text.find('\0'); zero != std::string::npos) {
     fail(
         "{}:{}: this is not text in {}; export a spreadsheet as CSV, unpack an archive, or name the "
-        "encoding, "
-        "like --encoding UTF-16LE",
+        "encoding, like --encoding UTF-16LE",
         name, line_at(made.text, zero), made.encoding);
   }
   if (made.is_whole) return std::move(made.text);
