@@ -9,7 +9,8 @@ class decoding_job : public list_link {
  public:
   enum class progress : std::uint8_t {
     done,
-    /// Its end is bounded, and it holds all that it has made. So it goes on first, and few such grow at once.
+    /// Its end is bounded, and it holds all that it has made. So it goes on first, and the others grow no
+    /// further meanwhile.
     keeps_place,
     /// It may be endless, so the others go first.
     gives_way

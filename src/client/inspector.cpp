@@ -110,7 +110,7 @@ error inspector::on_data(std::string_view bytes) {
       unlink();
       return failure;
     }
-    if (has_undecoded()) decoding().add(*this);
+    if (has_undecoded()) put_off();
   }
   return next_wants_body_ ? next_->on_data(bytes) : error{};
 }
@@ -144,6 +144,7 @@ decoding_job::progress inspector::decode_more() {
     if (has_whole_body_ && next_wants_body_ && !next_->decode_body(decoding().allowance()))
       return progress::keeps_place;
   }
+  tracker_->note_decoding(index_, false);
   if (caught_up != nullptr) caught_up->notify_one();
   return progress::done;
 }

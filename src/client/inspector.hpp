@@ -39,8 +39,7 @@ class inspector final : public wire::response_sink, private decoding_job {
   /// The body is whole. Call it before `conclude`; it may put the inspector behind.
   void end_body() {
     has_whole_body_ = true;
-    if (next_wants_body_ && !is_behind() && !next_->decode_body(decoding().allowance()))
-      decoding().add(*this);
+    if (next_wants_body_ && !is_behind() && !next_->decode_body(decoding().allowance())) put_off();
   }
   /// At the end of a response: the cause that makes it wrong, if any.
   error conclude() {
@@ -73,6 +72,10 @@ class inspector final : public wire::response_sink, private decoding_job {
   [[nodiscard]] bool opens_stream(unsigned status, std::string_view head) const;
   error judge();
   [[nodiscard]] decoding_queue& decoding() const noexcept { return tracker_->thread().decoding; }
+  void put_off() {
+    decoding().add(*this);
+    tracker_->note_decoding(index_, true);
+  }
   /// Takes more of the body, or with none goes on with what is held.
   error examine(std::string_view bytes);
   [[nodiscard]] bool has_undecoded() const noexcept;

@@ -57,11 +57,12 @@ void request_tracker::close() noexcept {
 
 void request_tracker::count_open_requests(time_point end) {
   if (recorder_ == nullptr) return;
+  const bool is_held_up = waits_for_decoding();
   for (std::size_t i = 0; i < size(); ++i) {
     if (slots_[i].state == phase::ended) continue;
     const slot before = slots_[i];
     const std::size_t unended = unended_;
-    count_open_request(i, end);
+    count_open_request(i, end, is_held_up);
     // Its channel may still report on it, to the recorder that nobody reads.
     slots_[i] = before;
     unended_ = unended;
@@ -69,10 +70,10 @@ void request_tracker::count_open_requests(time_point end) {
   recorder_ = &thread_.ledger.recorder(false);
 }
 
-void request_tracker::count_open_request(std::size_t index, time_point end) {
+void request_tracker::count_open_request(std::size_t index, time_point end, bool is_held_up) {
   const slot& each = slots_[index];
   const step_index step = request(index).step;
-  const bool is_overdue = end - timed_from(index) >= timeout_;
+  const bool is_overdue = !is_held_up && end - timed_from(index) >= timeout_;
   if (is_overdue) time_out(index);
   // In a closed loop, the wait for a connection or a stream is in no figure unless it times out.
   const bool is_arrival = clock_start(each) != never || each.timed_out;
@@ -80,16 +81,17 @@ void request_tracker::count_open_request(std::size_t index, time_point end) {
   if (each.was_sent && each.state != phase::redirected)
     recorder_->count(step, [](metrics::tally& tally) { ++tally.requests.unfinished; });
   if (is_streaming(index) && !is_overdue) {
-    count_live_stream(index, end);
+    count_live_stream(index, end, is_held_up);
     return;
   }
-  recorder_->note_open(
-      step, std::max(each.first_sent != never ? each.first_sent : opened_at_, heard_at(index)), end);
+  if (!is_held_up)
+    recorder_->note_open(
+        step, std::max(each.first_sent != never ? each.first_sent : opened_at_, heard_at(index)), end);
   if (!is_arrival) return;
 
   if (each.timed_out) {
     record_unanswered(index, end);
-  } else {
+  } else if (!is_held_up) {
     recorder_->note_wait(step, end - waiting_since(each));
     note_stream_waits(index, end, false);
     note_doom(index, end);
@@ -101,6 +103,8 @@ void request_tracker::adopt_from_warmup(time_point now) {
   ledger& books = thread_.ledger;
   // A response that the warm-up has counted cannot be counted again.
   if (recorder_ != &books.recorder(false) || is_redirected()) return;
+  // Nor can one that has come in the warm-up, and only waits to be decoded.
+  if (!is_one_stream() && waits_for_decoding()) return;
   recorder_ = &books.recorder(true);
   books.take_quota(unended_);
   opened_at_ = books.counting_from();

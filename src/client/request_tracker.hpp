@@ -132,6 +132,8 @@ class request_tracker : public list_link {
     note_wrong_answer(index);
     failure_ = cause;
   }
+  /// Whether some of what has come for that request waits for its turn to be decoded.
+  void note_decoding(std::size_t index, bool is_behind) noexcept { slots_[index].is_behind = is_behind; }
   [[nodiscard]] reply_kind replies() const noexcept {
     return streams_ ? streams_->format.are : reply_kind::whole;
   }
@@ -267,6 +269,8 @@ class request_tracker : public list_link {
     bool was_sent = false;
     bool timed_out = false;
     bool is_wrong = false;
+    /// Some of what has come for it is still to be decoded.
+    bool is_behind = false;
   };
 
   /// What the request log says of an arrival, beside its outcome.
@@ -291,6 +295,11 @@ class request_tracker : public list_link {
   }
   [[nodiscard]] bool is_streaming(std::size_t index) const noexcept {
     return has_events_ && streams_->meters[index].is_open();
+  }
+  /// Then it is cowrk that holds the batch up, and nothing is known of what the server has done since.
+  [[nodiscard]] bool waits_for_decoding() const noexcept {
+    return std::any_of(slots_.begin(), slots_.end(),
+                       [](const slot& each) { return each.is_behind && each.state == phase::sent; });
   }
   /// When the silence of a stream began; otherwise long ago. A gRPC call's timeout is for all of it.
   [[nodiscard]] time_point heard_at(std::size_t index) const noexcept {
@@ -343,8 +352,8 @@ class request_tracker : public list_link {
       thread_.ledger.counted().outages.note_warmup_response(slots_[index].first_sent, now);
   }
   void note_stream_waits(std::size_t index, time_point end, bool timed_out);
-  void count_open_request(std::size_t index, time_point end);
-  void count_live_stream(std::size_t index, time_point end);
+  void count_open_request(std::size_t index, time_point end, bool is_held_up);
+  void count_live_stream(std::size_t index, time_point end, bool is_held_up);
   void begin_redirects();
   void note_doom(std::size_t index, time_point end);
   void time_out(std::size_t index);

@@ -68,6 +68,8 @@ class subscription_channel final : public channel, private websocket_listener {
 
   void on_input(time_point now) override { tracker_->hear(0, now); }
 
+  void on_decoding(bool is_behind) override { tracker_->note_decoding(0, is_behind); }
+
   error on_message(const wire::websocket_message& message, time_point now) override {
     route_.answered_at = now;
     return examiner_ ? examiner_->on_event({message.payload}, now) : error();

@@ -43,14 +43,15 @@ void request_tracker::end_stream(std::size_t index, time_point now) {
     recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.good_requests; });
 }
 
-/// For one that is alive at the end.
-void request_tracker::count_live_stream(std::size_t index, time_point end) {
+/// For one that is alive at the end. If it `is_held_up`, it may have failed in what is still to be decoded.
+void request_tracker::count_live_stream(std::size_t index, time_point end, bool is_held_up) {
   slot& each = slots_[index];
   const step_index step = request(index).step;
   const stream_meter& seen = meter(index);
-  const bool is_met = !is_unmet(index);
+  const bool is_met = !is_held_up && !is_unmet(index);
   // Only the streams that have met their expectations can tell how long that may take.
-  if (!is_met && end - each.first_sent >= recorder_->slowest_to_meet + timeout_) time_out(index);
+  if (!is_met && !is_held_up && end - each.first_sent >= recorder_->slowest_to_meet + timeout_)
+    time_out(index);
   if (replies() == reply_kind::model_events) account(index).add_tokens_so_far(seen);
   recorder_->count(step, [&](metrics::tally& tally) {
     ++tally.requests.streaming;

@@ -90,6 +90,10 @@ class websocket_channel final : public channel, private websocket_listener {
     socket_->close();
   }
 
+  void on_decoding(bool is_behind) override {
+    if (next_ < last_) tracker_->note_decoding(next_, is_behind);
+  }
+
   error on_message(const wire::websocket_message& message, time_point now) override {
     if (thread_.options.trace == tracing::exchanges) print_trace("< ", message.payload);
     if (next_ == last_) {

@@ -140,10 +140,13 @@ void websocket_connection::absorb(std::string_view input, time_point now) {
   }
   reader_.drop_current();
   held_.keep(input);
-  if (reader_.is_behind() && is_open()) thread_.decoding.add(*this);
+  if (!reader_.is_behind() || !is_open()) return;
+  thread_.decoding.add(*this);
+  listener_->on_decoding(true);
 }
 
 decoding_job::progress websocket_connection::decode_more() {
+  listener_->on_decoding(false);
   absorb({}, thread_.loop.now());
   if (reader_.is_behind() && is_open()) return progress::keeps_place;
   caught_up_.notify_one();

@@ -12,6 +12,8 @@ class websocket_listener {
  public:
   /// Some bytes have come, of any frame.
   virtual void on_input(time_point /*now*/) {}
+  /// A message begins or ceases to wait for its turn to be inflated.
+  virtual void on_decoding(bool /*is_behind*/) {}
   /// An error closes the connection, and comes back in `on_end`.
   virtual error on_message(const wire::websocket_message& message, time_point now) = 0;
   /// Not called after the owner's own `close`.

@@ -17,7 +17,8 @@ class outage_log {
   void note_good_response(time_point now) {
     if (weight_ > 0) [[unlikely]]
       end_stretch();
-    last_good_ = now;
+    // A response that had to wait to be decoded is told of late.
+    last_good_ = std::max(last_good_, now);
     first_good_ = std::min(first_good_, now);
     is_used_ = true;
   }

@@ -192,6 +192,28 @@ def test_events_that_came_before_a_failure_are_counted(version):
     assert (run["events/count"], run["requests/failed"]) == (1_000_000, 1)
 
 
+@pytest.mark.parametrize("version", ["http1", "http2"])
+def test_a_stream_whose_failure_waits_to_be_decoded_is_not_good(version):
+    flags = ["--http2"] if version == "http2" else []
+    with event_server(version) as node:
+        url = node.url + "/?fault=packed"
+        run = load("-t1", "-c40", "-d1", "--sse", *flags, "--check=errors==0", url, code=3)
+    assert run["outcomes/good"] == 0
+
+
+def test_a_message_that_waits_to_be_inflated_leaves_its_stream_undecided():
+    messages = frame(b"ab" * 30 * MIB, True) * 10 + b"\x88\x02\x03\xf3"
+    with Scripted(lambda request: [upgrade(request) + messages, HANG_UP]) as server:
+        run = ends_on_time("--ws-deflate", *subscription(server))
+    assert run["outcomes/good"] == 0 and run["outcomes/undecided"] > 0
+
+
+def test_a_response_that_waits_to_be_decoded_is_no_timeout():
+    with Scripted([packed(b" " * 60 * MIB + b"ok", "gzip, zstd")]) as server:
+        run = load("-t1", "-c100", "-d3", "--timeout=2s", "--expect-body=ok", server.url, code=None)
+    assert run["errors/causes"] == {} and run["outcomes/undecided"] > 0
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_highly_compressed_bodies_are_judged_whole(executor, version, certificates):
     right, wrong = (packed(b" " * 6 * MIB + end, "gzip") for end in (b'{"ok":true}', b'{"ok":false}'))
