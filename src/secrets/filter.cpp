@@ -48,6 +48,18 @@ void learn(std::string_view secret, bool is_credential) {
 
 void learn_from(std::string_view sent) { for_each_secret(sent, learn); }
 
+void learn_from_arguments(std::span<const std::string> words) {
+  std::string_view previous;
+  for (const std::string_view word : words) {
+    const std::size_t equals = word.find('=');
+    const std::string_view name = equals != std::string_view::npos ? word.substr(0, equals) : previous;
+    const std::string_view value = word.substr(equals + 1);
+    if (is_credential_field(name) || is_distinctive(value)) learn(value, false);
+    if (is_distinctive(word)) learn(word, false);
+    previous = word;
+  }
+}
+
 void learn_from_flags(std::string_view sent) {
   for_each_secret(sent, [](std::string_view secret, bool is_credential) {
     // What is sent in its place is learnt later.

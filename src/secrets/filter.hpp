@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "metrics/failures.hpp"
 #include "secrets/text_secrets.hpp"
 
@@ -16,7 +18,9 @@ void for_each_secret(std::string_view sent, const secret_visitor& visit);
 /// From now on, the filter knows this secret.
 void learn(std::string_view secret, bool is_credential);
 void learn_from(std::string_view sent);
-/// The same before a run, when a credential can still be kept out of its names and settings too.
+/// The words that a script is given.
+void learn_from_arguments(std::span<const std::string> words);
+/// The same as `learn_from` before a run, when a credential can be kept out of names and settings too.
 void learn_from_flags(std::string_view sent);
 
 /// For text of our own or of the user's. A secret that could be an ordinary word is masked only by its name.

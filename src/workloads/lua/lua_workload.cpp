@@ -270,10 +270,7 @@ class lua_workload final : public engine::workload {
  private:
   void adapt(engine::plan& run) override { run.expected.accept_redirects(); }
 
-  void teach_secrets() const override {
-    for (const std::string& word : std::span(args_).subspan(1))
-      secrets::learn(word.substr(word.find('=') + 1), false);
-  }
+  void teach_secrets() const override { secrets::learn_from_arguments(std::span(args_).subspan(1)); }
 
   std::vector<client::route> begin(const engine::plan& plan) override {
     run_.threads.clear();

@@ -105,7 +105,7 @@ class scenario_workload final : public engine::workload {
 
   void teach_secrets() const override {
     if (data_->table) targets::teach_secrets(*data_->table);
-    for (const std::string& word : options_.args) secrets::learn(word.substr(word.find('=') + 1), false);
+    secrets::learn_from_arguments(options_.args);
   }
 
   [[nodiscard]] bool connects_ahead(const engine::plan& run) const override {
