@@ -35,6 +35,17 @@ TEST_CASE("forms: what only looks like a field is passed over") {
   CHECK(value_in(fmt::format(fmt::runtime(wrapper), "<input name=a value=0>") + field) == "1");
 }
 
+TEST_CASE("forms: a template's field counts if the page has no other") {
+  CHECK(value_in("<turbo-stream><template><form><input name=a value=1></form></template>") == "1");
+  CHECK(value_in("<template><input name=a value=1></template><template><input name=a value=2></template>") ==
+        "1");
+}
+
+TEST_CASE("forms: control characters come back as they were") {
+  CHECK(value_in("<input name=a value='x\x1b\x1f\x7fé'>") == "x\x1b\x1f\x7fé");
+  CHECK(value_in("<input\nname=a\tvalue='\xc2\x85'>") == "\xc2\x85");
+}
+
 TEST_CASE("forms: a page that is not UTF-8 gets its own bytes back") {
   CHECK(value_in("<input name=a value='\x80\xbf\xc0\xe9\xff'>") == "\x80\xbf\xc0\xe9\xff");
   CHECK(value_in("\xff<input name=a value='é'>") == "é");

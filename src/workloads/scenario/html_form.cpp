@@ -2,8 +2,10 @@
 
 #include "workloads/scenario/html_form.hpp"
 
+#include <deque>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/errors.hpp"
 #include "text/strings.hpp"
@@ -17,15 +19,21 @@ constexpr std::size_t largest_page = std::size_t{4} << 20U;
 
 using form_fields = std::map<std::string, std::string, std::less<>>;
 
-/// Calls `visit` for each node below `top`, in the order of the page. A template's content is not part of it.
+/// Calls `visit` for each node below `top`, in the order of the page. A template's content comes last:
+/// it is only part of the page once a script has put it there.
 template <class Visit>
 void for_each_below(const GumboNode& top, Visit visit) {
-  std::vector<const GumboNode*> waiting{&top};
+  std::deque<const GumboNode*> waiting{&top};
+  std::set<const GumboNode*> put_off;
   while (!waiting.empty()) {
     const GumboNode& node = *waiting.back();
     waiting.pop_back();
+    if (node.type == GUMBO_NODE_TEMPLATE && put_off.insert(&node).second) {
+      waiting.push_front(&node);
+      continue;
+    }
     if (&node != &top) visit(node);
-    if (node.type != GUMBO_NODE_ELEMENT) continue;
+    if (node.type != GUMBO_NODE_ELEMENT && node.type != GUMBO_NODE_TEMPLATE) continue;
     const GumboVector& children = node.v.element.children;
     for (unsigned i = children.length; i > 0; --i)
       waiting.push_back(static_cast<const GumboNode*>(children.data[i - 1]));
@@ -84,15 +92,26 @@ std::optional<std::string> field_value(const GumboNode& node) {
   return attribute_of(node, "value").value_or(is_choice ? "on" : "");
 }
 
-// Gumbo reads only UTF-8, but a page in another encoding expects its own bytes back. Each byte past ASCII
-// therefore goes through as a character for private use, from U+F780 on.
+// Gumbo reads only UTF-8 and drops control characters, but a server expects its own bytes back. Such a byte
+// therefore goes through as a character for private use, from U+F700 on.
+
+bool is_dropped(char c) { return is_control(c) && c != '\0' && c != '\f' && !trim({&c, 1}).empty(); }
+
+bool needs_wrapping(std::string_view page) {
+  const auto is_high_control = [](char lead, unsigned char next) { return lead == '\xc2' && next < 0xa0; };
+  return !wire::is_utf8(page) || std::ranges::any_of(page, is_dropped) ||
+         std::ranges::adjacent_find(page, is_high_control) != page.end();
+}
 
 std::string with_bytes_wrapped(std::string_view page) {
   std::string wrapped;
   for (const char c : page) {
     const auto byte = static_cast<unsigned char>(c);
-    if (byte >= 0x80) wrapped += byte < 0xc0 ? "\xef\x9e" : "\xef\x9f";
-    wrapped += static_cast<char>(byte >= 0xc0 ? byte - 0x40 : byte);
+    if (byte >= 0x80 || is_dropped(c)) {
+      wrapped += {'\xef', static_cast<char>(0x9c + byte / 64), static_cast<char>(0x80 + byte % 64)};
+    } else {
+      wrapped += c;
+    }
   }
   return wrapped;
 }
@@ -100,16 +119,16 @@ std::string with_bytes_wrapped(std::string_view page) {
 std::string with_bytes_unwrapped(std::string_view text) {
   std::string bytes;
   while (!text.empty()) {
-    const bool is_wrapped =
-        text.size() >= 3 && (text.starts_with("\xef\x9e") || text.starts_with("\xef\x9f"));
-    bytes += is_wrapped ? static_cast<char>(text[2] + (text[1] == '\x9f' ? 0x40 : 0)) : text[0];
+    const auto at = [&](std::size_t index) { return static_cast<unsigned char>(text[index]); };
+    const bool is_wrapped = text.size() >= 3 && at(0) == 0xef && at(1) >= 0x9c && at(1) <= 0x9f;
+    bytes += is_wrapped ? static_cast<char>((at(1) - 0x9c) * 64 + at(2) - 0x80) : text[0];
     text.remove_prefix(is_wrapped ? 3 : 1);
   }
   return bytes;
 }
 
 form_fields fields_of(std::string_view page) {
-  const bool wraps = !wire::is_utf8(page);
+  const bool wraps = needs_wrapping(page);
   const std::string wrapped = wraps ? with_bytes_wrapped(page) : "";
   const html_tree tree(wraps ? wrapped : page);
   const auto as_sent = [&](const std::string& text) { return wraps ? with_bytes_unwrapped(text) : text; };
