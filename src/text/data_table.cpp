@@ -211,10 +211,14 @@ std::optional<std::size_t> data_table::find_column(std::string_view name) const 
 
 std::size_t data_table::column(std::string_view name) const {
   const auto found = find_column(name);
-  if (!found)
-    fail("{}:{}: no column is named {}; the header has {}", name_, header_line_, quote(name),
-         quote(join(columns_, ", ")));
-  return *found;
+  if (found) return *found;
+  const std::string_view nearest = nearest_name(name, {columns_.begin(), columns_.end()});
+  const bool is_slip = !nearest.empty() && nearest.size() <= name.size() + 2;
+  const std::string hint =
+      is_slip ? fmt::format("did you mean {}?", quote(nearest)) : "the first row must name the columns";
+  throw missing_column(
+      fmt::format("{}:{}: no column is named {}; {}", name_, header_line_, quote(name), hint),
+      join(columns_, ", "));
 }
 
 std::string data_table::place_of(std::size_t row) const { return fmt::format("{}:{}", name_, lines_[row]); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cowrk/result.hpp>
+
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -9,6 +11,14 @@
 #include <vector>
 
 namespace cowrk {
+
+/// Its message reaches reports, so the header is kept apart: in a file that lacks one, that row may be
+/// secret.
+struct missing_column : setup_error {
+  missing_column(const std::string& message, std::string names)
+      : setup_error(message), header(std::move(names)) {}
+  std::string header;
+};
 
 /// The rows of a --data file: CSV, JSON, or lines of JSON.
 class data_table {
@@ -40,7 +50,7 @@ class data_table {
   [[nodiscard]] bool is_header_below_title(std::string_view name) const;
   /// Throws if more than one column answers to the name.
   [[nodiscard]] std::optional<std::size_t> find_column(std::string_view name) const;
-  /// Throws if there is none, too.
+  /// Throws `missing_column` if there is none.
   [[nodiscard]] std::size_t column(std::string_view name) const;
   /// "FILE:LINE"
   [[nodiscard]] std::string place_of(std::size_t row) const;

@@ -154,6 +154,14 @@ def test_grpc(write):
     assert "hush7" not in shown and "itemName" in shown
 
 
+def test_a_row_that_is_taken_for_the_header_stays_out_of_the_reports(write, hello):
+    rows = write("rows.csv", "ann,hush7\nbob,hush8\n")
+    run = execute(COWRK, "--data", rows, "-b{{user}}:{{password}}", "--junit=out.xml", hello, code=1)
+    report = Path("out.xml").read_text()
+    assert "the header of" in run.err and "the first row must name the columns" in report
+    assert "hush7" not in report
+
+
 def test_the_command_on_the_page_can_be_pasted(hello):
     words = [
         "-n1",
