@@ -56,6 +56,11 @@ cowrk_module(protobuf USES wire LIBRARIES PkgConfig::protobuf FOUND "${protobuf_
 cowrk_module(xdp USES io LIBRARIES PkgConfig::xdp FOUND "${xdp_FOUND}")
 cowrk_module(quic USES wire LIBRARIES PkgConfig::quic Boost::headers FOUND "${quic_FOUND}")
 
+# These layers do no work for each request, and their pages are a large part of a run's memory.
+foreach(name IN ITEMS analysis report cli)
+  target_compile_options(cowrk_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
 list(JOIN modules , module_names)
 target_compile_definitions(cowrk_system PRIVATE COWRK_MODULES="${module_names}")
 

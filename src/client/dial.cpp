@@ -26,6 +26,27 @@ task<error> open_tunnel(const route& to, net::stream& stream, time_point deadlin
   co_return failure;
 }
 
+/// A coroutine of its own, so that a plain connection has no frame for it.
+task<error> shake_hands(context& thread, const route& to, net::stream& stream, const net::address& remote,
+                        purpose use, bool counted) {
+  const time_point started = thread.loop.now();
+  const net::tls_peer peer{to.url.server.host, stays_on_loopback(thread.options.network, to.url, remote),
+                           use == purpose::usual ? thread.options.http2 : use == purpose::http2};
+  const error failure = co_await stream.start_tls(thread.tls(), peer, started + thread.options.timeout);
+  if (!failure) {
+    metrics::run_result& totals = thread.ledger.recorder(counted).totals;
+    totals.handshake_time.record(to_microseconds(thread.loop.now() - started));
+    ++(stream.tls()->resumed() ? totals.resumed_handshakes : totals.full_handshakes);
+    const net::tls_terms terms = stream.tls()->terms();
+    thread.ledger.counted().totals.agreed_tls.add(terms.version, terms.cipher, terms.group);
+  } else if (const std::string_view problem = stream.certificate_problem(); !problem.empty()) {
+    refuse_certificate(thread, to.url, problem);
+  } else if (!failure.cause().starts_with("tls_")) {
+    co_return named_error(fmt::format("tls handshake {}", failure.cause()));
+  }
+  co_return failure;
+}
+
 }  // namespace
 
 endpoints next_endpoints(const context& thread, route& to) {
@@ -43,25 +64,9 @@ task<error> dial(context& thread, route& to, net::stream& stream, purpose use) {
   const bool tunnels = !to.tunnel_request.empty() && (!to.forwarded || use != purpose::usual);
   if (!failure && tunnels) failure = co_await open_tunnel(to, stream, deadline);
 
-  const time_point connected = thread.loop.now();
   if (!failure)
-    thread.ledger.recorder(counted).totals.connect_time.record(to_microseconds(connected - started));
-  if (!failure && to.url.secure()) {
-    const net::tls_peer peer{to.url.server.host, stays_on_loopback(thread.options.network, to.url, remote),
-                             use == purpose::usual ? thread.options.http2 : use == purpose::http2};
-    failure = co_await stream.start_tls(thread.tls(), peer, connected + thread.options.timeout);
-    metrics::run_result& totals = thread.ledger.recorder(counted).totals;
-    if (!failure) {
-      totals.handshake_time.record(to_microseconds(thread.loop.now() - connected));
-      ++(stream.tls()->resumed() ? totals.resumed_handshakes : totals.full_handshakes);
-      const net::tls_terms terms = stream.tls()->terms();
-      thread.ledger.counted().totals.agreed_tls.add(terms.version, terms.cipher, terms.group);
-    } else if (const std::string_view problem = stream.certificate_problem(); !problem.empty()) {
-      refuse_certificate(thread, to.url, problem);
-    } else if (!failure.cause().starts_with("tls_")) {
-      failure = named_error(fmt::format("tls handshake {}", failure.cause()));
-    }
-  }
+    thread.ledger.recorder(counted).totals.connect_time.record(to_microseconds(thread.loop.now() - started));
+  if (!failure && to.url.secure()) failure = co_await shake_hands(thread, to, stream, remote, use, counted);
   if (failure) stream.close();
   co_return failure == errors::timeout ? error("connect_timeout") : failure;
 }

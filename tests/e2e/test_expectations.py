@@ -79,10 +79,11 @@ def test_over_http2(executor, maybe_tls, tmp_path):
 
 @pytest.mark.release_only
 def test_with_a_scenario(tmp_path, write):
-    flow = ["-c2", "-n200", "-s", write("flow.cpp", FLOW), *EXPECTED, "--check=checks=100%,errors<50%"]
+    flow = ["-c2", "-n200", "-s", write("flow.cpp", FLOW), *EXPECTED, "--check=checks>50%,errors<50%"]
     with daemons.shop(tmp_path) as shop:
         run = load(*flow, shop.url)
         assert agrees_with_log(run, shop.faults())
+    assert run["scenario_checks/decoded"] == {"passed": 200, "failed": 0}
     assert run["steps/item/errors"] == run["errors"] and run["failures"][0]["step"] == "item"
     with daemons.shop(tmp_path) as shop:
         run = load(*flow, shop.url, "follow")

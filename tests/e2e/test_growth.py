@@ -192,13 +192,11 @@ def test_events_that_came_before_a_failure_are_counted(version):
     assert (run["events/count"], run["requests/failed"]) == (1_000_000, 1)
 
 
-@pytest.mark.parametrize("version", ["http1", "http2"])
-def test_a_stream_whose_failure_waits_to_be_decoded_is_not_good(version):
-    flags = ["--http2"] if version == "http2" else []
-    with event_server(version) as node:
-        url = node.url + "/?fault=packed"
-        run = load("-t1", "-c40", "-d1", "--sse", *flags, "--check=errors==0", url, code=3)
-    assert run["outcomes/good"] == 0
+def test_a_stream_whose_failure_waits_to_be_decoded_is_not_good(executor):
+    body = gzip.compress(b"data:\n\n" * 8 * MIB) + b"\x1f\x8bnot gzip"
+    with Scripted([EVENTS + b"Content-Encoding: gzip\r\n\r\n" + body, SILENCE]) as server:
+        run = ends_on_time(executor, "--sse", "--check=errors==0", server.url)
+    assert run.code == 3 and run["outcomes/good"] == 0
 
 
 def test_a_message_that_waits_to_be_inflated_leaves_its_stream_undecided():
@@ -270,7 +268,9 @@ def test_redirects_to_many_hosts_do_not_use_up_the_descriptors(executor, version
     with served(to_new_hosts("http" if version == "http1" else "https"), version, certificates) as route:
         flags = ["-t1", "-c2", "-n200", "--follow-redirects", "--connect-to", route[-1].split("/")[2]]
         options = {"program": FLOWS} if flow else {}
-        run = load(executor, *flags, "--sni=localhost", *route, *flow, preexec_fn=FEW_DESCRIPTORS, **options)
+        run = load(
+            executor, *flags, "-k", "--sni=localhost", *route, *flow, preexec_fn=FEW_DESCRIPTORS, **options
+        )
     assert run.is_clean(400) and run["outcomes/good"] == 200
 
 

@@ -62,7 +62,7 @@ def test_a_run(browser, hello):
 
 def test_users_text_stays_text(browser, hello, write):
     hostile = "/</script><img/src=x/onerror=alert(1)>&amp;"
-    load("-n4", "--targets", write("t.txt", hostile), "--html=page.html", hello + hostile)
+    load("-n4", "--targets", write("t.txt", hello + hostile), "--html=page.html", hello + hostile)
     assert show(browser).count(hostile) >= 3 and not find(browser, "img")
     load("-n4", f"--sweep=url={hello}{hostile},{hello}", "--html=page.html")
     assert hostile in show(browser) and not find(browser, "img")

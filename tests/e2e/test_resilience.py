@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import signal
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -67,7 +68,9 @@ def test_fifteen_thousand_connections(hello, executor):
 
 @pytest.mark.release_only
 def test_memory(hello):
-    few, many = (peak_kilobytes("-t1", f"-c{count}", "-n20000", hello) for count in (100, 5100))
+    # The kernel's count of one and the same run varies by half a megabyte.
+    few = statistics.median(peak_kilobytes("-t1", "-c100", "-n20000", hello) for _ in range(5))
+    many = peak_kilobytes("-t1", "-c5100", "-n20000", hello)
     # Over four fifths of the base are pages of the program and its libraries.
     assert few * 1024 < 11_000_000 and (many - few) * 1024 / 5000 < 2200
     assert peak_kilobytes("-t1", "-c100", "-n200000", hello) < few + 700

@@ -89,8 +89,8 @@ def test_the_code_in_the_manual_runs(code, write, monkeypatch):
             execute("c++", "-std=c++20", f"-I{ROOT}/include", source, *linking)
             execute("./a.out", server.url, code=None)
         else:
-            rows = write("users.csv", "name,password\nann,pw\n")
-            load("-c1", "-n1", "-T5", "--data", rows, "-s", source, server.url, code=None)
+            rows = ["--data", write("users.csv", "name,password\nann,pw\n")] if "next_row" in code else []
+            load("-c1", "-n1", "-T5", *rows, "-s", source, server.url, code=None)
     assert server.requests
 
 

@@ -71,7 +71,7 @@ def test_short_rows_under_a_wide_header_take_little_room(hello, write):
     ("flags", "named"),
     [
         (["-c500", "--http2", "--streams=60000"], "--connections 500 x --streams 60000"),
-        (["-c100", "--pipeline=60000", "--template", "-b", "x" * 900], "--pipeline 60000"),
+        (["-c100", "--pipeline=60000", "-b", "{{seq}}" + "x" * 900], "--pipeline 60000"),
         (["--sweep=streams=1,60000", "--http2", "-c500"], "--streams 60000"),
         (["-c5000", "--pipeline=100", "-s", "large.lua"], "--connections"),
         (["--body-file=large"], "--body-file: cannot read"),
