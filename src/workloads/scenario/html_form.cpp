@@ -45,9 +45,13 @@ bool is_element(const GumboNode& node, GumboTag tag) {
          node.v.element.tag_namespace == GUMBO_NAMESPACE_HTML;
 }
 
-std::optional<std::string> attribute_of(const GumboNode& element, const char* name) {
-  const GumboAttribute* const found = gumbo_get_attribute(&element.v.element.attributes, name);
-  return found != nullptr ? std::optional<std::string>(found->value) : std::nullopt;
+std::optional<std::string> attribute_of(const GumboNode& element, std::string_view name) {
+  const GumboVector& attributes = element.v.element.attributes;
+  for (unsigned i = 0; i < attributes.length; ++i) {
+    const auto& attribute = *static_cast<const GumboAttribute*>(attributes.data[i]);
+    if (attribute.name == name) return attribute.value;
+  }
+  return std::nullopt;
 }
 
 std::string text_in(const GumboNode& element) {

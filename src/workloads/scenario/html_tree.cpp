@@ -13,6 +13,7 @@
 
 #include "core/clock.hpp"
 #include "core/errors.hpp"
+#include "system/modules.hpp"
 
 namespace cowrk::scenarios {
 namespace {
@@ -40,18 +41,13 @@ class html_tree::parse {
     // Formatting elements are copied, but in no real page that often.
     const std::size_t room = std::min(page.size() + 64, most_nodes);
     nodes_ = {std::pmr::polymorphic_allocator<GumboNode>(&memory_).allocate(room), room};
-    GumboOptions options = kGumboDefaultOptions;
-    options.userdata = this;
-    options.allocator = [](void* self, std::size_t size) {
+    static auto* const parse_html = module_function<parse_html_function>("html", "cowrk_parse_html");
+    const auto allocator = [](void* self, std::size_t size) {
       return static_cast<parse*>(self)->allocate(size);
     };
-    options.deallocator = [](void* /*self*/, void* /*block*/) {};
-    // Each error copies the open elements. With none at all, Gumbo misreads what follows a repeated
-    // attribute.
-    options.max_errors = 10'000;
     running_parse = this;
     if (setjmp(exit_) != 0) return nullptr;
-    const GumboOutput* const output = gumbo_parse_with_options(&options, page.data(), page.size());
+    const GumboOutput* const output = parse_html(page, allocator, this);
     running_parse = nullptr;
     return output;
   }

@@ -7,6 +7,10 @@
 
 namespace cowrk::scenarios {
 
+/// What the module `html` exports. Nothing that `allocate` gives is freed.
+using parse_html_function = const GumboOutput*(std::string_view page, GumboAllocatorFunction allocate,
+                                               void* owner);
+
 /// A page as Gumbo parses it, within limits, since the page comes from the server.
 class html_tree {
  public:
