@@ -56,6 +56,8 @@ cowrk_module(protobuf USES wire LIBRARIES PkgConfig::protobuf FOUND "${protobuf_
 cowrk_module(xdp USES io LIBRARIES PkgConfig::xdp FOUND "${xdp_FOUND}")
 cowrk_module(quic USES wire LIBRARIES PkgConfig::quic Boost::headers FOUND "${quic_FOUND}")
 cowrk_module(html USES workloads LIBRARIES PkgConfig::gumbo FOUND "${gumbo_FOUND}")
+# It calls nothing in the C library, but Debian wants every library to name it.
+target_link_options(cowrk_html PRIVATE LINKER:--no-as-needed)
 target_include_directories(cowrk_workloads SYSTEM PRIVATE ${gumbo_INCLUDE_DIRS})
 
 # These layers do no work for each request, and their pages are a large part of a run's memory.

@@ -9,7 +9,9 @@
 #include "system/files.hpp"
 #include "system/interrupt.hpp"
 #include "system/memory.hpp"
+#include "text/data_table.hpp"
 #include "text/hidden_values.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::cli {
 
@@ -32,7 +34,9 @@ int run_program(std::string_view name, int argc, char** argv,
     }
     return body(std::move(words));
   } catch (const std::exception& problem) {
-    const std::string message = without_hidden_values(problem.what());
+    std::string message = without_hidden_values(problem.what());
+    if (const auto* const missing = dynamic_cast<const missing_column*>(&problem))
+      message += fmt::format(" (the header has {})", quote(missing->header));
     // Programs look for this line of wrk's from its first column.
     print_diagnostic(message.starts_with("unable to ") ? fmt::format("{}\n", message)
                                                        : fmt::format("{}: {}\n", name, message));

@@ -158,7 +158,7 @@ def test_a_row_that_is_taken_for_the_header_stays_out_of_the_reports(write, hell
     rows = write("rows.csv", "ann,hush7\nbob,hush8\n")
     run = execute(COWRK, "--data", rows, "-b{{user}}:{{password}}", "--junit=out.xml", hello, code=1)
     report = Path("out.xml").read_text()
-    assert "the header of" in run.err and "the first row must name the columns" in report
+    assert "the header has" in run.err and "the first row must name the columns" in report
     assert "hush7" not in report
 
 

@@ -12,12 +12,7 @@ std::shared_ptr<const data_table> load_data(const std::string& path, const std::
                                             const std::vector<std::string>& wanted) {
   static shared_values<data_table> tables;
   return tables.get(fmt::format("{}\n{}\n{}", file_identity(path), encoding, join(wanted, "\n")), [&] {
-    try {
-      return data_table(decode_text(read_file(input_path(path)), path, encoding), path, wanted);
-    } catch (const missing_column& problem) {
-      print_diagnostic(fmt::format("note: the header of {} has {}\n", path, quote(problem.header)));
-      throw;
-    }
+    return data_table(decode_text(read_file(input_path(path)), path, encoding), path, wanted);
   });
 }
 
