@@ -6,11 +6,19 @@ import struct
 import sys
 import threading
 
+TCP_CLOSE = 7
+# The sockets whose output was ended, and that therefore close without a reset.
+ended = set()
+
 
 def forward(source, sink):
     try:
         while data := source.recv(65536):
             sink.sendall(data)
+        # Only one call is told of a reset. If that was the other thread's send, this read saw a plain end.
+        if source.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1)[0] == TCP_CLOSE and source not in ended:
+            raise ConnectionResetError
+        ended.add(sink)
         sink.shutdown(socket.SHUT_WR)
     except OSError:
         with contextlib.suppress(OSError):
