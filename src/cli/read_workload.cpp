@@ -9,7 +9,6 @@
 #include "secrets/credentials.hpp"
 #include "system/files.hpp"
 #include "text/decoding.hpp"
-#include "text/json_records.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
@@ -91,8 +90,7 @@ bool has_placeholders(const arguments& given, const engine::plan& plan) {
 
 /// For a body that is sent as it is.
 void declare_json(const arguments& given, engine::plan& plan) {
-  if (plan.body && plan.url.is_http() && !given.has("grpc") &&
-      wire::find_field(plan.fields, "content-type") == nullptr && is_json_container(*plan.body))
+  if (plan.url.is_http() && !given.has("grpc") && plan.has_untyped_json())
     plan.fields.emplace_back("Content-Type", "application/json");
 }
 

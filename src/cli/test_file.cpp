@@ -176,7 +176,7 @@ class reader {
 }  // namespace
 
 test_file::test_file(std::string text, std::string name) : path(std::move(name)) {
-  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  text = with_line_feeds(std::move(text));
   reader parser(*this);
   parser.read(text);
   if (settings.empty() && parser.listed.empty())

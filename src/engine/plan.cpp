@@ -1,5 +1,7 @@
 #include "engine/plan.hpp"
 
+#include "text/json_records.hpp"
+
 namespace cowrk::engine {
 
 plan plan::for_one_user() const {
@@ -13,6 +15,10 @@ plan plan::for_one_user() const {
   alone.user_stages.clear();
   alone.arrival_times.reset();
   return alone;
+}
+
+bool plan::has_untyped_json() const {
+  return body && wire::find_field(fields, "content-type") == nullptr && is_json_container(*body);
 }
 
 wire::field_list plan::fields_for(const net::url& where) const {

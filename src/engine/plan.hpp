@@ -75,6 +75,8 @@ struct plan : client::options {
   [[nodiscard]] bool paced() const { return rate > 0 || !stages.empty() || arrival_times; }
   /// The same requests and connections, but for one user in a closed loop, with no limit on requests.
   [[nodiscard]] plan for_one_user() const;
+  /// Whether the body is JSON, and no header gives it a type.
+  [[nodiscard]] bool has_untyped_json() const;
   /// The fields of a request to `where`: Host, the user's own, and the URL's credentials.
   [[nodiscard]] wire::field_list fields_for(const net::url& where) const;
 };

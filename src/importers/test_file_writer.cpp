@@ -3,6 +3,7 @@
 #include "importers/importers.hpp"
 #include "text/json_records.hpp"
 #include "text/text_template.hpp"
+#include "workloads/targets/body.hpp"
 
 namespace cowrk::importers {
 namespace {
@@ -53,8 +54,7 @@ void append_target(std::string& out, const recorded_request& request) {
     headers.emplace_back("Content-Type:");
   append_array(out, "header", headers);
   if (const std::optional<std::string>& body = request.body) {
-    const bool is_text = valid_utf8(*body) == *body &&
-                         std::none_of(body->begin(), body->end(), [](unsigned char c) { return c < '\t'; });
+    const bool is_text = valid_utf8(*body) == *body && !targets::is_binary(*body);
     if (is_text && body->starts_with('@')) {
       append_string(out += "body = ", R"({{"@"}})" + escape_braces(body->substr(1)));
       out += '\n';

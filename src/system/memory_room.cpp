@@ -7,21 +7,13 @@
 #include <utility>
 
 #include "core/errors.hpp"
-#include "system/files.hpp"
+#include "system/cpu.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk {
 namespace {
 
 constexpr double unlimited = INFINITY;
-
-std::string kernel_file(const std::string& path) {
-  try {
-    return read_file(path);
-  } catch (const setup_error&) {
-    return {};
-  }
-}
 
 /// The number on the line that starts with `name` and `separator`.
 std::optional<double> keyed_number(std::string_view text, std::string_view name, char separator) {
@@ -91,11 +83,11 @@ std::vector<std::string> cgroup_folders(const membership& own, std::string_view 
 class cgroup_files {
  public:
   explicit cgroup_files(std::string folder)
-      : folder_(std::move(folder)), statistics_(kernel_file(folder_ + "/memory.stat")) {}
+      : folder_(std::move(folder)), statistics_(read_if_present(folder_ + "/memory.stat")) {}
 
   /// `otherwise` stands for "max" too.
   [[nodiscard]] double value(std::string_view name, double otherwise = 0) const {
-    const std::string text = kernel_file(fmt::format("{}/memory.{}", folder_, name));
+    const std::string text = read_if_present(fmt::format("{}/memory.{}", folder_, name));
     return parse_number<double>(trim(text)).value_or(otherwise);
   }
   [[nodiscard]] double statistic(std::string_view name, double otherwise = 0) const {
@@ -141,10 +133,10 @@ void add_version_1(cgroup_room& room, const cgroup_files& group) {
 }
 
 cgroup_room read_cgroup_room(const std::string& root) {
-  const membership own = memory_membership(kernel_file(root + "/proc/self/cgroup"));
+  const membership own = memory_membership(read_if_present(root + "/proc/self/cgroup"));
   cgroup_room room;
   bool is_own = true;
-  for (const std::string& folder : cgroup_folders(own, kernel_file(root + "/proc/self/mountinfo"))) {
+  for (const std::string& folder : cgroup_folders(own, read_if_present(root + "/proc/self/mountinfo"))) {
     const cgroup_files group(root + folder);
     if (!own.is_version_1) {
       add_version_2(room, group);
@@ -163,7 +155,7 @@ cgroup_room read_cgroup_room(const std::string& root) {
 }  // namespace
 
 std::optional<double> stated_bytes(const std::string& path, std::string_view name) {
-  const std::optional<double> kilobytes = keyed_number(kernel_file(path), name, ':');
+  const std::optional<double> kilobytes = keyed_number(read_if_present(path), name, ':');
   return kilobytes ? std::optional(*kilobytes * 1024) : std::nullopt;
 }
 

@@ -79,10 +79,14 @@ duration sqpoll_busy_time(int ring) {
          time_waiting_for_cpu(fmt::format("/proc/self/task/{}", labelled_number(info, "SqThread:")));
 }
 
-thread_usage thread_usage::now() {
+duration thread_cpu_time() {
   timespec running{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &running);
-  return {.running = std::chrono::seconds(running.tv_sec) + duration(running.tv_nsec),
+  return std::chrono::seconds(running.tv_sec) + duration(running.tv_nsec);
+}
+
+thread_usage thread_usage::now() {
+  return {.running = thread_cpu_time(),
           .waiting_for_cpu = time_waiting_for_cpu("/proc/thread-self"),
           .throttled = throttled_time(read_if_present("/proc/self/cgroup"), "/sys/fs/cgroup"),
           .cpus = parse_cpu_times(read_if_present("/proc/stat")),

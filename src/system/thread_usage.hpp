@@ -16,6 +16,9 @@ struct cpu_times {
   duration stolen{};
 };
 
+/// How long the calling thread has been on a CPU.
+duration thread_cpu_time();
+
 /// How the calling thread has spent its time so far, and what has kept it from running.
 struct thread_usage {
   duration running{};

@@ -94,6 +94,11 @@ std::optional<std::string> try_decode_text(std::string bytes, const std::string&
   return made.is_whole ? std::optional(std::move(made.text)) : std::nullopt;
 }
 
+std::string with_line_feeds(std::string text) {
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  return text;
+}
+
 std::size_t line_at(std::string_view text, std::size_t offset) {
   return 1 + static_cast<std::size_t>(std::count(text.begin(), text.begin() + offset, '\n'));
 }

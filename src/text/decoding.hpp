@@ -25,6 +25,9 @@ std::size_t line_at(std::string_view text, std::size_t offset);
 /// Returns the next line, which LF, CRLF or CR ends, and leaves the rest in `text`.
 std::string_view take_line(std::string_view& text);
 
+/// For a parser that knows only LF and CRLF: text whose lines all end in CR gets LF in their place.
+std::string with_line_feeds(std::string text);
+
 /// `trim`, and also the no-break and zero-width spaces that come with pasted text.
 std::string_view trim_cell(std::string_view text);
 

@@ -46,11 +46,6 @@ void secret_set::add(std::string_view secret) {
   for_each_layer(secret, [&](const traced_text& layer) { keep(layer.text); });
 }
 
-bool secret_set::empty() const {
-  const std::shared_lock lock(mutex_);
-  return secrets_.empty();
-}
-
 std::size_t secret_set::size_at(std::string_view text) const {
   while (text.size() >= shortest && starts_[start_of(text)]) {
     const auto after = secrets_.upper_bound(text);

@@ -23,7 +23,6 @@ class secret_set {
   };
 
   void add(std::string_view secret);
-  [[nodiscard]] bool empty() const;
   /// `text` with stars for each of them.
   [[nodiscard]] std::string mask(std::string_view text, search how) const;
 

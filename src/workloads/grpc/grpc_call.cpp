@@ -15,10 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string read_source(const std::string& path, const std::string& encoding) {
-  std::string text = decode_text(read_file(path), path, encoding);
-  // The parser ends a comment only at a line feed.
-  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
-  return text;
+  return with_line_feeds(decode_text(read_file(path), path, encoding));
 }
 
 /// Imports are looked for in the given paths, and then beside the file and in each folder above it.

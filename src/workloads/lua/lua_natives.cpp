@@ -5,7 +5,6 @@
 #include "core/errors.hpp"
 #include "engine/worker.hpp"
 #include "system/output_claim.hpp"
-#include "text/json_records.hpp"
 #include "workloads/lua/lua_state.hpp"
 
 namespace cowrk::lua {
@@ -221,8 +220,7 @@ void push_natives(lua_state& owner) {
   lua_pushboolean(lua, owner.run().plan.network.all_addresses ? 1 : 0);
   lua_setfield(lua, -2, "all_addresses");
   const engine::plan& plan = owner.run().plan;
-  if (plan.body && wire::find_field(plan.fields, "content-type") == nullptr && is_json_container(*plan.body))
-    set_field(lua, "json_body", *plan.body);
+  if (plan.has_untyped_json()) set_field(lua, "json_body", *plan.body);
 }
 
 }  // namespace cowrk::lua

@@ -7,13 +7,13 @@
 #include <dlfcn.h>
 
 #include <csetjmp>
-#include <ctime>
 #include <memory_resource>
 #include <span>
 
 #include "core/clock.hpp"
 #include "core/errors.hpp"
 #include "system/modules.hpp"
+#include "system/thread_usage.hpp"
 
 namespace cowrk::scenarios {
 namespace {
@@ -21,12 +21,6 @@ namespace {
 constexpr std::size_t most_parser_memory = std::size_t{256} << 20U;
 /// For what is slow in other ways than by its depth, such as a tag with countless attributes.
 constexpr std::chrono::seconds most_parser_time{1};
-
-duration thread_cpu_time() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
 
 thread_local html_tree::parse* running_parse = nullptr;
 
