@@ -3,6 +3,7 @@
 #include "cli/guides.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
+#include "importers/access_log.hpp"
 #include "importers/importers.hpp"
 #include "net/url.hpp"
 #include "secrets/credentials.hpp"

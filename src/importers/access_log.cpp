@@ -1,9 +1,10 @@
+#include "importers/access_log.hpp"
+
 // The common and combined log formats of nginx and Apache.
 
 #include <cmath>
 
 #include "core/errors.hpp"
-#include "importers/importers.hpp"
 #include "importers/timestamps.hpp"
 #include "net/url.hpp"
 #include "text/decoding.hpp"

@@ -55,7 +55,6 @@ struct origin_choice {
 
 recording read_curl_commands(std::string_view text, std::string_view name);
 recording read_har(std::string_view text, std::string_view name, const origin_choice& origins);
-recording read_access_log(std::string_view text, std::string_view name);
 
 std::string format_test_file(const recording& test);
 std::string format_scenario(const recording& test);

@@ -131,3 +131,9 @@ def peak_kilobytes(*arguments, code=0):
     """The most memory that a run of cowrk held."""
     measured = execute("/usr/bin/time", "-f", "%M", COWRK, PATIENT, *arguments, code=code)
     return int(measured.err.split()[-1])
+
+
+def imported(kind, text, *flags, to="test.toml"):
+    outcome = execute(COWRK, "import", kind, "-", *flags, input=text)
+    Path(to).write_text(outcome.out)
+    return outcome

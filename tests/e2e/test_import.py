@@ -1,12 +1,11 @@
-"""cowrk import, and --replay."""
+"""cowrk import curl, and har."""
 
 import json
 from pathlib import Path
 
-import daemons
 import pytest
 import tomllib
-from programs import COWRK, execute, load, refusal
+from programs import execute, imported, load, refusal
 from scripted import Scripted, parts_of, reply
 
 COMMANDS = [
@@ -31,12 +30,6 @@ COMMANDS = [
     "curl -G URL/ --data-binary @word.txt",
     "curl URL/1 URL/2\n# and then\ncurl URL/3 ;\ncurl URL/4",
 ]
-
-
-def imported(kind, text, *flags, to="test.toml"):
-    outcome = execute(COWRK, "import", kind, "-", *flags, input=text)
-    Path(to).write_text(outcome.out)
-    return outcome
 
 
 def essence(request):
@@ -98,7 +91,6 @@ def test_nothing_is_run_and_credentials_are_pointed_out(write):
         ("curl", 'Invoke-WebRequest -Uri "http://127.0.0.1/"', "no curl command"),
         ("har", '{"log":{"entries":[\n{},\n]}}', "f:3: this is not valid JSON"),
         ("har", "[]", "no HAR file"),
-        ("log", "nothing", "no line of it is a request"),
     ],
 )
 def test_what_cannot_be_imported(write, kind, text, message):
@@ -180,60 +172,3 @@ def test_a_har_file_as_a_scenario():
         '"??/',
     )
     assert list(run["steps"]) == ["GET /", "POST /order"] and order.at - server.requests[0].at > 0.6
-
-
-def test_a_replay_gives_nginx_the_same_requests_again(tmp_path):
-    combined = '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent'
-    combined += ' "$http_referer" "$http_user_agent"'
-    with daemons.nginx(tmp_path, log_format=combined) as server:
-        load("-c1", "-R20", "-n40", "--template", '-HUser-Agent: a "b" é\\', server.url + '/{{seq}}?q="%20')
-        load("-n1", "-mHEAD", "-HReferer: /a", server.url + "/{{seq}}")
-        execute(COWRK, "-c1", "-n1", "--message-size=9", server.url.replace("http", "tcp"), code=4)
-        first = server.log()
-    (tmp_path / "again").mkdir()
-    with daemons.nginx(tmp_path / "again", log_format=combined) as server:
-        outcome = imported("log", "\n".join(first), "--url", server.url)
-        run = load("--config=test.toml", "--replay", "-c1")
-        again = server.log()
-    assert [line.partition("]")[2] for line in again] == [line.partition("]")[2] for line in first[:41]]
-    assert "skipped 1 line that is no request for a path, first line 42" in outcome.err
-    assert run["duration_s"] >= tomllib.loads(outcome.out)["target"][-1]["at"] > 1 and run["paced"]
-
-
-def test_a_logs_second_is_spread_and_strangers_are_left_out():
-    lines = [
-        (1, "GET /c"),
-        (0, "GET /a"),
-        (0, "GET http://127.0.0.2/"),
-        (0, "GET /b"),
-        (0, "OPTIONS *"),
-        (3, 'GET /\\"\\x7f'),
-    ]
-    log = "".join(
-        f'::1 - ann [31/Dec/2029:23:59:0{s} -0100] "{request} HTTP/1.0" 200 -\r\n' for s, request in lines
-    )
-    outcome = imported("log", log)
-    assert [(t["url"], t["at"]) for t in tomllib.loads(outcome.out)["target"]] == [
-        ("/a", 0),
-        ("/b", 0.5),
-        ("/c", 1),
-        ('/"%7F', 3),
-    ]
-    assert "skipped 2 lines" in outcome.err and "test.toml:3: a path needs" in refusal("--config=test.toml")
-
-
-def test_replay_refuses_what_would_change_it(hello, write):
-    timed = ["--replay", "--targets", write("t.csv", "at,url\n0,/a\n"), hello]
-    for flag in ("-R5", "--warmup=1", "--pipeline=2", "--order=random"):
-        assert "cannot be used with" in refusal(flag, *timed)
-    assert "t:1: for --replay" in refusal("--replay", "--targets", write("t", "/a"), hello)
-
-
-@pytest.mark.release_only
-def test_a_large_log(hello):
-    log = "".join(
-        f'::1 - - [01/Jan/2030:00:00:{i // 5000:02} +0000] "GET /{i} HTTP/1.1" 200 1\n'
-        for i in range(200_000)
-    )
-    imported("log", log)
-    assert load("--config=test.toml", "--replay=1000", "-n2000", hello).is_clean(2000)

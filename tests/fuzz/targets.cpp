@@ -12,6 +12,7 @@
 #include "fuzz/h2_sessions.hpp"
 #include "fuzz/packets.hpp"
 #include "fuzz/streams.hpp"
+#include "importers/access_log.hpp"
 #include "importers/importers.hpp"
 #include "net/url.hpp"
 #include "report/html_report.hpp"
