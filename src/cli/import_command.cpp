@@ -49,7 +49,7 @@ const command& import_syntax() {
         {{"origin", 0, "URL", "For har: also keep the requests to this origin", flag::repeats},
          {"all-origins", 0, "", "For har: keep the requests to every origin, third parties included"},
          {"url", 0, "URL", "For log: the server to send to"},
-         {"scenario", 0, "", "For har: print a C++ scenario instead"},
+         {"scenario", 0, "", "For curl and har: print a C++ scenario instead"},
          *load_command().find("encoding")}},
        manual_flags()},
       import_guide(),
@@ -66,8 +66,9 @@ int import_command(const std::vector<std::string>& words) {
   const std::string kind = given.operands.empty() ? "" : given.operands.front();
   if (given.operands.size() != 2 || (kind != "curl" && kind != "har" && kind != "log"))
     fail("import takes curl, har or log, and then a file, or - for standard input");
-  for (const std::string_view name : {"origin", "all-origins", "scenario"})
+  for (const std::string_view name : {"origin", "all-origins"})
     given.require_for(name, kind == "har", "import har");
+  given.require_for("scenario", kind != "log", "import curl and import har");
   given.require_for("url", kind == "log", "import log");
 
   const std::string path = input_path(given.operands[1]);
