@@ -68,6 +68,8 @@ flag_group request_flags() {
         filling::none, topic::body, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario,
         conflict{{"body", "body-file"}, "a request has one body"}},
        {"follow-redirects", 0, "", "Follow redirects; the latency covers all hops", shape, need::http_url},
+       {"redirect-cookies", 0, "", "Send the cookies that a redirect sets on its later hops", shape,
+        sends::anything, need::http_url, need::no_scenario},
        {"auth", 'a', "USER:PASSWORD", "Basic authentication", secret_kind::login, sends::anything,
         need::http_or_websocket_url},
        {"message-size", 0, "SIZE", "Bytes in each message to an echo server or a WebSocket (512)", shape,

@@ -127,6 +127,8 @@ std::string parse_method(std::string_view word) {
 void read_request(const arguments& given, engine::plan& plan) {
   if (given.has_any(topic::body)) plan.method = "POST";
   plan.follows_redirects = given.has("follow-redirects");
+  plan.redirect_cookies = given.has("redirect-cookies");
+  given.require_for("redirect-cookies", plan.follows_redirects, "--follow-redirects");
   given.read("method", plan.method, parse_method);
   given.each("header", [&](const std::string& line) { plan.fields.push_back(wire::parse_field(line)); });
   read_body(given, plan);

@@ -62,6 +62,8 @@ struct options {
   bool zero_rtt = false;
   bool abort_on_timeout = false;
   bool batch_latency = false;
+  /// Whether the cookies that a redirect sets go with the later hops of its request.
+  bool redirect_cookies = false;
   wire::expectations expected;
   reply_format replies;
   std::optional<goodput_limits> goodput;

@@ -43,6 +43,8 @@ struct evidence {
 struct held_redirect {
   unsigned status = 0;
   std::string location;
+  /// Kept only for --redirect-cookies.
+  std::string head;
   time_point first_byte;
   time_point answered_at;
   bool is_pending = false;

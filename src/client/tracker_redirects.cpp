@@ -24,6 +24,7 @@ bool request_tracker::holds_redirect(unsigned status, std::string_view head) {
   if (!redirect_ || !wire::is_redirect(status)) return false;
   redirect_->status = status;
   redirect_->location = wire::location_in(head);
+  if (thread_.options.redirect_cookies) redirect_->head = head;
   return !redirect_->location.empty();
 }
 

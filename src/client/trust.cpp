@@ -4,6 +4,12 @@
 
 namespace cowrk::client {
 
+bool is_on_loopback(const network_options& network, const net::url& url) {
+  return net::is_loopback_host(url.server.host) &&
+         (!network.proxy || net::is_loopback_host(network.proxy->server.host)) &&
+         (!network.connect_to || net::is_loopback_host(network.connect_to->host));
+}
+
 bool stays_on_loopback(const network_options& network, const net::url& url, const net::address& remote) {
   // A proxy on this machine passes the connection on to where --connect-to says.
   const bool is_passed_on =

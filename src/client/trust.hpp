@@ -5,6 +5,9 @@
 // Which servers must prove who they are, and what becomes of a run if one cannot.
 namespace cowrk::client {
 
+/// Whether `url` names this machine, and so do the proxy and --connect-to.
+bool is_on_loopback(const network_options& network, const net::url& url);
+
 /// Whether `url` names this machine, and a connection to `remote` for it does not leave the machine either.
 bool stays_on_loopback(const network_options& network, const net::url& url, const net::address& remote);
 

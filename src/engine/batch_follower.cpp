@@ -1,5 +1,7 @@
 #include "engine/batch_follower.hpp"
 
+#include <ctime>
+
 #include "wire/redirects.hpp"
 #include "wire/request_text.hpp"
 #include "wire/request_writer.hpp"
@@ -47,6 +49,30 @@ task<> batch_follower::send_hop(client::request_tracker& tracker, const hop& nex
   co_await channel_->exchange(tracker);
 }
 
+std::string batch_follower::cookies_for(const client::request_tracker& tracker, std::string_view head,
+                                        const hop& next) {
+  if (tracker.redirect().hops == 0) {
+    jar_.clear();
+    own_cookies_.clear();
+    wire::for_each_value(head, "cookie", [&](std::string_view value) {
+      own_cookies_.append(own_cookies_.empty() ? "" : "; ").append(value);
+    });
+  }
+  const client::network_options& network = tracker.thread().options.network;
+  const std::time_t now = std::time(nullptr);
+  const net::url from = address_of(tracker);
+  wire::for_each_value(tracker.redirect().head, "set-cookie", [&](std::string_view value) {
+    jar_.store(value, client::site_of(network, *server_, from.server.host, from.target), now);
+    own_cookies_ = client::without_cookie(own_cookies_, trim(take_until(value, '=')));
+  });
+  const bool leaves = leaves_server(next);
+  if (leaves) own_cookies_.clear();
+  const std::string& host = (leaves ? next.to : from).server.host;
+  const std::string set =
+      jar_.header_for(client::site_of(network, leaves ? next.to : *server_, host, next.to.target), now);
+  return set + (set.empty() || own_cookies_.empty() ? "" : "; ") + own_cookies_;
+}
+
 const wire::request_batch& batch_follower::write_hop(const client::request_tracker& tracker,
                                                      const hop& next) {
   // Copies, since the last request may be in the batch that is about to be written.
@@ -57,18 +83,22 @@ const wire::request_batch& batch_follower::write_hop(const client::request_track
   if (last.payload_is_chunked) body = wire::decode_chunks(body);
   const bool becomes_get = next.becomes_get;
   const bool changes_origin = leaves_server(next);
+  const std::string_view head = std::string_view(text).substr(0, wire::find_head_end(text));
+  const bool writes_cookies = tracker.thread().options.redirect_cookies;
+  const std::string cookies = writes_cookies ? cookies_for(tracker, head, next) : "";
 
   hop_.clear();
   hop_.text.copy_limit = SIZE_MAX;
   wire::request_writer writer(hop_, becomes_get ? "GET" : method, last.step);
   writer.end_target(next.to.target);
   if (changes_origin) writer.add_field("Host", next.to.authority);
-  wire::for_each_field(std::string_view(text).substr(0, wire::find_head_end(text)),
-                       [&](std::string_view name, std::string_view value) {
-                         if (!(changes_origin && client::stays_behind_on_redirect(name, value)) &&
-                             !(becomes_get && wire::describes_body(name)))
-                           writer.add_field(name, value);
-                       });
+  wire::for_each_field(head, [&](std::string_view name, std::string_view value) {
+    if (!(changes_origin && client::stays_behind_on_redirect(name, value)) &&
+        !(becomes_get && wire::describes_body(name)) &&
+        !(writes_cookies && equals_ignoring_case(name, "cookie")))
+      writer.add_field(name, value);
+  });
+  if (!cookies.empty()) writer.add_field("Cookie", cookies);
   if (becomes_get || body.empty()) {
     writer.finish();
   } else {

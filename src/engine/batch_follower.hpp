@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/cookie_jar.hpp"
 #include "client/other_origins.hpp"
 #include "client/redirect_follower.hpp"
 
@@ -18,6 +19,9 @@ class batch_follower final : private client::redirect_follower {
   [[nodiscard]] net::url address_of(const client::request_tracker& tracker) const override;
   const wire::request_batch& write_hop(const client::request_tracker& tracker, const hop& next) override;
   task<> send_hop(client::request_tracker& tracker, const hop& next) override;
+  /// Takes in the cookies of the latest redirect, and gives the Cookie header for the next hop. `head` is
+  /// that of the request that was redirected.
+  std::string cookies_for(const client::request_tracker& tracker, std::string_view head, const hop& next);
   /// A Host header may give our server a second name, and neither name leads away from it.
   [[nodiscard]] bool leaves_server(const hop& next) const {
     return next.changes_origin && next.to.origin() != server_->origin();
@@ -29,6 +33,10 @@ class batch_follower final : private client::redirect_follower {
   const net::url* server_ = nullptr;
   client::connect_backoff backoff_;
   wire::request_batch hop_;
+  /// What the redirects of this arrival have set.
+  client::cookie_jar jar_;
+  /// What is left of its own Cookie header.
+  std::string own_cookies_;
 };
 
 }  // namespace cowrk::engine

@@ -99,9 +99,16 @@ bool is_numeric_host(const std::string& host) {
 bool is_loopback_host(const std::string& host) {
   const std::string name = to_lower(host.substr(0, host.size() - (host.ends_with('.') ? 1 : 0)));
   if (name == "localhost" || name.ends_with(".localhost")) return true;
-  std::vector<address> found;
-  return look_up(std::string(without_zone(host)), "0", AF_UNSPEC, AI_NUMERICHOST, found) == 0 &&
-         found.front().is_loopback();
+  // A scenario with cookies asks for each request, and getaddrinfo is slow even on digits.
+  address numeric;
+  auto& v4 = reinterpret_cast<sockaddr_in&>(numeric.storage);
+  auto& v6 = reinterpret_cast<sockaddr_in6&>(numeric.storage);
+  if (inet_aton(host.c_str(), &v4.sin_addr) != 0) {
+    v4.sin_family = AF_INET;
+  } else if (inet_pton(AF_INET6, std::string(without_zone(host)).c_str(), &v6.sin6_addr) == 1) {
+    v6.sin6_family = AF_INET6;
+  }
+  return numeric.is_loopback();
 }
 
 void require_local_address(const address& local) {

@@ -59,6 +59,7 @@ std::size_t stream_session::give_body(request_stream& stream, std::span<char> ro
 
 void stream_session::take_field(request_stream& stream, std::string& head, std::string_view name,
                                 std::string_view value) {
+  value = trim(value);
   stream.grpc.on_field(name, value);
   if (name == ":status") {
     if (stream.status == 0) listener_.on_first_byte(stream);

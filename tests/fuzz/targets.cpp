@@ -8,6 +8,7 @@
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
 #include "cli/test_file.hpp"
+#include "client/cookie_jar.hpp"
 #include "core/errors.hpp"
 #include "fuzz/h2_sessions.hpp"
 #include "fuzz/packets.hpp"
@@ -30,7 +31,6 @@
 #include "text/units.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/request_text.hpp"
-#include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/targets/target_list.hpp"
 
 namespace cowrk {
@@ -66,7 +66,7 @@ void fuzz_responses(std::string_view input) {
     expect_same_messages(test::read_responses(input, test::all_at_once, keep, head_requests),
                          test::read_responses(input, piece_size, keep, head_requests), is_refusal);
   }
-  scenarios::cookie_jar jar;
+  client::cookie_jar jar;
   wire::for_each_field(input, [&](std::string_view /*name*/, std::string_view value) {
     jar.store(value, {"a.test", "/"}, 0);
   });

@@ -2,10 +2,10 @@
 
 #include <cowrk/http.hpp>
 
+#include "client/cookie_jar.hpp"
 #include "support/catch.hpp"
 #include "text/decoding.hpp"
 #include "text/text_template.hpp"
-#include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/targets/target_list.hpp"
 
 namespace cowrk::requests_test {
@@ -129,8 +129,8 @@ TEST_CASE("unless all are asked for, only the known placeholders are filled in")
 }
 
 TEST_CASE("cookies follow RFC 6265") {
-  scenarios::cookie_jar jar;
-  const scenarios::cookie_site login{"www.shop.test", "/account/login"};
+  client::cookie_jar jar;
+  const client::cookie_site login{"www.shop.test", "/account/login"};
   for (const char* line :
        {"here=1", "wide=2; Domain=.Shop.test; Path=/", "safe=3; Secure; Path=/",
         "foreign=4; Domain=other.test; Path=/", "top=5; Domain=test; Path=/",
@@ -143,8 +143,8 @@ TEST_CASE("cookies follow RFC 6265") {
   CHECK(jar.header_for({"myshop.test", "/"}, 100).empty());
   jar.store("wide=; Domain=shop.test; Path=/; expires=Thu, 01-Jan-70 00:00:01 GMT", login, 100);
   CHECK(jar.value_of("wide", 100).empty());
-  CHECK(scenarios::parse_cookie_date("Sun Nov  6 08:49:37 1994") == 784111777);
-  CHECK_FALSE(scenarios::parse_cookie_date("31 Feb 2030 00:00:00"));
+  CHECK(client::parse_cookie_date("Sun Nov  6 08:49:37 1994") == 784111777);
+  CHECK_FALSE(client::parse_cookie_date("31 Feb 2030 00:00:00"));
 }
 
 TEST_CASE("a line break cannot get into a scenario's request") {

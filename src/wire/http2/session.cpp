@@ -141,6 +141,10 @@ h2_session::h2_session(stream_listener& listener, bool secure) : stream_session(
   nghttp2_session_callbacks_set_on_frame_not_send_callback(events, callbacks::on_not_sent);
   nghttp2_session_callbacks_set_on_stream_close_callback(events, callbacks::on_close);
   nghttp2_option_set_no_closed_streams(options, 1);
+#if NGHTTP2_VERSION_NUM >= 0x013200
+  // Real servers end values with white space, such as gRPC's messages, and their own clients accept that.
+  nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
+#endif
   nghttp2_mem memory{nullptr, pooled_memory::allocate, pooled_memory::release, pooled_memory::allocate_zeroed,
                      pooled_memory::resize};
   const int status = nghttp2_session_client_new3(&session_, events, this, options, &memory);

@@ -14,10 +14,6 @@ namespace {
 
 using wire::is_bound_to_origin;
 
-scenarios::cookie_site site_of(const net::url& server, std::string_view host, std::string_view target) {
-  return {host, target.substr(0, target.find('?')), server.secure()};
-}
-
 }  // namespace
 
 std::string_view host_name_in(std::string_view authority) {
@@ -238,9 +234,7 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   wire::request_writer writer(batch, request.method_, step);
   writer.end_target(to.target);
   std::string cookie_header =
-      user_.cookies.empty()
-          ? ""
-          : user_.cookies.header_for(site_of(*to.server, to.host, to.target), std::time(nullptr));
+      user_.cookies.empty() ? "" : user_.cookies.header_for(site_of(to), std::time(nullptr));
   bool has_host = false;
   bool has_authorization = false;
   const auto add = [&](std::string_view name, std::string_view value) {
@@ -340,9 +334,13 @@ bool http_client::on_stream_start() {
   return true;
 }
 
+client::cookie_site http_client::site_of(const destination& place) const {
+  return client::site_of(user_.thread.worker.plan().network, *place.server, place.host, place.target);
+}
+
 void http_client::store_cookies(std::string_view fields, const destination& from) {
   wire::for_each_value(fields, "set-cookie", [&](std::string_view value) {
-    user_.cookies.store(value, site_of(*from.server, from.host, from.target), std::time(nullptr));
+    user_.cookies.store(value, site_of(from), std::time(nullptr));
   });
 }
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <typeindex>
 
+#include "client/cookie_jar.hpp"
 #include "client/other_origins.hpp"
 #include "client/redirect_follower.hpp"
 #include "client/trace.hpp"
@@ -15,7 +16,6 @@
 #include "text/data_table.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/response_buffer.hpp"
-#include "workloads/scenario/cookie_jar.hpp"
 #include "workloads/scenario/openings.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/scenario/step_names.hpp"
@@ -120,6 +120,7 @@ class http_client final : private client::response_sinks,
   task<> exchange_elsewhere(client::visit_reason reason);
   task<error> open_socket(client::websocket_connection& socket, client::route& to);
   client::channel& home_channel();
+  [[nodiscard]] client::cookie_site site_of(const destination& place) const;
   void store_cookies(std::string_view fields, const destination& from);
   [[nodiscard]] bool is_grpc() const { return tracker_.replies() == client::reply_kind::grpc; }
   [[nodiscard]] std::string_view host_for(const http::request& request, const destination& to) const;
@@ -244,7 +245,7 @@ struct user_state final : stream_observer {
   error stream_failure;
   last_exchange last;
   client::connect_backoff backoff;
-  scenarios::cookie_jar cookies;
+  client::cookie_jar cookies;
   wire::field_list headers;
   http_client http;
   /// By origin.

@@ -6,15 +6,25 @@
 #include <string_view>
 #include <vector>
 
-namespace cowrk::scenarios {
+#include "client/options.hpp"
+
+namespace cowrk::client {
 
 /// Where a request goes, as far as cookies care.
 struct cookie_site {
   std::string_view host;
   /// Without the query.
   std::string_view path;
+  /// Whether nobody on the way can read it.
   bool secure = false;
 };
+
+/// As in browsers, loopback counts as secure. `host` is the name that the request gives to `server`.
+cookie_site site_of(const network_options& network, const net::url& server, std::string_view host,
+                    std::string_view target);
+
+/// The value of a Cookie header, without the cookies of that name.
+std::string without_cookie(std::string_view header, std::string_view name);
 
 /// One user's cookies, by RFC 6265. Times are seconds since the Unix epoch.
 class cookie_jar {
@@ -51,4 +61,4 @@ class cookie_jar {
 /// The lenient date parser of RFC 6265, section 5.1.1.
 std::optional<std::int64_t> parse_cookie_date(std::string_view text);
 
-}  // namespace cowrk::scenarios
+}  // namespace cowrk::client

@@ -1,14 +1,15 @@
-#include "workloads/scenario/cookie_jar.hpp"
+#include "client/cookie_jar.hpp"
 
 #include <libpsl.h>
 
 #include <algorithm>
 #include <chrono>
 
+#include "client/trust.hpp"
 #include "text/strings.hpp"
 #include "wire/fields.hpp"
 
-namespace cowrk::scenarios {
+namespace cowrk::client {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
@@ -51,6 +52,20 @@ std::optional<int> month_of(std::string_view token) {
 }
 
 }  // namespace
+
+cookie_site site_of(const network_options& network, const net::url& server, std::string_view host,
+                    std::string_view target) {
+  return {host, target.substr(0, target.find('?')), server.secure() || is_on_loopback(network, server)};
+}
+
+std::string without_cookie(std::string_view header, std::string_view name) {
+  std::string kept;
+  for (const std::string_view pair : split(header, ';')) {
+    if (!pair.empty() && trim(pair.substr(0, pair.find('='))) != name)
+      kept.append(kept.empty() ? "" : "; ").append(pair);
+  }
+  return kept;
+}
 
 std::optional<std::int64_t> parse_cookie_date(std::string_view text) {
   std::optional<int> time;
@@ -144,4 +159,4 @@ std::string cookie_jar::value_of(std::string_view name, std::int64_t now) const 
   return {};
 }
 
-}  // namespace cowrk::scenarios
+}  // namespace cowrk::client
