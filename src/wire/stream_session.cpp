@@ -14,6 +14,9 @@ std::span<const field_view> stream_session::begin_stream(request_stream& stream,
   }
   stream.status = 0;
   stream.idempotent = what.idempotent;
+  stream.is_head = what.is_head;
+  stream.body_size = 0;
+  stream.padded_length.reset();
   stream.answered = stream.refused = stream.has_head = stream.shows_head = stream.delivers_body = false;
   stream.problem = {};
   return last_request_.of(batch, what, secure_);
@@ -59,7 +62,11 @@ std::size_t stream_session::give_body(request_stream& stream, std::span<char> ro
 
 void stream_session::take_field(request_stream& stream, std::string& head, std::string_view name,
                                 std::string_view value) {
-  value = trim(value);
+  if (const std::string_view bare = trim(value); bare.size() != value.size()) [[unlikely]] {
+    value = bare;
+    if (name == "content-length" && !stream.has_head && stream.status / 100 != 1)
+      stream.padded_length = parse_number<std::uint64_t>(value).value_or(UINT64_MAX);
+  }
   stream.grpc.on_field(name, value);
   if (name == ":status") {
     if (stream.status == 0) listener_.on_first_byte(stream);
@@ -86,11 +93,15 @@ void stream_session::take_end_of_fields(request_stream& stream, const std::strin
 
 void stream_session::take_data(request_stream& stream, std::string_view bytes) {
   ++progress_;
+  stream.body_size += bytes.size();
   if (!stream.problem) stream.problem = stream.grpc.on_data(bytes);
   if (stream.delivers_body && !stream.problem) stream.problem = stream.sink->on_data(bytes);
 }
 
 void stream_session::take_end(request_stream& stream) {
+  if (stream.padded_length && stream.padded_length != stream.body_size && !stream.problem &&
+      !stream.is_head && stream.status != 304)
+    stream.problem = error("wrong_content_length");
   if (stream.problem) return;
   stream.answered = true;
   listener_.on_answered(stream);

@@ -29,9 +29,13 @@ struct request_stream : list_link {
   // The session's own.
   std::int64_t id = 0;
   bool idempotent = true;
+  bool is_head = false;
   bool has_head = false;
   bool shows_head = false;
   bool delivers_body = false;
+  std::uint64_t body_size = 0;
+  /// A Content-Length with white space around it, which the libraries leave unchecked.
+  std::optional<std::uint64_t> padded_length;
   std::string_view unsent_piece;
   spliced_text::reader unsent_body;
   /// For a body that a script wrote in chunks.

@@ -285,3 +285,11 @@ def test_it_needs_tls_and_zero_rtt_needs_it():
 
 def test_a_check_on_quic_does_not_pass_without_it(hello):
     assert execute(COWRK, "-n1", "-c1", "--check=quic.lost_packets=0", hello, code=None).code in (1, 3)
+
+
+def test_white_space_around_a_value_is_no_part_of_it(aioquic):
+    assert (
+        load(H3, "-c1", "-n3", "--expect-header=X-Zone: west", aioquic.url + "/padded")["outcomes/good"] == 3
+    )
+    short = load(H3, "-c1", "-n3", aioquic.url + "/padded-short", code=4)
+    assert short["errors/causes"] == {"wrong_content_length": 3}

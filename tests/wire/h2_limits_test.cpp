@@ -1,4 +1,4 @@
-// The sizes of HTTP/2 heads that docs/limits.md gives. Most are nghttp2's, so a new version may move them.
+// The HTTP/2 heads that docs/limits.md gives. Most are nghttp2's, so a new version may move them.
 
 #include "support/catch.hpp"
 #include "support/framing.hpp"
@@ -60,6 +60,24 @@ std::string field_of(std::size_t size, bool indexed = false) {
   std::size_t rest = size - 127;
   for (; rest >= 128; rest /= 128) text += static_cast<char>(128 + rest % 128);
   return text + static_cast<char>(rest) + std::string(size, 'v');
+}
+
+std::string literal(std::string_view name, std::string_view value) {
+  return std::string{'\0', static_cast<char>(name.size())}
+      .append(name)
+      .append(1, static_cast<char>(value.size()))
+      .append(value);
+}
+
+TEST_CASE("HTTP/2 limits: white space around a value is no part of it") {
+  test::kept_response kept;
+  CHECK(exchange(1, &kept).answer(literal("a", " b c\t") + literal("d", " ")) == "answered");
+  CHECK(kept.head == "HTTP/2 200\r\na: b c\r\nd: \r\n");
+  CHECK(exchange().answer(literal("content-length", "0  ")) == "answered");
+  CHECK(exchange().answer(literal("content-length", "1 ")) == "wrong_content_length");
+  CHECK(exchange().answer(literal("content-length", "x ")) == "wrong_content_length");
+  for (const std::string& field : {literal("a", "b\r\nc: d "), literal("a", "b\n"), literal("a b", "c ")})
+    CHECK(exchange().answer(field) == "h2_stream_protocol_error");
 }
 
 TEST_CASE("HTTP/2 limits: a request's head") {

@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "modules/quic/error_names.hpp"
+#include "modules/quic/padded_fields.hpp"
 #include "modules/quic/versions.hpp"
 
 namespace cowrk::quic {
@@ -85,6 +86,19 @@ struct http3_streams::callbacks {
   }
 };
 
+class http3_streams::padded_fields final : padded_field_listener {
+ public:
+  padded_fields(http3_streams& owner, std::int64_t stream) : owner_(owner), stream_(stream) {}
+
+ private:
+  void on_padded_field(wire::field_view field) override {
+    owner_.listener_.on_field(stream_, owner_.streams_[stream_].head, field);
+  }
+
+  http3_streams& owner_;
+  std::int64_t stream_;
+};
+
 http3_streams::http3_streams(ngtcp2_conn* transport, wire::quic_listener& listener,
                              const wire::quic_allocator& memory)
     : transport_(transport),
@@ -130,6 +144,7 @@ int http3_streams::submit(std::int64_t stream, std::span<const wire::field_view>
 }
 
 int http3_streams::receive(std::int64_t stream, std::span<const std::uint8_t> bytes, bool is_last) {
+  const padded_fields rescued(*this, stream);
   const nghttp3_ssize framing =
       nghttp3_conn_read_stream(get(), stream, bytes.data(), bytes.size(), is_last ? 1 : 0);
   if (framing < 0) return static_cast<int>(framing);

@@ -41,6 +41,7 @@ class http3_streams {
 
  private:
   struct callbacks;
+  class padded_fields;
 
   struct stream_state {
     std::string head;

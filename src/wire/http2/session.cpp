@@ -50,6 +50,17 @@ struct h2_session::callbacks {
     return stream->problem ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE : 0;
   }
 
+  /// nghttp2 takes a value with white space around it for malformed. Real servers send those, as in gRPC's
+  /// messages, and their own clients accept them.
+  static int on_invalid_header(nghttp2_session* session, const nghttp2_frame* frame, const std::uint8_t* name,
+                               std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
+                               std::uint8_t flags, void* context) {
+    if (nghttp2_check_header_name(name, name_size) != 0 && nghttp2_check_header_value(value, value_size) != 0)
+      return on_header(session, frame, name, name_size, value, value_size, flags, context);
+    nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_PROTOCOL_ERROR);
+    return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+  }
+
   static int on_data(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
                      const std::uint8_t* data, std::size_t size, void* context) {
     request_stream* stream = stream_of(context, id);
@@ -135,16 +146,13 @@ h2_session::h2_session(stream_listener& listener, bool secure) : stream_session(
   if (nghttp2_session_callbacks_new(&events) != 0 || nghttp2_option_new(&options) != 0)
     throw std::bad_alloc();
   nghttp2_session_callbacks_set_on_header_callback(events, callbacks::on_header);
+  nghttp2_session_callbacks_set_on_invalid_header_callback(events, callbacks::on_invalid_header);
   nghttp2_session_callbacks_set_on_data_chunk_recv_callback(events, callbacks::on_data);
   nghttp2_session_callbacks_set_on_frame_recv_callback(events, callbacks::on_frame);
   nghttp2_session_callbacks_set_on_frame_send_callback(events, callbacks::on_sent);
   nghttp2_session_callbacks_set_on_frame_not_send_callback(events, callbacks::on_not_sent);
   nghttp2_session_callbacks_set_on_stream_close_callback(events, callbacks::on_close);
   nghttp2_option_set_no_closed_streams(options, 1);
-#if NGHTTP2_VERSION_NUM >= 0x013200
-  // Real servers end values with white space, such as gRPC's messages, and their own clients accept that.
-  nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
-#endif
   nghttp2_mem memory{nullptr, pooled_memory::allocate, pooled_memory::release, pooled_memory::allocate_zeroed,
                      pooled_memory::resize};
   const int status = nghttp2_session_client_new3(&session_, events, this, options, &memory);

@@ -65,6 +65,10 @@ class Conversation(QuicConnectionProtocol):
                 self._quic.send_stream_data(stream, b"", end_stream=True)
             case "/short":
                 self.respond(stream, b"ok", (b"content-length", b"3"))
+            case "/padded":
+                self.respond(stream, b"ok", (b"x-zone", b"\twest "), (b"content-length", b"2  "))
+            case "/padded-short":
+                self.respond(stream, b"ok", (b"content-length", b"3 "))
             case "/exit-at-third" if counts["seen"] == 3:
                 self.close()
                 os._exit(0)
