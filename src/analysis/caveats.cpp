@@ -31,10 +31,9 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
         result.streams_without_usage));
   }
   if (result.unasked_messages > 0) {
-    warnings.push_back(
-        fmt::format("{} WebSocket messages answered no request, so others may have been taken for the wrong "
-                    "request's reply, and the latency may be too low; use --receive-only, or a scenario",
-                    result.unasked_messages));
+    warnings.push_back(describe_mixed_replies(result) +
+                       ", and the latency and the rate may be wrong; name greetings and pushed messages with "
+                       "--ws-skip, or pair replies with --ws-id");
   }
   if (result.declined_deflate > 0)
     warnings.push_back(
@@ -42,6 +41,11 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
 }
 
 }  // namespace
+
+std::string describe_mixed_replies(const metrics::run_result& result) {
+  return fmt::format("{} WebSocket messages answered no request, so replies may have been mixed up",
+                     result.unasked_messages);
+}
 
 std::vector<std::string> caveats_of(const metrics::run_result& result) {
   std::vector<std::string> warnings;

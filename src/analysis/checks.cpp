@@ -1,5 +1,6 @@
 #include "analysis/checks.hpp"
 
+#include "analysis/caveats.hpp"
 #include "core/assert.hpp"
 #include "core/errors.hpp"
 #include "text/number_format.hpp"
@@ -46,12 +47,10 @@ std::string misfit_of(const check& wanted, const named_part& found) {
 
 /// Why the figure may be better than the truth, so that no check on it can pass; empty if it is not.
 std::string doubt_about(const metrics::figure& figure, const metrics::tally& part, const run_result& result) {
+  const bool is_latency = figure.is_statistic() && figure.statistic.source == &metrics::latency_metric();
+  if ((is_latency || figure.is_rate()) && result.unasked_messages > 0) return describe_mixed_replies(result);
   if (!figure.is_statistic()) return {};
   const metrics::metric& source = *figure.statistic.source;
-  if (&source == &metrics::latency_metric() && result.unasked_messages > 0) {
-    return fmt::format("{} WebSocket messages answered no request, so replies may have been mixed up",
-                       result.unasked_messages);
-  }
   const bool is_first = source.name() == "ttft" || source.name() == "first_event";
   // A few do not move the figure, and a model may well have nothing to say now and then.
   if (is_first && 100 * part.empty_streams > part.requests.responses)

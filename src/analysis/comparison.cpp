@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/caveats.hpp"
 #include "analysis/compared_figures.hpp"
 #include "core/errors.hpp"
 #include "text/digest.hpp"
@@ -27,7 +28,7 @@ struct variant_judge {
     return std::string(trim(fmt::format("{} {}", title, text)));
   }
 
-  /// Something is gone. That is a regression whatever the limit, if there is one.
+  /// Something is gone, or cannot be compared. That is a regression whatever the limit, if there is one.
   void add_loss(std::string_view text) const {
     (limit ? outcome.regressions : outcome.warnings).push_back(titled(text));
   }
@@ -91,6 +92,12 @@ void compare_variant(const metrics::variant_runs& before, const metrics::variant
         significance_of_all_parts / static_cast<double>(found.parts.size()));
   }
   for (const std::string& loss : found.losses) judge.add_loss(loss);
+  for (const auto& [side, group] : {std::pair{"old", &before}, std::pair{"new", &after}}) {
+    const auto mixed = std::find_if(group->runs.begin(), group->runs.end(),
+                                    [](const metrics::run_result* run) { return run->unasked_messages > 0; });
+    if (mixed != group->runs.end())
+      judge.add_loss(fmt::format("in the {} file, {}", side, describe_mixed_replies(**mixed)));
+  }
   for (const std::string& addition : found.additions)
     judge.outcome.warnings.push_back(judge.titled("only the new file has " + addition));
 }

@@ -119,6 +119,11 @@ bottleneck explain_queue(const metrics::run_result& result, std::uint64_t users)
                                                                          : bottleneck::unknown;
 }
 
+/// The latency then holds waits for a connection that could not be made, and no slow answer.
+bool only_connects_timed_out(const metrics::run_result& result) {
+  return !result.paced && result.errors.connect > 0 && result.errors.timeout <= result.requests.unsent;
+}
+
 std::string describe_bottleneck(const metrics::run_result& result, std::uint64_t users) {
   const metrics::histogram& service = result.paced ? result.uncorrected_latency : result.latency;
   switch (find_bottleneck(result, users)) {
@@ -140,7 +145,7 @@ std::string describe_bottleneck(const metrics::run_result& result, std::uint64_t
           result.requests.unsent, service.mean() / 1000,
           std::ceil(std::max(1.5 * shortage(result, users), 2.0) * static_cast<double>(result.connections)));
     case bottleneck::server:
-      if (service.count() == 0) return {};
+      if (service.count() == 0 || only_connects_timed_out(result)) return {};
       return fmt::format(
           "the server was slow: it took {:.2f}ms at best, {:.2f}ms on average and {:.2f}ms at worst{}",
           static_cast<double>(service.min()) / 1000, service.mean() / 1000,
@@ -200,6 +205,9 @@ std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64
         "hard limit (ulimit -Hn) or use fewer connections",
         count));
   }
+  if (const std::string causes = list_causes(result, "ws_status_"); !causes.empty())
+    warnings.push_back("the server refused to upgrade to WebSocket: " + causes +
+                       "; --debug shows its answer");
   if (!result.has_answers() && result.requests.unmet > 0) {
     warnings.push_back(
         fmt::format("no stream ended, and {} of those that were open had not met the expectations",
@@ -209,6 +217,9 @@ std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64
     warnings.push_back("no request got a response" + (causes.empty() ? "" : ": " + causes));
   } else if (const std::string causes = list_causes(result, "tls_"); !causes.empty()) {
     warnings.push_back("TLS failed: " + causes);
+  } else if (result.errors.timeout > 0 && only_connects_timed_out(result)) {
+    warnings.push_back(fmt::format("{} requests timed out before they were sent, because {} connects failed",
+                                   result.errors.timeout, result.errors.connect));
   }
   return warnings;
 }

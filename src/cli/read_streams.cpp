@@ -84,7 +84,10 @@ void read_websocket(const arguments& given, engine::plan& plan) {
     given.refuse_together("message-size", name, "a message is either that body or filler");
   if (std::max(plan.message_size, plan.body ? plan.body->size() : 0) > wire::max_message_size)
     fail("--{}: a WebSocket message has at most 64 MiB", plan.body ? "body-file" : "message-size");
-  plan.sends_text = plan.body && wire::is_utf8(*plan.body);
+  plan.sends_text = plan.body && wire::is_utf8(*plan.body) && !given.has("ws-binary");
+  given.each("ws-skip", [&](const std::string& condition) { plan.messages.add_skip(condition); });
+  given.each("ws-id", [&](const std::string& pointers) { plan.messages.set_id(pointers); });
+  given.require_for("ws-id", plan.body != nullptr, "-b or --body-file, with JSON that holds the id");
   if (!plan.body && (!plan.receives_only || given.has("message-size")))
     plan.body = std::make_shared<const std::string>(filler(plan.message_size));
 }

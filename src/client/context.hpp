@@ -8,6 +8,7 @@
 #include "client/options.hpp"
 #include "client/quic_setup.hpp"
 #include "client/request_log.hpp"
+#include "client/surplus_watch.hpp"
 #include "io/executor.hpp"
 
 namespace cowrk::client {
@@ -30,6 +31,7 @@ struct context {
   /// Kept for their memory.
   std::vector<std::shared_ptr<examination>> spare_examinations;
   decoding_queue decoding{loop};
+  surplus_watch surplus;
 
   /// Gives the head of the request that opens the next WebSocket. The workload sets it.
   std::function<std::string()> next_opening;

@@ -9,6 +9,7 @@
 #include "net/url.hpp"
 #include "wire/expectations.hpp"
 #include "wire/grpc/schema.hpp"
+#include "wire/websocket/message_rules.hpp"
 
 namespace cowrk::client {
 
@@ -69,6 +70,7 @@ struct options {
   std::optional<goodput_limits> goodput;
   /// Whether WebSocket messages go as text.
   bool sends_text = true;
+  wire::message_rules messages;
   /// Whether a WebSocket is a subscription.
   bool receives_only = false;
   tracing trace = tracing::off;
@@ -77,6 +79,8 @@ struct options {
   network_options network;
   io::executor_options executor;
 
+  /// --debug shows one attempt, and a second would only repeat it.
+  [[nodiscard]] bool tries_once() const noexcept { return trace == tracing::exchanges; }
   [[nodiscard]] bool multiplexes() const noexcept { return http2 || http3; }
 };
 

@@ -9,6 +9,7 @@ namespace cowrk::client {
 
 request_tracker::request_tracker(context& thread)
     : abort_on_timeout(thread.options.abort_on_timeout),
+      retries_connect(!thread.options.tries_once()),
       paced_(thread.ledger.paced()),
       whole_batch_latency_(thread.options.batch_latency),
       thread_(thread),

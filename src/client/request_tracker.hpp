@@ -70,7 +70,7 @@ class request_tracker : public list_link {
   response_sinks* sinks = nullptr;
   bool abort_on_timeout;
   /// Whether to keep trying to connect, rather than give the batch up.
-  bool retries_connect = true;
+  bool retries_connect;
   /// The scenario's transactions that the batch belongs to, if any.
   const std::vector<std::size_t>* transactions = nullptr;
   /// What a response may repeat beside the batch's own text: a WebSocket's opening, or a gRPC call's JSON.

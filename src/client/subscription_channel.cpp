@@ -72,6 +72,10 @@ class subscription_channel final : public channel, private websocket_listener {
 
   error on_message(const wire::websocket_message& message, time_point now) override {
     route_.answered_at = now;
+    if (thread_.options.messages.skips(message.payload)) {
+      ++thread_.recorder_now().totals.skipped_messages;
+      return {};
+    }
     return examiner_ ? examiner_->on_event({message.payload}, now) : error();
   }
 

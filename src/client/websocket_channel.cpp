@@ -1,11 +1,40 @@
-// The channel on which a request is a WebSocket message, and its response the next message that comes.
+// The channel on which a request is a WebSocket message, and its response a message that comes.
 
 #include "client/channel.hpp"
+#include "client/reply_pairing.hpp"
 #include "client/trace.hpp"
 #include "client/websocket_requests.hpp"
 
 namespace cowrk::client {
 namespace {
+
+/// Hears whether a connection that has had all its requests answered still gets replies.
+class last_listener final : websocket_listener {
+ public:
+  last_listener(std::shared_ptr<websocket_connection> socket, reply_pairing pairing)
+      : socket_(std::move(socket)), pairing_(std::move(pairing)) {
+    socket_->pass_to(*this);
+  }
+  last_listener(const last_listener&) = delete;
+  last_listener& operator=(const last_listener&) = delete;
+  ~last_listener() { socket_->close(); }
+
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the coroutine owns it.
+  static task<> hold(context& thread, std::unique_ptr<last_listener> /*listener*/) {
+    co_await thread.loop.sleep_for(thread.surplus.patience(thread.options.timeout));
+    thread.surplus.is_holding_one = false;
+  }
+
+ private:
+  error on_message(const wire::websocket_message& message, time_point /*now*/) override {
+    pairing_.take(message.payload);
+    return {};
+  }
+  void on_end(error /*cause*/) override {}
+
+  std::shared_ptr<websocket_connection> socket_;
+  reply_pairing pairing_;
+};
 
 class websocket_channel final : public channel, private websocket_listener {
  public:
@@ -26,7 +55,7 @@ class websocket_channel final : public channel, private websocket_listener {
     if (!failure) failure = thread_.options.expected.judge_head(0, socket_->head()).cause;
     if (!failure) {
       is_ready_ = true;
-      has_sent_ = false;
+      pairing_ = reply_pairing(thread_);
       replies_ = 0;
       requests_left_ = thread_.options.requests_per_connection;
       idle_end_ = {};
@@ -54,14 +83,15 @@ class websocket_channel final : public channel, private websocket_listener {
       launch(tracker, first);
       // Any other failure to send reaches the reader too, perhaps with a close code.
       for (error failure = errors::timeout; failure == errors::timeout;) {
-        failure = co_await socket_->flush(next_ < last_ ? tracker.deadline() : tracker.send_deadline());
+        failure =
+            co_await socket_->flush(pairing_.is_waiting() ? tracker.deadline() : tracker.send_deadline());
         if (failure == errors::timeout) expire();
       }
-      while (next_ < last_) {
+      while (pairing_.is_waiting()) {
         const bool notified = co_await answered_.wait(thread_.loop, tracker.deadline());
         if (!notified) expire();
       }
-      if (requests_left_ == 0) close();
+      if (requests_left_ == 0) retire();
     }
   }
 
@@ -69,20 +99,32 @@ class websocket_channel final : public channel, private websocket_listener {
   void launch(request_tracker& tracker, std::size_t first) {
     tracker_ = &tracker;
     if (tracker.also_sent != socket_->opening()) tracker.also_sent = socket_->opening();
-    next_ = first;
-    last_ = first + std::min<std::uint64_t>(tracker.size() - first, requests_left_);
-    requests_left_ -= last_ - first;
-    has_sent_ = true;
-    tracker.launch(first, last_, thread_.loop.now());
-    for (std::size_t i = first; i < last_; ++i) queue_message(*socket_, tracker, i);
+    const std::size_t last = first + std::min<std::uint64_t>(tracker.size() - first, requests_left_);
+    pairing_.expect(tracker, first, last);
+    requests_left_ -= last - first;
+    tracker.launch(first, last, thread_.loop.now());
+    for (std::size_t i = first; i < last; ++i) queue_message(*socket_, tracker, i);
   }
 
   void expire() {
     const time_point now = thread_.loop.now();
     // With all answered, it is the send that has not ended.
-    if (next_ < last_ && !tracker_->expire(now)) return;
+    if (pairing_.is_waiting() && !tracker_->expire(now)) return;
     close();
-    for (; next_ < last_; ++next_) tracker_->fail(next_, error_kind::timeout, errors::timeout, now);
+    pairing_.give_up(
+        [&](std::size_t index) { tracker_->fail(index, error_kind::timeout, errors::timeout, now); });
+  }
+
+  /// A greeting comes on every connection, so it is enough to listen on to some.
+  void retire() {
+    if (!is_ready_ || !pairing_.can_shift() || std::exchange(thread_.surplus.is_holding_one, true)) {
+      close();
+      return;
+    }
+    is_ready_ = false;
+    auto listener =
+        std::make_unique<last_listener>(std::move(socket_), std::exchange(pairing_, reply_pairing(thread_)));
+    thread_.loop.spawn(last_listener::hold(thread_, std::move(listener)));
   }
 
   void close() {
@@ -91,58 +133,48 @@ class websocket_channel final : public channel, private websocket_listener {
   }
 
   void on_decoding(bool is_behind) override {
-    if (next_ < last_) tracker_->note_decoding(next_, is_behind);
+    if (pairing_.is_waiting()) tracker_->note_decoding(pairing_.some_waiting(), is_behind);
   }
 
   error on_message(const wire::websocket_message& message, time_point now) override {
     if (thread_.options.trace == tracing::exchanges) print_trace("< ", message.payload);
-    if (next_ == last_) {
-      // A greeting that comes before the first request can be taken for no reply.
-      thread_.recorder_now().totals.unasked_messages += has_sent_ ? 1 : 0;
-      return {};
-    }
-    if (replies_ < 2) watch_for_greeting(message.payload);
-    tracker_->respond(next_, 0, never, now, 1, judge_message(*tracker_, next_, message.payload));
+    const std::optional<std::size_t> index = pairing_.take(message.payload);
+    if (!index) return {};
+    if (replies_ < surplus_watch::many_replies) count_reply(*index, message.payload);
+    tracker_->respond(*index, 0, never, now, 1, judge_message(*tracker_, *index, message.payload));
     route_.answered_at = now;
-    if (++next_ == last_) answered_.notify_one();
+    if (pairing_.can_shift())
+      thread_.surplus.note_reply(now - tracker_->launched_at(), replies_ == surplus_watch::many_replies);
+    if (!pairing_.is_waiting()) answered_.notify_one();
     return {};
   }
 
-  /// A greeting that comes late is taken for the first reply, and shifts all the others. An echo shows that.
-  void watch_for_greeting(std::string_view reply) {
-    const std::size_t heard = std::hash<std::string_view>()(reply);
-    if (replies_++ == 0) {
-      first_request_ = std::hash<std::string>()(joined(tracker_->batch().payload(tracker_->request(next_))));
-      if (heard == first_request_) ++replies_;
-    } else if (heard == first_request_) {
-      ++thread_.recorder_now().totals.unasked_messages;
-    }
+  void count_reply(std::size_t index, std::string_view reply) {
+    const bool is_echo =
+        replies_ == 0 && reply == joined(tracker_->batch().payload(tracker_->request(index)));
+    replies_ = is_echo ? surplus_watch::many_replies : replies_ + 1;
   }
 
   void on_end(error cause) override {
     is_ready_ = false;
     idle_end_ = cause;
-    if (next_ == last_ && !is_opening_ && !is_normal_closure(cause))
+    if (!pairing_.is_waiting() && !is_opening_ && !is_normal_closure(cause))
       thread_.recorder_now().count_stray_error(no_step, cause);
-    for (; next_ < last_; ++next_) tracker_->fail(next_, error_kind::read, cause, thread_.loop.now());
+    pairing_.give_up(
+        [&](std::size_t index) { tracker_->fail(index, error_kind::read, cause, thread_.loop.now()); });
     answered_.notify_one();
   }
 
   std::shared_ptr<websocket_connection> socket_;
   request_tracker* tracker_ = nullptr;
-  /// The requests that are waiting for a message.
-  std::size_t next_ = 0;
-  std::size_t last_ = 0;
+  reply_pairing pairing_{thread_};
   std::uint64_t requests_left_ = 0;
-  /// The hash of the connection's first message.
-  std::size_t first_request_ = 0;
-  /// Counted only up to two.
-  std::uint8_t replies_ = 0;
+  /// Counted only up to `many_replies`, and an echo counts for that many.
+  unsigned replies_ = 0;
   io::condition answered_;
   error idle_end_;
   bool is_ready_ = false;
   bool is_opening_ = false;
-  bool has_sent_ = false;
 };
 
 }  // namespace

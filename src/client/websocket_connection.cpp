@@ -46,6 +46,9 @@ task<error> websocket_connection::upgrade(std::string opening, time_point deadli
   error failure = co_await stream_.send(opening, deadline);
   if (!failure) failure = co_await read_answer(deadline);
   if (thread_.options.trace != tracing::off) print_trace("< ", head_);
+  // What has come of a refusal's body may say why.
+  if (thread_.options.trace != tracing::off && status_ >= 200 && !early_input_.empty())
+    print_trace("< ", early_input_);
 
   const result<wire::websocket_terms> terms =
       failure ? failure : wire::judge_upgrade(opening, status_, head_);

@@ -32,7 +32,8 @@ worker::worker(const engine::plan& run, std::size_t index, const std::vector<cli
 }
 
 void worker::prepare(workload& work) {
-  connects_ahead_ = work.connects_ahead(plan_) && plan_.connect_rate == 0 && plan_.user_stages.empty();
+  connects_ahead_ = work.connects_ahead(plan_) && plan_.connect_rate == 0 && plan_.user_stages.empty() &&
+                    !plan_.tries_once();
   load_ = work.prepare(*this);
 }
 
@@ -121,7 +122,15 @@ task<> worker::supervise() {
   close_books();
   if (plan_.lets_server_settle && ledger_.open_batches() > 0 && !coordinator_.stopped())
     co_await ledger_.finished().wait(loop(), loop().now() + plan_.timeout);
+  co_await listen_for_surplus();
   loop().stop();
+}
+
+task<> worker::listen_for_surplus() {
+  constexpr duration step = std::chrono::milliseconds(20);
+  const time_point end = ledger_.closed_at() + context_->surplus.patience(plan_.timeout);
+  while (loop().now() < end && !coordinator_.stopped() && ledger_.counted().totals.unasked_messages == 0)
+    co_await loop().sleep_until(std::min(end, loop().now() + step));
 }
 
 void worker::start(time_point now) {

@@ -67,6 +67,7 @@ class worker {
  private:
   task<> run_user(client::connection& connection, std::uint64_t connection_id, std::uint64_t user_id);
   task<> supervise();
+  task<> listen_for_surplus();
   void start(time_point now);
   void start_drain(time_point now);
   [[nodiscard]] bool tick(time_point now);

@@ -283,6 +283,8 @@ struct run_result : tally {
   std::uint64_t dropped_log_lines = 0;
   /// WebSocket messages that came while no request was waiting for one.
   std::uint64_t unasked_messages = 0;
+  /// WebSocket messages that were known to be no reply.
+  std::uint64_t skipped_messages = 0;
   /// WebSockets on which the server did not take permessage-deflate.
   std::uint64_t declined_deflate = 0;
   // With --executor xdp.

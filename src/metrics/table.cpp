@@ -73,6 +73,7 @@ constexpr std::array table{
     metric{"errors.stray", &error_counts::stray},
     metric{"websocket.upgrade_us", &run_result::upgrade_time, metric::checked},
     metric{"websocket.unasked_messages", &run_result::unasked_messages, metric::checked},
+    metric{"websocket.skipped_messages", &run_result::skipped_messages, metric::checked},
     metric{"websocket.declined_deflate", &run_result::declined_deflate, metric::checked},
     metric{"xdp.retransmissions", &run_result::retransmissions, metric::checked},
     metric{"xdp.receive_gaps", &run_result::receive_gaps, metric::checked},

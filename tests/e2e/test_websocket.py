@@ -3,6 +3,7 @@
 import pytest
 from daemons import serve
 from programs import COWRK, execute, load, refusal
+from scripted import Scripted, reply
 from stream_peers import peer
 
 
@@ -74,6 +75,64 @@ def test_a_message_without_a_reply_times_out(server):
 
 def test_surplus_messages_get_a_warning(server):
     assert "answered no request" in load("-c1", "-n5", "-R10", server.url + "/twice").err
+
+
+@pytest.mark.parametrize("flags", [["-n1"], ["-n6"], ["-n3", "--no-keepalive"]])
+def test_a_greeting_lets_no_short_latency_pass(server, executor, flags):
+    run = load(executor, "-c1", *flags, "-bask", "--check=mean<150ms", server.url + "/greet", code=3)
+    # On a busy machine the greeting may come before the request, and shift nothing.
+    assert "--ws-skip" in run.err or run["websocket/skipped_messages"] > 0
+
+
+def test_a_skipped_greeting_leaves_the_true_latency(server):
+    run = load("-c1", "-n3", "-bask", "--ws-skip=welcome", "--check=min>190ms", server.url + "/greet")
+    assert run.is_clean(3) and run["websocket/skipped_messages"] == 1 and "mixed up" not in run.err
+
+
+def test_replies_are_paired_by_id_in_any_order(server, executor):
+    flags = ["-c1", "-n6", "--pipeline=2", '-b{"id":{{seq}}}', "--ws-id=/id"]
+    run = load(executor, *flags, "--check=max<1m", server.url + "/swap")
+    assert run.is_clean(6) and run["websocket/skipped_messages"] == 6 and run["latency_us/max"] > 190_000
+
+
+def test_a_message_without_its_id_is_not_sent(server):
+    outcome = execute(COWRK, "-n1", '-b{"op":1}', "--ws-id=/id", server.url, code=1)
+    assert "with a value at '/id'" in outcome.err and server.counts()["text"] == 0
+
+
+def test_compare_passes_no_latency_that_is_in_doubt(server):
+    execute(COWRK, "-c1", "-n5", "--json=run.json", server.url + "/twice")
+    compared = execute(COWRK, "compare", "run.json", "run.json", "--max-regression=5%", code=3)
+    assert "mixed up" in compared.out + compared.err
+
+
+def test_text_can_be_sent_as_binary(server):
+    assert load("-c1", "-n2", "--ws-binary", '-b{"n":{{seq}}}', server.url).is_clean(2)
+    assert server.counts()["binary"] == 2
+
+
+def test_a_refused_upgrade_is_named_and_is_no_slow_server(server):
+    run = load("-c1", "-d1s", "--timeout=200ms", server.url + "/forbidden", code=4)
+    assert "refused to upgrade to WebSocket: ws_status_403" in run.err and "slow" not in run.err
+
+
+def test_debug_tries_a_refused_upgrade_once(executor):
+    with Scripted([reply(b"origin not allowed", 403)]) as refusing:
+        outcome = execute(COWRK, executor, "--debug", "-bhi", f"ws://{refusing.authority}/", code=4)
+    assert len(refusing.requests) == 1 and "< origin not allowed" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--ws-id=id", "-b{}"], "not a JSON Pointer"),
+        (["--ws-id=/id"], "-b or --body-file"),
+        (["--ws-id=/id", "-b{}", "--receive-only"], "no replies"),
+        (["--ws-skip="], "empty"),
+    ],
+)
+def test_rules_that_cannot_work_are_refused(flags, message, hello):
+    assert message in refusal(*flags, hello.replace("http", "ws"))
 
 
 def test_openings_and_messages_take_data(server, write):

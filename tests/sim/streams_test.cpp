@@ -235,15 +235,84 @@ TEST_CASE("a stream without output is no goodput, and its wait is in the time to
   CHECK(result.tpot.count() == 0);
 }
 
-TEST_CASE("a WebSocket's late greeting is noticed") {
-  world echo(reply_kind::whole, false);
-  echo.plan.url = net::parse_url("ws://127.0.0.1:8000");
-  echo.plan.body = std::make_shared<const std::string>("hello");
-  echo.plan.requests = 2;
-  const auto answer = [](int number) {
-    return number == 0 ? script{{1ms, "welcome"}, {100ms, "hello"}} : script{{100ms, "hello"}};
-  };
-  CHECK(echo.run(answer).unasked_messages == 1);
+world websocket_world(std::string_view message = "hello") {
+  world test(reply_kind::whole, false);
+  test.plan.url = net::parse_url("ws://127.0.0.1:8000");
+  test.plan.body = std::make_shared<const std::string>(message);
+  return test;
+}
+
+TEST_CASE("a WebSocket's late greeting is noticed, however the run goes") {
+  world test = websocket_world();
+  const std::string reply = GENERATE("hello", "another text");
+  const duration slowness = GENERATE(duration(2ms), duration(200ms), duration(1900ms));
+  const int greetings = GENERATE(1, 3);
+  SECTION("by count") { test.plan.requests = GENERATE(1, 2, 50); }
+  SECTION("by time") { test.plan.length = GENERATE(duration(100ms), duration(3s)); }
+  SECTION("in a pipeline") {
+    test.plan.requests = 40;
+    test.plan.pipeline = 2;
+  }
+  SECTION("after a warm-up") { test.plan.warmup = test.plan.length.emplace(1s); }
+  SECTION("on short connections") {
+    test.plan.requests = 5;
+    test.plan.requests_per_connection = 1;
+  }
+  const metrics::run_result result = test.run([&](int number) {
+    // The rig answers once for each arrival of bytes.
+    script parts(test.plan.pipeline, {slowness, reply});
+    if (number == 0) parts.insert(parts.begin(), static_cast<std::size_t>(greetings), {1ms, "welcome"});
+    return parts;
+  });
+  CHECK(result.unasked_messages > 0);
+  CHECK_FALSE(passes(result, "mean<1m"));
+  CHECK_FALSE(passes(result, "rps>0"));
+}
+
+TEST_CASE("listening for surplus messages changes no figure") {
+  world test = websocket_world();
+  test.plan.length = 1050ms;
+  test.plan.requests_per_connection = GENERATE(std::uint64_t{2}, UINT64_MAX);
+  const metrics::run_result result = test.run(script{{100ms, "another text"}});
+  CHECK(result.unasked_messages == 0);
+  CHECK(counts_of(result) == counts{11, 10, 0, 1, 0, 0});
+  CHECK(shape(result.latency) == figures{10, 100, 100, 1000});
+  CHECK(result.duration_s == 1.05);
+  CHECK(passes(result, "mean<101ms"));
+}
+
+TEST_CASE("skipped messages shift no reply") {
+  world test = websocket_world(R"({"id":1})");
+  test.plan.requests = 3;
+  SECTION("by what they hold") {
+    test.plan.messages.add_skip("welcome");
+    test.plan.messages.add_skip("/type=tick");
+  }
+  SECTION("by the lack of an id") { test.plan.messages.set_id("/id=/to"); }
+  const metrics::run_result result = test.run(script{
+      {1ms, "welcome!"}, {2ms, R"({"type":"tick","to":null})"}, {90ms, R"({"type":"reply","to":"1"})"}});
+  CHECK(shape(result.latency) == figures{3, 90, 90, 270});
+  CHECK(result.skipped_messages == 6);
+  CHECK(passes(result, "max<91ms"));
+}
+
+TEST_CASE("an id that repeats pairs no better than the order") {
+  world test = websocket_world(R"({"id":1})");
+  test.plan.requests = 3;
+  test.plan.messages.set_id("/id");
+  CHECK_FALSE(passes(test.run(script{{1ms, R"({"id":1})"}, {90ms, R"({"id":1})"}}), "mean<1m"));
+}
+
+TEST_CASE("a subscription's skipped messages are no events") {
+  world test = websocket_world();
+  test.plan.replies.are = reply_kind::events;
+  test.plan.receives_only = true;
+  test.plan.requests = 1;
+  test.plan.body.reset();
+  test.plan.messages.add_skip("welcome");
+  const metrics::run_result result = test.run(script{{1ms, "welcome"}, {70ms, "a"}, {80ms, ""}});
+  CHECK(shape(result.first_event) == figures{1, 70, 70, 70});
+  CHECK(result.skipped_messages == 1);
 }
 
 TEST_CASE("the timeout limits silence") {
@@ -269,9 +338,7 @@ TEST_CASE("a stream that has fallen silent at the end is a timeout, and an outag
 }
 
 TEST_CASE("a WebSocket's replies and subscriptions are timed exactly") {
-  world echo(reply_kind::whole, false);
-  echo.plan.url = net::parse_url("ws://127.0.0.1:8000");
-  echo.plan.body = std::make_shared<const std::string>("hello");
+  world echo = websocket_world();
   echo.plan.requests = 4;
   echo.plan.pipeline = 2;
   CHECK(shape(echo.run(script{{10ms, "a"}, {30ms, "b"}}).latency) == figures{4, 10, 30, 80});

@@ -20,12 +20,18 @@ server.on("connection", (socket, request) => {
     const timer = setInterval(() => (action === "ping" ? socket.ping("are you there") : socket.send("tick")), 20);
     socket.on("close", () => clearInterval(timer));
   }
+  if (action === "greet") setTimeout(() => socket.send("welcome"), 20);
   socket.on("message", (data, binary) => {
     counts[binary ? "binary" : "text"]++;
     counts.bytes += data.length;
     if (!binary && counts.samples.length < 100) counts.samples.push(data.toString());
     if (action === "close") return socket.close(Number(argument));
     if (action === "silent") return;
+    if (action === "greet") return setTimeout(() => socket.send("reply"), 200);
+    if (action === "swap") {
+      socket.send('{"notice": true}');
+      return setTimeout(() => socket.send(data, { binary }), 200 * (counts.text % 2));
+    }
     if (action === "push") {
       for (let i = 0; i < Number(argument); i++, counts.pushed++) socket.send(JSON.stringify({ i, ok: true }));
       return socket.close(1000);

@@ -5,6 +5,8 @@ It echoes, except on these paths:
   /silent     never answers            /push/N      answers with N messages, and closes
   /twice      echoes twice             /fragments   echoes in two frames
   /ping       also pings every 20 ms   /tick        also sends a message every 20 ms
+  /greet      greets after 20 ms, and takes 200 ms to say "reply"
+  /swap       sends a notice, and echoes each second message before the first
 """
 
 import asyncio
@@ -32,6 +34,10 @@ async def beat(socket, action):
                 counts["pongs"] += 1
 
 
+def later(seconds, socket, message):
+    asyncio.get_running_loop().call_later(seconds, websockets.broadcast, [socket], message)
+
+
 async def answer(socket, action, argument, message):
     is_text = isinstance(message, str)
     counts["text" if is_text else "binary"] += 1
@@ -45,6 +51,11 @@ async def answer(socket, action, argument, message):
             counts["pushed"] += 1
             await socket.send(json.dumps({"i": i, "ok": True}))
         await socket.close()
+    elif action == "greet":
+        later(0.2, socket, "reply")
+    elif action == "swap":
+        await socket.send('{"notice": true}')
+        later(0.2 * (counts["text"] % 2), socket, message)
     elif action == "fragments":
         await socket.send([message[:3], message[3:]])
     elif action != "silent":
@@ -56,6 +67,8 @@ async def serve(socket):
     action, _, argument = socket.path[1:].partition("/")
     headers = {name.lower(): value for name, value in socket.request_headers.raw_items()}
     counts["openings"].append({"path": socket.path, "headers": headers, "deflate": bool(socket.extensions)})
+    if action == "greet":
+        later(0.02, socket, "welcome")
     beating = asyncio.create_task(beat(socket, action)) if action in ("ping", "tick") else None
     with contextlib.suppress(websockets.ConnectionClosed):
         async for message in socket:

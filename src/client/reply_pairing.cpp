@@ -1,0 +1,54 @@
+#include "client/reply_pairing.hpp"
+
+namespace cowrk::client {
+
+reply_pairing::reply_pairing(context& thread)
+    : thread_(&thread), ids_(thread.options.messages.pairs_by_id() ? std::make_unique<ids>() : nullptr) {}
+
+void reply_pairing::expect(const request_tracker& tracker, std::size_t first, std::size_t last) {
+  COWRK_ASSERT(!is_waiting());
+  if (ids_) {
+    const std::set<std::string> earlier = std::exchange(ids_->latest, {});
+    for (std::size_t i = first; i < last; ++i) {
+      std::string id =
+          thread_->options.messages.id_of_request(joined(tracker.batch().payload(tracker.request(i))));
+      if (!ids_->latest.insert(id).second || earlier.contains(id)) ids_->repeats = true;
+      ids_->waiting.emplace(std::move(id), i);
+    }
+  }
+  next_ = first;
+  waiting_ = last - first;
+  has_sent_ = true;
+}
+
+std::optional<std::size_t> reply_pairing::take(std::string_view message) {
+  // A greeting that comes before the first request can be taken for no reply.
+  if (!has_sent_ || thread_->options.messages.skips(message)) return count_skipped();
+  if (ids_) return take_by_id(message);
+  if (!is_waiting()) return count_unasked();
+  --waiting_;
+  return next_++;
+}
+
+std::optional<std::size_t> reply_pairing::take_by_id(std::string_view message) {
+  const std::optional<std::string> id = thread_->options.messages.id_of_reply(message);
+  if (!id) return count_skipped();
+  const auto oldest = ids_->waiting.lower_bound(*id);
+  if (oldest == ids_->waiting.end() || oldest->first != *id)
+    return ids_->repeats && ids_->latest.contains(*id) ? count_unasked() : count_skipped();
+  --waiting_;
+  return ids_->waiting.extract(oldest).mapped();
+}
+
+std::nullopt_t reply_pairing::count_skipped() {
+  ++thread_->recorder_now().totals.skipped_messages;
+  return std::nullopt;
+}
+
+/// Also in the warm-up and after the end: a shift lasts for as long as its connection.
+std::nullopt_t reply_pairing::count_unasked() {
+  ++thread_->ledger.counted().totals.unasked_messages;
+  return std::nullopt;
+}
+
+}  // namespace cowrk::client
