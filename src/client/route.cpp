@@ -35,6 +35,17 @@ task<> probe(io::executor& loop, const options& run, const net::address& remote,
   number = attempt.error_number();
 }
 
+/// Each is a thread, and a resolver that hangs keeps it for long.
+constexpr unsigned most_open_lookups = 8;
+/// A name that no connection has needed for that long is left alone.
+constexpr duration longest_unused_name = std::chrono::seconds(30);
+
+std::string list_addresses(const std::vector<net::address>& addresses) {
+  std::string text;
+  for (const net::address& each : addresses) text += (text.empty() ? "" : " and ") + each.text();
+  return text;
+}
+
 route try_route(const options& run, const net::url& url) {
   try {
     route to = resolve_route(run, url);
@@ -68,6 +79,8 @@ route resolve_route(const options& run, const net::url& url) {
 
 route route_through(const options& run, const net::url& url, std::vector<net::address> addresses) {
   route to{url, std::move(addresses)};
+  if (!run.network.unix_socket && !net::is_numeric_host(first_hop(run, url).host))
+    to.name = std::make_shared<name_watch>();
   if (!run.network.proxy) return to;
   if (const std::string& credentials = run.network.proxy->credentials; !credentials.empty()) {
     to.proxy_field = fmt::format("Proxy-Authorization: {}\r\n", wire::basic_credentials(credentials));
@@ -144,6 +157,30 @@ void route_table::prepare(io::executor& loop) const {
 
 bool route_table::needs_tls() const {
   return std::any_of(routes_.begin(), routes_.end(), [](const route& to) { return to.url.secure(); });
+}
+
+void route_table::follow_names(time_point now, std::vector<std::string>& warnings) {
+  const bool had_room = open_lookups_ < most_open_lookups;
+  open_lookups_ = 0;
+  const auto follow = [&](route& to, bool is_planned) {
+    if (!to.name || !to.follows_name) return;
+    name_watch::news news = to.name->poll(options_, to, now, had_room && open_lookups_ < most_open_lookups);
+    open_lookups_ += news.is_looking ? 1 : 0;
+    if (news.addresses.empty() || news.addresses == to.addresses) return;
+    if (is_planned && !std::exchange(to.has_followed_name, true)) {
+      warnings.push_back(
+          fmt::format("a server's name changed from {} to {} during the run, and new connections "
+                      "followed it; --connect-to keeps to one address",
+                      list_addresses(to.addresses), list_addresses(news.addresses)));
+    }
+    to.addresses = std::move(news.addresses);
+    to.reused_connections = route::reuse::unknown;
+  };
+  for (route& planned : routes_) follow(planned, true);
+  for (auto& [origin, known] : lookups_) {
+    if (known.found && (known.found.use_count() > 1 || now - known.asked_at < longest_unused_name))
+      follow(*known.found, false);
+  }
 }
 
 route_table::lookup& route_table::remembered(const std::string& origin, time_point now) {

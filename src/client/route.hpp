@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "client/name_watch.hpp"
 #include "client/options.hpp"
 #include "io/executor.hpp"
 
@@ -24,6 +25,11 @@ struct route {
   bool forwarded = false;
   /// The Proxy-Authorization line, with its line break, if any.
   std::string proxy_field;
+  /// Null if the first hop has no name.
+  std::shared_ptr<name_watch> name;
+  /// Whether the addresses change with those of the name. Those that a script has chosen do not.
+  bool follows_name = true;
+  bool has_followed_name = false;
 
   reuse reused_connections = reuse::unknown;
   /// Unanswered closes that were put down to such a server. They are errors if it turns out not to be one.
@@ -39,7 +45,8 @@ struct route {
 
   /// Open connections move there before their next request.
   void move_to(const net::address& remote) {
-    if (addresses.size() == 1 && addresses.front().text() == remote.text()) return;
+    follows_name = false;
+    if (addresses.size() == 1 && addresses.front() == remote) return;
     addresses = {remote};
     reused_connections = reuse::unknown;
     ++generation;
@@ -81,6 +88,9 @@ class route_table {
   void prepare(io::executor& loop) const;
   /// The route to `url`'s origin. A new name is resolved on another thread, for up to the timeout.
   task<result<std::shared_ptr<route>>> find(io::executor& loop, const net::url& url);
+  /// Keeps the addresses of the routes in use up to date, and never waits. Call it several times a second.
+  /// The first change of each of the plan's routes adds a warning.
+  void follow_names(time_point now, std::vector<std::string>& warnings);
 
   /// Of the origins that are not the plan's, it remembers this many: those that were last asked for.
   static constexpr std::size_t most_remembered = 1024;
@@ -100,6 +110,8 @@ class route_table {
   const options& options_;
   std::deque<route> routes_;
   std::map<std::string, lookup> lookups_;
+  /// As `follow_names` last counted them.
+  unsigned open_lookups_ = 0;
 };
 
 }  // namespace cowrk::client

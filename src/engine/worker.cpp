@@ -172,6 +172,8 @@ bool worker::tick(time_point now) {
   if (has_stalled(now)) return false;
   sampler_.sample(now);
   context_->hand_in_log();
+  for (client::route_table* table : {&routes_, &redirect_routes_})
+    table->follow_names(now, ledger_.counted().totals.warnings);
   return true;
 }
 

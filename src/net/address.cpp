@@ -28,8 +28,7 @@ int look_up(const std::string& host, const std::string& service, int family, int
   for (const addrinfo* answer = answers; answer != nullptr; answer = answer->ai_next) {
     address entry{.size = answer->ai_addrlen};
     std::memcpy(&entry.storage, answer->ai_addr, answer->ai_addrlen);
-    const auto same = [&](const address& other) { return other.text() == entry.text(); };
-    if (std::none_of(found.begin(), found.end(), same)) found.push_back(entry);
+    if (std::find(found.begin(), found.end(), entry) == found.end()) found.push_back(entry);
   }
   freeaddrinfo(answers);
   return 0;
@@ -44,6 +43,10 @@ std::string address::text() const {
   getnameinfo(get(), size, host.data(), host.size(), port.data(), port.size(),
               NI_NUMERICHOST | NI_NUMERICSERV);
   return host_port{host.data(), parse_number<std::uint16_t>(port.data()).value_or(0)}.text();
+}
+
+bool address::operator==(const address& other) const {
+  return size == other.size && std::memcmp(&storage, &other.storage, size) == 0;
 }
 
 bool address::is_loopback() const {

@@ -22,6 +22,8 @@ struct address {
   /// "127.0.0.1:80", "[::1]:80" or a path.
   [[nodiscard]] std::string text() const;
 
+  bool operator==(const address& other) const;
+
   static address of_unix_socket(const std::string& path);
   /// An IP address in digits, with port 0.
   static address of_ip(const std::string& literal);

@@ -247,17 +247,21 @@ TEST_CASE("a WebSocket's late greeting is noticed, however the run goes") {
   const std::string reply = GENERATE("hello", "another text");
   const duration slowness = GENERATE(duration(2ms), duration(200ms), duration(1900ms));
   const int greetings = GENERATE(1, 3);
-  SECTION("by count") { test.plan.requests = GENERATE(1, 2, 50); }
-  SECTION("by time") { test.plan.length = GENERATE(duration(100ms), duration(3s)); }
-  SECTION("in a pipeline") {
-    test.plan.requests = 40;
-    test.plan.pipeline = 2;
-  }
-  SECTION("after a warm-up") { test.plan.warmup = test.plan.length.emplace(1s); }
-  SECTION("on short connections") {
-    test.plan.requests = 5;
-    test.plan.requests_per_connection = 1;
-  }
+  using shaping = void (*)(engine::plan&);
+  const shaping shape_run = GENERATE(
+      as<shaping>(), [](engine::plan& run) { run.requests = 1; }, [](engine::plan& run) { run.requests = 2; },
+      [](engine::plan& run) { run.requests = 50; }, [](engine::plan& run) { run.length = 100ms; },
+      [](engine::plan& run) { run.length = 3s; },
+      [](engine::plan& run) { run.warmup = run.length.emplace(1s); },
+      [](engine::plan& run) {
+        run.requests = 40;
+        run.pipeline = 2;
+      },
+      [](engine::plan& run) {
+        run.requests = 5;
+        run.requests_per_connection = 1;
+      });
+  shape_run(test.plan);
   const metrics::run_result result = test.run([&](int number) {
     // The rig answers once for each arrival of bytes.
     script parts(test.plan.pipeline, {slowness, reply});
@@ -284,11 +288,12 @@ TEST_CASE("listening for surplus messages changes no figure") {
 TEST_CASE("skipped messages shift no reply") {
   world test = websocket_world(R"({"id":1})");
   test.plan.requests = 3;
-  SECTION("by what they hold") {
+  if (GENERATE(false, true)) {
+    test.plan.messages.set_id("/id=/to");
+  } else {
     test.plan.messages.add_skip("welcome");
     test.plan.messages.add_skip("/type=tick");
   }
-  SECTION("by the lack of an id") { test.plan.messages.set_id("/id=/to"); }
   const metrics::run_result result = test.run(script{
       {1ms, "welcome!"}, {2ms, R"({"type":"tick","to":null})"}, {90ms, R"({"type":"reply","to":"1"})"}});
   CHECK(shape(result.latency) == figures{3, 90, 90, 270});

@@ -116,6 +116,11 @@ int thread_set_address(lua_State* lua) {
   return 0;
 }
 
+int thread_follow_name(lua_State* lua) {
+  if (engine::worker* worker = thread_of(lua).worker) worker->routes()[0].follows_name = true;
+  return 0;
+}
+
 int lookup(lua_State* lua) {
   const engine::plan& plan = owner_of(lua).run().plan;
   const std::string host = luaL_checkstring(lua, 1);
@@ -207,6 +212,7 @@ void push_natives(lua_state& owner) {
                                                   {"stop", guarded<thread_stop>},
                                                   {"address", guarded<thread_address>},
                                                   {"set_address", guarded<thread_set_address>},
+                                                  {"follow_name", guarded<thread_follow_name>},
                                                   {"lookup", guarded<lookup>},
                                                   {"connect", guarded<connect>},
                                                   {"will_read", guarded<will_read>},

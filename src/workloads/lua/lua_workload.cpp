@@ -297,7 +297,10 @@ class lua_workload final : public engine::workload {
           plan, plan.url,
           main_->connect_failure != 0 ? describe_errno(main_->connect_failure) : "wrk.addrs is empty");
     }
-    return {client::route_through(plan, plan.url, std::move(addresses))};
+    client::route chosen = client::route_through(plan, plan.url, std::move(addresses));
+    // Until wrk.setup has seen that the script left the choice to cowrk.
+    chosen.follows_name = false;
+    return {chosen};
   }
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {

@@ -42,8 +42,12 @@ function wrk.resolve(host, service)
   end
 end
 
+local default_resolve = wrk.resolve
+local index_of = setmetatable({}, { __mode = "k" })
+
 function wrk.setup(thread)
   if not native.all_addresses then thread.addr = wrk.addrs[1] end
+  if wrk.resolve == default_resolve then native.follow_name(index_of[thread]) end
   if type(setup) == "function" then setup(thread) end
 end
 
@@ -103,7 +107,7 @@ function engine.thread(index)
     set = function(_, name, value) native.set(index, name, value) end,
     stop = function() native.stop(index) end,
   }
-  return object_with {
+  local thread = object_with {
     __index = function(_, key)
       if key == "addr" then return native.address(index) end
       return methods[key] or key
@@ -113,6 +117,8 @@ function engine.thread(index)
       native.set_address(index, value)
     end,
   }
+  index_of[thread] = index
+  return thread
 end
 
 -- `figures` has min, max, mean, stdev and count; `values` and `counts` list the histogram's buckets.
