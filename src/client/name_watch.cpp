@@ -13,7 +13,7 @@ using address_list = std::vector<net::address>;
 
 /// Resolvers rotate their answers, so an address stays in use for as long as it is among them.
 address_list choose_addresses(const options& run, const net::url& url, const address_list& in_use) {
-  const address_list answer = resolve_route(run, url).addresses;
+  address_list answer = resolve_route(run, url).addresses;
   const auto holds = [](const address_list& list, const net::address& one) {
     return std::find(list.begin(), list.end(), one) != list.end();
   };
