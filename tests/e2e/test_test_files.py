@@ -151,6 +151,19 @@ def test_a_multipart_form(write):
     ]
 
 
+@pytest.mark.parametrize(
+    ("given", "kind", "disposition"),
+    [
+        ('multipart/related; boundary=old; type="a/b"', 'multipart/related; type="a/b"', b"attachment"),
+        ("application/json", "multipart/form-data", b"form-data"),
+    ],
+)
+def test_a_form_keeps_a_multipart_type(given, kind, disposition):
+    (request,), _ = sent("-n1", f"-HContent-Type: {given}", "-Fa=1", "URL")
+    assert request.field("content-type").startswith(kind + "; boundary=cowrk-")
+    assert parts_of(request) == [("a", None, None, b"1")] and disposition + b'; name="a"' in request.body
+
+
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
 def test_redirects_are_followed(executor, status):
     with Scripted([reply(b"there")]) as other:

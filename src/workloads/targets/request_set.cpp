@@ -172,7 +172,7 @@ class compiler {
     const bool keeps_own = entry.has_own_body() && !options_.overriding.contains("body");
     if (keeps_own && entry.body_file.empty()) {
       const target_details& own = *entry.details;
-      if (!own.body) return compile_form(own.form, true);
+      if (!own.body) return compile_form(own.form, type, true);
       return compile_body({{entry.details, &*own.body}, !own.is_binary}, type);
     }
     compiled_body& known =
@@ -184,13 +184,13 @@ class compiler {
                                   type);
     }
     return known = plan_.body ? compile_body({plan_.body, options_.has_text_body}, type)
-                              : compile_form(options_.form, false);
+                              : compile_form(options_.form, type, false);
   }
 
-  compiled_body compile_form(const std::vector<std::string>& parts, bool is_listed) {
+  compiled_body compile_form(const std::vector<std::string>& parts, const std::string* type, bool is_listed) {
     text_template& body = set_.bodies.emplace_back();
     if (options_.text.filled == placeholders::known) warn_of_unknown_placeholder(join(parts, "\n"));
-    return {&body, write_form(body, parts, options_.text.filled,
+    return {&body, write_form(body, parts, type, options_.text.filled,
                               [&](const std::string& file) { return is_listed ? locate(file) : file; })};
   }
 
