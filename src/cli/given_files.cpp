@@ -1,5 +1,6 @@
 #include "cli/given_files.hpp"
 
+#include <filesystem>
 #include <span>
 
 #include "cli/sweep_text.hpp"
@@ -21,6 +22,22 @@ std::optional<std::string> path_of_form_part(std::string_view text) {
     // It is refused when the form is written, before its file is read.
     return std::nullopt;
   }
+}
+
+std::string path_of_proto(const arguments& given, const std::string& value) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (fs::exists(value, ignored)) return value;
+  std::vector<std::string> names{value};
+  // A test file has put its own folder before the name.
+  const std::string folder = fs::path(given.text("config")).parent_path() / "";
+  if (!folder.empty() && value.starts_with(folder)) names.push_back(value.substr(folder.size()));
+  for (const fs::path root : given.all("import-path")) {
+    for (const std::string& name : names) {
+      if (fs::is_regular_file(root / name, ignored)) return root / name;
+    }
+  }
+  return value;
 }
 
 void add_file(named_files& files, const flag& entry, std::string_view value) {
@@ -53,12 +70,21 @@ named_files files_read(const arguments& given) {
       if (value != "off") add_file(files, *sweep.entry, value);
     }
   }
+  for (auto& [name, path] : files) {
+    if (name == "proto") path = path_of_proto(given, path);
+  }
   files.insert(files.end(), given.expanded_files.begin(), given.expanded_files.end());
   return files;
 }
 
 named_files files_written(const arguments& given) {
   return files_where(given, [](file_role role) { return role == file_role::written; });
+}
+
+std::vector<std::string> proto_files(const arguments& given) {
+  std::vector<std::string> paths = given.all("proto");
+  for (std::string& path : paths) path = path_of_proto(given, path);
+  return paths;
 }
 
 }  // namespace cowrk::cli

@@ -10,4 +10,7 @@ namespace cowrk::cli {
 named_files files_read(const arguments& given);
 named_files files_written(const arguments& given);
 
+/// The path of each --proto. A name that is no file by itself is looked for in each --import-path.
+std::vector<std::string> proto_files(const arguments& given);
+
 }  // namespace cowrk::cli

@@ -1,5 +1,6 @@
 #include "cli/read_streams.hpp"
 
+#include "cli/given_files.hpp"
 #include "cli/read_workload.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -115,7 +116,7 @@ void read_streams(const arguments& given, engine::plan& plan) {
 
 grpc::schema_files read_schema_files(const arguments& given) {
   given.require_for("import-path", given.has("proto"), "--proto");
-  return {given.all("proto"), given.all("import-path"), given.all("protoset"), given.text("encoding")};
+  return {proto_files(given), given.all("import-path"), given.all("protoset"), given.text("encoding")};
 }
 
 std::optional<app::grpc_calls> read_grpc_calls(const arguments& given, bool has_scenarios) {

@@ -8,6 +8,7 @@
 #include "text/json_literal.hpp"
 #include "text/units.hpp"
 #include "wire/fields.hpp"
+#include "wire/grpc/opaque_any.hpp"
 #include "wire/parsed_json.hpp"
 
 namespace cowrk::wire {
@@ -160,6 +161,8 @@ miss expectations::judge_event(search& state, std::string_view json) const {
   for (std::size_t i = 0; i < values_.size(); ++i) {
     const named_value& wanted = values_[i];
     const auto value = document.find(wanted.name);
+    if (!value && wanted.value && leads_into_opaque_any(json, document, wanted.name))
+      return miss_in_opaque_any(wanted.typed);
     if (!value) continue;
     if (!wanted.value || is_json_value(document, *value, *wanted.value)) {
       state.had_value[i] = true;
@@ -190,6 +193,7 @@ miss expectations::judge_body(const search& state, std::string_view body) const 
   for (const named_value& wanted : values_) {
     const auto value = document.find(wanted.name);
     if (value && (!wanted.value || is_json_value(document, *value, *wanted.value))) continue;
+    if (leads_into_opaque_any(body, document, wanted.name)) return miss_in_opaque_any(wanted.typed);
     return {error(document.find("") ? "wrong_json" : "not_json"), "expected " + wanted.typed};
   }
   return {};

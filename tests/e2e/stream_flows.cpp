@@ -56,9 +56,19 @@ cowrk::task<> calls(cowrk::user& u) {
   u.check("status", failed.status == "NOT_FOUND" && failed.detail.starts_with("as asked"));
 }
 
+/// The arguments are a method, the JSON to send, and a text that the reply must have.
+cowrk::task<> calls_once(cowrk::user& u) {
+  const auto reply = co_await u.grpc("call", u.args().at(1), u.args().at(2));
+  u.check("has the text",
+          reply.ok() && reply.messages.back().text().find(u.args().at(3)) != std::string::npos);
+}
+
 cowrk::task<> chosen(cowrk::user& u) {
-  const std::map<std::string, cowrk::task<> (*)(cowrk::user&)> flows{
-      {"llm", reads_a_completion}, {"leaves", leaves_early}, {"chat", chats}, {"grpc", calls}};
+  const std::map<std::string, cowrk::task<> (*)(cowrk::user&)> flows{{"llm", reads_a_completion},
+                                                                     {"leaves", leaves_early},
+                                                                     {"chat", chats},
+                                                                     {"grpc", calls},
+                                                                     {"call", calls_once}};
   return flows.at(u.args().at(0))(u);
 }
 

@@ -47,6 +47,20 @@ def grpc_shop(certificates=None):
 
 
 @contextlib.contextmanager
+def grpc_go(*arguments):
+    """It is built from Debian's sources. Only the first build takes long, since Go keeps a cache."""
+    settings = {
+        "GO111MODULE": "off",
+        "GOPATH": "/usr/share/gocode",
+        "GOCACHE": f"{ROOT}/build-go-cache",
+    }
+    build = [installed("go"), "build", "-o", "grpc_health", PEERS / "grpc_health.go"]
+    execute(*build, env=os.environ | settings | {"CGO_ENABLED": "0"}, timeout=900)
+    with background("./grpc_health", *arguments, stderr=None) as process:
+        yield f"http://127.0.0.1:{int(process.stdout.readline())}"
+
+
+@contextlib.contextmanager
 def etcd(folder):
     port = free_port()
     url, own = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{free_port()}"

@@ -1,11 +1,11 @@
-"""--grpc, against grpcio and etcd."""
+"""--grpc, against grpcio, grpc-go and etcd."""
 
 import re
 
 import pytest
 from daemons import installed
 from programs import COWRK, execute, load, refusal
-from stream_peers import PEERS, SHOP, etcd, grpc_shop
+from stream_peers import PEERS, SHOP, etcd, grpc_go, grpc_shop
 
 GET = "--grpc=shop.v1.Shop/Get"
 
@@ -115,6 +115,26 @@ def test_etcd_counts_the_same(executor, tmp_path):
     assert handled == {"OK": "500", "InvalidArgument": "7"}
     assert (puts["grpc_status"], empty["grpc_status"]) == ({"OK": 500}, {"INVALID_ARGUMENT": 7})
     assert watches["requests/streaming"] == watches["events/count"] == 16 and watches.socket_errors == 0
+
+
+def test_grpc_go_counts_the_same_with_reflection_and_without(write):
+    health = """syntax = "proto3"; package grpc.health.v1; service Health { rpc Check(Name) returns (State); }
+      message Name { string service = 1; } message State { int32 status = 1; }"""
+    check = ["--grpc=grpc.health.v1.Health/Check", "-c2", "--streams=8"]
+    with grpc_go() as url:
+        assert "has no reflection" in refusal(*check, url)
+        run = load(*check, "--proto", write("health.proto", health), "--expect-json=/status=1", "-n300", url)
+        assert run.is_clean(300) and run["outcomes/good"] == 300
+    with grpc_go("reflection") as url:
+        good = load(*check, "--expect-json=/status=SERVING", "-n300", url)
+        unknown = load(*check, '-b{"service":"none"}', "-n7", url)
+        # Each of the three runs has asked the reflection once.
+        counted = [
+            "--expect-json=/server/0/data/callsSucceeded=303",
+            "--expect-json=/server/0/data/callsFailed=7",
+        ]
+        load("--grpc=grpc.channelz.v1.Channelz/GetServers", *counted, "-c1", "-n1", "--check=errors=0", url)
+    assert (good["outcomes/good"], unknown["grpc_status"]) == (300, {"NOT_FOUND": 7})
 
 
 def test_mistakes_are_named(shop, hello, write):

@@ -1,17 +1,33 @@
 #pragma once
 
-#include <google/protobuf/descriptor.pb.h>
-
+#include "modules/protobuf/type_index.hpp"
 #include "wire/grpc/schema.hpp"
 
-// The questions of gRPC's reflection protocol. Each gives nothing if the server does not know.
 namespace cowrk::protobuf {
 
-using reflector = wire::grpc_schema::reflector;
+/// Fills an index from a server's reflection. It asks only for what is needed, since many servers cannot give
+/// the files that hold nothing but options.
+class reflected_files {
+ public:
+  reflected_files(type_index& index, const wire::grpc_reflector& ask) : index_(index), ask_(ask) {}
 
-std::vector<google::protobuf::FileDescriptorProto> files_with_symbol(const std::string& symbol,
-                                                                     const reflector& ask);
-std::vector<google::protobuf::FileDescriptorProto> files_named(const std::string& name, const reflector& ask);
-std::vector<std::string> listed_services(const reflector& ask);
+  /// Throws a setup_error if the server does not describe it.
+  void add_service(const std::string& service);
+  /// With all that it uses. Gives false if the server lacks any of that.
+  bool add_type(const std::string& full_name);
+  /// It is valid for as long as this object is.
+  type_index::fetcher fetcher() {
+    return [this](const std::vector<std::string>& full_names) { return fetch_more(full_names); };
+  }
+
+ private:
+  bool fetch_more(const std::vector<std::string>& full_names);
+  void fetch(int question, const std::string& name);
+
+  type_index& index_;
+  const wire::grpc_reflector& ask_;
+  std::set<std::string> asked_symbols_;
+  std::size_t questions_ = 0;
+};
 
 }  // namespace cowrk::protobuf

@@ -25,9 +25,8 @@ void add_source(wire::grpc_schema& schema, const std::string& path, const schema
     roots.push_back(folder = folder.parent_path());
   roots.emplace_back(".");
   const std::string text = read_source(path, files.encoding);
-  const std::string own_name = fs::path(path).filename();
-  schema.add_source(own_name, [=](const std::string& name) -> std::optional<std::string> {
-    if (name == own_name) return text;
+  schema.add_source(path, [=](const std::string& name) -> std::optional<std::string> {
+    if (name == path) return text;
     for (const fs::path& root : roots) {
       std::error_code ignored;
       const std::string file = root / name;
@@ -36,6 +35,8 @@ void add_source(wire::grpc_schema& schema, const std::string& path, const schema
     return std::nullopt;
   });
 }
+
+}  // namespace
 
 std::vector<std::string> split_messages(std::string_view json) {
   detail::json_document document;
@@ -55,16 +56,13 @@ std::vector<std::string> split_messages(std::string_view json) {
   return messages;
 }
 
-}  // namespace
-
 method_name::method_name(std::string_view text) {
   const std::string_view name = text.substr(text.starts_with('/') ? 1 : 0);
   const std::size_t divider = name.find_last_of("/.");
-  const auto is_name = [](char c) { return is_alphanumeric(c) || c == '_' || c == '.'; };
   service = name.substr(0, divider);
   method = divider == std::string_view::npos ? "" : name.substr(divider + 1);
   const std::string both = service + method;
-  if (service.empty() || method.empty() || !std::all_of(both.begin(), both.end(), is_name))
+  if (service.empty() || method.empty() || !std::all_of(both.begin(), both.end(), is_in_full_name))
     fail("{} is not a method; write it like package.Service/Method", quote(text));
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "client/options.hpp"
+#include "text/strings.hpp"
 #include "wire/fields.hpp"
 
 // What turns a method's name and some JSON into an HTTP/2 request. Bad input throws a setup_error.
 namespace cowrk::grpc {
 
-/// Where the services are described. Without any file, the server is asked.
+/// Where the services are described. If no file has one, the server is asked.
 struct schema_files {
   std::vector<std::string> sources;
   std::vector<std::string> import_paths;
@@ -16,6 +17,8 @@ struct schema_files {
 
   [[nodiscard]] bool empty() const { return sources.empty() && descriptor_sets.empty(); }
 };
+
+constexpr bool is_in_full_name(char c) { return is_alphanumeric(c) || c == '_' || c == '.'; }
 
 struct method_name {
   /// From "package.Service/Method" or "package.Service.Method".
@@ -27,6 +30,9 @@ struct method_name {
 
 std::unique_ptr<wire::grpc_schema> make_schema();
 std::unique_ptr<wire::grpc_schema> load_schema(const schema_files& files);
+
+/// The messages of a stream, from a JSON array of them, or from one after another.
+std::vector<std::string> split_messages(std::string_view json);
 
 /// The body of a call. For a method that takes a stream, `json` is an array of messages, or one after
 /// another.

@@ -17,7 +17,8 @@ class method_catalog {
   explicit method_catalog(const schema_files& files)
       : schema_(files.empty() ? nullptr : load_schema(files)) {}
 
-  /// Without files, the server is asked once, on another thread. An unknown method throws a setup_error.
+  /// If no file has a service, the server is asked once, on another thread. An unknown method throws a
+  /// setup_error.
   task<std::shared_ptr<const wire::grpc_method>> find(io::executor& loop, const engine::plan& run,
                                                       std::string name);
 
@@ -26,7 +27,8 @@ class method_catalog {
 
   lookup start_lookup(const engine::plan& run, const std::string& name);
 
-  std::unique_ptr<wire::grpc_schema> schema_;
+  /// Null without files, so that a scenario that makes no call does not load the module.
+  std::shared_ptr<const wire::grpc_schema> schema_;
   std::mutex guard_;
   std::map<std::string, lookup> lookups_;
 };

@@ -3,9 +3,11 @@
 #include "client/channel.hpp"
 #include "secrets/filter.hpp"
 #include "system/interrupt.hpp"
+#include "text/strings.hpp"
 #include "text/text_template.hpp"
 #include "wire/grpc/frames.hpp"
 #include "wire/request_writer.hpp"
+#include "workloads/grpc/method.hpp"
 
 namespace cowrk::grpc {
 namespace {
@@ -50,6 +52,12 @@ wire::field_list constant_fields(const wire::field_list& all) {
   return kept;
 }
 
+/// The protocol has a reply for a name that the server does not know, but some servers fail the call.
+bool means_no_such_name(grpc_status status) {
+  return equals_any_ignoring_case(name_of(status),
+                                  {"NOT_FOUND", "UNKNOWN", "INVALID_ARGUMENT", "INTERNAL", "UNIMPLEMENTED"});
+}
+
 class reflection_client {
  public:
   explicit reflection_client(const engine::plan& run) : plan_(run) {
@@ -68,10 +76,18 @@ class reflection_client {
 
   std::string ask(const std::string& request) {
     reflected_reply reply = call(request);
-    if (reply.status == grpc_status::unimplemented && version_ == "v1") {
+    // A proxy in front of an older server does not say UNIMPLEMENTED, but UNAVAILABLE or whatever it likes.
+    if (!has_answered_ && reply.status != grpc_status::ok && reply.status != grpc_status::deadline_exceeded) {
       version_ = "v1alpha";
-      reply = call(request);
+      reflected_reply older = call(request);
+      if (older.status != grpc_status::unimplemented) {
+        reply = std::move(older);
+      } else {
+        version_ = "v1";
+      }
     }
+    if (has_answered_ && means_no_such_name(reply.status)) return {};
+    has_answered_ = has_answered_ || reply.status == grpc_status::ok;
     if (reply.status == grpc_status::unimplemented)
       fail("the server has no reflection; describe the service with --proto or --protoset");
     if (reply.status != grpc_status::ok) {
@@ -127,16 +143,17 @@ class reflection_client {
   engine::plan plan_;
   client::route route_;
   std::string_view version_ = "v1";
+  bool has_answered_ = false;
 };
 
 }  // namespace
 
-std::shared_ptr<const wire::grpc_method> reflect_method(const engine::plan& run, const method_name& name) {
-  const std::unique_ptr<wire::grpc_schema> schema = make_schema();
-  reflection_client server(run);
+std::shared_ptr<const wire::grpc_method> reflect_method(const engine::plan& run, const method_name& name,
+                                                        const wire::grpc_schema& files) {
+  const wire::grpc_reflector ask = [server = std::make_shared<reflection_client>(run)](
+                                       const std::string& request) { return server->ask(request); };
   try {
-    schema->add_by_reflection(name.service, [&](const std::string& request) { return server.ask(request); });
-    return schema->find(name.service, name.method);
+    return make_method(files.reflect(name.service, name.method, ask), ask);
   } catch (const setup_error& problem) {
     throw setup_error(printable(problem.what()));
   }
@@ -146,12 +163,14 @@ void aim_at_method(engine::plan& run, const method_name& name, const schema_file
   const std::string path = fmt::format("/{}/{}", name.service, name.method);
   if (run.url.target.ends_with(path))
     run.url.target.replace(run.url.target.size() - path.size(), path.size(), "/");
-  run.replies.method =
-      files.empty() ? reflect_method(run, name) : load_schema(files)->find(name.service, name.method);
+  const std::unique_ptr<wire::grpc_schema> schema = load_schema(files);
+  run.replies.method = schema->has_services() ? make_method(schema->find(name.service, name.method))
+                                              : reflect_method(run, name, *schema);
   run.url.target = target_for(run.url, path);
   run.method = "POST";
   for (auto& field : call_fields(run.timeout, run.fields)) run.fields.push_back(std::move(field));
   if (!run.body) run.body = std::make_shared<const std::string>("{}");
+  look_up_types(*run.replies.method, *run.body);
 }
 
 }  // namespace cowrk::grpc

@@ -5,6 +5,7 @@
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
 #include "workloads/grpc/grpc_call.hpp"
+#include "workloads/grpc/method.hpp"
 #include "workloads/targets/listed_secrets.hpp"
 #include "workloads/targets/request_set.hpp"
 
@@ -159,6 +160,8 @@ class request_workload final : public engine::workload {
 
  private:
   std::vector<client::route> begin(const engine::plan& run) override {
+    if (run.replies.method)
+      grpc::look_up_types(*run.replies.method, *set_->requests.front().body, set_->data.get());
     std::vector<client::route> routes;
     for (const compiled_origin& origin : set_->origins)
       client::keep_reachable(run, routes.emplace_back(client::resolve_route(run, origin.url)));

@@ -1,0 +1,111 @@
+#include "modules/protobuf/rewriter.hpp"
+
+#include <fmt/format.h>
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/unknown_field_set.h>
+
+#include "modules/protobuf/depth_limits.hpp"
+#include "wire/grpc/schema.hpp"
+
+namespace cowrk::protobuf {
+namespace {
+
+int count_of(const pb::Message& message, const pb::FieldDescriptor& field) {
+  const pb::Reflection& access = *message.GetReflection();
+  return field.is_repeated() ? access.FieldSize(message, &field)
+                             : static_cast<int>(access.HasField(message, &field));
+}
+
+pb::Message& item_of(pb::Message& message, const pb::FieldDescriptor& field, int index) {
+  const pb::Reflection& access = *message.GetReflection();
+  return field.is_repeated() ? *access.MutableRepeatedMessage(&message, &field, index)
+                             : *access.MutableMessage(&message, &field);
+}
+
+/// The parser has put each group among the unknown fields. This moves them to their own, and drops the rest.
+bool read_groups(pb::Message& message, const linked_types& types) {
+  const pb::Reflection& access = *message.GetReflection();
+  if (access.GetUnknownFields(message).empty()) return true;
+  pb::UnknownFieldSet unknown;
+  unknown.Swap(access.MutableUnknownFields(&message));
+  for (int i = 0; i < unknown.field_count(); ++i) {
+    const pb::FieldDescriptor* field = message.GetDescriptor()->FindFieldByNumber(unknown.field(i).number());
+    if (unknown.field(i).type() != pb::UnknownField::TYPE_GROUP || field == nullptr ||
+        !types.is_group(*field))
+      continue;
+    pb::Message* item =
+        field->is_repeated() ? access.AddMessage(&message, field) : access.MutableMessage(&message, field);
+    if (!item->MergeFromString(bytes_of(unknown.field(i).group()))) return false;
+  }
+  return true;
+}
+
+bool write_groups(pb::Message& message, const pb::FieldDescriptor& field) {
+  const pb::Reflection& access = *message.GetReflection();
+  for (int i = 0; i < count_of(message, field); ++i) {
+    pb::UnknownFieldSet& group = *access.MutableUnknownFields(&message)->AddGroup(field.number());
+    if (!group.ParseFromString(item_of(message, field, i).SerializeAsString())) return false;
+  }
+  access.ClearField(&message, &field);
+  return true;
+}
+
+bool set_to_zero(pb::Message& message, const pb::FieldDescriptor& field) {
+  if (field.message_type() != nullptr)
+    return message.GetReflection()->MutableMessage(&message, &field) != nullptr;
+  const bool is_text = field.cpp_type() == pb::FieldDescriptor::CPPTYPE_STRING;
+  return pb::TextFormat::ParseFieldValueFromString(is_text ? "''" : "0", &field, &message);
+}
+
+}  // namespace
+
+std::optional<std::string> rewriter::rewrite(std::string_view bytes, const linked_types& types,
+                                             unsigned depth) {
+  const std::unique_ptr<pb::Message> message = types.new_root();
+  if (!message->ParseFromString(std::string(bytes)) || !adjust(*message, types, depth)) return std::nullopt;
+  return message->SerializeAsString();
+}
+
+bool rewriter::adjust(pb::Message& message, const linked_types& types, unsigned depth) {
+  if (depth > deepest_nesting || !read_groups(message, types)) return false;
+  const pb::Descriptor& shape = *message.GetDescriptor();
+  const pb::Type& type = types.type_of(shape);
+  if (type.name() == any_type_name) return adjust_any(message, depth);
+  for (int i = 0; i < shape.field_count(); ++i) {
+    const pb::FieldDescriptor& field = *shape.field(i);
+    if (type.fields(i).cardinality() == pb::Field::CARDINALITY_REQUIRED && count_of(message, field) == 0) {
+      absent_field = fmt::format("{}.{}", type.name(), type.fields(i).name());
+      return false;
+    }
+    // A server may leave out a map's key or value that is zero, and the mapping would drop that entry.
+    if (is_map_entry(type) && count_of(message, field) == 0 && !set_to_zero(message, field)) return false;
+    if (field.message_type() != nullptr && !adjust_field(message, field, types, depth)) return false;
+  }
+  return true;
+}
+
+bool rewriter::adjust_field(pb::Message& message, const pb::FieldDescriptor& field, const linked_types& types,
+                            unsigned depth) {
+  for (int i = 0; i < count_of(message, field); ++i) {
+    if (!adjust(item_of(message, field, i), types, depth + 1)) return false;
+  }
+  return goal_ == toward::json || !types.is_group(field) || write_groups(message, field);
+}
+
+bool rewriter::adjust_any(pb::Message& any, unsigned depth) {
+  const pb::Reflection& access = *any.GetReflection();
+  const std::string url = access.GetString(any, any.GetDescriptor()->field(0));
+  const pb::FieldDescriptor* value = any.GetDescriptor()->field(1);
+  std::optional<std::string> content = access.GetString(any, value);
+  if (url.empty()) return content->empty();
+  if (const linked_types* types = others_->find(wire::type_name_in(url))) {
+    content = rewrite(*content, *types, depth + 1);
+  } else {
+    unknown_types.emplace_back(wire::type_name_in(url));
+    content = std::string("\x0a\x00", 2);
+  }
+  if (content) access.SetString(&any, value, std::move(*content));
+  return content.has_value();
+}
+
+}  // namespace cowrk::protobuf
