@@ -36,6 +36,8 @@ else()
   target_link_libraries(cowrk-tests PRIVATE Catch2::Catch2)
 endif()
 target_sources(cowrk-tests PRIVATE support/allocations.cpp)
+# The parts of a module that need none of its libraries.
+target_sources(cowrk-tests PRIVATE ../src/modules/xdp/device_tree.cpp ../src/modules/xdp/drivers.cpp)
 set_source_files_properties(support/catch2_main.cpp support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME unit COMMAND cowrk-tests)
 

@@ -21,6 +21,9 @@ error system_error(int number) {
     case EADDRNOTAVAIL:
     case EADDRINUSE: return errors::out_of_local_ports;
     case EDOM: return errors::past_select_limit;
+    // A socket gives these two only on the xdp executor.
+    case EXDEV: return error("xdp_server_behind_another_interface");
+    case E2BIG: return error("xdp_too_many_servers");
     default: return named_error(describe_errno(number));
   }
 }

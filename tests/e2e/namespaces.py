@@ -12,6 +12,7 @@ from programs import COWRK, execute
 
 # From the ranges that are set aside for benchmarks.
 CLIENT, SERVER, SERVER6 = "198.18.0.1", "198.18.1.1", "2001:2:0:1::1"
+GATEWAY = "198.18.0.254"
 _numbers = itertools.count()
 
 
@@ -25,6 +26,46 @@ class Network:
 
     def ip(self, host, line):
         return execute(installed("ip"), "-n", f"{self.name}-{host}", *line.split()).out
+
+    def batch(self, host, *lines):
+        """Runs several commands of `ip` in quick succession."""
+        execute(installed("ip"), "-n", f"{self.name}-{host}", "-batch", "-", input="\n".join(lines) + "\n")
+
+    def sysctl(self, host, *settings):
+        execute(*self.inside(host), installed("sysctl"), *settings)
+
+    def add_cable(self, at_client, at_router):
+        """Another link between the two. The router's end is left down."""
+        self.ip("client", f"link add {at_client} up type veth peer {at_router} netns {self.name}-router")
+
+    def move_addresses(self, old, new):
+        """Makes the client reach the router, over IPv4, through another device."""
+        self.batch(
+            "client",
+            f"address flush dev {old}",
+            f"address add {CLIENT}/24 dev {new}",
+            f"route add 198.18.0.0/15 via {GATEWAY}",
+        )
+
+    def bridge(self):
+        """Puts the client's address on br0, whose ports are eth0, a spare for it, and a dead end.
+
+        The spare leads to the router once the router's "spare" is up.
+        """
+        self.add_cable("eth1", "spare")
+        self.add_cable("eth2", "dead-end")
+        ports = [f"link set eth{number} master br0" for number in range(3)]
+        self.batch("client", "link add br0 up address 02:00:00:00:00:01 type bridge", *ports)
+        self.move_addresses("eth0", "br0")
+        self.batch(
+            "router",
+            "link add lan up address 02:00:00:00:00:02 type bridge",
+            "address flush dev client",
+            "link set client master lan",
+            "link set spare master lan",
+            "link set dead-end arp off up",
+            f"address add {GATEWAY}/24 dev lan",
+        )
 
     @property
     def cowrk(self):
@@ -51,7 +92,7 @@ def network(queues=1):
             undo.callback(subprocess.run, [installed("ip"), "netns", "delete", f"{net.name}-{host}"])
             net.ip(host, "link set lo up")
             settings = ["net.ipv4.ip_forward=1", "net.ipv6.conf.all.forwarding=1"] if host == "router" else []
-            execute(*net.inside(host), installed("sysctl"), "net.ipv6.conf.default.accept_dad=0", *settings)
+            net.sysctl(host, "net.ipv6.conf.default.accept_dad=0", *settings)
         for number, host in enumerate(("client", "server")):
             sizes = f"numrxqueues {queues} numtxqueues {queues}"
             net.ip(host, f"link add eth0 {sizes} type veth peer {host} {sizes} netns {net.name}-router")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from daemons import installed, nginx
-from namespaces import CLIENT, SERVER, SERVER6, network
+from namespaces import CLIENT, GATEWAY, SERVER, SERVER6, network
 from programs import BIN, COWRK, ROOT, background, execute, limited, load, refusal, wait_until
 
 XDP = "--executor=xdp"
@@ -30,7 +30,7 @@ def site(net, settings="", **options):
 
 
 def has_program(net):
-    return "xdp" in net.ip("client", "link show eth0")
+    return "xdp" in net.ip("client", "link show")
 
 
 def open_at_server(net):
@@ -38,11 +38,23 @@ def open_at_server(net):
 
 
 @contextlib.contextmanager
-def running(net, *flags):
-    with background(*net.cowrk, XDP, "-d60", "-T60", *flags, URL) as process:
+def running(net, *flags, url=URL):
+    with background(*net.cowrk, XDP, "-d60", "-T60", *flags, url) as process:
         wait_until(lambda: process.poll() is not None or Path("access.log").stat().st_size > 1000)
         assert has_program(net), process.stderr.read()
         yield process
+
+
+def requests_go_on():
+    """Waits for more requests than can have been on their way."""
+    before = Path("access.log").stat().st_size
+    wait_until(lambda: Path("access.log").stat().st_size > before + 1000, seconds=30)
+
+
+def ends_without_errors(process):
+    process.send_signal(signal.SIGINT)
+    report = process.communicate()[0]
+    return "requests in" in report and "Socket errors" not in report
 
 
 @pytest.mark.parametrize("relay", [f"{SERVER}:7000", f"[{SERVER6}]:7000"])
@@ -119,18 +131,17 @@ def test_connections_need_no_descriptors_and_rotate_over_the_local_addresses(net
 
 @pytest.mark.parametrize("ephemeral_ports", ["32768 60999", "1024 65535"])
 def test_other_traffic_is_undisturbed(net, ephemeral_ports):
-    execute(*net.inside("client"), installed("sysctl"), f"net.ipv4.ip_local_port_range={ephemeral_ports}")
+    net.sysctl("client", f"net.ipv4.ip_local_port_range={ephemeral_ports}")
     with site(net), running(net, "-c2", "-R500") as process:
         assert load("--executor=epoll", "-c4", "-n2000", URL, program=net.cowrk).is_clean(2000)
         second = refusal(*net.cowrk[1:], XDP, URL, program=net.cowrk[0])
         assert "eth0 already has an XDP program" in second
-        process.send_signal(signal.SIGINT)
-        assert "Socket errors" not in process.communicate()[0]
+        assert ends_without_errors(process)
 
 
 def test_a_connection_from_one_of_our_ports_is_undisturbed(net):
     """So few ports are left outside the kernel's range that cowrk comes round to each again and again."""
-    execute(*net.inside("client"), installed("sysctl"), "net.ipv4.ip_local_port_range=1064 65535")
+    net.sysctl("client", "net.ipv4.ip_local_port_range=1064 65535")
     other = f"""
 import socket, time
 peer = socket.create_connection(("{SERVER}", 80), timeout=60, source_address=("", 1030))
@@ -156,6 +167,118 @@ def test_what_a_router_says_is_heeded(net, write, host):
         net.filter("tcp sport > 60999 tcp dport 80 reject with icmpx type port-unreachable")
         run = load(*flags, "-d2", program=net.cowrk, code=4)
     assert set(run["errors/causes"]) == {"connection_refused"}
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("host", [SERVER, f"[{SERVER6}]"])
+@pytest.mark.parametrize("is_announced", [True, False])
+def test_it_follows_a_gateway_to_a_new_hardware_address(net, host, is_announced):
+    # Otherwise the router would give itself away by asking for the client.
+    net.ip("client", "link set eth0 address 02:00:00:00:00:01")
+    remind = [f"neigh replace {ip} lladdr 02:00:00:00:00:01 dev client" for ip in (CLIENT, "2001:2::1")]
+    if is_announced:
+        net.sysctl("router", "net.ipv4.conf.client.arp_notify=1", "net.ipv6.conf.client.ndisc_notify=1")
+    else:
+        soon = "base_reachable_time_ms=300", "delay_first_probe_time=1", "ucast_solicit=1"
+        net.sysctl("client", *(f"net.ipv{version}.neigh.eth0.{each}" for version in "46" for each in soon))
+    with site(net), running(net, "-t2", "-c4", "-R200", url=f"http://{host}/") as process:
+        net.batch("router", "link set client address 02:00:00:00:00:02", *remind)
+        requests_go_on()
+        assert ends_without_errors(process)
+
+
+def test_it_follows_the_route_to_another_gateway_and_its_own_new_hardware_address(net):
+    with site(net), running(net, "-c4", "-R200") as process:
+        net.batch(
+            "router", "link add second link client up type macvlan", "address add 198.18.0.253/32 dev second"
+        )
+        net.sysctl("router", "net.ipv4.conf.all.arp_ignore=1")
+        net.ip("client", "route replace 198.18.0.0/15 via 198.18.0.253")
+        net.filter("iifname client drop")
+        requests_go_on()
+        net.ip("client", "link set eth0 address 02:00:00:00:00:01")
+        net.filter("iifname second ether saddr != 02:00:00:00:00:01 drop")
+        net.ip("router", "neigh flush all")
+        requests_go_on()
+        assert ends_without_errors(process)
+
+
+def test_it_sends_nothing_while_there_is_no_route(net):
+    def is_silent():
+        before = Path("access.log").stat().st_size
+        time.sleep(0.3)
+        return Path("access.log").stat().st_size == before
+
+    with site(net), running(net, "-c4", "-R200") as process:
+        net.ip("client", "route del 198.18.0.0/15")
+        wait_until(is_silent, seconds=30)
+        net.ip("client", f"route add 198.18.0.0/15 via {GATEWAY}")
+        requests_go_on()
+        assert ends_without_errors(process)
+
+
+def test_a_permanent_neighbour_stays_permanent(net):
+    net.ip("router", "link set client address 02:00:00:00:00:02")
+    net.ip("client", f"neigh replace {GATEWAY} lladdr 02:00:00:00:00:02 dev eth0")
+    with site(net):
+        assert load(XDP, "-n50", URL, program=net.cowrk).is_clean(50)
+    assert "PERMANENT" in net.ip("client", f"neigh show {GATEWAY}")
+
+
+@pytest.mark.threaded
+def test_a_bridge_is_served_through_its_ports_and_followed_to_another():
+    with network(queues=2) as net, site(net):
+        net.bridge()
+        assert load(XDP, "-t2", "-c8", "-n500", URL, program=net.cowrk).is_clean(500)
+        Path("access.log").write_text("")
+        with running(net, "-t2", "-c8", "-R200") as process:
+            for old, new in ("client", "spare"), ("spare", "client"):
+                net.batch("router", f"link set {old} down", f"link set {new} up")
+                requests_go_on()
+            assert ends_without_errors(process)
+        wait_until(lambda: not has_program(net))
+
+
+def test_a_device_that_it_cannot_see_through_is_refused(net):
+    net.ip("client", "link add mac0 link eth0 up type macvlan")
+    net.move_addresses("eth0", "mac0")
+    assert "mac0, whose type is macvlan" in refusal(*net.cowrk[1:], XDP, URL, program=net.cowrk[0])
+
+
+def redirected_to(net, host, *flags, **options):
+    """A run that learns of `host` only after it has begun."""
+    with site(net, f"location /go {{ return 302 http://{host}/; }}"):
+        return load(XDP, "--follow-redirects", *flags, URL + "go", program=net.cowrk, **options)
+
+
+@pytest.mark.threaded
+def test_a_new_neighbour_is_found_in_mid_run(net, tmp_path):
+    net.ip("router", "address add 198.18.0.7/24 dev client")
+    (folder := tmp_path / "near").mkdir()
+    with nginx(folder, settings="listen 80;", inside=net.inside("router")) as near:
+        run = redirected_to(net, "198.18.0.7", "-t2", "-c20", "-n100")
+        assert len(near.log()) == 100
+    assert run["outcomes/good"] == 100 and not run["errors/causes"]
+
+
+@pytest.mark.parametrize(
+    ("host", "cause"),
+    [("198.18.0.7", "no_route_to_host"), ("198.18.2.7", "xdp_server_behind_another_interface")],
+)
+def test_a_new_address_that_is_out_of_reach_fails_with_its_cause(net, host, cause):
+    net.add_cable("eth1", "other")
+    net.ip("router", "link set other up")
+    net.ip("client", "address add 198.18.2.1/24 dev eth1")
+    run = redirected_to(net, host, "-c2", "-n2", "-d5", code=None)
+    assert cause in run["errors/causes"] and run["outcomes/good"] == 0
+
+
+def test_a_run_can_go_through_more_addresses_than_it_can_hold(net, write):
+    net.ip("router", f"route add 2001:2:0:2::/64 via {SERVER6}")
+    net.ip("server", "route add local 2001:2:0:2::/64 dev lo")
+    write("slow.lua", "function delay() return 12 end")
+    run = redirected_to(net, "[2001:2:0:2::$connection]", "-c1", "-n300", "--no-keepalive", "-sslow.lua")
+    assert run["outcomes/good"] == 300 and not run["errors/causes"]
 
 
 def test_its_figures_pass_no_check_on_another_executor(hello):

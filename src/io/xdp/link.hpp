@@ -11,23 +11,26 @@ namespace cowrk::io::xdp {
 
 /// The way from one local address to one server's address and port.
 struct path {
-  /// As they start a frame that we send: the next hop's address, then the interface's own.
+  /// As they start a frame that we send: the next hop's address, then the interface's own. The link keeps
+  /// them up to date.
   std::array<char, 12> mac_addresses{};
   /// As they stand in a packet that we receive: the server's, then the local one. IPv4 fills eight bytes.
   std::array<char, 32> ip_addresses{};
   bool is_ipv6 = false;
   std::uint16_t server_port = 0;
   std::uint16_t mtu = 1500;
-  /// The link's own number for it.
+  /// The link's own number for it, which it gives to no other.
   std::uint32_t number = 0;
 
   [[nodiscard]] std::string_view addresses() const { return {ip_addresses.data(), is_ipv6 ? 32U : 8U}; }
 };
 
-/// A path that lasts as long as its link, or the errno value that says why there is none.
+/// A path, or the errno value that says why there is none. The path lasts until the next lookup, and then for
+/// as long as a port of it is taken.
 struct path_lookup {
   const path* found = nullptr;
-  /// EAGAIN while the next hop's address is still being asked for.
+  /// EAGAIN while the next hop's address is still being asked for. EXDEV if the server lies behind a
+  /// device that the link does not serve, and E2BIG if there are too many paths.
   int failure = 0;
 };
 
@@ -42,7 +45,10 @@ class link {
   link& operator=(const link&) = delete;
   virtual ~link() = default;
 
+  /// It never waits.
   virtual path_lookup find_path(address_view server, address_view local) = 0;
+  /// It changes when a lookup may have a new outcome.
+  [[nodiscard]] virtual std::uint64_t path_revision() const = 0;
   /// From now on the packets for that local port come to this link. Zero if no port is free.
   virtual std::uint16_t take_port(const path& way) = 0;
   virtual void give_back_port(const path& way, std::uint16_t port) = 0;
@@ -57,7 +63,7 @@ class link {
   virtual void wait(time_point until) = 0;
 
   /// Room for one frame, or null if all are on their way out.
-  virtual char* begin_frame() = 0;
+  virtual char* begin_frame(const path& way) = 0;
   virtual void end_frame(std::size_t size) = 0;
   /// Sends the frames. Returns false if some have to wait for another call.
   virtual bool flush() = 0;

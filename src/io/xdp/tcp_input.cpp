@@ -65,7 +65,7 @@ void tcp_stack::input_failure(const delivery_failure& notice) {
   }
   const std::size_t fitting = std::max(notice.mtu, 552U) - header_size(*found->way);
   if (fitting >= found->segment_size) return;
-  segment_limits_[found->way] = found->segment_size = static_cast<std::uint16_t>(fitting);
+  segment_limits_[found->way->number] = found->segment_size = static_cast<std::uint16_t>(fitting);
   found->snd_nxt = found->snd_una;
   want_output(*found);
 }
@@ -116,7 +116,7 @@ void tcp_stack::input_while_connecting(tcp_connection& connection, const segment
   const tcp_options offered = parse_options(in.options);
   connection.state = tcp_connection::phase::established;
   connection.segment_size = segment_size_for(*connection.way, offered);
-  if (const auto limit = segment_limits_.find(connection.way); limit != segment_limits_.end())
+  if (const auto limit = segment_limits_.find(connection.way->number); limit != segment_limits_.end())
     connection.segment_size = std::min(connection.segment_size, limit->second);
   connection.snd_shift = offered.window_shift.value_or(0);
   connection.rcv_shift = offered.window_shift ? own_window_shift : 0;

@@ -161,7 +161,7 @@ bool tcp_stack::emit_ack(tcp_connection& connection, sequence seq, std::uint8_t 
 }
 
 bool tcp_stack::emit(const tcp_connection& connection, tcp_header header, std::string_view payload) {
-  char* const frame = output_budget_ > 0 ? link_->begin_frame() : nullptr;
+  char* const frame = output_budget_ > 0 ? link_->begin_frame(*connection.way) : nullptr;
   if (frame == nullptr) {
     output_budget_ = 0;
     return false;

@@ -115,8 +115,8 @@ class tcp_stack {
   std::vector<tcp_connection*> buckets_ = std::vector<tcp_connection*>(16);
   std::deque<tcp_connection*> awaiting_output_;
   std::array<segment, link::batch_size> batch_;
-  /// For the paths on which a router has asked for smaller packets.
-  std::map<const path*, std::uint16_t> segment_limits_;
+  /// By number, for the paths on which a router has asked for smaller packets.
+  std::map<std::uint32_t, std::uint16_t> segment_limits_;
   timer_heap timers_;
   std::size_t live_ = 0;
   /// Each live connection's share of what the link can hold.

@@ -42,7 +42,7 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
     attach(server, local);
     xdp::path_lookup way = link_->find_path(server, local);
     for (const time_point end = now() + 4s; way.failure == EAGAIN && now() < end;) {
-      std::this_thread::sleep_for(1ms);
+      std::this_thread::sleep_for(lookup_pause);
       way = link_->find_path(server, local);
     }
     if (way.failure == EXDEV)
@@ -82,6 +82,8 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
  private:
   /// The loop polls for this long before it sleeps, while frames keep coming as quickly.
   static constexpr duration short_wait = 50us;
+  /// How often the loop looks whether the link has found a path that is waited for.
+  static constexpr duration lookup_pause = 200us;
 
   tcp_connection& connection_of(const socket_state& socket) {
     return tcp_[static_cast<std::size_t>(socket.fd)];
@@ -103,21 +105,48 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
     }
     tcp_connection& connection = connection_of(*op.socket);
     if (op.code != op_code::connect) return !attempt(op, connection);
-    op.result =
-        -connect(connection, {static_cast<const sockaddr*>(op.data), static_cast<socklen_t>(op.size)});
+    const int failure =
+        connect(connection, {static_cast<const sockaddr*>(op.data), static_cast<socklen_t>(op.size)});
+    if (failure == EAGAIN) {
+      std::memcpy(&awaiting_path_[op.socket->fd], op.data,
+                  std::min<std::size_t>(op.size, sizeof(sockaddr_in6)));
+    } else {
+      op.result = -failure;
+    }
     return op.result == 0;
   }
 
+  static address_view view_of(const sockaddr_in6& address) {
+    return {reinterpret_cast<const sockaddr*>(&address), sizeof address};
+  }
+
+  /// Returns 0 or an errno value, which is EAGAIN while the path is being looked for.
   int connect(tcp_connection& connection, address_view server) {
     address_view local;
     if (const auto bound = bound_.find(connection.socket->fd); bound != bound_.end())
-      local = {reinterpret_cast<const sockaddr*>(&bound->second), sizeof bound->second};
+      local = view_of(bound->second);
     attach(server, local);
     const xdp::path_lookup way = link_->find_path(server, local);
-    if (way.found == nullptr) return way.failure == EXDEV ? ENETUNREACH : way.failure;
+    if (way.found == nullptr) return way.failure;
     bound_.erase(connection.socket->fd);
     // It rises with the clock, so that a server in TIME-WAIT for this port takes the SYN for a new one.
     return tcp_.connect(connection, *way.found, static_cast<xdp::sequence>(now().time_since_epoch() / 64ns));
+  }
+
+  void retry_connects() {
+    if (const std::uint64_t latest = link_->path_revision(); std::exchange(path_revision_, latest) == latest)
+      return;
+    std::erase_if(awaiting_path_, [&](const auto& waiting) {
+      tcp_connection& connection = tcp_[static_cast<std::size_t>(waiting.first)];
+      const operation* const op = connection.socket->writer;
+      // It was given up, and perhaps begun again.
+      if (op == nullptr || op->code != op_code::connect || connection.way != nullptr) return true;
+      const int failure = connect(connection, view_of(waiting.second));
+      if (failure == EAGAIN) return false;
+      connection.failure = failure;
+      if (failure != 0) notify(connection);
+      return true;
+    });
   }
 
   /// Returns true if the operation is over.
@@ -182,6 +211,10 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
       note_wake_up();
       return false;
     }
+    if (!awaiting_path_.empty()) [[unlikely]] {
+      retry_connects();
+      until = std::min(until, now() + lookup_pause);
+    }
     const bool had_output = tcp_.has_output();
     // Every request that goes out brings more in, so the backlog had better wait on this side.
     const bool holds_back = link_->is_filling_up() && ++rounds_held_back_ % 16 != 0;
@@ -241,6 +274,7 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
 
   void close_socket(socket_state& socket, bool /*keep_descriptor*/) override {
     bound_.erase(socket.fd);
+    awaiting_path_.erase(socket.fd);
     tcp_.close(connection_of(socket));
     recycle(socket);
   }
@@ -250,6 +284,9 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
   xdp::tcp_stack tcp_;
   /// The local addresses of the sockets that have yet to connect.
   std::map<int, sockaddr_in6> bound_;
+  /// The servers of the sockets whose connect waits for the link to find a path.
+  std::map<int, sockaddr_in6> awaiting_path_;
+  std::uint64_t path_revision_ = 0;
   std::vector<tcp_connection*> notified_;
   std::vector<std::coroutine_handle<>> finished_;
   /// It takes no frames just now, perhaps because it is down.

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
+#include "modules/xdp/kernel_links.hpp"
 #include "modules/xdp/refusal.hpp"
 
 namespace cowrk::xdp {
@@ -20,6 +22,19 @@ struct attachment_registry {
 attachment_registry& registry() {
   static attachment_registry all;
   return all;
+}
+
+std::vector<card> layout_of(const device& interface) {
+  std::vector<card> layout = cards_under(read_device_tree(interface.index));
+  if (layout.empty()) fail("--executor xdp: no device under {} is up; check the link", interface.name);
+  return layout;
+}
+
+std::vector<device> devices_of(const std::vector<card>& layout) {
+  std::vector<device> found;
+  found.reserve(layout.size());
+  for (const card& each : layout) found.push_back(device::with_index(each.index));
+  return found;
 }
 
 }  // namespace
@@ -42,7 +57,9 @@ device attachment::check(const endpoint& server, const endpoint& local) {
   device interface = device::with_index(way.interface);
   if (!descriptor(::socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0))) refuse("open an AF_XDP socket", errno);
   const std::lock_guard lock(registry().guard);
-  if (registry().attached[interface.index].expired()) require_no_program(interface);
+  if (!registry().attached[interface.index].expired()) return interface;
+  require_no_program(interface);
+  for (const device& each : devices_of(layout_of(interface))) require_no_program(each);
   return interface;
 }
 
@@ -54,9 +71,13 @@ std::shared_ptr<attachment> attachment::to(const device& interface) {
   return shared;
 }
 
-attachment::attachment(device interface) : interface_(std::move(interface)), program_(interface_) {
-  for (unsigned number = 0; number < interface_.receive_queues; ++number)
-    queues_.emplace_back(interface_, number);
+attachment::attachment(device interface)
+    : interface_(std::move(interface)), layout_(layout_of(interface_)), cards_(devices_of(layout_)) {
+  for (std::size_t i = 0; i < cards_.size(); ++i) {
+    if (!layout_[i].inherits_program) program_.attach_to(cards_[i]);
+    for (unsigned number = 0; number < cards_[i].receive_queues; ++number)
+      queues_.emplace_back(cards_[i], number);
+  }
 }
 
 attachment::seat attachment::take_seat() {
@@ -73,6 +94,9 @@ attachment::seat attachment::take_seat() {
   for (unsigned number = 0; number < queues_.size(); ++number)
     program_.add_socket(number, taken.thread,
                         taken.sockets.emplace_back(&queues_[number].add_socket())->fd());
+  for (std::size_t i = 0; i < cards_.size(); ++i) {
+    if (layout_[i].sends) cards_[i].await_carrier();
+  }
   interface_.await_carrier();
   return taken;
 }
@@ -82,40 +106,11 @@ void attachment::leave(seat left) {
   free_seats_.push_back(std::move(left));
 }
 
-io::xdp::path_lookup attachment::find_path(const endpoint& server, const endpoint& local) {
-  const route way = find_route(server, local);
-  if (way.failure != 0) return {.failure = way.failure};
-  if (way.is_local || way.interface != interface_.index) return {.failure = EXDEV};
-  const neighbour next_hop = find_neighbour(way);
-  if (next_hop.is != neighbour::state::known) {
-    if (next_hop.is != neighbour::state::being_asked) ask_for_neighbour(way);
-    return {.failure = next_hop.is == neighbour::state::failed ? EHOSTUNREACH : EAGAIN};
-  }
-
-  io::xdp::path made{.is_ipv6 = server.address.size() == 16, .server_port = server.port};
-  (next_hop.mac_address + interface_.mac_address).copy(made.mac_addresses.data(), made.mac_addresses.size());
-  (server.address + way.source).copy(made.ip_addresses.data(), made.ip_addresses.size());
-  const std::size_t path_mtu = way.mtu != 0 ? std::min<std::size_t>(way.mtu, interface_.mtu) : interface_.mtu;
-  made.mtu = static_cast<std::uint16_t>(std::min(path_mtu, io::xdp::link::largest_mtu));
-
+std::uint64_t attachment::missed_frames() {
   const std::lock_guard lock(guard_);
-  for (const io::xdp::path& known : paths_) {
-    if (known.addresses() == made.addresses() && known.server_port == made.server_port) return {&known};
-  }
-  if (paths_.size() == redirect_program::most_paths) return {.failure = E2BIG};
-  made.number = static_cast<std::uint32_t>(paths_.size());
-  ports_.emplace_back(kernel_ports_, program_.add_path(made));
-  return {&paths_.emplace_back(made)};
-}
-
-std::uint16_t attachment::take_port(const io::xdp::path& way, std::uint8_t thread) {
-  const std::lock_guard lock(guard_);
-  return ports_[way.number].take(thread);
-}
-
-void attachment::give_back_port(const io::xdp::path& way, std::uint16_t port) {
-  const std::lock_guard lock(guard_);
-  ports_[way.number].give_back(port);
+  for (std::size_t i = 0; i < cards_.size(); ++i)
+    missed_[i] = std::max(missed_[i], frames_missed_by(cards_[i]));
+  return std::accumulate(missed_.begin(), missed_.end(), std::uint64_t{0});
 }
 
 }  // namespace cowrk::xdp

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "modules/xdp/kernel_tables.hpp"
-#include "modules/xdp/port_pool.hpp"
+#include "modules/xdp/path_table.hpp"
 #include "modules/xdp/queue.hpp"
 #include "modules/xdp/redirect_program.hpp"
 
 namespace cowrk::xdp {
 
-/// What all the threads of a process share of one interface: the program, the queues, the paths and ports.
+/// What all the threads of a process share of one interface: the cards under it, their queues, the program
+/// and the paths.
 class attachment {
  public:
-  /// One thread's number, and its socket on each queue.
+  /// One thread's number, and its socket on each queue of each card.
   struct seat {
     std::uint8_t thread = 0;
     std::vector<queue_socket*> sockets;
@@ -23,29 +23,29 @@ class attachment {
 
   explicit attachment(device interface);
 
-  [[nodiscard]] const device& interface() const { return interface_; }
+  [[nodiscard]] const std::vector<device>& cards() const { return cards_; }
+  path_table& paths() { return paths_; }
   queue& queue_at(std::size_t number) { return queues_[number]; }
 
   seat take_seat();
   void leave(seat left);
 
-  /// It fails with EXDEV if the server lies behind another interface, and E2BIG if there are too many paths.
-  io::xdp::path_lookup find_path(const endpoint& server, const endpoint& local);
-  std::uint16_t take_port(const io::xdp::path& way, std::uint8_t thread);
-  void give_back_port(const io::xdp::path& way, std::uint16_t port);
+  /// By all the cards. It never falls, even if a card is reset or taken away.
+  std::uint64_t missed_frames();
 
  private:
   device interface_;
-  kernel_ports kernel_ports_ = kernel_ports::read();
+  /// As it was before any link went down for the program's sake.
+  std::vector<card> layout_;
+  std::vector<device> cards_;
   std::deque<queue> queues_;
-  redirect_program program_;
+  redirect_program program_{cards_};
+  path_table paths_{interface_, cards_, program_};
 
   std::mutex guard_;
   std::uint8_t threads_ = 0;
   std::vector<seat> free_seats_;
-  // Both by the path's number.
-  std::deque<io::xdp::path> paths_;
-  std::deque<port_pool> ports_;
+  std::vector<std::uint64_t> missed_ = std::vector<std::uint64_t>(cards_.size());
 };
 
 }  // namespace cowrk::xdp

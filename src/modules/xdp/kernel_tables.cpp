@@ -1,80 +1,20 @@
 #include "modules/xdp/kernel_tables.hpp"
 
 #include <arpa/inet.h>
-#include <libmnl/libmnl.h>
 #include <linux/neighbour.h>
-#include <linux/rtnetlink.h>
 
-#include <cstring>
-#include <memory>
-#include <optional>
+#include <array>
 
-#include "modules/xdp/refusal.hpp"
+#include "modules/xdp/netlink.hpp"
 
 namespace cowrk::xdp {
 namespace {
 
 std::uint8_t family_of(const std::string& address) { return address.size() == 4 ? AF_INET : AF_INET6; }
 
-std::string bytes_of(const void* start, std::size_t size) { return {static_cast<const char*>(start), size}; }
-std::string payload_of(const nlattr& attribute) {
-  return bytes_of(mnl_attr_get_payload(&attribute), mnl_attr_get_payload_len(&attribute));
-}
-
-template <class Visit>
-void each_attribute(const void* start, const void* end, Visit visit) {
-  const auto size = static_cast<std::size_t>(static_cast<const char*>(end) - static_cast<const char*>(start));
-  const auto call = [](const nlattr* attribute, void* visitor) {
-    (*static_cast<Visit*>(visitor))(mnl_attr_get_type(attribute), *attribute);
-    return MNL_CB_OK;
-  };
-  mnl_attr_parse_payload(start, size, call, &visit);
-}
-
-/// One question to the kernel. The answer takes its place, and has the same kind of `Header`.
-template <class Header>
-class netlink_exchange {
- public:
-  netlink_exchange(std::uint16_t type, unsigned flags, const Header& own) {
-    message_->nlmsg_type = type;
-    message_->nlmsg_flags = static_cast<std::uint16_t>(NLM_F_REQUEST | flags);
-    *static_cast<Header*>(mnl_nlmsg_put_extra_header(message_, sizeof own)) = own;
-  }
-
-  void add(std::uint16_t type, const std::string& bytes) {
-    mnl_attr_put(message_, type, bytes.size(), bytes.data());
-  }
-  void add(std::uint16_t type, std::uint32_t number) { mnl_attr_put_u32(message_, type, number); }
-
-  /// Returns 0 or an errno value.
-  int ask() {
-    const std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> kernel(
-        mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC), mnl_socket_close);
-    if (!kernel || mnl_socket_sendto(kernel.get(), message_, message_->nlmsg_len) < 0 ||
-        mnl_socket_recvfrom(kernel.get(), buffer_.data(), buffer_.size()) < 0)
-      return errno;
-    if (message_->nlmsg_type != NLMSG_ERROR) return 0;
-    return -static_cast<const nlmsgerr*>(mnl_nlmsg_get_payload(message_))->error;
-  }
-
-  [[nodiscard]] const Header& header() const {
-    return *static_cast<const Header*>(mnl_nlmsg_get_payload(message_));
-  }
-  template <class Visit>
-  void each(Visit visit) const {
-    each_attribute(mnl_nlmsg_get_payload_offset(message_, sizeof(Header)),
-                   mnl_nlmsg_get_payload_tail(message_), visit);
-  }
-
- private:
-  alignas(nlmsghdr) std::array<char, 8192> buffer_{};
-  nlmsghdr* message_ = mnl_nlmsg_put_header(buffer_.data());
-};
-
 unsigned mtu_among(const nlattr& metrics) {
   unsigned mtu = 0;
-  const auto* const start = static_cast<const char*>(mnl_attr_get_payload(&metrics));
-  each_attribute(start, start + mnl_attr_get_payload_len(&metrics), [&](int type, const nlattr& metric) {
+  each_nested(metrics, [&](int type, const nlattr& metric) {
     if (type == RTAX_MTU) mtu = mnl_attr_get_u32(&metric);
   });
   return mtu;
@@ -84,26 +24,6 @@ ndmsg neighbour_header(const route& way, std::uint8_t flags) {
   return {.ndm_family = family_of(way.next_hop),
           .ndm_ifindex = static_cast<int>(way.interface),
           .ndm_flags = flags};
-}
-
-struct link_counters {
-  rtnl_link_stats64 counts{};
-  std::uint32_t peer = 0;
-  std::optional<std::uint32_t> peer_namespace;
-};
-
-link_counters counters_of(std::uint32_t interface, std::optional<std::uint32_t> in_namespace) {
-  netlink_exchange exchange(RTM_GETLINK, 0, ifinfomsg{.ifi_index = static_cast<int>(interface)});
-  if (in_namespace) exchange.add(IFLA_TARGET_NETNSID, *in_namespace);
-  link_counters found;
-  if (exchange.ask() != 0) return found;
-  exchange.each([&](int type, const nlattr& attribute) {
-    if (type == IFLA_STATS64)
-      payload_of(attribute).copy(reinterpret_cast<char*>(&found.counts), sizeof found.counts);
-    if (type == IFLA_LINK) found.peer = mnl_attr_get_u32(&attribute);
-    if (type == IFLA_LINK_NETNSID) found.peer_namespace = mnl_attr_get_u32(&attribute);
-  });
-  return found;
 }
 
 }  // namespace
@@ -153,25 +73,37 @@ neighbour find_neighbour(const route& way) {
   exchange.add(NDA_DST, way.next_hop);
   neighbour found;
   if (exchange.ask() != 0) return found;
+  const ndmsg& entry = exchange.header();
+  found.is_fixed =
+      (entry.ndm_state & (NUD_PERMANENT | NUD_NOARP)) != 0 || (entry.ndm_flags & NTF_EXT_LEARNED) != 0;
   exchange.each([&](int type, const nlattr& attribute) {
-    if (type == NDA_LLADDR) found.mac_address = payload_of(attribute);
+    if (type == NDA_LLADDR && mnl_attr_get_payload_len(&attribute) == 6)
+      found.mac_address = payload_of(attribute);
+    if (type == NDA_FLAGS_EXT && mnl_attr_get_u32(&attribute) != 0) found.is_fixed = true;
   });
-  if ((exchange.header().ndm_state & NUD_INCOMPLETE) != 0) found.is = neighbour::state::being_asked;
-  if ((exchange.header().ndm_state & NUD_FAILED) != 0) found.is = neighbour::state::failed;
-  if (found.mac_address.size() == 6) found.is = neighbour::state::known;
+  found.awaits_use = !found.is_fixed && (entry.ndm_state & ~(NUD_STALE | NUD_FAILED)) == 0;
   return found;
 }
 
-void ask_for_neighbour(const route& way) {
+void use_neighbour(const route& way) {
   netlink_exchange exchange(RTM_NEWNEIGH, NLM_F_CREATE | NLM_F_ACK, neighbour_header(way, NTF_USE));
   exchange.add(NDA_DST, way.next_hop);
   exchange.ask();
 }
 
-std::uint64_t frames_missed_by(unsigned interface, bool is_veth) {
-  const link_counters own = counters_of(interface, std::nullopt);
-  if (is_veth) return counters_of(own.peer, own.peer_namespace).counts.tx_dropped;
-  return own.counts.rx_missed_errors + own.counts.rx_fifo_errors + own.counts.rx_over_errors;
+void probe_neighbour(const route& way) {
+  ndmsg header = neighbour_header(way, 0);
+  header.ndm_state = NUD_PROBE;
+  netlink_exchange exchange(RTM_NEWNEIGH, NLM_F_ACK, header);
+  exchange.add(NDA_DST, way.next_hop);
+  exchange.ask();
+}
+
+unsigned find_bridge_port(unsigned bridge, const std::string& mac_address) {
+  netlink_exchange exchange(RTM_GETNEIGH, 0, ndmsg{.ndm_family = AF_BRIDGE});
+  exchange.add(NDA_MASTER, bridge);
+  exchange.add(NDA_LLADDR, mac_address);
+  return exchange.ask() == 0 ? static_cast<unsigned>(exchange.header().ndm_ifindex) : 0;
 }
 
 }  // namespace cowrk::xdp

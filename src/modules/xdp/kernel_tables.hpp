@@ -4,7 +4,7 @@
 
 #include "io/operation.hpp"
 
-// The kernel's routes, neighbours and counters. An address is its 4 or 16 bytes.
+// The kernel's routes and neighbours. An address is its 4 or 16 bytes.
 namespace cowrk::xdp {
 
 struct endpoint {
@@ -34,18 +34,21 @@ struct route {
 route find_route(const endpoint& server, const endpoint& local);
 
 struct neighbour {
-  enum class state : std::uint8_t { unknown, being_asked, failed, known };
-
-  state is = state::unknown;
+  /// Empty unless it is known.
   std::string mac_address;
+  /// The kernel would ask for its address, or check it, the next time that it sent there.
+  bool awaits_use = true;
+  /// Someone else maintains the entry. Our calls below would undo that.
+  bool is_fixed = false;
 };
 
 neighbour find_neighbour(const route& way);
-/// Makes the kernel ask for the next hop's address, as it would before sending there.
-void ask_for_neighbour(const route& way);
+/// Makes the kernel act as if it had sent to the next hop.
+void use_neighbour(const route& way);
+/// Makes the kernel ask the next hop at once, at the address that it has for it.
+void probe_neighbour(const route& way);
 
-/// The frames that the interface had no room for before any program saw them. A veth counts those at its
-/// other end.
-std::uint64_t frames_missed_by(unsigned interface, bool is_veth);
+/// The interface on which the bridge last heard from that address, or zero.
+unsigned find_bridge_port(unsigned bridge, const std::string& mac_address);
 
 }  // namespace cowrk::xdp

@@ -38,6 +38,7 @@ kernel_ports kernel_ports::read() {
 
 port_pool::port_pool(const kernel_ports& kernel, std::span<std::uint8_t> owners)
     : kernel_(kernel), owners_(owners) {
+  std::fill(owners.begin(), owners.end(), 0);
   // A run that was killed has left the server with connections from the ports that it started at.
   constexpr unsigned count = UINT16_MAX + 1 - first_unprivileged_port;
   const unsigned start = std::random_device()() % count;
@@ -48,6 +49,7 @@ port_pool::port_pool(const kernel_ports& kernel, std::span<std::uint8_t> owners)
 }
 
 std::uint16_t port_pool::take(std::uint8_t thread) {
+  const std::lock_guard lock(guard_);
   std::deque<std::uint16_t>& free = own_.empty() ? shared_ : own_;
   if (free.empty()) return 0;
   const std::uint16_t port = free.front();
@@ -57,6 +59,7 @@ std::uint16_t port_pool::take(std::uint8_t thread) {
 }
 
 void port_pool::give_back(std::uint16_t port) {
+  const std::lock_guard lock(guard_);
   (kernel_.ephemeral[port] ? shared_ : own_).push_back(port);
   owners_[port] = 0;
 }

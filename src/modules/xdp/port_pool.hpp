@@ -3,6 +3,7 @@
 #include <bitset>
 #include <cstdint>
 #include <deque>
+#include <mutex>
 #include <span>
 
 namespace cowrk::xdp {
@@ -17,7 +18,7 @@ struct kernel_ports {
   static kernel_ports read();
 };
 
-/// The local ports of one path. Each rests for as long as it can before it is used again.
+/// The local ports of one path, for all threads. Each rests for as long as it can before it is used again.
 class port_pool {
  public:
   /// `owners` is the redirect program's table for the path.
@@ -29,6 +30,7 @@ class port_pool {
 
  private:
   const kernel_ports& kernel_;
+  std::mutex guard_;
   std::span<std::uint8_t> owners_;
   /// Those that the kernel never chooses, and for when they run out, those that it may.
   std::deque<std::uint16_t> own_;

@@ -1,6 +1,7 @@
 #include "modules/xdp/queue.hpp"
 
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +11,25 @@
 #include "modules/xdp/refusal.hpp"
 
 namespace cowrk::xdp {
+namespace {
+
+template <class Value>
+Value option_of(const queue_socket& socket, int name) {
+  Value value{};
+  socklen_t size = sizeof value;
+  getsockopt(socket.fd(), SOL_XDP, name, &value, &size);
+  return value;
+}
+
+}  // namespace
+
+std::uint64_t queue_socket::dropped_frames() const {
+  const auto counts = option_of<xdp_statistics>(*this, XDP_STATISTICS);
+  // Not rx_fill_ring_empty_descs: it counts each vain attempt to take a buffer, which a driver makes ahead of
+  // need, and every socket of the queue reports it. A frame that is lost for want of a buffer is counted
+  // here, or without copying by the card.
+  return counts.rx_dropped + counts.rx_ring_full;
+}
 
 queue::queue(const device& interface, unsigned number)
     : interface_(interface),
@@ -55,7 +75,10 @@ queue_socket& queue::add_socket() {
     if (failure != EBUSY) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  if (failure == 0) return socket;
+  if (failure == 0) {
+    socket.is_zero_copy = (option_of<xdp_options>(socket, XDP_OPTIONS).flags & XDP_OPTIONS_ZEROCOPY) != 0;
+    return socket;
+  }
   sockets_.pop_back();
   refuse(fmt::format("bind to queue {} of {}", number_, interface_.name), failure);
 }

@@ -17,8 +17,11 @@ struct queue_socket {
   xsk_socket* handle = nullptr;
   xsk_ring_cons incoming{};
   xsk_ring_prod outgoing{};
+  bool is_zero_copy = false;
 
   [[nodiscard]] int fd() const { return xsk_socket__fd(handle); }
+  /// The frames that came for it and found no room.
+  [[nodiscard]] std::uint64_t dropped_frames() const;
 };
 
 /// One queue of an interface. The kernel makes all its sockets share the frames, and the two rings through

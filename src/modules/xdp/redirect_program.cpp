@@ -9,9 +9,11 @@
 
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
+#include <array>
 #include <cstring>
 
 #include "modules/xdp/bpf_assembler.hpp"
+#include "modules/xdp/drivers.hpp"
 #include "modules/xdp/refusal.hpp"
 
 namespace cowrk::xdp {
@@ -28,7 +30,7 @@ constexpr int key_size = 40;
 constexpr int key_at = -key_size;
 constexpr int flow_at = -2 * key_size;
 
-enum label : std::uint8_t { in_icmp, in_ipv6, in_icmpv6, find_owner, redirect, pass };
+enum label : std::uint8_t { in_icmp, in_ipv6, in_icmpv6, find_owner, redirect, on_card, pass };
 
 /// With the frame in r7 and its end in r2.
 void require_size(bpf_assembler& code, int size) {
@@ -100,7 +102,20 @@ void look_up(bpf_assembler& code, int map) {
   code.jump_if(r0, BPF_JEQ, 0, pass);
 }
 
-bpf_assembler assemble(int paths, int owners, int sockets) {
+/// Leaves the number of the frame's queue in r2.
+void find_queue(bpf_assembler& code, const std::vector<device>& cards) {
+  code.load(BPF_W, r2, r6, offsetof(xdp_md, rx_queue_index));
+  if (cards.size() == 1) return;
+  code.load(BPF_W, r3, r6, offsetof(xdp_md, ingress_ifindex));
+  for (const device& card : cards) {
+    code.jump_if(r3, BPF_JEQ, static_cast<int>(card.index), on_card);
+    code.apply(BPF_ADD, r2, static_cast<int>(card.receive_queues));
+  }
+  code.jump(pass);
+  code.place(on_card);
+}
+
+bpf_assembler assemble(int paths, int owners, int sockets, const std::vector<device>& cards) {
   bpf_assembler code;
   code.apply(BPF_MOV, r6, r1);
   code.load(BPF_W, r7, r6, offsetof(xdp_md, data));
@@ -134,7 +149,7 @@ bpf_assembler assemble(int paths, int owners, int sockets) {
   code.jump_if(r8, BPF_JNE, BPF_TCP_LISTEN, pass);
 
   code.place(redirect);
-  code.load(BPF_W, r2, r6, offsetof(xdp_md, rx_queue_index));
+  find_queue(code, cards);
   code.apply(BPF_MUL, r2, sockets_per_queue);
   code.apply(BPF_ADD, r2, r9);
   code.load_map(r1, sockets);
@@ -155,19 +170,18 @@ descriptor make_map(bpf_map_type type, unsigned size_of_key, unsigned size_of_va
                             "make a BPF map"));
 }
 
-descriptor attach(int program, const device& interface) {
-  bpf_link_create_opts options{};
-  options.sz = sizeof options;
-  options.flags = XDP_FLAGS_DRV_MODE;
-  const int link = bpf_link_create(program, static_cast<int>(interface.index), BPF_XDP, &options);
-  if (link >= 0) return descriptor(link);
-  require_no_program(interface);
-  if (link == -EPERM) refuse("attach its program", EPERM);
-  const std::string mend = interface.mtu > io::xdp::link::largest_mtu
-                               ? fmt::format("lower its MTU from {} to 1500, or ", interface.mtu)
-                               : "";
-  fail("--executor xdp: the driver of {} takes no XDP program ({}); {}use --executor uring", interface.name,
-       std::generic_category().message(-link), mend);
+unsigned queues_of(const std::vector<device>& cards) {
+  unsigned count = 0;
+  for (const device& card : cards) count += card.receive_queues;
+  return count;
+}
+
+std::array<char, key_size> key_of(const io::xdp::path& way) {
+  std::array<char, key_size> key{};
+  const std::size_t size = way.addresses().copy(key.data(), key.size());
+  const std::uint16_t port = htons(way.server_port);
+  std::memcpy(&key[size], &port, sizeof port);
+  return key;
 }
 
 }  // namespace
@@ -183,29 +197,42 @@ void require_no_program(const device& interface) {
       interface.name);
 }
 
-redirect_program::redirect_program(const device& interface)
+redirect_program::redirect_program(const std::vector<device>& cards)
     : paths_(make_map(BPF_MAP_TYPE_HASH, key_size, 4, most_paths)),
       owners_(make_map(BPF_MAP_TYPE_ARRAY, 4, ports, most_paths, BPF_F_MMAPABLE)),
-      sockets_(make_map(BPF_MAP_TYPE_XSKMAP, 4, 4, interface.receive_queues * sockets_per_queue)) {
+      sockets_(make_map(BPF_MAP_TYPE_XSKMAP, 4, 4, queues_of(cards) * sockets_per_queue)) {
   void* const memory = mmap(nullptr, owners_size, PROT_READ | PROT_WRITE, MAP_SHARED, owners_.get(), 0);
   if (memory == MAP_FAILED) refuse("map its table of ports", errno);
   mapped_owners_.reset(static_cast<std::uint8_t*>(memory));
-  const bpf_assembler source = assemble(paths_.get(), owners_.get(), sockets_.get());
-  const descriptor program(require(
+  const bpf_assembler source = assemble(paths_.get(), owners_.get(), sockets_.get(), cards);
+  program_ = descriptor(require(
       bpf_prog_load(BPF_PROG_TYPE_XDP, "cowrk", "MIT", source.code().data(), source.code().size(), nullptr),
       "load its BPF program"));
-  attachment_ = attach(program.get(), interface);
+}
+
+void redirect_program::attach_to(const device& card) {
+  bpf_link_create_opts options{};
+  options.sz = sizeof options;
+  options.flags = XDP_FLAGS_DRV_MODE;
+  const int link = bpf_link_create(program_.get(), static_cast<int>(card.index), BPF_XDP, &options);
+  if (link < 0) {
+    require_no_program(card);
+    if (link == -EPERM) refuse("attach its program", EPERM);
+    throw setup_error(explain_refused_program(card, -link));
+  }
+  attachments_.emplace_back(link);
 }
 
 void redirect_program::unmap::operator()(std::uint8_t* memory) const noexcept { munmap(memory, owners_size); }
 
 std::span<std::uint8_t> redirect_program::add_path(const io::xdp::path& way) {
-  std::array<char, key_size> key{};
-  const std::size_t size = way.addresses().copy(key.data(), key.size());
-  const std::uint16_t port = htons(way.server_port);
-  std::memcpy(&key[size], &port, sizeof port);
-  require(bpf_map_update_elem(paths_.get(), key.data(), &way.number, BPF_ANY), "add a server to its BPF map");
+  require(bpf_map_update_elem(paths_.get(), key_of(way).data(), &way.number, BPF_ANY),
+          "add a server to its BPF map");
   return {mapped_owners_.get() + way.number * ports, ports};
+}
+
+void redirect_program::remove_path(const io::xdp::path& way) {
+  bpf_map_delete_elem(paths_.get(), key_of(way).data());
 }
 
 void redirect_program::add_socket(unsigned queue, std::uint8_t thread, int socket) {

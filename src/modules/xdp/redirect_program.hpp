@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "io/xdp/link.hpp"
 #include "modules/xdp/device.hpp"
@@ -17,10 +18,14 @@ class redirect_program {
   /// Threads count from one.
   static constexpr std::uint8_t most_threads = 127;
 
-  explicit redirect_program(const device& interface);
+  /// The cards' queues are numbered through, in this order.
+  explicit redirect_program(const std::vector<device>& cards);
+
+  void attach_to(const device& card);
 
   /// Gives the thread that has each of the path's local ports, or zero. The program sees a change at once.
   std::span<std::uint8_t> add_path(const io::xdp::path& way);
+  void remove_path(const io::xdp::path& way);
   void add_socket(unsigned queue, std::uint8_t thread, int socket);
 
  private:
@@ -32,7 +37,8 @@ class redirect_program {
   descriptor owners_;
   descriptor sockets_;
   std::unique_ptr<std::uint8_t, unmap> mapped_owners_;
-  descriptor attachment_;
+  descriptor program_;
+  std::vector<descriptor> attachments_;
 };
 
 /// Throws a setup_error if the interface has an XDP program.

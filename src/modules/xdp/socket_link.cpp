@@ -3,9 +3,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <algorithm>
+#include <array>
+#include <deque>
+#include <list>
 #include <thread>
 
 #include "modules/xdp/attachment.hpp"
+#include "modules/xdp/outlet.hpp"
 
 namespace cowrk::xdp {
 namespace {
@@ -13,46 +17,68 @@ namespace {
 using io::xdp::path;
 using io::xdp::path_lookup;
 
-/// It receives on every queue, and sends on one.
+/// It receives on every queue of every card, and sends on one queue of a card.
 class socket_link final : public io::xdp::link {
  public:
   explicit socket_link(std::shared_ptr<attachment> shared)
-      : shared_(std::move(shared)),
-        seat_(shared_->take_seat()),
-        send_queue_(shared_->queue_at(send_queue_number())),
-        sender_(*seat_.sockets[send_queue_number()]) {
+      : shared_(std::move(shared)), table_(shared_->paths()), seat_(shared_->take_seat()) {
     for (const queue_socket* each : seat_.sockets) watched_.push_back({each->fd(), POLLIN, 0});
+    std::size_t first = 0;
+    for (const device& card : shared_->cards()) {
+      const std::size_t number = first + (seat_.thread - 1U) % card.send_queues;
+      outlets_.emplace_back(shared_->queue_at(number), *seat_.sockets[number]);
+      // A burst must also fit into a veth's own ring, of 256 frames.
+      const std::size_t frames = card.is_veth() ? 256 : shared_->queue_at(number).receive_frames();
+      receive_capacity_ = std::min(receive_capacity_, frames / 2 * largest_mtu);
+      first += card.receive_queues;
+    }
   }
   socket_link(const socket_link&) = delete;
   socket_link& operator=(const socket_link&) = delete;
   ~socket_link() override {
     // Without copying, the last resets leave only after `flush` has returned.
-    for (int tries = 0; tries < 100 && flush() && unsent() > 0; ++tries)
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    for (outlet* each : used_outlets_) {
+      for (int tries = 0; tries < 100 && each->flush() && each->unsent() > 0; ++tries)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
     // The queues' frames are shared with the threads that go on.
     while (!receive().empty()) {
     }
-    send_queue_.give_back_free(free_frames_);
     shared_->leave(std::move(seat_));
   }
 
   path_lookup find_path(io::address_view server, io::address_view local) override {
-    const std::pair wanted{endpoint::of(server), endpoint::of(local)};
-    auto known = std::find_if(lookups_.begin(), lookups_.end(),
-                              [&](const lookup& each) { return each.ends == wanted; });
-    if (known == lookups_.end()) known = lookups_.insert(known, {wanted});
-    // Thousands of connections may be waiting for the same next hop.
-    if (known->outcome.found == nullptr && clock::now() >= known->valid_until) {
-      known->outcome = shared_->find_path(wanted.first, wanted.second);
-      known->valid_until = clock::now() + std::chrono::milliseconds(1);
+    follow_changes();
+    const endpoint to = endpoint::of(server);
+    const endpoint from = endpoint::of(local);
+    auto known = std::find_if(paths_.begin(), paths_.end(), [&](const own_path& each) {
+      return each.followed->server == to && each.followed->local == from;
+    });
+    if (known == paths_.end()) {
+      if (table_.is_crowded()) forget_idle_paths();
+      std::shared_ptr<path_table::destination> followed = table_.follow(to, from);
+      if (!followed) return {.failure = E2BIG};
+      known = paths_.emplace(paths_.end());
+      known->followed = std::move(followed);
+      update(*known);
     }
-    return known->outcome;
+    known->was_wanted = true;
+    return {known->failure == 0 ? &*known : nullptr, known->failure};
+  }
+  [[nodiscard]] std::uint64_t path_revision() const override { return table_.revision(); }
+
+  std::uint16_t take_port(const path& way) override {
+    const std::uint16_t port = own(way).claimed->ports.take(seat_.thread);
+    if (port != 0) ++own(way).ports_taken;
+    return port;
+  }
+  void give_back_port(const path& way, std::uint16_t port) override {
+    own(way).claimed->ports.give_back(port);
+    --own(way).ports_taken;
   }
 
-  std::uint16_t take_port(const path& way) override { return shared_->take_port(way, seat_.thread); }
-  void give_back_port(const path& way, std::uint16_t port) override { shared_->give_back_port(way, port); }
-
   std::span<const std::string_view> receive() override {
+    follow_changes();
     if (!held_.empty()) shared_->queue_at(current_).refill(held_);
     held_.clear();
     received_.clear();
@@ -64,10 +90,7 @@ class socket_link final : public io::xdp::link {
   }
 
   [[nodiscard]] bool is_filling_up() const override { return is_filling_up_; }
-  [[nodiscard]] std::size_t receive_capacity() const override {
-    // A burst must also fit into a veth's own ring, of 256 frames.
-    return (shared_->interface().is_veth ? 256 : send_queue_.receive_frames()) / 2 * largest_mtu;
-  }
+  [[nodiscard]] std::size_t receive_capacity() const override { return receive_capacity_; }
 
   void wait(time_point until) override {
     const auto left = std::max(until - clock::now(), duration::zero()).count();
@@ -75,68 +98,85 @@ class socket_link final : public io::xdp::link {
     ppoll(watched_.data(), watched_.size(), &timeout, nullptr);
   }
 
-  char* begin_frame() override {
-    if (free_frames_.empty()) send_queue_.take_free(free_frames_, batch_size);
-    if (free_frames_.empty() || xsk_prod_nb_free(&sender_.outgoing, 1) == 0) return nullptr;
-    return send_queue_.frame(free_frames_.back());
+  char* begin_frame(const path& way) override {
+    writing_to_ = own(way).exit;
+    if (writing_to_ == nullptr) [[unlikely]]
+      return lost_frame_.data();
+    return writing_to_->begin_frame();
   }
-
   void end_frame(std::size_t size) override {
-    std::uint32_t place = 0;
-    xsk_ring_prod__reserve(&sender_.outgoing, 1, &place);
-    *xsk_ring_prod__tx_desc(&sender_.outgoing, place) = {free_frames_.back(),
-                                                         static_cast<std::uint32_t>(size), 0};
-    free_frames_.pop_back();
-    ++unsubmitted_;
+    if (writing_to_ != nullptr) writing_to_->end_frame(size);
   }
-
   bool flush() override {
-    if (unsubmitted_ > 0) send_queue_.submit(sender_, std::exchange(unsubmitted_, 0));
-    // A call that copies sends only so many frames.
-    for (std::uint32_t left = unsent(); left > 0;) {
-      if (xsk_ring_prod__needs_wakeup(&sender_.outgoing) == 0) return true;
-      if (sendto(sender_.fd(), nullptr, 0, MSG_DONTWAIT, nullptr, 0) < 0 && errno == EBUSY) ++refused_frames_;
-      if (is_zero_copy_) return true;
-      if (const std::uint32_t before = std::exchange(left, unsent()); left == before) return false;
-    }
-    return true;
+    bool is_done = true;
+    for (outlet* each : used_outlets_) is_done = each->flush() && is_done;
+    return is_done;
   }
 
   [[nodiscard]] std::uint64_t dropped_frames() const override {
-    std::uint64_t dropped = refused_frames_;
-    // The interface's own count is for all the threads.
-    if (const device& own = shared_->interface(); seat_.thread == 1)
-      dropped += frames_missed_by(own.index, own.is_veth);
-    for (const queue_socket* each : seat_.sockets) {
-      const auto counts = option_of<xdp_statistics>(*each, XDP_STATISTICS);
-      // Without copying, it is the card that drops when it finds no free frame.
-      dropped +=
-          counts.rx_dropped + counts.rx_ring_full + (is_zero_copy_ ? counts.rx_fill_ring_empty_descs : 0);
-    }
+    // The cards' own counts are for all the threads.
+    std::uint64_t dropped = seat_.thread == 1 ? shared_->missed_frames() : 0;
+    for (const outlet& each : outlets_) dropped += each.refused_frames();
+    for (const queue_socket* each : seat_.sockets) dropped += each->dropped_frames();
     return dropped;
   }
-  [[nodiscard]] bool is_zero_copy() const override { return is_zero_copy_; }
+  [[nodiscard]] bool is_zero_copy() const override {
+    return !used_outlets_.empty() && std::all_of(used_outlets_.begin(), used_outlets_.end(),
+                                                 [](const outlet* each) { return each->is_zero_copy(); });
+  }
 
  private:
-  struct lookup {
-    std::pair<endpoint, endpoint> ends;
-    path_lookup outcome;
-    time_point valid_until;
+  /// This thread's copy, which it reads without a lock.
+  struct own_path : path {
+    /// Null while the path has failed.
+    outlet* exit = nullptr;
+    int failure = 0;
+    std::shared_ptr<path_table::destination> followed;
+    std::shared_ptr<path_table::claim> claimed;
+    mutable std::size_t ports_taken = 0;
+    /// Since `forget_idle_paths` last looked.
+    bool was_wanted = false;
   };
 
-  template <class Value>
-  static Value option_of(const queue_socket& socket, int name) {
-    Value value{};
-    socklen_t size = sizeof value;
-    getsockopt(socket.fd(), SOL_XDP, name, &value, &size);
-    return value;
+  static const own_path& own(const path& way) { return static_cast<const own_path&>(way); }
+
+  void follow_changes() {
+    if (table_.revision() != revision_) [[unlikely]]
+      update_all();
   }
 
-  [[nodiscard]] std::size_t send_queue_number() const {
-    return (seat_.thread - 1U) % shared_->interface().send_queues;
+  [[gnu::noinline]] void update_all() {
+    revision_ = table_.revision();
+    // A card that has gone down keeps its last frames, and must not be waited for.
+    flush();
+    used_outlets_.clear();
+    for (own_path& each : paths_) update(each);
   }
-  std::uint32_t unsent() {
-    return queue::send_ring_size - xsk_prod_nb_free(&sender_.outgoing, queue::send_ring_size);
+
+  void update(own_path& way) {
+    const path_table::heading now = table_.heading_of(*way.followed);
+    way.failure = now.failure;
+    way.exit = nullptr;
+    if (now.failure != 0) return;
+    if (!way.claimed) {
+      way.claimed = now.claimed;
+      static_cast<path&>(way) = now.claimed->way;
+      way.number = paths_made_++;
+    }
+    now.mac_addresses.copy(way.mac_addresses.data(), way.mac_addresses.size());
+    way.exit = &outlets_[now.senders[(seat_.thread - 1U) % now.senders.size()]];
+    if (std::find(used_outlets_.begin(), used_outlets_.end(), way.exit) == used_outlets_.end())
+      used_outlets_.push_back(way.exit);
+  }
+
+  /// A name can lead to ever new addresses in a long run.
+  void forget_idle_paths() {
+    const time_point now = clock::now();
+    if (now < forgot_at_ + std::chrono::seconds(1)) return;
+    forgot_at_ = now;
+    paths_.remove_if([](own_path& each) {
+      return !std::exchange(each.was_wanted, false) && each.ports_taken == 0 && each.failure != EAGAIN;
+    });
   }
 
   void receive_from(const queue& source, queue_socket& socket) {
@@ -145,7 +185,7 @@ class socket_link final : public io::xdp::link {
     is_filling_up_ = count > 0 && __atomic_load_n(socket.incoming.producer, __ATOMIC_RELAXED) - place >
                                       source.receive_frames() / 2;
     if (count == 0) {
-      if (is_zero_copy_ && source.needs_wakeup()) recv(socket.fd(), nullptr, 0, MSG_DONTWAIT);
+      if (socket.is_zero_copy && source.needs_wakeup()) recv(socket.fd(), nullptr, 0, MSG_DONTWAIT);
       return;
     }
     for (std::uint32_t i = 0; i < count; ++i) {
@@ -160,22 +200,28 @@ class socket_link final : public io::xdp::link {
   }
 
   std::shared_ptr<attachment> shared_;
+  path_table& table_;
   attachment::seat seat_;
-  queue& send_queue_;
-  queue_socket& sender_;
-  bool is_zero_copy_ = (option_of<xdp_options>(sender_, XDP_OPTIONS).flags & XDP_OPTIONS_ZEROCOPY) != 0;
+  std::size_t receive_capacity_ = SIZE_MAX;
   bool is_filling_up_ = false;
   std::vector<pollfd> watched_;
-  std::vector<lookup> lookups_;
+
+  std::list<own_path> paths_;
+  std::uint64_t revision_ = 0;
+  std::uint32_t paths_made_ = 0;
+  time_point forgot_at_;
 
   /// The queue that the latest batch came from, and its frames.
   std::size_t current_ = 0;
   std::vector<std::uint64_t> held_;
   std::vector<std::string_view> received_;
 
-  std::vector<std::uint64_t> free_frames_;
-  std::uint32_t unsubmitted_ = 0;
-  std::uint64_t refused_frames_ = 0;
+  /// One for each card.
+  std::deque<outlet> outlets_;
+  std::vector<outlet*> used_outlets_;
+  outlet* writing_to_ = nullptr;
+  /// What is written for a path that has failed goes nowhere, and TCP sends it again later.
+  std::array<char, queue::frame_size> lost_frame_{};
 };
 
 }  // namespace

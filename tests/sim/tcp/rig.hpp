@@ -47,6 +47,7 @@ class rig : private io::xdp::link, private io::xdp::tcp_stack::listener {
   io::xdp::path_lookup find_path(io::address_view /*server*/, io::address_view /*local*/) override {
     return {&way};
   }
+  [[nodiscard]] std::uint64_t path_revision() const override { return 0; }
   std::uint16_t take_port(const io::xdp::path& /*way*/) override {
     // They all fall into one bucket.
     return *ports_in_use.insert(last_port_ += 1024).first;
@@ -56,7 +57,7 @@ class rig : private io::xdp::link, private io::xdp::tcp_stack::listener {
   [[nodiscard]] bool is_filling_up() const override { return false; }
   [[nodiscard]] std::size_t receive_capacity() const override { return capacity; }
   void wait(time_point /*until*/) override {}
-  char* begin_frame() override { return frame_.data(); }
+  char* begin_frame(const io::xdp::path& /*way*/) override { return frame_.data(); }
   void end_frame(std::size_t size) override {
     std::optional<packet> read = packet_from_client(way, {frame_.data(), size});
     if (!read) throw std::runtime_error("the client sent a malformed frame");
