@@ -24,6 +24,7 @@ void point_out_credentials(const importers::recording& test) {
     if (holds_secret(request.body.value_or("")) || holds_secret(join(request.form, " ")))
       ++places["the body"];
     for (const auto& [name, value] : request.fields) {
+      if (importers::has_variable(value)) continue;
       if (secrets::is_credential_header(name) || (!secrets::is_harmless_header(name) && holds_secret(value)))
         ++places["the header " + name];
     }
@@ -81,7 +82,7 @@ int import_command(const std::vector<std::string>& words) {
   importers::recording test = [&] {
     if (kind == "log") return importers::read_access_log(text, path);
     if (kind == "har") return importers::read_har(text, path, origins);
-    return importers::read_curl_commands(text, path);
+    return importers::read_curl_commands(text, path, given.has("scenario"));
   }();
   given.each("url",
              [&](const std::string& url) { net::parse_url(test.url = net::with_implied_scheme(url)); });

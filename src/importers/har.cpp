@@ -1,36 +1,21 @@
-// A browser's HTTP Archive.
+// Chooses the requests of an HTTP Archive, as browsers and proxies write it.
 
 #include <map>
 #include <set>
 
 #include "core/errors.hpp"
+#include "importers/har_request.hpp"
 #include "importers/importers.hpp"
 #include "importers/timestamps.hpp"
 #include "net/url.hpp"
+#include "secrets/filter.hpp"
 #include "text/decoding.hpp"
 #include "text/json_records.hpp"
 #include "text/percent_encoding.hpp"
+#include "workloads/targets/target.hpp"
 
 namespace cowrk::importers {
 namespace {
-
-/// A value of the archive, or the lack of one.
-struct har_value {
-  har_value operator[](std::string_view key) const {
-    return {document, at ? document->member(*at, key) : std::nullopt};
-  }
-  [[nodiscard]] std::string text() const { return at ? document->string_of(*at) : ""; }
-  [[nodiscard]] std::vector<har_value> items() const {
-    std::vector<har_value> all;
-    for (const json_document::position item :
-         at ? document->items(*at) : std::vector<json_document::position>())
-      all.push_back({document, item});
-    return all;
-  }
-
-  const json_document* document;
-  std::optional<json_document::position> at;
-};
 
 struct har_entry {
   double started;
@@ -40,76 +25,23 @@ struct har_entry {
   std::optional<net::url> url;
 };
 
+bool is_http(std::string_view url) {
+  return equals_any_ignoring_case(take_until(url, ':'), {"http", "https"});
+}
+
+/// Nothing also if it is malformed.
 std::optional<net::url> http_url(const std::string& text) {
-  if (!to_lower(text.substr(0, 4)).starts_with("http")) return std::nullopt;
-  return net::parse_url(escape_target(text));
-}
-
-void read_headers(har_value headers, recorded_request& request) {
-  std::vector<std::string> cookies;
-  for (const har_value& header : headers.items()) {
-    const std::string name = header["name"].text();
-    // HTTP/2's pseudo-headers, and those of one connection, are made anew.
-    if (name.starts_with(':') ||
-        equals_any_ignoring_case(name,
-                                 {"connection", "keep-alive", "proxy-connection", "transfer-encoding", "te"}))
-      continue;
-    if (equals_ignoring_case(name, "cookie")) {
-      cookies.push_back(header["value"].text());
-    } else {
-      request.fields.emplace_back(name, trim(header["value"].text()));
-    }
+  try {
+    return is_http(text) ? std::optional(net::parse_url(escape_target(text))) : std::nullopt;
+  } catch (const setup_error&) {
+    return std::nullopt;
   }
-  if (!cookies.empty()) request.fields.emplace_back("Cookie", join(cookies, "; "));
-}
-
-void read_body(har_value posted, recorded_request& request, recording& test) {
-  if (!posted.at || !posted.document->is_object(*posted.at)) return;
-  const std::string type = posted["mimeType"].text();
-  if (!type.empty() && wire::find_field(request.fields, "content-type") == nullptr)
-    request.fields.emplace_back("Content-Type", type);
-  request.body = posted["text"].text();
-  if (posted["encoding"].text() == "base64") request.body = from_base64(*request.body);
-  if (!request.body) fail("its body is not valid base64");
-  const bool is_multipart = contains_ignoring_case(type, "multipart/");
-  if (is_multipart)
-    test.note_once("browsers often leave the content of uploaded files out of a HAR file; look at the forms");
-  if (!request.body->empty()) return;
-
-  for (const har_value& parameter : posted["params"].items()) {
-    if (is_multipart) {
-      request.form.push_back(literal_part(parameter["name"].text(), parameter["value"].text()));
-      continue;
-    }
-    append_percent_encoded(*request.body += request.body->empty() ? "" : "&", parameter["name"].text());
-    append_percent_encoded(*request.body += '=', parameter["value"].text());
-  }
-  if (!request.form.empty()) request.body.reset();
-}
-
-recorded_request read_request(const har_entry& entry, recording& test) {
-  const har_value sent = entry.value["request"];
-  recorded_request request{sent["method"].text(), escape_target(sent["url"].text())};
-  read_headers(sent["headers"], request);
-  read_body(sent["postData"], request, test);
-  request.status = parse_number<unsigned>(entry.value["response"]["status"].text()).value_or(0);
-  request.took_s = std::max(parse_number<double>(entry.value["time"].text()).value_or(0), 0.0) / 1000;
-  for (const har_value& header : entry.value["response"]["headers"].items()) {
-    if (!equals_ignoring_case(header["name"].text(), "set-cookie")) continue;
-    const std::string lines = header["value"].text();
-    for (std::string_view cookie : split(lines, '\n'))
-      request.cookies_set.emplace_back(trim(take_until(cookie, '=')));
-  }
-  return request;
 }
 
 std::string_view without_www(std::string_view host) { return host.substr(host.starts_with("www.") ? 4 : 0); }
 
 std::string header_of(har_value entry, std::string_view name) {
-  for (const har_value& header : entry["request"]["headers"].items()) {
-    if (equals_ignoring_case(header["name"].text(), name)) return header["value"].text();
-  }
-  return {};
+  return entry["request"]["headers"].value_named(name);
 }
 
 /// A document that the browser loaded; else the origin that most requests came from, a page, or the commonest
@@ -122,8 +54,7 @@ std::optional<net::url> likely_page(const std::vector<har_entry>& entries) {
     const std::string purpose = header_of(entry.value, "sec-fetch-dest");
     if ((purpose.empty() ? entry.value["_resourceType"].text() : purpose) == "document") return entry.url;
     const std::string referer = header_of(entry.value, "referer");
-    if (const auto from = net::is_absolute_url(referer) ? http_url(referer) : std::nullopt)
-      ++referrals[from->origin()];
+    if (const auto from = http_url(referer)) ++referrals[from->origin()];
     ++requests[entry.url->origin()];
   }
   std::optional<net::url> page;
@@ -145,7 +76,7 @@ std::set<std::string> own_origins(har_value log, const std::vector<har_entry>& e
   // Chrome gives a page its URL as the title.
   if (const std::vector<har_value> pages = log["pages"].items(); !pages.empty()) {
     const std::string title = pages.front()["title"].text();
-    if (net::is_absolute_url(title) && title.find(' ') == std::string::npos) page = http_url(title);
+    if (title.find(' ') == std::string::npos) page = http_url(title);
   }
   if (!page) page = likely_page(entries);
   std::set<std::string> origins;
@@ -153,7 +84,7 @@ std::set<std::string> own_origins(har_value log, const std::vector<har_entry>& e
   origins.insert(page->origin());
   for (const har_entry& entry : entries) {
     const std::string location = entry.value["response"]["redirectURL"].text();
-    const std::optional<net::url> to = net::is_absolute_url(location) ? http_url(location) : std::nullopt;
+    const std::optional<net::url> to = http_url(location);
     if (to && entry.url && origins.contains(entry.url->origin()) &&
         without_www(to->server.host) == without_www(page->server.host))
       origins.insert(to->origin());
@@ -161,20 +92,84 @@ std::set<std::string> own_origins(har_value log, const std::vector<har_entry>& e
   return origins;
 }
 
-bool was_sent(har_value entry) {
+/// Whether a cache, a service worker or the browser itself gave the answer.
+bool was_answered_locally(har_value entry, const har_recorder& recorder) {
   const har_value response = entry["response"];
-  if (response["_fetchedViaServiceWorker"].text() == "true" ||
-      contains_ignoring_case(response["_error"].text(), "blocked"))
+  const std::string status = response["status"].text();
+  // Chrome's marks. It also lists its own upgrade to https as a redirect.
+  if (!equals_any_ignoring_case(entry["_fromCache"].text(), {"", "false"}) ||
+      response["_fetchedViaServiceWorker"].text() == "true" ||
+      !response["headers"].value_named("non-authoritative-reason").empty())
+    return true;
+  // A 304 is the server's, whatever gave the content.
+  if (status == "304") return false;
+  // Safari's mark.
+  if (!equals_any_ignoring_case(entry["_fetchType"].text(), {"", "Network Load"})) return true;
+  // Firefox has none, but such an entry took no time and reached no address.
+  if (recorder.is_firefox) return entry["serverIPAddress"].text().empty() && entry["time"].text() == "0";
+  // The format's own way to say it.
+  return entry["cache"]["beforeRequest"]["lastAccess"].at && response["bodySize"].text() == "0" &&
+         status == "200";
+}
+
+bool was_sent(har_value entry, const har_recorder& recorder) {
+  const har_value response = entry["response"];
+  return is_http(entry["request"]["url"].text()) && !was_answered_locally(entry, recorder) &&
+         !contains_ignoring_case(response["_error"].text(), "blocked") &&
+         response["status"].text() != "101" && entry["request"]["method"].text() != "CONNECT" &&
+         !equals_ignoring_case(header_of(entry, "upgrade"), "websocket");
+}
+
+/// For a note, and so without its secrets.
+std::string name_of(const har_entry& entry) {
+  const har_value sent = entry.value["request"];
+  const std::string url = sent["url"].text();
+  return fmt::format("{} {} (entry {})", sent["method"].text(),
+                     secrets::mask_text(net::citable_url(url.substr(0, url.find('#')))), entry.number + 1);
+}
+
+/// Adds the request, or else a note that says why it cannot be.
+bool add_entry(recording& test, const har_entry& entry, const har_recorder& recorder) {
+  try {
+    recorded_request request = read_har_head(entry.value, recorder);
+    if (targets::method_named(request.method) != request.method) fail("a test sends its methods in capitals");
+    const std::string note = add_har_body(entry.value["request"], recorder, request);
+    test.add(std::move(request));
+    if (!note.empty()) test.notes.push_back(fmt::format("{}: {}", name_of(entry), note));
+    return true;
+  } catch (const setup_error& problem) {
+    test.notes.push_back(fmt::format("left out {}: {}", name_of(entry), problem.what()));
     return false;
-  return entry["_fromCache"].text().empty() && entry["response"]["status"].text() != "101" &&
-         entry["request"]["method"].text() != "CONNECT";
+  }
+}
+
+/// mitmproxy and browsers write half of a surrogate pair for bytes that are no text, which JSON parsers
+/// refuse.
+std::string without_lone_surrogates(std::string_view json) {
+  std::string text(json);
+  const auto half_at = [&](std::size_t at) {
+    unsigned code = 0;
+    if (at + 6 <= json.size() && json.substr(at).starts_with("\\u"))
+      std::from_chars(&json[at + 2], &json[at] + 6, code, 16);
+    return code >> 10U;
+  };
+  constexpr unsigned first_half = 0x36;
+  constexpr unsigned second_half = 0x37;
+  for (std::size_t at = 0; (at = json.find('\\', at)) != std::string_view::npos; at += 2) {
+    if (half_at(at) == first_half && half_at(at + 6) == second_half) {
+      at += 6;
+    } else if (half_at(at) == first_half || half_at(at) == second_half) {
+      text.replace(at + 2, 4, "fffd");
+    }
+  }
+  return text;
 }
 
 }  // namespace
 
 recording read_har(std::string_view text, std::string_view name, const origin_choice& origins) {
   json_document document;
-  parse_json(document, text, name);
+  parse_json(document, without_lone_surrogates(text), name);
   const har_value log = har_value{&document, 0}["log"];
   if (!log["entries"].at) fail("{}: this is no HAR file: it has no log.entries", name);
   const auto with_place = [&](har_value entry, auto read) {
@@ -199,37 +194,39 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
     return std::tie(a.started, a.number) < std::tie(b.started, b.number);
   });
 
-  std::set<std::string> kept;
-  with_place(log, [&] { kept = own_origins(log, entries); });
+  std::set<std::string> kept = own_origins(log, entries);
   kept.insert(origins.others.begin(), origins.others.end());
+  const har_recorder recorder(log);
   recording test;
   std::map<std::string, std::size_t> strangers;
   std::size_t unsent = 0;
-  double start = 0;
+  std::optional<double> start;
   for (const har_entry& entry : entries) {
-    if (!entry.url || !was_sent(entry.value)) {
+    if (!was_sent(entry.value, recorder)) {
       ++unsent;
-    } else if (!origins.all && !kept.contains(entry.url->origin())) {
+    } else if (entry.url && !origins.all && !kept.contains(entry.url->origin())) {
       ++strangers[entry.url->origin()];
-    } else {
-      if (test.requests.empty()) start = entry.started;
-      with_place(entry.value, [&] { test.add(read_request(entry, test)); });
-      test.requests.back().at = entry.started - start;
+    } else if (add_entry(test, entry, recorder)) {
+      start = start.value_or(entry.started);
+      test.requests.back().at = entry.started - *start;
     }
   }
+  if (test.requests.empty() && !test.notes.empty())
+    fail("{}: no request can be rebuilt; {}", name, printable(test.notes.front()));
   if (test.requests.empty())
     fail("{}: it holds no HTTP request to the page's own origin; --origin or --all-origins adds others",
          name);
   test.choose_url();
   if (!strangers.empty())
-    test.note_once(fmt::format("kept the requests to {}", join({kept.begin(), kept.end()}, ", ")));
+    test.notes.push_back(fmt::format("kept the requests to {}", join({kept.begin(), kept.end()}, ", ")));
   for (const auto& [origin, count] : strangers)
-    test.note_once(fmt::format("left out {} to {}; --origin keeps an origin",
-                               count == 1 ? "1 request" : fmt::format("{} requests", count), origin));
+    test.notes.push_back(fmt::format("left out {} to {}; --origin keeps an origin",
+                                     count == 1 ? "1 request" : fmt::format("{} requests", count), origin));
   if (unsent > 0)
-    test.note_once(fmt::format(
-        "left out {} of the entries, which came from the cache, were blocked or are no HTTP requests",
-        unsent));
+    test.notes.push_back(
+        fmt::format("left out {} of the entries, which came from a cache or a service worker, were blocked "
+                    "or are no HTTP requests",
+                    unsent));
   return test;
 }
 

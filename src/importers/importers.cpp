@@ -6,15 +6,38 @@
 #include "net/url.hpp"
 
 namespace cowrk::importers {
+namespace {
 
-std::string literal_part(std::string_view name, std::string_view value) {
-  std::string part = std::string(name) + '=';
-  for (const char& c : value) {
-    const bool has_meaning =
-        c == ';' || c == '{' || (&c == value.data() && (c == '@' || c == '<' || c == '"'));
-    part += has_meaning ? fmt::format(R"({{{{"{}"}}}})", c) : std::string(1, c);
+/// Unicode keeps U+FDD0 and U+FDD1 for a program's own use.
+constexpr std::string_view variable_start =
+    "\xef\xb7\x90"
+    "env:";
+constexpr std::string_view variable_end = "\xef\xb7\x91";
+
+}  // namespace
+
+std::string marked_variable(std::string_view name) {
+  return fmt::format("{}{}{}", variable_start, name, variable_end);
+}
+
+bool has_variable(std::string_view text) { return text.find(variable_start) != std::string_view::npos; }
+
+std::string with_placeholders(std::string_view test_file) {
+  std::string out;
+  while (!test_file.empty()) {
+    std::string_view line = take_until(test_file, '\n');
+    // A shell escapes nothing, while a plain placeholder would be escaped in JSON or in a form.
+    const std::string_view opening = line.starts_with("body") ? "{{raw:env:" : "{{env:";
+    for (std::size_t start = 0; (start = line.find(variable_start)) != std::string_view::npos;) {
+      out.append(line.substr(0, start)).append(opening);
+      line.remove_prefix(start + variable_start.size());
+      const std::string_view name = line.substr(0, line.find(variable_end));
+      out.append(name) += "}}";
+      line.remove_prefix(std::min(line.size(), name.size() + variable_end.size()));
+    }
+    out.append(line) += '\n';
   }
-  return part;
+  return out;
 }
 
 void recording::add(recorded_request request) {

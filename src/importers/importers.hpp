@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "wire/fields.hpp"
@@ -27,6 +28,13 @@ struct recorded_request {
   /// How long it took, and the names of the cookies that its response set, if those are known.
   double took_s = 0;
   std::vector<std::string> cookies_set;
+
+  // Only a scenario can do these for a single request.
+  /// How many redirects it follows.
+  unsigned redirects = 0;
+  /// Whether the user's jar is emptied before it, and what is then put into the jar.
+  bool clears_cookies = false;
+  wire::field_list cookies_given;
 };
 
 struct recording {
@@ -37,6 +45,8 @@ struct recording {
   std::vector<recorded_request> requests;
   /// What was left out, or may surprise.
   std::vector<std::string> notes;
+  /// Whether its text holds what `marked_variable` gives.
+  bool has_variables = false;
 
   /// Takes a request with a whole URL.
   void add(recorded_request request);
@@ -45,15 +55,19 @@ struct recording {
   void note_once(std::string note);
 };
 
-/// A part of a form whose value is plain text, whatever signs it holds.
-std::string literal_part(std::string_view name, std::string_view value);
+/// Stands, in text that is otherwise literal, for a variable that the run takes from its environment. That
+/// keeps a secret out of the test file.
+std::string marked_variable(std::string_view name);
+bool has_variable(std::string_view text);
+/// A test file, with a placeholder for each of those.
+std::string with_placeholders(std::string_view test_file);
 
 struct origin_choice {
   bool all = false;
   std::vector<std::string> others;
 };
 
-recording read_curl_commands(std::string_view text, std::string_view name);
+recording read_curl_commands(std::string_view text, std::string_view name, bool for_scenario = false);
 recording read_har(std::string_view text, std::string_view name, const origin_choice& origins);
 
 std::string format_test_file(const recording& test);

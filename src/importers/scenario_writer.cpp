@@ -30,6 +30,15 @@ std::string without_cookies(std::string_view header, const std::set<std::string,
   return join(kept, "; ");
 }
 
+std::vector<std::string> arguments_of(const recording& test) {
+  std::vector<std::string> words;
+  words.reserve(test.settings.size() + 1);
+  for (const auto& [flag, value] : test.settings)
+    words.push_back(value == "true" ? "--" + flag : fmt::format("--{}={}", flag, value));
+  words.push_back(test.url);
+  return words;
+}
+
 }  // namespace
 
 std::string format_scenario(const recording& test) {
@@ -38,12 +47,15 @@ std::string format_scenario(const recording& test) {
   std::set<std::string> steps;
   double idle_from = 0;
   for (const recorded_request& request : test.requests) {
-    if (!request.form.empty())
-      fail("a multipart form without its text cannot go into a scenario; leave --scenario out");
     const double pause = request.at.value_or(0) - idle_from;
     if (pause >= shortest_think_s) flow += fmt::format("  co_await u.think({:.0f}ms);\n", pause * 1000);
     idle_from = std::max(idle_from, request.at.value_or(0) + request.took_s);
 
+    // A user's jar can be filled only for the run's own server.
+    const bool is_home = request.url.starts_with('/');
+    if (request.clears_cookies) flow += "  u.clear_cookies();\n";
+    for (const auto& [name, value] : is_home ? request.cookies_given : wire::field_list())
+      flow += fmt::format("  u.set_cookie({}, {});\n", cpp_string(name), cpp_string(value));
     flow += fmt::format("  {{\n    cowrk::http::request request({}, {});\n", cpp_string(request.method),
                         cpp_string(request.url));
     for (const auto& [name, value] : request.fields) {
@@ -51,6 +63,10 @@ std::string format_scenario(const recording& test) {
       if (name != "Cookie" || !kept.empty())
         flow += fmt::format("    request.header({}, {});\n", cpp_string(name), cpp_string(kept));
     }
+    for (const auto& [name, value] : is_home ? wire::field_list() : request.cookies_given)
+      flow +=
+          fmt::format("    request.header(\"Cookie\", {});\n", cpp_string(fmt::format("{}={}", name, value)));
+    if (request.redirects > 0) flow += fmt::format("    request.follow_redirects({});\n", request.redirects);
     if (request.body) flow += fmt::format("    request.body({});\n", cpp_string(*request.body));
     std::string step = request.method + ' ' + request.url.substr(0, request.url.find('?'));
     if (steps.size() < most_steps) steps.insert(step);
@@ -68,7 +84,7 @@ cowrk::task<> visit(cowrk::user& u) {{
 {}}}
 COWRK_SCENARIO(visit);
 )",
-                     test.url, flow);
+                     printable(shell_line(arguments_of(test))), flow);
 }
 
 }  // namespace cowrk::importers

@@ -88,7 +88,7 @@ std::string format_test_file(const recording& test) {
     }
   }
   for (const recorded_request& request : test.requests) append_target(out, request);
-  return out;
+  return test.has_variables ? with_placeholders(out) : out;
 }
 
 }  // namespace cowrk::importers
