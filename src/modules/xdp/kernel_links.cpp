@@ -1,9 +1,9 @@
 #include "modules/xdp/kernel_links.hpp"
 
-#include <linux/if_bonding.h>
 #include <net/if.h>
 
 #include <optional>
+#include <string_view>
 
 #include "modules/xdp/drivers.hpp"
 #include "modules/xdp/netlink.hpp"
@@ -26,8 +26,9 @@ void read_link_info(const nlattr& info, device_tree& into) {
     }
     if (type == IFLA_INFO_SLAVE_DATA && is_in_bond) {
       each_nested(part, [&](int name, const nlattr& value) {
-        if ((name == IFLA_BOND_SLAVE_STATE && mnl_attr_get_u8(&value) != BOND_STATE_ACTIVE) ||
-            (name == IFLA_BOND_SLAVE_MII_STATUS && mnl_attr_get_u8(&value) != BOND_LINK_UP))
+        // Zero stands for "active" and for "up".
+        if ((name == IFLA_BOND_SLAVE_STATE || name == IFLA_BOND_SLAVE_MII_STATUS) &&
+            mnl_attr_get_u8(&value) != 0)
           into.is_backup = true;
       });
     }

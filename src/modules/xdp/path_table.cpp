@@ -134,8 +134,7 @@ std::shared_ptr<path_table::claim> path_table::claim_path(const endpoint& server
   made.mtu = static_cast<std::uint16_t>(std::min(path_mtu, io::xdp::link::largest_mtu));
   while (made.number < claims_.size() && claims_[made.number]) ++made.number;
   if (made.number == claims_.size()) return nullptr;
-  return claims_[made.number] =
-             std::shared_ptr<claim>(new claim{made, {kernel_ports_, program_.add_path(made)}});
+  return claims_[made.number] = std::make_shared<claim>(made, kernel_ports_, program_.add_path(made));
 }
 
 /// Returns false if the outcome is still open.

@@ -22,6 +22,9 @@ class path_table {
  public:
   /// A path that the redirect program knows, without its hardware addresses.
   struct claim {
+    claim(const io::xdp::path& made, const kernel_ports& kernel, std::span<std::uint8_t> owners)
+        : way(made), ports(kernel, owners) {}
+
     io::xdp::path way;
     port_pool ports;
   };
