@@ -118,8 +118,33 @@ def test_an_any_holds_well_known_types_and_has_any_prefix(gifts):
             any_of("google.protobuf.Int64Value", value="7"),
             any_of("google.protobuf.SourceContext", fileName="a"),
             {"@type": "types.shop.test/v1/shop.Card", "n": 1},
+            any_of("google.protobuf.FloatValue", value=1.5),
+            any_of("google.protobuf.FieldMask", value="a.bC"),
+            any_of("google.protobuf.ListValue", value=[1, [], {"a": ["b"]}]),
+            any_of("google.protobuf.Any", value=any_of("shop.Card", n=0)),
+            # These hold no bytes at all.
+            any_of("google.protobuf.BoolValue", value=False),
+            any_of("google.protobuf.Struct", value={}),
+            any_of("google.protobuf.Empty"),
+            any_of("shop.Card", n=0),
         ]:
             assert shown(server, "-b", json.dumps({"more": held}))["more"] == held
+        as_go_writes_it = json.dumps({"more": any_of("google.protobuf.Empty", value={})})
+        assert shown(server, "-b", as_go_writes_it)["more"] == any_of("google.protobuf.Empty")
+        assert server.counts()["messages"][-1] == encoded(
+            f'more {{ type_url: "{URL}google.protobuf.Empty" }}'
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("ListValue", [1, ["a"]]), ("FloatValue", 1.5), ("Any", any_of("shop.Card", n=1))]
+)
+def test_a_well_known_type_is_the_whole_message(gifts, name, value):
+    imports = "".join(f'import "google/protobuf/{file}.proto";' for file in ("any", "struct", "wrappers"))
+    source = proto("whole", imports + TILL.replace("Item", "google.protobuf." + name))
+    with till() as server:
+        flags = [BUY, f"--proto={source}", "--proto=card.proto", "-b", json.dumps(value)]
+        assert causes(server, *flags, "--expect-body=" + json.dumps(value, separators=",:")) == {}
 
 
 def test_the_types_of_all_rows_and_messages_are_looked_up_once(gifts, write):

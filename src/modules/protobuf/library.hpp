@@ -21,6 +21,7 @@ namespace cowrk::protobuf {
 namespace pb = google::protobuf;
 
 inline constexpr bool library_reads_editions = GOOGLE_PROTOBUF_VERSION >= 5026000;
+inline constexpr bool library_takes_list_in_any = GOOGLE_PROTOBUF_VERSION >= 4022000;
 
 template <class Result, class Class, class First, class... Rest>
 First first_parameter_of(Result (Class::*)(First, Rest...));
@@ -54,14 +55,13 @@ inline std::string bytes_of(const pb::UnknownFieldSet& fields) {
   return holder.SerializeAsString();
 }
 
-/// Fields that have their default value are printed too.
-inline auto print_options() {
+inline auto print_options(bool with_defaults) {
 #if GOOGLE_PROTOBUF_VERSION >= 5026000
   pb::json::PrintOptions options;
-  options.always_print_fields_with_no_presence = true;
+  options.always_print_fields_with_no_presence = with_defaults;
 #else
   pb::util::JsonPrintOptions options;
-  options.always_print_primitive_fields = true;
+  options.always_print_primitive_fields = with_defaults;
 #endif
   return options;
 }

@@ -4,6 +4,8 @@
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/unknown_field_set.h>
 
+#include <random>
+
 #include "modules/protobuf/depth_limits.hpp"
 #include "wire/grpc/schema.hpp"
 
@@ -59,6 +61,11 @@ bool set_to_zero(pb::Message& message, const pb::FieldDescriptor& field) {
 
 }  // namespace
 
+const std::string& rewriter::mark() {
+  static const std::string text = fmt::format("/any{}x{}x", std::random_device()(), std::random_device()());
+  return text;
+}
+
 std::optional<std::string> rewriter::rewrite(std::string_view bytes, const linked_types& types,
                                              unsigned depth) {
   const std::unique_ptr<pb::Message> message = types.new_root();
@@ -98,14 +105,17 @@ bool rewriter::adjust_any(pb::Message& any, unsigned depth) {
   const pb::FieldDescriptor* value = any.GetDescriptor()->field(1);
   std::optional<std::string> content = access.GetString(any, value);
   if (url.empty()) return content->empty();
-  if (const linked_types* types = others_->find(wire::type_name_in(url))) {
-    content = rewrite(*content, *types, depth + 1);
-  } else {
-    unknown_types.emplace_back(wire::type_name_in(url));
-    content = std::string("\x0a\x00", 2);
+  const linked_types* types = others_->find(wire::type_name_in(url));
+  if (types != nullptr) content = rewrite(*content, *types, depth + 1);
+  if (!content) return false;
+  if (goal_ == toward::wire) {
+    access.SetString(&any, value, std::move(*content));
+    return true;
   }
-  if (content) access.SetString(&any, value, std::move(*content));
-  return content.has_value();
+  access.SetString(&any, any.GetDescriptor()->field(0), url + mark() + std::to_string(contents.size()));
+  access.ClearField(&any, value);
+  contents.push_back({std::string(wire::type_name_in(url)), types, std::move(*content)});
+  return true;
 }
 
 }  // namespace cowrk::protobuf

@@ -13,14 +13,25 @@ class rewriter {
  public:
   enum class toward : std::uint8_t { wire, json };
 
+  struct content_of_any {
+    std::string type_name;
+    /// Null if the type is not known.
+    const linked_types* types = nullptr;
+    std::string bytes;
+  };
+
+  /// It is random, so that no text of a server's can pass for it.
+  static const std::string& mark();
+
   /// `others` may be null if no message can hold an Any.
   rewriter(toward goal, const any_types* others) : goal_(goal), others_(others) {}
 
   /// Nothing if it is malformed.
   std::optional<std::string> rewrite(std::string_view bytes, const linked_types& types, unsigned depth = 0);
 
-  /// The types of the Anys that could not be read. Each of those is left with one empty string, as field 1.
-  std::vector<std::string> unknown_types;
+  /// Old releases misprint what an Any holds, so on the way to JSON that is taken out, to be printed by
+  /// itself. The Any's URL then ends in `mark()` and a position in this list.
+  std::vector<content_of_any> contents;
   /// The full name of a required field that was absent.
   std::string absent_field;
 

@@ -56,7 +56,11 @@ class dynamic_method final : public wire::described_method {
     const std::shared_ptr<const any_types> known = others();
     rewriter reader(rewriter::toward::json, known.get());
     if (!reader.rewrite(reply, output_)) return {};
-    return std::move(reader.unknown_types);
+    std::vector<std::string> names;
+    for (rewriter::content_of_any& held : reader.contents) {
+      if (held.types == nullptr) names.push_back(std::move(held.type_name));
+    }
+    return names;
   }
 
   void learn(const std::string& type, const wire::grpc_reflector& ask) override {
