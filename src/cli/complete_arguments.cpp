@@ -53,10 +53,10 @@ bool is_overridden(const arguments& typed, std::string_view name) {
 void add_test_file(arguments& given) {
   const std::string path = input_path(given.text("config"));
   if (given.all("config").size() > 1) fail("--config takes one file");
-  std::string bytes;
-  given.read("config", bytes, [&](const std::string& /*typed*/) { return read_file(path); });
+  byte_source bytes;
+  given.read("config", bytes, [&](const std::string& /*typed*/) { return open_file(path); });
   const auto file =
-      std::make_shared<test_file>(decode_text(std::move(bytes), path, given.text("encoding")), path);
+      std::make_shared<test_file>(decoded_text(std::move(bytes), path, given.text("encoding")), path);
   const arguments typed = given;
   // The headers come last, since their files may be in the test file's encoding.
   std::partition(file->settings.begin(), file->settings.end(),

@@ -83,8 +83,9 @@ guide import_guide() {
        {"Import an access log:", "cowrk import log access.log --url http://127.0.0.1:8080 > test.toml"}},
       {{0, "The test file was printed."}, {1, "The usage or the file was bad."}},
       {{"origin", "For har: also keep the requests to this origin"},
-       {"scenario", "For har: print a C++ scenario instead"},
-       {"url", "For log: the server to send to"}}};
+       {"scenario", "For curl and har: print a C++ scenario instead"},
+       {"url", "For log: the server to send to"},
+       {"host", "For log: keep only this virtual host"}}};
 }
 
 guide serve_guide() {

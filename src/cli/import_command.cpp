@@ -14,29 +14,62 @@
 namespace cowrk::cli {
 namespace {
 
-/// Says where they are, and never what they are.
-void point_out_credentials(const importers::recording& test) {
-  std::map<std::string, std::size_t> places;
-  const auto holds_secret = [](std::string_view text) { return secrets::mask_text(text) != text; };
+/// How many requests have a credential in each place.
+using credential_places = std::map<std::string, std::size_t>;
+
+bool holds_credential(std::string_view text) { return secrets::mask_named_secrets(text) != text; }
+
+credential_places credentials_in(const importers::recording& test) {
+  credential_places places;
   for (const importers::recorded_request& request : test.requests) {
-    if (request.url.find_first_of("=@J") != std::string::npos && holds_secret(request.url))
-      ++places["the URL"];
-    if (holds_secret(request.body.value_or("")) || holds_secret(join(request.form, " ")))
+    if (holds_credential(request.url)) ++places["the URL"];
+    if (holds_credential(request.body.value_or("")) || holds_credential(join(request.form, " ")))
       ++places["the body"];
     for (const auto& [name, value] : request.fields) {
       if (importers::has_variable(value)) continue;
-      if (secrets::is_credential_header(name) || (!secrets::is_harmless_header(name) && holds_secret(value)))
+      if (secrets::is_credential_header(name) ||
+          (!secrets::is_harmless_header(name) && holds_credential(value)))
         ++places["the header " + name];
     }
   }
   for (const auto& [name, value] : test.settings) {
-    if (holds_secret(value)) ++places["the " + name];
+    if (holds_credential(value)) ++places["the " + name];
   }
+  return places;
+}
+
+/// Says where the credentials are, and never what they are.
+void print_notes(const std::vector<std::string>& notes, const credential_places& places) {
+  for (const std::string& note : notes) print_diagnostic(fmt::format("note: {}\n", printable(note)));
   for (const auto& [place, count] : places) {
+    if (count == 0) continue;
     warn_once(fmt::format(
         "{} holds a credential in {} request{}; before you share the file, put {{{{env:NAME}}}} in its place",
         place, count, count == 1 ? "" : "s"));
   }
+}
+
+void import_log(const arguments& given, const std::string& path) {
+  std::string url;
+  given.each("url", [&](const std::string& typed) { net::parse_url(url = net::with_implied_scheme(typed)); });
+  const importers::access_log log(open_file(path), path,
+                                  {given.text("encoding"), given.text("format"), given.all("host")});
+  log.write_test_file(url, print_output);
+  using request = importers::access_log::request;
+  print_notes(log.notes, {{"the URL", log.count(&request::target, holds_credential)},
+                          {"the header Referer", log.count(&request::referer, holds_credential)}});
+}
+
+void import_recording(const arguments& given, const std::string& path, bool is_har) {
+  const std::string text = decode_text(read_file(path), path, given.text("encoding"));
+  importers::origin_choice origins{.all = given.has("all-origins")};
+  given.each("origin", [&](const std::string& url) {
+    origins.others.push_back(net::parse_url(net::with_implied_scheme(url)).origin());
+  });
+  const importers::recording test = is_har ? importers::read_har(text, path, origins)
+                                           : importers::read_curl_commands(text, path, given.has("scenario"));
+  print_output(given.has("scenario") ? importers::format_scenario(test) : importers::format_test_file(test));
+  print_notes(test.notes, credentials_in(test));
 }
 
 }  // namespace
@@ -50,6 +83,8 @@ const command& import_syntax() {
         {{"origin", 0, "URL", "For har: also keep the requests to this origin", flag::repeats},
          {"all-origins", 0, "", "For har: keep the requests to every origin, third parties included"},
          {"url", 0, "URL", "For log: the server to send to"},
+         {"host", 0, "NAME", "For log: keep only the requests for this virtual host", flag::repeats},
+         {"format", 0, "LAYOUT", "For log: the layout of its lines, as in nginx's log_format"},
          {"scenario", 0, "", "For curl and har: print a C++ scenario instead"},
          *load_command().find("encoding")}},
        manual_flags()},
@@ -70,26 +105,16 @@ int import_command(const std::vector<std::string>& words) {
   for (const std::string_view name : {"origin", "all-origins"})
     given.require_for(name, kind == "har", "import har");
   given.require_for("scenario", kind != "log", "import curl and import har");
-  given.require_for("url", kind == "log", "import log");
+  for (const std::string_view name : {"url", "host", "format"})
+    given.require_for(name, kind == "log", "import log");
 
   const std::string path = input_path(given.operands[1]);
   given.each("encoding", checked_encoding);
-  const std::string text = decode_text(read_file(path), path, given.text("encoding"));
-  importers::origin_choice origins{.all = given.has("all-origins")};
-  given.each("origin", [&](const std::string& url) {
-    origins.others.push_back(net::parse_url(net::with_implied_scheme(url)).origin());
-  });
-  importers::recording test = [&] {
-    if (kind == "log") return importers::read_access_log(text, path);
-    if (kind == "har") return importers::read_har(text, path, origins);
-    return importers::read_curl_commands(text, path, given.has("scenario"));
-  }();
-  given.each("url",
-             [&](const std::string& url) { net::parse_url(test.url = net::with_implied_scheme(url)); });
-
-  print_output(given.has("scenario") ? importers::format_scenario(test) : importers::format_test_file(test));
-  for (const std::string& note : test.notes) print_diagnostic(fmt::format("note: {}\n", printable(note)));
-  point_out_credentials(test);
+  if (kind == "log") {
+    import_log(given, path);
+  } else {
+    import_recording(given, path, kind == "har");
+  }
   return app::exit_success;
 }
 

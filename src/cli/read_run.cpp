@@ -73,7 +73,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
   const auto has_expectations = [](const targets::target& each) {
     return each.details && !each.details->expected.empty();
   };
-  if (targets && std::any_of(targets->begin(), targets->end(), has_expectations))
+  if (targets && std::ranges::any_of(targets->kinds(), has_expectations))
     options.settings["expect-in-targets"] = "true";
   options.calls = read_grpc_calls(given, runs_scenarios(given, built_in));
   options.workload = read_workload(given, plan, std::move(targets), built_in);

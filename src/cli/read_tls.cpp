@@ -42,6 +42,15 @@ bool is_private_target(const targets::target& each) {
          (each.details && std::ranges::any_of(each.details->fields, is_private));
 }
 
+bool has_private_target(const targets::target_store& listed) {
+  const auto has_secret = [](std::string_view text) { return secrets::mask_text(text) != text; };
+  if (std::ranges::any_of(listed.kinds(), is_private_target)) return true;
+  for (std::size_t i = 0; i < targets::varying_headers.size(); ++i) {
+    if (std::ranges::any_of(listed.header_values(i), has_secret)) return true;
+  }
+  return std::ranges::any_of(listed.paths(), has_secret);
+}
+
 }  // namespace
 
 void read_tls(const arguments& given, net::tls_options& tls) {
@@ -70,8 +79,7 @@ void protect_private_data(const arguments& given, const targets::shared_targets&
     return sends_private_data(*entry, given.all(entry->name));
   };
   if (has_scenarios || holds_secret(secret_kind::none, given.operands.front()) ||
-      std::ranges::any_of(given.entries(), is_private) ||
-      (listed && std::ranges::any_of(*listed, is_private_target)))
+      std::ranges::any_of(given.entries(), is_private) || (listed && has_private_target(*listed)))
     tls.verify = net::verification::beyond_loopback;
 }
 

@@ -2,7 +2,7 @@
 
 #include "cli/arguments.hpp"
 #include "net/tls.hpp"
-#include "workloads/targets/target.hpp"
+#include "workloads/targets/target_store.hpp"
 
 namespace cowrk::cli {
 

@@ -44,7 +44,7 @@ std::set<std::string, std::less<>> overriding_of(const arguments& given) {
 
 /// Refuses a URL of which the targets would use only a part, or nothing.
 void require_use_of_url(const arguments& given, const engine::plan& plan,
-                        const std::vector<targets::target>& all) {
+                        const std::deque<targets::target>& all) {
   const auto is_path = [](const targets::target& each) { return each.location.starts_with('/'); };
   const bool has_paths = std::any_of(all.begin(), all.end(), is_path);
   if (has_paths && plan.url.target != "/") {
@@ -121,7 +121,7 @@ bool has_targets(const arguments& given) {
 
 targets::shared_targets read_targets(arguments& given) {
   if (!has_targets(given)) return {};
-  static shared_values<std::vector<targets::target>> lists;
+  static shared_values<targets::target_store> lists;
   const std::string path = targets_file(given);
   targets::shared_targets targets =
       !given.has("targets")
@@ -129,21 +129,21 @@ targets::shared_targets read_targets(arguments& given) {
           : lists.get(file_identity(path) + given.text("encoding"), [&] {
               std::string bytes;
               given.read("targets", bytes, [&](const std::string& /*typed*/) { return read_file(path); });
-              return targets::parse_targets(decode_text(std::move(bytes), path, given.text("encoding")),
-                                            path);
+              return targets::target_store(
+                  targets::parse_targets(decode_text(std::move(bytes), path, given.text("encoding")), path));
             });
   if (!given.operands.empty()) return targets;
-  for (const targets::target& entry : *targets) {
+  for (const targets::target& entry : targets->kinds()) {
     if (entry.location.starts_with('/'))
       fail("{}:{}: a path needs the server's URL on the command line", path, entry.line);
   }
-  given.operands.push_back(targets->front().location);
+  given.operands.push_back(targets->kinds().front().location);
   return targets;
 }
 
 void read_replay(const arguments& given, engine::plan& plan, targets::shared_targets& targets) {
   if (!given.has("replay")) {
-    if (targets && targets->front().at && !given.has("debug"))
+    if (targets && targets->kinds().front().at && !given.has("debug"))
       warn_once("the targets' times are not used; add --replay to send each once, at its time");
     return;
   }
@@ -155,20 +155,16 @@ void read_replay(const arguments& given, engine::plan& plan, targets::shared_tar
     if (speed < 0.01) fail("{} is too slow; use a speed such as 0.5 or 10", quote(text));
   });
 
-  const auto is_earlier = [](const targets::target& a, const targets::target& b) {
-    return std::tie(a.at, a.line) < std::tie(b.at, b.line);
-  };
-  if (!std::is_sorted(targets->begin(), targets->end(), is_earlier)) {
-    const auto sorted = std::make_shared<std::vector<targets::target>>(*targets);
-    std::sort(sorted->begin(), sorted->end(), is_earlier);
-    targets = sorted;
-  }
+  using entry = targets::target_store::entry;
+  if (!std::ranges::is_sorted(targets->entries(), {}, &entry::at))
+    targets = std::make_shared<const targets::target_store>(targets->sorted_by_time());
   const auto times = std::make_shared<std::vector<double>>();
-  for (const targets::target& entry : *targets) {
-    if (!entry.at || entry.weight != 1)
+  times->reserve(targets->size());
+  for (const entry& each : targets->entries()) {
+    if (each.at < 0 || targets->kinds()[each.kind].weight != 1)
       fail("{}:{}: for --replay, each target needs a time (at) and no weight", targets_file(given),
-           entry.line);
-    times->push_back(*entry.at / speed);
+           each.line);
+    times->push_back(each.at / speed);
   }
   plan.arrival_times = times;
   plan.requests = std::min<std::uint64_t>(plan.requests.value_or(UINT64_MAX), times->size());
@@ -187,7 +183,7 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
   const bool has_script = given.has("script") || runs_scenarios(given, built_in);
   if (has_script && targets && !given.has("targets"))
     fail("{}: [[target]] cannot be used with a script, which builds its own requests", given.config->path);
-  if (targets) require_use_of_url(given, plan, *targets);
+  if (targets) require_use_of_url(given, plan, targets->kinds());
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
   given.require_for("on-exception", false, "a C++ scenario");
   if (given.has("script")) {

@@ -1,24 +1,17 @@
 #include "cli/test_file.hpp"
 
-#include <deque>
 #include <filesystem>
-#include <future>
 #include <sstream>
 
 #include "cli/load_flags.hpp"
+#include "cli/test_file_pieces.hpp"
 #include "cli/toml_document.hpp"
 #include "system/files.hpp"
 #include "text/decoding.hpp"
-#include "text/digest.hpp"
+#include "text/flat_table.hpp"
 
 namespace cowrk::cli {
 namespace {
-
-/// A parsed table takes many times the memory of its text, so a long list of targets is parsed in pieces.
-constexpr std::size_t piece_size = 65536;
-/// So many are parsed side by side.
-constexpr std::size_t pieces_ahead = 4;
-constexpr std::string_view target_line = "\n[[target]]";
 
 std::string text_of(const toml::node& value) {
   if (const auto* text = value.as_string()) return text->get();
@@ -54,34 +47,48 @@ class reader {
  public:
   explicit reader(test_file& into) : file_(into) {}
 
-  void read(std::string_view text) {
-    std::deque<std::pair<std::string_view, std::future<toml::table>>> ahead;
-    std::string_view unstarted = text;
-    const auto policy = text.size() > 16 * piece_size ? std::launch::async : std::launch::deferred;
-    while (!text.empty()) {
-      while (!unstarted.empty() && ahead.size() < pieces_ahead) {
-        const std::string_view piece = unstarted.substr(0, unstarted.find(target_line, piece_size));
-        ahead.emplace_back(piece, std::async(policy, [piece]() -> toml::table { return parse_toml(piece); }));
-        unstarted.remove_prefix(piece.size());
+  void read(test_file_pieces& pieces) {
+    for (std::string_view piece = pieces.next(); !piece.empty(); piece = pieces.next()) {
+      if (!read_flat_target(piece)) {
+        toml::table parsed;
+        try {
+          parsed = parse_toml(piece);
+        } catch (const toml::parse_error&) {
+          // The cut was inside a string, or there is a mistake.
+          parsed = parse(piece = pieces.with_all_the_rest());
+        }
+        for (const auto& [key, value] : parsed) read_key(key, value);
       }
-      std::string_view piece = ahead.front().first;
-      toml::table parsed;
-      try {
-        parsed = ahead.front().second.get();
-      } catch (const toml::parse_error&) {
-        // The cut was inside a string, or there is a mistake.
-        parsed = parse(piece = text);
-      }
-      ahead.pop_front();
-      for (const auto& [key, value] : parsed) read_key(key, value);
       lines_before_ += line_at(piece, piece.size()) - 1;
-      text.remove_prefix(piece.size());
     }
   }
 
-  std::vector<targets::target> listed;
+  targets::target_store listed;
 
  private:
+  /// Takes the piece if it is one target that is written as those of a log are, and has no mistake.
+  bool read_flat_target(std::string_view piece) {
+    if (!piece.starts_with(target_line) || !read_flat_table(piece.substr(target_line.size()), flat_values_))
+      return false;
+    targets::target entry{.line = lines_before_ + 2};
+    try {
+      for (const auto& [key, text, type] : flat_values_) {
+        const bool is_known = type == flat_value::type::number
+                                  ? key == "at" || key == "weight"
+                                  : key == "header" || key == "expect-status" ||
+                                        (type == flat_value::type::string &&
+                                         (key == "url" || key == "method" || key == "name"));
+        if (!is_known) return false;
+        entry.set(key, text);
+      }
+    } catch (const setup_error&) {
+      return false;
+    }
+    if (entry.location.empty()) return false;
+    listed.add(std::move(entry));
+    return true;
+  }
+
   [[nodiscard]] toml::table parse(std::string_view text) const {
     try {
       return parse_toml(text);
@@ -146,8 +153,7 @@ class reader {
   }
 
   void read_target(const toml::table& keys) {
-    targets::target& entry =
-        listed.emplace_back(targets::target{.line = lines_before_ + keys.source().begin.line});
+    targets::target entry{.line = lines_before_ + keys.source().begin.line};
     const std::vector<std::string_view>& known = targets::target_keys();
     for (const auto& item : keys) {
       const toml::key& key = item.first;
@@ -167,26 +173,25 @@ class reader {
     }
     if (keys.contains("url") == keys.contains("path"))
       fail("{}:{}: a target needs one url, which may be a path", file_.path, entry.line);
+    listed.add(std::move(entry));
   }
 
   test_file& file_;
   std::size_t lines_before_ = 0;
+  std::vector<flat_value> flat_values_;
 };
 
 }  // namespace
 
-test_file::test_file(std::string text, std::string name) : path(std::move(name)) {
-  text = with_line_feeds(std::move(text));
+test_file::test_file(byte_source text, std::string name) : path(std::move(name)) {
+  test_file_pieces pieces(std::move(text), path);
   reader parser(*this);
-  parser.read(text);
-  if (settings.empty() && parser.listed.empty())
+  parser.read(pieces);
+  if (settings.empty() && parser.listed.size() == 0)
     fail("{}: it holds no test; begin with a line url = \"http://...\"", path);
-  if (parser.listed.empty()) return;
-  // The same for any line ends.
-  std::string listing = text.substr(std::min(text.find("[[target]]"), text.size()));
-  std::erase(listing, '\r');
-  targets_digest = fmt::format("{} ({} targets)", masked_digest(trim(listing)), parser.listed.size());
-  targets = std::make_shared<const std::vector<targets::target>>(std::move(parser.listed));
+  if (parser.listed.size() == 0) return;
+  targets_digest = fmt::format("{} ({} targets)", pieces.digest_of_targets(), parser.listed.size());
+  targets = std::make_shared<const targets::target_store>(std::move(parser.listed));
 }
 
 std::string test_file::url() const {
@@ -199,8 +204,9 @@ named_files files_written_by(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return written;
   try {
-    const std::string text = decode_text(read_file(path), path);
-    const toml::table keys = parse_toml(std::string_view(text).substr(0, text.find("[[target]]")));
+    test_file_pieces pieces(decoded_text(open_file(path), path), path);
+    const std::string_view text = pieces.next();
+    const toml::table keys = parse_toml(text.substr(0, text.find(target_header)));
     for (const auto& [key, value] : keys) {
       const flag* entry = load_command().find(key.str());
       if (entry != nullptr && entry->file == file_role::written && value.is_string())

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "workloads/targets/target.hpp"
+#include "text/byte_source.hpp"
+#include "workloads/targets/target_store.hpp"
 
 namespace cowrk::cli {
 
@@ -16,7 +17,7 @@ struct test_file {
   };
 
   /// Throws a setup_error that names the file, the line and the cause.
-  test_file(std::string text, std::string name);
+  test_file(byte_source text, std::string name);
 
   /// Empty if it has none.
   [[nodiscard]] std::string url() const;

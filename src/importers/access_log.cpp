@@ -1,132 +1,146 @@
 #include "importers/access_log.hpp"
 
-// The common and combined log formats of nginx and Apache.
-
 #include <cmath>
+#include <map>
+#include <tuple>
 
 #include "core/errors.hpp"
-#include "importers/timestamps.hpp"
-#include "net/url.hpp"
+#include "importers/logs/line_census.hpp"
+#include "importers/test_file_writer.hpp"
+#include "system/files.hpp"
 #include "text/decoding.hpp"
-#include "text/percent_encoding.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::importers {
 namespace {
 
-/// The next text in quotes, without the server's escapes.
-std::optional<std::string> take_quoted(std::string_view& line) {
-  take_until(line, '"');
-  std::string text;
-  while (!line.empty()) {
-    const std::size_t stop = std::min(line.find('"'), line.find('\\'));
-    if (stop == std::string_view::npos) break;
-    text += line.substr(0, stop);
-    const bool ends = line[stop] == '"';
-    line.remove_prefix(stop + 1);
-    if (ends) return text;
-    const std::string_view escape = line.substr(0, line.starts_with('x') ? 3 : 1);
-    const std::size_t named =
-        escape.size() == 1 ? std::string_view("bnrtv").find(escape) : std::string_view::npos;
-    if (escape.size() == 3) {
-      text += percent_decode('%' + std::string(escape.substr(1)));
-    } else {
-      text += named != std::string_view::npos ? std::string_view("\b\n\r\t\v").substr(named, 1) : escape;
-    }
-    line.remove_prefix(escape.size());
+logs::line_reader reader_for(const log_options& options) {
+  try {
+    return logs::line_reader(options.layout);
+  } catch (const setup_error& problem) {
+    fail("--format: {}", problem.what());
   }
-  return std::nullopt;
 }
 
-class line_reader {
- public:
-  std::optional<recorded_request> read(std::string_view line) {
-    const std::size_t close = line.find("] \"");
-    const std::size_t open = line.rfind('[', close);
-    if (close == std::string_view::npos || open == std::string_view::npos) return std::nullopt;
-    if (const std::string_view time = line.substr(open + 1, close - open - 1); time != last_time_) {
-      last_seconds_ = parse_log_time(time);
-      if (!last_seconds_) last_seconds_ = parse_iso_time(time);
-      last_time_ = time;
-    }
-    line.remove_prefix(close);
-    const std::string request_line = take_quoted(line).value_or("");
-    std::string_view rest = request_line;
-    const std::string_view method = take_until(rest, ' ');
-    const std::size_t version = rest.rfind(" HTTP/");
-    // A whole URL is how scanners look for open proxies, and must not send us to a stranger.
-    const bool is_capitals =
-        std::all_of(method.begin(), method.end(), [](char c) { return (c >= 'A' && c <= 'Z') || c == '-'; });
-    if (!last_seconds_ || method.empty() || method[0] == '-' || !is_capitals || !rest.starts_with('/') ||
-        version == std::string_view::npos)
-      return std::nullopt;
+void read_logged_requests(access_log& log, const byte_source& text, const std::string& name,
+                          const log_options& options) {
+  logs::line_reader reader = reader_for(options);
+  logs::line_census census(name, !options.layout.empty());
+  logs::for_each_record(text, name, [&](const logs::record& line) {
+    const logs::line_kind kind = reader.read(line.text);
+    census.add(line, kind, reader);
+    if (kind != logs::line_kind::request) return;
+    const logs::logged_request& read = reader.request();
+    text_pool& texts = log.texts;
+    log.requests.push_back({read.time, texts.add(read.method), log.urls.add(read.target),
+                            texts.add(read.host), log.urls.add(read.referer), texts.add(read.agent),
+                            static_cast<std::uint32_t>(log.requests.size()), read.status,
+                            read.is_for_a_proxy});
+  });
+  // Among paths, a whole URL is a scanner that looks for open proxies.
+  if (census.drop_requests_for_a_proxy())
+    std::erase_if(log.requests, [](const access_log::request& each) { return each.is_for_a_proxy; });
+  log.notes = census.conclude();
+}
 
-    recorded_request request{std::string(method), escape_target(rest.substr(0, version))};
-    request.at = last_seconds_;
-    request.status = parse_number<unsigned>(trim(line).substr(0, 3)).value_or(0);
-    for (const char* name : {"Referer", "User-Agent"}) {
-      std::string value = take_quoted(line).value_or("-");
-      if (value != "-" && !value.empty() && is_field_value(value))
-        request.fields.emplace_back(name, std::move(value));
-    }
-    return request;
+/// Each with its number of requests, the busiest first.
+std::vector<std::pair<text_pool::id, std::size_t>> hosts_in(const access_log& log) {
+  std::map<text_pool::id, std::size_t> counts;
+  for (const access_log::request& each : log.requests) ++counts[each.host];
+  counts.erase(0);
+  std::vector<std::pair<text_pool::id, std::size_t>> hosts(counts.begin(), counts.end());
+  std::ranges::sort(hosts, [](const auto& a, const auto& b) {
+    return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+  });
+  return hosts;
+}
+
+void choose_hosts(access_log& log, const std::string& name, const std::vector<std::string>& wanted) {
+  constexpr std::size_t most_named = 5;
+  const auto hosts = hosts_in(log);
+  std::vector<std::string> named;
+  for (const auto& [host, count] : hosts) {
+    if (named.size() < most_named) named.push_back(fmt::format("{} ({})", log.texts[host], count));
   }
+  const std::string listing = join(named, ", ") + (hosts.size() > most_named ? " and others" : "");
 
- private:
-  std::string_view last_time_;
-  std::optional<double> last_seconds_;
-};
-
-/// A server logs a request when it ends, and only to the second.
-std::vector<recorded_request> spread_in_time(std::vector<recorded_request> logged) {
-  std::vector<std::pair<double, std::size_t>> order;
-  order.reserve(logged.size());
-  for (const recorded_request& request : logged) order.emplace_back(request.at.value_or(0), order.size());
-  std::sort(order.begin(), order.end());
-  const bool has_fractions = std::any_of(
-      order.begin(), order.end(), [](const auto& each) { return each.first != std::floor(each.first); });
-  std::vector<recorded_request> requests;
-  requests.reserve(logged.size());
-  for (auto first = order.begin(); first != order.end();) {
-    const auto last = std::upper_bound(first, order.end(), std::pair(first->first, SIZE_MAX));
-    for (auto each = first; each != last; ++each) {
-      const double share =
-          has_fractions ? 0 : static_cast<double>(each - first) / static_cast<double>(last - first);
-      requests.emplace_back(std::move(logged[each->second])).at = each->first - order.front().first + share;
+  std::vector<text_pool::id> kept;
+  for (const std::string& each : wanted) {
+    kept.push_back(log.texts.find(logs::plain_host(each)).value_or(0));
+    if (std::ranges::none_of(hosts, [&](const auto& known) { return known.first == kept.back(); })) {
+      fail("--host: {} has no request for {}; {}", name, quote(each),
+           hosts.empty() ? "it records no hosts" : "its hosts are " + listing);
     }
-    first = last;
   }
-  return requests;
+  if (!kept.empty())
+    std::erase_if(log.requests, [&](const auto& each) { return std::ranges::count(kept, each.host) == 0; });
+  if (hosts.size() <= 1) {
+    for (access_log::request& each : log.requests) each.host = 0;
+  } else if (wanted.empty()) {
+    log.notes.push_back(fmt::format(
+        "the log has {} hosts: {}; each request keeps its Host header, and --host picks some of them",
+        hosts.size(), listing));
+  }
+}
+
+/// A log need not be in order, and many have only whole seconds.
+void spread_in_time(std::deque<access_log::request>& requests, const std::string& name) {
+  const auto is_earlier = [](const auto& a, const auto& b) {
+    return std::tie(a.at, a.place) < std::tie(b.at, b.place);
+  };
+  if (!std::is_sorted(requests.begin(), requests.end(), is_earlier))
+    std::sort(requests.begin(), requests.end(), is_earlier);
+  const double start = requests.front().at;
+  if (requests.back().at - start >= 366 * 86400)
+    fail("{}: its requests span more than a year, which is too long to replay; split it", name);
+  const bool has_fractions = std::any_of(requests.begin(), requests.end(),
+                                         [](const auto& each) { return each.at != std::floor(each.at); });
+  for (auto first = requests.begin(); first != requests.end();) {
+    const auto last =
+        std::find_if(first, requests.end(), [&](const auto& each) { return each.at > first->at; });
+    const double gap = has_fractions ? 0 : 1 / static_cast<double>(last - first);
+    for (double place = 0; first != last; ++first) first->at = first->at - start + gap * place++;
+  }
 }
 
 }  // namespace
 
-recording read_access_log(std::string_view text, std::string_view name) {
-  recording test;
-  line_reader reader;
-  std::size_t skipped = 0;
-  std::size_t first_skipped = 0;
-  std::size_t without_body = 0;
-  for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = trim_cell(take_line(text));
-    if (line.empty()) continue;
-    std::optional<recorded_request> request = reader.read(line);
-    if (!request && skipped++ == 0) first_skipped = number;
-    if (!request) continue;
-    without_body += equals_any_ignoring_case(request->method, {"POST", "PUT", "PATCH"}) ? 1 : 0;
-    test.requests.push_back(std::move(*request));
+access_log::access_log(byte_source bytes, const std::string& name, const log_options& options) {
+  bytes = within_memory(logs::unpacked(std::move(bytes), name), name);
+  read_logged_requests(*this, decoded_text(std::move(bytes), name, options.encoding), name, options);
+  choose_hosts(*this, name, options.hosts);
+  spread_in_time(requests, name);
+  const auto without_body = std::ranges::count_if(requests, [&](const request& each) {
+    const std::string_view method = texts[each.method];
+    return method == "POST" || method == "PUT" || method == "PATCH";
+  });
+  if (without_body > 0) {
+    notes.push_back(fmt::format("a log holds no bodies, so {} of the requests will be sent with an empty one",
+                                without_body));
   }
-  if (test.requests.empty())
-    fail("{}: no line of it is a request in the common or the combined log format", name);
-  test.requests = spread_in_time(std::move(test.requests));
-  if (skipped > 0) {
-    test.notes.push_back(fmt::format("{}: skipped {} line{} that {} no request for a path, first line {}",
-                                     name, skipped, skipped == 1 ? "" : "s", skipped == 1 ? "is" : "are",
-                                     first_skipped));
+}
+
+std::size_t access_log::count(text_pool::id request::* value,
+                              const std::function<bool(std::string_view)>& matches) const {
+  std::vector<std::uint32_t> uses(urls.size());
+  for (const request& each : requests) ++uses[each.*value];
+  std::size_t total = 0;
+  for (text_pool::id text = 1; text < uses.size(); ++text)
+    total += uses[text] > 0 && matches(urls[text]) ? uses[text] : 0;
+  return total;
+}
+
+void access_log::write_test_file(const std::string& url,
+                                 const std::function<void(std::string_view)>& write) const {
+  std::string out = start_of_test_file(url, true);
+  for (const request& each : requests) {
+    append_logged_target(out, {texts[each.method], urls[each.target], texts[each.host], urls[each.referer],
+                               texts[each.agent], each.status, each.at});
+    if (out.size() < source_part_size) continue;
+    write(out);
+    out.clear();
   }
-  if (without_body > 0)
-    test.notes.push_back(fmt::format(
-        "a log holds no bodies, so {} of the requests will be sent with an empty one", without_body));
-  return test;
+  write(out);
 }
 
 }  // namespace cowrk::importers

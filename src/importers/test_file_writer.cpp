@@ -1,6 +1,12 @@
+#include "importers/test_file_writer.hpp"
+
 #include <fmt/format.h>
 
+#include <cmath>
+#include <utility>
+
 #include "importers/importers.hpp"
+#include "text/byte_search.hpp"
 #include "text/json_records.hpp"
 #include "text/text_template.hpp"
 #include "workloads/targets/body.hpp"
@@ -22,8 +28,20 @@ void append_string(std::string& out, std::string_view text) {
   }
 }
 
+/// As a string that is sent as it is. `lead` has no sign that needs an escape.
+void append_literal(std::string& out, std::string_view lead, std::string_view text) {
+  const auto is_special = [](unsigned char c) {
+    return c < ' ' || c > '~' || c == '"' || c == '\\' || c == '{';
+  };
+  if (has_any(text, is_special)) {
+    append_string(out, std::string(lead) + escape_braces(text));
+  } else {
+    (out += '"').append(lead).append(text) += '"';
+  }
+}
+
 void append_key(std::string& out, std::string_view key, std::string_view literal) {
-  append_string(out.append(key) += " = ", escape_braces(literal));
+  append_literal(out.append(key) += " = ", {}, literal);
   out += '\n';
 }
 
@@ -38,6 +56,22 @@ void append_array(std::string& out, std::string_view key, const std::vector<std:
     out += !is_long && &item != &items.back() ? ", " : "";
   }
   out += is_long ? "\n]\n" : "]\n";
+}
+
+void append_expectation(std::string& out, unsigned status) {
+  // The usual answers stay right, since the server may now skip that redirect, or the run may follow it.
+  if (status / 100 == 3 && status != 304) append_key(out, "expect-status", fmt::format("{},2xx,304", status));
+}
+
+/// To the microsecond.
+void append_time(std::string& out, double seconds) {
+  constexpr long long million = 1'000'000;
+  const long long micros = std::llround(seconds * million);
+  // The leading one keeps the fraction's zeros.
+  const fmt::format_int padded(million + micros % million);
+  std::string_view fraction(padded.data() + 1, padded.size() - 1);
+  while (fraction.size() > 1 && fraction.ends_with('0')) fraction.remove_suffix(1);
+  out.append("at = ").append(fmt::format_int(micros / million).c_str()).append(".").append(fraction) += '\n';
 }
 
 void append_target(std::string& out, const recorded_request& request) {
@@ -64,22 +98,38 @@ void append_target(std::string& out, const recorded_request& request) {
   }
   if (!request.body_file.empty()) append_key(out, "body-file", request.body_file);
   append_array(out, "form", request.form);
-  // The usual answers stay right, since the server may now skip that redirect, or the run may follow it.
-  if (request.status / 100 == 3 && request.status != 304)
-    append_key(out, "expect-status", fmt::format("{},2xx,304", request.status));
-  if (!request.at) return;
-  std::string seconds = fmt::format("{:.6f}", *request.at);
-  while (seconds.ends_with('0') && !seconds.ends_with(".0")) seconds.pop_back();
-  out.append("at = ").append(seconds) += '\n';
+  append_expectation(out, request.status);
+  if (request.at) append_time(out, *request.at);
 }
 
 }  // namespace
 
+std::string start_of_test_file(std::string_view url, bool has_times) {
+  std::string out = fmt::format("# Run it with: cowrk --config THIS-FILE{}{}\n",
+                                has_times ? " [--replay]" : "", url.empty() ? " URL" : "");
+  if (!url.empty()) append_key(out, "url", url);
+  return out;
+}
+
+void append_logged_target(std::string& out, const logged_target& target) {
+  out += "\n[[target]]\n";
+  // Otherwise the same path on two hosts would share a row of the report.
+  if (!target.host.empty()) append_key(out, "name", target.host);
+  append_key(out, "method", target.method);
+  append_key(out, "url", target.url);
+  std::string_view separator = "header = [";
+  using header = std::pair<std::string_view, std::string_view>;
+  for (const auto& [lead, value] : {header("Host: ", target.host), header("Referer: ", target.referer),
+                                    header("User-Agent: ", target.agent)}) {
+    if (!value.empty()) append_literal(out += std::exchange(separator, ", "), lead, value);
+  }
+  if (separator == ", ") out += "]\n";
+  append_expectation(out, target.status);
+  append_time(out, target.at);
+}
+
 std::string format_test_file(const recording& test) {
-  std::string out =
-      fmt::format("# Run it with: cowrk --config THIS-FILE{}{}\n",
-                  test.requests.front().at ? " [--replay]" : "", test.url.empty() ? " URL" : "");
-  if (!test.url.empty()) append_key(out, "url", test.url);
+  std::string out = start_of_test_file(test.url, test.requests.front().at.has_value());
   for (const auto& [name, value] : test.settings) {
     if (value == "true") {
       out += name + " = true\n";

@@ -10,25 +10,18 @@ namespace {
 constexpr std::size_t shown_body_size = 1024;
 constexpr secret_set::search in_reply{.is_reply = true};
 
+// The ranks of secrets. The lowest is for a value that only may be one.
+constexpr secret_set::search for_credentials{.least_rank = 1};
 /// The credentials that cannot stand in our own text by chance.
-secret_set& distinctive_secrets() {
-  static secret_set known;
-  return known;
-}
+constexpr secret_set::search for_distinctive{.least_rank = 2};
 
-secret_set& credentials() {
-  static secret_set known;
-  return known;
-}
-
-/// With the values that only may be secret.
 secret_set& all_secrets() {
   static secret_set known;
   return known;
 }
 
 std::string without_own_secrets(std::string_view text) {
-  return without_hidden_values(distinctive_secrets().mask(text, {}));
+  return without_hidden_values(all_secrets().mask(text, for_distinctive));
 }
 
 }  // namespace
@@ -41,9 +34,8 @@ void for_each_secret(std::string_view sent, const secret_visitor& visit) {
 }
 
 void learn(std::string_view secret, bool is_credential) {
-  all_secrets().add(secret);
-  if (is_credential) credentials().add(secret);
-  if (is_credential && is_distinctive(secret)) distinctive_secrets().add(secret);
+  all_secrets().add(
+      secret, is_credential ? (is_distinctive(secret) ? for_distinctive : for_credentials).least_rank : 0);
 }
 
 void learn_from(std::string_view sent) { for_each_secret(sent, learn); }
@@ -64,8 +56,7 @@ void learn_from_flags(std::string_view sent) {
   for_each_secret(sent, [](std::string_view secret, bool is_credential) {
     // What is sent in its place is learnt later.
     if (secret.find("{{") != std::string_view::npos) return;
-    all_secrets().add(secret);
-    if (is_credential) credentials().add(secret);
+    all_secrets().add(secret, is_credential ? for_credentials.least_rank : 0);
     if (is_credential && is_distinctive(secret)) hidden_values().add(secret);
   });
 }
@@ -86,10 +77,10 @@ std::string mask_exchange(std::string_view text, bool was_sent) {
   }
   // The request line is our own text, in which a password that is a word stands by chance.
   const std::size_t line_size = head_size(text) > 0 ? std::min(text.find('\n'), text.size()) : 0;
-  const std::string known = was_sent
-                                ? without_own_secrets(text.substr(0, line_size)) +
-                                      without_hidden_values(credentials().mask(text.substr(line_size), {}))
-                                : without_any_secret(text);
+  const std::string known =
+      was_sent ? without_own_secrets(text.substr(0, line_size)) +
+                     without_hidden_values(all_secrets().mask(text.substr(line_size), for_credentials))
+               : without_any_secret(text);
   const std::size_t size = head_size(known);
   const std::string_view head = std::string_view(known).substr(0, size);
   const bool has_end = head.ends_with("\n\r\n") || head.ends_with("\n\n");

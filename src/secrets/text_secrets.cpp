@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "secrets/credentials.hpp"
+#include "text/byte_search.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::secrets {
@@ -17,11 +18,11 @@ struct stretch {
   std::size_t to = 0;
 };
 
-bool is_in(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+bool is_in(char c, const byte_set& set) { return set.has(c); }
 bool is_name_char(char c) { return is_alphanumeric(c) || is_in(c, "_-.%"); }
 
-stretch until_any(std::string_view text, std::size_t from, std::string_view ends) {
-  return {from, std::min(text.find_first_of(ends, from), text.size())};
+stretch until_any(std::string_view text, std::size_t from, const byte_set& ends) {
+  return {from, first_of(text, ends, from)};
 }
 
 std::size_t closing_bracket(std::string_view text) {
@@ -58,13 +59,13 @@ stretch value_at(std::string_view text, std::size_t at) {
 
 /// The value behind the "=" at `at`, if it is a secret in a query or a form.
 stretch parameter_secret(std::string_view text, std::size_t at, std::string_view before) {
-  const std::size_t lead = before.find_last_of("?&;# \t\r\n\"'<>=");
+  const std::size_t lead = last_of(before, "?&;# \t\r\n\"'<>=");
   // A form's first field has nothing before it.
   const bool is_first = lead == std::string_view::npos && before.find('/') == std::string_view::npos;
   if (!is_first && (lead == std::string_view::npos || !is_in(before[lead], "?&;#"))) return {};
   const std::string_view rest = text.substr(at + 1, longest_lead);
   if (!is_credential_parameter(before.substr(lead + 1)) &&
-      !holds_credential(rest.substr(0, rest.find_first_of("&;#\"< \r\n"))))
+      !holds_credential(rest.substr(0, first_of(rest, "&;#\"< \r\n"))))
     return {};
   const stretch value = until_any(text, at + 1, "&\"< \r\n");
   return value.to > value.from ? value : value_at(text, at + 1);
@@ -144,6 +145,13 @@ stretch secret_at(std::string_view text, std::size_t at) {
   return is_in(text[at], ":=>") ? named_secret(text, at) : stretch{};
 }
 
+/// The first place from `from` on where `secret_at` could find something.
+std::size_t next_candidate(std::string_view text, std::size_t from) {
+  // The capital of "eyJ" is much rarer than its first letter.
+  const std::size_t at = first_of(text, "JB:=>", from);
+  return at < text.size() && text[at] == 'J' && at >= from + 2 ? at - 2 : at;
+}
+
 /// The value may be an array or an object, of which a server could repeat any one string.
 void visit_value(std::string_view value, const secret_visitor& visit) {
   visit(value, true);
@@ -203,7 +211,7 @@ bool shows_field(std::string_view name, head_kind kind) {
 std::string mask_named_secrets(std::string_view text, const secret_visitor& visit) {
   std::string masked;
   std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
+  for (std::size_t at = 0; (at = next_candidate(text, at)) < text.size(); ++at) {
     const stretch secret = secret_at(text, at);
     if (secret.to <= secret.from) continue;
     masked.append(text.substr(copied, secret.from - copied)).append(stars);

@@ -10,6 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "core/shared_values.hpp"
@@ -90,23 +92,53 @@ std::string draft_path(const std::string& path) { return fmt::format("{}.{}.part
 
 std::atomic<bool> keeps_piped_input = false;
 
-std::string read_whole(const std::string& path) {
-  const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string content;
-  std::array<char, 16384> block{};
-  struct stat status{};
-  if (file && ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode))
-    make_room(content, static_cast<std::size_t>(status.st_size), path);
-  while (file) {
-    const ssize_t count = ::read(file.get(), block.data(), block.size());
-    if (count == 0) return content;
-    if (count < 0 && errno != EINTR) break;
-    if (count < 0) continue;
-    make_room(content, content.size() + static_cast<std::size_t>(count), path);
-    content.append(block.data(), static_cast<std::size_t>(count));
+class input_file {
+ public:
+  explicit input_file(std::string path)
+      : path_(std::move(path)), file_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (!file_) cannot_read(errno);
+    struct stat status{};
+    if (::fstat(file_.get(), &status) != 0) cannot_read(errno);
+    if (S_ISDIR(status.st_mode)) cannot_read(EISDIR);
+    if (S_ISREG(status.st_mode)) stated_size_ = static_cast<std::size_t>(status.st_size);
   }
-  const int number = errno;
-  fail("cannot read {}: {}", quote(path), describe_errno(number));
+
+  /// Zero unless it is a regular file.
+  [[nodiscard]] std::size_t stated_size() const { return stated_size_; }
+
+  /// What it has put into `room`, which is nothing only at the end.
+  std::string_view read(std::span<char> room) {
+    while (!has_ended_) {
+      const ssize_t count = ::read(file_.get(), room.data(), room.size());
+      if (count < 0 && errno != EINTR) cannot_read(errno);
+      has_ended_ = count == 0;
+      if (count > 0) return {room.data(), static_cast<std::size_t>(count)};
+    }
+    return {};
+  }
+
+ private:
+  [[noreturn]] void cannot_read(int number) const {
+    fail("cannot read {}: {}", quote(path_), describe_errno(number));
+  }
+
+  std::string path_;
+  descriptor file_;
+  std::size_t stated_size_ = 0;
+  /// A terminal would wait for more if it were read again.
+  bool has_ended_ = false;
+};
+
+std::string read_whole(const std::string& path) {
+  input_file file(path);
+  std::string content;
+  make_room(content, file.stated_size(), path);
+  std::array<char, 16384> block{};
+  for (std::string_view part = file.read(block); !part.empty(); part = file.read(block)) {
+    make_room(content, content.size() + part.size(), path);
+    content += part;
+  }
+  return content;
 }
 
 }  // namespace
@@ -124,6 +156,34 @@ std::string read_file(const std::string& path) {
   const std::string identity = file_identity(path);
   if (!piped.contains(identity)) piped[identity] = read_whole(path);
   return piped[identity];
+}
+
+byte_source open_file(const std::string& path) {
+  require_unclaimed(path);
+  const auto read_part = [file = std::make_shared<input_file>(path)](std::string& into) {
+    const std::size_t before = into.size();
+    into.resize(before + source_part_size);
+    into.resize(before + file->read(std::span(into).subspan(before)).size());
+    return into.size() > before;
+  };
+  return within_memory(read_part, path);
+}
+
+byte_source within_memory(byte_source source, std::string path) {
+  return [source = std::move(source), path = std::move(path),
+          unchecked = std::size_t{0}](std::string& into) mutable {
+    const std::size_t before = into.size();
+    make_room(into, before + source_part_size, path);
+    const bool has_more = source(into);
+    // What is made of the input takes memory too, but seldom more than twice its size.
+    constexpr std::size_t check_period = std::size_t{32} << 20U;
+    unchecked += into.size() - before;
+    if (unchecked >= check_period) {
+      require_memory(2 * static_cast<double>(std::exchange(unchecked, 0)),
+                     fmt::format("cannot read {}: its next part", quote(path)));
+    }
+    return has_more;
+  };
 }
 
 std::string file_identity(const std::string& path) {

@@ -6,12 +6,20 @@
 
 #include "system/descriptor.hpp"
 #include "system/output_claim.hpp"
+#include "text/byte_source.hpp"
 
 namespace cowrk {
 
 /// The whole of a file. Throws a setup_error that names the path and the reason, also if an output has
 /// claimed the file.
 std::string read_file(const std::string& path);
+
+/// The same in parts, for a file that is read only once. It may have any size.
+byte_source open_file(const std::string& path);
+
+/// `source` with an error for a reader that holds more than `read_file` would, or has nearly used up the
+/// memory.
+byte_source within_memory(byte_source source, std::string path);
 
 /// From now on, a pipe that is read again gives what it gave the first time.
 void keep_piped_input() noexcept;

@@ -1,6 +1,7 @@
 #include "text/decoding.hpp"
 
 #include <iconv.h>
+#include <simdjson.h>
 
 #include <algorithm>
 
@@ -19,6 +20,17 @@ std::string marked_encoding(std::string_view bytes) {
   if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return "UTF-16";
   return bytes.starts_with(byte_order_mark) ? "UTF-8" : "";
+}
+
+void remove_marks(std::string& text) {
+  std::size_t marks = 0;
+  while (std::string_view(text).substr(marks).starts_with(byte_order_mark)) marks += byte_order_mark.size();
+  text.erase(0, marks);
+}
+
+/// Old DOS tools end a file with Ctrl-Z.
+void remove_end_mark(std::string& text) {
+  if (text.ends_with('\x1a')) text.pop_back();
 }
 
 struct conversion {
@@ -46,14 +58,64 @@ conversion convert(std::string bytes, const std::string& stated) {
   made.text.resize(made.text.size() - out_left);
   made.is_whole = in_left == 0;
 
-  std::size_t marks = 0;
-  while (std::string_view(made.text).substr(marks).starts_with(byte_order_mark))
-    marks += byte_order_mark.size();
-  made.text.erase(0, marks);
-  // Old DOS tools end a file with Ctrl-Z.
-  if (made.text.ends_with('\x1a')) made.text.pop_back();
+  remove_marks(made.text);
+  remove_end_mark(made.text);
   return made;
 }
+
+void require_text(const conversion& made, std::string_view name, bool is_marked, std::size_t lines_before) {
+  if (const std::size_t zero = made.text.find('\0'); zero != std::string::npos) {
+    fail(
+        "{}:{}: this is not text in {}; export a spreadsheet as CSV, unpack an archive, or name the "
+        "encoding, like --encoding UTF-16LE",
+        name, lines_before + line_at(made.text, zero), made.encoding);
+  }
+  if (made.is_whole) return;
+  fail("{}:{}: this line is not valid {}{}", name, lines_before + line_at(made.text, made.text.size()),
+       made.encoding,
+       is_marked ? ", which the file's byte order mark declares over any --encoding; save it again as UTF-8"
+                 : "; save the file as UTF-8, or name its encoding, like --encoding windows-1252");
+}
+
+/// A source of text that needs only to be checked.
+class utf8_parts {
+ public:
+  utf8_parts(byte_source bytes, std::string start, std::string name)
+      : bytes_(std::move(bytes)),
+        name_(std::move(name)),
+        is_marked_(start.starts_with(byte_order_mark)),
+        held_(std::move(start)) {
+    remove_marks(held_);
+  }
+
+  bool operator()(std::string& into) {
+    const bool has_more = bytes_(held_);
+    if (!has_more) remove_end_mark(held_);
+    const std::string_view part(held_.data(), has_more ? start_of_last_character() : held_.size());
+    if (part.find('\0') != std::string_view::npos || !simdjson::validate_utf8(part))
+      require_text(convert(std::string(part), "UTF-8"), name_, is_marked_, lines_before_);
+    lines_before_ += line_at(part, part.size()) - 1;
+    into += part;
+    held_.erase(0, part.size());
+    return has_more || !part.empty();
+  }
+
+ private:
+  /// That character may go on in the next part.
+  [[nodiscard]] std::size_t start_of_last_character() const {
+    std::size_t start = held_.size();
+    while (start > 0 && held_.size() - start < 4) {
+      if ((static_cast<unsigned char>(held_[--start]) & 0xc0U) != 0x80) break;
+    }
+    return start;
+  }
+
+  byte_source bytes_;
+  std::string name_;
+  bool is_marked_;
+  std::string held_;
+  std::size_t lines_before_ = 0;
+};
 
 }  // namespace
 
@@ -77,16 +139,18 @@ std::string decode_text(std::string bytes, std::string_view name, const std::str
         "byte order mark",
         name, made.encoding);
   }
-  if (const std::size_t zero = made.text.find('\0'); zero != std::string::npos) {
-    fail(
-        "{}:{}: this is not text in {}; export a spreadsheet as CSV, unpack an archive, or name the "
-        "encoding, like --encoding UTF-16LE",
-        name, line_at(made.text, zero), made.encoding);
-  }
-  if (made.is_whole) return std::move(made.text);
-  fail("{}:{}: this line is not valid {}{}", name, line_at(made.text, made.text.size()), made.encoding,
-       is_marked ? ", which the file's byte order mark declares over any --encoding; save it again as UTF-8"
-                 : "; save the file as UTF-8, or name its encoding, like --encoding windows-1252");
+  require_text(made, name, is_marked, 0);
+  return std::move(made.text);
+}
+
+byte_source decoded_text(byte_source bytes, std::string name, const std::string& encoding) {
+  std::string start;
+  read_up_to(bytes, start, source_part_size);
+  const std::string marked = marked_encoding(start);
+  if (marked == "UTF-8" || (marked.empty() && encoding.empty()))
+    return utf8_parts(std::move(bytes), std::move(start), std::move(name));
+  read_up_to(bytes, start);
+  return source_of(decode_text(std::move(start), name, encoding));
 }
 
 std::optional<std::string> try_decode_text(std::string bytes, const std::string& encoding) {
@@ -100,7 +164,10 @@ std::string with_line_feeds(std::string text) {
 }
 
 std::size_t line_at(std::string_view text, std::size_t offset) {
-  return 1 + static_cast<std::size_t>(std::count(text.begin(), text.begin() + offset, '\n'));
+  text = text.substr(0, offset);
+  std::size_t line = 1;
+  for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++line;
+  return line;
 }
 
 std::string_view take_line(std::string_view& text) {

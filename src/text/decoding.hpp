@@ -4,12 +4,17 @@
 #include <string>
 #include <string_view>
 
+#include "text/byte_source.hpp"
+
 namespace cowrk {
 
 /// A text file's bytes as UTF-8, without a byte order mark. They are in the encoding that such a mark
 /// declares, or else in `encoding`, or else in UTF-8. Anything else throws a setup_error with `name` and the
 /// line.
 std::string decode_text(std::string bytes, std::string_view name, const std::string& encoding = {});
+
+/// The same for a file that is read in parts. Only if it is not in UTF-8 is it held whole.
+byte_source decoded_text(byte_source bytes, std::string name, const std::string& encoding = {});
 
 /// The same for bytes that need not be text. Nothing if they are not valid in that encoding.
 std::optional<std::string> try_decode_text(std::string bytes, const std::string& encoding);

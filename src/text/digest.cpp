@@ -19,13 +19,30 @@ constexpr std::string_view digest_start = "***~";
 constexpr std::size_t digest_bytes = 3;
 constexpr int digest_rounds = 10000;
 
+void require_sha256(bool has_worked) {
+  if (!has_worked) fail("OpenSSL has no SHA-256, which results need to mask secrets");
+}
+
 }  // namespace
 
 std::string masked_digest(std::string_view secret) {
+  running_digest digest;
+  digest.add(secret);
+  return digest.finish();
+}
+
+running_digest::running_digest() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  require_sha256(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
+}
+
+void running_digest::add(std::string_view part) {
+  require_sha256(EVP_DigestUpdate(context_.get(), part.data(), part.size()) == 1);
+}
+
+std::string running_digest::finish() {
   using sha256 = std::array<unsigned char, 32>;
   sha256 hash{};
-  if (EVP_Digest(secret.data(), secret.size(), hash.data(), nullptr, EVP_sha256(), nullptr) != 1)
-    fail("OpenSSL has no SHA-256, which results need to mask secrets");
+  require_sha256(EVP_DigestFinal_ex(context_.get(), hash.data(), nullptr) == 1);
 
   // Every run of a sweep asks for the same ones again.
   static std::mutex mutex;

@@ -40,6 +40,12 @@ struct json_document {
   [[nodiscard]] std::vector<position> items(position array) const;
   /// The keys and values of an object. Any other value has none.
   [[nodiscard]] std::vector<std::pair<std::string, position>> members(position object) const;
+  /// Calls `visit(key, value)` for each of them, without a copy. The key keeps its escapes.
+  template <class Visit>
+  void for_each_member(position object, Visit visit) const {
+    for (position key = object + 1; is_object(object) && key < nodes_[object].extent; key = after(key + 1))
+      visit(token(key).substr(1, nodes_[key].extent - 2), key + 1);
+  }
   /// The last of that name.
   [[nodiscard]] std::optional<position> member(position object, std::string_view name) const;
 

@@ -1,8 +1,14 @@
 #include "text/percent_encoding.hpp"
 
+#include "text/byte_search.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk {
+namespace {
+
+constexpr auto needs_escape_in_target = [](unsigned char c) { return c <= ' ' || c >= 0x7f; };
+
+}  // namespace
 
 void append_percent_encoded(std::string& out, std::string_view text) {
   constexpr std::string_view hex = "0123456789ABCDEF";
@@ -16,11 +22,14 @@ void append_percent_encoded(std::string& out, std::string_view text) {
   }
 }
 
+bool is_escaped_target(std::string_view target) { return !has_any(target, needs_escape_in_target); }
+
 std::string escape_target(std::string_view target) {
+  if (is_escaped_target(target)) return std::string(target);
   std::string escaped;
   escaped.reserve(target.size());
   for (const char c : target) {
-    if (static_cast<unsigned char>(c) > ' ' && static_cast<unsigned char>(c) < 0x7f) {
+    if (!needs_escape_in_target(c)) {
       escaped += c;
     } else {
       append_percent_encoded(escaped, {&c, 1});
@@ -30,6 +39,7 @@ std::string escape_target(std::string_view target) {
 }
 
 std::string percent_decode(std::string_view text) {
+  if (text.find('%') == std::string_view::npos) return std::string(text);
   std::string decoded;
   for (std::size_t i = 0; i < text.size(); ++i) {
     auto byte = static_cast<unsigned char>(text[i]);

@@ -7,6 +7,8 @@ namespace cowrk {
 
 /// Escapes what a request line cannot carry: spaces, controls and bytes beyond ASCII.
 std::string escape_target(std::string_view target);
+/// Whether that would change nothing.
+bool is_escaped_target(std::string_view target);
 
 /// Escapes every byte but letters, digits and "-._~".
 void append_percent_encoded(std::string& out, std::string_view text);

@@ -4,6 +4,7 @@
 
 #include "text/digest.hpp"
 #include "text/strings.hpp"
+#include "text/text_pool.hpp"
 #include "text/unescaping.hpp"
 
 namespace cowrk {
@@ -34,11 +35,14 @@ void for_each_layer(std::string_view text, Visit visit) {
 
 }  // namespace
 
-void secret_set::add(std::string_view secret) {
+void secret_set::add(std::string_view secret, unsigned rank) {
   const std::lock_guard lock(mutex_);
   const auto keep = [&](std::string_view form) {
     if (form.size() < shortest) return;
-    secrets_.emplace(form);
+    auto place = secrets_.lower_bound(form);
+    if (place == secrets_.end() || place->first != form)
+      place = secrets_.emplace_hint(place, copy_into(memory_, form), rank);
+    place->second = std::max(place->second, rank);
     starts_.set(start_of(form));
   };
   keep(secret);
@@ -46,13 +50,14 @@ void secret_set::add(std::string_view secret) {
   for_each_layer(secret, [&](const traced_text& layer) { keep(layer.text); });
 }
 
-std::size_t secret_set::size_at(std::string_view text) const {
+std::size_t secret_set::size_at(std::string_view text, unsigned least_rank) const {
   while (text.size() >= shortest && starts_[start_of(text)]) {
     const auto after = secrets_.upper_bound(text);
     if (after == secrets_.begin()) break;
-    const std::string& nearest = *std::prev(after);
-    if (text.starts_with(nearest)) return nearest.size();
-    // Any other that fits is also a start of the nearest.
+    auto [nearest, rank] = std::pair<std::string_view, unsigned>(*std::prev(after));
+    if (text.starts_with(nearest) && rank >= least_rank) return nearest.size();
+    // Any other that fits is also a start of the nearest, and shorter.
+    nearest.remove_suffix(1);
     text = {text.begin(), std::mismatch(text.begin(), text.end(), nearest.begin(), nearest.end()).first};
   }
   return 0;
@@ -61,26 +66,27 @@ std::size_t secret_set::size_at(std::string_view text) const {
 bool secret_set::is_cut_secret(std::string_view rest) const {
   if (rest.size() < telling_start || !starts_[start_of(rest)]) return false;
   const auto longer = secrets_.lower_bound(rest);
-  return longer != secrets_.end() && longer->starts_with(rest);
+  return longer != secrets_.end() && longer->first.starts_with(rest);
 }
 
-std::vector<secret_set::stretch> secret_set::find_in(std::string_view text, bool is_reply) const {
+std::vector<secret_set::stretch> secret_set::find_in(std::string_view text, search how) const {
   std::vector<stretch> found;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::string_view rest = text.substr(at);
-    const std::size_t size = is_reply && is_cut_secret(rest) ? rest.size() : size_at(rest);
+    const std::size_t size =
+        how.is_reply && is_cut_secret(rest) ? rest.size() : size_at(rest, how.least_rank);
     if (size > 0) found.emplace_back(at, at + size);
     // A digest may hold the digits of a short secret.
     if (size == 0 && rest.front() == '*') at += std::max<std::size_t>(mask_length(rest), 1) - 1;
   }
-  if (is_reply) find_in_base64(text, found);
+  if (how.is_reply) find_in_base64(text, found);
   return found;
 }
 
-std::vector<secret_set::stretch> secret_set::find_under_escapes(std::string_view text, bool is_reply) const {
-  std::vector<stretch> found = find_in(text, is_reply);
+std::vector<secret_set::stretch> secret_set::find_under_escapes(std::string_view text, search how) const {
+  std::vector<stretch> found = find_in(text, how);
   for_each_layer(text, [&](const traced_text& layer) {
-    for (const auto& [from, to] : find_in(layer.text, is_reply))
+    for (const auto& [from, to] : find_in(layer.text, how))
       found.emplace_back(layer.origins[from], layer.origins[to]);
   });
   return found;
@@ -96,8 +102,7 @@ void secret_set::find_in_base64(std::string_view text, std::vector<stretch>& fou
     std::replace(digits.begin(), digits.end(), '_', '/');
     // What stands right before the base64 may look like it too.
     for (std::size_t skipped = 0; skipped < 4 && skipped + shortest < digits.size(); ++skipped) {
-      if (!find_under_escapes(from_base64(std::string_view(digits).substr(skipped)).value_or(""), false)
-               .empty())
+      if (!find_under_escapes(from_base64(std::string_view(digits).substr(skipped)).value_or(""), {}).empty())
         found.emplace_back(at, at + digits.size());
     }
     at += digits.size();
@@ -107,7 +112,7 @@ void secret_set::find_in_base64(std::string_view text, std::vector<stretch>& fou
 std::string secret_set::mask(std::string_view text, search how) const {
   const std::shared_lock lock(mutex_);
   if (secrets_.empty()) return std::string(text);
-  std::vector<stretch> found = find_under_escapes(text, how.is_reply);
+  std::vector<stretch> found = find_under_escapes(text, how);
   std::sort(found.begin(), found.end());
 
   std::string masked;

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "text/byte_search.hpp"
 #include "text/hidden_values.hpp"
 
 namespace cowrk {
@@ -79,7 +80,7 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 }
 
 bool is_field_value(std::string_view text) {
-  return std::none_of(text.begin(), text.end(), [](char c) { return is_control(c) && c != '\t'; });
+  return !has_any(text, [](char c) { return is_control(c) && c != '\t'; });
 }
 
 std::string printable(std::string_view text) {

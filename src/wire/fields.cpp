@@ -21,7 +21,7 @@ void require_valid_field(std::string_view name, std::string_view value) {
 }
 
 std::pair<std::string, std::string> parse_field(std::string_view line) {
-  if (line.find_first_of("\r\n") != std::string_view::npos) {
+  if (std::min(line.find('\r'), line.find('\n')) != std::string_view::npos) {
     fail("header {} holds a line break; give each header on its own",
          quote(line.substr(0, line.find_first_of(":\r\n"))));
   }

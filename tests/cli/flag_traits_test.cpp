@@ -178,7 +178,8 @@ TEST_CASE("every path in a test file is relative to that file") {
     const auto naming = [&](const std::string& path) {
       return entry->value_name == "FILE" ? path : reading(*entry, path);
     };
-    const cli::test_file test(fmt::format("{} = '{}'\n", entry->name, naming("a")), "folder/test.toml");
+    const cli::test_file test(source_of(fmt::format("{} = '{}'\n", entry->name, naming("a"))),
+                              "folder/test.toml");
     CHECK(test.settings.front().values == words{naming("folder/a")});
   }
 }

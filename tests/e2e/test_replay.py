@@ -1,9 +1,13 @@
 """cowrk import log, and --replay."""
 
+import hashlib
+import json
+
 import daemons
 import pytest
 import tomllib
 from programs import COWRK, execute, imported, load, refusal
+from scripted import Scripted, reply
 
 
 def test_what_is_no_log_is_refused(write):
@@ -57,11 +61,130 @@ def test_replay_refuses_what_would_change_it(hello, write):
     assert "t:1: for --replay" in refusal("--replay", "--targets", write("t", "/a"), hello)
 
 
-@pytest.mark.release_only
-def test_a_large_log(hello):
-    log = "".join(
-        f'::1 - - [01/Jan/2030:00:00:{i // 5000:02} +0000] "GET /{i} HTTP/1.1" 200 1\n'
-        for i in range(200_000)
+def logged(path, referer="-", agent="-", host="", method="GET", status=200):
+    start = f"{host}::1 - - [01/Jan/2030:00:00:00 +0000]"
+    return f'{start} "{method} {path} HTTP/1.1" {status} 1 "{referer}" "{agent}"\n'
+
+
+def test_each_request_keeps_its_own_path_and_headers():
+    visits = [
+        ("/a", "/r1", "one", "a.test:443 "),
+        ("/b?{{seq}}", "/{{uuid}}", "two", "a.test:443 "),
+        ("/c", "-", "one", "b.test:443 "),
+        ("/d", "/r2", "-", "a.test:443 ", "POST"),
+        ("/e", "/r3", "three", "a.test:443 "),
+    ]
+    imported("log", "".join(logged(*each) for each in visits))
+
+    def sent(*flags):
+        with Scripted() as server:
+            run = load("--config=test.toml", "--replay=100", "-c1", *flags, server.url)
+        assert {name: each["requests"]["sent"] for name, each in run["targets"].items()} == {
+            "a.test": 4,
+            "b.test": 1,
+        }
+        names = ("host", "referer", "user-agent")
+        return [
+            (
+                each.method,
+                each.target,
+                *(value for name in names for key, value in each.fields if key == name),
+            )
+            for each in server.requests
+        ]
+
+    assert sent() == [
+        ("GET", "/a", "a.test", "/r1", "one"),
+        ("GET", "/b?{{seq}}", "a.test", "/{{uuid}}", "two"),
+        ("GET", "/c", "b.test", "one"),
+        ("POST", "/d", "a.test", "/r2"),
+        ("GET", "/e", "a.test", "/r3", "three"),
+    ]
+    assert [each[2:] for each in sent("-Huser-agent: mine", "-HHost: c.test")[2:]] == [
+        ("c.test", "mine"),
+        ("c.test", "/r2", "mine"),
+        ("c.test", "/r3", "mine"),
+    ]
+
+
+def test_targets_are_replayed_by_their_times_however_they_are_written(write):
+    text = """header = ["Referer: /usual"]
+[[target]]
+url = "/4"
+at = 0.04
+[[target]] # A comment.
+at = 0.02
+header = [
+  'Referer: /"own"',
+]
+url = '/2'
+[[target]]
+path = "/\\u0031"
+at = "10ms"
+[[target]]
+url = "/3"
+at = 3e-2
+[[target]]
+url = "/5"
+at = 0.05
+body = '''
+[[target]]
+url = "/6"
+'''
+"""
+    listing = text[text.index("[[target]]") :].strip().encode()
+    digest = hashlib.pbkdf2_hmac("sha256", b"cowrk result", hashlib.sha256(listing).digest(), 10000, 3).hex()
+    for line_end in ("\n", "\r\n", "\r"):
+        with Scripted() as server:
+            run = load(
+                "--config", write("t", text.replace("\n", line_end).encode()), "--replay", "-c1", server.url
+            )
+        assert server.targets == ["/1", "/2", "/3", "/4", "/5"]
+        assert [each.field("referer") for each in server.requests[:3]] == ["/usual", '/"own"', "/usual"]
+        assert run["settings"]["config-targets"] == f"***~{digest} (5 targets)"
+
+
+@pytest.mark.parametrize(
+    "mistake, message",
+    [
+        ('url = "/a"\nurl = "/b"', "t:15003: Error while parsing"),
+        ('url = "/a"\nmethod = "a b"', "t:15003: method: 'a b' is not a method"),
+        ('url = ["/a"]', "t:15002: url: it takes one value"),
+        ("at = 1", "t:15001: a target needs one url"),
+        ('url = "/a"\nat = 1\nweight = 2', "t:15001: for --replay"),
+    ],
+)
+def test_a_mistake_far_into_a_test_file_is_named_with_its_line(hello, write, mistake, message):
+    good = '[[target]]\nurl = "/a"\nat = 0\n' * 5000
+    assert message in refusal(
+        "--config", write("t", f"{good}[[target]]\n{mistake}\n{good}"), "--replay", hello
     )
-    imported("log", log)
-    assert load("--config=test.toml", "--replay=1000", "-n2000", hello).is_clean(2000)
+
+
+def test_a_secret_from_any_line_of_a_log_is_masked():
+    lines = [logged(f"/{i}", f"/from/{i}") for i in range(2000)]
+    lines[1] = logged("/b", "/reset/EARLY-1234")
+    outcome = imported("log", "".join(lines) + logged("/c?token=INPATH-1234", "/d?sig=INREFERER-1234"))
+    assert "the URL holds a credential in 1 request" in outcome.err
+    assert "the header Referer holds a credential in 1 request" in outcome.err
+    with Scripted([reply(b"said /reset/EARLY-1234 INPATH-1234 INREFERER-1234", 500)]) as server:
+        run = load("--config=test.toml", "--replay", "-n1", server.url, code=None)
+    assert "said *** *** ***" in json.dumps(run.result)
+
+
+@pytest.mark.release_only
+def test_a_large_log_takes_little_memory(hello, write):
+    def peak_bytes(*arguments, **options):
+        return 1024 * int(execute("/usr/bin/time", "-f%M", COWRK, *arguments, **options).err.split()[-1])
+
+    def peaks(count):
+        lines = (
+            logged(f"/items/{i:050}", f"https://shop.test/{i // 2:050}", f"{i % 999:0120}x")
+            for i in range(count)
+        )
+        with open("test.toml", "w") as test:
+            importing = peak_bytes("import", "log", write("f", "".join(lines)), stdout=test)
+        return importing, peak_bytes("--config=test.toml", "--replay=10", "-n200", hello)
+
+    for few, many in zip(peaks(1000), peaks(200_000), strict=True):
+        assert (many - few) / 200_000 < 250

@@ -231,7 +231,7 @@ void check_import(const std::function<importers::recording()>& read) {
   if (!test) return;
   may_refuse([&] { importers::format_scenario(*test); });
   try {
-    expect(cli::test_file(importers::format_test_file(*test), "test").targets->size() ==
+    expect(cli::test_file(source_of(importers::format_test_file(*test)), "test").targets->size() ==
            test->requests.size());
   } catch (const setup_error& problem) {
     // A recording may hold what a test refuses, such as a method in small letters, but never bad TOML.
@@ -250,7 +250,14 @@ void fuzz_har(std::string_view input) {
 }
 
 void fuzz_logs(std::string_view input) {
-  check_import([&] { return importers::read_access_log(input, "log"); });
+  std::optional<importers::access_log> log;
+  may_refuse([&] { log.emplace(source_of(std::string(input)), "log", importers::log_options()); });
+  if (!log) return;
+  std::string text;
+  log->write_test_file("", [&](std::string_view part) { text += part; });
+  const cli::test_file test(source_of(text), "test");
+  expect(test.targets->size() == log->requests.size());
+  for (const targets::target& each : test.targets->kinds()) expect(each.location.starts_with('/'));
 }
 
 using fuzz_target = void (*)(std::string_view);

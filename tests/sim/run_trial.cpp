@@ -155,12 +155,12 @@ class watched_workload final : public engine::workload {
 std::unique_ptr<engine::workload> make_workload(const trial& what, const engine::plan& plan) {
   if (what.speaks() == protocol::echo) return std::make_unique<echo_workload>();
   if (what.by_scenario) return make_scripted_workload(what);
-  const auto list = std::make_shared<std::vector<targets::target>>();
+  const auto list = std::make_shared<targets::target_store>();
   const targets::request_options options{.targets = list, .text = {placeholders::all}};
   for (std::size_t i = 0; i < std::max<std::size_t>(what.origins(), 3); ++i) {
     const bool posts = what.one_post_in > 0 && i % what.one_post_in == 0;
-    list->push_back({posts ? "POST" : "GET",
-                     fmt::format("{}/t{}/{{{{seq}}}}", url_of(what, i % what.origins()), i), "", i + 1});
+    list->add({posts ? "POST" : "GET", fmt::format("{}/t{}/{{{{seq}}}}", url_of(what, i % what.origins()), i),
+               "", i + 1});
   }
   return targets::make_request_workload(plan, options);
 }

@@ -27,6 +27,17 @@ TEST_CASE("a secret that was sent escaped is found when it comes back plain") {
   CHECK(known.mask("not p@ss word!", {}) == "not ***!");
 }
 
+TEST_CASE("a search leaves out the secrets of a lower rank, but finds a higher one inside them") {
+  secret_set known;
+  known.add("lamp", 1);
+  known.add("lampshade");
+  known.add("desk", 2);
+  known.add("desk");
+  CHECK(known.mask("lampshade desk", {}) == "*** ***");
+  CHECK(known.mask("lampshade desk", {.least_rank = 1}) == "***shade ***");
+  CHECK(known.mask("lampshade desk", {.least_rank = 2}) == "lampshade ***");
+}
+
 TEST_CASE("secrets that overlap, or start alike, are masked whole") {
   secret_set known;
   for (const char* secret : {"abcd", "abcdef", "abcdeX", "efgh", "xyz"}) known.add(secret);

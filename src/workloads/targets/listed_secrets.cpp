@@ -17,6 +17,24 @@ void teach_column(const data_table& data, std::size_t column, bool is_credential
   for (std::size_t row = 0; row < data.size(); ++row) secrets::learn(data.cell(row, column), is_credential);
 }
 
+/// Any header that is not known to be harmless may be a secret as a whole. But a log has too many referers
+/// for that, and they are URLs like its paths, so of the later ones only the secrets in them count.
+void teach_own_texts(const target_store& listed) {
+  constexpr std::size_t most_whole_values = 1000;
+  const auto teach_named = [](std::string_view text) {
+    secrets::mask_named_secrets(text.substr(0, secrets::longest_search), secrets::learn);
+  };
+  std::ranges::for_each(listed.paths(), teach_named);
+  for (std::size_t i = 0; i < varying_headers.size(); ++i) {
+    const std::deque<std::string_view>& values = listed.header_values(i);
+    std::ranges::for_each(values, teach_named);
+    for (std::size_t value = 1; value < std::min(values.size(), most_whole_values + 1); ++value) {
+      secrets::mask_head(fmt::format("{}: {}\r\n", varying_headers[i], values[value]),
+                         secrets::head_kind::strict, secrets::learn);
+    }
+  }
+}
+
 }  // namespace
 
 void teach_secrets(const request_set& set) {
@@ -43,6 +61,7 @@ void teach_secrets(const request_set& set) {
     secrets::for_each_secret(request.target.sketch(stand_in), note);
   for (const text_template& body : set.bodies)
     secrets::for_each_secret(body.is_fixed() ? body.text() : std::string_view(body.sketch(stand_in)), note);
+  if (set.listed) teach_own_texts(*set.listed);
   if (!set.data) return;
   for (const auto& [column, is_credential] : columns) teach_column(*set.data, column, is_credential);
   teach_secrets(*set.data);

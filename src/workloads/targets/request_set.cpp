@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "core/errors.hpp"
 #include "core/shared_values.hpp"
@@ -44,11 +45,12 @@ class compiler {
     fields_for(plan.fields);
   }
 
-  void add(const target& entry) {
+  /// `own` is that of the kind's first target.
+  compiled_request compile(const target& entry, const target_store::entry& own) {
     const bool fills_origin = options_.text.filled != placeholders::none && entry.line > 0;
     const std::string location = fills_origin ? fill_origin(entry.location) : entry.location;
     std::string path = location.substr(0, location.find('#'));
-    compiled_request& request = set_.requests.emplace_back();
+    compiled_request request;
     if (path.starts_with('/')) {
       request.origin = origin_of(plan_.url);
       path = escape_target(path);
@@ -62,26 +64,40 @@ class compiler {
     const bool has_own_method = !entry.method.empty() && !options_.overriding.contains("method");
     request.method = has_own_method ? entry.method : plan_.method;
     if (!has_own_method && entry.has_own_body() && !options_.has_method) request.method = "POST";
-    append(request.target, path, text_context::url);
-    if (entry.line > 0) request.step = step_of(entry, request.method);
+    if (own.path == 0) append(request.target, path, text_context::url);
     request.fields = &set_.fields.front();
     const bool is_home = request.origin == home_ || set_.origins[request.origin].url.origin() == home_origin_;
     if (is_home) home_ = request.origin;
     std::optional<wire::field_list> fields;
     if (!is_home || (entry.details && !entry.details->fields.empty()))
       fields = merged_fields(entry.details ? entry.details->fields : wire::field_list(), is_home);
+    if (fields) leave_out_varying(*fields, own, request);
     const compiled_body body = body_for(entry, request.method, fields ? *fields : plan_.fields);
     request.body = body.text;
     if (!body.form_type.empty()) fields = with_form_type(fields.value_or(plan_.fields), body.form_type);
     if (fields) request.fields = fields_for(*fields);
     if (entry.details && !entry.details->expected.empty())
       request.expected = expectations_for(entry.details->expected);
+    return request;
+  }
+
+  /// Gives the next target its step. Its kind must be compiled.
+  void add_step(const target_store::entry& own) {
+    const target& kind = set_.listed->kinds()[own.kind];
+    const bool is_named = kind.details && !kind.details->name.empty();
+    if (is_named) {
+      name_ = kind.details->name;
+    } else {
+      name_.assign(set_.requests[own.kind].method) += ' ';
+      name_ += net::mask_password(own.path != 0 ? set_.listed->path_of(own) : kind.location);
+    }
+    set_.steps.push_back(step_of(is_named));
   }
 
   [[nodiscard]] bool has_gone_home() const { return home_.has_value(); }
 
   /// Those that have a name come first, since checks may refer to them.
-  void reserve_names(const std::vector<target>& all) {
+  void reserve_names(const std::deque<target>& all) {
     for (const target& entry : all) {
       if (entry.details && !entry.details->name.empty()) named_.insert(entry.details->name);
     }
@@ -104,6 +120,17 @@ class compiler {
     std::erase_if(all, [&](const auto& field) { return wire::find_field(own, field.first) != nullptr; });
     all.insert(all.end(), own.begin(), own.end());
     return all;
+  }
+
+  /// Those that a target has its own values for are written when it is sent.
+  void leave_out_varying(wire::field_list& fields, const target_store::entry& own,
+                         compiled_request& request) const {
+    for (std::size_t i = 0; i < varying_headers.size(); ++i) {
+      const std::string_view name = varying_headers[i];
+      request.adds_header[i] = own.headers[i] != 0 && !options_.overriding.contains(to_lower(name) + ':');
+      if (request.adds_header[i])
+        std::erase_if(fields, [&](const auto& field) { return field.first == name; });
+    }
   }
 
   static wire::field_list with_form_type(wire::field_list fields, const std::string& type) {
@@ -201,20 +228,19 @@ class compiler {
     return {&set_.bodies.back()};
   }
 
-  metrics::step_index step_of(const target& entry, const std::string& method) {
-    std::vector<std::string>& names = set_.target_names;
-    const bool is_named = entry.details && !entry.details->name.empty();
-    std::string name = is_named ? entry.details->name : method + ' ' + net::mask_password(entry.location);
-    if (const auto known = steps_.find(name); known != steps_.end()) return known->second;
-    named_.erase(name);
+  metrics::step_index step_of(bool is_named) {
+    if (const auto known = steps_.find(name_); known != steps_.end()) return known->second;
+    named_.erase(name_);
     if (steps_.size() - steps_.count(others_) + (is_named ? 0 : named_.size()) >= max_named_targets)
-      name = others_;
-    const auto [step, is_new] = steps_.try_emplace(name, names.size());
-    if (is_new) names.push_back(std::move(name));
+      name_ = others_;
+    const auto [step, is_new] = steps_.try_emplace(name_, set_.target_names.size());
+    if (!is_new) return step->second;
+    set_.target_names.push_back(name_);
     // The name may hold the same credential as one of the target's headers.
-    if (is_new && entry.details)
+    if (const target entry = (*set_.listed)[set_.steps.size()]; entry.details) {
       secrets::learn_from_flags(
           fmt::format("GET / HTTP/1.1\r\n{}\r\n", wire::field_lines(entry.details->fields).text));
+    }
     return step->second;
   }
 
@@ -231,8 +257,32 @@ class compiler {
   std::map<std::string, const wire::expectations*> expectations_;
   /// The names that have no step yet.
   std::set<std::string> named_;
-  std::map<std::string, metrics::step_index> steps_;
+  std::unordered_map<std::string, metrics::step_index> steps_;
+  /// Of the target at hand.
+  std::string name_;
 };
+
+void compile_list(request_set& set, compiler& builder, const std::string& file) {
+  const target_store& listed = *set.listed;
+  require_memory(static_cast<double>(listed.kinds().size() * sizeof(compiled_request)),
+                 fmt::format("--targets: {} targets", listed.size()));
+  set.requests.resize(listed.kinds().size());
+  set.steps.reserve(listed.size());
+  builder.reserve_names(listed.kinds());
+  std::vector<double> weights;
+  weights.reserve(listed.size());
+  for (const target_store::entry& own : listed.entries()) {
+    const target& kind = listed.kinds()[own.kind];
+    weights.push_back(kind.weight);
+    try {
+      if (set.requests[own.kind].fields == nullptr) set.requests[own.kind] = builder.compile(kind, own);
+    } catch (const setup_error& problem) {
+      fail("{}:{}: {}", file, own.line, problem.what());
+    }
+    builder.add_step(own);
+  }
+  set.order = weighted_order(weights);
+}
 
 /// A header has no way to escape a line break, so such a value is refused before the run.
 void require_single_lines(const data_table& data, std::vector<std::size_t> columns) {
@@ -280,23 +330,12 @@ void declare_json(request_set& set) {
 request_set::request_set(const engine::plan& plan, const request_options& options)
     : listed(options.targets), usual_body(plan.body), random_order(options.random_order) {
   compiler builder(plan, options, *this);
-  if (!listed) builder.add({.location = plan.url.target});
-  const std::size_t count = listed ? listed->size() : 0;
-  require_memory(static_cast<double>(count * sizeof(compiled_request)),
-                 fmt::format("--targets: {} targets", count));
-  requests.reserve(count);
-  if (listed) builder.reserve_names(*listed);
-  std::vector<double> weights;
-  for (std::size_t i = 0; i < count; ++i) {
-    const target& entry = (*listed)[i];
-    weights.push_back(entry.weight);
-    try {
-      builder.add(entry);
-    } catch (const setup_error& problem) {
-      fail("{}:{}: {}", options.targets_file, entry.line, problem.what());
-    }
+  if (listed) {
+    compile_list(*this, builder, options.targets_file);
+  } else {
+    requests.push_back(builder.compile({.location = plan.url.target}, {}));
+    steps.push_back(metrics::no_step);
   }
-  if (listed) order = weighted_order(weights);
   for (const auto& [name, value] : plan.fields) {
     if (wire::carries_login(name) && !builder.has_gone_home())
       fail("{} would not be sent, since no target is at {}; give it to the targets that need it", name,

@@ -10,6 +10,7 @@
 #include "wire/request_writer.hpp"
 #include "workloads/targets/body.hpp"
 #include "workloads/targets/target_list.hpp"
+#include "workloads/targets/target_store.hpp"
 #include "workloads/targets/weighted_order.hpp"
 
 namespace cowrk::targets {
@@ -45,8 +46,10 @@ struct compiled_fields {
   bool has_content_type = false;
 };
 
+/// What the targets of one kind share.
 struct compiled_request {
   std::string method;
+  /// Empty if each target has its own path.
   text_template target;
   /// Null if the request has no body at all.
   const text_template* body = nullptr;
@@ -54,7 +57,8 @@ struct compiled_request {
   /// Null if only the run's own apply.
   const wire::expectations* expected = nullptr;
   std::uint32_t origin = 0;
-  metrics::step_index step = metrics::no_step;
+  /// Which of the `varying_headers` follow those fields, with each target's own value.
+  std::array<bool, varying_headers.size()> adds_header{};
 };
 
 /// An origin, and the field lines that go before and after the user's own.
@@ -69,7 +73,16 @@ struct request_set {
   /// Throws a setup_error that names the file and line, or the flag.
   request_set(const engine::plan& plan, const request_options& options);
 
+  /// Of the request at that place in the order. A request from flags has an empty one.
+  [[nodiscard]] const target_store::entry& entry_at(std::size_t index) const {
+    static constexpr target_store::entry none;
+    return listed ? listed->entries()[index] : none;
+  }
+
+  /// One for each kind.
   std::vector<compiled_request> requests;
+  /// One for each target.
+  std::vector<metrics::step_index> steps;
   std::deque<text_template> bodies;
   std::vector<compiled_origin> origins;
   /// The first are the user's own, for every target that adds none.
@@ -78,8 +91,9 @@ struct request_set {
   weighted_order order{{1}};
   std::vector<std::string> target_names;
   std::shared_ptr<const data_table> data;
-  /// Held so that their addresses, by which the set is known, cannot be used again.
+  /// Null for a request from flags.
   shared_targets listed;
+  /// Held so that its address, by which the set is known, cannot be used again.
   std::shared_ptr<const std::string> usual_body;
   bool random_order;
 };

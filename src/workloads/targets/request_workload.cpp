@@ -60,11 +60,12 @@ class rendered_requests final : public engine::request_loop {
     batch.text.copy_limit = body_.copy_limit;
     while (batch.requests.size() < wanted) {
       const std::uint64_t number = owner_.part().at(rendered_++);
-      const compiled_request& request = request_for(number);
+      const std::size_t index = index_for(number);
+      const compiled_request& request = set_.requests[set_.entry_at(index).kind];
       if (owner_.plan().url.is_websocket()) {
         render_message(request, values_for(number), batch);
       } else {
-        render(request, values_for(number), batch);
+        render(index, values_for(number), batch);
       }
       batch.route = request.origin;
       batch.requests.back().expected = request.expected;
@@ -72,13 +73,13 @@ class rendered_requests final : public engine::request_loop {
     return batch;
   }
 
-  const compiled_request& request_for(std::uint64_t number) {
+  std::size_t index_for(std::uint64_t number) {
     const std::uint64_t rotation = rotation_period_ > 0 ? number / rotation_period_ : 0;
-    return set_.requests[set_.order.at(pick(number + rotation, set_.order.round()))];
+    return set_.order.at(pick(number + rotation, set_.order.round()));
   }
 
   metrics::arrival_owners draw_unsent(const engine::pacer& /*arrivals*/) override {
-    return {request_for(owner_.part().at(rendered_++)).step};
+    return {set_.steps[index_for(owner_.part().at(rendered_++))]};
   }
 
   template_values values_for(std::uint64_t number) {
@@ -90,7 +91,7 @@ class rendered_requests final : public engine::request_loop {
   std::string render_opening() {
     wire::request_batch batch;
     wire::request_writer writer(batch, "GET");
-    render_head(set_.requests.front(), values_for(owner_.part().at(opened_++)), batch, writer);
+    render_head(set_.entry_at(0), values_for(owner_.part().at(opened_++)), batch, writer);
     writer.finish();
     return joined(batch.text.read());
   }
@@ -102,10 +103,11 @@ class rendered_requests final : public engine::request_loop {
     wire::add_message(batch, body_);
   }
 
-  void render_head(const compiled_request& request, const template_values& values, wire::request_batch& batch,
+  void render_head(const target_store::entry& own, const template_values& values, wire::request_batch& batch,
                    wire::request_writer& writer) {
+    const compiled_request& request = set_.requests[own.kind];
     request.target.render(writer.text(), values);
-    writer.end_target();
+    writer.end_target(own.path != 0 ? set_.listed->path_of(own) : std::string_view());
     const compiled_origin& origin = set_.origins[request.origin];
     const compiled_fields& fields = *request.fields;
     if (!fields.has_host) writer.text() += origin.host;
@@ -115,13 +117,18 @@ class rendered_requests final : public engine::request_loop {
     } else {
       fields.lines.render(batch.text, values);
     }
+    for (std::size_t i = 0; i < varying_headers.size(); ++i) {
+      if (request.adds_header[i]) writer.add_field(varying_headers[i], set_.listed->header_of(own, i));
+    }
     if (!fields.has_authorization) writer.text() += origin.credentials;
     writer.note_fields(fields.traits);
   }
 
-  void render(const compiled_request& request, const template_values& values, wire::request_batch& batch) {
-    wire::request_writer writer(batch, request.method, request.step);
-    render_head(request, values, batch, writer);
+  void render(std::size_t index, const template_values& values, wire::request_batch& batch) {
+    const target_store::entry& own = set_.entry_at(index);
+    const compiled_request& request = set_.requests[own.kind];
+    wire::request_writer writer(batch, request.method, set_.steps[index]);
+    render_head(own, values, batch, writer);
     const wire::grpc_method* const method = owner_.plan().replies.method.get();
     if (request.body == nullptr) {
       writer.finish();
@@ -182,13 +189,18 @@ class request_workload final : public engine::workload {
     std::map<const text_template*, std::size_t> body_sizes{{nullptr, 0}};
     for (const text_template& body : set_->bodies) body_sizes[&body] = body.copied_size(limit);
     double total = 0;
-    for (const compiled_request& request : set_->requests) {
+    for (std::size_t index = 0; index < set_->steps.size(); ++index) {
+      const target_store::entry& own = set_->entry_at(index);
+      const compiled_request& request = set_->requests[own.kind];
+      if (own.path != 0) total += static_cast<double>(set_->listed->path_of(own).size());
+      for (std::size_t i = 0; i < varying_headers.size(); ++i)
+        total += request.adds_header[i] ? static_cast<double>(set_->listed->header_of(own, i).size()) : 0;
       total += static_cast<double>(request.target.copied_size(SIZE_MAX) + body_sizes[request.body] +
                                    request.fields->lines.copied_size(run.multiplexes() ? SIZE_MAX : limit));
     }
     const std::size_t alike = sizeof(wire::request) + set_->origins.front().host.size();
     return {.origins = set_->origins.size(),
-            .per_request = static_cast<double>(alike) + total / static_cast<double>(set_->requests.size())};
+            .per_request = static_cast<double>(alike) + total / static_cast<double>(set_->steps.size())};
   }
 
   std::shared_ptr<const request_set> set_;

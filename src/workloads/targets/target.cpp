@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "net/url.hpp"
+#include "text/byte_search.hpp"
 #include "text/hidden_values.hpp"
 #include "text/text_template.hpp"
 #include "text/units.hpp"
@@ -18,10 +19,10 @@ std::string checked_method(std::string_view word) {
 }
 
 std::string checked_location(std::string_view word) {
-  std::string location = net::with_implied_scheme(word);
+  std::string location = word.starts_with('/') ? std::string(word) : net::with_implied_scheme(word);
   if (!is_location(location))
     fail("{} is not a URL or a path; start it with / or http://", quote(net::citable_url(word)));
-  if (std::any_of(word.begin(), word.end(), is_control)) fail("the target holds a control character");
+  if (has_any(word, [](char c) { return is_control(c); })) fail("the target holds a control character");
   return location;
 }
 

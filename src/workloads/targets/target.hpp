@@ -59,6 +59,4 @@ bool is_location(std::string_view word);
 /// Fills in the constant placeholders that come before a URL's path, unescaped.
 std::string fill_origin(std::string_view url);
 
-using shared_targets = std::shared_ptr<const std::vector<target>>;
-
 }  // namespace cowrk::targets

@@ -1,0 +1,98 @@
+#include "importers/logs/common_format.hpp"
+
+#include "importers/logs/pattern.hpp"
+#include "text/strings.hpp"
+
+namespace cowrk::importers::logs {
+namespace {
+
+/// Takes the text in quotes that starts `line`, and the space behind it.
+std::optional<std::string_view> take_quoted(std::string_view& line) {
+  if (!line.starts_with('"')) return std::nullopt;
+  const std::string_view rest = line.substr(1);
+  std::size_t end = find_unescaped(rest, "\" ", escapes::backslash);
+  if (end == std::string_view::npos && rest.ends_with('"')) end = rest.size() - 1;
+  if (end == std::string_view::npos) return std::nullopt;
+  line = rest.substr(std::min(end + 2, rest.size()));
+  return rest.substr(0, end);
+}
+
+/// Before the time come the client, its identity and its user. The client may be a list of addresses.
+bool read_client(std::string_view words, entry& into) {
+  std::size_t count = 0;
+  std::string_view first;
+  std::string_view name;
+  for (; words.find(' ') != std::string_view::npos; ++count) {
+    const std::string_view word = take_until(words, ' ');
+    if (count == 0) {
+      first = word;
+    } else if (word == "-") {
+      break;
+    } else if (words.find(' ') == std::string_view::npos) {
+      // lighttpd has the host in the identity's place.
+      if (is_domain(word)) into.set(field::host, word);
+      break;
+    } else if (!is_address(word)) {
+      if (!name.empty() || !is_authority(word)) return false;
+      name = word;
+    }
+  }
+  if (count <= 1) return count == 1;
+  // An address is a virtual host only with its port; without, it is the client's or a proxy's.
+  const bool is_host_first = is_authority(first) && (!is_address(first) || first.find(':') < first.size());
+  into.set(field::host, is_host_first && first != "-" ? first : name);
+  return is_host_first || is_address(first);
+}
+
+/// Takes what a proxy's usual format says of its upstream, and a host that is marked as one.
+void read_other_fields(std::string_view line, entry& into, std::string_view& other_name) {
+  while (!line.empty()) {
+    const std::optional<std::string_view> quoted = take_quoted(line);
+    std::string_view value = quoted ? *quoted : take_until(line, ' ');
+    field holds = field::ignored;
+    if (!quoted && value.find('=') != std::string_view::npos) {
+      const std::string_view label = take_until(value, '=');
+      if (!equals_any_ignoring_case(label, {"host", "http_host", "vhost", "server_name"})) continue;
+      if (value.size() > 1 && value.starts_with('"')) value = value.substr(1, value.size() - 2);
+      holds = field::host;
+    } else if (quoted ? value.find('@') != std::string_view::npos : value.starts_with('[')) {
+      // Traefik's "router@provider", or the [service] of ingress-nginx.
+      holds = field::upstream;
+    } else if (is_domain(value) && other_name.empty()) {
+      other_name = value;
+    }
+    if (!into.has(holds)) into.set(holds, value);
+  }
+}
+
+}  // namespace
+
+bool read_common_format(std::string_view line, entry& into, std::string_view& other_name) {
+  const std::size_t close = line.find("] \"");
+  const std::size_t open = close != std::string_view::npos ? line.rfind('[', close) : close;
+  into.clear();
+  other_name = {};
+  if (open == std::string_view::npos || !line.substr(0, open).ends_with(' ') ||
+      !read_client(line.substr(0, open - 1), into))
+    return false;
+  into.set(field::time, line.substr(open + 1, close - open - 1));
+  line.remove_prefix(close + 2);
+
+  const std::optional<std::string_view> request = take_quoted(line);
+  const std::string_view status = take_until(line, ' ');
+  if (!request || !is_numeric(status) || !is_numeric(take_until(line, ' '))) return false;
+  set_unescaped(into, {field::request}, *request, escapes::backslash);
+  into.set(field::status, status);
+
+  if (line.find('"') != std::string_view::npos) {
+    for (const field which : {field::referer, field::agent}) {
+      const std::optional<std::string_view> value = take_quoted(line);
+      if (!value) return false;
+      set_unescaped(into, {which}, *value, escapes::backslash);
+    }
+  }
+  read_other_fields(line, into, other_name);
+  return true;
+}
+
+}  // namespace cowrk::importers::logs

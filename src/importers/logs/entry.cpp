@@ -1,0 +1,130 @@
+#include "importers/logs/entry.hpp"
+
+#include "text/byte_search.hpp"
+#include "text/strings.hpp"
+
+namespace cowrk::importers::logs {
+namespace {
+
+/// The bare names of a field, the best first. A nested key has its parents' names in front.
+/// The request as the client sent it comes before a rewritten one, and its start before its end.
+constexpr std::string_view known_names(field which) {
+  switch (which) {
+    case field::time:
+      return "starttime startedat startutc startlocal edgestarttimestamp msec timestampms ts timestamp "
+             "timeiso8601 "
+             "timelocal datetime timegenerated time requesttimeepoch requesttime";
+    case field::date: return "date";
+    case field::request: return "request requestline httprequest";
+    case field::method:
+      return "requestmethod httpmethod csmethod clientrequestmethod httprequestrequestmethod "
+             "propertieshttpmethod httprequestmethod reqmethod method verb";
+    case field::target:
+      return "propertiesoriginalrequesturiwithargs originalrequesturiwithargs xenvoyoriginpath "
+             "clientrequesturi httprequestrequesturl csuri";
+    case field::path:
+      return "requesturi requesturl propertiesrequesturi urloriginal urlfull requrl url uri requestpath "
+             "urlpath path csuristem clientrequestpath";
+    case field::query:
+      return "csuriquery querystring requestquery propertiesrequestquery urlquery args qs query";
+    case field::host:
+      return "xhostheader httphost requestaddr requesthost clientrequesthost propertiesoriginalhost "
+             "originalhost authority reqheadershost vhost cshost urldomain propertieshost";
+    case field::host_or_client: return "host";
+    case field::server: return "servername";
+    case field::status:
+      return "downstreamstatus edgeresponsestatus scstatus httprequeststatus propertieshttpstatus "
+             "propertieshttpstatuscode httpresponsestatuscode resstatuscode responsecode responsestatus "
+             "httpstatus statuscode status code";
+    case field::referer:
+      return "httpreferer httpreferrer csreferer requestreferer requestheadersreferer clientrequestreferer "
+             "httprequestreferer httprequestreferrer propertiesreferer reqheadersreferer referer referrer";
+    case field::agent:
+      return "httpuseragent csuseragent requestuseragent requestheadersuseragent clientrequestuseragent "
+             "httprequestuseragent propertiesuseragent reqheadersuseragent useragentoriginal useragent agent";
+    case field::upstream: return "proxyupstreamname";
+    case field::logger: return "logger";
+    case field::level: return "level severity";
+    case field::wrapped: return "log textpayload message";
+    case field::edge: return "xedgelocation xedgerequestid xedgeresulttype";
+    case field::parent_request: return "jsonpayloadparentinsertid";
+    case field::from_client: return "propertiesisreceivedfromclient clientrequestsource";
+    case field::number: return "number";
+    case field::word: return "word";
+    case field::ignored: break;
+  }
+  return {};
+}
+
+template <class Matches>
+column first_column(Matches matches) {
+  for (auto index = static_cast<int>(field::word); index > 0; --index) {
+    const auto which = static_cast<field>(index);
+    std::string_view names = known_names(which);
+    for (std::uint8_t rank = 0; !names.empty(); ++rank) {
+      if (matches(take_until(names, ' '))) return {which, rank};
+    }
+  }
+  return {};
+}
+
+bool consists_of(std::string_view text, std::string_view signs, bool (*is_plain)(char)) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return is_plain(c) || std::ranges::find(signs, c) != signs.end();
+  });
+}
+
+constexpr bool is_hex_digit(char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'f'); }
+
+std::string_view without_port(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  const bool has_port =
+      colon != std::string_view::npos && parse_number<std::uint16_t>(text.substr(colon + 1));
+  return has_port ? text.substr(0, colon) : text;
+}
+
+}  // namespace
+
+std::string bare_name(std::string_view name) {
+  std::string bare = to_lower(name);
+  std::erase_if(bare, [](char c) { return !is_alphanumeric(c); });
+  return bare;
+}
+
+column column_named(std::string_view bare) {
+  return first_column([&](std::string_view known) { return known == bare; });
+}
+
+bool starts_known_name(std::string_view bare) {
+  const auto is_longer = [&](std::string_view known) { return known != bare && known.starts_with(bare); };
+  return !bare.empty() && first_column(is_longer).holds != field::ignored;
+}
+
+bool is_address(std::string_view text) {
+  if (!consists_of(text, ".:[], ", is_hex_digit)) return false;
+  text = take_until(text, ',');
+  return std::ranges::count(text, ':') > 1 ||
+         (std::ranges::count(text, '.') == 3 && consists_of(text, ".:", is_digit));
+}
+
+bool is_authority(std::string_view text) {
+  text = without_port(text);
+  if (text.starts_with('[')) return text.ends_with(']') && is_address(text);
+  return consists_of(text, "-._", is_alphanumeric);
+}
+
+std::string plain_host(std::string_view authority) {
+  return to_lower(authority.ends_with(":80") || authority.ends_with(":443") ? without_port(authority)
+                                                                            : authority);
+}
+
+bool is_domain(std::string_view text) {
+  if (text.find('/') != std::string_view::npos || !is_authority(text)) return false;
+  text = without_port(text);
+  const std::size_t dot = text.rfind('.');
+  return dot != std::string_view::npos && dot + 2 < text.size() && !has_any(text.substr(dot), is_digit);
+}
+
+bool is_numeric(std::string_view text) { return consists_of(text, "-+./", is_digit); }
+
+}  // namespace cowrk::importers::logs
