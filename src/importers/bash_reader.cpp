@@ -280,8 +280,10 @@ class bash_reader : shell_reader {
     const char* const value = secure_getenv(variable.c_str());
     if (value == nullptr) return std::nullopt;
     if (role_ != role::argument && role_ != role::input_text) return value;
-    // curl takes a leading @ for a file's name.
-    if (value[0] == '@' || (!is_quoted && role_ == role::argument && !is_one_word(value)))
+    // curl would drop an empty header, take a leading @ for a file's name, and may remove line breaks.
+    const std::string_view text = value;
+    if (text.empty() || text.starts_with('@') || !is_field_value(text) ||
+        (!is_quoted && role_ == role::argument && !is_one_word(text)))
       return std::nullopt;
     return marked_variable(variable);
   }

@@ -17,9 +17,6 @@
 namespace cowrk::importers {
 namespace {
 
-/// Each URL of a range has a copy of the command's headers and body.
-constexpr std::size_t most_copied_bytes = std::size_t{256} << 20U;
-
 bool names_curl(const std::string& word) {
   return equals_any_ignoring_case(std::filesystem::path(word).filename().string(), {"curl", "curl.exe"});
 }
@@ -39,7 +36,8 @@ bool is_curl(const shell_command& command) {
 
 [[noreturn]] void refuse_expansion() {
   fail(
-      "a shell would expand a $, a ` or braces here, and cowrk runs nothing; write the value itself, or put "
+      "a shell would expand a $, a `, a % or braces here, and cowrk runs nothing; write the value itself, or "
+      "put "
       "it in "
       "single quotes. A variable that is exported becomes {{{{env:NAME}}}} in a test file's header or body");
 }
@@ -179,21 +177,24 @@ class curl_script {
     for (std::size_t i = 0; i < urls.size(); ++i) {
       if (urls[i].starts_with('@'))
         fail("a file of URLs cannot be imported; give it to the run as --targets");
-      for (const std::string& upload : expanded(given, uploads[i])) {
+      const std::vector<std::string> places = expanded(given, urls[i]);
+      const std::vector<std::string> sources = expanded(given, uploads[i]);
+      for (const std::string& upload : sources) {
         const recorded_request request = maker.make(upload);
-        const std::vector<std::string> places = expanded(given, urls[i]);
-        count_copies(request, places);
-        for (const std::string& place : places)
+        for (const std::string& place : places) {
           add_request(given, maker, request, curl_url(given, place, maker.query(), upload));
+          if (places.size() > 1 || sources.size() > 1) count_copy(test_.requests.back());
+        }
       }
     }
   }
 
-  void count_copies(const recorded_request& request, const std::vector<std::string>& places) {
-    std::size_t size = sizeof request + places.front().size() + (request.body ? request.body->size() : 0);
-    for (const auto& [name, value] : request.fields) size += name.size() + value.size();
-    copied_bytes_ += size * (places.size() - 1);
-    if (copied_bytes_ > most_copied_bytes) fail("the ranges in the URLs make too large a test; shorten them");
+  /// Each request that a pattern makes has a copy of the command's headers and body.
+  void count_copy(const recorded_request& request) {
+    copied_bytes_ += request.url.size() + (request.body ? request.body->size() : 0);
+    for (const auto& [name, value] : request.fields) copied_bytes_ += name.size() + value.size();
+    for (const std::string& part : request.form) copied_bytes_ += part.size();
+    require_small_expansion(++copies_, copied_bytes_);
   }
 
   void add_request(const curl_arguments& given, const curl_request& maker, recorded_request request,
@@ -251,6 +252,7 @@ class curl_script {
   curl_files files_;
   curl_cookies cookies_{test_, files_, for_scenario_};
   run_settings settings_;
+  std::size_t copies_ = 0;
   std::size_t copied_bytes_ = 0;
 };
 

@@ -72,6 +72,8 @@ void curl_request::imply(recorded_request& request, std::string_view name, std::
 }
 
 void curl_request::add_header(std::string_view line) {
+  if (has_variable(line.substr(0, line.find(':'))))
+    fail("a shell would expand a $ in a header's name here; write the name itself");
   const bool is_empty = line.ends_with(';') && line.find(':') == std::string_view::npos;
   auto field =
       wire::parse_field(is_empty ? std::string(line.substr(0, line.size() - 1)) + ':' : std::string(line));

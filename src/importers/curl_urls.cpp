@@ -11,13 +11,16 @@ namespace {
 
 using pattern_items = std::vector<std::string>;
 
+constexpr std::uint64_t most_patterned_urls = 10'000;
+/// No number of 64 bits has more.
+constexpr std::size_t longest_range_number = 20;
+
 void require_few_urls(std::uint64_t count) {
-  constexpr std::uint64_t most = 10'000;
-  if (count > most) {
+  if (count > most_patterned_urls) {
     fail(
-        "a range or a list makes more than {} URLs; import one of them, and put {{{{seq}}}} or "
+        "the ranges and lists make more than {} URLs; import one of them, and put {{{{seq}}}} or "
         "{{{{rand:1:N}}}} into the test file",
-        most);
+        most_patterned_urls);
   }
 }
 
@@ -55,7 +58,9 @@ pattern_items items_of_range(std::string_view range) {
   const std::optional<std::uint64_t> first = value_of(from);
   const std::optional<std::uint64_t> last = value_of(to);
   const std::uint64_t step = has_step ? parse_number<std::uint64_t>(range).value_or(0) : 1;
-  if (!first || !last || *first > *last || step == 0 || (has_letters && *last - *first > 25)) return {};
+  if (!first || !last || *first > *last || step == 0 || from.size() > longest_range_number ||
+      (has_letters && *last - *first > 25))
+    return {};
   const std::uint64_t steps = (*last - *first) / step;
   require_few_urls(steps);
   pattern_items items;
@@ -94,13 +99,21 @@ std::string implied_scheme(const curl_arguments& given, std::string_view typed) 
 
 }  // namespace
 
+void require_small_expansion(std::uint64_t urls, std::uint64_t bytes) {
+  require_few_urls(urls);
+  constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20U;
+  if (bytes > most_bytes) fail("the ranges and lists make too large a test; shorten them");
+}
+
 std::optional<std::vector<std::string>> expand_patterns(std::string_view text) {
   std::vector<pattern_items> patterns;
-  for (std::uint64_t count = 1; !text.empty();) {
-    patterns.push_back(take_pattern(text));
+  std::uint64_t count = 1;
+  for (std::string_view rest = text; !rest.empty();) {
+    patterns.push_back(take_pattern(rest));
     if (patterns.back().empty()) return std::nullopt;
     require_few_urls(count *= patterns.back().size());
   }
+  if (count > 1) require_small_expansion(count, count * text.size());
   std::vector<std::string> all(1);
   for (const pattern_items& items : patterns) {
     std::vector<std::string> longer;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,9 @@
 #include "net/url.hpp"
 
 namespace cowrk::importers {
+
+/// Throws a setup_error if patterns make so many requests, or so large ones, that the import would be slow.
+void require_small_expansion(std::uint64_t urls, std::uint64_t bytes);
 
 /// What curl makes of text with ranges like [1-9] and lists like {a,b}, in its order. Nothing if curl would
 /// find it malformed. Throws a setup_error if there would be too many.

@@ -73,7 +73,9 @@ std::string parameter_of(std::string_view type, std::string_view name) {
 }
 
 /// Chrome and Safari write a multipart body without the content of its files.
-void require_whole_form(std::string_view body, const std::string& boundary) {
+void require_whole_form(const std::string& text, const std::string& boundary) {
+  const std::string lines = "\r\n" + text;
+  std::string_view body = lines;
   const std::string delimiter = "\r\n--" + boundary;
   if (boundary.empty() || body.find(delimiter + "--") == std::string_view::npos)
     fail("its form was cut short");

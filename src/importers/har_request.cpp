@@ -1,6 +1,7 @@
 #include "importers/har_request.hpp"
 
 #include <array>
+#include <set>
 
 #include "core/errors.hpp"
 #include "net/url.hpp"
@@ -43,11 +44,21 @@ std::string encoded_pairs(const wire::field_list& pairs, bool as_browser) {
 har_parameters form_of(const wire::field_list& pairs, const har_recorder& recorder) {
   bool may_be_encoded = false;
   for (const auto& [name, value] : pairs) {
-    const std::string text = name + '=' + value;
+    const std::string text = fmt::format("{}={}", name, value);
     if (escape_target(text) != text || text.find('&') != std::string::npos) return har_parameters::decoded;
     may_be_encoded = may_be_encoded || percent_decode(text) != text || text.find('+') != std::string::npos;
   }
   return may_be_encoded ? recorder.parameters : har_parameters::decoded;
+}
+
+/// Only a plain name is sure to look the same in both.
+bool shares_no_name(std::string_view query, const wire::field_list& pairs) {
+  std::set<std::string> names;
+  for (std::string_view pair : split(query, '&')) names.insert(percent_decode(take_until(pair, '=')));
+  return std::ranges::all_of(pairs, [&](const auto& pair) {
+    return wire::is_token(pair.first) && pair.first.find_first_of("%&+") == std::string::npos &&
+           !names.contains(pair.first);
+  });
 }
 
 std::string url_of(har_value sent, const har_recorder& recorder) {
@@ -62,15 +73,19 @@ std::string url_of(har_value sent, const har_recorder& recorder) {
   const wire::field_list pairs = sent["queryString"].pairs();
   const std::size_t sign = recorded.find('?');
   const std::string query = sign != std::string::npos ? recorded.substr(sign + 1) : "";
+  if (raw_pairs(pairs, false).empty() || (sign != std::string::npos && sign > recorded.find('#')))
+    return whole + url.target;
+  const std::string_view path = std::string_view(url.target).substr(0, url.target.find('?'));
   const auto splits = [](const auto& pair) {
     return (pair.first + pair.second).find_first_of("&#") != std::string::npos;
   };
-  // An API client may keep the query apart, and a proxy may decode it in the URL too.
-  const bool needs_query = query.empty() ? !pairs.empty() && raw_pairs(pairs, false) != ""
-                                         : std::ranges::any_of(pairs, splits) && query == raw_pairs(pairs);
-  if (!needs_query || sign > recorded.find('#')) return whole + url.target;
-  return whole + url.target.substr(0, url.target.find('?')) + '?' +
-         join_parameters(pairs, recorder, std::nullopt);
+  // An API client may keep the query, or a part of it, apart from the URL. A proxy may decode it in the URL
+  // too.
+  if (query.empty() || (std::ranges::any_of(pairs, splits) && query == raw_pairs(pairs)))
+    return whole.append(path) + '?' + join_parameters(pairs, recorder, std::nullopt);
+  if (!recorder.is_browser && shares_no_name(query, pairs))
+    return whole + url.target + '&' + join_parameters(pairs, recorder, std::nullopt);
+  return whole + url.target;
 }
 
 void read_headers(har_value sent, recorded_request& request) {

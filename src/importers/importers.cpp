@@ -11,7 +11,7 @@ namespace {
 /// Unicode keeps U+FDD0 and U+FDD1 for a program's own use.
 constexpr std::string_view variable_start =
     "\xef\xb7\x90"
-    "env:";
+    "env.";
 constexpr std::string_view variable_end = "\xef\xb7\x91";
 
 }  // namespace

@@ -20,6 +20,8 @@ bool is_for_cmd(std::string_view script) {
     if ((!is_quoted && rest.starts_with('^')) || (is_quoted && rest.starts_with("\"\""))) return true;
     if (rest.starts_with('"')) is_quoted = !is_quoted;
     if (rest.starts_with('\\')) ++at;
+    // What curl's output is piped to, such as grep ^HTTP, shows nothing.
+    if (!is_quoted && rest.starts_with('|')) at += rest.find('\n');
   }
   return is_exe;
 }

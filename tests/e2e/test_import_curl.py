@@ -39,6 +39,7 @@ COMMANDS = [
     'cat > body.json <<END\n[1]\nEND\ncurl URL/ --data-binary @./body.json && curl URL/ -d "$(cat word.txt)"',
     'set -e\nBASE=URL\nexport ID=\'a b\'\necho start\ncurl $BASE/a -H "X-Id: ${ID}" -u "ann:$ID"',
     'curl URL/ -H "Authorization: Bearer $TOKEN" -b "a=$TOKEN" --json "{\\"a\\":\\"$TOKEN\\"}"',
+    'curl URL/ -H "X-A: $TOKEN" | grep -v ^HTTP || true',
     # Queries, and ranges of URLs and of bytes.
     "curl 'URL/?a=1&' URL/b --url-query 'c=d e' --url-query +f=%20 --url-query g@lines.txt",
     "curl 'URL/[08-10]/{a,b\\,c}?d[]=[x-z:2]'\ncurl -g 'URL/[1-2]{a,b}'\ncurl URL/{1,2}",
@@ -208,6 +209,12 @@ def test_commands_for_cmd(command):
     assert (target["url"], target["header"][0], target["body"]) == ("/a?b=1&c=%20", 'x-a: "q"', '{"a":1}\nb')
 
 
+def test_redirections_for_cmd(shell):
+    command = 'curl.exe "http://127.0.0.1/a" ^\r\n  -d @- <word.txt 1>nul 2>&1 | more\r\n'
+    (target,) = tomllib.loads(imported("curl", command).out)["target"]
+    assert (target["url"], target["body"]) == ("/a", "a=1")
+
+
 def test_nothing_is_run_and_credentials_are_pointed_out(write):
     command = 'curl "http://127.0.0.1/?token=SECRET" -H "Authorization: SECRET" -d '
     assert "would expand" in refusal("import", "curl", write("command", command + '"$(touch ran)"'))
@@ -231,6 +238,9 @@ def test_nothing_is_run_and_credentials_are_pointed_out(write):
         ("curl URL || curl URL", "only if another fails"),
         ("curl 'URL[1-200][1-200]'", "more than 10000 URLs"),
         ("curl URL -d @- <<END\n$UNSET\nEND", "would expand"),
+        ("curl 'URL[1-6000]' 'URL[1-6000]'", "more than 10000 URLs"),
+        ('curl URL -H "$TOKEN"', "in a header's name"),
+        ('curl.exe "URL" -H "A: %TOKEN%"', "would expand"),
         ("curl URL -d @- <<END\na", "never ends"),
         ("date | curl URL -d @-", "comes from a command"),
         ("curl URL -o a\ncurl URL -d @a", "f:2: an earlier command writes 'a'"),

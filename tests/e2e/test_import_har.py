@@ -257,6 +257,7 @@ def test_what_cannot_be_rebuilt_is_left_out_and_named(write, entry, reason):
         (recorded("/é?q=a b", queryString=pairs({"q": "a b"})), "/%C3%A9?q=a%20b"),
         (recorded("/a", queryString=pairs({"q": "a b", "r": "é"})), "/a?q=a+b&r=%C3%A9"),
         (recorded("/a?q=b&c#d", queryString=pairs({"q": "b&c#d"})), "/a?q=b%26c%23d"),
+        (recorded("/a?b=1", queryString=pairs({"c": 2})), "/a?b=1&c=2"),
         (recorded("/a/b", headers={":path": "/a%2Fb"}), "/a%2Fb"),
         (recorded("/a#b?c=1", queryString=pairs({"c": 1})), "/a"),
     ],
