@@ -32,8 +32,13 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
   }
   if (result.unasked_messages > 0) {
     warnings.push_back(describe_mixed_replies(result) +
-                       ", and the latency and the rate may be wrong; name greetings and pushed messages with "
+                       ", and no check on them can pass; name greetings and pushed messages with "
                        "--ws-skip, or pair replies with --ws-id");
+  }
+  if (result.skipped_messages > 0 && result.requests.responses == 0 && result.events == 0) {
+    warnings.push_back(
+        fmt::format("all {} WebSocket messages that came were skipped; check --ws-skip and --ws-id",
+                    result.skipped_messages));
   }
   if (result.declined_deflate > 0)
     warnings.push_back(

@@ -47,8 +47,9 @@ std::string misfit_of(const check& wanted, const named_part& found) {
 
 /// Why the figure may be better than the truth, so that no check on it can pass; empty if it is not.
 std::string doubt_about(const metrics::figure& figure, const metrics::tally& part, const run_result& result) {
-  const bool is_latency = figure.is_statistic() && figure.statistic.source == &metrics::latency_metric();
-  if ((is_latency || figure.is_rate()) && result.unasked_messages > 0) return describe_mixed_replies(result);
+  // A request that got another's reply may really have timed out, so the outcomes are in doubt too.
+  const bool needs_pairing = !figure.is_statistic() || figure.statistic.source == &metrics::latency_metric();
+  if (needs_pairing && result.unasked_messages > 0) return describe_mixed_replies(result);
   if (!figure.is_statistic()) return {};
   const metrics::metric& source = *figure.statistic.source;
   const bool is_first = source.name() == "ttft" || source.name() == "first_event";

@@ -165,7 +165,7 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
       engine::partition_of(result.shard).share_of(prepared.plan.requests.value_or(0));
   const std::uint64_t sent =
       result.requests.sent - std::min(result.requests.sent, result.requests.redirected);
-  if (prepared.plan.length && !result.interrupted && sent < wanted) {
+  if (prepared.plan.length && !result.interrupted && sent < wanted && !prepared.plan.tries_once()) {
     result.warnings.push_back(
         fmt::format("the time was up after {} of the {} requests; set a longer -d", sent, wanted));
   }

@@ -58,6 +58,8 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
       plan.abort_on_timeout = true;
     }
   }
+  given.require_for("ws-skip", plan.url.is_websocket() || runs_scenarios(given, built_in),
+                    "a ws:// or wss:// URL, or a scenario");
   given.read("start-at", options.start_at,
              [](std::string_view text) { return parse_start_time(text, std::chrono::system_clock::now()); });
   options.checks = read_checks(given, runs_scenarios(given, built_in));

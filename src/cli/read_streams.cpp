@@ -64,6 +64,7 @@ std::string filler(std::size_t size) {
 
 void read_websocket(const arguments& given, engine::plan& plan) {
   given.require(need::websocket_url, plan.url.is_websocket(), "a ws:// or wss:// URL");
+  given.each("ws-skip", [&](const std::string& condition) { plan.messages.add_skip(condition); });
   if (!plan.url.is_websocket()) return;
   given.require(need::no_websocket_url, false, "a URL that is not a WebSocket's");
   given.each("ws-protocol", [&](const std::string& list) {
@@ -86,9 +87,11 @@ void read_websocket(const arguments& given, engine::plan& plan) {
   if (std::max(plan.message_size, plan.body ? plan.body->size() : 0) > wire::max_message_size)
     fail("--{}: a WebSocket message has at most 64 MiB", plan.body ? "body-file" : "message-size");
   plan.sends_text = plan.body && wire::is_utf8(*plan.body) && !given.has("ws-binary");
-  given.each("ws-skip", [&](const std::string& condition) { plan.messages.add_skip(condition); });
   given.each("ws-id", [&](const std::string& pointers) { plan.messages.set_id(pointers); });
   given.require_for("ws-id", plan.body != nullptr, "-b or --body-file, with JSON that holds the id");
+  // A message without placeholders can be tried before any load.
+  if (given.has("ws-id") && plan.body->find("{{") == std::string::npos)
+    std::ignore = plan.messages.id_of_request(*plan.body);
   if (!plan.body && (!plan.receives_only || given.has("message-size")))
     plan.body = std::make_shared<const std::string>(filler(plan.message_size));
 }

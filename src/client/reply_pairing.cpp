@@ -8,11 +8,11 @@ reply_pairing::reply_pairing(context& thread)
 void reply_pairing::expect(const request_tracker& tracker, std::size_t first, std::size_t last) {
   COWRK_ASSERT(!is_waiting());
   if (ids_) {
-    const std::set<std::string> earlier = std::exchange(ids_->latest, {});
+    ids_->latest.clear();
     for (std::size_t i = first; i < last; ++i) {
       std::string id =
           thread_->options.messages.id_of_request(joined(tracker.batch().payload(tracker.request(i))));
-      if (!ids_->latest.insert(id).second || earlier.contains(id)) ids_->repeats = true;
+      (ids_->earliest.size() < surplus_watch::many_replies ? ids_->earliest : ids_->latest).insert(id);
       ids_->waiting.emplace(std::move(id), i);
     }
   }
@@ -35,12 +35,13 @@ std::optional<std::size_t> reply_pairing::take_by_id(std::string_view message) {
   if (!id) return count_skipped();
   const auto oldest = ids_->waiting.lower_bound(*id);
   if (oldest == ids_->waiting.end() || oldest->first != *id)
-    return ids_->repeats && ids_->latest.contains(*id) ? count_unasked() : count_skipped();
+    return ids_->earliest.contains(*id) || ids_->latest.contains(*id) ? count_unasked() : count_skipped();
   --waiting_;
   return ids_->waiting.extract(oldest).mapped();
 }
 
 std::nullopt_t reply_pairing::count_skipped() {
+  has_skipped_ = true;
   ++thread_->recorder_now().totals.skipped_messages;
   return std::nullopt;
 }

@@ -32,15 +32,15 @@ class reply_pairing {
   [[nodiscard]] std::size_t some_waiting() const noexcept {
     return ids_ ? ids_->waiting.begin()->second : next_;
   }
-  /// Whether a message that answers nothing could have been taken for a reply.
-  [[nodiscard]] bool can_shift() const noexcept { return ids_ ? ids_->repeats : has_sent_; }
+  /// Whether the first reply was paired by its order alone, and no message came before it.
+  [[nodiscard]] bool may_have_taken_greeting() const noexcept { return !ids_ && !has_skipped_; }
 
  private:
   struct ids {
     std::multimap<std::string, std::size_t> waiting;
-    /// Those of the latest batch.
+    /// A second message with one of these ids shows that the first may only have acknowledged the request.
+    std::set<std::string> earliest;
     std::set<std::string> latest;
-    bool repeats = false;
   };
 
   std::optional<std::size_t> take_by_id(std::string_view message);
@@ -53,6 +53,7 @@ class reply_pairing {
   std::size_t next_ = 0;
   std::size_t waiting_ = 0;
   bool has_sent_ = false;
+  bool has_skipped_ = false;
 };
 
 }  // namespace cowrk::client

@@ -169,8 +169,8 @@ void route_table::follow_names(time_point now, std::vector<std::string>& warning
     if (news.addresses.empty() || news.addresses == to.addresses) return;
     if (is_planned && !std::exchange(to.has_followed_name, true)) {
       warnings.push_back(
-          fmt::format("a server's name changed from {} to {} during the run, and new connections "
-                      "followed it; --connect-to keeps to one address",
+          fmt::format("a server's name changed from {} to {} during the run, so any later connection went "
+                      "there; --connect-to keeps to one address",
                       list_addresses(to.addresses), list_addresses(news.addresses)));
     }
     to.addresses = std::move(news.addresses);
@@ -197,8 +197,7 @@ route_table::lookup& route_table::remembered(const std::string& origin, time_poi
 task<result<std::shared_ptr<route>>> route_table::find(io::executor& loop, const net::url& url) {
   const std::string origin = url.origin();
   for (route& planned : routes_) {
-    // The table outlives its users, so this pointer owns nothing.
-    if (planned.url.origin() == origin) co_return std::shared_ptr<route>(std::shared_ptr<route>(), &planned);
+    if (planned.url.origin() == origin) co_return borrowed(planned);
   }
   if (const lookup& known = remembered(origin, loop.now()); known.found) co_return known.found;
   route found;

@@ -53,6 +53,9 @@ struct route {
   }
 };
 
+/// For one of the plan's routes. They outlive their users, so the pointer owns nothing.
+inline std::shared_ptr<route> borrowed(route& planned) { return {std::shared_ptr<route>(), &planned}; }
+
 /// The server to open sockets to for `url`: its own, the proxy, or the one of --connect-to.
 net::host_port first_hop(const options& run, const net::url& url);
 

@@ -22,7 +22,7 @@ class subscription_channel final : public channel, private websocket_listener {
   task<error> open(step_index step) override {
     const time_point started = thread_.loop.now();
     socket_ = std::make_shared<websocket_connection>(thread_);
-    const error failure = co_await socket_->connect(route_);
+    const error failure = co_await socket_->connect(borrowed(route_));
     is_connected_ = !failure;
     if (failure) {
       co_await backoff_.after_failure(thread_, step, failure, started);

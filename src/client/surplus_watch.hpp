@@ -1,42 +1,53 @@
 #pragma once
 
+#include <cowrk/task.hpp>
+
 #include <algorithm>
+#include <memory>
+#include <string>
 
 #include "core/clock.hpp"
 
 namespace cowrk::client {
 
+struct context;
+struct route;
+class websocket_connection;
+
 /// Once a greeting or a pushed message has been taken for a reply, a busy WebSocket always has a request
 /// waiting for the next message, and nothing looks wrong. The surplus shows only when nothing more is sent.
-/// So a thread goes on listening after its last request, and this says for how long.
+/// So a thread goes on listening after its last request.
 class surplus_watch {
  public:
   /// More than any greeting has.
   static constexpr unsigned many_replies = 16;
 
-  /// Only one finished connection at a time is held open to be listened to.
-  bool is_holding_one = false;
-
-  /// A reply has come that may have shifted. `had_true_reply` is whether its connection has had an
-  /// echo, or many replies.
-  void note_reply(duration took, bool had_true_reply) noexcept {
+  /// `is_proven` is whether its connection has had an echo, or many replies.
+  void note_reply(duration took, bool is_proven) noexcept {
     is_needed_ = true;
     slowest_ = std::max(slowest_, took);
-    had_true_reply_ = had_true_reply_ || had_true_reply;
+    is_proven_ = is_proven_ || is_proven;
   }
+  /// The very first message on `socket` was taken for a reply, and may have been a greeting.
+  void suspect(const websocket_connection& socket);
+  /// A connection has ended before it could be listened to.
+  void note_close() noexcept { has_lost_one_ = true; }
 
-  /// A reply that is still open, and then a surplus one, each come within about the slowest gap so far. But a
-  /// few messages may all have been greetings, and tell nothing of the time that a reply takes.
-  [[nodiscard]] duration patience(duration timeout) const noexcept {
-    using namespace std::chrono_literals;
-    const duration least = had_true_reply_ ? duration(250ms) : duration(2s);
-    return is_needed_ ? std::min(timeout, std::max(least, 3 * slowest_)) : duration();
-  }
+  /// Call it when the books have closed. Any surplus is counted in them all the same.
+  void start(context& thread);
+  [[nodiscard]] bool is_listening(time_point now) const noexcept { return now < end_ || is_probing_; }
 
  private:
+  task<> probe(context& thread, duration patience);
+
   duration slowest_{};
+  time_point end_;
+  std::shared_ptr<route> suspect_route_;
+  std::shared_ptr<const std::string> suspect_opening_;
   bool is_needed_ = false;
-  bool had_true_reply_ = false;
+  bool is_proven_ = false;
+  bool has_lost_one_ = false;
+  bool is_probing_ = false;
 };
 
 }  // namespace cowrk::client

@@ -8,34 +8,6 @@
 namespace cowrk::client {
 namespace {
 
-/// Hears whether a connection that has had all its requests answered still gets replies.
-class last_listener final : websocket_listener {
- public:
-  last_listener(std::shared_ptr<websocket_connection> socket, reply_pairing pairing)
-      : socket_(std::move(socket)), pairing_(std::move(pairing)) {
-    socket_->pass_to(*this);
-  }
-  last_listener(const last_listener&) = delete;
-  last_listener& operator=(const last_listener&) = delete;
-  ~last_listener() { socket_->close(); }
-
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): the coroutine owns it.
-  static task<> hold(context& thread, std::unique_ptr<last_listener> /*listener*/) {
-    co_await thread.loop.sleep_for(thread.surplus.patience(thread.options.timeout));
-    thread.surplus.is_holding_one = false;
-  }
-
- private:
-  error on_message(const wire::websocket_message& message, time_point /*now*/) override {
-    pairing_.take(message.payload);
-    return {};
-  }
-  void on_end(error /*cause*/) override {}
-
-  std::shared_ptr<websocket_connection> socket_;
-  reply_pairing pairing_;
-};
-
 class websocket_channel final : public channel, private websocket_listener {
  public:
   using channel::channel;
@@ -43,12 +15,13 @@ class websocket_channel final : public channel, private websocket_listener {
     if (socket_) socket_->close();
   }
 
-  [[nodiscard]] bool is_open() const override { return is_ready_; }
+  [[nodiscard]] bool is_open() const override { return is_ready_ && requests_left_ > 0; }
 
   task<error> open(step_index step) override {
     const time_point started = thread_.loop.now();
+    if (socket_) close();
     socket_ = std::make_shared<websocket_connection>(thread_);
-    error failure = co_await socket_->connect(route_);
+    error failure = co_await socket_->connect(borrowed(route_));
     if (!failure)
       failure =
           co_await socket_->upgrade(thread_.next_opening(), thread_.loop.now() + thread_.options.timeout);
@@ -91,7 +64,8 @@ class websocket_channel final : public channel, private websocket_listener {
         const bool notified = co_await answered_.wait(thread_.loop, tracker.deadline());
         if (!notified) expire();
       }
-      if (requests_left_ == 0) retire();
+      // The last connections stay open, to be listened to.
+      if (requests_left_ == 0 && thread_.ledger.quota() > 0 && !thread_.ledger.is_closed()) close();
     }
   }
 
@@ -115,19 +89,8 @@ class websocket_channel final : public channel, private websocket_listener {
         [&](std::size_t index) { tracker_->fail(index, error_kind::timeout, errors::timeout, now); });
   }
 
-  /// A greeting comes on every connection, so it is enough to listen on to some.
-  void retire() {
-    if (!is_ready_ || !pairing_.can_shift() || std::exchange(thread_.surplus.is_holding_one, true)) {
-      close();
-      return;
-    }
-    is_ready_ = false;
-    auto listener =
-        std::make_unique<last_listener>(std::move(socket_), std::exchange(pairing_, reply_pairing(thread_)));
-    thread_.loop.spawn(last_listener::hold(thread_, std::move(listener)));
-  }
-
   void close() {
+    if (is_ready_) thread_.surplus.note_close();
     is_ready_ = false;
     socket_->close();
   }
@@ -143,8 +106,7 @@ class websocket_channel final : public channel, private websocket_listener {
     if (replies_ < surplus_watch::many_replies) count_reply(*index, message.payload);
     tracker_->respond(*index, 0, never, now, 1, judge_message(*tracker_, *index, message.payload));
     route_.answered_at = now;
-    if (pairing_.can_shift())
-      thread_.surplus.note_reply(now - tracker_->launched_at(), replies_ == surplus_watch::many_replies);
+    thread_.surplus.note_reply(now - tracker_->launched_at(), replies_ == surplus_watch::many_replies);
     if (!pairing_.is_waiting()) answered_.notify_one();
     return {};
   }
@@ -152,13 +114,15 @@ class websocket_channel final : public channel, private websocket_listener {
   void count_reply(std::size_t index, std::string_view reply) {
     const bool is_echo =
         replies_ == 0 && reply == joined(tracker_->batch().payload(tracker_->request(index)));
+    if (replies_ == 0 && !is_echo && pairing_.may_have_taken_greeting()) thread_.surplus.suspect(*socket_);
     replies_ = is_echo ? surplus_watch::many_replies : replies_ + 1;
   }
 
   void on_end(error cause) override {
     is_ready_ = false;
     idle_end_ = cause;
-    if (!pairing_.is_waiting() && !is_opening_ && !is_normal_closure(cause))
+    thread_.surplus.note_close();
+    if (!pairing_.is_waiting() && !is_opening_ && requests_left_ > 0 && !is_normal_closure(cause))
       thread_.recorder_now().count_stray_error(no_step, cause);
     pairing_.give_up(
         [&](std::size_t index) { tracker_->fail(index, error_kind::read, cause, thread_.loop.now()); });

@@ -34,12 +34,14 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   ~websocket_connection() { close(); }
 
   /// Up to the end of the TLS handshake.
-  task<error> connect(route& to) { return dial(thread_, to, stream_, purpose::websocket); }
+  task<error> connect(std::shared_ptr<route> to) {
+    way_ = std::move(to);
+    return dial(thread_, *way_, stream_, purpose::websocket);
+  }
   /// `opening` is the head of a GET request. A failure closes the connection.
   task<error> upgrade(std::string opening, time_point deadline);
   /// After that: starts to read. The listener may be called before this returns.
   void start(websocket_listener& listener);
-  void pass_to(websocket_listener& listener) noexcept { listener_ = &listener; }
 
   [[nodiscard]] bool is_open() const noexcept { return stream_.is_open(); }
   /// Before the upgrade: whether the server has given up waiting for it.
@@ -49,6 +51,7 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   [[nodiscard]] const std::string& head() const noexcept { return head_; }
   [[nodiscard]] const std::string& subprotocol() const noexcept { return subprotocol_; }
 
+  [[nodiscard]] const std::shared_ptr<route>& way() const noexcept { return way_; }
   /// The request that opened it.
   [[nodiscard]] const std::shared_ptr<const std::string>& opening() const noexcept { return opening_; }
 
@@ -84,6 +87,7 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   bool has_pong_task_ = false;
   unsigned queued_pongs_ = 0;
   unsigned status_ = 0;
+  std::shared_ptr<route> way_;
   std::shared_ptr<const std::string> opening_;
   std::string head_;
   /// What came right behind the head.

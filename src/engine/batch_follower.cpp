@@ -53,6 +53,7 @@ std::string batch_follower::cookies_for(const client::request_tracker& tracker, 
                                         const hop& next) {
   if (tracker.redirect().hops == 0) {
     jar_.clear();
+    replaced_.clear();
     own_cookies_.clear();
     wire::for_each_value(head, "cookie", [&](std::string_view value) {
       own_cookies_.append(own_cookies_.empty() ? "" : "; ").append(value);
@@ -62,15 +63,21 @@ std::string batch_follower::cookies_for(const client::request_tracker& tracker, 
   const std::time_t now = std::time(nullptr);
   const net::url from = address_of(tracker);
   wire::for_each_value(tracker.redirect().head, "set-cookie", [&](std::string_view value) {
-    jar_.store(value, client::site_of(network, *server_, from.server.host, from.target), now);
-    own_cookies_ = client::without_cookie(own_cookies_, trim(take_until(value, '=')));
+    const client::cookie_site site = client::site_of(network, *server_, from.server.host, from.target);
+    jar_.store(value, site, now);
+    replaced_.store(std::string(value) + "; Max-Age=86400", site, now);
   });
   const bool leaves = leaves_server(next);
   if (leaves) own_cookies_.clear();
   const std::string& host = (leaves ? next.to : from).server.host;
-  const std::string set =
-      jar_.header_for(client::site_of(network, leaves ? next.to : *server_, host, next.to.target), now);
-  return set + (set.empty() || own_cookies_.empty() ? "" : "; ") + own_cookies_;
+  const client::cookie_site site =
+      client::site_of(network, leaves ? next.to : *server_, host, next.to.target);
+  std::string own = own_cookies_;
+  const std::string replaced = replaced_.header_for(site, now);
+  for (std::string_view cookie : split(replaced, ';'))
+    own = client::without_cookie(own, trim(take_until(cookie, '=')));
+  const std::string set = jar_.header_for(site, now);
+  return set + (set.empty() || own.empty() ? "" : "; ") + own;
 }
 
 const wire::request_batch& batch_follower::write_hop(const client::request_tracker& tracker,

@@ -35,7 +35,9 @@ class batch_follower final : private client::redirect_follower {
   wire::request_batch hop_;
   /// What the redirects of this arrival have set.
   client::cookie_jar jar_;
-  /// What is left of its own Cookie header.
+  /// The same, and those that they have deleted. Where one applies, it stands in for an own one of its name.
+  client::cookie_jar replaced_;
+  /// Its own Cookie header.
   std::string own_cookies_;
 };
 

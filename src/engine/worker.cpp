@@ -127,10 +127,11 @@ task<> worker::supervise() {
 }
 
 task<> worker::listen_for_surplus() {
-  constexpr duration step = std::chrono::milliseconds(20);
-  const time_point end = ledger_.closed_at() + context_->surplus.patience(plan_.timeout);
-  while (loop().now() < end && !coordinator_.stopped() && ledger_.counted().totals.unasked_messages == 0)
-    co_await loop().sleep_until(std::min(end, loop().now() + step));
+  if (coordinator_.stopped() || ledger_.counted().totals.unasked_messages > 0) co_return;
+  context_->surplus.start(*context_);
+  while (context_->surplus.is_listening(loop().now()) && !coordinator_.stopped() &&
+         ledger_.counted().totals.unasked_messages == 0)
+    co_await loop().sleep_for(std::chrono::milliseconds(20));
 }
 
 void worker::start(time_point now) {

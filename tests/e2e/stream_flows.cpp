@@ -46,6 +46,18 @@ cowrk::task<> chats(cowrk::user& u) {
   u.check("bytes", bytes && bytes->type() == "binary" && bytes->text() == "\xff");
 }
 
+/// With a third argument, it reads the greeting first.
+cowrk::task<> asks_once(cowrk::user& u) {
+  auto socket = co_await u.websocket(u.args().at(1));
+  if (!socket) co_return;
+  if (u.args().size() > 2) {
+    const auto greeting = co_await socket->recv();
+    if (!greeting) co_return;
+  }
+  const auto reply = co_await socket->ask("say", "ask");
+  u.check("answered", static_cast<bool>(reply));
+}
+
 cowrk::task<> calls(cowrk::user& u) {
   u.set_header("X-User", "ann");
   const auto item = co_await u.grpc("get", "shop.v1.Shop/Get", R"({"itemName":"a"})");
@@ -64,11 +76,9 @@ cowrk::task<> calls_once(cowrk::user& u) {
 }
 
 cowrk::task<> chosen(cowrk::user& u) {
-  const std::map<std::string, cowrk::task<> (*)(cowrk::user&)> flows{{"llm", reads_a_completion},
-                                                                     {"leaves", leaves_early},
-                                                                     {"chat", chats},
-                                                                     {"grpc", calls},
-                                                                     {"call", calls_once}};
+  const std::map<std::string, cowrk::task<> (*)(cowrk::user&)> flows{
+      {"llm", reads_a_completion}, {"leaves", leaves_early}, {"chat", chats},
+      {"ask", asks_once},          {"grpc", calls},          {"call", calls_once}};
   return flows.at(u.args().at(0))(u);
 }
 

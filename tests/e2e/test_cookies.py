@@ -42,6 +42,13 @@ def test_a_redirect_replaces_or_deletes_a_given_cookie():
     assert cookies_sent(server) == ["id=0; old=1; lang=en", "id=7; lang=en"]
 
 
+def test_a_cookie_for_another_place_replaces_no_given_one():
+    script = hops(login=["/home", "a=new; Path=/admin", "b=new; Domain=other.test", "c=; Max-Age=0; Path=/x"])
+    with Scripted(script) as server:
+        load(*FOLLOW, "-n1", "-HCookie: a=1; b=2; c=3", server.url + "/login")
+    assert cookies_sent(server) == ["a=1; b=2; c=3"] * 2
+
+
 def test_each_host_gets_only_its_own_cookies():
     with Scripted(host="127.0.0.2") as other, Scripted(hops(login=[other.url + "/check", "id=7"])) as server:
         other.script = hops(check=[server.url + "/home", "theirs=1"])

@@ -2,7 +2,7 @@
 
 import pytest
 from daemons import serve
-from programs import COWRK, execute, load, refusal
+from programs import BIN, COWRK, execute, load, refusal
 from scripted import Scripted, reply
 from stream_peers import peer
 
@@ -95,9 +95,29 @@ def test_replies_are_paired_by_id_in_any_order(server, executor):
     assert run.is_clean(6) and run["websocket/skipped_messages"] == 6 and run["latency_us/max"] > 190_000
 
 
+def test_an_acknowledgement_under_the_same_id_is_doubted(server):
+    flags = ["-c1", "-n3", '-b{"id":{{seq}}}', "--ws-id=/id", "--check=max<1m"]
+    assert "mixed up" in load(*flags, server.url + "/twice", code=3).out
+
+
 def test_a_message_without_its_id_is_not_sent(server):
-    outcome = execute(COWRK, "-n1", '-b{"op":1}', "--ws-id=/id", server.url, code=1)
+    assert "with a value at '/id'" in refusal("-n1", '-b{"op":1}', "--ws-id=/id", server.url)
+    outcome = execute(COWRK, "-n1", '-b{"op":{{seq}}}', "--ws-id=/id", server.url, code=1)
     assert "with a value at '/id'" in outcome.err and server.counts()["text"] == 0
+
+
+def test_skipping_every_message_is_named(server):
+    run = load("-c1", "-d1s", "-bask", "--ws-skip=ask", server.url, code=4)
+    assert "all 1 WebSocket messages that came were skipped" in run.err
+
+
+@pytest.mark.parametrize("way", ["shifted", "reads it", "skips it"])
+def test_a_scenario_passes_no_greeting_off_as_a_reply(server, executor, way):
+    more = {"shifted": [], "reads it": ["first"], "skips it": ["--ws-skip=welcome"]}[way]
+    flow = ["-c1", "-n4", "--check=say.min>1us", server.url.replace("ws", "http"), "ask", "/greet", *more]
+    run = load(executor, *flow, program=[BIN / "test-stream-flows"], code=None)
+    is_true = run["steps/say/latency_us/min"] > 190_000
+    assert (run.code, is_true) == (0, True) or (way == "shifted" and run.code == 3)
 
 
 def test_compare_passes_no_latency_that_is_in_doubt(server):

@@ -68,6 +68,9 @@ struct world {
   }
 
   engine::plan plan;
+  /// What the server sends on each WebSocket, so long after its upgrade.
+  script unprompted;
+  int openings = 0;
 
  private:
   void serve(test::conversation& with, const std::function<script(int)>& answer) {
@@ -86,14 +89,18 @@ struct world {
             fmt::format("HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: "
                         "upgrade\r\nSec-WebSocket-Accept: {}\r\n\r\n",
                         wire::accept_key_for(wire::list_items(input, "sec-websocket-key").at(0))));
+        ++openings;
+        for (const auto& [delay, bytes] : unprompted) send_later(with, delay, framed(bytes, 0));
         if (!plan.receives_only) continue;
       } else if (!plan.url.is_websocket()) {
         with.client.write(head(stream));
       }
-      for (const auto& [delay, bytes] : answer(requests_++))
-        with.client.net.after(delay,
-                              [&client = with.client, text = framed(bytes, stream)] { client.write(text); });
+      for (const auto& [delay, bytes] : answer(requests_++)) send_later(with, delay, framed(bytes, stream));
     }
+  }
+
+  static void send_later(test::conversation& with, duration delay, const std::string& bytes) {
+    with.client.net.after(delay, [&client = with.client, bytes] { client.write(bytes); });
   }
 
   [[nodiscard]] std::string head(std::uint32_t stream) const {
@@ -246,7 +253,7 @@ TEST_CASE("a WebSocket's late greeting is noticed, however the run goes") {
   world test = websocket_world();
   const std::string reply = GENERATE("hello", "another text");
   const duration slowness = GENERATE(duration(2ms), duration(200ms), duration(1900ms));
-  const int greetings = GENERATE(1, 3);
+  const std::size_t greetings = GENERATE(1U, 3U);
   using shaping = void (*)(engine::plan&);
   const shaping shape_run = GENERATE(
       as<shaping>(), [](engine::plan& run) { run.requests = 1; }, [](engine::plan& run) { run.requests = 2; },
@@ -262,15 +269,38 @@ TEST_CASE("a WebSocket's late greeting is noticed, however the run goes") {
         run.requests_per_connection = 1;
       });
   shape_run(test.plan);
-  const metrics::run_result result = test.run([&](int number) {
-    // The rig answers once for each arrival of bytes.
-    script parts(test.plan.pipeline, {slowness, reply});
-    if (number == 0) parts.insert(parts.begin(), static_cast<std::size_t>(greetings), {1ms, "welcome"});
-    return parts;
-  });
+  test.unprompted = script(greetings, {1ms, "welcome"});
+  // The rig answers once for each arrival of bytes.
+  const metrics::run_result result = test.run(script(test.plan.pipeline, {slowness, reply}));
   CHECK(result.unasked_messages > 0);
   CHECK_FALSE(passes(result, "mean<1m"));
   CHECK_FALSE(passes(result, "rps>0"));
+}
+
+TEST_CASE("a server that only greets or pushes passes no check") {
+  world test = websocket_world();
+  if (GENERATE(false, true)) {
+    test.unprompted = every(1600ms, 10, "tick");
+    test.plan.length = 4s;
+  } else {
+    test.unprompted = {{20ms, "welcome"}};
+    test.plan.requests = GENERATE(1, 30);
+    test.plan.requests_per_connection = 1;
+  }
+  const metrics::run_result result = test.run(script{});
+  CHECK(result.requests.responses > 0);
+  for (const char* check : {"p99<1m", "errors=0", "good>99%", "rps>0"}) CHECK_FALSE(passes(result, check));
+}
+
+TEST_CASE("a silent WebSocket is opened only where a greeting could have gone unnoticed") {
+  world test = websocket_world();
+  const auto [reply, requests, openings] = GENERATE(
+      table<std::string, std::uint64_t, int>({{"hello", 3, 1}, {"another", 3, 2}, {"another", 16, 1}}));
+  test.plan.requests = requests;
+  const metrics::run_result result = test.run(script{{10ms, reply}});
+  CHECK(test.openings == openings);
+  CHECK(result.upgrade_time.count() == 1);
+  CHECK(passes(result, "errors=0"));
 }
 
 TEST_CASE("listening for surplus messages changes no figure") {

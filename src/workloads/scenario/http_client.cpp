@@ -120,7 +120,7 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
         co_await worker.routes().find(worker.loop(), *to.server);
     failure = route.error();
     if (route) {
-      failure = co_await open_socket(socket, **route);
+      failure = co_await open_socket(socket, *route);
     } else {
       co_await give_up(failure);
     }
@@ -137,7 +137,8 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
   co_return failure;
 }
 
-task<error> http_client::open_socket(client::websocket_connection& socket, client::route& to) {
+task<error> http_client::open_socket(client::websocket_connection& socket,
+                                     const std::shared_ptr<client::route>& to) {
   engine::worker& worker = user_.thread.worker;
   const time_point started = worker.loop().now();
   error failure = co_await socket.connect(to);

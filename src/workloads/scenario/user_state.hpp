@@ -118,7 +118,7 @@ class http_client final : private client::response_sinks,
   io::waiter give_up(error cause);
   /// Sends the tracker's request to a server that is not the run's, or gives it up.
   task<> exchange_elsewhere(client::visit_reason reason);
-  task<error> open_socket(client::websocket_connection& socket, client::route& to);
+  task<error> open_socket(client::websocket_connection& socket, const std::shared_ptr<client::route>& to);
   client::channel& home_channel();
   [[nodiscard]] client::cookie_site site_of(const destination& place) const;
   void store_cookies(std::string_view fields, const destination& from);

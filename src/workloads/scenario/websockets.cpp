@@ -56,8 +56,10 @@ struct websocket_state final : client::websocket_listener {
 
   static task<result<http::message>> recv(std::shared_ptr<websocket_state> self) {
     if (!self) co_return errors::connection_closed;
+    if (self->replies > 0) self->pairs_by_itself = true;
     result<http::message> taken = co_await self->messages.take(self->thread.loop, self->deadline());
     if (!taken) self->report(taken.error());
+    if (taken && self->early_messages > 0) --self->early_messages;
     co_return taken;
   }
 
@@ -70,6 +72,10 @@ struct websocket_state final : client::websocket_listener {
       timer.tracker.also_sent = std::make_shared<const std::string>(*self->socket->opening() + text);
     const time_point deadline = self->deadline();
     const std::size_t earlier = self->messages.size();
+    if (self->replies == 0) self->early_messages = earlier;
+    const time_point sent_at = self->thread.loop.now();
+    const std::size_t hash = self->replies == 0 ? std::hash<std::string_view>()(text) : 0;
+    self->is_answered = false;
     result<http::message> reply;
     try {
       const error failure = co_await send(self, wire::opcode::text, std::move(text));
@@ -84,6 +90,7 @@ struct websocket_state final : client::websocket_listener {
     // The late reply would be taken for the next one's.
     if (reply.error() == errors::timeout) self->close(errors::connection_closed);
     if (!reply) self->uncounted_end = {};
+    if (reply) self->note_reply(sent_at, hash, reply->text());
     timer.end(reply.error(), reply ? client::judge_message(timer.tracker, 0, reply->text()) : error());
     co_return reply;
   }
@@ -91,6 +98,24 @@ struct websocket_state final : client::websocket_listener {
   // NOLINTEND(performance-unnecessary-value-param)
 
   [[nodiscard]] time_point deadline() const { return thread.loop.now() + thread.options.timeout; }
+
+  /// `request` is the hash of what was asked.
+  void note_reply(time_point sent_at, std::size_t request, std::string_view reply) {
+    constexpr unsigned many = client::surplus_watch::many_replies;
+    const bool is_echo = replies == 0 && std::hash<std::string_view>()(reply) == request;
+    if (arrivals == messages.size() + 1 && early_messages == 0 && !is_echo && !pairs_by_itself)
+      thread.surplus.suspect(*socket);
+    replies = is_echo ? many : std::min(replies + 1, many);
+    thread.surplus.note_reply(thread.loop.now() - sent_at, replies == many);
+    is_answered = true;
+  }
+
+  /// A message that nobody has read may have been the true reply to an `ask`.
+  void count_surplus() {
+    thread.surplus.note_close();
+    if (is_answered && !pairs_by_itself && messages.size() > early_messages)
+      thread.ledger.counted().totals.unasked_messages += messages.size() - early_messages;
+  }
 
   void close(error cause) {
     socket->close();
@@ -100,6 +125,11 @@ struct websocket_state final : client::websocket_listener {
   error on_message(const wire::websocket_message& message, time_point now) override {
     user.trace("< ", message.payload);
     user.has_waited = true;
+    ++arrivals;
+    if (thread.options.messages.skips(message.payload)) {
+      ++thread.recorder_now().totals.skipped_messages;
+      return {};
+    }
     thread.recorder_now().count(step, [](metrics::tally& tally) { ++tally.events; });
     thread.recorder_now().good_response(step, now);
     return messages.add({message.payload, message.kind == wire::opcode::text ? "text" : "binary"});
@@ -130,6 +160,15 @@ struct websocket_state final : client::websocket_listener {
   std::shared_ptr<client::websocket_connection> socket;
   inbox messages;
   error uncounted_end;
+  std::size_t arrivals = 0;
+  /// The unread messages that came before the first `ask`.
+  std::size_t early_messages = 0;
+  /// Counted as the channel's are.
+  unsigned replies = 0;
+  /// Whether the latest `ask` has had a reply.
+  bool is_answered = false;
+  /// Whether the scenario has used `send`, or `recv` after an `ask`. It then expects other messages.
+  bool pairs_by_itself = false;
 };
 
 }  // namespace detail
@@ -153,9 +192,11 @@ task<result<http::message>> http::websocket::ask(std::string_view step_name, std
   return ask(state_ ? state_->user.thread.steps.id_of(step_name) : step_id(), std::move(text));
 }
 task<error> http::websocket::send(std::string text) {
+  if (state_) state_->pairs_by_itself = true;
   return websocket_state::send(state_, wire::opcode::text, std::move(text));
 }
 task<error> http::websocket::send_binary(std::string bytes) {
+  if (state_) state_->pairs_by_itself = true;
   return websocket_state::send(state_, wire::opcode::binary, std::move(bytes));
 }
 task<result<http::message>> http::websocket::recv() { return websocket_state::recv(state_); }
@@ -163,6 +204,7 @@ task<result<http::message>> http::websocket::recv() { return websocket_state::re
 void http::websocket::close() noexcept {
   if (!state_) return;
   state_->count_end();
+  state_->count_surplus();
   std::exchange(state_, nullptr)->close(errors::stream_ended);
 }
 
