@@ -238,6 +238,14 @@ def test_reflection_with_gaps(quirk):
         assert server.counts()["messages"] == [encoded("the_box { n: 7 }")]
 
 
+def test_a_map_that_is_described_wrongly_is_no_map():
+    (file,) = compiled(proto("shop", "message Item { map<string, Item> m = 1; }" + TILL))
+    value = file.message_type[0].nested_type[0].field[1]
+    value.name = value.json_name = "other"
+    with till(by_symbol([file])) as server:
+        assert "it is no shop.Item" in refusal(BUY, '-b{"m": {"a": {}}}', server.url)
+
+
 def test_a_type_that_reflection_lacks_is_named():
     gift = proto("gift", "message Gift {}")
     files = compiled(proto("shop", 'import "gift.proto"; message Item { Gift gift = 1; }' + TILL))

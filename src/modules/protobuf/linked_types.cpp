@@ -13,10 +13,13 @@ using field_proto = pb::FieldDescriptorProto;
 
 bool is_repeated(const field_proto& field) { return field.label() == field_proto::LABEL_REPEATED; }
 
+/// The library's JSON mapping takes these fields for granted.
 bool is_map_entry(const type_definition& type) {
   const auto& fields = type.message.field();
-  return type.message.options().map_entry() && fields.size() == 2 && fields[0].number() == 1 &&
-         fields[1].number() == 2 && !is_repeated(fields[0]) && !is_repeated(fields[1]);
+  const auto has = [&](int index, std::string_view name) {
+    return fields[index].number() == index + 1 && fields[index].name() == name && !is_repeated(fields[index]);
+  };
+  return type.message.options().map_entry() && fields.size() == 2 && has(0, "key") && has(1, "value");
 }
 
 /// protoc writes it into a descriptor set, but servers often leave it out.
