@@ -34,7 +34,7 @@ std::string json_name_of(const field_proto& field) {
   return name;
 }
 
-/// That of bytes is described with C's escapes, which the JSON mapping would not undo.
+/// That of bytes is described with C's escapes.
 std::string default_of(const field_proto& field) {
   pb::BytesValue plain;
   const bool is_escaped = field.type() == field_proto::TYPE_BYTES && field.has_default_value() &&

@@ -46,6 +46,7 @@ class source_files final : public pb::compiler::SourceTree {
 
  private:
   pb::io::ZeroCopyInputStream* Open(source_tree_text path) override {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): later releases give a view.
     const std::string name(path);
     std::optional<std::string> text = read_(name);
     if (!text) return nullptr;

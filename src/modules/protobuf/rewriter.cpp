@@ -59,6 +59,14 @@ bool set_to_zero(pb::Message& message, const pb::FieldDescriptor& field) {
   return pb::TextFormat::ParseFieldValueFromString(is_text ? "''" : "0", &field, &message);
 }
 
+/// The mapping would show a default of bytes with C's escapes in it.
+void spell_out_default_bytes(pb::Message& message, const pb::FieldDescriptor& field,
+                             const pb::Field& described) {
+  if (described.kind() != pb::Field::TYPE_BYTES || described.default_value().empty()) return;
+  if (described.oneof_index() == 0 && !field.is_repeated() && count_of(message, field) == 0)
+    message.GetReflection()->SetString(&message, &field, described.default_value());
+}
+
 }  // namespace
 
 const std::string& rewriter::mark() {
@@ -86,6 +94,7 @@ bool rewriter::adjust(pb::Message& message, const linked_types& types, unsigned 
     }
     // A server may leave out a map's key or value that is zero, and the mapping would drop that entry.
     if (is_map_entry(type) && count_of(message, field) == 0 && !set_to_zero(message, field)) return false;
+    if (goal_ == toward::json) spell_out_default_bytes(message, field, type.fields(i));
     if (field.message_type() != nullptr && !adjust_field(message, field, types, depth)) return false;
   }
   return true;
