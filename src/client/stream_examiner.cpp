@@ -59,7 +59,8 @@ error stream_examiner::read_events(std::string_view bytes, time_point now) {
 error stream_examiner::read_grpc_messages(std::string_view bytes, time_point now) {
   bytes = held_.followed_by(bytes);
   if (const error failure = unpacker_ ? unpack_grpc_message(now) : error()) return failure;
-  while (!bytes.empty() && !unpacker_) {
+  if (const error failure = lookup_.valid() ? resume_grpc_message() : error()) return failure;
+  while (!bytes.empty() && !unpacker_ && !lookup_.valid()) {
     const result<bool> is_whole = grpc_messages_.read(bytes, reads_content() ? &message_ : nullptr);
     if (!is_whole) return is_whole.error();
     if (const error failure = *is_whole ? on_grpc_message(now) : error()) return failure;
@@ -86,8 +87,22 @@ error stream_examiner::unpack_grpc_message(time_point now) {
 }
 
 error stream_examiner::on_plain_grpc_message(std::string_view message, time_point now) {
+  lookup_ = tracker_.method().look_up_for_reply(message);
+  if (lookup_.valid()) {
+    message_ = message;
+    came_at_ = now;
+    return {};
+  }
   const std::optional<std::string> json = tracker_.method().decode(message);
   return json ? on_event({*json}, now) : report({grpc_bad_message}, message);
+}
+
+error stream_examiner::resume_grpc_message() {
+  if (lookup_.wait_for(duration{}) == std::future_status::ready)
+    return on_plain_grpc_message(std::exchange(message_, {}), came_at_);
+  // Or the queue would ask again in the same turn.
+  tracker_.thread().decoding.allowance() = 0;
+  return {};
 }
 
 error stream_examiner::on_event(const wire::event& latest, time_point now) {

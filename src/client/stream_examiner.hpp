@@ -4,6 +4,7 @@
 #include "wire/content_decoder.hpp"
 #include "wire/events/event_reader.hpp"
 #include "wire/grpc/frames.hpp"
+#include "wire/grpc/schema.hpp"
 #include "wire/held_input.hpp"
 
 namespace cowrk::client {
@@ -18,9 +19,11 @@ class stream_examiner {
 
   /// The next bytes of the body. An error fails the request at once, since a stream may never end.
   error on_data(std::string_view bytes);
-  /// Whether the thread's allowance for decoding has run out before the bytes have. `on_data` then goes on
-  /// with them, also when it is given no more.
-  [[nodiscard]] bool is_behind() const noexcept { return unpacker_ || (decoder_ && decoder_->is_behind()); }
+  /// Whether the thread's allowance for decoding has run out before the bytes have, or a message waits for a
+  /// type. `on_data` then goes on with them, also when it is given no more.
+  [[nodiscard]] bool is_behind() const noexcept {
+    return unpacker_ || lookup_.valid() || (decoder_ && decoder_->is_behind());
+  }
   [[nodiscard]] std::size_t held_size() const noexcept {
     return held_.size() + (decoder_ ? decoder_->held_size() : 0);
   }
@@ -40,6 +43,7 @@ class stream_examiner {
   error on_grpc_message(time_point now);
   error unpack_grpc_message(time_point now);
   error on_plain_grpc_message(std::string_view message, time_point now);
+  error resume_grpc_message();
   /// Gives whether it has a token.
   result<bool> read_model_event(const wire::event& latest);
   [[nodiscard]] bool is_traced() const noexcept {
@@ -61,6 +65,9 @@ class stream_examiner {
   std::string message_;
   /// Set while `message_` is being decompressed. What came behind it is held.
   std::unique_ptr<wire::whole_decoder> unpacker_;
+  /// Valid while `message_` waits for the type of an Any.
+  wire::type_lookup lookup_;
+  time_point came_at_;
   wire::held_input held_;
   wire::expectations::search search_;
   /// For the sample of an expectation that was never met.

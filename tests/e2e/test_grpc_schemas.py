@@ -172,6 +172,37 @@ def test_a_scenario_looks_types_up_and_reads_plain_text(gifts, executor):
     assert set(seen["messages"]) == {encoded(NESTED_TEXT.replace("ok", "<b>"))}
 
 
+@pytest.mark.threaded
+@pytest.mark.parametrize("method", [BUY, WATCH])
+def test_a_type_that_only_replies_name_is_looked_up(gifts, executor, method):
+    answers = [encoded(NESTED_TEXT)] * (3 if method == WATCH else 1)
+    with till(by_symbol(gifts), answers=answers, delays={"shop.Gift": 0.2}) as server:
+        run = load(executor, method, "-t2", "-c4", "-n20", "--expect-json=/more/inner/n=3", server.url)
+        assert server.counts()["questions"] == ["shop.Till", "shop.Gift", "shop.Size", "shop.Card"]
+    assert run["outcomes/good"] == 20 and (method == BUY or run["events/count"] == 60)
+
+
+def test_a_scenario_reads_a_type_that_only_replies_name(gifts):
+    with till(by_symbol(gifts), answers=[encoded(NESTED_TEXT)]) as server:
+        flow = ["call", "shop.Till/Buy", "{}", '"n":3']
+        run = load("-c2", "-n6", server.url, *flow, program=[BIN / "test-stream-flows"])
+    assert run.is_clean(6) and passed(run)["has the text"] >= 4
+
+
+def test_a_slow_look_up_holds_up_no_other_call_and_is_in_no_latency(gifts):
+    with till(by_symbol(gifts), answers=[encoded(NESTED_TEXT)], delays={"shop.Gift": 3}) as server:
+        flags = ["-t1", "-c5", "-n5", "-R10", "--expect-json=/more/v=tea", "--check=max<2s,errors=0"]
+        assert load(BUY, *flags, server.url).is_clean(5)
+
+
+def test_a_look_up_that_fails_is_named(gifts):
+    with till(
+        by_symbol(gifts), answers=[encoded(NESTED_TEXT)], failing={"shop.Gift": "UNAVAILABLE"}
+    ) as server:
+        run = load(BUY, "-n4", "--expect-json=/v=ok", server.url)
+    assert run["outcomes/good"] == 4 and "shop.Gift" in run.err and "failed with UNAVAILABLE" in run.err
+
+
 def test_a_request_with_an_unknown_any_is_refused(gifts):
     body = "-b" + json.dumps(NESTED)
     with till(by_symbol(gifts[:2])) as server:
