@@ -1,3 +1,6 @@
+#include <future>
+#include <map>
+
 #include "app/exit_code.hpp"
 #include "cli/commands.hpp"
 #include "cli/guides.hpp"
@@ -54,10 +57,13 @@ void import_log(const arguments& given, const std::string& path) {
   given.each("url", [&](const std::string& typed) { net::parse_url(url = net::with_implied_scheme(typed)); });
   const importers::access_log log(open_file(path), path,
                                   {given.text("encoding"), given.text("format"), given.all("host")});
+  std::future<credential_places> places = std::async([&] {
+    using request = importers::access_log::request;
+    return credential_places{{"the URL", log.count(&request::target, holds_credential)},
+                             {"the header Referer", log.count(&request::referer, holds_credential)}};
+  });
   log.write_test_file(url, print_output);
-  using request = importers::access_log::request;
-  print_notes(log.notes, {{"the URL", log.count(&request::target, holds_credential)},
-                          {"the header Referer", log.count(&request::referer, holds_credential)}});
+  print_notes(log.notes, places.get());
 }
 
 void import_recording(const arguments& given, const std::string& path, bool is_har) {

@@ -3,13 +3,14 @@
 #include <utility>
 
 #include "system/files.hpp"
+#include "system/read_ahead.hpp"
 #include "text/decoding.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::cli {
 
 test_file_pieces::test_file_pieces(byte_source text, const std::string& path)
-    : source_(within_memory(std::move(text), path)) {
+    : source_(within_memory(read_ahead(std::move(text)), path)) {
   for (std::size_t searched = 0; has_more_ && held_.find('\n', searched) == std::string::npos;) {
     searched = held_.size();
     has_more_ = source_(held_);

@@ -8,6 +8,7 @@
 #include "importers/logs/line_census.hpp"
 #include "importers/test_file_writer.hpp"
 #include "system/files.hpp"
+#include "system/read_ahead.hpp"
 #include "text/decoding.hpp"
 #include "text/strings.hpp"
 
@@ -107,7 +108,8 @@ void spread_in_time(std::deque<access_log::request>& requests, const std::string
 
 access_log::access_log(byte_source bytes, const std::string& name, const log_options& options) {
   bytes = within_memory(logs::unpacked(std::move(bytes), name), name);
-  read_logged_requests(*this, decoded_text(std::move(bytes), name, options.encoding), name, options);
+  read_logged_requests(*this, read_ahead(decoded_text(std::move(bytes), name, options.encoding)), name,
+                       options);
   choose_hosts(*this, name, options.hosts);
   spread_in_time(requests, name);
   const auto without_body = std::ranges::count_if(requests, [&](const request& each) {

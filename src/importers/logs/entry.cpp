@@ -68,13 +68,9 @@ column first_column(Matches matches) {
   return {};
 }
 
-bool consists_of(std::string_view text, std::string_view signs, bool (*is_plain)(char)) {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return is_plain(c) || std::ranges::find(signs, c) != signs.end();
-  });
+bool consists_of(std::string_view text, const byte_set& allowed) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) { return allowed.has(c); });
 }
-
-constexpr bool is_hex_digit(char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'f'); }
 
 std::string_view without_port(std::string_view text) {
   const std::size_t colon = text.rfind(':');
@@ -101,16 +97,16 @@ bool starts_known_name(std::string_view bare) {
 }
 
 bool is_address(std::string_view text) {
-  if (!consists_of(text, ".:[], ", is_hex_digit)) return false;
+  if (!consists_of(text, "0123456789abcdefABCDEF.:[], ")) return false;
   text = take_until(text, ',');
   return std::ranges::count(text, ':') > 1 ||
-         (std::ranges::count(text, '.') == 3 && consists_of(text, ".:", is_digit));
+         (std::ranges::count(text, '.') == 3 && consists_of(text, "0123456789.:"));
 }
 
 bool is_authority(std::string_view text) {
   text = without_port(text);
   if (text.starts_with('[')) return text.ends_with(']') && is_address(text);
-  return consists_of(text, "-._", is_alphanumeric);
+  return consists_of(text, "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-._");
 }
 
 std::string plain_host(std::string_view authority) {
@@ -125,6 +121,6 @@ bool is_domain(std::string_view text) {
   return dot != std::string_view::npos && dot + 2 < text.size() && !has_any(text.substr(dot), is_digit);
 }
 
-bool is_numeric(std::string_view text) { return consists_of(text, "-+./", is_digit); }
+bool is_numeric(std::string_view text) { return consists_of(text, "0123456789-+./"); }
 
 }  // namespace cowrk::importers::logs

@@ -168,7 +168,7 @@ bool line_reader::take_target(const format& from) {
   const bool is_url = net::is_absolute_url(target);
   if (is_url) {
     target.remove_prefix(target.find("://") + 3);
-    host = target.substr(0, target.find_first_of("/?"));
+    host = target.substr(0, first_of(target, "/?"));
     target.remove_prefix(host.size());
   }
   if (!is_method(request_.method) || (!is_url && !target.starts_with('/'))) return false;

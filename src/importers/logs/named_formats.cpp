@@ -46,24 +46,32 @@ bool json_format::read(std::string_view line, entry& into) {
   constexpr std::size_t most_keys = 10000;
   if (keys_.size() > most_keys) {
     names_ = {};
-    keys_.resize(1);
+    keys_.assign(1, {});
   }
+  last_key_ = 0;
   into.clear();
   read_members(0, into);
   if (into.has(field::edge)) remove_edge_escapes(into);
   return true;
 }
 
+json_format::key json_format::look_up_name() {
+  text_pool::id& expected = keys_[last_key_].next;
+  if (names_[expected] != name_) expected = names_.add(name_);
+  last_key_ = expected;
+  if (last_key_ == keys_.size()) {
+    const std::string bare = bare_name(name_);
+    keys_.push_back({column_named(bare), starts_known_name(bare)});
+  }
+  return keys_[last_key_];
+}
+
 void json_format::read_members(json_document::position object, entry& into) {
   const std::size_t parents_size = name_.size();
   document_.for_each_member(object, [&](std::string_view own_name, json_document::position value) {
     name_.resize(parents_size);
-    const text_pool::id number = names_.add(name_ += own_name);
-    if (number == keys_.size()) {
-      const std::string bare = bare_name(name_);
-      keys_.push_back({column_named(bare), starts_known_name(bare)});
-    }
-    const key known = keys_[number];
+    name_ += own_name;
+    const key known = look_up_name();
     if (document_.is_object(value)) {
       if (known.has_known_members) read_members(value, into);
     } else if (known.value.holds != field::ignored) {

@@ -18,8 +18,11 @@ class json_format {
   struct key {
     column value;
     bool has_known_members = false;
+    /// The key that followed it last time.
+    text_pool::id next = 0;
   };
 
+  key look_up_name();
   void read_members(json_document::position object, entry& into);
 
   json_document document_;
@@ -28,6 +31,7 @@ class json_format {
   /// Each line has much the same keys, so what they mean is looked up once.
   text_pool names_;
   std::vector<key> keys_{1};
+  text_pool::id last_key_ = 0;
 };
 
 /// The extended format of the W3C, which IIS and CloudFront write.

@@ -53,7 +53,8 @@ std::string_view take_variable(std::string_view& layout) {
 }  // namespace
 
 std::size_t find_unescaped(std::string_view text, std::string_view end, escapes style) {
-  for (std::size_t at = text.find(end);; at = text.find(end, at + 1)) {
+  for (std::size_t at = end.size() == 1 ? text.find(end.front()) : text.find(end);;
+       at = text.find(end, at + 1)) {
     if (at == nowhere || style != escapes::backslash) return at;
     const std::size_t backslashes = at - (text.substr(0, at).find_last_not_of('\\') + 1);
     if (backslashes % 2 == 0) return at;
