@@ -3,12 +3,15 @@
 #include <filesystem>
 #include <sstream>
 
+#include "cli/listing_digest.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/test_file_pieces.hpp"
 #include "cli/toml_document.hpp"
 #include "system/files.hpp"
+#include "system/read_ahead.hpp"
 #include "text/decoding.hpp"
 #include "text/flat_table.hpp"
+#include "text/units.hpp"
 
 namespace cowrk::cli {
 namespace {
@@ -43,6 +46,39 @@ std::string unknown_key(std::string_view key, const std::vector<std::string_view
                      nearest.empty() ? "" : fmt::format("; did you mean {}?", nearest));
 }
 
+/// `with_line_feeds` for text in parts. It holds the text up to its first line feed.
+byte_source with_line_feeds_in(byte_source text) {
+  std::string start;
+  for (std::size_t searched = 0; start.find('\n', searched) == std::string::npos;) {
+    searched = start.size();
+    if (!text(start)) return source_of(with_line_feeds(std::move(start)));
+  }
+  return source_of(std::move(start), std::move(text));
+}
+
+/// Gives false if an outline cannot hold the value.
+bool set_part(targets::target_store::outline& parts, const flat_value& value) {
+  using namespace std::string_view_literals;
+  if (value.is == flat_value::type::number) {
+    const double seconds = parse_number<double>(value.text).value_or(0);
+    parts.at = to_seconds(from_seconds(seconds));
+    return value.key == "at"sv && seconds <= to_seconds(std::chrono::days(365));
+  }
+  if (value.is == flat_value::type::array_item) {
+    std::string_view rest = value.text;
+    const std::string_view name = take_until(rest, ':');
+    return value.key == "header"sv && parts.add_header(name, trim(rest));
+  }
+  for (const auto& [key, part] :
+       {std::pair("url"sv, &parts.path), std::pair("method"sv, &parts.method),
+        std::pair("name"sv, &parts.name), std::pair("expect-status"sv, &parts.statuses)}) {
+    if (value.key != key) continue;
+    *part = value.text;
+    return !value.text.empty();
+  }
+  return false;
+}
+
 class reader {
  public:
   explicit reader(test_file& into) : file_(into) {}
@@ -66,27 +102,14 @@ class reader {
   targets::target_store listed;
 
  private:
-  /// Takes the piece if it is one target that is written as those of a log are, and has no mistake.
+  /// Takes the piece if it is a target as those of a log are. The first of each kind goes the long way, and
+  /// so gets all the checks.
   bool read_flat_target(std::string_view piece) {
     if (!piece.starts_with(target_line) || !read_flat_table(piece.substr(target_line.size()), flat_values_))
       return false;
-    targets::target entry{.line = lines_before_ + 2};
-    try {
-      for (const auto& [key, text, type] : flat_values_) {
-        const bool is_known = type == flat_value::type::number
-                                  ? key == "at" || key == "weight"
-                                  : key == "header" || key == "expect-status" ||
-                                        (type == flat_value::type::string &&
-                                         (key == "url" || key == "method" || key == "name"));
-        if (!is_known) return false;
-        entry.set(key, text);
-      }
-    } catch (const setup_error&) {
-      return false;
-    }
-    if (entry.location.empty()) return false;
-    listed.add(std::move(entry));
-    return true;
+    targets::target_store::outline parts{.line = lines_before_ + 2};
+    return std::ranges::all_of(flat_values_, [&](const flat_value& each) { return set_part(parts, each); }) &&
+           listed.add_to_known_kind(parts);
   }
 
   [[nodiscard]] toml::table parse(std::string_view text) const {
@@ -184,13 +207,15 @@ class reader {
 }  // namespace
 
 test_file::test_file(byte_source text, std::string name) : path(std::move(name)) {
-  test_file_pieces pieces(std::move(text), path);
+  listing_digest digest;
+  test_file_pieces pieces(
+      read_ahead(digest.watching(with_line_feeds_in(within_memory(std::move(text), path)))), path);
   reader parser(*this);
   parser.read(pieces);
   if (settings.empty() && parser.listed.size() == 0)
     fail("{}: it holds no test; begin with a line url = \"http://...\"", path);
   if (parser.listed.size() == 0) return;
-  targets_digest = fmt::format("{} ({} targets)", pieces.digest_of_targets(), parser.listed.size());
+  targets_digest = fmt::format("{} ({} targets)", digest.finish(), parser.listed.size());
   targets = std::make_shared<const targets::target_store>(std::move(parser.listed));
 }
 

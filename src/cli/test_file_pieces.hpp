@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-
 #include "text/byte_source.hpp"
-#include "text/digest.hpp"
 
 namespace cowrk::cli {
 
@@ -20,13 +17,9 @@ class test_file_pieces {
   /// The last piece again, but up to the end of the file.
   std::string_view with_all_the_rest();
 
-  /// Of the text from the first target on, and the same for any line ends. Call it once, at the end.
-  std::string digest_of_targets();
-
  private:
   /// Reads on until it finds one at or behind `from` in the piece at hand, or the end.
   std::size_t find_target_line(std::size_t from);
-  void drop_earlier_pieces();
 
   byte_source source_;
   bool has_more_ = true;
@@ -35,10 +28,6 @@ class test_file_pieces {
   /// Where the piece at hand lies in `held_`.
   std::size_t start_ = 0;
   std::size_t size_ = 0;
-  /// Nothing before the first target.
-  std::optional<running_digest> digest_;
-  /// White space that counts only if more text follows.
-  std::string undigested_;
 };
 
 }  // namespace cowrk::cli

@@ -13,13 +13,15 @@ using byte_source = std::function<bool(std::string& into)>;
 /// The usual size of such a part.
 inline constexpr std::size_t source_part_size = 65536;
 
-inline byte_source source_of(std::string bytes) {
+/// Gives `bytes`, and then what `more` has.
+inline byte_source source_of(std::string bytes, byte_source more = {}) {
   const auto whole = std::make_shared<const std::string>(std::move(bytes));
-  return [whole, rest = std::string_view(*whole)](std::string& into) mutable {
+  return [whole, rest = std::string_view(*whole), more = std::move(more)](std::string& into) mutable {
+    if (rest.empty()) return more && more(into);
     const std::string_view part = rest.substr(0, source_part_size);
     into += part;
     rest.remove_prefix(part.size());
-    return !part.empty();
+    return true;
   };
 }
 

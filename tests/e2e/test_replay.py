@@ -150,6 +150,8 @@ url = "/6"
         ('url = "/a"\nurl = "/b"', "t:15003: Error while parsing"),
         ('url = "/a"\nmethod = "a b"', "t:15003: method: 'a b' is not a method"),
         ('url = ["/a"]', "t:15002: url: it takes one value"),
+        ('url = "/a"\nmethod = ""', "t:15003: method: "),
+        ('url = "/a"\nat = 999999999', "t:15003: at: '999999999' is longer than a year"),
         ("at = 1", "t:15001: a target needs one url"),
         ('url = "/a"\nat = 1\nweight = 2', "t:15001: for --replay"),
     ],

@@ -65,13 +65,8 @@ byte_source unpacked(byte_source bytes, std::string name) {
   std::string start;
   read_up_to(bytes, start, 4);
   const std::string_view coding = start.starts_with("\x1f\x8b") ? "gzip" : "zstd";
-  if (coding == "zstd" && !start.starts_with("\x28\xb5\x2f\xfd")) {
-    return [bytes = std::move(bytes), start](std::string& into) mutable {
-      if (start.empty()) return bytes(into);
-      into += std::exchange(start, {});
-      return true;
-    };
-  }
+  if (coding == "zstd" && !start.starts_with("\x28\xb5\x2f\xfd"))
+    return source_of(std::move(start), std::move(bytes));
   const auto decoder = std::make_shared<wire::content_decoder>(coding, SIZE_MAX);
   return [=, bytes = std::move(bytes), name = std::move(name), packed = start](std::string& into) mutable {
     if (!decoder->is_behind() && !bytes(packed) && packed.empty()) {

@@ -1,7 +1,6 @@
 #include "workloads/targets/target_store.hpp"
 
 #include <bit>
-#include <span>
 #include <tuple>
 
 #include "text/percent_encoding.hpp"
@@ -9,25 +8,32 @@
 namespace cowrk::targets {
 namespace {
 
-using field_span = std::span<const wire::field_list::value_type>;
+bool is_literal(std::string_view text) { return text.find("{{") == std::string_view::npos; }
 
-field_span fields_of(const target& each) { return each.details ? each.details->fields : field_span(); }
-
-bool is_literal(std::string_view text) { return !text.empty() && text.find("{{") == std::string_view::npos; }
-
-/// Takes the field that comes next, if it has that name and is sent as it is. Gives its value, or nothing.
-std::string_view take_field(field_span& fields, std::string_view name) {
-  if (fields.empty() || fields.front().first != name || !is_literal(fields.front().second)) return {};
-  return std::exchange(fields, fields.subspan(1)).front().second;
+/// Whether its own texts are sent just as they are.
+bool can_share(const target_store::outline& each) {
+  return each.path.starts_with('/') && is_literal(each.path) && is_escaped_target(each.path) &&
+         each.path.find('#') == std::string_view::npos && std::ranges::all_of(each.headers, is_literal);
 }
 
-bool is_like_a_logged_one(const target& each) {
-  field_span fields = fields_of(each);
-  take_field(fields, "Host");
-  for (const std::string_view name : varying_headers) take_field(fields, name);
-  const std::string_view path = each.location;
-  return fields.empty() && !each.has_own_body() && path.starts_with('/') && is_literal(path) &&
-         is_escaped_target(path) && path.find('#') == std::string_view::npos;
+/// Nothing if it has more than an outline can hold.
+std::optional<target_store::outline> outline_of(const target& whole) {
+  target_store::outline made{.method = whole.method,
+                             .weight = whole.weight,
+                             .path = whole.location,
+                             .at = whole.at,
+                             .line = whole.line};
+  if (whole.has_own_body()) return std::nullopt;
+  if (!whole.details) return made;
+  made.name = whole.details->name;
+  for (const auto& [field, value] : whole.details->fields) {
+    if (!made.add_header(field, value)) return std::nullopt;
+  }
+  for (const auto& [key, value] : whole.details->expected) {
+    if (key != "expect-status" || !made.statuses.empty()) return std::nullopt;
+    made.statuses = value;
+  }
+  return made;
 }
 
 template <class Number>
@@ -35,45 +41,59 @@ void append_bytes(std::string& key, Number number) {
   key.append(std::bit_cast<std::array<char, sizeof number>>(number).data(), sizeof number);
 }
 
-void append_part(std::string& key, std::string_view part) {
-  append_bytes(key, static_cast<std::uint32_t>(part.size()));
-  key += part;
-}
-
 }  // namespace
+
+bool target_store::outline::add_header(std::string_view field, std::string_view value) {
+  if (value.empty()) return false;
+  for (std::size_t i = headers.size(); i-- > 0 && headers[i].empty();) {
+    if (field == varying_headers[i]) {
+      headers[i] = value;
+      return true;
+    }
+  }
+  const auto is_empty = [](std::string_view text) { return text.empty(); };
+  if (field != "Host" || !host.empty() || !std::ranges::all_of(headers, is_empty)) return false;
+  host = value;
+  return true;
+}
 
 target_store::target_store(std::vector<target> all) {
   for (target& each : all) add(std::move(each));
 }
 
 void target_store::add(target added) {
-  entry& own = entries_.emplace_back(entry{added.at.value_or(-1), static_cast<std::uint32_t>(added.line),
-                                           static_cast<std::uint32_t>(kinds_.size())});
-  if (is_like_a_logged_one(added)) share_kind(added, own);
-  if (own.kind == kinds_.size()) kinds_.push_back(std::move(added));
+  const auto kind = static_cast<std::uint32_t>(kinds_.size());
+  if (const std::optional<outline> parts = outline_of(added); parts && can_share(*parts)) {
+    if (add_to_known_kind(*parts)) return;
+    texts_->keys.add(key_of(*parts));
+    kind_of_key_.push_back(kind);
+    add_entry(*parts, kind);
+  } else {
+    add_entry({.at = added.at, .line = added.line}, kind);
+  }
+  kinds_.push_back(std::move(added));
 }
 
-void target_store::share_kind(const target& added, entry& own) {
-  field_span fields = fields_of(added);
+bool target_store::add_to_known_kind(const outline& added) {
+  const std::optional<text_pool::id> key = can_share(added) ? texts_->keys.find(key_of(added)) : std::nullopt;
+  if (key) add_entry(added, kind_of_key_[*key]);
+  return key.has_value();
+}
+
+std::string_view target_store::key_of(const outline& added) {
   key_.clear();
-  append_part(key_, added.method);
   append_bytes(key_, added.weight);
-  append_part(key_, take_field(fields, "Host"));
-  own.path = texts_->paths.add(added.location);
-  for (std::size_t i = 0; i < varying_headers.size(); ++i) {
-    own.headers[i] = texts_->headers[i].add(take_field(fields, varying_headers[i]));
-    key_ += own.headers[i] != 0 ? '+' : '-';
-  }
-  if (added.details) {
-    append_part(key_, added.details->name);
-    for (const auto& [name, value] : added.details->expected) {
-      append_part(key_, name);
-      append_part(key_, value);
-    }
-  }
-  const text_pool::id key = texts_->keys.add(key_);
-  if (key == kind_of_key_.size()) kind_of_key_.push_back(own.kind);
-  own.kind = kind_of_key_[key];
+  for (const std::string_view value : added.headers) key_ += value.empty() ? '-' : '+';
+  // Only a name may hold a line break, so it comes last.
+  for (const std::string_view part : {added.method, added.host, added.statuses}) key_.append(part) += '\n';
+  return key_ += added.name;
+}
+
+void target_store::add_entry(const outline& added, std::uint32_t kind) {
+  entry& own = entries_.emplace_back(entry{added.at.value_or(-1), static_cast<std::uint32_t>(added.line),
+                                           kind, texts_->paths.add(added.path)});
+  for (std::size_t i = 0; i < varying_headers.size(); ++i)
+    own.headers[i] = texts_->headers[i].add(added.headers[i]);
 }
 
 target_store target_store::sorted_by_time() const {

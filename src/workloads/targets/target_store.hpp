@@ -25,10 +25,29 @@ class target_store {
     std::array<text_pool::id, varying_headers.size()> headers{};
   };
 
+  /// All that a target may have if it is to share its kind. A text is empty if the target has no such key.
+  struct outline {
+    std::string_view name;
+    std::string_view method;
+    std::string_view statuses;
+    double weight = 1;
+    std::string_view host;
+    std::string_view path;
+    std::array<std::string_view, varying_headers.size()> headers;
+    std::optional<double> at;
+    std::size_t line = 0;
+
+    /// Gives false unless it is Host or a varying one, and comes in its order.
+    bool add_header(std::string_view field, std::string_view value);
+  };
+
   target_store() = default;
   explicit target_store(std::vector<target> all);
 
   void add(target added);
+  /// Much faster than that, but it adds nothing and gives false unless a target of this kind is there
+  /// already.
+  bool add_to_known_kind(const outline& added);
   /// A copy in the order of the times, and then of the lines.
   [[nodiscard]] target_store sorted_by_time() const;
 
@@ -57,8 +76,9 @@ class target_store {
     text_pool keys;
   };
 
-  /// Gives the entry its texts and a kind that others may share, which is the next one if it is new.
-  void share_kind(const target& added, entry& own);
+  /// What tells its kind from all others. It lasts until the next call.
+  std::string_view key_of(const outline& added);
+  void add_entry(const outline& added, std::uint32_t kind);
 
   std::deque<entry> entries_;
   std::deque<target> kinds_;
