@@ -219,7 +219,7 @@ void fuzz_bodies(std::string_view input) {
 
 void fuzz_test_files(std::string_view input) {
   may_refuse([&] {
-    const cli::test_file file(decode_text(std::string(input), "test"), "test");
+    const cli::test_file file(decoded_text(source_of(std::string(input)), "test"), "test");
     expect(file.targets || !file.settings.empty());
   });
 }
@@ -257,7 +257,10 @@ void fuzz_logs(std::string_view input) {
   log->write_test_file("", [&](std::string_view part) { text += part; });
   const cli::test_file test(source_of(text), "test");
   expect(test.targets->size() == log->requests.size());
-  for (const targets::target& each : test.targets->kinds()) expect(each.location.starts_with('/'));
+  for (std::size_t i = 0; i < log->requests.size(); ++i) {
+    const std::string path = fill_constants((*test.targets)[i].location);
+    expect(path.starts_with('/') && path == log->urls[log->requests[i].target]);
+  }
 }
 
 using fuzz_target = void (*)(std::string_view);
