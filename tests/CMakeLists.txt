@@ -37,7 +37,8 @@ else()
 endif()
 target_sources(cowrk-tests PRIVATE support/allocations.cpp)
 # The parts of a module that need none of its libraries.
-target_sources(cowrk-tests PRIVATE ../src/modules/xdp/device_tree.cpp ../src/modules/xdp/drivers.cpp)
+target_sources(cowrk-tests PRIVATE ../src/modules/xdp/device_tree.cpp ../src/modules/xdp/drivers.cpp
+                                   ../src/modules/xdp/port_pool.cpp)
 set_source_files_properties(support/catch2_main.cpp support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME unit COMMAND cowrk-tests)
 

@@ -86,11 +86,11 @@ std::vector<std::string> caveats_of(const metrics::run_result& result) {
   }
   add_stream_caveats(result, warnings);
   if (result.dropped_frames > 0) {
-    warnings.push_back(
-        fmt::format("this machine dropped {} frames for lack of room, so some of the latency may be "
-                    "retransmission and not "
-                    "the server; use more threads (-t), or less load",
-                    result.dropped_frames));
+    warnings.push_back(fmt::format(
+        "this machine dropped {} frames, so some of the latency may be retransmission and not the "
+        "server; either it lacked room, so use more threads (-t) or less load, or for a while it "
+        "had no route or next hop on the interface that the run began with",
+        result.dropped_frames));
   }
   return warnings;
 }

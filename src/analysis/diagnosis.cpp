@@ -76,6 +76,14 @@ bool lag_explains(const metrics::run_result& result, const metrics::histogram& d
          !has_backlog(result);
 }
 
+/// Whether this machine dropped a frame for each connection that was held up. A queue takes all of them.
+bool drops_explain(const metrics::run_result& result) {
+  const std::uint64_t held_up = waited_for_connections(result)
+                                    ? result.connections
+                                    : std::min<std::uint64_t>(result.connections, result.errors.timeout);
+  return result.dropped_frames > 0 && result.dropped_frames >= held_up;
+}
+
 /// Whether it was out, or a few responses took far longer than the rest, for long enough to explain the
 /// queue.
 bool server_stalled(const metrics::run_result& result, std::uint64_t users) {
@@ -170,12 +178,14 @@ std::string_view name_of(bottleneck limit) {
 bottleneck find_bottleneck(const metrics::run_result& result, std::uint64_t users) {
   if (is_saturated(result)) return bottleneck::generator;
   if (fell_short(result)) {
-    if (hold_up_explains(result, worst_delay_us(result))) return bottleneck::generator;
+    if (drops_explain(result) || hold_up_explains(result, worst_delay_us(result)))
+      return bottleneck::generator;
     return waited_for_connections(result) ? explain_queue(result, users) : bottleneck::server;
   }
   // Nothing queued, yet the tail of the latency may be the generator's own.
   const bool lagged = lag_explains(result, result.latency);
-  return lagged || was_held_up_badly(result) ? bottleneck::generator : bottleneck::none;
+  const bool dropped = 100 * result.dropped_frames > result.requests.responses;
+  return lagged || dropped || was_held_up_badly(result) ? bottleneck::generator : bottleneck::none;
 }
 
 std::vector<std::string> diagnose(const metrics::run_result& result, std::uint64_t users) {

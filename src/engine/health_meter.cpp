@@ -12,10 +12,10 @@ constexpr duration shortest_judged = std::chrono::milliseconds(200);
 
 }  // namespace
 
-void health_meter::start(io::executor& loop) {
+void health_meter::start(io::executor& loop, bool is_under_load) {
   usage_at_start_ = loop.usage();
   polling_at_start_ = loop.idle_polling();
-  packets_at_start_ = loop.packets();
+  packets_at_start_ = loop.packets(/*may_wait=*/!is_under_load);
   loop.watch_for_stalls();
 }
 
@@ -43,7 +43,7 @@ void health_meter::read(const io::executor& loop, duration elapsed, metrics::run
   into.throttled_us = to_microseconds(gained(&thread_usage::throttled));
   into.stolen_us = to_microseconds(stolen);
   into.sqpoll_busy_us = to_microseconds(sqpoll);
-  const io::packet_counts packets = loop.packets();
+  const io::packet_counts packets = loop.packets(/*may_wait=*/true);
   into.retransmissions = packets.retransmissions - packets_at_start_.retransmissions;
   into.receive_gaps = packets.receive_gaps - packets_at_start_.receive_gaps;
   into.dropped_frames = packets.dropped_frames - packets_at_start_.dropped_frames;

@@ -156,7 +156,7 @@ bool worker::tick(time_point now) {
   if (ledger_.is_closed()) return false;
   const time_point counting_from = ledger_.counting_from();
   if (!health_.has_started() && now >= counting_from) {
-    health_.start(loop());
+    health_.start(loop(), ledger_.has_warmup());
     if (ledger_.has_warmup()) ledger_.adopt_open_streams(now);
   }
   if (now >= adoption_) {

@@ -31,7 +31,7 @@ struct stall_record {
 struct packet_counts {
   std::uint64_t retransmissions = 0;
   std::uint64_t receive_gaps = 0;
-  /// On this machine, for lack of room.
+  /// On this machine, for lack of room or of a route.
   std::uint64_t dropped_frames = 0;
   bool is_zero_copy = false;
 };
@@ -117,7 +117,7 @@ class executor : public std::enable_shared_from_this<executor> {
   /// From now on the loop wakes often enough to notice when its thread is stopped, starved or blocked.
   void watch_for_stalls();
   [[nodiscard]] stall_record stalls() const noexcept { return stalls_; }
-  [[nodiscard]] virtual packet_counts packets() const { return {}; }
+  [[nodiscard]] virtual packet_counts packets(bool /*may_wait*/) const { return {}; }
 
   /// Does ahead of time whatever is slow about a first connect to `server`. It may block, or throw a
   /// setup_error.

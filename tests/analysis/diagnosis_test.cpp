@@ -76,6 +76,21 @@ TEST_CASE("blame: a server that freezes is named, whether or not it comes back")
   CHECK(times_named(bottleneck::server, {.fastest = 1ms, .slowest = 2ms, .frozen = {300ms}}, 200) == 20);
 }
 
+TEST_CASE(
+    "blame: frames that this machine dropped are its own fault, if they are enough to explain the delay") {
+  metrics::run_result result = paced_run();
+  result.connections = 4;
+  result.dropped_frames = 1;
+  CHECK(analysis::find_bottleneck(result, 4) == bottleneck::none);
+  result.errors.timeout = 4;
+  CHECK(analysis::find_bottleneck(result, 4) == bottleneck::server);
+  result.dropped_frames = 4;
+  CHECK(analysis::find_bottleneck(result, 4) == bottleneck::generator);
+  result.errors.timeout = 0;
+  result.dropped_frames = 200;
+  CHECK(analysis::find_bottleneck(result, 4) == bottleneck::generator);
+}
+
 TEST_CASE("blame: time that the generator lost is its own fault") {
   metrics::run_result result = paced_run();
   result.errors.timeout = 4;

@@ -71,9 +71,9 @@ class Network:
     def cowrk(self):
         return [*self.inside("client"), COWRK]
 
-    def filter(self, rule):
-        """Adds a rule of nftables for what the router forwards."""
-        rules = f"table inet test {{ chain forward {{ type filter hook forward priority 0; {rule}; }}; }}"
+    def filter(self, rule, hook="forward"):
+        """Adds a rule of nftables for what the router forwards, or for another of its hooks."""
+        rules = f"table inet test {{ chain {hook} {{ type filter hook {hook} priority 0; {rule}; }}; }}"
         execute(*self.inside("router"), installed("nft"), "-f", "-", input=rules)
 
     def lose(self, percent):

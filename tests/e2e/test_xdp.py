@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import random
 import signal
@@ -38,8 +39,8 @@ def open_at_server(net):
 
 
 @contextlib.contextmanager
-def running(net, *flags, url=URL):
-    with background(*net.cowrk, XDP, "-d60", "-T60", *flags, url) as process:
+def running(net, *flags, url=URL, program=None):
+    with background(*(program or net.cowrk), XDP, "-d60", "-T60", *flags, url) as process:
         wait_until(lambda: process.poll() is not None or Path("access.log").stat().st_size > 1000)
         assert has_program(net), process.stderr.read()
         yield process
@@ -203,18 +204,36 @@ def test_it_follows_the_route_to_another_gateway_and_its_own_new_hardware_addres
         assert ends_without_errors(process)
 
 
-def test_it_sends_nothing_while_there_is_no_route(net):
+@pytest.mark.parametrize("change", ["del 198.18.0.0/15", "replace 198.18.0.0/15 via 198.18.2.254"])
+def test_it_sends_nothing_while_it_has_no_route_and_takes_the_blame(net, change):
     def is_silent():
         before = Path("access.log").stat().st_size
-        time.sleep(0.3)
+        time.sleep(0.5)
         return Path("access.log").stat().st_size == before
 
-    with site(net), running(net, "-c4", "-R200") as process:
-        net.ip("client", "route del 198.18.0.0/15")
+    net.add_cable("eth1", "other")
+    net.batch("router", "link set other up", "address add 198.18.2.254/24 dev other")
+    net.ip("client", "address add 198.18.2.1/24 dev eth1")
+    with site(net), running(
+        net, "-c4", "-R200", "--check=xdp.dropped_frames=0", "--json=run.json"
+    ) as process:
+        net.ip("client", f"route {change}")
         wait_until(is_silent, seconds=30)
-        net.ip("client", f"route add 198.18.0.0/15 via {GATEWAY}")
+        net.ip("client", f"route replace 198.18.0.0/15 via {GATEWAY}")
         requests_go_on()
         assert ends_without_errors(process)
+    run = json.loads(Path("run.json").read_text())
+    assert run["xdp"]["dropped_frames"] >= 4 and not run["checks"][0]["passed"]
+    warnings = " ".join(run["warnings"])
+    assert "this machine dropped" in warnings and "the server was slow" not in warnings
+
+
+def test_the_watchers_are_not_pinned_with_the_worker(net):
+    allowed = os.sched_getaffinity(0)
+    with site(net), running(net, "-t1", "-c2", "-R200", f"--pin={min(allowed)}") as process:
+        masks = [os.sched_getaffinity(int(task)) for task in os.listdir(f"/proc/{process.pid}/task")]
+    masks.remove({min(allowed)})
+    assert len(masks) >= 3 and all(mask == allowed for mask in masks)
 
 
 def test_a_permanent_neighbour_stays_permanent(net):
@@ -237,6 +256,27 @@ def test_a_bridge_is_served_through_its_ports_and_followed_to_another():
                 requests_go_on()
             assert ends_without_errors(process)
         wait_until(lambda: not has_program(net))
+
+
+@pytest.mark.parametrize(("host", "ping"), [("198.18.1.2", "icmp"), ("[2001:2:0:1::2]", "icmpv6")])
+def test_a_bridge_finds_the_port_of_a_permanent_neighbour(net, host, ping):
+    net.bridge()
+    net.ip("router", "address add 2001:2::254/64 dev lan")
+    net.batch("client", "address add 2001:2::1/64 dev br0", "route replace 2001:2::/48 via 2001:2::254")
+    for client, gateway in (CLIENT, GATEWAY), ("2001:2::1", "2001:2::254"):
+        net.ip("client", f"neigh replace {gateway} lladdr 02:00:00:00:00:02 dev br0")
+        net.ip("router", f"neigh replace {client} lladdr 02:00:00:00:00:01 dev lan")
+    net.ip("server", f"address add {host.strip('[]')} dev eth0")
+    # Nothing else that the router says may teach the bridge.
+    only_pings = f"{ping} type echo-reply accept; oifname lan drop"
+    move = f"location /go {{ if (-f {Path.cwd()}/moved) {{ return 302 http://{host}/new; }} return 200; }}"
+    with site(net, move), running(net, "-c2", "-R200", "--follow-redirects", url=URL + "go") as process:
+        net.filter(only_pings, hook="output")
+        net.ip("client", "link set br0 type bridge fdb_flush")
+        Path("moved").touch()
+        wait_until(lambda: "/new" in Path("access.log").read_text(), seconds=20)
+        assert ends_without_errors(process)
+    assert net.ip("client", "neigh show dev br0").count("PERMANENT") == 2
 
 
 def test_a_device_that_it_cannot_see_through_is_refused(net):
@@ -273,12 +313,57 @@ def test_a_new_address_that_is_out_of_reach_fails_with_its_cause(net, host, caus
     assert cause in run["errors/causes"] and run["outcomes/good"] == 0
 
 
-def test_a_run_can_go_through_more_addresses_than_it_can_hold(net, write):
+@pytest.fixture
+def many_addresses(net):
+    """The start of an address, with any end of which the server can be reached."""
     net.ip("router", f"route add 2001:2:0:2::/64 via {SERVER6}")
     net.ip("server", "route add local 2001:2:0:2::/64 dev lo")
-    write("slow.lua", "function delay() return 12 end")
-    run = redirected_to(net, "[2001:2:0:2::$connection]", "-c1", "-n300", "--no-keepalive", "-sslow.lua")
-    assert run["outcomes/good"] == 300 and not run["errors/causes"]
+    return "2001:2:0:2::"
+
+
+def test_a_run_can_go_through_more_addresses_than_it_can_hold(net, many_addresses):
+    run = redirected_to(net, f"[{many_addresses}$connection]", "-t1", "-c4", "-n600", "--no-keepalive")
+    assert run["outcomes/good"] == 600 and not run["errors/causes"]
+
+
+@pytest.mark.threaded
+def test_a_sleeping_thread_makes_room_for_the_addresses_of_another(net, write, many_addresses):
+    """One thread fills the table and then pauses. The other starts late, and has no address to let go of."""
+    script = """
+        local threads, sent = 0, 0
+        function setup(thread) threads = threads + 1; thread:set("first", threads == 1) end
+        function delay()
+          sent = sent + 1
+          if first then return sent == 256 and 3000 or 0 end
+          return sent == 1 and 1500 or 0
+        end"""
+    flags = ["-t2", "-c2", "-n514", "--no-keepalive", "-s", write("turns.lua", script)]
+    run = redirected_to(net, f"[{many_addresses}$connection]", *flags)
+    assert run["outcomes/good"] == 514 and not run["errors/causes"]
+
+
+def test_more_addresses_in_use_than_it_can_hold_fail_with_their_cause(net, many_addresses):
+    run = redirected_to(net, f"[{many_addresses}$connection]", "-t1", "-c270", "-n270", "-d3", code=None)
+    assert set(run["errors/causes"]) == {"xdp_too_many_servers"} and run["outcomes/good"] == 255
+
+
+@pytest.mark.threaded
+def test_new_connections_follow_a_name_to_its_new_address(net, write):
+    net.ip("server", "address add 198.18.1.2/24 dev eth0")
+    write("hosts", f"{SERVER} shop.test\n")
+    write("nsswitch.conf", "hosts: files\n")
+    # `ip netns exec` gives the command mounts of its own.
+    own_files = 'for f in hosts nsswitch.conf; do mount --bind $f /etc/$f || exit; done; exec "$@"'
+    program = [*net.inside("client"), "sh", "-c", own_files, "sh", COWRK]
+    flags = ["-t2", "-c4", "-R200", "--no-keepalive"]
+    with site(net, log_format="$server_addr"), running(
+        net, *flags, url="http://shop.test/", program=program
+    ) as process:
+        # Emptying the file first would be a failed lookup.
+        with open("hosts", "r+") as hosts:
+            hosts.write("198.18.1.2")
+        wait_until(lambda: Path("access.log").read_text().endswith("198.18.1.2\n" * 50), seconds=30)
+        assert ends_without_errors(process)
 
 
 def test_its_figures_pass_no_check_on_another_executor(hello):

@@ -1,10 +1,12 @@
 // What the xdp module makes of devices that a test cannot create.
 
 #include <cerrno>
+#include <set>
 
 #include "core/errors.hpp"
 #include "modules/xdp/device_tree.hpp"
 #include "modules/xdp/drivers.hpp"
+#include "modules/xdp/port_pool.hpp"
 #include "support/catch.hpp"
 
 namespace cowrk::xdp_module_test {
@@ -102,10 +104,51 @@ TEST_CASE("xdp: a frame that a card missed is counted once, wherever its driver 
   CHECK(missed_by("bnxt_en", {.rx_dropped = 100, .rx_missed_errors = 7}) == 7);
   CHECK(missed_by("igb", {.rx_fifo_errors = 7, .rx_missed_errors = 5}) == 7);
   CHECK(missed_by("ena", {.rx_dropped = 7}) == 7);
+  CHECK(missed_by("ena", {.rx_dropped = 2, .rx_over_errors = 7}) == 9);
   CHECK(missed_by("mlx5_core", {.rx_missed_errors = 7}, "rx_out_of_buffer") == 7);
   CHECK(missed_by("mlx5_core", {.rx_dropped = 100}, "rx_out_of_buffer") == 7);
   CHECK(missed_by("ice", {.rx_dropped = 100, .rx_missed_errors = 2}, "rx_dropped") == 9);
   CHECK(missed_by("ixgbe", {.rx_missed_errors = 2}, "rx_no_dma_resources") == 9);
+}
+
+TEST_CASE("xdp: a card's count goes on after a reset, and is not doubled by a time in which it was down") {
+  xdp::rising_count count;
+  CHECK(count.add(100) == 100);
+  CHECK(count.add(0) == 100);
+  CHECK(count.add(101) == 101);
+  CHECK(count.add(5) == 106);
+  CHECK(count.add(7) == 108);
+}
+
+TEST_CASE("xdp: a card that comes up later stops the traffic only once it carries some") {
+  std::vector<std::size_t> senders;
+  const auto failure_of = [&](const device_tree& top) {
+    senders.clear();
+    return xdp::choose_senders(cards_under(top), {{100}, {2}}, senders);
+  };
+  CHECK(failure_of(master(
+            "bond", {{.index = 3, .is_backup = true}, {.index = 2}, {.index = 4, .is_running = false}})) ==
+        0);
+  CHECK(senders == std::vector<std::size_t>{1});
+  CHECK(failure_of(master("bond", {{.index = 2, .is_running = false}, {.index = 3, .is_backup = true}})) ==
+        EAGAIN);
+  CHECK(failure_of(master("bond", {{.index = 2}, {.index = 3}})) == EXDEV);
+  CHECK(failure_of(master("hv_netvsc", {{.index = 3}})) == EXDEV);
+}
+
+TEST_CASE("xdp: a port is used again only after all the others, and the kernel's come last") {
+  xdp::kernel_ports kernel{.own = {2000, 2001, 2002}, .shared = {40000}};
+  kernel.ephemeral.set(40000);
+  std::vector<std::uint8_t> owners(65536);
+  xdp::port_pool pool(kernel, owners);
+  const std::uint16_t first = pool.take(1);
+  CHECK(owners[first] == 1);
+  pool.give_back(first);
+  CHECK(owners[first] == 0);
+  CHECK(std::set{first, pool.take(1), pool.take(1)} == std::set<std::uint16_t>{2000, 2001, 2002});
+  CHECK(pool.take(2) == first);
+  CHECK(pool.take(2) == 40000);
+  CHECK(pool.take(2) == 0);
 }
 
 }  // namespace cowrk::xdp_module_test

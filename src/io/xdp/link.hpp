@@ -25,12 +25,12 @@ struct path {
   [[nodiscard]] std::string_view addresses() const { return {ip_addresses.data(), is_ipv6 ? 32U : 8U}; }
 };
 
-/// A path, or the errno value that says why there is none. The path lasts until the next lookup, and then for
-/// as long as a port of it is taken.
+/// A path, or the errno value that says why there is none. The path lasts until the link next receives,
+/// and then for as long as a port of it is taken.
 struct path_lookup {
   const path* found = nullptr;
-  /// EAGAIN while the next hop's address is still being asked for. EXDEV if the server lies behind a
-  /// device that the link does not serve, and E2BIG if there are too many paths.
+  /// EAGAIN while the next hop's address is being asked for, or room is being made. EXDEV if the server lies
+  /// behind a device that the link does not serve, and E2BIG if there are too many paths.
   int failure = 0;
 };
 
@@ -68,8 +68,9 @@ class link {
   /// Sends the frames. Returns false if some have to wait for another call.
   virtual bool flush() = 0;
 
-  /// Frames that this machine had no room for, in either direction.
-  [[nodiscard]] virtual std::uint64_t dropped_frames() const = 0;
+  /// Frames that this machine had no room or no path for, in either direction. Unless the call may wait, the
+  /// cards' own counts are up to a second old.
+  [[nodiscard]] virtual std::uint64_t dropped_frames(bool may_wait) const = 0;
   [[nodiscard]] virtual bool is_zero_copy() const = 0;
 };
 

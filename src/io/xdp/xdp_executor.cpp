@@ -33,9 +33,10 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
 
   [[nodiscard]] time_point now() const override { return clock::now(); }
   [[nodiscard]] thread_usage usage() const override { return thread_usage::now(); }
-  [[nodiscard]] packet_counts packets() const override {
+  [[nodiscard]] packet_counts packets(bool may_wait) const override {
     if (!link_) return {};
-    return {tcp_.retransmissions(), tcp_.receive_gaps(), link_->dropped_frames(), link_->is_zero_copy()};
+    return {tcp_.retransmissions(), tcp_.receive_gaps(), link_->dropped_frames(may_wait),
+            link_->is_zero_copy()};
   }
 
   void prepare_for(address_view server, address_view local) override {

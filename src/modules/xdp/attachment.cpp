@@ -3,9 +3,7 @@
 #include <bpf/libbpf.h>
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "modules/xdp/kernel_links.hpp"
 #include "modules/xdp/refusal.hpp"
@@ -78,6 +76,7 @@ attachment::attachment(device interface)
     for (unsigned number = 0; number < cards_[i].receive_queues; ++number)
       queues_.emplace_back(cards_[i], number);
   }
+  count_missed_frames();
 }
 
 attachment::seat attachment::take_seat() {
@@ -106,11 +105,11 @@ void attachment::leave(seat left) {
   free_seats_.push_back(std::move(left));
 }
 
-std::uint64_t attachment::missed_frames() {
-  const std::lock_guard lock(guard_);
-  for (std::size_t i = 0; i < cards_.size(); ++i)
-    missed_[i] = std::max(missed_[i], frames_missed_by(cards_[i]));
-  return std::accumulate(missed_.begin(), missed_.end(), std::uint64_t{0});
+std::uint64_t attachment::count_missed_frames() {
+  const std::lock_guard lock(counting_);
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < cards_.size(); ++i) sum += missed_by_card_[i].add(frames_missed_by(cards_[i]));
+  return missed_ = sum;
 }
 
 }  // namespace cowrk::xdp

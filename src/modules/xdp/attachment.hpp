@@ -1,5 +1,6 @@
 #pragma once
 
+#include "modules/xdp/drivers.hpp"
 #include "modules/xdp/path_table.hpp"
 #include "modules/xdp/queue.hpp"
 #include "modules/xdp/redirect_program.hpp"
@@ -30,8 +31,11 @@ class attachment {
   seat take_seat();
   void leave(seat left);
 
-  /// By all the cards. It never falls, even if a card is reset or taken away.
-  std::uint64_t missed_frames();
+  /// By all the cards. It never falls, even if a card is reset or taken away. This call asks the kernel,
+  /// which may keep it waiting.
+  std::uint64_t count_missed_frames();
+  /// The same, as it was up to a second ago.
+  [[nodiscard]] std::uint64_t missed_frames() const { return missed_; }
 
  private:
   device interface_;
@@ -40,12 +44,20 @@ class attachment {
   std::vector<device> cards_;
   std::deque<queue> queues_;
   redirect_program program_{cards_};
-  path_table paths_{interface_, cards_, program_};
+  path_table paths_{interface_, layout_, program_};
 
   std::mutex guard_;
   std::uint8_t threads_ = 0;
   std::vector<seat> free_seats_;
-  std::vector<std::uint64_t> missed_ = std::vector<std::uint64_t>(cards_.size());
+
+  std::mutex counting_;
+  std::vector<rising_count> missed_by_card_ = std::vector<rising_count>(cards_.size());
+  std::atomic<std::uint64_t> missed_ = 0;
+  /// Not the paths' watcher, since a new connection would then wait for a card's firmware.
+  table_watcher counter_{[this](bool /*at_everything*/) {
+    count_missed_frames();
+    return false;
+  }};
 };
 
 }  // namespace cowrk::xdp

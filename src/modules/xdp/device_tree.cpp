@@ -1,5 +1,8 @@
 #include "modules/xdp/device_tree.hpp"
 
+#include <algorithm>
+#include <cerrno>
+
 #include "core/errors.hpp"
 
 namespace cowrk::xdp {
@@ -48,6 +51,19 @@ std::vector<card> cards_under(const device_tree& top) {
          top.name, found.size());
   }
   return found;
+}
+
+int choose_senders(const std::vector<card>& present, const std::vector<card>& attached,
+                   std::vector<std::size_t>& into) {
+  for (const card& each : present) {
+    const auto place = std::find_if(attached.begin(), attached.end(),
+                                    [&](const card& own) { return own.index == each.index; });
+    // One that has joined since the start does no harm while it stands by. A virtual function never does
+    // that.
+    if (place == attached.end() && (each.sends || each.inherits_program)) return EXDEV;
+    if (each.sends) into.push_back(static_cast<std::size_t>(place - attached.begin()));
+  }
+  return into.empty() ? EAGAIN : 0;
 }
 
 }  // namespace cowrk::xdp

@@ -39,4 +39,9 @@ inline constexpr std::size_t most_cards = 8;
 /// Throws a setup_error if a device changes the frames on their way, or hides which card carries them.
 std::vector<card> cards_under(const device_tree& top);
 
+/// Adds the places among `attached` of the `present` cards that send. Returns 0, or EAGAIN if none does, or
+/// EXDEV if frames come through a card that is not attached.
+int choose_senders(const std::vector<card>& present, const std::vector<card>& attached,
+                   std::vector<std::size_t>& into);
+
 }  // namespace cowrk::xdp

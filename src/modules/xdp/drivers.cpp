@@ -45,8 +45,9 @@ std::uint64_t frames_missed(std::string_view driver, const rtnl_link_stats64& co
   if (driver == "igb" || driver == "igc") return counts.rx_fifo_errors;
   // Only recent kernels give this as the missed frames.
   if (driver == "mlx5_core") return own_counter("rx_out_of_buffer");
-  // It has no other count. Elsewhere this one is mostly frames of protocols that the kernel does not speak.
-  if (driver == "ena") return counts.rx_dropped;
+  // Elsewhere the dropped frames are mostly of protocols that the kernel does not speak. Amazon's own build
+  // of the driver counts a full ring apart from them.
+  if (driver == "ena") return counts.rx_dropped + counts.rx_over_errors;
   const std::uint64_t missed = counts.rx_missed_errors + counts.rx_fifo_errors + counts.rx_over_errors;
   // These count a full ring apart from a full card.
   if (driver == "ice") return missed + own_counter("rx_dropped");

@@ -19,4 +19,21 @@ std::string explain_refused_program(const device& card, int number);
 std::uint64_t frames_missed(std::string_view driver, const rtnl_link_stats64& counts,
                             const std::function<std::uint64_t(std::string_view)>& own_counter);
 
+/// Adds up the readings of a counter that a reset of the card may take back to zero.
+class rising_count {
+ public:
+  /// Returns the sum so far.
+  std::uint64_t add(std::uint64_t reading) {
+    // A card that is down can read as zero, and then come back with its old count.
+    if (reading == 0) return sum_;
+    sum_ += reading >= latest_ ? reading - latest_ : reading;
+    latest_ = reading;
+    return sum_;
+  }
+
+ private:
+  std::uint64_t latest_ = 0;
+  std::uint64_t sum_ = 0;
+};
+
 }  // namespace cowrk::xdp

@@ -2,10 +2,14 @@
 
 #include <arpa/inet.h>
 #include <linux/neighbour.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+#include <sys/socket.h>
 
 #include <array>
 
 #include "modules/xdp/netlink.hpp"
+#include "system/descriptor.hpp"
 
 namespace cowrk::xdp {
 namespace {
@@ -97,6 +101,23 @@ void probe_neighbour(const route& way) {
   netlink_exchange exchange(RTM_NEWNEIGH, NLM_F_ACK, header);
   exchange.add(NDA_DST, way.next_hop);
   exchange.ask();
+}
+
+void ping_neighbour(const route& way) {
+  const auto send = [&](auto to, auto address, int protocol, std::uint8_t type) {
+    way.next_hop.copy(reinterpret_cast<char*>(&(to.*address)), way.next_hop.size());
+    const descriptor raw(::socket(family_of(way.next_hop), SOCK_RAW | SOCK_CLOEXEC, protocol));
+    setsockopt(raw.get(), SOL_SOCKET, SO_BINDTOIFINDEX, &way.interface, sizeof way.interface);
+    // The checksum is IPv4's. For IPv6 the kernel writes its own.
+    const std::array<std::uint8_t, 8> echo{type, 0, 0xf7, 0xff};
+    sendto(raw.get(), echo.data(), echo.size(), MSG_DONTWAIT, reinterpret_cast<const sockaddr*>(&to),
+           sizeof to);
+  };
+  if (family_of(way.next_hop) == AF_INET) {
+    send(sockaddr_in{.sin_family = AF_INET}, &sockaddr_in::sin_addr, IPPROTO_ICMP, ICMP_ECHO);
+  } else {
+    send(sockaddr_in6{.sin6_family = AF_INET6}, &sockaddr_in6::sin6_addr, IPPROTO_ICMPV6, ICMP6_ECHO_REQUEST);
+  }
 }
 
 unsigned find_bridge_port(unsigned bridge, const std::string& mac_address) {

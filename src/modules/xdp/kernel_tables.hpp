@@ -38,7 +38,7 @@ struct neighbour {
   std::string mac_address;
   /// The kernel would ask for its address, or check it, the next time that it sent there.
   bool awaits_use = true;
-  /// Someone else maintains the entry. Our calls below would undo that.
+  /// Someone else maintains the entry. To use or probe it would undo that.
   bool is_fixed = false;
 };
 
@@ -47,6 +47,8 @@ neighbour find_neighbour(const route& way);
 void use_neighbour(const route& way);
 /// Makes the kernel ask the next hop at once, at the address that it has for it.
 void probe_neighbour(const route& way);
+/// Draws an answer from the next hop, and leaves its entry alone.
+void ping_neighbour(const route& way);
 
 /// The interface on which the bridge last heard from that address, or zero.
 unsigned find_bridge_port(unsigned bridge, const std::string& mac_address);

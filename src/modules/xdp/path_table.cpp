@@ -14,10 +14,13 @@ namespace {
 constexpr duration passing_gap = std::chrono::milliseconds(100);
 /// As long as the kernel asks for a neighbour.
 constexpr duration longest_search = std::chrono::seconds(3);
+/// Every thread has let go of its idle paths well within this time.
+constexpr duration longest_wait_for_room = std::chrono::seconds(1);
+constexpr std::size_t most_destinations = std::size_t{4} * redirect_program::most_paths;
 
 }  // namespace
 
-path_table::path_table(const device& interface, const std::vector<device>& cards, redirect_program& program)
+path_table::path_table(const device& interface, const std::vector<card>& cards, redirect_program& program)
     : interface_(interface), cards_(cards), program_(program) {}
 
 std::shared_ptr<path_table::destination> path_table::follow(const endpoint& server, const endpoint& local) {
@@ -26,7 +29,7 @@ std::shared_ptr<path_table::destination> path_table::follow(const endpoint& serv
     if (known->server == server && known->local == local) return known;
   }
   watcher_.wake();
-  if (destinations_.size() == claims_.size()) return nullptr;
+  if (destinations_.size() == most_destinations) return nullptr;
   return destinations_.emplace_back(std::make_shared<destination>(server, local));
 }
 
@@ -35,16 +38,12 @@ path_table::heading path_table::heading_of(const destination& followed) {
   return followed.current_;
 }
 
-bool path_table::is_crowded() {
-  const std::lock_guard lock(guard_);
-  return destinations_.size() >= claims_.size() / 2;
-}
-
 bool path_table::look(bool at_everything) {
   forget_unused();
   std::unique_lock lock(guard_);
   const std::vector<std::shared_ptr<destination>> all = destinations_;
   lock.unlock();
+  ask_for_room(all.size(), at_everything);
   std::optional<device_tree> top;
   bool is_waiting = false;
   for (const std::shared_ptr<destination>& each : all) {
@@ -76,6 +75,15 @@ void path_table::forget_unused() {
   }
 }
 
+/// A crowded table sheds what has been idle for a while, so that a new destination seldom has to wait. A full
+/// one sheds all that it can.
+void path_table::ask_for_room(std::size_t followed, bool is_routine) {
+  const bool is_full = followed > claims_.size();
+  if (!is_full && !(is_routine && followed >= claims_.size() / 2)) return;
+  idle_cutoff_ = clock::now() - std::chrono::seconds(is_full ? 0 : 1);
+  ++revision_;
+}
+
 path_table::heading path_table::find_heading(destination& to, const device_tree& top) {
   std::shared_ptr<claim> claimed = to.current_.claimed;
   route way = find_route(to.server, to.local);
@@ -105,22 +113,15 @@ int path_table::find_senders(destination& to, const device_tree& top, const rout
     const unsigned learned = find_bridge_port(top.index, next_hop.mac_address);
     if (learned != 0) to.bridge_port_ = learned;
     // The bridge learns the port from the neighbour's answer.
-    if (learned == 0 && !next_hop.is_fixed && clock::now() >= to.probed_at_ + std::chrono::seconds(1)) {
+    if (learned == 0 && clock::now() >= to.probed_at_ + std::chrono::seconds(1)) {
       to.probed_at_ = clock::now();
-      probe_neighbour(way);
+      (next_hop.is_fixed ? ping_neighbour : probe_neighbour)(way);
     }
     std::erase_if(branch.members, [](const device_tree& port) { return !port.is_running; });
     if (branch.members.size() > 1)
       std::erase_if(branch.members, [&](const device_tree& port) { return port.index != to.bridge_port_; });
   }
-  for (const card& each : cards_under(branch)) {
-    const auto attached = std::find_if(cards_.begin(), cards_.end(),
-                                       [&](const device& own) { return own.index == each.index; });
-    // It has joined since the start, and its frames would not reach us.
-    if (attached == cards_.end()) return EXDEV;
-    if (each.sends) into.push_back(static_cast<std::size_t>(attached - cards_.begin()));
-  }
-  return into.empty() ? EAGAIN : 0;
+  return choose_senders(cards_under(branch), cards_, into);
 }
 
 std::shared_ptr<path_table::claim> path_table::claim_path(const endpoint& server, const route& way) {
@@ -144,6 +145,7 @@ bool path_table::publish(destination& to, heading found) {
   if (found.failure != 0) {
     if (to.current_.failure == 0 && now - to.failing_since_ < passing_gap) return false;
     if (found.failure == EAGAIN && now - to.failing_since_ >= longest_search) found.failure = EHOSTUNREACH;
+    if (found.failure == E2BIG && now - to.failing_since_ < longest_wait_for_room) found.failure = EAGAIN;
     found = {.failure = found.failure, .claimed = to.current_.claimed};
   }
   if (found != to.current_) {

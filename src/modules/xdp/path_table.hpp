@@ -58,19 +58,22 @@ class path_table {
     unsigned bridge_port_ = 0;
   };
 
-  path_table(const device& interface, const std::vector<device>& cards, redirect_program& program);
+  path_table(const device& interface, const std::vector<card>& cards, redirect_program& program);
 
-  /// The table follows it for as long as anyone else holds it. Null if there are too many.
+  /// The table follows it for as long as anyone else holds it. Null if too many already wait for room.
   std::shared_ptr<destination> follow(const endpoint& server, const endpoint& local);
   [[nodiscard]] heading heading_of(const destination& followed);
-  /// It rises whenever a heading changes.
+  /// It rises whenever a heading changes, and when it is time to let go of idle destinations.
   [[nodiscard]] std::uint64_t revision() const { return revision_.load(std::memory_order_relaxed); }
-  /// Whether it is time to let go of the destinations that are no longer used.
-  [[nodiscard]] bool is_crowded();
+  /// A destination without a connection should be let go of if it was last wanted before this time.
+  [[nodiscard]] time_point idle_cutoff() const { return idle_cutoff_; }
+  /// Says that some have been let go of.
+  void note_unfollowed() const { watcher_.wake(); }
 
  private:
   bool look(bool at_everything);
   void forget_unused();
+  void ask_for_room(std::size_t followed, bool is_routine);
   heading find_heading(destination& to, const device_tree& top);
   int find_senders(destination& to, const device_tree& top, const route& way, const neighbour& next_hop,
                    std::vector<std::size_t>& into) const;
@@ -78,7 +81,7 @@ class path_table {
   bool publish(destination& to, heading found);
 
   const device& interface_;
-  const std::vector<device>& cards_;
+  const std::vector<card>& cards_;
   redirect_program& program_;
   kernel_ports kernel_ports_ = kernel_ports::read();
   /// By the path's number. Only the watcher uses it.
@@ -87,6 +90,7 @@ class path_table {
   std::mutex guard_;
   std::vector<std::shared_ptr<destination>> destinations_;
   std::atomic<std::uint64_t> revision_ = 0;
+  std::atomic<time_point> idle_cutoff_;
   table_watcher watcher_{[this](bool at_everything) { return look(at_everything); }};
 };
 

@@ -55,14 +55,13 @@ class socket_link final : public io::xdp::link {
       return each.followed->server == to && each.followed->local == from;
     });
     if (known == paths_.end()) {
-      if (table_.is_crowded()) forget_idle_paths();
       std::shared_ptr<path_table::destination> followed = table_.follow(to, from);
       if (!followed) return {.failure = E2BIG};
       known = paths_.emplace(paths_.end());
       known->followed = std::move(followed);
       update(*known);
     }
-    known->was_wanted = true;
+    known->wanted_at = clock::now();
     return {known->failure == 0 ? &*known : nullptr, known->failure};
   }
   [[nodiscard]] std::uint64_t path_revision() const override { return table_.revision(); }
@@ -78,7 +77,8 @@ class socket_link final : public io::xdp::link {
   }
 
   std::span<const std::string_view> receive() override {
-    follow_changes();
+    if (table_.revision() != swept_revision_) [[unlikely]]
+      forget_idle_paths();
     if (!held_.empty()) shared_->queue_at(current_).refill(held_);
     held_.clear();
     received_.clear();
@@ -93,15 +93,17 @@ class socket_link final : public io::xdp::link {
   [[nodiscard]] std::size_t receive_capacity() const override { return receive_capacity_; }
 
   void wait(time_point until) override {
-    const auto left = std::max(until - clock::now(), duration::zero()).count();
+    const auto left = std::clamp(until - clock::now(), duration::zero(), longest_sleep).count();
     const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
     ppoll(watched_.data(), watched_.size(), &timeout, nullptr);
   }
 
   char* begin_frame(const path& way) override {
     writing_to_ = own(way).exit;
-    if (writing_to_ == nullptr) [[unlikely]]
+    if (writing_to_ == nullptr) [[unlikely]] {
+      ++lost_frames_;
       return lost_frame_.data();
+    }
     return writing_to_->begin_frame();
   }
   void end_frame(std::size_t size) override {
@@ -113,9 +115,10 @@ class socket_link final : public io::xdp::link {
     return is_done;
   }
 
-  [[nodiscard]] std::uint64_t dropped_frames() const override {
+  [[nodiscard]] std::uint64_t dropped_frames(bool may_wait) const override {
+    std::uint64_t dropped = lost_frames_;
     // The cards' own counts are for all the threads.
-    std::uint64_t dropped = seat_.thread == 1 ? shared_->missed_frames() : 0;
+    if (seat_.thread == 1) dropped += may_wait ? shared_->count_missed_frames() : shared_->missed_frames();
     for (const outlet& each : outlets_) dropped += each.refused_frames();
     for (const queue_socket* each : seat_.sockets) dropped += each->dropped_frames();
     return dropped;
@@ -126,6 +129,9 @@ class socket_link final : public io::xdp::link {
   }
 
  private:
+  /// Another thread may be waiting for this one to let go of its idle paths.
+  static constexpr duration longest_sleep = std::chrono::milliseconds(100);
+
   /// This thread's copy, which it reads without a lock.
   struct own_path : path {
     /// Null while the path has failed.
@@ -134,8 +140,7 @@ class socket_link final : public io::xdp::link {
     std::shared_ptr<path_table::destination> followed;
     std::shared_ptr<path_table::claim> claimed;
     mutable std::size_t ports_taken = 0;
-    /// Since `forget_idle_paths` last looked.
-    bool was_wanted = false;
+    time_point wanted_at;
   };
 
   static const own_path& own(const path& way) { return static_cast<const own_path&>(way); }
@@ -170,13 +175,14 @@ class socket_link final : public io::xdp::link {
   }
 
   /// A name can lead to ever new addresses in a long run.
-  void forget_idle_paths() {
-    const time_point now = clock::now();
-    if (now < forgot_at_ + std::chrono::seconds(1)) return;
-    forgot_at_ = now;
-    paths_.remove_if([](own_path& each) {
-      return !std::exchange(each.was_wanted, false) && each.ports_taken == 0 && each.failure != EAGAIN;
+  [[gnu::noinline]] void forget_idle_paths() {
+    swept_revision_ = table_.revision();
+    const time_point cutoff = table_.idle_cutoff();
+    const std::size_t forgotten = paths_.remove_if([&](const own_path& each) {
+      return each.wanted_at < cutoff && each.ports_taken == 0 && each.failure != EAGAIN;
     });
+    if (forgotten > 0) table_.note_unfollowed();
+    follow_changes();
   }
 
   void receive_from(const queue& source, queue_socket& socket) {
@@ -208,8 +214,8 @@ class socket_link final : public io::xdp::link {
 
   std::list<own_path> paths_;
   std::uint64_t revision_ = 0;
+  std::uint64_t swept_revision_ = 0;
   std::uint32_t paths_made_ = 0;
-  time_point forgot_at_;
 
   /// The queue that the latest batch came from, and its frames.
   std::size_t current_ = 0;
@@ -222,6 +228,7 @@ class socket_link final : public io::xdp::link {
   outlet* writing_to_ = nullptr;
   /// What is written for a path that has failed goes nowhere, and TCP sends it again later.
   std::array<char, queue::frame_size> lost_frame_{};
+  std::uint64_t lost_frames_ = 0;
 };
 
 }  // namespace

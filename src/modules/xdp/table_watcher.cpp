@@ -2,8 +2,10 @@
 
 #include <linux/rtnetlink.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -36,6 +38,9 @@ void table_watcher::wake() const { eventfd_write(wake_ups_.get(), 1); }
 void table_watcher::run() const {
   using namespace std::chrono_literals;
   using std::chrono::steady_clock;
+  // The worker that started this thread may be pinned, and the main thread is not.
+  if (cpu_set_t all; sched_getaffinity(getpid(), sizeof all, &all) == 0)
+    sched_setaffinity(0, sizeof all, &all);
   steady_clock::time_point due;
   steady_clock::time_point rested;
   while (!is_stopping_) {

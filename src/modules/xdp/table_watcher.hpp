@@ -9,7 +9,8 @@
 namespace cowrk::xdp {
 
 /// A thread that has the kernel's routes, neighbours and interfaces read again when they change. The kernel
-/// can keep such a question waiting for as long as a driver takes to reset its card, so no worker may ask.
+/// can keep such a question waiting for as long as a driver takes to reset its card, so no worker may ask
+/// while it makes load.
 class table_watcher {
  public:
   /// It is told whether to look at everything, or only at what it waits for, and returns whether it still

@@ -64,7 +64,7 @@ class rig : private io::xdp::link, private io::xdp::tcp_stack::listener {
     sent_.push_back(std::move(*read));
   }
   bool flush() override { return true; }
-  [[nodiscard]] std::uint64_t dropped_frames() const override { return 0; }
+  [[nodiscard]] std::uint64_t dropped_frames(bool /*may_wait*/) const override { return 0; }
   [[nodiscard]] bool is_zero_copy() const override { return false; }
 
   std::size_t deliver(io::xdp::tcp_connection& /*from*/, std::string_view /*bytes*/) override { return 0; }
