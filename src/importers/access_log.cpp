@@ -1,8 +1,10 @@
 #include "importers/access_log.hpp"
 
 #include <cmath>
+#include <future>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "importers/logs/line_census.hpp"
@@ -14,6 +16,66 @@
 
 namespace cowrk::importers {
 namespace {
+
+/// Adds requests to a log in batches, on another thread, since that takes as long as reading their lines.
+class request_collector {
+ public:
+  explicit request_collector(access_log& log) : log_(log) {}
+
+  void add(const logs::logged_request& read) {
+    waiting_request& next = filling_.requests.emplace_back();
+    next.numbers = {.at = read.time, .status = read.status, .is_for_a_proxy = read.is_for_a_proxy};
+    const std::array<std::string_view, 5> texts{read.method, read.target, read.host, read.referer,
+                                                read.agent};
+    std::ranges::transform(texts, next.sizes.begin(), [](std::string_view text) { return text.size(); });
+    for (const std::string_view text : texts) filling_.texts += text;
+    if (filling_.texts.size() < 8 * source_part_size) return;
+    if (work_.valid()) work_.get();
+    std::swap(filling_, full_);
+    work_ = std::async([this] { move_into_log(full_); });
+  }
+
+  void finish() {
+    if (work_.valid()) work_.get();
+    move_into_log(filling_);
+  }
+
+ private:
+  struct waiting_request {
+    access_log::request numbers;
+    std::array<std::size_t, 5> sizes{};
+  };
+
+  struct batch {
+    std::vector<waiting_request> requests;
+    /// Those of all requests, in a row.
+    std::string texts;
+  };
+
+  void move_into_log(batch& from) {
+    std::string_view rest = from.texts;
+    const auto take = [&](std::size_t size) {
+      return std::exchange(rest, rest.substr(size)).substr(0, size);
+    };
+    for (const auto& [numbers, sizes] : from.requests) {
+      access_log::request& added = log_.requests.emplace_back(numbers);
+      added.place = static_cast<std::uint32_t>(log_.requests.size());
+      added.method = log_.texts.add(take(sizes[0]));
+      added.target = log_.urls.add(take(sizes[1]));
+      added.host = log_.texts.add(take(sizes[2]));
+      added.referer = log_.urls.add(take(sizes[3]));
+      added.agent = log_.texts.add(take(sizes[4]));
+    }
+    from.requests.clear();
+    from.texts.clear();
+  }
+
+  access_log& log_;
+  batch full_;
+  batch filling_;
+  /// It comes last, so that its thread has ended before the others are destroyed.
+  std::future<void> work_;
+};
 
 logs::line_reader reader_for(const log_options& options) {
   try {
@@ -27,17 +89,13 @@ void read_logged_requests(access_log& log, const byte_source& text, const std::s
                           const log_options& options) {
   logs::line_reader reader = reader_for(options);
   logs::line_census census(name, !options.layout.empty());
+  request_collector collector(log);
   logs::for_each_record(text, name, [&](const logs::record& line) {
     const logs::line_kind kind = reader.read(line.text);
     census.add(line, kind, reader);
-    if (kind != logs::line_kind::request) return;
-    const logs::logged_request& read = reader.request();
-    text_pool& texts = log.texts;
-    log.requests.push_back({read.time, texts.add(read.method), log.urls.add(read.target),
-                            texts.add(read.host), log.urls.add(read.referer), texts.add(read.agent),
-                            static_cast<std::uint32_t>(log.requests.size()), read.status,
-                            read.is_for_a_proxy});
+    if (kind == logs::line_kind::request) collector.add(reader.request());
   });
+  collector.finish();
   // Among paths, a whole URL is a scanner that looks for open proxies.
   if (census.drop_requests_for_a_proxy())
     std::erase_if(log.requests, [](const access_log::request& each) { return each.is_for_a_proxy; });

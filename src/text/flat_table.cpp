@@ -74,10 +74,10 @@ class flat_reader {
   }
 
   bool read_number() {
-    const char* const start = rest_.data();
+    const std::string_view start = rest_;
     const std::string_view whole = take_while(is_digit);
     const std::string_view fraction = skip('.') ? take_while(is_digit) : "0";
-    values_.push_back({key_, {start, rest_.data()}, flat_value::type::number});
+    values_.push_back({key_, start.substr(0, start.size() - rest_.size()), flat_value::type::number});
     constexpr std::size_t most_digits = 9;
     return (whole.size() == 1 || whole.front() != '0') && whole.size() <= most_digits && !fraction.empty() &&
            fraction.size() <= most_digits;

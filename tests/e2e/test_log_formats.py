@@ -220,6 +220,7 @@ def test_a_log_that_would_be_half_read_is_refused(write, log, message):
 
 def test_a_damaged_line_and_an_unfinished_one_are_named():
     whole = line(COMBINED)
+    assert len(targets_of(whole + whole[:52] + whole * 2)) == 2
     outcome = imported("log", whole * 2 + whole[30:] + whole + whole[:70])
     assert outcome.out.count("[[target]]") == 3
     assert "skipped 2 lines that are cut short or in no known format, first line 3" in outcome.err
@@ -227,10 +228,13 @@ def test_a_damaged_line_and_an_unfinished_one_are_named():
 
 def test_a_log_may_be_packed_or_saved_in_another_way(tmp_path):
     halves = [
-        "".join(line(COMBINED.replace("q=1", f"q={i}é"), second) for i in range(2000)) for second in (0, 1)
+        "".join(line(COMBINED.replace("q=1", f"q={i}é"), second) for i in range(6000)) for second in (0, 1)
     ]
     text, path = "".join(halves), tmp_path / "f"
     plain = imported("log", text).out
+    assert [each["url"] for each in tomllib.loads(plain)["target"]] == 2 * [
+        TARGET.replace("q=1", f"q={i}%C3%A9") for i in range(6000)
+    ]
     packed = gzip.compress(text.encode())
     for saved in (
         packed,
@@ -244,7 +248,7 @@ def test_a_log_may_be_packed_or_saved_in_another_way(tmp_path):
     for saved, message in (
         (packed[:-9], "cut short"),
         (packed[:-8] + bytes(8), "damaged"),
-        (text.encode() + b"\xe9\n", "f:4001: this line is not valid UTF-8"),
+        (text.encode() + b"\xe9\n", "f:12001: this line is not valid UTF-8"),
     ):
         path.write_bytes(saved)
         assert message in refusal("import", "log", path)

@@ -81,6 +81,8 @@ bool read_common_format(std::string_view line, entry& into, std::string_view& ot
   const std::optional<std::string_view> request = take_quoted(line);
   const std::string_view status = take_until(line, ' ');
   if (!request || !is_numeric(status) || !is_numeric(take_until(line, ' '))) return false;
+  // A line that was cut short has run on into the next.
+  if (request->find("] \"") != std::string_view::npos) return false;
   set_unescaped(into, {field::request}, *request, escapes::backslash);
   into.set(field::status, status);
 

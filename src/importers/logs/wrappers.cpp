@@ -1,5 +1,7 @@
 #include "importers/logs/wrappers.hpp"
 
+#include <array>
+
 #include "importers/timestamps.hpp"
 #include "text/strings.hpp"
 
@@ -49,14 +51,14 @@ bool is_server_message(std::string_view line) {
 }
 
 bool mentions_request(std::string_view line) {
-  for (const std::string_view method : {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}) {
+  const auto is_word_in_line = [&](std::string_view method) {
     const std::size_t at = line.find(method);
     const std::size_t end = at + method.size();
-    if (at != std::string_view::npos && (at == 0 || !is_alphanumeric(line[at - 1])) &&
-        (end == line.size() || !is_alphanumeric(line[end])))
-      return true;
-  }
-  return false;
+    return at != std::string_view::npos && (at == 0 || !is_alphanumeric(line[at - 1])) &&
+           (end == line.size() || !is_alphanumeric(line[end]));
+  };
+  return std::ranges::any_of(std::array{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"},
+                             is_word_in_line);
 }
 
 }  // namespace cowrk::importers::logs
