@@ -16,7 +16,7 @@ namespace cowrk {
 namespace {
 
 void append_escaped(std::string& out, std::string_view value, text_context where) {
-  if (where == text_context::url) {
+  if (where == text_context::url || where == text_context::form) {
     append_percent_encoded(out, value);
   } else if (where == text_context::url_part) {
     out += escape_target(value);
@@ -127,13 +127,13 @@ text_context context_of_body(const std::string* content_type, std::string_view b
     return text_context::raw;
   if (content_type != nullptr) {
     if (contains_ignoring_case(*content_type, "json")) return text_context::json;
-    if (contains_ignoring_case(*content_type, "x-www-form-urlencoded")) return text_context::url;
+    if (contains_ignoring_case(*content_type, "x-www-form-urlencoded")) return text_context::form;
     return contains_ignoring_case(*content_type, "xml") ? text_context::xml : text_context::raw;
   }
   if (body.starts_with('[') || (body.starts_with('{') && !body.starts_with("{{"))) return text_context::json;
   if (body.starts_with('<')) return text_context::xml;
   return body.find('=') != std::string_view::npos && body.find_first_of(" \n") == std::string_view::npos
-             ? text_context::url
+             ? text_context::form
              : text_context::raw;
 }
 

@@ -16,7 +16,7 @@ namespace cowrk {
 
 /// Where a value lands, which decides how it is escaped. `json` tells strings from bare values by itself.
 /// `url_part` keeps the slashes and other signs of a URL.
-enum class text_context : std::uint8_t { raw, url, url_part, header, json, json_string, xml };
+enum class text_context : std::uint8_t { raw, url, url_part, form, header, json, json_string, xml };
 
 /// What stands for a value, of all that is in double braces. `known` leaves any other name as it is.
 enum class placeholders : std::uint8_t { none, known, all };
