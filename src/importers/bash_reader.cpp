@@ -10,25 +10,33 @@
 #include "text/strings.hpp"
 
 namespace cowrk::importers {
-namespace {
 
-constexpr unsigned deepest_substitution = 8;
-
-/// Those that the script has given a value.
-using shell_variables = std::map<std::string, std::string, std::less<>>;
-
-/// The name of a variable that starts `text`; empty if there is none.
 std::string_view leading_name(std::string_view text) {
   const auto fits = [](char c) { return is_alphanumeric(c) || c == '_'; };
   if (text.empty() || is_digit(text.front())) return {};
   return {text.begin(), std::find_if_not(text.begin(), text.end(), fits)};
 }
 
-/// curl reads its proxy from variables by itself, so those are not taken for plain ones.
-bool is_assignment(std::string_view word) {
-  const std::string_view name = leading_name(word);
-  return !name.empty() && word.substr(name.size()).starts_with('=') && !to_lower(name).ends_with("_proxy");
+bool is_assignment(std::string_view text) {
+  const std::string_view name = leading_name(text);
+  return !name.empty() && text.substr(name.size()).starts_with('=') && !to_lower(name).ends_with("_proxy");
 }
+
+namespace {
+
+constexpr unsigned deepest_substitution = 8;
+
+/// Those that the script has given a value.
+struct shell_variables {
+  std::map<std::string, std::string, std::less<>> values;
+  /// How many more bytes of them may be filled in.
+  std::size_t allowance = 0;
+
+  void assign(std::string_view word) {
+    const std::string name(take_until(word, '='));
+    values[name] = word;
+  }
+};
 
 /// One whose lines are yet to come.
 struct here_document {
@@ -105,6 +113,7 @@ class bash_reader : shell_reader {
     } else if (c == '>' || (c == '&' && take_if('>'))) {
       redirect_output(descriptor == 1);
     } else if (c == '|') {
+      if (assigned_ > 0) refuse("a variable is set within a pipe; set it on a line of its own");
       end_command();
       command().is_fallback = take_if('|');
       take_if('&');
@@ -114,30 +123,35 @@ class bash_reader : shell_reader {
       if (open.size() < 2 || !open.back().words.empty()) finish_pipeline(true);
       for (const here_document& each : std::exchange(documents_, {})) read_document(each);
     } else if (c == ';' || c == '&') {
-      finish_pipeline(c == '&' && take_if('&'));
+      finish_pipeline(c == '&' ? take_if('&')
+                               : assigned_ > 0 || rest_.starts_with(' ') || rest_.starts_with('\n'));
     }
   }
 
   void finish_pipeline(bool next_may_assign) {
     if (std::exchange(may_assign_, next_may_assign) && depth_ == 0 && pipelines_.back().size() == 1)
       take_assignments(pipelines_.back().front());
+    assigned_ = 0;
     end_pipeline();
   }
 
   /// Leaves the command without words, if it only sets variables.
   void take_assignments(shell_command& from) {
     if (from.has_expansion || from.words.empty()) return;
-    const auto first = from.words.begin() + (from.words.front() == "export" ? 1 : 0);
-    if (!std::all_of(first, from.words.end(), is_assignment)) return;
-    for (auto each = first; each != from.words.end(); ++each) {
-      std::string_view value = *each;
-      const std::string variable(take_until(value, '='));
-      variables_[variable] = value;
+    if (from.words.front() == "export") {
+      const auto is_plain = [](const std::string& word) { return is_assignment(word + '='); };
+      if (!std::ranges::all_of(from.words, is_plain)) return;
+      for (const std::string& word : from.words) {
+        if (is_assignment(word)) variables_.assign(word);
+      }
+    } else if (assigned_ < from.words.size()) {
+      return;
     }
     from.words.clear();
   }
 
   void redirect_output(bool is_output) {
+    if (rest_.starts_with('(')) refuse("cowrk runs nothing, so it cannot know what >(...) does; name a file");
     const bool appends = take_if('>');
     const bool copies = !appends && !take_if('|') && take_if('&');
     if (is_output) command().redirects_output = true;
@@ -150,9 +164,30 @@ class bash_reader : shell_reader {
       documents_.back().end_mark = word();
       documents_.back().is_literal = word_is_quoted_;
     }
+    // A message about a file that is not there would show the variable's value.
+    if (std::exchange(word_has_variable_, false) && role_ == role::input_file && !is_regular_file(word()))
+      word_is_unknown_ = true;
+    if (has_word_ && role_ == role::argument) read_argument(command().words);
     if (!braces_.empty() && role_ == role::argument) expand_braces();
     braces_.clear();
     end_word();
+  }
+
+  void read_argument(const std::vector<std::string>& earlier) {
+    // Each assignment of a line sees those before it.
+    if (may_assign_ && depth_ == 0 && pipelines_.back().size() == 1 && earlier.size() == assigned_ &&
+        is_assignment(word())) {
+      variables_.assign(word());
+      ++assigned_;
+      braces_.clear();
+    }
+    // Where curl saves the response need not be known.
+    if (word_is_unknown_ && word_is_quoted_ && !earlier.empty() && names_curl(earlier.front()) &&
+        (earlier.back() == "-o" || earlier.back() == "--output")) {
+      word() = marked_variable("OUTPUT");
+      word_is_unknown_ = false;
+      braces_.clear();
+    }
   }
 
   /// One list, such as {a,b}, makes a word of each item. Whatever else bash does with braces is unknown.
@@ -252,6 +287,8 @@ class bash_reader : shell_reader {
   void add_expanded(char c, bool is_quoted) {
     std::optional<std::string> text;
     if (c == '`' || (c == '$' && take_if('('))) {
+      if (c == '$' && rest_.starts_with('('))
+        refuse("a shell would expand $((...)) here; write the value itself");
       text = substitute(c == '`' ? '`' : ')');
     } else if (c == '$' && !rest_.empty() &&
                (is_alphanumeric(rest_.front()) || is_one_of(rest_.front(), "{_$?@*#!"))) {
@@ -276,9 +313,15 @@ class bash_reader : shell_reader {
     const std::string variable(leading_name(rest_));
     rest_.remove_prefix(variable.size());
     if (variable.empty() || (has_braces && !take_if('}'))) return std::nullopt;
-    if (const auto own = variables_.find(variable); own != variables_.end()) return own->second;
+    if (const auto own = variables_.values.find(variable); own != variables_.values.end()) {
+      if (own->second.size() > variables_.allowance)
+        refuse("the copies of the script's variables make too large a test; put long text in a file");
+      variables_.allowance -= own->second.size();
+      return own->second;
+    }
     const char* const value = secure_getenv(variable.c_str());
     if (value == nullptr) return std::nullopt;
+    word_has_variable_ = true;
     if (role_ != role::argument && role_ != role::input_text) return value;
     // curl would drop an empty header, take a leading @ for a file's name, and may remove line breaks.
     const std::string_view text = value;
@@ -294,6 +337,17 @@ class bash_reader : shell_reader {
     const std::vector<shell_pipeline> pipelines = inner.read();
     rest_ = inner.rest_;
     line_ = inner.line_;
+    for (const shell_pipeline& pipeline : pipelines) {
+      for (const shell_command& each : pipeline) {
+        if (may_run_curl(each)) {
+          command();
+          refuse(
+              "a shell would expand curl's output here, and cowrk runs nothing; give that command its own "
+              "line");
+        }
+        command().read.insert(command().read.end(), each.read.begin(), each.read.end());
+      }
+    }
     if (pipelines.size() != 1 || pipelines[0].back().is_fallback) return std::nullopt;
     // $(<FILE) is short for $(cat FILE).
     const shell_command& last = pipelines[0].back();
@@ -311,8 +365,11 @@ class bash_reader : shell_reader {
   shell_variables& variables_;
   unsigned depth_;
   char closer_;
-  /// Not right after a & or a ;, where NAME=VALUE is more likely the rest of a URL that lacks its quotes.
+  /// Not right after a & or a ; within a word, where NAME=VALUE is more likely the rest of a URL.
   bool may_assign_ = true;
+  /// How many assignments the command starts with.
+  std::size_t assigned_ = 0;
+  bool word_has_variable_ = false;
   std::vector<here_document> documents_;
   /// Where the word has braces, commas and dots that are not in quotes.
   std::vector<std::size_t> braces_;
@@ -321,7 +378,7 @@ class bash_reader : shell_reader {
 }  // namespace
 
 std::vector<shell_pipeline> read_bash_script(std::string_view script, std::string_view name) {
-  shell_variables variables;
+  shell_variables variables{.allowance = 2 * longest_expansion + 64 * script.size()};
   return bash_reader(script, name, variables).read();
 }
 

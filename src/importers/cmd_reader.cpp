@@ -8,19 +8,24 @@
 #include "text/strings.hpp"
 
 namespace cowrk::importers {
-namespace {
 
-/// Such as "%TOKEN%", but not the "%C3%" of a URL.
-bool starts_with_variable(std::string_view text) {
+bool starts_with_cmd_variable(std::string_view text) {
   if (!text.starts_with('%')) return false;
-  const auto fits = [](char c) { return is_alphanumeric(c) || c == '_'; };
-  const std::string_view name(text.begin() + 1, std::find_if_not(text.begin() + 1, text.end(), fits));
-  if (name.empty() || is_digit(name.front()) || !text.substr(1 + name.size()).starts_with('%')) return false;
+  const std::string_view name = leading_name(text.substr(1));
+  if (name.empty() || !text.substr(1 + name.size()).starts_with('%')) return false;
   const auto is_hex = [](unsigned char c) { return std::isxdigit(c) != 0; };
   const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
   return name.size() < 2 || !is_hex(name[0]) || !is_hex(name[1]) ||
          (name.find('_') != std::string_view::npos && std::none_of(name.begin(), name.end(), is_small));
 }
+
+bool is_cmd_remark(std::string_view text) {
+  if (text.starts_with('@')) text.remove_prefix(1);
+  return text.starts_with("::") || equals_any_ignoring_case(text.substr(0, 4), {"rem ", "rem\t", "rem\n"}) ||
+         equals_ignoring_case(text.substr(0, 9), "echo off\n");
+}
+
+namespace {
 
 class cmd_reader : shell_reader {
  public:
@@ -28,7 +33,9 @@ class cmd_reader : shell_reader {
 
   std::vector<shell_pipeline> read() {
     while (!rest_.empty()) {
-      if (starts_with_variable(rest_)) word_is_unknown_ = true;
+      if (!has_word_ && pipelines_.back().empty() && is_cmd_remark(rest_))
+        rest_.remove_prefix(rest_.find('\n'));
+      if (starts_with_cmd_variable(rest_)) word_is_unknown_ = true;
       const char c = take();
       if (c == '\n' || (!cmd_quotes_ && is_one_of(c, "&|<>"))) {
         read_operator(c);

@@ -17,10 +17,6 @@
 namespace cowrk::importers {
 namespace {
 
-bool names_curl(const std::string& word) {
-  return equals_any_ignoring_case(std::filesystem::path(word).filename().string(), {"curl", "curl.exe"});
-}
-
 /// Without a prompt that was copied along, or a word that only runs the rest.
 std::span<const std::string> words_of(const shell_command& command) {
   std::span<const std::string> words = command.words;
@@ -62,7 +58,8 @@ void require_known_values(const curl_arguments& given) {
 }
 
 /// Refuses what would send something else than a run does after a redirect.
-void check_redirects(const curl_arguments& given, const recorded_request& request, recording& test) {
+void check_redirects(const curl_arguments& given, const recorded_request& request, bool is_upload,
+                     recording& test) {
   for (const std::string_view name : {"post301", "post302", "post303"}) {
     if (given.has(name) && request.method == "POST") refuse_curl_option(name, "a run goes on with a GET");
   }
@@ -72,6 +69,13 @@ void check_redirects(const curl_arguments& given, const recorded_request& reques
     refuse_curl_option("location-trusted", "a run sends no credentials to another origin; write -L");
   if (given.last("request") == "POST" && !given.has("follow"))
     test.note_once("after a 301 or a 302 a POST becomes a GET, as in a browser, even with -X");
+  const bool has_data = !is_upload && (request.body || !request.body_file.empty() || !request.form.empty());
+  if (has_data && request.method != "POST") {
+    test.note_once(fmt::format(
+        "after a 301 or a 302 the test sends the body of a {} again, where curl drops it", request.method));
+  }
+  if (given.has("request") && !equals_any_ignoring_case(request.method, {"GET", "HEAD", "POST"}))
+    test.note_once("after a 303 the test goes on with a GET, where curl keeps the method of -X");
 }
 
 class curl_script {
@@ -92,8 +96,11 @@ class curl_script {
     }
     if (test_.requests.empty()) fail("{}: it holds no curl command", name_);
     for (const auto& [flag, value] : settings_) {
-      if (!value.empty()) test_.settings.emplace_back(flag, value);
+      const bool is_file = equals_any_ignoring_case(flag, {"cacert", "cert", "key"});
+      if (!value.empty()) test_.settings.emplace_back(flag, is_file ? path_for_test(value) : value);
     }
+    for (const std::string& path : files_.copied())
+      test_.notes.push_back(fmt::format("the content of {} is copied into the test", quote(path)));
     if (for_scenario_ && !test_.settings.empty())
       test_.note_once("run the scenario with the flags on its first line, which stand for curl's options");
     test_.choose_url();
@@ -105,6 +112,7 @@ class curl_script {
     for (const std::string& path : command.read) {
       if (files_.is_written(path))
         fail("an earlier command writes {}; give it to curl as @FILE", quote(path));
+      files_.add_copied(path);
     }
     if (is_curl(command)) {
       read_curl(command);
@@ -126,18 +134,20 @@ class curl_script {
     if (program == "tee") {
       for (const std::string& path : words.subspan(1)) files_.write(path, std::nullopt);
     }
-    const bool only_prints = equals_any_ignoring_case(program, {"echo", "printf", "cat", "@echo", "true"});
-    if (is_beside_curl ? only_prints || std::ranges::none_of(words, names_curl)
-                       : !command.has_expansion && (only_prints || (program == "set" && words.size() > 1 &&
-                                                                    words[1].starts_with('-'))))
+    // printf -v sets a variable.
+    const std::string_view first = words.size() > 1 ? std::string_view(words[1]) : "";
+    if (equals_any_ignoring_case(program, {"echo", "@echo", "cat", "true", ":", "sleep", "wait", "pause"}) ||
+        (program == "printf" && first != "-v") || (program == "set" && first.starts_with('-')) ||
+        (is_beside_curl && !may_run_curl(command)))
       return;
     if (command.has_expansion &&
-        (only_prints || program == "export" || program.find('=') != std::string::npos))
+        (program.empty() || program == "export" || program.find('=') != std::string::npos))
       refuse_expansion();
+    // The rest of the word may be a secret.
     fail(
-        "this is no curl command; copy the request as cURL for bash or cmd, keep a URL with & in quotes, and "
-        "end a "
-        "line that goes on with \\ or ^");
+        "{} is no curl command, and might change what curl sends; take it out. If it is part of the command "
+        "before it, keep a URL with & in quotes, and end a line that goes on with \\ or ^",
+        quote(program.substr(0, program.find_first_of("=: "))));
   }
 
   void read_curl(const shell_command& command) {
@@ -146,13 +156,27 @@ class curl_script {
     files_.set_input(command.input);
     for (const curl_arguments& given : read_curl_arguments(words_of(command).subspan(1))) {
       require_known_values(given);
+      const std::size_t first = test_.requests.size();
       read_group(given);
       cookies_.end_group(given);
-      for (const std::string_view name : {"output", "dump-header", "cookie-jar"}) {
-        for (const std::string& path : given.values(name)) files_.write(path, std::nullopt);
-      }
+      add_saved_files(given, std::span(test_.requests).subspan(first));
     }
     cookies_.end_command();
+  }
+
+  void add_saved_files(const curl_arguments& given, std::span<const recorded_request> requests) {
+    for (const std::string_view name :
+         {"dump-header", "cookie-jar", "etag-save", "trace", "trace-ascii", "stderr"}) {
+      for (const std::string& path : given.values(name)) files_.write(path, std::nullopt);
+    }
+    const std::filesystem::path folder = given.last("output-dir");
+    for (const std::string& path : given.values("output"))
+      files_.write((folder / path).string(), std::nullopt);
+    if (!given.has("remote-name") && !given.has("remote-name-all")) return;
+    for (const recorded_request& request : requests) {
+      const std::filesystem::path place = request.url.substr(0, request.url.find('?'));
+      files_.write((folder / place.filename()).string(), std::nullopt);
+    }
   }
 
   std::vector<std::string> expanded(const curl_arguments& given, const std::string& typed) {
@@ -167,12 +191,17 @@ class curl_script {
     return all.value_or(std::vector{typed});
   }
 
-  void read_group(const curl_arguments& given) {
+  void read_group(curl_arguments given) {
     const std::vector<std::string> urls = given.values("url");
     if (urls.empty()) fail("this command has no URL");
     // Each -T belongs to the URL of the same rank.
     std::vector<std::string> uploads = given.values("upload-file");
     uploads.resize(urls.size());
+    // The options are searched for each URL, so those that may come once for each are set aside.
+    std::erase_if(given.all, [](const curl_argument& each) {
+      return each.handling == curl_handling::harmless || each.name == "url" || each.name == "output" ||
+             each.name == "upload-file";
+    });
     curl_request maker(given, files_, test_, for_scenario_);
     for (std::size_t i = 0; i < urls.size(); ++i) {
       if (urls[i].starts_with('@'))
@@ -183,18 +212,21 @@ class curl_script {
         const recorded_request request = maker.make(upload);
         for (const std::string& place : places) {
           add_request(given, maker, request, curl_url(given, place, maker.query(), upload));
-          if (places.size() > 1 || sources.size() > 1) count_copy(test_.requests.back());
+          if (test_.requests.back().redirects > 0)
+            check_redirects(given, test_.requests.back(), !upload.empty(), test_);
+          if (places.size() > 1 || sources.size() > 1) ++copies_;
+          count_copy(test_.requests.back());
         }
       }
     }
   }
 
-  /// Each request that a pattern makes has a copy of the command's headers and body.
+  /// Each request has a copy of its command's headers and body.
   void count_copy(const recorded_request& request) {
     copied_bytes_ += request.url.size() + (request.body ? request.body->size() : 0);
     for (const auto& [name, value] : request.fields) copied_bytes_ += name.size() + value.size();
     for (const std::string& part : request.form) copied_bytes_ += part.size();
-    require_small_expansion(++copies_, copied_bytes_);
+    require_small_expansion(copies_, copied_bytes_);
   }
 
   void add_request(const curl_arguments& given, const curl_request& maker, recorded_request request,
@@ -207,7 +239,6 @@ class curl_script {
     if (!settings["proxy"].empty() && !url.secure() && settings["http2"].empty())
       maker.imply(request, "Proxy-Connection", "Keep-Alive");
     cookies_.add_to(request, given, url);
-    if (request.redirects > 0) check_redirects(given, request, test_);
     if (!for_scenario_) {
       if (targets::method_named(request.method) != request.method)
         fail("a test sends its methods in capitals, and curl would send {} as it is", quote(request.method));

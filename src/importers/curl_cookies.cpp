@@ -65,6 +65,7 @@ bool has_cookie_engine(const curl_arguments& given) {
 void curl_cookies::load(const std::string& path, bool drops_session) {
   if (path.empty() || path == "/dev/null" || saved_.contains(normal_path(path))) return;
   if (path != "-" && !files_.is_written(path) && !is_regular_file(path)) {
+    refuse_special_file(path);
     test_.note_once(fmt::format("the cookie file {} is not here, so no cookies come from it", quote(path)));
     return;
   }

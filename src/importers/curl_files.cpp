@@ -14,6 +14,14 @@ std::string normal_path(const std::string& path) {
   return std::filesystem::path(path).lexically_normal().string();
 }
 
+std::string path_for_test(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const bool is_saved_here =
+      fs::equivalent(fs::canonical("/dev/stdout", ignored).parent_path(), ".", ignored);
+  return is_saved_here || !is_regular_file(path) ? path : fs::absolute(path).string();
+}
+
 void curl_files::write(const std::string& path, std::optional<std::string> content) {
   if (!path.empty() && path != "-" && !path.starts_with("/dev/"))
     written_[normal_path(path)] = std::move(content);
@@ -43,7 +51,10 @@ shell_input curl_files::locate(const std::string& path) {
     fail("a shell would expand a $ in a file's name here; write the name itself");
   if (place.value == "/dev/null") return {input_kind::text};
   const auto earlier = written_.find(normal_path(place.value));
-  if (earlier == written_.end()) return place;
+  if (earlier == written_.end()) {
+    refuse_special_file(place.value);
+    return place;
+  }
   const std::optional<std::string>& content = earlier->second;
   if (!content)
     fail("an earlier command writes {}, and cowrk runs nothing; import the commands apart",
@@ -53,7 +64,9 @@ shell_input curl_files::locate(const std::string& path) {
 
 std::string curl_files::read(const std::string& path) {
   const shell_input place = locate(path);
-  return place.from == input_kind::text ? place.value : read_regular_file(place.value);
+  if (place.from == input_kind::text) return place.value;
+  add_copied(place.value);
+  return read_regular_file(place.value);
 }
 
 }  // namespace cowrk::importers

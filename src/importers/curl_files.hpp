@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "importers/shell_words.hpp"
@@ -10,6 +11,9 @@ namespace cowrk::importers {
 
 /// The same for the usual ways to write one path.
 std::string normal_path(const std::string& path);
+
+/// A run looks for a file beside its test file, so the path is absolute unless that goes to this directory.
+std::string path_for_test(const std::string& path);
 
 /// The files that a script's curl commands read, as they would be when each command runs.
 class curl_files {
@@ -30,12 +34,17 @@ class curl_files {
   /// Throws a setup_error.
   std::string read(const std::string& path);
 
+  /// The files whose content has gone into the test.
+  void add_copied(const std::string& path) { copied_.insert(path); }
+  [[nodiscard]] const std::set<std::string>& copied() const { return copied_; }
+
  private:
   shell_input take_input();
 
   bool may_read_input_;
   shell_input input_;
   std::map<std::string, std::optional<std::string>> written_;
+  std::set<std::string> copied_;
 };
 
 }  // namespace cowrk::importers

@@ -139,6 +139,9 @@ class form_reader {
     if (open_.size() > deepest_form) fail("the parts of a form are nested too deeply");
   }
 
+  /// Of the files that the parts hold.
+  [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
+
   std::vector<curl_part> finish() {
     while (open_.size() > 1) close_multipart();
     return std::move(open_.front());
@@ -184,7 +187,12 @@ class form_reader {
 
   void locate_content(curl_part& part) {
     shell_input place = files_.locate(std::exchange(part.content, ""));
-    (place.from == input_kind::file ? part.path : part.content) = std::move(place.value);
+    if (place.from == input_kind::file) {
+      part.path = path_for_test(place.value);
+      paths_.push_back(std::move(place.value));
+    } else {
+      part.content = std::move(place.value);
+    }
   }
 
   /// A word, which becomes the content, and the settings that follow it.
@@ -238,6 +246,7 @@ class form_reader {
   }
 
   curl_files& files_;
+  std::vector<std::string> paths_;
   /// The parts so far of the form, and of each multipart within it that has not ended.
   std::vector<std::vector<curl_part>> open_{1};
 };
@@ -257,6 +266,7 @@ void add_curl_form(const curl_arguments& given, curl_files& files, bool as_bytes
   }
   if (!as_bytes && targets::is_multipart(type) && request.form.size() == parts.size()) return;
   request.form.clear();
+  for (const std::string& path : reader.paths()) files.add_copied(path);
   request.body = form_bytes(parts, type);
   std::erase_if(request.fields,
                 [](const auto& field) { return equals_ignoring_case(field.first, "content-type"); });

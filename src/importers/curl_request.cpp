@@ -150,13 +150,16 @@ void curl_request::set_body(recorded_request& request, shell_input content) {
   if (content.from == input_kind::text) {
     request.body = std::move(content.value);
   } else if (!for_scenario_ && !is_regular_file(content.value)) {
-    test_.note_once(fmt::format("{} is not here; if it holds double braces, run the test with --no-template",
-                                quote(content.value)));
+    test_.note_once(
+        fmt::format("{} is not here; put it beside the test file, and run that with --no-template if it "
+                    "holds double braces",
+                    quote(content.value)));
     request.body_file = std::move(content.value);
   } else if (std::string bytes = read_regular_file(content.value); for_scenario_ || would_be_changed(bytes)) {
+    files_.add_copied(content.value);
     request.body = std::move(bytes);
   } else {
-    request.body_file = std::move(content.value);
+    request.body_file = path_for_test(content.value);
   }
 }
 

@@ -102,7 +102,7 @@ std::string implied_scheme(const curl_arguments& given, std::string_view typed) 
 void require_small_expansion(std::uint64_t urls, std::uint64_t bytes) {
   require_few_urls(urls);
   constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20U;
-  if (bytes > most_bytes) fail("the ranges and lists make too large a test; shorten them");
+  if (bytes > most_bytes) fail("these URLs and their bodies make too large a test; import fewer of them");
 }
 
 std::optional<std::vector<std::string>> expand_patterns(std::string_view text) {

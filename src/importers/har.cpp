@@ -112,11 +112,22 @@ bool was_answered_locally(har_value entry, const har_recorder& recorder) {
          status == "200";
 }
 
+/// By Chrome's name for the error. After other errors, the server may well have had the request.
+bool has_failed_early(std::string_view error) {
+  const std::initializer_list<std::string_view> causes{
+      "BLOCKED",      "ERR_NAME_",          "ERR_DNS_",          "DISCONNECTED",
+      "ERR_ADDRESS_", "CONNECTION_REFUSED", "CONNECTION_FAILED", "CONNECTION_TIMED_OUT",
+      "ERR_CERT_",    "ERR_SSL_",           "ERR_UNSAFE_PORT",   "ERR_CACHE_MISS",
+      "ACCESS_DENIED"};
+  return std::ranges::any_of(causes,
+                             [&](std::string_view cause) { return contains_ignoring_case(error, cause); });
+}
+
 bool was_sent(har_value entry, const har_recorder& recorder) {
   const har_value response = entry["response"];
   return is_http(entry["request"]["url"].text()) && !was_answered_locally(entry, recorder) &&
-         !contains_ignoring_case(response["_error"].text(), "blocked") &&
-         response["status"].text() != "101" && entry["request"]["method"].text() != "CONNECT" &&
+         !has_failed_early(response["_error"].text()) && response["status"].text() != "101" &&
+         entry["request"]["method"].text() != "CONNECT" &&
          !equals_ignoring_case(header_of(entry, "upgrade"), "websocket");
 }
 
@@ -213,6 +224,10 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
   }
   if (test.requests.empty() && !test.notes.empty())
     fail("{}: no request can be rebuilt; {}", name, printable(test.notes.front()));
+  constexpr std::string_view why_unsent =
+      "came from a cache or a service worker, reached no server or are no HTTP requests";
+  if (test.requests.empty() && strangers.empty() && unsent > 0)
+    fail("{}: all its entries {}; record it again with the cache disabled", name, why_unsent);
   if (test.requests.empty())
     fail("{}: it holds no HTTP request to the page's own origin; --origin or --all-origins adds others",
          name);
@@ -223,10 +238,7 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
     test.notes.push_back(fmt::format("left out {} to {}; --origin keeps an origin",
                                      count == 1 ? "1 request" : fmt::format("{} requests", count), origin));
   if (unsent > 0)
-    test.notes.push_back(
-        fmt::format("left out {} of the entries, which came from a cache or a service worker, were blocked "
-                    "or are no HTTP requests",
-                    unsent));
+    test.notes.push_back(fmt::format("left out {} of the entries, which {}", unsent, why_unsent));
   return test;
 }
 

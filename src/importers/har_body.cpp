@@ -56,6 +56,20 @@ void require_plain_text(const std::string& text) {
     fail("its binary body was recorded as text");
 }
 
+bool is_type_of_text(std::string_view type) {
+  const auto has = [&](std::string_view part) { return contains_ignoring_case(type, part); };
+  return type.empty() || has("text/") || has("json") || has("xml") || has("urlencoded") ||
+         has("multipart/") || has("javascript") || has("graphql") || has("yaml") || has("charset=");
+}
+
+/// Also if it was cut short.
+bool is_binary_in_base64(const std::string& text) {
+  constexpr std::size_t enough = 16;
+  const std::optional<std::string> bytes =
+      from_base64_lines(text.substr(0, std::min(text.size() / 4 * 4, 4 * enough)));
+  return text.size() >= enough && bytes && valid_utf8(*bytes) != *bytes;
+}
+
 bool is_in_coding(const std::string& coding, const std::string& bytes) {
   std::size_t allowance = SIZE_MAX;
   wire::whole_decoder decoder(coding, bytes);
@@ -115,7 +129,7 @@ class body_reader {
       return {};
     std::string coding = to_lower(sent_["headers"].value_named("content-encoding"));
     std::erase(coding, ' ');
-    const std::string text = posted_["text"].text();
+    const std::string text = without_own_head(posted_["text"].text());
     if (text.empty() && posted_["params"].items().empty()) {
       require_no_body();
       return {};
@@ -126,8 +140,10 @@ class body_reader {
       request_.body = std::move(packed);
     } else {
       // The sizes are mostly those of the packed body.
+      const std::size_t size = std::max(length_.value_or(0), counted_.value_or(0));
       length_ = counted_ = std::nullopt;
       request_.body = plain_body(text);
+      require_whole_unpacked(*request_.body, size);
       replace_field("Content-Encoding", "");
       note_ = "its body was recorded unpacked, so it is sent without its Content-Encoding";
     }
@@ -142,12 +158,35 @@ class body_reader {
     if (!value.empty()) request_.fields.emplace_back(name, value);
   }
 
+  /// Firefox may write the body's own headers above it.
+  std::string without_own_head(const std::string& text) {
+    if (!text.starts_with("Content-Type:") || (length_ ? text.size() == length_ : !recorder_.is_firefox))
+      return text;
+    const std::size_t end = wire::find_head_end(text);
+    for (std::string_view line : split(std::string_view(text).substr(0, end), '\n')) {
+      if (!length_ && equals_ignoring_case(take_until(line, ':'), "content-length"))
+        length_ = parse_number<std::size_t>(trim(take_until(line, '\r')));
+    }
+    if (counted_ == text.size()) counted_.reset();
+    return text.substr(end);
+  }
+
+  /// No coding adds much to a body's size, and JSON ends with a bracket if it starts with one.
+  void require_whole_unpacked(std::string_view body, std::size_t packed_size) const {
+    constexpr std::size_t most_added = 64;
+    const bool is_open = contains_ignoring_case(type_, "json") && body.find_first_of("{[") == 0 &&
+                         body.find_last_of("]}") != body.find_last_not_of(" \t\r\n");
+    if (is_open || packed_size > body.size() + body.size() / 100 + most_added)
+      fail("its unpacked body was cut short");
+  }
+
   void require_no_body() const {
     const bool may_have_one =
         request_.method == "POST" || request_.method == "PUT" || request_.method == "PATCH";
-    const bool is_promised = !sent_["headers"].value_named("transfer-encoding").empty() ||
-                             !sent_["headers"].value_named("content-encoding").empty() ||
-                             targets::is_multipart(type_) || (!type_.empty() && !posted_["text"].is_string());
+    const bool is_promised =
+        !sent_["headers"].value_named("transfer-encoding").empty() ||
+        !sent_["headers"].value_named("content-encoding").empty() || targets::is_multipart(type_) ||
+        (!type_.empty() && (!posted_["text"].is_string() || recorder_.is_browser || !is_type_of_text(type_)));
     if (length_ || counted_ || sent_["_requestBodyStatus"].at || (may_have_one && is_promised))
       fail("its body was not recorded");
   }
@@ -163,7 +202,7 @@ class body_reader {
     // Any other coding, such as aes128gcm, is one that recorders leave alone.
     if (!equals_any_ignoring_case(coding, {"gzip", "x-gzip", "deflate", "br", "zstd"}))
       return plain_body(text);
-    if (seen.starts_with('\x1f') || text.starts_with("H4sI") ||
+    if (seen.starts_with('\x1f') || text.starts_with("H4sI") || (!declared && is_binary_in_base64(text)) ||
         (targets::is_binary(seen) && coding != "gzip"))
       fail("its packed body was cut short or damaged");
     return std::nullopt;
@@ -189,27 +228,36 @@ class body_reader {
       require_plain_text(text);
     std::vector<std::optional<std::string>> readings{text, as_latin1(text), from_base64_lines(text)};
     if (targets::is_multipart(type_)) readings.emplace_back(with_crlf(text));
-    // Firefox may write the body's own headers above it.
-    if (text.starts_with("Content-Type:")) readings.emplace_back(text.substr(wire::find_head_end(text)));
     for (const std::optional<std::string>& bytes : readings) {
       if (bytes && bytes->size() == length_) return *bytes;
     }
     if (targets::is_multipart(type_)) require_whole_form(text, parameter_of(type_, "boundary"));
-    // The text of a form may have been decoded.
-    if (contains_ignoring_case(type_, "x-www-form-urlencoded") && !posted_["params"].items().empty())
+    // A proxy may have decoded the text of a form.
+    if (!recorder_.is_browser && contains_ignoring_case(type_, "x-www-form-urlencoded") &&
+        !posted_["params"].items().empty())
       return form_of_pairs(length_);
     refuse_size(text.size());
   }
 
   /// bodySize is often only the recorder's count of that text, in bytes or in letters.
   [[nodiscard]] std::string text_without_length(const std::string& text) const {
+    if (!is_ascii(text) && !is_type_of_text(type_) && counted_ != text.size()) {
+      const std::optional<std::string> letters = as_latin1(text);
+      if (letters && letters->size() == counted_) return *letters;
+      if (letters) fail("its binary body was recorded as text");
+    }
     require_plain_text(text);
-    if (counted_ > text.size()) refuse_size(text.size());
+    if (counted_ != text.size() && counted_ > boost::locale::conv::utf_to_utf<char16_t>(text).size())
+      refuse_size(text.size());
+    require_same_charset(text);
+    const std::optional<std::string> bytes = from_base64_lines(text);
+    return bytes && bytes->size() == counted_ ? *bytes : text;
+  }
+
+  void require_same_charset(std::string_view text) const {
     const std::string charset = parameter_of(type_, "charset");
     if (!is_ascii(text) && !charset.empty() && !equals_any_ignoring_case(charset, {"utf-8", "utf8"}))
       fail("its body was recorded in another encoding than {}", quote(charset));
-    const std::optional<std::string> bytes = from_base64_lines(text);
-    return bytes && bytes->size() == counted_ ? *bytes : text;
   }
 
   [[nodiscard]] std::string form_of_pairs(optional_size size) const {
@@ -217,6 +265,7 @@ class body_reader {
       fail("its body was recorded only as parameters, and is no form");
     for (const har_value& parameter : posted_["params"].items()) {
       if (!parameter["fileName"].text().empty()) fail("it uploads a file, and its type is not multipart");
+      require_same_charset(parameter["name"].text() + parameter["value"].text());
     }
     return join_parameters(posted_["params"].pairs(), recorder_, size);
   }
@@ -238,8 +287,11 @@ class body_reader {
     bool lacks_file = false;
     for (const har_value& parameter : posted_["params"].items()) {
       const mime_part& part = parts.emplace_back(part_of(parameter));
+      // An API client may give the file's path for its content.
+      const std::string filename = part.filename.value_or("");
       lacks_file = lacks_file || part.content == "(binary)" ||
-                   (part.content.empty() && !part.filename.value_or("").empty());
+                   (!filename.empty() && (part.content.empty() || part.content == filename)) ||
+                   (!part.filename && !part.type.empty() && !parameter["value"].at);
     }
     std::string boundary = parameter_of(type_, "boundary");
     const auto holds_boundary = [&](const mime_part& part) {
@@ -250,11 +302,14 @@ class body_reader {
     std::string body = write_parts(parts, "multipart/form-data", boundary);
     if (body.size() == size) return body;
     if (lacks_file) fail("the content of a file that it uploads was not recorded");
-    // Some clients give each part headers that no recorder keeps, such as its length.
-    constexpr std::size_t most_unrecorded = 100;
-    if (size && (*size < body.size() || *size - body.size() > most_unrecorded * parts.size()))
-      refuse_size(body.size());
-    return body;
+    if (!size) return body;
+    // Some clients leave the last line break out. Others give each part its length, which no recorder keeps.
+    if (body.size() - 2 == size) return body.substr(0, *size);
+    for (mime_part& part : parts)
+      part.headers.push_back(fmt::format("Content-Length: {}", part.content.size()));
+    std::string with_lengths = write_parts(parts, "multipart/form-data", boundary);
+    if (with_lengths.size() != size) refuse_size(body.size());
+    return with_lengths;
   }
 
   har_value sent_;

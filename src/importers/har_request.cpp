@@ -24,16 +24,25 @@ std::string raw_pairs(const wire::field_list& pairs, bool keeps_sign = true) {
   return joined_pairs(pairs, keeps_sign, [](const std::string& text) { return text; });
 }
 
-/// As a browser submits a form, or else as RFC 3986 has it.
-std::string encoded_pairs(const wire::field_list& pairs, bool as_browser) {
+/// Clients differ in how they write a space, and in the signs that they leave as they are.
+struct form_style {
+  std::string_view space;
+  std::string_view kept;
+};
+
+/// Those of browsers, RFC 3986, Python and Go, and JavaScript's encodeURIComponent.
+constexpr std::array<form_style, 4> form_styles{{{"+", "*"}, {"%20", "~"}, {"+", "~"}, {"%20", "~!*'()"}}};
+
+std::string encoded_pairs(const wire::field_list& pairs, const form_style& style) {
   return joined_pairs(pairs, true, [&](const std::string& text) {
     std::string encoded;
     for (const char c : text) {
-      const std::size_t special = as_browser ? std::string_view(" *~").find(c) : std::string_view::npos;
-      if (special == std::string_view::npos) {
-        append_percent_encoded(encoded, {&c, 1});
+      if (style.kept.find(c) != std::string_view::npos) {
+        encoded += c;
+      } else if (c == ' ' || c == '~') {
+        encoded += c == ' ' ? style.space : "%7E";
       } else {
-        encoded += std::array{"+", "*", "%7E"}.at(special);
+        append_percent_encoded(encoded, {&c, 1});
       }
     }
     return encoded;
@@ -125,6 +134,8 @@ std::vector<har_value> har_value::items() const {
   for (const json_document::position item :
        at ? document->items(*at) : std::vector<json_document::position>())
     all.push_back({document, item});
+  // An API client also lists what its user has switched off.
+  std::erase_if(all, [](const har_value& item) { return item["disabled"].text() == "true"; });
   return all;
 }
 
@@ -155,19 +166,21 @@ std::string join_parameters(const wire::field_list& pairs, const har_recorder& r
                             std::optional<std::size_t> size) {
   const std::string raw = raw_pairs(pairs);
   if (raw.find(lost_bytes) != std::string::npos) fail("the recorder has damaged its parameters");
-  std::string usual = encoded_pairs(pairs, true);
-  const std::string strict = encoded_pairs(pairs, false);
-  // A proxy takes any body of a form's type apart, so JSON may have become a name without a value.
-  for (const std::string& candidate : {usual, strict, raw, raw_pairs(pairs, false)}) {
-    if (candidate.size() == size) return candidate;
-  }
-  // Clients differ in the signs that they escape, and a server reads them all alike.
-  if (size && (*size < raw.size() || *size > std::max(usual.size(), strict.size())))
+  if (size) {
+    for (const form_style& style : form_styles) {
+      std::string encoded = encoded_pairs(pairs, style);
+      if (recorder.parameters != har_parameters::as_sent && encoded.size() == size) return encoded;
+    }
+    // A proxy takes any body of a form's type apart, so JSON may have become a name without a value.
+    for (const std::string& candidate : {raw, raw_pairs(pairs, false)}) {
+      if (candidate.size() == size) return candidate;
+    }
     fail("its parameters do not make up the {} bytes that were sent", *size);
-  const har_parameters form = size ? har_parameters::decoded : form_of(pairs, recorder);
+  }
+  const har_parameters form = form_of(pairs, recorder);
   if (form == har_parameters::unknown)
     fail("the file does not show whether its parameters, which hold a % or a +, have been decoded");
-  return form == har_parameters::as_sent ? raw : usual;
+  return form == har_parameters::as_sent ? raw : encoded_pairs(pairs, form_styles.front());
 }
 
 recorded_request read_har_head(har_value entry, const har_recorder& recorder) {

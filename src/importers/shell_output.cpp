@@ -88,11 +88,15 @@ bool is_regular_file(const std::string& path) {
   return std::filesystem::is_regular_file(path, ignored);
 }
 
-std::string read_regular_file(const std::string& path) {
-  if (path == "/dev/null") return {};
+void refuse_special_file(const std::string& path) {
   std::error_code ignored;
   if (std::filesystem::exists(path, ignored) && !is_regular_file(path))
     fail("{} is no regular file; save its content in one", quote(path));
+}
+
+std::string read_regular_file(const std::string& path) {
+  if (path == "/dev/null") return {};
+  refuse_special_file(path);
   return read_file(path);
 }
 

@@ -10,6 +10,15 @@ namespace cowrk::importers {
 std::vector<shell_pipeline> read_bash_script(std::string_view script, std::string_view name);
 std::vector<shell_pipeline> read_cmd_script(std::string_view script, std::string_view name);
 
+/// The name of a variable that starts `text`; empty if there is none.
+std::string_view leading_name(std::string_view text);
+/// Whether it starts with bash's NAME=. curl reads its proxy from variables by itself, so those do not count.
+bool is_assignment(std::string_view text);
+/// Such as "%TOKEN%", but not the "%C3%" of a URL.
+bool starts_with_cmd_variable(std::string_view text);
+/// Whether it starts with REM, :: or @echo off.
+bool is_cmd_remark(std::string_view text);
+
 inline bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
 /// What the readers of both shells do: they take signs from a script, and gather words into commands.

@@ -40,4 +40,8 @@ using shell_pipeline = std::vector<shell_command>;
 /// Splits a script for bash or for Windows's cmd. Throws a setup_error that names the file and the line.
 std::vector<shell_pipeline> split_commands(std::string_view script, std::string_view name);
 
+bool names_curl(std::string_view word);
+/// Also through another program, such as xargs or sh -c.
+bool may_run_curl(const shell_command& command);
+
 }  // namespace cowrk::importers

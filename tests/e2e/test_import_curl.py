@@ -1,5 +1,6 @@
 """cowrk import curl."""
 
+import os
 import re
 from pathlib import Path
 
@@ -40,6 +41,12 @@ COMMANDS = [
     'set -e\nBASE=URL\nexport ID=\'a b\'\necho start\ncurl $BASE/a -H "X-Id: ${ID}" -u "ann:$ID"',
     'curl URL/ -H "Authorization: Bearer $TOKEN" -b "a=$TOKEN" --json "{\\"a\\":\\"$TOKEN\\"}"',
     'curl URL/ -H "X-A: $TOKEN" | grep -v ^HTTP || true',
+    'curl URL/ -d "name=$NAME&x=1"\ncurl URL/ -d "{\\"name\\":\\"$NAME\\"}"',
+    "A=1; C=3;D=4\nA=2 B=$A\nexport TOKEN A=5 E=$A\ncurl URL/$A$B$C$D$E; echo $?\nsleep 0\nwait",
+    # Signs that cmd uses too.
+    'curl URL/ -H "X-A: a ""$TOKEN"\n# ^ needs a token',
+    '#!/bin/bash\ncurl URL/ -d "a=""b" -d c=2^2 -H "X-A: %TOKEN%"',
+    "# Uses curl ^7.0, and \"it's\" fine\ncurl URL/ -d 'a ^\"b'",
     # Queries, and ranges of URLs and of bytes.
     "curl 'URL/?a=1&' URL/b --url-query 'c=d e' --url-query +f=%20 --url-query g@lines.txt",
     "curl 'URL/[08-10]/{a,b\\,c}?d[]=[x-z:2]'\ncurl -g 'URL/[1-2]{a,b}'\ncurl URL/{1,2}",
@@ -106,6 +113,7 @@ def shell(write, monkeypatch):
     for name in ("http_proxy", "all_proxy", "ALL_PROXY", "no_proxy", "NO_PROXY", "UNSET"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TOKEN", 'hush"7')
+    monkeypatch.setenv("NAME", "José Lee")
     for name, text in FILES.items():
         write(name, text)
 
@@ -215,6 +223,40 @@ def test_redirections_for_cmd(shell):
     assert (target["url"], target["body"]) == ("/a", "a=1")
 
 
+@pytest.mark.parametrize("start", ["", "@echo off\nREM it's \"odd & so on\n:: too\n"])
+def test_a_path_for_cmd_keeps_its_backslashes(start):
+    command = start + r"curl http://127.0.0.1/ --data-binary @C:\temp\a.txt"
+    assert tomllib.loads(imported("curl", command).out)["target"][0]["body-file"] == r"C:\temp\a.txt"
+
+
+def test_a_test_file_in_another_directory_sends_the_same_files(shell, write):
+    Path("sub").mkdir()
+    write("sub/word.txt", "other")
+    with Scripted() as server:
+        script = f"curl {server.url} --data-binary @word.txt\ncurl {server.url} -F a=@word.txt"
+        imported("curl", script, to="sub/test.toml")
+        load("--config=sub/test.toml", "-c1", "-n2")
+    assert [b"a=1" in request.body for request in server.requests] == [True, True]
+    execute("bash", "-c", '"$0" import curl "$1" > here.toml', COWRK, write("script", script))
+    assert tomllib.loads(Path("here.toml").read_text())["target"][0]["body-file"] == "word.txt"
+
+
+@pytest.mark.parametrize(
+    ("options", "note"),
+    [
+        ("-L -X PUT -d a=1", "sends the body of a PUT again"),
+        ("-L -X GET -d a=1", "sends the body of a GET again"),
+        ("-L -X DELETE", "after a 303"),
+        ('-H "A: $(echo $(cat word.txt))"', "'word.txt' is copied"),
+        ("-d @word.txt", "'word.txt' is copied"),
+        ("-F 'a=@word.txt;encoder=base64'", "'word.txt' is copied"),
+        ('-o "$UNSET" --limit-rate 1', "left out --limit-rate"),
+    ],
+)
+def test_what_may_surprise_is_named(shell, options, note):
+    assert note in imported("curl", f"curl http://127.0.0.1:1/ {options}").err
+
+
 def test_nothing_is_run_and_credentials_are_pointed_out(write):
     command = 'curl "http://127.0.0.1/?token=SECRET" -H "Authorization: SECRET" -d '
     assert "would expand" in refusal("import", "curl", write("command", command + '"$(touch ran)"'))
@@ -259,10 +301,27 @@ def test_nothing_is_run_and_credentials_are_pointed_out(write):
         ("curl URL -L --post302 -d a", "'--post302' cannot be imported"),
         ("curl URL --location-trusted -u a:b", "no credentials to another origin"),
         ("curl URL -d a -F b=1", "one body"),
+        ('curl URL -H "A: %TOKEN%"', "would expand"),
+        ("curl URL -H \"A: %TOKEN%\" -d 'a'", "since it has single quotes, or for cmd, since it has %NAME%"),
+        ('curl URL -d "a=""b"', "nothing shows which"),
+        ("curl URL -d a=2^2", "nothing shows which"),
+        ("curl -O URL/word.txt?a\ncurl URL -d @word.txt", "an earlier command writes"),
+        ("curl URL --output-dir d -o a\ncurl URL -d @d/a", "an earlier command writes"),
+        ('echo "$(curl URL)" | curl URL', "curl's output"),
+        ('curl URL | grep "$(curl URL)"', "curl's output"),
+        ("curl URL | sh -c 'curl URL'", "'sh' is no curl command"),
+        ("cd sub\ncurl URL", "'cd' is no curl command"),
+        ("curl URL -o $UNSET -s", "would expand"),
+        ("curl URL -d @- < $TOKEN", "would expand"),
+        ("curl URL -T pipe", "no regular file"),
+        ("curl URL -b pipe", "no regular file"),
+        ("A=xxxxxxxxxxxxxxxx\n" + "A=$A$A\n" * 15 + "curl URL -d $A\n" * 20, "too large a test"),
     ],
 )
 def test_what_cannot_be_imported(write, shell, text, message):
-    assert message in refusal("import", "curl", write("f", text.replace("URL", "http://127.0.0.1:1/")))
+    os.mkfifo("pipe")
+    said = refusal("import", "curl", write("f", text.replace("URL", "http://127.0.0.1:1/")))
+    assert message in said and "hush" not in said
 
 
 def test_a_scenario_cannot_set_its_jar_aside(write):

@@ -138,6 +138,8 @@ def in_base64(data):
             False,
         ),
         ("WebInspector", {"response": {"status": 0, "_error": "net::ERR_BLOCKED_BY_CLIENT"}}, False),
+        ("WebInspector", {"response": {"status": 0, "_error": "net::ERR_NAME_NOT_RESOLVED"}}, False),
+        ("WebInspector", {"response": {"status": 0, "_error": "net::ERR_ABORTED"}}, True),
         ("WebKit Web Inspector", {"_fetchType": "Disk Cache"}, False),
         ("WebKit Web Inspector", {"_fetchType": "Service Worker"}, False),
         ("WebKit Web Inspector", {"_fetchType": "Network Load"}, True),
@@ -183,6 +185,19 @@ def test_only_what_reached_the_server_is_kept(creator, marks, is_sent):
         (posted(None, FORM, 7, params=pairs({'{"a":1}': ""})), b'{"a":1}'),
         (posted("a=b&c", FORM, 7, params=pairs({"a": "b&c"})), b"a=b%26c"),
         (posted("", length=0), b""),
+        (posted(None, FORM, 8, params=pairs({"a": "(b c"})), b"a=%28b+c"),
+        (posted(None, FORM, 9, params=pairs({"a": "(b c)"})), b"a=(b%20c)"),
+        (posted("\x81\xa1a\xa2hi", "application/msgpack", size=6), b"\x81\xa1a\xa2hi"),
+        (posted('"é"', "application/json", size=3), '"é"'.encode()),
+        (
+            posted(
+                None,
+                MULTIPART,
+                len(UPLOAD % "hi") + 19,
+                params=[{"name": "f", "fileName": "a.txt", "value": "hi"}],
+            ),
+            UPLOAD.replace("\r\n\r\n", "\r\nContent-Length: 2\r\n\r\n").encode() % b"hi",
+        ),
     ],
 )
 def test_a_body_is_rebuilt_as_it_was_sent(entry, body):
@@ -193,6 +208,23 @@ def test_a_body_is_rebuilt_as_it_was_sent(entry, body):
 @pytest.mark.parametrize(("creator", "body"), [("WebInspector", b"a=%41+"), ("Charles Proxy", b"a=%2541%2B")])
 def test_the_recorder_tells_whether_parameters_were_decoded(creator, body):
     assert replayed(posted(None, FORM, params=pairs({"a": "%41+"})), creator=creator).body == body
+
+
+def test_firefoxs_head_above_a_body_is_not_sent():
+    text = f"Content-Type: {FORM}\r\nContent-Length: 3\r\n\r\na=1"
+    assert replayed(posted(text, FORM, size=len(text)), creator="Firefox").body == b"a=1"
+
+
+@pytest.mark.parametrize(
+    ("entry", "reason"),
+    [
+        (posted("u=a%40b", FORM, 9, params=pairs({"u": "a%40b"})), "had 9 bytes"),
+        (posted(None, FORM, 9, params=pairs({"u": "a%40b"})), "do not make up"),
+        (recorded(more={"_fromCache": "disk"}), "all its entries came from a cache"),
+    ],
+)
+def test_what_chrome_did_not_record_is_not_made_up(write, entry, reason):
+    assert reason in refusal("import", "har", write("f", har_of(entry, creator="WebInspector")))
 
 
 @pytest.mark.parametrize("kind", [MULTIPART, "multipart/form-data", "multipart/related; boundary=x"])
@@ -238,6 +270,14 @@ def test_an_upload_given_as_parameters_stays_a_file(kind):
         (posted(None, FORM, 4000, params=pairs({"a": 1})), "do not make up the 4000 bytes"),
         (posted(None, FORM, params=pairs({"a": "%41"})), "whether its parameters"),
         (posted(None, "application/json", params=pairs({"a": 1})), "is no form"),
+        (posted("u=a/b/c", FORM, 10, params=pairs({"u": "a/b/c"})), "do not make up the 10 bytes"),
+        (posted(None, FORM + "; charset=latin1", 8, params=pairs({"n": "José"})), "another encoding"),
+        (posted(None, MULTIPART, len(UPLOAD % "hi"), params=pairs({"f": "hi"})), "and what was recorded has"),
+        (posted(None, MULTIPART, params=[{"name": "f", "contentType": "a/b"}]), "a file that it uploads"),
+        (posted("a,b", length=5000, coding="gzip"), "unpacked body was cut short"),
+        (posted('{"a":[1,', "application/json", 30, "gzip"), "unpacked body was cut short"),
+        (posted(in_base64(b"x\x9c" + BINARY * 4)[:-3], length=40, coding="deflate"), "cut short or damaged"),
+        (posted("", "image/png", size=0), "was not recorded"),
         (recorded(headers={"a b": 1}), "not a header name"),
         (recorded(method="patch"), "in capitals"),
     ],
@@ -258,6 +298,7 @@ def test_what_cannot_be_rebuilt_is_left_out_and_named(write, entry, reason):
         (recorded("/a", queryString=pairs({"q": "a b", "r": "é"})), "/a?q=a+b&r=%C3%A9"),
         (recorded("/a?q=b&c#d", queryString=pairs({"q": "b&c#d"})), "/a?q=b%26c%23d"),
         (recorded("/a?b=1", queryString=pairs({"c": 2})), "/a?b=1&c=2"),
+        (recorded("/a", queryString=[{"name": "x", "value": "1", "disabled": True}]), "/a"),
         (recorded("/a/b", headers={":path": "/a%2Fb"}), "/a%2Fb"),
         (recorded("/a#b?c=1", queryString=pairs({"c": 1})), "/a"),
     ],
