@@ -251,7 +251,10 @@ class body_reader {
       refuse_size(text.size());
     require_same_charset(text);
     const std::optional<std::string> bytes = from_base64_lines(text);
-    return bytes && bytes->size() == counted_ ? *bytes : text;
+    if (bytes && bytes->size() == counted_) return *bytes;
+    if (!is_type_of_text(type_) && counted_ != text.size() && is_binary_in_base64(text))
+      fail("the file does not show whether its body was sent in base64, or only recorded so");
+    return text;
   }
 
   void require_same_charset(std::string_view text) const {

@@ -277,6 +277,7 @@ def test_an_upload_given_as_parameters_stays_a_file(kind):
         (posted("a,b", length=5000, coding="gzip"), "unpacked body was cut short"),
         (posted('{"a":[1,', "application/json", 30, "gzip"), "unpacked body was cut short"),
         (posted(in_base64(b"x\x9c" + BINARY * 4)[:-3], length=40, coding="deflate"), "cut short or damaged"),
+        (posted(in_base64(BINARY * 4)), "only recorded so"),
         (posted("", "image/png", size=0), "was not recorded"),
         (recorded(headers={"a b": 1}), "not a header name"),
         (recorded(method="patch"), "in capitals"),
