@@ -13,11 +13,14 @@ class decoding_job : public list_link {
     /// further meanwhile.
     keeps_place,
     /// It may be endless, so the others go first.
-    gives_way
+    gives_way,
+    /// It needs the outcome of another thread's work, and is asked again after a pause.
+    waits
   };
 
   /// Goes on until it is done, or the queue's `allowance` is used up.
   virtual progress decode_more() = 0;
+  [[nodiscard]] virtual bool is_waiting() const noexcept { return false; }
 
  protected:
   ~decoding_job() = default;
@@ -45,16 +48,26 @@ class decoding_queue {
 
   /// The job goes on in later turns. It may be queued already.
   void add(decoding_job& job);
-  [[nodiscard]] bool has_jobs() const noexcept { return jobs_.linked(); }
+  [[nodiscard]] bool has_jobs() const noexcept { return jobs_.linked() || waiting_.linked(); }
+
+  /// At the run's end: the jobs that wait go on at once with what they have. Gives whether there were any.
+  bool end_waits();
+  [[nodiscard]] bool lets_jobs_wait() const noexcept { return lets_jobs_wait_; }
 
  private:
   task<> work_off();
+  task<> recall_waiting();
+  /// Gives false if the job keeps its place.
+  bool work_on(decoding_job& job);
 
   io::executor& loop_;
   list_link jobs_;
+  list_link waiting_;
   std::uint64_t turn_ = 0;
   std::size_t allowance_ = bytes_on_arrival;
   bool is_working_ = false;
+  bool is_recalling_ = false;
+  bool lets_jobs_wait_ = true;
 };
 
 }  // namespace cowrk::client

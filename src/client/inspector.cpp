@@ -140,6 +140,7 @@ decoding_job::progress inspector::decode_more() {
   tracker_->thread().ledger.note_progress();
   if (has_undecoded()) refusal_ = examine({});
   if (!refusal_) {
+    if (is_waiting()) return progress::waits;
     if (has_undecoded()) return stream_ ? progress::gives_way : progress::keeps_place;
     if (has_whole_body_ && next_wants_body_ && !next_->decode_body(decoding().allowance()))
       return progress::keeps_place;

@@ -80,6 +80,7 @@ class inspector final : public wire::response_sink, private decoding_job {
   error examine(std::string_view bytes);
   [[nodiscard]] bool has_undecoded() const noexcept;
   progress decode_more() override;
+  [[nodiscard]] bool is_waiting() const noexcept override { return stream_ && stream_->waits_for_type(); }
 
   request_tracker* tracker_ = nullptr;
   std::size_t index_ = 0;

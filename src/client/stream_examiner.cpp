@@ -1,14 +1,23 @@
 #include "client/stream_examiner.hpp"
 
+#include <algorithm>
+
 #include "client/trace.hpp"
 #include "core/buffer_reuse.hpp"
 #include "wire/events/model_event.hpp"
 #include "wire/fields.hpp"
+#include "wire/grpc/opaque_any.hpp"
 
 namespace cowrk::client {
 namespace {
 
 constexpr error grpc_bad_message{"grpc_bad_message"};
+
+constexpr duration notable_wait = std::chrono::milliseconds(20);
+constexpr std::string_view held_up =
+    "replies waited for the server's reflection to describe an Any, which held up the calls and events "
+    "behind "
+    "them; describe the service and its types with --proto or --protoset";
 
 }  // namespace
 
@@ -87,22 +96,38 @@ error stream_examiner::unpack_grpc_message(time_point now) {
 }
 
 error stream_examiner::on_plain_grpc_message(std::string_view message, time_point now) {
-  lookup_ = tracker_.method().look_up_for_reply(message);
-  if (lookup_.valid()) {
-    message_ = message;
-    came_at_ = now;
-    return {};
+  const wire::grpc_method& method = tracker_.method();
+  std::optional<std::string> json = method.decode(message);
+  if (json && method.gives_any && needs_type(*json)) {
+    wire::type_lookup lookup = method.look_up_for_reply(message);
+    if (lookup.valid() && may_wait()) {
+      lookup_ = std::move(lookup);
+      message_ = message;
+      came_at_ = now;
+      return {};
+    }
+    if (lookup.valid()) method.give_up_waiting();
+    // The type may have come meanwhile.
+    json = method.decode(message);
   }
-  const std::optional<std::string> json = tracker_.method().decode(message);
   return json ? on_event({*json}, now) : report({grpc_bad_message}, message);
 }
 
+bool stream_examiner::needs_type(std::string_view json) const {
+  if (json.find(wire::opaque_any_member) == std::string_view::npos) return false;
+  return next_ != nullptr || is_traced() ||
+         expected_.depend_on_opaque_any(search_, json, tracker_.has_events());
+}
+
 error stream_examiner::resume_grpc_message() {
-  if (lookup_.wait_for(duration{}) == std::future_status::ready)
-    return on_plain_grpc_message(std::exchange(message_, {}), came_at_);
-  // Or the queue would ask again in the same turn.
-  tracker_.thread().decoding.allowance() = 0;
-  return {};
+  if (lookup_.wait_for(duration{}) != std::future_status::ready && may_wait()) return {};
+  lookup_ = {};
+  context& thread = tracker_.thread();
+  std::vector<std::string>& warnings = thread.ledger.counted().totals.warnings;
+  if (thread.loop.now() - came_at_ >= notable_wait && !is_traced() &&
+      std::ranges::count(warnings, held_up) == 0)
+    warnings.emplace_back(held_up);
+  return on_plain_grpc_message(std::exchange(message_, {}), came_at_);
 }
 
 error stream_examiner::on_event(const wire::event& latest, time_point now) {

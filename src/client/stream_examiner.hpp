@@ -24,6 +24,7 @@ class stream_examiner {
   [[nodiscard]] bool is_behind() const noexcept {
     return unpacker_ || lookup_.valid() || (decoder_ && decoder_->is_behind());
   }
+  [[nodiscard]] bool waits_for_type() const noexcept { return lookup_.valid(); }
   [[nodiscard]] std::size_t held_size() const noexcept {
     return held_.size() + (decoder_ ? decoder_->held_size() : 0);
   }
@@ -44,6 +45,12 @@ class stream_examiner {
   error unpack_grpc_message(time_point now);
   error on_plain_grpc_message(std::string_view message, time_point now);
   error resume_grpc_message();
+  /// Whether it matters what an Any of an unknown type holds in that message.
+  [[nodiscard]] bool needs_type(std::string_view json) const;
+  [[nodiscard]] bool may_wait() const noexcept {
+    return tracker_.thread().decoding.lets_jobs_wait() &&
+           tracker_.thread().loop.now() < tracker_.send_deadline();
+  }
   /// Gives whether it has a token.
   result<bool> read_model_event(const wire::event& latest);
   [[nodiscard]] bool is_traced() const noexcept {

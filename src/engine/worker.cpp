@@ -119,6 +119,8 @@ task<> worker::supervise() {
   start(agreed_start);
 
   while (tick(loop().now())) co_await ledger_.finished().wait(loop(), next_tick(loop().now()));
+  // Their channels count the replies that are judged now.
+  if (context_->decoding.end_waits()) co_await loop().yield();
   close_books();
   if (plan_.lets_server_settle && ledger_.open_batches() > 0 && !coordinator_.stopped())
     co_await ledger_.finished().wait(loop(), loop().now() + plan_.timeout);

@@ -186,6 +186,26 @@ miss expectations::judge_message(search& state, std::string_view message) const 
   return judge_body(state, message);
 }
 
+bool expectations::depend_on_opaque_any(const search& state, std::string_view json, bool is_event) const {
+  bool depends = false;
+  for (std::size_t i = 0; i < texts_.size(); ++i)
+    depends = depends || (!state.found[i] && !holds_text(json, texts_[i]));
+  const parsed_json parsed(json);
+  const detail::json_document& document = parsed.document();
+  for (const named_value& wanted : values_) {
+    const auto value = document.find(wanted.name);
+    if (value && (!wanted.value || is_json_value(document, *value, *wanted.value))) continue;
+    const std::string text = value ? document.text_of(*value) : "null";
+    if (leads_into_opaque_any(json, document, wanted.name) || holds_text(text, opaque_any_member)) {
+      depends = true;
+    } else if (!is_event || text != "null") {
+      // It is wrong whatever they hold.
+      return false;
+    }
+  }
+  return depends;
+}
+
 miss expectations::judge_body(const search& state, std::string_view body) const {
   if (miss absent = judge_texts(state); absent.cause || values_.empty()) return absent;
   const parsed_json parsed(body);

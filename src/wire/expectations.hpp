@@ -73,6 +73,8 @@ class expectations {
   [[nodiscard]] miss judge_events(const search& state) const;
   /// For a reply that is one message.
   [[nodiscard]] miss judge_message(search& state, std::string_view message) const;
+  /// Whether the verdict on a gRPC message can change once the types of its opaque Anys are known.
+  [[nodiscard]] bool depend_on_opaque_any(const search& state, std::string_view json, bool is_event) const;
 
  private:
   /// Without a value, it need only be there.

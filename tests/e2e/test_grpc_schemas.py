@@ -199,8 +199,71 @@ def test_a_look_up_that_fails_is_named(gifts):
     with till(
         by_symbol(gifts), answers=[encoded(NESTED_TEXT)], failing={"shop.Gift": "UNAVAILABLE"}
     ) as server:
-        run = load(BUY, "-n4", "--expect-json=/v=ok", server.url)
-    assert run["outcomes/good"] == 4 and "shop.Gift" in run.err and "failed with UNAVAILABLE" in run.err
+        run = load(BUY, "-c1", "-n20", "--expect-json=/more/v=tea", server.url, code=None)
+        assert 3 <= server.counts()["questions"].count("shop.Gift") <= 10
+    assert run["errors/causes"] == {"wrong_json": 20}
+    assert "shop.Gift" in run.err and "failed with UNAVAILABLE" in run.err
+
+
+@pytest.mark.parametrize("status", ["UNAVAILABLE", "INTERNAL"])
+def test_a_look_up_that_fails_is_repeated(gifts, status):
+    with till(
+        by_symbol(gifts), answers=[encoded(NESTED_TEXT)], failing={"shop.Gift": [status] * 2}
+    ) as server:
+        assert causes(server, BUY, "--expect-json=/more/v=tea") == {}
+
+
+def test_a_type_is_still_learned_after_the_first_tries_have_failed(gifts):
+    with till(
+        by_symbol(gifts), answers=[encoded(NESTED_TEXT)], failing={"shop.Gift": ["UNAVAILABLE"] * 3}
+    ) as server:
+        run = load(BUY, "-c1", "-R20", "-d4s", "--expect-json=/more/v=tea", server.url, code=None)
+    assert run["outcomes/wrong"] > 0 and run["outcomes/good"] > 0
+
+
+@pytest.mark.parametrize("method", [BUY, WATCH])
+def test_a_reply_waits_for_no_type_that_its_verdict_does_not_need(gifts, method):
+    with till(by_symbol(gifts), answers=[encoded(NESTED_TEXT)]) as server:
+        assert causes(server, method, "--expect-json=/v=ok", "--expect-json=/more", "--expect-body=ok") == {}
+        wrong = causes(server, method, "--expect-json=/v=no", "--expect-json=/more/v=tea")
+        assert wrong == {"wrong_json": 2} and "shop.Gift" not in server.counts()["questions"]
+    with till(by_symbol(gifts), answers=[encoded(NESTED_TEXT)]) as server:
+        for needs in ["--expect-body=tea", "--expect-json=/more=" + json.dumps(NESTED["more"])]:
+            assert causes(server, method, needs) == {}
+
+
+@pytest.mark.parametrize("method", [BUY, WATCH])
+@pytest.mark.parametrize("limits", ["-d1s -T30s", "-n6 -T1s"])
+def test_a_reply_is_judged_when_its_wait_for_a_type_ends(gifts, executor, method, limits):
+    with till(by_symbol(gifts), answers=[encoded(NESTED_TEXT)], delays={"shop.Gift": 60}) as server:
+        flags = ["-t1", "-c2", *limits.split(), "--expect-json=/more/v=tea", "--check=errors=0"]
+        run = load(executor, method, *flags, server.url, code=None)
+    assert run["errors/causes"]["wrong_json"] >= 2 and run["outcomes/good"] == 0
+    assert "did not describe" in run.err and "shop.Gift" in run.err
+    warnings = " ".join(run["warnings"])
+    assert "replies waited" in warnings and "saturated" not in warnings
+
+
+def test_the_servers_types_come_before_those_of_a_file(gifts):
+    stale = proto("old/gift", "message Gift { string v = 7; } message Size {}")
+    with till(by_symbol(gifts)) as server:
+        assert shown(server, f"--proto={stale}", "-b", json.dumps(NESTED)) == NESTED
+        assert server.counts()["messages"] == [encoded(NESTED_TEXT)]
+    with till(by_symbol(gifts), answers=[encoded(NESTED_TEXT)]) as server:
+        assert shown(server, f"--proto={stale}") == NESTED
+    item = compiled(proto("shop", 'import "gift.proto"; message Item { Gift gift = 1; }' + TILL))
+    with till(by_symbol(item + gifts[1:])) as server:
+        shown(server, f"--proto={stale}", '-b{"gift": {"v": "tea"}}')
+        assert server.counts()["messages"] == [encoded('gift { v: "tea" }')]
+
+
+def test_an_any_without_a_kind_of_value_or_without_a_type(gifts):
+    for held, expected in [
+        (f'type_url: "{URL}google.protobuf.Value"', any_of("google.protobuf.Value", value=None)),
+        ('value: "x"', {"@type": "", "@opaque": ""}),
+    ]:
+        with till(by_symbol(gifts), answers=[encoded(f'v: "ok" more {{ {held} }}')]) as server:
+            assert shown(server) == {"v": "ok", "more": expected}
 
 
 def test_a_request_with_an_unknown_any_is_refused(gifts):
@@ -293,6 +356,7 @@ def test_a_type_that_reflection_lacks_is_named():
         ({"v1alpha": "UNAVAILABLE"}, None),
         ({"v1": "UNAVAILABLE", "v1alpha": "UNAUTHENTICATED"}, "failed with UNAUTHENTICATED"),
         ({"v1": "UNAUTHENTICATED", "v1alpha": "UNIMPLEMENTED"}, "failed with UNAUTHENTICATED"),
+        ({"v1": "UNAUTHENTICATED", "v1alpha": "UNAVAILABLE"}, "in v1alpha, and with UNAUTHENTICATED"),
     ],
 )
 def test_either_version_of_reflection(failing, words):
@@ -361,6 +425,32 @@ def test_the_defaults_of_proto2_are_shown():
     with till() as server:
         defaults = shown(server, "--proto", proto("shop", item + TILL, "proto2"))
     assert defaults == {"a": "LARGE", "b": "SMALL", "c": True, "d": "x\ny", "e": "-1", "f": 1.5, "g": "/w=="}
+
+
+def test_proto2_has_infinite_defaults_and_strings_of_any_bytes():
+    item = """message Item { optional string v = 1; repeated string w = 2;
+      optional double a = 3 [default = inf]; optional float b = 4 [default = -inf];
+      optional double c = 5 [default = nan]; }"""
+    with till(answers=[b"\x0a\x07caf\xe9 ok\x12\x01\xff".hex()]) as server:
+        reply = shown(server, "--proto", proto("shop", item + TILL, "proto2"))
+    assert reply == {"v": "caf\ufffd ok", "w": ["\ufffd"], "a": "Infinity", "b": "-Infinity", "c": "NaN"}
+
+
+def test_one_oddity_in_a_reply_is_enough_to_have_it_parsed():
+    item = """message Item { oneof one { int32 a = 1; int32 b = 2; } map<string, int32> counts = 3;
+      repeated int32 n = 4; string v = 5; bool yes = 6; }"""
+    source = proto("shop", item + TILL)
+    for answer, expected in [
+        ("08011002", {"b": 2}),
+        ("1a030a0161", {"counts": {"a": 0}}),
+        ("220101220102", {"n": [1, 2]}),
+        ("2a01612a0162", {"v": "b"}),
+        ("308080808010", {"yes": True}),
+    ]:
+        with till(answers=[answer]) as server:
+            assert (
+                shown(server, "--proto", source) == {"counts": {}, "n": [], "v": "", "yes": False} | expected
+            )
 
 
 def test_a_reply_is_read_as_any_parser_reads_it():

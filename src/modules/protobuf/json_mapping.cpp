@@ -99,6 +99,8 @@ bool print(const std::string& message, const linked_types& types, const rewriter
                                     print_options(!has_own_form(types)))
            .ok())
     return false;
+  // The library prints nothing for a Value that has no kind.
+  if (json.empty()) json = "null";
   std::size_t done = 0;
   for (std::size_t start = 0; (start = json.find(rewriter::mark(), done)) != std::string::npos;) {
     out.append(json, done, start - done) += '"';

@@ -3,6 +3,8 @@
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/wrappers.pb.h>
 
+#include <algorithm>
+
 #include "core/errors.hpp"
 #include "modules/protobuf/depth_limits.hpp"
 
@@ -14,7 +16,7 @@ using field_proto = pb::FieldDescriptorProto;
 bool is_repeated(const field_proto& field) { return field.label() == field_proto::LABEL_REPEATED; }
 
 /// The library's JSON mapping takes these fields for granted.
-bool is_map_entry(const type_definition& type) {
+bool describes_map_entry(const type_definition& type) {
   const auto& fields = type.message.field();
   const auto has = [&](int index, std::string_view name) {
     return fields[index].number() == index + 1 && fields[index].name() == name && !is_repeated(fields[index]);
@@ -81,7 +83,7 @@ class linked_types::builder {
     pb::Type& type = linked_.messages_.emplace_back();
     type.set_name(message.full_name);
     type.set_syntax(pb::SYNTAX_PROTO3);
-    if (is_map_entry(message)) {
+    if (describes_map_entry(message)) {
       pb::BoolValue yes;
       yes.set_value(true);
       pb::Option& option = *type.add_options();
@@ -94,6 +96,11 @@ class linked_types::builder {
       add_oneof(shape);
     }
     for (const field_proto& field : message.message.field()) add_field(message, field, type, shape);
+    const auto is_special = [](const pb::Field& field) {
+      return field.cardinality() == pb::Field::CARDINALITY_REQUIRED || has_misread_default(field);
+    };
+    if (type.name() == any_type_name || std::any_of(type.fields().begin(), type.fields().end(), is_special))
+      linked_.always_rewritten_.insert(static_cast<int>(position));
   }
 
   void add_field(const type_definition& message, const field_proto& field, pb::Type& type,
@@ -124,7 +131,8 @@ class linked_types::builder {
           index_.resolve(field.type_name(), message.full_name + '.' + field.name(), fetch_);
       use_type(used, for_json, for_wire);
       // A map stays as it is, even in a file that asks for groups.
-      if (traits.is_delimited && !used.enumeration && !is_map_entry(used) && !is_map_entry(message))
+      if (traits.is_delimited && !used.enumeration && !describes_map_entry(used) &&
+          !describes_map_entry(message))
         linked_.groups_.emplace(linked_.messages_.size() - 1, field.number());
     }
 
@@ -134,11 +142,11 @@ class linked_types::builder {
       for_wire.set_oneof_index(field.oneof_index());
       for_json.set_oneof_index(field.oneof_index() + 1);
     } else if (!is_repeated(field) && !for_wire.has_type_name() &&
-               (traits.has_presence || is_map_entry(message))) {
+               (traits.has_presence || describes_map_entry(message))) {
       // In proto3, only a oneof tells a value that is the default from one that is absent.
       for_wire.set_oneof_index(add_oneof(shape));
       // An absent field of proto2 is shown with its default.
-      if (traits.is_proto2() || is_map_entry(message)) return;
+      if (traits.is_proto2() || describes_map_entry(message)) return;
       type.add_oneofs('_' + field.name());
       for_json.set_oneof_index(type.oneofs_size());
     }

@@ -27,6 +27,11 @@ class linked_types {
   [[nodiscard]] std::unique_ptr<pb::Message> new_root() const {
     return std::unique_ptr<pb::Message>(root_->New());
   }
+  [[nodiscard]] const pb::Descriptor& root_shape() const { return *root_->GetDescriptor(); }
+  /// Whether a message of that shape needs the rewriter whatever it holds.
+  [[nodiscard]] bool is_always_rewritten(const pb::Descriptor& shape) const {
+    return always_rewritten_.contains(shape.index());
+  }
 
   /// Null for one that is not among them.
   [[nodiscard]] const pb::Type* message(std::string_view full_name) const;
@@ -48,10 +53,19 @@ class linked_types {
   std::map<std::string, pb::Enum, std::less<>> enums_;
   /// The position of a message, and the number of its field.
   std::set<std::pair<int, int>> groups_;
+  std::set<int> always_rewritten_;
   pb::DescriptorPool shapes_;
   pb::DynamicMessageFactory factory_;
   const pb::Message* root_ = nullptr;
 };
+
+inline bool has_misread_default(const pb::Field& field) {
+  if (field.default_value().empty() || field.oneof_index() != 0) return false;
+  // "inf" and "nan".
+  const bool is_real = field.kind() == pb::Field::TYPE_DOUBLE || field.kind() == pb::Field::TYPE_FLOAT;
+  return field.kind() == pb::Field::TYPE_BYTES ||
+         (is_real && field.default_value().find('n') != std::string::npos);
+}
 
 /// It is the only option that a linked type has.
 inline bool is_map_entry(const pb::Type& type) { return !type.options().empty(); }

@@ -78,7 +78,8 @@ bool reflected_files::fetch_more(const std::vector<std::string>& full_names) {
     return true;
   }
   // Some servers find only services by their names.
-  if (index_.absent_files.empty()) return false;
+  if (index_.absent_files.empty())
+    return std::ranges::any_of(full_names, [&](const std::string& name) { return index_.add(spare_, name); });
   const std::string name = index_.absent_files.extract(index_.absent_files.begin()).value();
   index_.files.insert(name);
   fetch(file_by_filename, name);

@@ -9,7 +9,9 @@ namespace cowrk::protobuf {
 /// the files that hold nothing but options.
 class reflected_files {
  public:
-  reflected_files(type_index& index, const wire::grpc_reflector& ask) : index_(index), ask_(ask) {}
+  /// A type is taken from `spare` only once the server has turned out to lack it.
+  reflected_files(type_index& index, const type_index& spare, const wire::grpc_reflector& ask)
+      : index_(index), spare_(spare), ask_(ask) {}
 
   /// Throws a setup_error if the server does not describe it.
   void add_service(const std::string& service);
@@ -25,6 +27,7 @@ class reflected_files {
   void fetch(int question, const std::string& name);
 
   type_index& index_;
+  const type_index& spare_;
   const wire::grpc_reflector& ask_;
   std::set<std::string> asked_symbols_;
   std::size_t questions_ = 0;

@@ -5,8 +5,11 @@
 #include <google/protobuf/unknown_field_set.h>
 
 #include <random>
+#include <tuple>
 
 #include "modules/protobuf/depth_limits.hpp"
+#include "modules/protobuf/plain_form.hpp"
+#include "text/strings.hpp"
 #include "wire/grpc/schema.hpp"
 
 namespace cowrk::protobuf {
@@ -59,12 +62,27 @@ bool set_to_zero(pb::Message& message, const pb::FieldDescriptor& field) {
   return pb::TextFormat::ParseFieldValueFromString(is_text ? "''" : "0", &field, &message);
 }
 
-/// The mapping would show a default of bytes with C's escapes in it.
-void spell_out_default_bytes(pb::Message& message, const pb::FieldDescriptor& field,
-                             const pb::Field& described) {
-  if (described.kind() != pb::Field::TYPE_BYTES || described.default_value().empty()) return;
-  if (described.oneof_index() == 0 && !field.is_repeated() && count_of(message, field) == 0)
+/// The mapping would show a default of bytes with C's escapes in it, and an infinite one as zero.
+void spell_out_default(pb::Message& message, const pb::FieldDescriptor& field, const pb::Field& described) {
+  if (!has_misread_default(described) || field.is_repeated() || count_of(message, field) > 0) return;
+  if (described.kind() == pb::Field::TYPE_BYTES) {
     message.GetReflection()->SetString(&message, &field, described.default_value());
+  } else {
+    std::ignore = pb::TextFormat::ParseFieldValueFromString(described.default_value(), &field, &message);
+  }
+}
+
+/// A string of proto2 may hold any bytes. The mapping would drop those that are not UTF-8, and some more.
+void mend_text(pb::Message& message, const pb::FieldDescriptor& field, const pb::Field& described) {
+  if (described.kind() != pb::Field::TYPE_STRING || field.type() != pb::FieldDescriptor::TYPE_BYTES) return;
+  const pb::Reflection& access = *message.GetReflection();
+  for (int i = 0; i < count_of(message, field); ++i) {
+    if (field.is_repeated()) {
+      access.SetRepeatedString(&message, &field, i, valid_utf8(access.GetRepeatedString(message, &field, i)));
+    } else {
+      access.SetString(&message, &field, valid_utf8(access.GetString(message, &field)));
+    }
+  }
 }
 
 }  // namespace
@@ -76,6 +94,7 @@ const std::string& rewriter::mark() {
 
 std::optional<std::string> rewriter::rewrite(std::string_view bytes, const linked_types& types,
                                              unsigned depth) {
+  if (is_plain(bytes, types, depth)) return std::string(bytes);
   const std::unique_ptr<pb::Message> message = types.new_root();
   if (!message->ParseFromString(std::string(bytes)) || !adjust(*message, types, depth)) return std::nullopt;
   return message->SerializeAsString();
@@ -94,7 +113,10 @@ bool rewriter::adjust(pb::Message& message, const linked_types& types, unsigned 
     }
     // A server may leave out a map's key or value that is zero, and the mapping would drop that entry.
     if (is_map_entry(type) && count_of(message, field) == 0 && !set_to_zero(message, field)) return false;
-    if (goal_ == toward::json) spell_out_default_bytes(message, field, type.fields(i));
+    if (goal_ == toward::json) {
+      spell_out_default(message, field, type.fields(i));
+      mend_text(message, field, type.fields(i));
+    }
     if (field.message_type() != nullptr && !adjust_field(message, field, types, depth)) return false;
   }
   return true;
@@ -113,7 +135,7 @@ bool rewriter::adjust_any(pb::Message& any, unsigned depth) {
   const std::string url = access.GetString(any, any.GetDescriptor()->field(0));
   const pb::FieldDescriptor* value = any.GetDescriptor()->field(1);
   std::optional<std::string> content = access.GetString(any, value);
-  if (url.empty()) return content->empty();
+  if (url.empty() && (content->empty() || goal_ == toward::wire)) return content->empty();
   const linked_types* types = others_->find(wire::type_name_in(url));
   if (types != nullptr) content = rewrite(*content, *types, depth + 1);
   if (!content) return false;

@@ -28,10 +28,11 @@ const pb::MethodDescriptorProto& method_of(const type_index& index, const std::s
 
 class dynamic_method final : public wire::described_method {
  public:
-  /// `fetch` may add to `index`.
+  /// `fetch` may add to `index`. `spare` has the types to use if the server lacks them.
   dynamic_method(const std::string& service, const pb::MethodDescriptorProto& method, const type_index& index,
-                 const type_index::fetcher& fetch)
-      : input_(index.resolve(method.input_type(), service + '.' + method.name(), fetch), index, fetch),
+                 const type_index::fetcher& fetch, type_index spare = {})
+      : spare_(std::move(spare)),
+        input_(index.resolve(method.input_type(), service + '.' + method.name(), fetch), index, fetch),
         output_(index.resolve(method.output_type(), service + '.' + method.name(), fetch), index, fetch) {
     path = fmt::format("/{}/{}", service, method.name());
     takes_stream = method.client_streaming();
@@ -66,7 +67,7 @@ class dynamic_method final : public wire::described_method {
   void learn(const std::string& type, const wire::grpc_reflector& ask) override {
     const std::shared_ptr<const any_types> earlier = others();
     type_index index = earlier->index();
-    reflected_files(index, ask).add_type(type);
+    reflected_files(index, spare_, ask).add_type(type);
     auto later = std::make_shared<const any_types>(std::move(index), earlier.get());
     const std::lock_guard lock(guard_);
     others_ = std::move(later);
@@ -77,6 +78,7 @@ class dynamic_method final : public wire::described_method {
     return others_;
   }
 
+  type_index spare_;
   linked_types input_;
   linked_types output_;
   mutable std::mutex guard_;
@@ -109,7 +111,8 @@ class dynamic_schema final : public wire::grpc_schema {
       if (!source.services.contains(service)) continue;
       type_index index = type_index::special_types();
       index.add(source);
-      add_other_types(index);
+      index.add(all_types());
+      index.add(type_index::other_well_known_types());
       try {
         return std::make_unique<dynamic_method>(service, method_of(source, service, method), index, nullptr);
       } catch (const missing_type& missing) {
@@ -122,22 +125,23 @@ class dynamic_schema final : public wire::grpc_schema {
   [[nodiscard]] std::unique_ptr<wire::described_method> reflect(
       const std::string& service, const std::string& method, const wire::grpc_reflector& ask) const override {
     type_index index = type_index::special_types();
-    reflected_files server(index, ask);
+    const type_index spare = all_types();
+    reflected_files server(index, spare, ask);
     server.add_service(service);
-    add_other_types(index);
+    index.add(type_index::other_well_known_types());
     try {
       return std::make_unique<dynamic_method>(service, method_of(index, service, method), index,
-                                              server.fetcher());
+                                              server.fetcher(), spare);
     } catch (const missing_type& missing) {
       fail("{}, which the server's reflection does not describe; do so with --proto or --protoset",
            missing.what());
     }
   }
 
-  /// They come after the types that were described with the service.
-  void add_other_types(type_index& index) const {
+  [[nodiscard]] type_index all_types() const {
+    type_index index;
     for (const type_index& source : sources_) index.add(source);
-    index.add(type_index::other_well_known_types());
+    return index;
   }
 
   std::vector<type_index> sources_;

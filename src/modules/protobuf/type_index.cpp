@@ -57,6 +57,12 @@ void type_index::add(const pb::FileDescriptorProto& file) {
 
 void type_index::add(const type_index& other) { types_.insert(other.types_.begin(), other.types_.end()); }
 
+bool type_index::add(const type_index& other, const std::string& full_name) {
+  const auto found = other.types_.find(full_name);
+  if (found != other.types_.end()) types_.insert(*found);
+  return found != other.types_.end();
+}
+
 void type_index::add(const std::string& prefix, const features& scope, const pb::DescriptorProto& message) {
   const auto type =
       std::make_shared<type_definition>(type_definition{prefix + message.name(), scope.within(message)});

@@ -41,6 +41,8 @@ class type_index {
 
   void add(const pb::FileDescriptorProto& file);
   void add(const type_index& other);
+  /// Just one of its types. Gives false if it lacks that.
+  bool add(const type_index& other, const std::string& full_name);
 
   /// Null if there is none.
   [[nodiscard]] const type_definition* find(std::string_view full_name) const;

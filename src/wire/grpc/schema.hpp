@@ -14,8 +14,9 @@ namespace cowrk::wire {
 /// Sends one request of the reflection protocol, and returns the reply. It blocks.
 using grpc_reflector = std::function<std::string(const std::string& request)>;
 
-/// A question to the server's reflection that is under way. It is not `valid` if there is none.
-using type_lookup = std::shared_future<void>;
+/// A question to the server's reflection that is under way. It is not `valid` if there is none. It gives
+/// whether the server has answered.
+using type_lookup = std::shared_future<bool>;
 
 /// One method of a gRPC service. Any thread may use it.
 class grpc_method {
@@ -31,6 +32,8 @@ class grpc_method {
   /// Wait for that and call it again, until it gives no look-up; then encode or decode.
   [[nodiscard]] virtual type_lookup look_up_for_request(std::string_view /*json*/) const { return {}; }
   [[nodiscard]] virtual type_lookup look_up_for_reply(std::string_view /*message*/) const { return {}; }
+  /// No reply is to wait any more for the look-ups that are under way. It warns of them.
+  virtual void give_up_waiting() const {}
 
   /// "/package.Service/Method".
   std::string path;

@@ -1,8 +1,10 @@
 #include "workloads/grpc/method.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "core/errors.hpp"
 #include "io/off_thread.hpp"
@@ -16,11 +18,14 @@ namespace {
 
 /// A server can name ever new types.
 constexpr std::size_t most_lookups = 1000;
+/// A look-up that fails is repeated, first at once, and then after pauses that double from a second.
+constexpr unsigned prompt_tries = 3;
+constexpr unsigned most_tries = 10;
 
 /// Other text, such as a placeholder that has yet to be filled in, is not worth a question.
 bool can_name_type(std::string_view text) {
   constexpr std::size_t longest = 1000;
-  return text.size() <= longest && std::ranges::all_of(text, is_in_full_name);
+  return !text.empty() && text.size() <= longest && std::ranges::all_of(text, is_in_full_name);
 }
 
 void list_types(const detail::json_document& document, detail::json_document::position value,
@@ -65,12 +70,15 @@ class callable_method final : public wire::grpc_method {
  private:
   /// The threads that look types up may outlive the method.
   struct shared_part {
-    void learn(const std::string& type) {
+    bool learn(const std::string& type, bool warns) {
       const std::lock_guard one_at_a_time(asking);
       try {
         described->learn(type, ask);
+        return true;
       } catch (const setup_error& problem) {
-        warn_once(fmt::format("the type {} could not be looked up: {}", quote(type), problem.what()));
+        if (warns)
+          warn_once(fmt::format("the type {} could not be looked up: {}", quote(type), problem.what()));
+        return false;
       }
     }
 
@@ -78,6 +86,30 @@ class callable_method final : public wire::grpc_method {
     wire::grpc_reflector ask;
     std::mutex asking;
   };
+
+  struct inquiry {
+    [[nodiscard]] bool is_under_way() const {
+      return outcome.wait_for(duration{}) != std::future_status::ready;
+    }
+
+    wire::type_lookup outcome;
+    bool holds_replies = true;
+  };
+
+  static bool learn_with_retries(const std::shared_ptr<shared_part>& shared, const std::string& type) {
+    for (unsigned tries = 1; tries <= prompt_tries; ++tries) {
+      if (shared->learn(type, tries == prompt_tries)) return true;
+    }
+    // Nobody waits for these, and they end with the method.
+    io::start_off_thread([weak = std::weak_ptr(shared), type] {
+      for (unsigned tries = prompt_tries; tries < most_tries; ++tries) {
+        std::this_thread::sleep_for(std::chrono::seconds(1U << (tries - prompt_tries)));
+        const std::shared_ptr<shared_part> alive = weak.lock();
+        if (!alive || alive->learn(type, false)) return;
+      }
+    });
+    return false;
+  }
 
   [[nodiscard]] std::string encode(std::string_view json) const override {
     return shared_->described->encode(json);
@@ -96,33 +128,44 @@ class callable_method final : public wire::grpc_method {
     if (!takes_any || !shared_->ask) return {};
     std::vector<std::string> types = types_named_in(json, takes_stream);
     std::erase_if(types, [&](const std::string& type) { return shared_->described->knows(type); });
-    return look_up_first(types);
+    return look_up_first(types, false);
   }
 
   [[nodiscard]] wire::type_lookup look_up_for_reply(std::string_view message) const override {
     if (!gives_any || !shared_->ask) return {};
-    return look_up_first(shared_->described->unknown_types_in(message));
+    return look_up_first(shared_->described->unknown_types_in(message), true);
+  }
+
+  void give_up_waiting() const override {
+    const std::lock_guard lock(guard_);
+    for (auto& [type, asked] : lookups_) {
+      if (asked.is_under_way() && std::exchange(asked.holds_replies, false))
+        warn_once(fmt::format(
+            "the server's reflection did not describe {} in time, so replies are judged without it",
+            quote(type)));
+    }
   }
 
   /// The first of them that has yet to be answered.
-  [[nodiscard]] wire::type_lookup look_up_first(const std::vector<std::string>& types) const {
+  [[nodiscard]] wire::type_lookup look_up_first(const std::vector<std::string>& types,
+                                                bool is_for_reply) const {
     for (const std::string& type : types) {
       const std::lock_guard lock(guard_);
-      auto found = lookups_.find(type);
-      if (found == lookups_.end()) {
-        if (lookups_.size() >= most_lookups || !can_name_type(type)) continue;
-        return lookups_[type] = io::start_off_thread([shared = shared_, type] { shared->learn(type); });
-      }
-      if (found->second.wait_for(duration{}) != std::future_status::ready) return found->second;
+      if (!lookups_.contains(type) && (lookups_.size() >= most_lookups || !can_name_type(type))) continue;
+      inquiry& asked = lookups_[type];
+      if (!asked.outcome.valid())
+        asked.outcome =
+            io::start_off_thread([shared = shared_, type] { return learn_with_retries(shared, type); });
+      if (asked.is_under_way() && (asked.holds_replies || !is_for_reply)) return asked.outcome;
       // It was answered only just now, and may hold an Any of its own.
-      if (shared_->described->knows(type)) return found->second;
+      if (!asked.is_under_way() && shared_->described->knows(type)) return asked.outcome;
     }
     return {};
   }
 
   std::shared_ptr<shared_part> shared_;
   mutable std::mutex guard_;
-  mutable std::map<std::string, wire::type_lookup> lookups_;
+  mutable std::map<std::string, inquiry> lookups_;
 };
 
 }  // namespace

@@ -58,6 +58,12 @@ bool means_no_such_name(grpc_status status) {
                                   {"NOT_FOUND", "UNKNOWN", "INVALID_ARGUMENT", "INTERNAL", "UNIMPLEMENTED"});
 }
 
+std::string failure_of(const reflected_reply& reply) {
+  return fmt::format(
+      "{}{}", name_of(reply.status),
+      reply.detail.empty() ? "" : fmt::format(" ({})", quote(secrets::mask_reply(reply.detail))));
+}
+
 class reflection_client {
  public:
   explicit reflection_client(const engine::plan& run) : plan_(run) {
@@ -76,24 +82,31 @@ class reflection_client {
 
   std::string ask(const std::string& request) {
     reflected_reply reply = call(request);
+    std::string other_failure;
     // A proxy in front of an older server does not say UNIMPLEMENTED, but UNAVAILABLE or whatever it likes.
     if (!has_answered_ && reply.status != grpc_status::ok && reply.status != grpc_status::deadline_exceeded) {
       version_ = "v1alpha";
       reflected_reply older = call(request);
       if (older.status != grpc_status::unimplemented) {
+        if (reply.status != grpc_status::unimplemented && reply.status != older.status)
+          other_failure = fmt::format(" in v1alpha, and with {} in v1", failure_of(reply));
         reply = std::move(older);
       } else {
         version_ = "v1";
       }
     }
+    // Only NOT_FOUND is sure to be about the name. The others may pass.
+    for (int tries = 1; tries < 3 && has_answered_ && means_no_such_name(reply.status) &&
+                        name_of(reply.status) != "NOT_FOUND";
+         ++tries)
+      reply = call(request);
     if (has_answered_ && means_no_such_name(reply.status)) return {};
     has_answered_ = has_answered_ || reply.status == grpc_status::ok;
     if (reply.status == grpc_status::unimplemented)
       fail("the server has no reflection; describe the service with --proto or --protoset");
     if (reply.status != grpc_status::ok) {
       fail("the server's reflection failed with {}{}; or describe the service with --proto or --protoset",
-           name_of(reply.status),
-           reply.detail.empty() ? "" : fmt::format(" ({})", quote(secrets::mask_reply(reply.detail))));
+           failure_of(reply), other_failure);
     }
     return std::move(reply.message);
   }

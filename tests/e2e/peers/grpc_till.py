@@ -3,7 +3,7 @@
 Usage: grpc_till.py SETTINGS.json. It prints its port, and what it was sent when it is ended. The settings:
   files    for each name of a symbol or a file, the descriptions to answer with, in hex
   answers  the messages to answer each call with, in hex; without them it echoes
-  failing  for a version of reflection, or for a name, the status to fail with
+  failing  for a version of reflection, or for a name, the status to fail with, or a list of one per try
   delays   for a name, the seconds to take
 """
 
@@ -23,7 +23,10 @@ seen = {"messages": [], "questions": []}
 
 
 def fail_if_asked(name, context):
-    if status := settings.get("failing", {}).get(name):
+    status = settings.get("failing", {}).get(name)
+    if status and isinstance(status, list):
+        status = status.pop(0)
+    if status:
         context.abort(grpc.StatusCode[status], "as asked")
 
 
