@@ -105,9 +105,10 @@ class reader {
   /// Takes the piece if it is a target as those of a log are. The first of each kind goes the long way, and
   /// so gets all the checks.
   bool read_flat_target(std::string_view piece) {
-    if (!piece.starts_with(target_line) || !read_flat_table(piece.substr(target_line.size()), flat_values_))
+    if (!piece.starts_with(target_header) ||
+        !read_flat_table(piece.substr(target_header.size()), flat_values_))
       return false;
-    targets::target_store::outline parts{.line = lines_before_ + 2};
+    targets::target_store::outline parts{.line = lines_before_ + 1};
     return std::ranges::all_of(flat_values_, [&](const flat_value& each) { return set_part(parts, each); }) &&
            listed.add_to_known_kind(parts);
   }

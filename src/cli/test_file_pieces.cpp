@@ -13,7 +13,7 @@ test_file_pieces::test_file_pieces(byte_source text, const std::string& path)
 std::string_view test_file_pieces::next() {
   start_ += size_;
   // The first target stays with the settings, so that the parser sees it if they have a key of that name.
-  size_ = find_target_line(std::exchange(is_first_, false) ? find_target_line(0) + 1 : 1);
+  size_ = find_target_line(std::exchange(is_first_, false) ? find_target_line(0) : 0);
   return std::string_view(held_).substr(start_, size_);
 }
 
@@ -24,10 +24,13 @@ std::string_view test_file_pieces::with_all_the_rest() {
 }
 
 std::size_t test_file_pieces::find_target_line(std::size_t from) {
+  constexpr std::string_view target_line = "\n[[target]]";
   while (true) {
     const std::string_view rest = std::string_view(held_).substr(start_);
     const std::size_t found = rest.find(target_line, from);
-    if (found != std::string_view::npos || !has_more_) return std::min(found, rest.size());
+    // A line's end stays whole, since half of a CRLF is a mistake in TOML.
+    if (found != std::string_view::npos) return found + 1;
+    if (!has_more_) return rest.size();
     from = std::max(from, rest.size() - std::min(rest.size(), target_line.size()));
     held_.erase(0, std::exchange(start_, 0));
     has_more_ = source_(held_);

@@ -5,9 +5,8 @@
 namespace cowrk::cli {
 
 inline constexpr std::string_view target_header = "[[target]]";
-inline constexpr std::string_view target_line = "\n[[target]]";
 
-/// Cuts a test file before each `target_line` but the first, so that a long one is never held whole.
+/// Cuts a test file before each line that starts a target but the first, so that it is never held whole.
 class test_file_pieces {
  public:
   test_file_pieces(byte_source text, const std::string& path);
@@ -18,7 +17,7 @@ class test_file_pieces {
   std::string_view with_all_the_rest();
 
  private:
-  /// Reads on until it finds one at or behind `from` in the piece at hand, or the end.
+  /// Reads on until it finds one behind `from` in the piece at hand, or the end.
   std::size_t find_target_line(std::size_t from);
 
   byte_source source_;

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import daemons
 import pytest
@@ -175,7 +176,8 @@ def test_a_secret_from_any_line_of_a_log_is_masked():
 
 
 @pytest.mark.release_only
-def test_a_large_log_takes_little_memory(hello, write):
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_large_log_takes_little_memory(hello, write, line_end):
     def peak_bytes(*arguments, **options):
         return 1024 * int(execute("/usr/bin/time", "-f%M", COWRK, *arguments, **options).err.split()[-1])
 
@@ -186,6 +188,7 @@ def test_a_large_log_takes_little_memory(hello, write):
         )
         with open("test.toml", "w") as test:
             importing = peak_bytes("import", "log", write("f", "".join(lines)), stdout=test)
+        Path("test.toml").write_bytes(Path("test.toml").read_bytes().replace(b"\n", line_end))
         return importing, peak_bytes("--config=test.toml", "--replay=10", "-n200", hello)
 
     for few, many in zip(peaks(1000), peaks(200_000), strict=True):
