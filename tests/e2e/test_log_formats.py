@@ -63,11 +63,25 @@ CLOUDFLARE = {
     "EdgeResponseStatus": 301,
     "EdgeStartTimestamp": "176722560SECOND250000000",
 }
+PLAIN = {"time": TIME, "method": "GET", "uri": "/a"}
 
 # A line of each format, in which SECOND and HOST stand for what varies.
 FORMATS = {
     "combined": COMBINED,
     "more fields": COMBINED + ' "10.1.2.3, 10.1.2.4" rt=0.020',
+    "a number between": COMBINED.replace(" 5 ", " 5 0.020 "),
+    "a word between": COMBINED.replace(" 5 ", " 5 HIT "),
+    "common and a field": COMBINED.partition(" 5 ")[0] + ' 5 "10.1.2.3"',
+    "common and an agent": COMBINED.replace(f' "{REFERER}"', ""),
+    "wildcard": "*.shop.test " + COMBINED,
+    "no version": COMBINED.replace(" HTTP/1.1", ""),
+    "apache json": {
+        "time": f"[{CLOCK} +0000]",
+        "method": "GET",
+        "request": PATH,
+        "query": "?" + QUERY,
+        "status": "301",
+    },
     "vhost_combined": "HOST:443 " + COMBINED,
     "labelled host": COMBINED + " host=HOST",
     "syslog": "Jan  1 00:00:00 web nginx[7]: " + COMBINED,
@@ -78,6 +92,9 @@ FORMATS = {
     "istio": ENVOY.replace("DETAILS", '- via_upstream - "-"') + " outbound|80||shop - 10.0.0.2:80 - default",
     "older istio": ENVOY.replace("DETAILS", 'UF,URX "-" "connect error"'),
     "haproxy": f"10.0.0.1:5 [{CLOCK}.250] www shop/s1 0/0/1/2/3 301 5 - - ---- 1/1/0/0/0 0/0 {REQUEST}",
+    "haproxy with captures": f"10.0.0.1:5 [{CLOCK}.250] www shop/s1 0/0/1/2/3 301 5 - - ---- 1/1/0/0/0 0/0 "
+    + "{10.1.2.3|HOST} {} "
+    + REQUEST,
     "classic elb": ELB,
     "alb": f'https {ELB} arn:group "Root=1-2-3" "HOST" "-" 0 {TIME} "forward" "-" "-" "10.0.0.9:80" "301"',
     "cloudfront": "#Version: 1.0\n#Fields: " + " ".join(CLOUDFRONT) + "\n" + "\t".join(CLOUDFRONT.values()),
@@ -197,7 +214,7 @@ def test_a_host_that_the_log_lacks_is_refused(write):
         (line({"time": TIME, "method": "GET", "where": "/a"}), "line 1 lacks a path"),
         (line({"time": TIME, "how": "GET", "path": "/a"}), "line 1 lacks a method"),
         (line(ENVOY.replace("DETAILS", "- a b c d")), "known log format"),
-        (line(COMBINED.replace(" 5 ", " 5 0.020 ")), "known log format"),
+        (line(COMBINED.replace(f'"{REFERER}" ', "ua=")), "known log format"),
         (
             line(COMBINED.replace(REFERER, "10.1.2.3")),
             "f:1: this is nearly the common or the combined format",
@@ -208,11 +225,17 @@ def test_a_host_that_the_log_lacks_is_refused(write):
             "f:2: a field that is not known",
         ),
         (line(COMBINED) + line(ELB), "f:2: this line is in the format of an AWS load balancer"),
-        (line(COMBINED) * 300 + line(f"{TIME} GET /a 200"), "f:301: from here on"),
+        (line(COMBINED) * 300 + line(f"{TIME} GET /a 200") * 2, "f:301: from here on"),
         (line(f"{TIME} GET /a 200") + line(COMBINED), "f:1: 1 of the 2 lines"),
         ((line(f"{TIME} GET /a 200") + line(COMBINED) * 20) * 2, "f:1: 2 of the 42 lines"),
+        (line(COMBINED.replace(AGENT, "a.test")) + line(COMBINED.replace(AGENT, "b.test")), "virtual hosts"),
+        (line(PLAIN) + line({**PLAIN, "uri": "api/a"}) * 2, "lacks a path that starts with a slash"),
+        (line(PLAIN) * 50 + line({**PLAIN, "method": "get", "uri": "a"}) * 2, "f:51: 2 of the 52 lines"),
+        (line(PLAIN) * 50 + line({"time": TIME, "request": "/a"}) * 2, "this one lacks a method"),
+        (line({**PLAIN, "query": {"a": {"b": 1}}}), "lacks a query of plain names and values"),
+        (line({**PLAIN, "query": ["a=1", "b=2"]}), "lacks a query of plain names and values"),
     ],
-    ids=range(13),
+    ids=range(19),
 )
 def test_a_log_that_would_be_half_read_is_refused(write, log, message):
     assert message in refusal("import", "log", write("f", log))
@@ -224,6 +247,60 @@ def test_a_damaged_line_and_an_unfinished_one_are_named():
     outcome = imported("log", whole * 2 + whole[30:] + whole + whole[:70])
     assert outcome.out.count("[[target]]") == 3
     assert "skipped 2 lines that are cut short or in no known format, first line 3" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "keys, url",
+    [
+        ({"request": "/shop?x=1"}, "/shop?x=1"),
+        ({"request": "GET /shop?x=1"}, "/shop?x=1"),
+        ({"request": "/a", "uri": "/a?x=1"}, "/a?x=1"),
+        ({"request": "id-1"}, "/a"),
+        ({"method": "get"}, "/a"),
+        ({"query": {"q": "x &y", "n": [1, 2]}}, "/a?q=x%20%26y&n=1&n=2"),
+        ({"query": {}}, "/a"),
+        ({"query": None}, "/a"),
+        *(({key: "q=x"}, "/a?q=x") for key in ("query_params", "raw_query", "uri_query")),
+        ({"uri": "/100% a#b", "args": "x=%31#"}, "/100%25%20a%23b?x=%31%23"),
+        ({"uri": "/100%"}, "/100%25"),
+        ({"request": "GET /a%#b HTTP/1.1"}, "/a%%23b"),
+    ],
+)
+def test_the_target_is_the_one_that_the_client_sent(keys, url):
+    assert targets_of(line({**PLAIN, **keys})) == [{"method": "GET", "url": url, "at": 0}]
+
+
+def test_a_layout_may_join_the_path_and_the_query():
+    layout = "$time_iso8601 $request_method $uri$is_args$args $status"
+    assert targets_of(line(f"{TIME} GET /a?x=1 200"), "--format", layout)[0]["url"] == "/a?x=1"
+
+
+@pytest.mark.parametrize("name", ["combined", "common and a field", "envoy", "haproxy", "alb", "caddy"])
+def test_lines_that_run_together_or_end_early_are_damaged(name):
+    whole = line(FORMATS[name])
+    for damaged in (whole[:-1] + whole, whole[: whole.index("GET") + 8] + "\n"):
+        outcome = imported("log", whole * 3 + damaged)
+        assert outcome.out.count("[[target]]") == 3 and "skipped 1 line that is cut short" in outcome.err
+
+
+def test_what_clients_make_up_does_not_refuse_a_log():
+    def named(*names):
+        return "".join(line(f'{COMBINED} "{name}"') for name in names)
+
+    outcome = imported("log", named(*["-"] * 200, "a.test", "b.test"))
+    assert outcome.out.count("[[target]]") == 202 and "not known, in 2 lines, first line 201" in outcome.err
+    assert len(targets_of(named("a.test", "A.test:443"))) == 2
+    assert (
+        len(targets_of(line(COMBINED) + line(COMBINED.replace("GET /", "GET ").replace("301", "400")) * 9))
+        == 1
+    )
+    agents = [AGENT, "up.test", "down.test", r"\xff\xfe"]
+    outcome = imported("log", "".join(line(COMBINED.replace(AGENT, each)) for each in agents))
+    assert [each["header"][1:] for each in tomllib.loads(outcome.out)["target"]] == [
+        *([f"User-Agent: {each}"] for each in agents[:3]),
+        [],
+    ]
+    assert "not text in UTF-8, in 1 line, first line 4" in outcome.err
 
 
 def test_a_log_may_be_packed_or_saved_in_another_way(tmp_path):

@@ -1,6 +1,8 @@
 #include "importers/logs/common_format.hpp"
 
 #include "importers/logs/pattern.hpp"
+#include "importers/timestamps.hpp"
+#include "net/url.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::importers::logs {
@@ -39,7 +41,8 @@ bool read_client(std::string_view words, entry& into) {
   }
   if (count <= 1) return count == 1;
   // An address is a virtual host only with its port; without, it is the client's or a proxy's.
-  const bool is_host_first = is_authority(first) && (!is_address(first) || first.find(':') < first.size());
+  const bool is_host_first =
+      is_authority(first) ? !is_address(first) || first.find(':') < first.size() : is_wildcard(first);
   into.set(field::host, is_host_first && first != "-" ? first : name);
   return is_host_first || is_address(first);
 }
@@ -65,6 +68,45 @@ void read_other_fields(std::string_view line, entry& into, std::string_view& oth
   }
 }
 
+/// Whether a second line has run into the end of the first.
+bool has_another_time(std::string_view rest) {
+  const std::size_t close = rest.find("] \"");
+  if (close == std::string_view::npos) return false;
+  rest = rest.substr(0, close);
+  return parse_log_time(rest.substr(rest.rfind('[') + 1)).has_value();
+}
+
+/// Takes the two headers of the combined format, if they come next or behind some numbers.
+bool take_headers_by_place(std::string_view& line, entry& into) {
+  std::string_view rest = line;
+  while (!rest.starts_with('"')) {
+    if (!is_numeric(take_until(rest, ' '))) return false;
+  }
+  const std::optional<std::string_view> referer = take_quoted(rest);
+  const std::optional<std::string_view> agent = take_quoted(rest);
+  if (!referer || !agent) return false;
+  // That is a host, and the user agent comes later.
+  if (rest.starts_with('"') && rest.find('/') < rest.size() && is_domain(*agent)) return false;
+  set_unescaped(into, {field::referer}, *referer, escapes::backslash);
+  set_unescaped(into, {field::agent}, *agent, escapes::backslash);
+  line = rest;
+  return true;
+}
+
+/// Gives false if the line is cut short, or may have a header that this cannot find.
+bool read_headers_by_look(std::string_view line, entry& into) {
+  if (line.find("=\"") < line.size()) return line.find('/') == std::string_view::npos;
+  while (!line.empty()) {
+    const std::optional<std::string_view> value = take_quoted(line);
+    if (!value && take_until(line, ' ').starts_with('"')) return false;
+    if (!value || value->starts_with("HTTP/")) continue;
+    const field which = net::is_absolute_url(*value) ? field::referer : field::agent;
+    if (into.has(which) || (which == field::agent && !starts_with_product(*value))) continue;
+    set_unescaped(into, {which}, *value, escapes::backslash);
+  }
+  return true;
+}
+
 }  // namespace
 
 bool read_common_format(std::string_view line, entry& into, std::string_view& other_name) {
@@ -82,17 +124,11 @@ bool read_common_format(std::string_view line, entry& into, std::string_view& ot
   const std::string_view status = take_until(line, ' ');
   if (!request || !is_numeric(status) || !is_numeric(take_until(line, ' '))) return false;
   // A line that was cut short has run on into the next.
-  if (request->find("] \"") != std::string_view::npos) return false;
+  if (request->find("] \"") != std::string_view::npos || has_another_time(line)) return false;
   set_unescaped(into, {field::request}, *request, escapes::backslash);
   into.set(field::status, status);
 
-  if (line.find('"') != std::string_view::npos) {
-    for (const field which : {field::referer, field::agent}) {
-      const std::optional<std::string_view> value = take_quoted(line);
-      if (!value) return false;
-      set_unescaped(into, {which}, *value, escapes::backslash);
-    }
-  }
+  if (!take_headers_by_place(line, into) && !read_headers_by_look(line, into)) return false;
   read_other_fields(line, into, other_name);
   return true;
 }

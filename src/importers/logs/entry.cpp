@@ -26,12 +26,16 @@ constexpr std::string_view known_names(field which) {
       return "requesturi requesturl propertiesrequesturi urloriginal urlfull requrl url uri requestpath "
              "urlpath path csuristem clientrequestpath";
     case field::query:
-      return "csuriquery querystring requestquery propertiesrequestquery urlquery args qs query";
+      return "csuriquery querystring requestquery propertiesrequestquery urlquery uriquery rawquery "
+             "urlrawquery requestrawquery rawquerystring requestquerystring httpquery httpquerystring args "
+             "requestargs queryargs qs query reqquery queryparams requestqueryparams queryparameters "
+             "querystringparameters";
     case field::host:
       return "xhostheader httphost requestaddr requesthost clientrequesthost propertiesoriginalhost "
              "originalhost authority reqheadershost vhost cshost urldomain propertieshost";
     case field::host_or_client: return "host";
     case field::server: return "servername";
+    case field::captured: return "capturedrequestheaders";
     case field::status:
       return "downstreamstatus edgeresponsestatus scstatus httprequeststatus propertieshttpstatus "
              "propertieshttpstatuscode httpresponsestatuscode resstatuscode responsecode responsestatus "
@@ -119,6 +123,21 @@ bool is_domain(std::string_view text) {
   text = without_port(text);
   const std::size_t dot = text.rfind('.');
   return dot != std::string_view::npos && dot + 2 < text.size() && !has_any(text.substr(dot), is_digit);
+}
+
+bool is_wildcard(std::string_view text) { return text.starts_with('~') || text.find('*') < text.size(); }
+
+bool starts_with_product(std::string_view value) {
+  const std::size_t slash = value.find('/');
+  return slash > 0 && slash < value.size() - 1 && is_digit(value[slash + 1]) &&
+         value.substr(0, slash).find_first_of(".:") == std::string_view::npos;
+}
+
+std::string_view usual_method(std::string_view word) {
+  for (const std::string_view method : {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}) {
+    if (equals_ignoring_case(word, method)) return method;
+  }
+  return {};
 }
 
 bool is_numeric(std::string_view text) { return consists_of(text, "0123456789-+./"); }

@@ -26,6 +26,8 @@ enum class field : std::uint8_t {
   host_or_client,
   /// The virtual server that answered.
   server,
+  /// The headers that HAProxy was told to log, without their names.
+  captured,
   status,
   referer,
   agent,
@@ -96,6 +98,12 @@ bool is_authority(std::string_view text);
 std::string plain_host(std::string_view authority);
 /// Such as shop.example, perhaps with a port. A single word is none.
 bool is_domain(std::string_view text);
+/// A name that a server has for many hosts, such as *.shop.example.
+bool is_wildcard(std::string_view text);
+/// Such as curl/8.0.
+bool starts_with_product(std::string_view value);
+/// In capitals, if it is one of the usual methods in any case. Otherwise empty.
+std::string_view usual_method(std::string_view word);
 /// Digits, and the signs that logs put between them or in their place.
 bool is_numeric(std::string_view text);
 

@@ -12,7 +12,15 @@ void line_census::add(const record& line, line_kind kind, const line_reader& rea
   if (kind == line_kind::request) add_request(line.line, reader.request());
   if (kind == line_kind::no_request) no_requests_.add(line.line);
   if (kind == line_kind::message) messages_.add(line.line);
-  if (kind == line_kind::unknown) add_unknown(line, reader.lack());
+  if (kind == line_kind::unknown) add_unknown(line, reader);
+}
+
+void line_census::stray_names::add(std::size_t line, std::string_view name) {
+  if (lines.count == 0) first = plain_host(name);
+  lines.add(line);
+  if (!second.empty() || name == first || plain_host(name) == first) return;
+  second = name;
+  second_line = line;
 }
 
 void line_census::add_request(std::size_t line, const logged_request& request) {
@@ -26,24 +34,21 @@ void line_census::add_request(std::size_t line, const logged_request& request) {
   unread_at_end_ = {};
   if (request.is_for_a_proxy) for_a_proxy_.add(line);
   if (request.has_misplaced_value) misplaced_.add(line);
+  if (request.has_odd_bytes) odd_bytes_.add(line);
   if (!request.host.empty()) return;
 
-  const auto differs = [](std::string& first, std::string_view value) {
-    if (first.empty()) first = value;
-    return !value.empty() && !equals_ignoring_case(first, value);
-  };
-  hides_hosts_ = differs(upstream_, request.upstream) || hides_hosts_;
-  if (differs(other_name_, request.other_name)) {
-    fail("{}:{}: a field that is not known holds {} and {}, which may be virtual hosts; {}", name_, line,
-         quote(other_name_), quote(request.other_name), advice());
-  }
+  if (!request.other_name.empty()) other_names_.add(line, request.other_name);
+  if (request.is_agent_a_domain) agent_names_.add(line, request.agent);
+  if (upstream_.empty()) upstream_ = request.upstream;
+  if (!request.upstream.empty() && !equals_ignoring_case(upstream_, request.upstream)) hides_hosts_ = true;
 }
 
-void line_census::add_unknown(const record& line, std::string_view lack) {
-  if (unknown_.count == 0) first_lack_ = lack;
+void line_census::add_unknown(const record& line, const line_reader& reader) {
+  if (unknown_.count == 0) first_lack_ = reader.lack();
   unknown_.add(line.line);
   // A log that is still being written may end within a line.
-  if (!line.is_cut && mentions_request(line.text)) {
+  if (!line.is_cut && (reader.is_half_read() || mentions_request(line.text))) {
+    if (unread_.count == 0) first_unread_lack_ = reader.lack();
     unread_.add(line.line);
     unread_at_end_.add(line.line);
   }
@@ -73,14 +78,25 @@ void line_census::refuse_all() const {
 
 std::vector<std::string> line_census::conclude() const {
   if (requests_.count == 0) refuse_all();
-  if (unread_at_end_.count > 0) {
-    fail(
-        "{}:{}: from here on, the requests are not in {}, as those before are; import each format on its own",
-        name_, unread_at_end_.first_line, format_);
+  // Any client can put a name into a header, so it takes many of them to make a field the host's.
+  const bool has_hosts_as_agents = agent_names_.lines.count == requests_.count;
+  const stray_names& names = has_hosts_as_agents ? agent_names_ : other_names_;
+  if (!names.second.empty() && 4 * names.lines.count > requests_.count) {
+    fail("{}:{}: a field that is not known holds {} and {}, which may be virtual hosts; {}", name_,
+         names.second_line, quote(names.first), quote(names.second), advice());
   }
   // A damaged line here and there is usual.
   const bool has_much_unread =
       unread_.count > std::max<std::size_t>(lines_ / 100, 1) || unread_.count >= requests_.count;
+  if (has_much_unread && !first_unread_lack_.empty()) {
+    fail("{}:{}: {} of the {} lines hold a request that cannot be read; this one lacks {}", name_,
+         unread_.first_line, unread_.count, lines_, first_unread_lack_);
+  }
+  if (unread_at_end_.count > 1) {
+    fail(
+        "{}:{}: from here on, the requests are not in {}, as those before are; import each format on its own",
+        name_, unread_at_end_.first_line, format_);
+  }
   if (has_much_unread || unknown_.count > std::max<std::size_t>(lines_ / 10, 2)) {
     const tally& worst = has_much_unread ? unread_ : unknown_;
     fail("{}:{}: {} of the {} lines, from this one on, are not in {}; remove them, or {}", name_,
@@ -104,6 +120,9 @@ std::vector<std::string> line_census::conclude() const {
        "lines that are cut short or in no known format");
   note(misplaced_, "left out a referer, a user agent or a host that does not look like one, in", "line",
        "lines");
+  note(odd_bytes_, "left out a referer or a user agent that is not text in UTF-8, in", "line", "lines");
+  if (!names.second.empty())
+    note(names.lines, "ignored what may be a host's name in a field that is not known, in", "line", "lines");
   if (hides_hosts_) {
     notes.emplace_back(
         "the requests went to several services, but the log does not say for which hosts; all will go to the "

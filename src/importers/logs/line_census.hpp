@@ -26,8 +26,19 @@ class line_census {
     void add(std::size_t line) { first_line = count++ == 0 ? line : first_line; }
   };
 
+  /// The lines that have something like a host's name in a field that is not the host's.
+  struct stray_names {
+    tally lines;
+    std::string first;
+    /// The first that differs from it, and its line.
+    std::string second;
+    std::size_t second_line = 0;
+
+    void add(std::size_t line, std::string_view name);
+  };
+
   void add_request(std::size_t line, const logged_request& request);
-  void add_unknown(const record& line, std::string_view lack);
+  void add_unknown(const record& line, const line_reader& reader);
   [[nodiscard]] std::string_view advice() const;
   [[noreturn]] void refuse_all() const;
 
@@ -37,6 +48,7 @@ class line_census {
   tally requests_;
   tally for_a_proxy_;
   tally misplaced_;
+  tally odd_bytes_;
   tally no_requests_;
   tally messages_;
   tally unknown_;
@@ -44,8 +56,10 @@ class line_census {
   tally unread_;
   tally unread_at_end_;
   std::string_view first_lack_;
+  std::string_view first_unread_lack_;
   std::string_view format_;
-  std::string other_name_;
+  stray_names other_names_;
+  stray_names agent_names_;
   std::string upstream_;
   bool hides_hosts_ = false;
 };

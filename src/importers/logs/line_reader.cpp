@@ -1,5 +1,7 @@
 #include "importers/logs/line_reader.hpp"
 
+#include <utility>
+
 #include "importers/logs/common_format.hpp"
 #include "importers/logs/wrappers.hpp"
 #include "importers/timestamps.hpp"
@@ -23,11 +25,34 @@ bool is_uuid(std::string_view text) {
 /// Whether it is what a changed format often has in a header's place.
 bool is_no_header(std::string_view value) { return is_address(value) || is_numeric(value) || is_uuid(value); }
 
-/// Such as curl/8.0.
-bool starts_with_product(std::string_view value) {
-  const std::size_t slash = value.find('/');
-  return slash > 0 && slash < value.size() - 1 && is_digit(value[slash + 1]) &&
-         value.substr(0, slash).find_first_of(".:") == std::string_view::npos;
+/// Whether a path shows that the server has removed its escapes, as nginx does in $uri.
+bool is_decoded(std::string_view path) {
+  if (path.find('%') == std::string_view::npos) return false;
+  for (std::size_t at = 0; (at = path.find('%', at)) != std::string_view::npos; ++at) {
+    if (percent_decode(path.substr(at, 3)).size() != 1 || at + 1 == path.size()) return true;
+  }
+  return first_of(path, " #") < path.size();
+}
+
+void escape_each(char sign, std::string& text, std::size_t end) {
+  std::string escaped;
+  for (const char c : std::string_view(text).substr(0, end)) {
+    if (c == sign) {
+      append_percent_encoded(escaped, {&c, 1});
+    } else {
+      escaped += c;
+    }
+  }
+  text.replace(0, end, escaped);
+}
+
+/// The first name among the request's headers, as in {shop.example|curl/8.0} {text/html}.
+std::string_view captured_host(std::string_view captured) {
+  if (!captured.starts_with('{')) return {};
+  for (captured = take_until(captured, '}').substr(1); !captured.empty();) {
+    if (const std::string_view value = take_until(captured, '|'); is_domain(value)) return value;
+  }
+  return {};
 }
 
 /// The first version of Azure's Application Gateway logs its own notes as further parameters.
@@ -60,11 +85,12 @@ line_reader::line_reader(std::string_view layout) : has_own_layout_(!layout.empt
   add(amazon, escapes::backslash, "$word " + classic + "$_");
   add(amazon, escapes::backslash, classic + "$_");
   add({"HAProxy's format", true, true}, escapes::number_sign,
-      R"($word [$time] $word $proxy_upstream_name/$word $number $status $number $word $word $word $number $number $_"$request"$_)");
+      R"($word [$time] $word $proxy_upstream_name/$word $number $status $number $word $word $word $number $number $captured_request_headers"$request"$_)");
 }
 
 line_kind line_reader::read(std::string_view line) {
   lack_ = {};
+  is_half_read_ = false;
   return read_within(line, most_wrappers);
 }
 
@@ -124,7 +150,10 @@ line_kind line_reader::read_json(std::size_t wrappers) {
 }
 
 line_kind line_reader::take_request(const format& from) {
-  std::optional<double> time = parse_log_time(entry_[field::time]);
+  std::string_view moment = entry_[field::time];
+  // Apache's %t brings its brackets along.
+  if (moment.starts_with('[') && moment.ends_with(']')) moment = moment.substr(1, moment.size() - 2);
+  std::optional<double> time = parse_log_time(moment);
   if (!time && entry_.has(field::date))
     time = parse_log_time(trim(std::string(entry_[field::date]).append(" ").append(entry_[field::time])));
   if (!time) {
@@ -140,30 +169,45 @@ line_kind line_reader::take_request(const format& from) {
   request_.time = *time;
   request_.status = parse_number<std::uint16_t>(entry_[field::status]).value_or(0);
   request_.upstream = entry_[field::upstream];
-  if (!take_target(from)) return line_kind::no_request;
-  take_headers(from);
-  return line_kind::request;
+  const line_kind kind = take_target(from);
+  if (kind == line_kind::request) take_headers(from);
+  return kind;
 }
 
-bool line_reader::take_target(const format& from) {
-  std::string_view target = entry_[field::request];
-  std::string_view query;
-  if (const std::size_t version = target.rfind(" HTTP/"); version != std::string_view::npos) {
-    target = target.substr(0, version);
-    request_.method = take_until(target, ' ');
-  } else {
-    request_.method = entry_[field::method];
-    if (entry_.has(field::target) || entry_.has(field::path))
-      target = entry_[entry_.has(field::target) ? field::target : field::path];
-    if (!entry_.has(field::target) && target.find('?') == std::string_view::npos)
-      query = without_gateway_notes(entry_[field::query]);
-  }
+line_kind line_reader::half_read(std::string_view lack) {
+  lack_ = lack;
+  is_half_read_ = true;
+  return line_kind::unknown;
+}
 
+std::pair<std::string_view, std::string_view> line_reader::take_method() {
+  std::string_view request = entry_[field::request];
+  const std::size_t version = request.rfind(" HTTP/");
+  const std::size_t space = request.find(' ');
+  if (version != std::string_view::npos ||
+      (space != std::string_view::npos && !usual_method(request.substr(0, space)).empty())) {
+    request = request.substr(0, version);
+    request_.method = take_until(request, ' ');
+    return {request, {}};
+  }
+  request_.method = entry_[field::method];
+  if (entry_.has(field::target)) return {entry_[field::target], {}};
+  // The path may be a rewritten one, unless it only adds the query to the request.
+  std::string_view path = entry_[field::path];
+  const bool is_target = request.starts_with('/') || net::is_absolute_url(request);
+  if (path.empty() || (is_target && request != path.substr(0, path.find('?')))) path = request;
+  if (path.find('?') != std::string_view::npos) return {path, {}};
+  return {path, without_gateway_notes(entry_[field::query])};
+}
+
+line_kind line_reader::take_target(const format& from) {
+  auto [target, query] = take_method();
   const std::string_view loose_host = entry_[field::host_or_client];
   std::string_view host =
       entry_.has(field::host) || is_address(loose_host) ? entry_[field::host] : loose_host;
   // A server's own name may stand for many hosts.
   if (host.empty()) host = entry_[field::server];
+  if (host.empty()) host = captured_host(entry_[field::captured]);
   // Only the name of a whole URL's host is kept, so that nothing is ever sent there.
   const bool is_url = net::is_absolute_url(target);
   if (is_url) {
@@ -171,33 +215,59 @@ bool line_reader::take_target(const format& from) {
     host = target.substr(0, first_of(target, "/?"));
     target.remove_prefix(host.size());
   }
-  if (!is_method(request_.method) || (!is_url && !target.starts_with('/'))) return false;
+  // What the server did not understand either is a scanner's, and no sign of a format that is not known.
+  const bool was_understood = request_.status != 400 && request_.status != 501;
+  const bool has_path = is_url || target.starts_with('/');
+  if (!has_path || !is_method(request_.method)) {
+    if (!was_understood || target == "*") return line_kind::no_request;
+    if (has_path && request_.method.empty()) return half_read("a method");
+    request_.method = usual_method(request_.method);
+    if (request_.method.empty()) return line_kind::no_request;
+    if (!has_path) return half_read("a path that starts with a slash");
+  }
+  if (!from.is_by_place && (query.starts_with('{') || query.starts_with('[')))
+    return half_read("a query of plain names and values");
   request_.is_for_a_proxy = is_url && !from.has_whole_urls;
   take_host(host.substr(host.rfind('@') + 1));
 
   request_.target.assign(target.starts_with('/') ? "" : "/").append(target);
+  if (was_understood && !entry_.has(field::request) && is_decoded(target.substr(0, target.find('?'))))
+    escape_each('%', request_.target, request_.target.find('?'));
   if (!query.empty()) request_.target.append(query.starts_with('?') ? "" : "?").append(query);
-  if (!is_escaped_target(request_.target)) request_.target = escape_target(request_.target);
-  return true;
+  // A number sign would start a fragment, which is never sent.
+  if (has_any(request_.target, [](unsigned char c) { return c <= ' ' || c > '~' || c == '#'; })) {
+    escape_each('#', request_.target, std::string::npos);
+    request_.target = escape_target(request_.target);
+  }
+  return line_kind::request;
 }
 
 void line_reader::take_host(std::string_view host) {
   request_.has_misplaced_value = !host.empty() && (!is_authority(host) || is_uuid(host));
+  if (request_.has_misplaced_value && is_wildcard(host)) {
+    request_.has_misplaced_value = false;
+    request_.upstream = std::exchange(host, {});
+  }
   request_.host = plain_host(request_.has_misplaced_value ? std::string_view() : host);
 }
 
 void line_reader::take_headers(const format& from) {
+  request_.has_odd_bytes = false;
   const auto checked = [&](field which, auto is_misplaced) {
     const std::string_view value = trim(entry_[which]);
     const bool is_left_out =
         from.is_by_place && !value.empty() && (is_no_header(value) || is_misplaced(value));
     request_.has_misplaced_value = request_.has_misplaced_value || is_left_out;
-    return is_left_out || !is_field_value(value) ? std::string_view() : value;
+    const bool is_odd = has_any(value, [](unsigned char c) { return c < ' ' || c > '~'; }) &&
+                        (!is_field_value(value) || valid_utf8(value) != value);
+    request_.has_odd_bytes = request_.has_odd_bytes || is_odd;
+    return is_left_out || is_odd ? std::string_view() : value;
   };
   request_.referer = checked(
       field::referer, [](std::string_view value) { return starts_with_product(value) || is_domain(value); });
-  request_.agent = checked(
-      field::agent, [](std::string_view value) { return net::is_absolute_url(value) || is_domain(value); });
+  request_.agent = checked(field::agent, [](std::string_view value) { return net::is_absolute_url(value); });
+  // Some monitors go by their domain, but so does a host in the wrong place.
+  request_.is_agent_a_domain = from.is_by_place && is_domain(request_.agent);
 }
 
 }  // namespace cowrk::importers::logs

@@ -38,6 +38,9 @@ struct logged_request {
   bool is_for_a_proxy = false;
   /// Whether a value looked like another field's, and was left out.
   bool has_misplaced_value = false;
+  /// Whether a header had bytes that a test file cannot hold, and was left out.
+  bool has_odd_bytes = false;
+  bool is_agent_a_domain = false;
 };
 
 /// Tells the format of each line, and reads it.
@@ -51,6 +54,8 @@ class line_reader {
   [[nodiscard]] const logged_request& request() const { return request_; }
   /// For an unknown line: what it lacks, if that is known.
   [[nodiscard]] std::string_view lack() const { return lack_; }
+  /// For an unknown line: whether it surely is a request.
+  [[nodiscard]] bool is_half_read() const { return is_half_read_; }
 
  private:
   /// So many may be around one line.
@@ -67,7 +72,10 @@ class line_reader {
   line_kind read_text(std::string_view line);
   line_kind read_json(std::size_t wrappers);
   line_kind take_request(const format& from);
-  bool take_target(const format& from);
+  line_kind half_read(std::string_view lack);
+  /// Gives the target, and its query if the log has that apart.
+  std::pair<std::string_view, std::string_view> take_method();
+  line_kind take_target(const format& from);
   void take_host(std::string_view host);
   void take_headers(const format& from);
 
@@ -79,6 +87,7 @@ class line_reader {
   entry entry_;
   logged_request request_;
   std::string_view lack_;
+  bool is_half_read_ = false;
 };
 
 }  // namespace cowrk::importers::logs

@@ -36,6 +36,20 @@ void restore_spaces(entry& in) {
   in.set(field::agent, agent);
 }
 
+/// The query for an object of parameters. What is nested deeper has no one form, and stays JSON.
+std::string query_of(const json_document& document, json_document::position object) {
+  std::string query;
+  bool is_flat = document.is_object(object);
+  document.for_each_member(object, [&](std::string_view name, json_document::position values) {
+    for (const auto value : document.is_array(values) ? document.items(values) : std::vector{values}) {
+      is_flat = is_flat && !document.is_object(value) && !document.is_array(value);
+      append_percent_encoded(query += query.empty() ? "" : "&", name);
+      append_percent_encoded(query += '=', document.string_of(value));
+    }
+  });
+  return is_flat ? query : document.text_of(object);
+}
+
 }  // namespace
 
 bool json_format::read(std::string_view line, entry& into) {
@@ -72,7 +86,10 @@ void json_format::read_members(json_document::position object, entry& into) {
     name_.resize(parents_size);
     name_ += own_name;
     const key known = look_up_name();
-    if (document_.is_object(value)) {
+    if (known.value.holds == field::query &&
+        (document_.is_object(value) || !document_.items(value).empty())) {
+      into.set(known.value, query_of(document_, value));
+    } else if (document_.is_object(value)) {
       if (known.has_known_members) read_members(value, into);
     } else if (known.value.holds != field::ignored) {
       // Caddy has a list of values for each header.

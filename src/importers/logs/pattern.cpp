@@ -42,12 +42,26 @@ bool has_right_look(field which, std::string_view value, bool is_quoted) {
 
 /// Takes the name that follows a dollar sign, which may be in braces.
 std::string_view take_variable(std::string_view& layout) {
+  for (const std::string_view whole : {"uri$is_args$args", "uri$is_args$query_string"}) {
+    if (!layout.starts_with(whole)) continue;
+    layout.remove_prefix(whole.size());
+    return "uri";
+  }
   if (layout.starts_with('{')) return take_until(layout, '}').substr(1);
   const std::string_view name(layout.begin(), std::find_if(layout.begin(), layout.end(), [](char c) {
                                 return !is_alphanumeric(c) && c != '_';
                               }));
   layout.remove_prefix(name.size());
   return name;
+}
+
+/// Such as "GET / HTTP/1.1", with its quotes.
+bool has_request_line(std::string_view text) {
+  const std::size_t version = text.find("HTTP/");
+  const std::size_t quote = version != nowhere ? text.rfind('"', version) : nowhere;
+  if (quote == nowhere) return false;
+  text.remove_prefix(quote + 1);
+  return !usual_method(take_until(text, ' ')).empty();
 }
 
 }  // namespace
@@ -119,6 +133,8 @@ bool pattern::read(std::string_view line, entry& into) const {
     // Such a value has run on into the next, so the line has more of them than the layout.
     if (next.is_quoted && !next.end.empty() && find_unescaped(value, "\" \"", style_) != nowhere)
       return false;
+    // The last value has run on into the next line.
+    if (next.end.empty() && has_request_line(value)) return false;
     if (next.value.holds < field::number) set_unescaped(into, next.value, value, style_);
     line.remove_prefix(size + next.end.size());
   }
