@@ -45,9 +45,9 @@ void append_bytes(std::string& key, Number number) {
 
 bool target_store::outline::add_header(std::string_view field, std::string_view value) {
   if (value.empty()) return false;
-  for (std::size_t i = headers.size(); i-- > 0 && headers[i].empty();) {
-    if (field == varying_headers[i]) {
-      headers[i] = value;
+  for (std::size_t i = headers.size(); i > 0 && headers[i - 1].empty(); --i) {
+    if (field == varying_headers[i - 1]) {
+      headers[i - 1] = value;
       return true;
     }
   }
