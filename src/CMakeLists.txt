@@ -54,6 +54,7 @@ cowrk_layer(app USES workloads analysis report serve)
 cowrk_layer(cli USES app importers LIBRARIES PkgConfig::toml)
 cowrk_module(protobuf USES wire LIBRARIES PkgConfig::protobuf FOUND "${protobuf_FOUND}")
 if(TARGET cowrk_protobuf)
+  # A module links to no layer, so it builds its own copy of the one file that it needs.
   target_sources(cowrk_protobuf PRIVATE text/utf8.cpp)
 endif()
 cowrk_module(xdp USES io LIBRARIES PkgConfig::xdp FOUND "${xdp_FOUND}")
