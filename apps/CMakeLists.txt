@@ -1,7 +1,13 @@
+# A scenario that -s loads finds the API in the program itself.
+function(cowrk_export_api program)
+  set(private_symbols ${PROJECT_SOURCE_DIR}/cmake/private-symbols.map)
+  set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON LINK_DEPENDS ${private_symbols})
+  target_link_options(${program} PRIVATE LINKER:--version-script=${private_symbols})
+endfunction()
+
 add_executable(cowrk cowrk.cpp)
 target_link_libraries(cowrk PRIVATE cowrk_layers)
-# A scenario that -s loads finds the API in the program itself.
-set_target_properties(cowrk PROPERTIES ENABLE_EXPORTS ON)
+cowrk_export_api(cowrk)
 
 add_executable(cowrk-serve cowrk_serve.cpp)
 target_link_libraries(cowrk-serve PRIVATE cowrk_layers)
@@ -10,7 +16,7 @@ if(MPI_C_FOUND)
   add_executable(cowrk-mpi mpi/main.cpp mpi/mailbox.cpp mpi/mpi_cluster.cpp)
   target_link_libraries(cowrk-mpi PRIVATE cowrk_layers MPI::MPI_C)
   target_compile_definitions(cowrk-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  set_target_properties(cowrk-mpi PROPERTIES ENABLE_EXPORTS ON)
+  cowrk_export_api(cowrk-mpi)
 endif()
 
 if(COWRK_BUILD_TESTS)

@@ -22,11 +22,11 @@ template <class Record>
 struct series {
   const metrics::variant_runs* group;
   std::vector<const Record*> records;
+  static inline const Record absent{};
 
   /// What `read` gives for each run, if anything.
   template <class Read>
   [[nodiscard]] std::vector<double> values(Read read) const {
-    static const Record absent{};
     std::vector<double> found;
     for (std::size_t i = 0; i < records.size(); ++i) {
       if (const std::optional<double> value =
