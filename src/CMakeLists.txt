@@ -43,7 +43,7 @@ cowrk_layer(wire USES system LIBRARIES OpenSSL::Crypto PkgConfig::nghttp2
             PkgConfig::brotli PkgConfig::zstd ZLIB::ZLIB)
 target_link_libraries(cowrk_wire PUBLIC Boost::headers)
 cowrk_layer(secrets USES wire net metrics)
-cowrk_layer(client USES secrets LIBRARIES PkgConfig::psl)
+cowrk_layer(client USES secrets)
 cowrk_layer(engine USES client)
 cowrk_layer(workloads USES engine loop LIBRARIES PkgConfig::luajit ${CMAKE_DL_LIBS})
 cowrk_layer(importers USES workloads LIBRARIES Boost::headers)
@@ -60,8 +60,11 @@ endif()
 cowrk_module(xdp USES io LIBRARIES PkgConfig::xdp FOUND "${xdp_FOUND}")
 cowrk_module(quic USES wire LIBRARIES PkgConfig::quic Boost::headers FOUND "${quic_FOUND}")
 cowrk_module(html USES workloads LIBRARIES PkgConfig::gumbo FOUND "${gumbo_FOUND}")
-# It calls nothing in the C library, but Debian wants every library to name it.
-target_link_options(cowrk_html PRIVATE LINKER:--no-as-needed)
+cowrk_module(psl USES client LIBRARIES PkgConfig::psl FOUND "${psl_FOUND}")
+# These call nothing in the C library, but Debian wants every library to name it.
+foreach(name IN ITEMS html psl)
+  target_link_options(cowrk_${name} PRIVATE LINKER:--no-as-needed)
+endforeach()
 target_include_directories(cowrk_workloads SYSTEM PRIVATE ${gumbo_INCLUDE_DIRS})
 
 # These layers do no work for each request, and their pages are a large part of a run's memory.

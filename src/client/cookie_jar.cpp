@@ -1,10 +1,9 @@
 #include "client/cookie_jar.hpp"
 
-#include <libpsl.h>
-
 #include <algorithm>
 #include <chrono>
 
+#include "client/public_suffixes.hpp"
 #include "client/trust.hpp"
 #include "text/strings.hpp"
 #include "wire/fields.hpp"
@@ -121,8 +120,8 @@ void cookie_jar::store(std::string_view set_cookie, const cookie_site& from, std
   read_attributes(set_cookie, now, fresh);
   fresh.host_only = fresh.domain.empty();
   if (fresh.host_only) fresh.domain = to_lower(from.host);
-  const bool too_wide = !fresh.host_only && !equals_ignoring_case(fresh.domain, from.host) &&
-                        psl_is_public_suffix(psl_builtin(), fresh.domain.c_str()) != 0;
+  const bool too_wide =
+      !fresh.host_only && !equals_ignoring_case(fresh.domain, from.host) && is_public_suffix(fresh.domain);
   if (fresh.name.empty() || too_wide || !domain_matches(from.host, fresh.domain)) return;
   if (fresh.path.empty()) fresh.path = from.path.substr(0, std::max<std::size_t>(from.path.rfind('/'), 1));
 

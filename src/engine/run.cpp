@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "client/public_suffixes.hpp"
 #include "core/errors.hpp"
 #include "engine/limits.hpp"
 #include "engine/slice_joiner.hpp"
@@ -72,6 +73,7 @@ void apply_wrk_correction(metrics::run_result& result) {
 
 run_outcome run(const plan& what, workload& work, run_observer& observer) {
   require_descriptors(what, 1);
+  if (what.redirect_cookies) client::load_public_suffixes();
   const std::vector<client::route> routes = work.begin(what);
   require_descriptors(what, routes.size());
 

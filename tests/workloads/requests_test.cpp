@@ -147,6 +147,14 @@ TEST_CASE("cookies follow RFC 6265") {
   CHECK_FALSE(client::parse_cookie_date("31 Feb 2030 00:00:00"));
 }
 
+TEST_CASE("a cookie cannot be set for a public suffix of several labels") {
+  client::cookie_jar jar;
+  const client::cookie_site site{"www.example.co.uk", "/"};
+  jar.store("all=1; Domain=co.uk", site, 100);
+  jar.store("own=2; Domain=example.co.uk", site, 100);
+  CHECK(jar.header_for(site, 100) == "own=2");
+}
+
 TEST_CASE("a line break cannot get into a scenario's request") {
   CHECK_REFUSED(http::get("/").header("A", "b\r\nEvil: 1"), "line break");
   CHECK_REFUSED(http::get("/").header("A: b\r\nEvil", "1"), "not a header name");

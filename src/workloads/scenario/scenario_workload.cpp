@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "client/public_suffixes.hpp"
 #include "core/errors.hpp"
 #include "engine/run.hpp"
 #include "secrets/filter.hpp"
@@ -132,6 +133,7 @@ std::unique_ptr<engine::workload> make_scenario_workload(scenario_set set, scena
   if (set.scenarios.empty()) fail("there is no scenario to run; register one with COWRK_SCENARIO(function)");
   if (!options.data_file.empty() && !set.may_take_rows)
     fail("--data: no scenario takes a row of {}; call next_row()", quote(options.data_file));
+  client::load_public_suffixes();
   auto data = std::make_shared<shared_data>();
   if (!options.data_file.empty()) data->table = targets::load_data(options.data_file, options.encoding, {});
   const bool once = options.debug;
