@@ -57,6 +57,13 @@ conversion convert(std::string bytes, const std::string& stated) {
   iconv_close(converter);
   made.text.resize(made.text.size() - out_left);
   made.is_whole = in_left == 0;
+  // glibc also lets through codes that are beyond Unicode's last.
+  if (!simdjson::validate_utf8(made.text)) {
+    std::size_t valid = 0;
+    while (const std::size_t length = utf8_length(std::string_view(made.text).substr(valid))) valid += length;
+    made.text.resize(valid);
+    made.is_whole = false;
+  }
 
   remove_marks(made.text);
   remove_end_mark(made.text);

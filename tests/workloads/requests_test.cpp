@@ -54,6 +54,10 @@ TEST_CASE("text is in UTF-8, or in what its mark or the user says") {
   CHECK_REFUSED(decode_text("Zoë\n\nZo\xeb", "f"), "f:3:");
   CHECK_REFUSED(decode_text("Zo\xeb", "f"), "--encoding");
   CHECK_REFUSED(decode_text("a\xed\xa0\x80", "f"), "not valid UTF-8");
+  CHECK(decode_text("\xf4\x8f\xbf\xbf", "f") == "\U0010ffff");
+  for (const std::string beyond : {"\xf4\x90\x80\x80", "\xf6\xbf\xb5\x9c", "\xf8\x88\x80\x80\x80"})
+    CHECK_REFUSED(decode_text("é\n" + beyond + "\nb", "f"), "f:2: this line is not valid UTF-8");
+  CHECK_REFUSED(decode_text({"\0\x11\0\0", 4}, "f", "UCS-4BE"), "f:1: this line is not valid UCS-4BE");
   CHECK_REFUSED(decode_text(utf16(u"Zoe", false), "f"), "--encoding");
   CHECK_REFUSED(decode_text("a\n\x98", "f", "windows-1251"), "f:2: this line is not valid windows-1251");
   CHECK_REFUSED(checked_encoding("klingon"), "no encoding 'klingon'");
