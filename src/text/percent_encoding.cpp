@@ -38,20 +38,21 @@ std::string escape_target(std::string_view target) {
   return escaped;
 }
 
+std::optional<char> escaped_byte(std::string_view text) {
+  if (text.size() < 3 || text[0] != '%') return std::nullopt;
+  const char* digits = &text[1];
+  unsigned char value = 0;
+  if (std::from_chars(digits, digits + 2, value, 16).ptr != digits + 2) return std::nullopt;
+  return static_cast<char>(value);
+}
+
 std::string percent_decode(std::string_view text) {
   if (text.find('%') == std::string_view::npos) return std::string(text);
   std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    auto byte = static_cast<unsigned char>(text[i]);
-    if (byte == '%' && i + 2 < text.size()) {
-      const char* digits = &text[i + 1];
-      unsigned char value = 0;
-      if (std::from_chars(digits, digits + 2, value, 16).ptr == digits + 2) {
-        byte = value;
-        i += 2;
-      }
-    }
-    decoded += static_cast<char>(byte);
+  while (!text.empty()) {
+    const std::optional<char> byte = escaped_byte(text);
+    decoded += byte.value_or(text.front());
+    text.remove_prefix(byte ? 3 : 1);
   }
   return decoded;
 }

@@ -270,6 +270,13 @@ def test_the_target_is_the_one_that_the_client_sent(keys, url):
     assert targets_of(line({**PLAIN, **keys})) == [{"method": "GET", "url": url, "at": 0}]
 
 
+@pytest.mark.parametrize("end", ["%", "%2", "%2x"])
+def test_a_percent_sign_that_starts_no_escape_stays(end):
+    record = {**CLOUDFRONT, "cs-uri-query": f"q=%252F{end}", "cs(User-Agent)": f"Shop%20100{end}"}
+    [target] = targets_of(line(record))
+    assert target["url"] == f"{PATH}?q=%2F{end}" and f"User-Agent: Shop 100{end}" in target["header"]
+
+
 def test_a_layout_may_join_the_path_and_the_query():
     layout = "$time_iso8601 $request_method $uri$is_args$args $status"
     assert targets_of(line(f"{TIME} GET /a?x=1 200"), "--format", layout)[0]["url"] == "/a?x=1"
@@ -326,6 +333,7 @@ def test_a_log_may_be_packed_or_saved_in_another_way(tmp_path):
         (packed[:-9], "cut short"),
         (packed[:-8] + bytes(8), "damaged"),
         (text.encode() + b"\xe9\n", "f:12001: this line is not valid UTF-8"),
+        (text.encode() + b"\xf6\xbf\xb5\x9c\n", "f:12001: this line is not valid UTF-8"),
     ):
         path.write_bytes(saved)
         assert message in refusal("import", "log", path)

@@ -29,7 +29,7 @@ bool is_no_header(std::string_view value) { return is_address(value) || is_numer
 bool is_decoded(std::string_view path) {
   if (path.find('%') == std::string_view::npos) return false;
   for (std::size_t at = 0; (at = path.find('%', at)) != std::string_view::npos; ++at) {
-    if (percent_decode(path.substr(at, 3)).size() != 1 || at + 1 == path.size()) return true;
+    if (!escaped_byte(path.substr(at))) return true;
   }
   return first_of(path, " #") < path.size();
 }

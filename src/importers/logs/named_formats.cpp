@@ -14,12 +14,11 @@ void remove_edge_escapes(entry& from) {
     if (rest.find('%') == std::string_view::npos) continue;
     std::string plain;
     for (std::size_t at = 0; (at = rest.find('%')) != std::string_view::npos;) {
-      const std::string byte = percent_decode(rest.substr(at, 3));
+      const std::optional<char> byte = escaped_byte(rest.substr(at));
       // In a target, that sign would start a fragment, which is never sent.
       const bool is_undone =
-          byte.size() == 1 &&
-          (which == field::agent || (signs.find(byte) != std::string_view::npos && byte != "#"));
-      plain.append(rest.substr(0, at)).append(is_undone ? byte : "%");
+          byte && (which == field::agent || (signs.find(*byte) != std::string_view::npos && *byte != '#'));
+      plain.append(rest.substr(0, at)) += is_undone ? *byte : '%';
       rest.remove_prefix(at + (is_undone ? 3 : 1));
     }
     plain += rest;
