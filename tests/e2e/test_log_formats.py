@@ -310,6 +310,7 @@ def test_what_clients_make_up_does_not_refuse_a_log():
     assert "not text in UTF-8, in 1 line, first line 4" in outcome.err
 
 
+@pytest.mark.threaded
 def test_a_log_may_be_packed_or_saved_in_another_way(tmp_path):
     halves = [
         "".join(line(COMBINED.replace("q=1", f"q={i}é"), second) for i in range(6000)) for second in (0, 1)

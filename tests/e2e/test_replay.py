@@ -145,6 +145,7 @@ url = "/6"
         assert run["settings"]["config-targets"] == f"***~{digest} (5 targets)"
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize(
     "mistake, message",
     [
