@@ -1,8 +1,10 @@
 #include "system/modules.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <array>
+#include <span>
 
 #include "core/errors.hpp"
 #include "text/strings.hpp"
@@ -28,6 +30,25 @@ bool was_built(std::string_view name) {
   return std::find(built.begin(), built.end(), name) != built.end();
 }
 
+/// Looks along the run path of the program or library that holds this code. dlopen would use its caller's,
+/// and in a program with a sanitizer its caller is that sanitizer's library.
+std::string path_of(const std::string& file) {
+  Dl_info place{};
+  void* holder = nullptr;
+  Dl_serinfo size{};
+  if (dladdr1(&modules, &place, &holder, RTLD_DL_LINKMAP) == 0 ||
+      dlinfo(holder, RTLD_DI_SERINFOSIZE, &size) != 0)
+    return file;
+  // The folders and their names follow the first item.
+  std::vector<Dl_serinfo> found(size.dls_size / sizeof size + 1, size);
+  dlinfo(holder, RTLD_DI_SERINFO, found.data());
+  for (const Dl_serpath& folder : std::span(&found.front().dls_serpath[0], size.dls_cnt)) {
+    std::string path = fmt::format("{}/{}", folder.dls_name, file);
+    if (access(path.c_str(), F_OK) == 0) return path;
+  }
+  return file;
+}
+
 }  // namespace
 
 void* module_symbol(std::string_view name, const char* symbol) {
@@ -35,8 +56,8 @@ void* module_symbol(std::string_view name, const char* symbol) {
                                             [&](const module_entry& each) { return each.name == name; });
   if (!was_built(name))
     fail("this cowrk was built without {}; install {}, and build it again", entry.feature, entry.packages);
-  // It is found through the program's run path, and is never unloaded.
-  void* const handle = dlopen(fmt::format("cowrk-{}.so", name).c_str(), RTLD_NOW);
+  // It is never unloaded.
+  void* const handle = dlopen(path_of(fmt::format("cowrk-{}.so", name)).c_str(), RTLD_NOW);
   void* const address = handle != nullptr ? dlsym(handle, symbol) : nullptr;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
   if (address == nullptr) fail("cannot load the module for {}: {}", entry.feature, dlerror());

@@ -48,6 +48,12 @@ def test_an_installed_tree_works_wherever_it_is_moved(tmp_path, write, hello):
     check_project(write, hello, "find_package(cowrk 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
+def test_a_scenario_with_a_sanitizer_finds_the_modules(tmp_path, write, hello):
+    execute("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
+    options = (f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", "-DCMAKE_CXX_FLAGS=-fsanitize=address")
+    check_project(write, hello, "find_package(cowrk 0.1 REQUIRED)", *options)
+
+
 def test_programs_on_the_event_loop_build_against_the_package(tmp_path, write):
     execute("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
     shutil.copytree(ROOT / "apps/examples", "app")
