@@ -10,6 +10,7 @@
 #include "net/url.hpp"
 #include "secrets/filter.hpp"
 #include "text/decoding.hpp"
+#include "text/digits.hpp"
 #include "text/json_records.hpp"
 #include "text/percent_encoding.hpp"
 #include "workloads/targets/target.hpp"
@@ -159,10 +160,7 @@ bool add_entry(recording& test, const har_entry& entry, const har_recorder& reco
 std::string without_lone_surrogates(std::string_view json) {
   std::string text(json);
   const auto half_at = [&](std::size_t at) {
-    unsigned code = 0;
-    if (at + 6 <= json.size() && json.substr(at).starts_with("\\u"))
-      std::from_chars(&json[at + 2], &json[at] + 6, code, 16);
-    return code >> 10U;
+    return hex_behind(json.substr(std::min(at, json.size())), "\\u", 4).value_or(0) >> 10U;
   };
   constexpr unsigned first_half = 0x36;
   constexpr unsigned second_half = 0x37;

@@ -1,6 +1,7 @@
 #include "text/percent_encoding.hpp"
 
 #include "text/byte_search.hpp"
+#include "text/digits.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk {
@@ -38,19 +39,11 @@ std::string escape_target(std::string_view target) {
   return escaped;
 }
 
-std::optional<char> escaped_byte(std::string_view text) {
-  if (text.size() < 3 || text[0] != '%') return std::nullopt;
-  const char* digits = &text[1];
-  unsigned char value = 0;
-  if (std::from_chars(digits, digits + 2, value, 16).ptr != digits + 2) return std::nullopt;
-  return static_cast<char>(value);
-}
-
 std::string percent_decode(std::string_view text) {
   if (text.find('%') == std::string_view::npos) return std::string(text);
   std::string decoded;
   while (!text.empty()) {
-    const std::optional<char> byte = escaped_byte(text);
+    const std::optional<char> byte = byte_behind(text, "%");
     decoded += byte.value_or(text.front());
     text.remove_prefix(byte ? 3 : 1);
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,8 +12,6 @@ bool is_escaped_target(std::string_view target);
 
 /// Escapes every byte but letters, digits and "-._~".
 void append_percent_encoded(std::string& out, std::string_view text);
-/// The byte that `text` stands for, if it starts with "%" and two hex digits.
-std::optional<char> escaped_byte(std::string_view text);
 /// A "%" that two hex digits do not follow stays as it is.
 std::string percent_decode(std::string_view text);
 

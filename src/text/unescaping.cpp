@@ -1,10 +1,11 @@
 #include "text/unescaping.hpp"
 
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <numeric>
 #include <optional>
+
+#include "text/digits.hpp"
 
 namespace cowrk {
 namespace {
@@ -13,18 +14,6 @@ struct escape {
   std::string meaning;
   std::size_t size = 1;
 };
-
-std::optional<std::uint32_t> number_in(std::string_view digits, int base) {
-  std::uint32_t value = 0;
-  const auto [end, problem] = std::from_chars(digits.begin(), digits.end(), value, base);
-  return problem == std::errc{} && end == digits.end() ? std::optional(value) : std::nullopt;
-}
-
-/// The number in exactly `count` hex digits behind `lead`.
-std::optional<std::uint32_t> hex_behind(std::string_view text, std::string_view lead, std::size_t count) {
-  if (!text.starts_with(lead) || text.size() < lead.size() + count) return std::nullopt;
-  return number_in(text.substr(lead.size(), count), 16);
-}
 
 std::string utf8_of(std::uint32_t code) {
   if (code < 0x80) return {static_cast<char>(code)};
@@ -40,7 +29,7 @@ escape read_backslash(std::string_view text) {
     if (low) return {utf8_of(0x10000 + ((*unit & 0x3ffU) << 10U) + (*low & 0x3ffU)), 12};
     return {utf8_of(*unit), 6};
   }
-  if (const auto byte = hex_behind(text, "\\x", 2)) return {{static_cast<char>(*byte)}, 4};
+  if (const auto byte = byte_behind(text, "\\x")) return {{*byte}, 4};
   if (text.size() < 2) return {"\\"};
   const std::size_t control = std::string_view("bfnrt").find(text[1]);
   return {{control != std::string_view::npos ? "\b\f\n\r\t"[control] : text[1]}, 2};
@@ -65,7 +54,7 @@ escape read_entity(std::string_view text) {
 escape read_escape(std::string_view text) {
   if (text.front() == '\\') return read_backslash(text);
   if (text.front() == '&') return read_entity(text);
-  if (const auto byte = hex_behind(text, "%", 2)) return {{static_cast<char>(*byte)}, 3};
+  if (const auto byte = byte_behind(text, "%")) return {{*byte}, 3};
   return {{text.front() == '+' ? ' ' : text.front()}};
 }
 

@@ -7,6 +7,7 @@
 #include "importers/timestamps.hpp"
 #include "net/url.hpp"
 #include "text/byte_search.hpp"
+#include "text/digits.hpp"
 #include "text/percent_encoding.hpp"
 #include "text/strings.hpp"
 
@@ -29,7 +30,7 @@ bool is_no_header(std::string_view value) { return is_address(value) || is_numer
 bool is_decoded(std::string_view path) {
   if (path.find('%') == std::string_view::npos) return false;
   for (std::size_t at = 0; (at = path.find('%', at)) != std::string_view::npos; ++at) {
-    if (!escaped_byte(path.substr(at))) return true;
+    if (!byte_behind(path.substr(at), "%")) return true;
   }
   return first_of(path, " #") < path.size();
 }

@@ -1,5 +1,6 @@
 #include "importers/logs/named_formats.hpp"
 
+#include "text/digits.hpp"
 #include "text/percent_encoding.hpp"
 #include "text/strings.hpp"
 
@@ -14,7 +15,7 @@ void remove_edge_escapes(entry& from) {
     if (rest.find('%') == std::string_view::npos) continue;
     std::string plain;
     for (std::size_t at = 0; (at = rest.find('%')) != std::string_view::npos;) {
-      const std::optional<char> byte = escaped_byte(rest.substr(at));
+      const std::optional<char> byte = byte_behind(rest.substr(at), "%");
       // In a target, that sign would start a fragment, which is never sent.
       const bool is_undone =
           byte && (which == field::agent || (signs.find(*byte) != std::string_view::npos && *byte != '#'));

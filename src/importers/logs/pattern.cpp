@@ -1,6 +1,7 @@
 #include "importers/logs/pattern.hpp"
 
 #include "core/errors.hpp"
+#include "text/digits.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::importers::logs {
@@ -8,18 +9,11 @@ namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 
-std::optional<char> hex_byte(std::string_view digits) {
-  unsigned char value = 0;
-  if (digits.size() != 2 || std::from_chars(digits.begin(), digits.end(), value, 16).ptr != digits.end())
-    return std::nullopt;
-  return static_cast<char>(value);
-}
-
 /// The byte that the escape at the start of `text` stands for, and the escape's size.
 std::pair<char, std::size_t> escaped_byte(std::string_view text) {
   if (text.starts_with('#') || text.starts_with("\\x")) {
-    const std::size_t lead = text.starts_with('#') ? 1 : 2;
-    if (const std::optional<char> byte = hex_byte(text.substr(lead, 2))) return {*byte, lead + 2};
+    const std::string_view lead = text.starts_with('#') ? "#" : "\\x";
+    if (const std::optional<char> byte = byte_behind(text, lead)) return {*byte, lead.size() + 2};
   } else if (text.size() > 1) {
     const std::size_t named = std::string_view("\"\\bnrtv").find(text[1]);
     if (named != nowhere) return {std::string_view("\"\\\b\n\r\t\v")[named], 2};
