@@ -59,9 +59,7 @@ conversion convert(std::string bytes, const std::string& stated) {
   made.is_whole = in_left == 0;
   // glibc also lets through codes that are beyond Unicode's last.
   if (!simdjson::validate_utf8(made.text)) {
-    std::size_t valid = 0;
-    while (const std::size_t length = utf8_length(std::string_view(made.text).substr(valid))) valid += length;
-    made.text.resize(valid);
+    made.text.resize(valid_utf8_size(made.text));
     made.is_whole = false;
   }
 

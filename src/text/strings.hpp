@@ -60,6 +60,9 @@ std::string shell_line(const std::vector<std::string>& words);
 /// The length of the valid UTF-8 character that starts `text`, or zero.
 std::size_t utf8_length(std::string_view text);
 
+/// How many bytes at the start of `text` are valid UTF-8.
+std::size_t valid_utf8_size(std::string_view text);
+
 /// `text` with each byte that is not UTF-8 replaced by U+FFFD.
 std::string valid_utf8(std::string_view text);
 

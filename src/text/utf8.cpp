@@ -20,6 +20,12 @@ std::size_t utf8_length(std::string_view text) {
   return overlong || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
 }
 
+std::size_t valid_utf8_size(std::string_view text) {
+  std::string_view rest = text;
+  for (std::size_t length = 0; !rest.empty() && (length = utf8_length(rest)) > 0;) rest.remove_prefix(length);
+  return text.size() - rest.size();
+}
+
 std::string valid_utf8(std::string_view text) {
   std::string valid;
   while (!text.empty()) {

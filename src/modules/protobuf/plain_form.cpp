@@ -54,10 +54,7 @@ bool take_value(std::string_view& bytes, wire_type type, std::string_view& value
   return true;
 }
 
-bool is_text(std::string_view bytes) {
-  for (std::size_t size = 0; !bytes.empty() && (size = utf8_length(bytes)) > 0;) bytes.remove_prefix(size);
-  return bytes.empty();
-}
+bool is_text(std::string_view bytes) { return valid_utf8_size(bytes) == bytes.size(); }
 
 bool is_plain_scalar(std::string_view value, const pb::FieldDescriptor& field, const pb::Field& described) {
   const wire_type type = wire_type_of(described);
