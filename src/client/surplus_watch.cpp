@@ -1,5 +1,6 @@
 #include "client/surplus_watch.hpp"
 
+#include "client/reply_pairing.hpp"
 #include "client/websocket_connection.hpp"
 
 namespace cowrk::client {
@@ -24,33 +25,66 @@ struct greeting_counter final : websocket_listener {
 
 }  // namespace
 
+struct surplus_watch::kept_connection final : websocket_listener {
+  kept_connection(std::shared_ptr<websocket_connection> used, reply_pairing its_pairing)
+      : socket(std::move(used)), pairing(std::move(its_pairing)) {
+    socket->hand_over(*this);
+  }
+  kept_connection(const kept_connection&) = delete;
+  kept_connection& operator=(const kept_connection&) = delete;
+  ~kept_connection() { socket->close(); }
+
+  error on_message(const wire::websocket_message& message, time_point /*now*/) override {
+    // No request waits, so this only counts it.
+    pairing.take(message.payload);
+    return {};
+  }
+  void on_end(error /*cause*/) override {}
+
+  std::shared_ptr<websocket_connection> socket;
+  reply_pairing pairing;
+};
+
 void surplus_watch::suspect(const websocket_connection& socket) {
   suspect_route_ = socket.way();
   suspect_opening_ = socket.opening();
 }
 
+/// An open request's reply, and then a surplus one, each come within about the slowest gap so far.
+duration surplus_watch::patience(const context& thread, duration least) const {
+  return std::min(2 * thread.options.timeout, std::max(least, 3 * slowest_));
+}
+
+void surplus_watch::hear_out(context& thread, std::shared_ptr<websocket_connection> socket,
+                             reply_pairing pairing) {
+  has_kept_one_ = true;
+  thread.loop.spawn(
+      listen_on(thread, std::make_unique<kept_connection>(std::move(socket), std::move(pairing))));
+}
+
+/// Short connections all end before a late answer comes, and the run may end between two of them.
+task<> surplus_watch::listen_on(context& thread, std::unique_ptr<kept_connection> kept) {
+  co_await thread.loop.sleep_until(thread.loop.now() + patience(thread, long_wait));
+  has_heard_out_ = has_heard_out_ || kept->socket->is_open();
+}
+
 void surplus_watch::start(context& thread) {
   using namespace std::chrono_literals;
   if (!is_needed_) return;
-  // An open request's reply, and then a surplus one, each come within about the slowest gap so far.
-  const auto patience = [&](duration least) {
-    return std::min(2 * thread.options.timeout, std::max(least, 3 * slowest_));
-  };
-  // A few messages may all have been greetings, and tell nothing of the time that a reply takes.
-  end_ = thread.loop.now() + patience(is_proven_ ? duration(250ms) : duration(2s));
-  is_probing_ = suspect_opening_ && (has_lost_one_ || !is_proven_) && !thread.options.tries_once();
-  if (is_probing_) thread.loop.spawn(probe(thread, patience(250ms)));
+  end_ = thread.loop.now() + patience(thread, has_heard_out_ ? duration(250ms) : long_wait);
+  is_probing_ = suspect_opening_ && (has_lost_one_ || !is_past_greetings_) && !thread.options.tries_once();
+  if (is_probing_) thread.loop.spawn(probe(thread, patience(thread, 250ms)));
 }
 
 /// A server that greets and never replies leaves no surplus. It shows itself to a client that sends nothing.
-task<> surplus_watch::probe(context& thread, duration patience) {
+task<> surplus_watch::probe(context& thread, duration wait) {
   greeting_counter silent(thread);
   error failure = co_await silent.socket->connect(suspect_route_);
   if (!failure)
     failure = co_await silent.socket->upgrade(*suspect_opening_, thread.loop.now() + thread.options.timeout);
   if (!failure) {
     silent.socket->start(silent);
-    end_ = std::max(end_, thread.loop.now() + patience);
+    end_ = std::max(end_, thread.loop.now() + wait);
     is_probing_ = false;
     // It stays to the end, since a server may tell the other connections of its close.
     co_await thread.loop.sleep_until(never);

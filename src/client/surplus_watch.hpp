@@ -12,6 +12,7 @@ namespace cowrk::client {
 
 struct context;
 struct route;
+class reply_pairing;
 class websocket_connection;
 
 /// Once a greeting or a pushed message has been taken for a reply, a busy WebSocket always has a request
@@ -22,30 +23,59 @@ class surplus_watch {
   /// More than any greeting has.
   static constexpr unsigned many_replies = 16;
 
-  /// `is_proven` is whether its connection has had an echo, or many replies.
-  void note_reply(duration took, bool is_proven) noexcept {
+  /// What a connection has taken for replies.
+  struct reply_history {
+    time_point first_at;
+    /// Counted only up to `many_replies`.
+    unsigned count = 0;
+    /// Whether the first was a copy of its request.
+    bool is_echo = false;
+  };
+
+  void note_reply(reply_history& replies, time_point sent_at, time_point now) noexcept {
+    if (replies.count == 0) replies.first_at = now;
+    replies.count = std::min(replies.count + 1, many_replies);
+    const bool are_many = replies.count == many_replies;
     is_needed_ = true;
-    slowest_ = std::max(slowest_, took);
-    is_proven_ = is_proven_ || is_proven;
+    slowest_ = std::max(slowest_, now - sent_at);
+    is_past_greetings_ = is_past_greetings_ || replies.is_echo || are_many;
+    has_heard_out_ = has_heard_out_ || replies.is_echo || (are_many && now - replies.first_at >= long_wait);
   }
   /// The very first message on `socket` was taken for a reply, and may have been a greeting.
   void suspect(const websocket_connection& socket);
   /// A connection has ended before it could be listened to.
   void note_close() noexcept { has_lost_one_ = true; }
 
+  /// Whether the next connection that has had all its requests should go to `hear_out` and not be closed.
+  [[nodiscard]] bool wants_connection() const noexcept {
+    return is_needed_ && !has_heard_out_ && !has_kept_one_;
+  }
+  /// Listens to it for a while, and then closes it.
+  void hear_out(context& thread, std::shared_ptr<websocket_connection> socket, reply_pairing pairing);
+
   /// Call it when the books have closed. Any surplus is counted in them all the same.
   void start(context& thread);
   [[nodiscard]] bool is_listening(time_point now) const noexcept { return now < end_ || is_probing_; }
 
  private:
-  task<> probe(context& thread, duration patience);
+  struct kept_connection;
+
+  /// A first message may only acknowledge its request, and tell nothing of the time that the reply takes.
+  static constexpr duration long_wait = std::chrono::seconds(2);
+
+  [[nodiscard]] duration patience(const context& thread, duration least) const;
+  task<> listen_on(context& thread, std::unique_ptr<kept_connection> kept);
+  task<> probe(context& thread, duration wait);
 
   duration slowest_{};
   time_point end_;
   std::shared_ptr<route> suspect_route_;
   std::shared_ptr<const std::string> suspect_opening_;
   bool is_needed_ = false;
-  bool is_proven_ = false;
+  bool is_past_greetings_ = false;
+  /// Whether a late second answer would have shown by now.
+  bool has_heard_out_ = false;
+  bool has_kept_one_ = false;
   bool has_lost_one_ = false;
   bool is_probing_ = false;
 };

@@ -19,7 +19,7 @@ class websocket_channel final : public channel, private websocket_listener {
 
   task<error> open(step_index step) override {
     const time_point started = thread_.loop.now();
-    if (socket_) close();
+    close();
     socket_ = std::make_shared<websocket_connection>(thread_);
     error failure = co_await socket_->connect(borrowed(route_));
     if (!failure)
@@ -29,7 +29,7 @@ class websocket_channel final : public channel, private websocket_listener {
     if (!failure) {
       is_ready_ = true;
       pairing_ = reply_pairing(thread_);
-      replies_ = 0;
+      replies_ = {};
       requests_left_ = thread_.options.requests_per_connection;
       idle_end_ = {};
       is_opening_ = true;
@@ -65,7 +65,7 @@ class websocket_channel final : public channel, private websocket_listener {
         if (!notified) expire();
       }
       // The last connections stay open, to be listened to.
-      if (requests_left_ == 0 && thread_.ledger.quota() > 0 && !thread_.ledger.is_closed()) close();
+      if (requests_left_ == 0 && thread_.ledger.quota() > 0 && !thread_.ledger.is_closed()) retire();
     }
   }
 
@@ -92,7 +92,13 @@ class websocket_channel final : public channel, private websocket_listener {
   void close() {
     if (is_ready_) thread_.surplus.note_close();
     is_ready_ = false;
-    socket_->close();
+    if (socket_) socket_->close();
+  }
+
+  void retire() {
+    if (is_ready_ && replies_.count > 0 && thread_.surplus.wants_connection())
+      thread_.surplus.hear_out(thread_, std::move(socket_), std::exchange(pairing_, reply_pairing(thread_)));
+    close();
   }
 
   void on_decoding(bool is_behind) override {
@@ -103,19 +109,17 @@ class websocket_channel final : public channel, private websocket_listener {
     if (thread_.options.trace == tracing::exchanges) print_trace("< ", message.payload);
     const std::optional<std::size_t> index = pairing_.take(message.payload);
     if (!index) return {};
-    if (replies_ < surplus_watch::many_replies) count_reply(*index, message.payload);
+    if (replies_.count == 0) examine_first_reply(*index, message.payload);
     tracker_->respond(*index, 0, never, now, 1, judge_message(*tracker_, *index, message.payload));
     route_.answered_at = now;
-    thread_.surplus.note_reply(now - tracker_->launched_at(), replies_ == surplus_watch::many_replies);
+    thread_.surplus.note_reply(replies_, tracker_->launched_at(), now);
     if (!pairing_.is_waiting()) answered_.notify_one();
     return {};
   }
 
-  void count_reply(std::size_t index, std::string_view reply) {
-    const bool is_echo =
-        replies_ == 0 && reply == joined(tracker_->batch().payload(tracker_->request(index)));
-    if (replies_ == 0 && !is_echo && pairing_.may_have_taken_greeting()) thread_.surplus.suspect(*socket_);
-    replies_ = is_echo ? surplus_watch::many_replies : replies_ + 1;
+  void examine_first_reply(std::size_t index, std::string_view reply) {
+    replies_.is_echo = reply == joined(tracker_->batch().payload(tracker_->request(index)));
+    if (!replies_.is_echo && pairing_.may_have_taken_greeting()) thread_.surplus.suspect(*socket_);
   }
 
   void on_end(error cause) override {
@@ -133,8 +137,7 @@ class websocket_channel final : public channel, private websocket_listener {
   request_tracker* tracker_ = nullptr;
   reply_pairing pairing_{thread_};
   std::uint64_t requests_left_ = 0;
-  /// Counted only up to `many_replies`, and an echo counts for that many.
-  unsigned replies_ = 0;
+  surplus_watch::reply_history replies_;
   io::condition answered_;
   error idle_end_;
   bool is_ready_ = false;

@@ -42,6 +42,8 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   task<error> upgrade(std::string opening, time_point deadline);
   /// After that: starts to read. The listener may be called before this returns.
   void start(websocket_listener& listener);
+  /// For an open connection that has started.
+  void hand_over(websocket_listener& listener) noexcept { listener_ = &listener; }
 
   [[nodiscard]] bool is_open() const noexcept { return stream_.is_open(); }
   /// Before the upgrade: whether the server has given up waiting for it.

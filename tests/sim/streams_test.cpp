@@ -277,6 +277,26 @@ TEST_CASE("a WebSocket's late greeting is noticed, however the run goes") {
   CHECK_FALSE(passes(result, "rps>0"));
 }
 
+TEST_CASE("an acknowledgement long before its reply is noticed, however short the connections are") {
+  world test = websocket_world(R"({"id":1})");
+  if (GENERATE(false, true)) test.plan.messages.set_id("/id");
+  if (GENERATE(false, true)) {
+    test.plan.requests = 40;
+  } else {
+    test.plan.length = GENERATE(duration(50ms), duration(4s));
+  }
+  test.plan.requests_per_connection = GENERATE(std::uint64_t{1}, std::uint64_t{20}, UINT64_MAX);
+  const duration delay = GENERATE(duration(500ms), duration(1900ms));
+  // Each message that is taken for a reply brings another request, so two for each would multiply them.
+  const metrics::run_result result = test.run([&](int number) {
+    script parts{{1ms, R"({"id":1,"ack":true})"}};
+    if (number < 40) parts.emplace_back(delay, R"({"id":1,"result":7})");
+    return parts;
+  });
+  CHECK(result.unasked_messages > 0);
+  CHECK_FALSE(passes(result, "p50<150ms"));
+}
+
 TEST_CASE("a server that only greets or pushes passes no check") {
   world test = websocket_world();
   if (GENERATE(false, true)) {

@@ -56,7 +56,7 @@ struct websocket_state final : client::websocket_listener {
 
   static task<result<http::message>> recv(std::shared_ptr<websocket_state> self) {
     if (!self) co_return errors::connection_closed;
-    if (self->replies > 0) self->pairs_by_itself = true;
+    if (self->replies.count > 0) self->pairs_by_itself = true;
     result<http::message> taken = co_await self->messages.take(self->thread.loop, self->deadline());
     if (!taken) self->report(taken.error());
     if (taken && self->early_messages > 0) --self->early_messages;
@@ -72,9 +72,9 @@ struct websocket_state final : client::websocket_listener {
       timer.tracker.also_sent = std::make_shared<const std::string>(*self->socket->opening() + text);
     const time_point deadline = self->deadline();
     const std::size_t earlier = self->messages.size();
-    if (self->replies == 0) self->early_messages = earlier;
+    if (self->replies.count == 0) self->early_messages = earlier;
     const time_point sent_at = self->thread.loop.now();
-    const std::size_t hash = self->replies == 0 ? std::hash<std::string_view>()(text) : 0;
+    const std::size_t hash = self->replies.count == 0 ? std::hash<std::string_view>()(text) : 0;
     self->is_answered = false;
     result<http::message> reply;
     try {
@@ -101,12 +101,10 @@ struct websocket_state final : client::websocket_listener {
 
   /// `request` is the hash of what was asked.
   void note_reply(time_point sent_at, std::size_t request, std::string_view reply) {
-    constexpr unsigned many = client::surplus_watch::many_replies;
-    const bool is_echo = replies == 0 && std::hash<std::string_view>()(reply) == request;
-    if (arrivals == messages.size() + 1 && early_messages == 0 && !is_echo && !pairs_by_itself)
+    if (replies.count == 0) replies.is_echo = std::hash<std::string_view>()(reply) == request;
+    if (arrivals == messages.size() + 1 && early_messages == 0 && !replies.is_echo && !pairs_by_itself)
       thread.surplus.suspect(*socket);
-    replies = is_echo ? many : std::min(replies + 1, many);
-    thread.surplus.note_reply(thread.loop.now() - sent_at, replies == many);
+    thread.surplus.note_reply(replies, sent_at, thread.loop.now());
     is_answered = true;
   }
 
@@ -163,8 +161,7 @@ struct websocket_state final : client::websocket_listener {
   std::size_t arrivals = 0;
   /// The unread messages that came before the first `ask`.
   std::size_t early_messages = 0;
-  /// Counted as the channel's are.
-  unsigned replies = 0;
+  client::surplus_watch::reply_history replies;
   /// Whether the latest `ask` has had a reply.
   bool is_answered = false;
   /// Whether the scenario has used `send`, or `recv` after an `ask`. It then expects other messages.
