@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <tuple>
+#include <unordered_set>
 #include <utility>
 
 #include "core/errors.hpp"
@@ -24,7 +25,10 @@ class request_collector {
 
   void add(const logs::logged_request& read) {
     waiting_request& next = filling_.requests.emplace_back();
-    next.numbers = {.at = read.time, .status = read.status, .is_for_a_proxy = read.is_for_a_proxy};
+    next.numbers = {.at = read.time,
+                    .status = read.status,
+                    .is_for_a_proxy = read.is_for_a_proxy,
+                    .is_remark = read.is_remark};
     const std::array<std::string_view, 5> texts{read.method, read.target, read.host, read.referer,
                                                 read.agent};
     std::ranges::transform(texts, next.sizes.begin(), [](std::string_view text) { return text.size(); });
@@ -102,6 +106,25 @@ void read_logged_requests(access_log& log, const byte_source& text, const std::s
   log.notes = census.conclude();
 }
 
+/// An application may name a request when it starts and as it goes on, and then once more with its status.
+void drop_remarks(access_log& log, const std::string& name) {
+  std::unordered_set<std::string_view> only_remarked;
+  for (const access_log::request& each : log.requests) {
+    if (each.is_remark) only_remarked.insert(log.urls[each.target]);
+  }
+  if (only_remarked.empty()) return;
+  for (const access_log::request& each : log.requests) {
+    if (each.status != 0) only_remarked.erase(log.urls[each.target]);
+  }
+  const std::size_t dropped = std::erase_if(log.requests, [&](const access_log::request& each) {
+    return each.is_remark && !only_remarked.contains(log.urls[each.target]);
+  });
+  if (dropped == 0) return;
+  log.notes.push_back(fmt::format(
+      "{}: skipped {} of the lines, which are messages about a request that another line has with its status",
+      name, dropped));
+}
+
 /// Each with its number of requests, the busiest first.
 std::vector<std::pair<text_pool::id, std::size_t>> hosts_in(const access_log& log) {
   std::map<text_pool::id, std::size_t> counts;
@@ -168,6 +191,7 @@ access_log::access_log(byte_source bytes, const std::string& name, const log_opt
   bytes = within_memory(logs::unpacked(std::move(bytes), name), name);
   read_logged_requests(*this, read_ahead(decoded_text(std::move(bytes), name, options.encoding)), name,
                        options);
+  drop_remarks(*this, name);
   choose_hosts(*this, name, options.hosts);
   spread_in_time(requests, name);
   const auto without_body = std::ranges::count_if(requests, [&](const request& each) {

@@ -32,6 +32,7 @@ struct access_log {
     std::uint32_t place = 0;
     std::uint16_t status = 0;
     bool is_for_a_proxy = false;
+    bool is_remark = false;
   };
 
   /// Reads the bytes of a file, which may be packed. Throws a setup_error that names the file and the line.

@@ -86,6 +86,7 @@ FORMATS = {
     "labelled host": COMBINED + " host=HOST",
     "syslog": "Jan  1 00:00:00 web nginx[7]: " + COMBINED,
     "compose": "web-1  | " + COMBINED,
+    "stern": "web-7d9-SECOND nginx " + COMBINED,
     "pod": f"{TIME} stdout F {COMBINED}",
     "docker": {"log": COMBINED + "\n", "stream": "stdout", "time": TIME},
     "envoy": ENVOY.replace("DETAILS", "-"),
@@ -195,10 +196,29 @@ def test_what_no_client_sent_is_left_out():
         {**GOOGLE, "jsonPayload": {"parentInsertId": "1"}},
         {"ts": TIME, "logger": "admin.api", "method": "POST", "uri": "/stop"},
         {"ts": TIME, "logger": "http.log.error", **CADDY},
+        {**CLOUDFLARE, "EdgeResponseStatus": 101},
     ]
     for other in others:
         outcome = imported("log", line(other) + line(CLOUDFLARE))
         assert outcome.out.count("[[target]]") == 1 and "skipped 1 line" in outcome.err
+
+
+@pytest.mark.parametrize("key", ["msg", "message", "event"])
+def test_a_request_that_several_lines_name_is_sent_once(key):
+    started, querying = ({**PLAIN, key: words} for words in ("started", "querying"))
+    done = {**PLAIN, key: "done", "status": 200}
+    outcome = imported("log", "".join(map(line, [started, querying, done] * 2 + [{**started, "uri": "/open"}])))
+    assert [each["url"] for each in tomllib.loads(outcome.out)["target"]] == ["/a", "/a", "/open"]
+    assert "skipped 4 of the lines" in outcome.err
+    # A log may have no statuses, and a request whose client has left may lack one.
+    assert len(targets_of(line(started) * 3)) == len(targets_of(line(PLAIN) * 2 + line(done))) == 3
+
+
+def test_parameters_that_may_not_be_the_querys_are_named():
+    records = [{**PLAIN, "params": {}}, {**PLAIN, "params": {"q": "x"}}, {**PLAIN, "params": {"q": "x"}, "args": "q=x"}]
+    outcome = imported("log", "".join(map(line, records)))
+    assert [each["url"] for each in tomllib.loads(outcome.out)["target"]] == ["/a", "/a", "/a?q=x"]
+    assert "or the body's, in 1 line, first line 2" in outcome.err
 
 
 def test_a_host_that_the_log_lacks_is_refused(write):
@@ -260,7 +280,12 @@ def test_a_damaged_line_and_an_unfinished_one_are_named():
         ({"query": {"q": "x &y", "n": [1, 2]}}, "/a?q=x%20%26y&n=1&n=2"),
         ({"query": {}}, "/a"),
         ({"query": None}, "/a"),
-        *(({key: "q=x"}, "/a?q=x") for key in ("query_params", "raw_query", "uri_query")),
+        *(({key: "q=x"}, "/a?q=x") for key in ("query_params", "raw_query", "uri_query", "uri_args")),
+        ({"req": {"url": "/1", "originalUrl": "/items/1?q=x"}}, "/items/1?q=x"),
+        ({"search": "?q=x"}, "/a?q=x"),
+        ({"search": "tea"}, "/a"),
+        ({"full_path": "/a?q=x"}, "/a?q=x"),
+        ({"full_path": "/:name"}, "/a"),
         ({"uri": "/100% a#b", "args": "x=%31#"}, "/100%25%20a%23b?x=%31%23"),
         ({"uri": "/100%"}, "/100%25"),
         ({"request": "GET /a%#b HTTP/1.1"}, "/a%%23b"),

@@ -37,6 +37,10 @@ bool read_client(std::string_view words, entry& into) {
     } else if (!is_address(word)) {
       if (!name.empty() || !is_authority(word)) return false;
       name = word;
+    } else if (!name.empty() && !is_address(first) && !is_domain(first) && !is_domain(name)) {
+      // stern puts a pod and its container in front of the client.
+      first = "-";
+      name = {};
     }
   }
   if (count <= 1) return count == 1;

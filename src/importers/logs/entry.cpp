@@ -23,13 +23,16 @@ constexpr std::string_view known_names(field which) {
       return "propertiesoriginalrequesturiwithargs originalrequesturiwithargs xenvoyoriginpath "
              "clientrequesturi httprequestrequesturl csuri";
     case field::path:
-      return "requesturi requesturl propertiesrequesturi urloriginal urlfull requrl url uri requestpath "
+      return "originalurl reqoriginalurl requestoriginalurl originaluri requesturi requesturl "
+             "propertiesrequesturi urloriginal urlfull requrl url uri requestpath "
              "urlpath path csuristem clientrequestpath";
     case field::query:
       return "csuriquery querystring requestquery propertiesrequestquery urlquery uriquery rawquery "
              "urlrawquery requestrawquery rawquerystring requestquerystring httpquery httpquerystring args "
-             "requestargs queryargs qs query reqquery queryparams requestqueryparams queryparameters "
+             "requestargs uriargs queryargs qs query reqquery queryparams requestqueryparams queryparameters "
              "querystringparameters";
+    case field::possible_query: return "originalfullpath fullpath search urlsearch";
+    case field::parameters: return "params parameters";
     case field::host:
       return "xhostheader httphost requestaddr requesthost clientrequesthost propertiesoriginalhost "
              "originalhost authority reqheadershost vhost cshost urldomain propertieshost";
@@ -49,7 +52,7 @@ constexpr std::string_view known_names(field which) {
     case field::upstream: return "proxyupstreamname";
     case field::logger: return "logger";
     case field::level: return "level severity";
-    case field::wrapped: return "log textpayload message";
+    case field::wrapped: return "log textpayload message msg event";
     case field::edge: return "xedgelocation xedgerequestid xedgeresulttype";
     case field::parent_request: return "jsonpayloadparentinsertid";
     case field::from_client: return "propertiesisreceivedfromclient clientrequestsource";

@@ -21,6 +21,10 @@ enum class field : std::uint8_t {
   /// The same, but the query may have a field of its own.
   path,
   query,
+  /// It counts only if it is a question mark and a query, alone or behind the path.
+  possible_query,
+  /// Those of the path, the query and the body together, as Rails logs them.
+  parameters,
   host,
   /// A key named just "host", which some log shippers give to the client's address.
   host_or_client,
@@ -36,7 +40,7 @@ enum class field : std::uint8_t {
   /// Which part of Caddy wrote the line.
   logger,
   level,
-  /// A line of another log, inside a line of JSON.
+  /// A line of another log, inside a line of JSON, or the words of a logger's message.
   wrapped,
   /// Only CloudFront has it, and its values have escapes of their own.
   edge,

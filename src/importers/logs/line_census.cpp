@@ -35,6 +35,7 @@ void line_census::add_request(std::size_t line, const logged_request& request) {
   if (request.is_for_a_proxy) for_a_proxy_.add(line);
   if (request.has_misplaced_value) misplaced_.add(line);
   if (request.has_odd_bytes) odd_bytes_.add(line);
+  if (request.has_loose_parameters) loose_parameters_.add(line);
   if (!request.host.empty()) return;
 
   if (!request.other_name.empty()) other_names_.add(line, request.other_name);
@@ -121,6 +122,8 @@ std::vector<std::string> line_census::conclude() const {
   note(misplaced_, "left out a referer, a user agent or a host that does not look like one, in", "line",
        "lines");
   note(odd_bytes_, "left out a referer or a user agent that is not text in UTF-8, in", "line", "lines");
+  note(loose_parameters_, "left out parameters that may be the path's, the query's or the body's, in", "line",
+       "lines");
   if (!names.second.empty())
     note(names.lines, "ignored what may be a host's name in a field that is not known, in", "line", "lines");
   if (hides_hosts_) {

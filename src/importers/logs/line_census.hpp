@@ -49,6 +49,7 @@ class line_census {
   tally for_a_proxy_;
   tally misplaced_;
   tally odd_bytes_;
+  tally loose_parameters_;
   tally no_requests_;
   tally messages_;
   tally unknown_;

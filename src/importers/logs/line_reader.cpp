@@ -169,9 +169,15 @@ line_kind line_reader::take_request(const format& from) {
   request_.format = from.name;
   request_.time = *time;
   request_.status = parse_number<std::uint16_t>(entry_[field::status]).value_or(0);
+  // The connection went on in another protocol, which a plain request does not stand for.
+  if (request_.status == 101) return line_kind::no_request;
   request_.upstream = entry_[field::upstream];
   const line_kind kind = take_target(from);
-  if (kind == line_kind::request) take_headers(from);
+  if (kind != line_kind::request) return kind;
+  take_headers(from);
+  request_.has_loose_parameters =
+      entry_.has(field::parameters) && request_.target.find('?') == std::string::npos;
+  request_.is_remark = entry_.has(field::wrapped) && !is_numeric(entry_[field::status]);
   return kind;
 }
 
@@ -198,6 +204,9 @@ std::pair<std::string_view, std::string_view> line_reader::take_method() {
   const bool is_target = request.starts_with('/') || net::is_absolute_url(request);
   if (path.empty() || (is_target && request != path.substr(0, path.find('?')))) path = request;
   if (path.find('?') != std::string_view::npos) return {path, {}};
+  std::string_view other = entry_[field::possible_query];
+  if (other.starts_with(path)) other.remove_prefix(path.size());
+  if (!entry_.has(field::query) && other.starts_with('?')) return {path, other};
   return {path, without_gateway_notes(entry_[field::query])};
 }
 

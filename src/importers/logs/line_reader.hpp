@@ -7,7 +7,7 @@ namespace cowrk::importers::logs {
 
 enum class line_kind : std::uint8_t {
   request,
-  /// It has the log's format, but holds no request for a path: a scanner's bytes, a tunnel, a TCP session.
+  /// It has the log's format, but holds no request for a path: a scanner's bytes, a tunnel, a WebSocket.
   no_request,
   /// A comment, or the names of the columns.
   heading,
@@ -41,6 +41,11 @@ struct logged_request {
   /// Whether a header had bytes that a test file cannot hold, and was left out.
   bool has_odd_bytes = false;
   bool is_agent_a_domain = false;
+  /// Whether the line has parameters that are not known to be the query's, and no query.
+  bool has_loose_parameters = false;
+  /// Whether it is a message without a status. A logger adds the request to each one that it writes
+  /// meanwhile.
+  bool is_remark = false;
 };
 
 /// Tells the format of each line, and reads it.

@@ -89,6 +89,8 @@ void json_format::read_members(json_document::position object, entry& into) {
     if (known.value.holds == field::query &&
         (document_.is_object(value) || !document_.items(value).empty())) {
       into.set(known.value, query_of(document_, value));
+    } else if (known.value.holds == field::parameters) {
+      if (document_.is_object(value)) into.set(known.value, query_of(document_, value));
     } else if (document_.is_object(value)) {
       if (known.has_known_members) read_members(value, into);
     } else if (known.value.holds != field::ignored) {
