@@ -100,6 +100,8 @@ class bash_reader : shell_reader {
       const char* const home = secure_getenv("HOME");
       word() += home != nullptr ? home : "~";
     } else if (c != '$' || !rest_.starts_with('"')) {
+      // In a header, a parameter or a URL it matches no file, and bash leaves it as it is.
+      if (c == '*' && word().find_first_of(":=@?") == std::string::npos) word_is_unknown_ = true;
       if (is_one_of(c, "{,.}")) braces_.push_back(word().size());
       add_expanded(c, false);
     }
@@ -237,13 +239,18 @@ class bash_reader : shell_reader {
   void read_document(const here_document& document) {
     const std::size_t first_line = line_;
     std::string text;
+    bool goes_on = false;
     while (true) {
       if (rest_.empty()) refuse("a here-document never ends; its last line must be its mark alone");
       std::string_view line = take_until(rest_, '\n');
       ++line_;
-      if (document.drops_tabs) line.remove_prefix(std::min(line.find_first_not_of('\t'), line.size()));
-      if (line == document.end_mark) break;
+      if (!goes_on) {
+        if (document.drops_tabs) line.remove_prefix(std::min(line.find_first_not_of('\t'), line.size()));
+        if (line == document.end_mark) break;
+      }
       text.append(line) += '\n';
+      const std::size_t last_backslashes = line.size() - (line.find_last_not_of('\\') + 1);
+      goes_on = !document.is_literal && last_backslashes % 2 == 1;
     }
     if (!document.is_input) return;
     shell_command& owner = pipelines_[document.pipeline][document.command];

@@ -32,10 +32,9 @@ bool is_curl(const shell_command& command) {
 
 [[noreturn]] void refuse_expansion() {
   fail(
-      "a shell would expand a $, a `, a % or braces here, and cowrk runs nothing; write the value itself, or "
-      "put "
-      "it in "
-      "single quotes. A variable that is exported becomes {{{{env:NAME}}}} in a test file's header or body");
+      "a shell would expand a $, a `, a %, a * or braces here, and cowrk runs nothing; write the value "
+      "itself, or put it in single quotes. A variable that is exported becomes {{{{env:NAME}}}} in a test "
+      "file's header or body");
 }
 
 /// Only the options that put their value into the request as it is can leave a variable to the run.

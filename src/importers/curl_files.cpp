@@ -33,8 +33,7 @@ shell_input curl_files::take_input() {
   if (input.from == input_kind::unknown) {
     fail(
         "curl's standard input comes from a command, or holds a $ or a ` that a shell would expand, and "
-        "cowrk runs "
-        "nothing; save it in a file, and name that");
+        "cowrk runs nothing; save it in a file, and name that");
   }
   if (input.from != input_kind::inherited) return input;
   if (!std::exchange(may_read_input_, false) || !is_regular_file("/dev/stdin"))

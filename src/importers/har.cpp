@@ -113,13 +113,29 @@ bool was_answered_locally(har_value entry, const har_recorder& recorder) {
          status == "200";
 }
 
-/// By Chrome's name for the error. After other errors, the server may well have had the request.
+/// By Chrome's name for the error, or the system's words that a proxy passes on. After other errors, the
+/// server may well have had the request.
 bool has_failed_early(std::string_view error) {
-  const std::initializer_list<std::string_view> causes{
-      "BLOCKED",      "ERR_NAME_",          "ERR_DNS_",          "DISCONNECTED",
-      "ERR_ADDRESS_", "CONNECTION_REFUSED", "CONNECTION_FAILED", "CONNECTION_TIMED_OUT",
-      "ERR_CERT_",    "ERR_SSL_",           "ERR_UNSAFE_PORT",   "ERR_CACHE_MISS",
-      "ACCESS_DENIED"};
+  const std::initializer_list<std::string_view> causes{"BLOCKED",
+                                                       "ERR_NAME_",
+                                                       "ERR_DNS_",
+                                                       "INTERNET_DISCONNECTED",
+                                                       "ERR_ADDRESS_",
+                                                       "CONNECTION_REFUSED",
+                                                       "CONNECTION_FAILED",
+                                                       "CONNECTION_TIMED_OUT",
+                                                       "ERR_CERT_",
+                                                       "ERR_SSL_",
+                                                       "ERR_UNSAFE_PORT",
+                                                       "ERR_CACHE_MISS",
+                                                       "ACCESS_DENIED",
+                                                       "service not known",
+                                                       "nor servname",
+                                                       "in name resolution",
+                                                       "getaddrinfo",
+                                                       "Connect call failed",
+                                                       "connection refused",
+                                                       "certificate verify failed"};
   return std::ranges::any_of(causes,
                              [&](std::string_view cause) { return contains_ignoring_case(error, cause); });
 }
@@ -209,6 +225,7 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
   recording test;
   std::map<std::string, std::size_t> strangers;
   std::size_t unsent = 0;
+  std::size_t unanswered = 0;
   std::optional<double> start;
   for (const har_entry& entry : entries) {
     if (!was_sent(entry.value, recorder)) {
@@ -216,6 +233,7 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
     } else if (entry.url && !origins.all && !kept.contains(entry.url->origin())) {
       ++strangers[entry.url->origin()];
     } else if (add_entry(test, entry, recorder)) {
+      unanswered += entry.value["response"]["status"].text() == "0" ? 1 : 0;
       start = start.value_or(entry.started);
       test.requests.back().at = entry.started - *start;
     }
@@ -237,6 +255,11 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
                                      count == 1 ? "1 request" : fmt::format("{} requests", count), origin));
   if (unsent > 0)
     test.notes.push_back(fmt::format("left out {} of the entries, which {}", unsent, why_unsent));
+  if (unanswered > 0) {
+    test.notes.push_back(fmt::format(
+        "kept {} of the entries that got no response; the file does not show whether they reached a server",
+        unanswered));
+  }
   return test;
 }
 

@@ -172,7 +172,12 @@ std::string join_parameters(const wire::field_list& pairs, const har_recorder& r
       if (recorder.parameters != har_parameters::as_sent && encoded.size() == size) return encoded;
     }
     // A proxy takes any body of a form's type apart, so JSON may have become a name without a value.
-    for (const std::string& candidate : {raw, raw_pairs(pairs, false)}) {
+    for (std::string candidate : {raw, raw_pairs(pairs, false)}) {
+      // A space has the size of the plus that it was decoded from.
+      const bool is_form = candidate.find_first_of("{[<") != 0;
+      if (is_form && recorder.parameters != har_parameters::as_sent &&
+          candidate.find('+') == std::string::npos)
+        std::ranges::replace(candidate, ' ', '+');
       if (candidate.size() == size) return candidate;
     }
     fail("its parameters do not make up the {} bytes that were sent", *size);

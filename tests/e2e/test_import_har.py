@@ -140,6 +140,10 @@ def in_base64(data):
         ("WebInspector", {"response": {"status": 0, "_error": "net::ERR_BLOCKED_BY_CLIENT"}}, False),
         ("WebInspector", {"response": {"status": 0, "_error": "net::ERR_NAME_NOT_RESOLVED"}}, False),
         ("WebInspector", {"response": {"status": 0, "_error": "net::ERR_ABORTED"}}, True),
+        ("mitmproxy", {"response": {"status": 0, "_error": "[Errno -2] Name or service not known"}}, False),
+        ("mitmproxy", {"response": {"status": 0, "_error": "[Errno 111] Connect call failed"}}, False),
+        ("mitmproxy", {"response": {"status": 0, "_error": "Client disconnected."}}, True),
+        ("Firefox", {"response": {"status": 0}}, True),
         ("WebKit Web Inspector", {"_fetchType": "Disk Cache"}, False),
         ("WebKit Web Inspector", {"_fetchType": "Service Worker"}, False),
         ("WebKit Web Inspector", {"_fetchType": "Network Load"}, True),
@@ -158,6 +162,8 @@ def test_only_what_reached_the_server_is_kept(creator, marks, is_sent):
     outcome = imported("har", har_of(recorded("/"), recorded("/b", "GET", more=marks), creator=creator))
     assert [target["url"] for target in tomllib.loads(outcome.out)["target"]] == ["/", "/b"][: 1 + is_sent]
     assert ("left out 1 of the entries" in outcome.err) != is_sent
+    is_unanswered = marks.get("response", {}).get("status") == 0
+    assert ("kept 1 of the entries that got no response" in outcome.err) == (is_sent and is_unanswered)
 
 
 @pytest.mark.parametrize(
@@ -183,6 +189,9 @@ def test_only_what_reached_the_server_is_kept(creator, marks, is_sent):
         (posted(None, FORM, 7, params=pairs({"a": "b%20c"})), b"a=b%20c"),
         (posted(None, FORM, 9, params=pairs({"a": "b%20c"})), b"a=b%2520c"),
         (posted(None, FORM, 7, params=pairs({'{"a":1}': ""})), b'{"a":1}'),
+        (posted(None, FORM, 8, params=pairs({'{"a": 1}': ""})), b'{"a": 1}'),
+        (posted(None, FORM, 11, params=pairs({"q": "a b", "u": "x@y"})), b"q=a+b&u=x@y"),
+        (posted(None, FORM, 10, params=pairs({"q[]": "a b", "on": ""})), b"q[]=a+b&on"),
         (posted("a=b&c", FORM, 7, params=pairs({"a": "b&c"})), b"a=b%26c"),
         (posted("", length=0), b""),
         (posted(None, FORM, 8, params=pairs({"a": "(b c"})), b"a=%28b+c"),
