@@ -66,7 +66,10 @@ class subscription_channel final : public channel, private websocket_listener {
     tracker_->fail(0, error_kind::timeout, errors::timeout, thread_.loop.now());
   }
 
-  void on_input(time_point now) override { tracker_->hear(0, now); }
+  void on_input(time_point now) override {
+    tracker_->hear(0, now);
+    thread_.ledger.note_progress();
+  }
 
   void on_decoding(bool is_behind) override { tracker_->note_decoding(0, is_behind); }
 

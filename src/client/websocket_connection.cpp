@@ -126,10 +126,14 @@ void websocket_connection::absorb(std::string_view input, time_point now) {
   while ((!input.empty() || reader_.is_behind()) && is_open()) {
     const result<bool> is_whole = reader_.read(input, thread_.decoding.allowance());
     const wire::websocket_message& message = reader_.current();
+    if (is_whole && *is_whole) unfinished_since_ = never;
     if (!is_whole) {
       end(is_whole.error(), wire::close_code_for(is_whole.error()));
     } else if (!*is_whole) {
-      thread_.ledger.note_progress();
+      // A heartbeat may come in two reads, so only a message that takes long shows that a reply is on its
+      // way.
+      if (unfinished_since_ == never) unfinished_since_ = now;
+      if (now - unfinished_since_ >= std::chrono::seconds(1)) thread_.ledger.note_progress();
       break;
     } else if (message.kind == wire::opcode::ping) {
       answer_ping(message.payload);
@@ -137,7 +141,6 @@ void websocket_connection::absorb(std::string_view input, time_point now) {
       const std::uint16_t code = wire::close_code_of(message.payload);
       end(named_error(fmt::format("ws close {}", code)), code);
     } else if (message.kind != wire::opcode::pong) {
-      thread_.ledger.note_progress();
       if (const error refusal = listener_->on_message(message, now)) end(refusal, wire::normal_closure);
     }
   }
@@ -171,7 +174,9 @@ task<> websocket_connection::send_pongs(std::shared_ptr<websocket_connection> se
 }
 
 void websocket_connection::queue(wire::opcode kind, std::string_view payload) {
-  const bool compresses = deflater_ && kind < wire::opcode::close;
+  const bool is_message = kind < wire::opcode::close;
+  const bool compresses = deflater_ && is_message;
+  has_queued_message_ = has_queued_message_ || is_message;
   wire::append_frame(queued_, kind, compresses ? deflater_->deflate(payload) : payload,
                      static_cast<std::uint32_t>(masks_()), compresses);
   if (compresses) deflater_->drop_output();
@@ -195,6 +200,7 @@ task<error> websocket_connection::flush(time_point deadline) {
     if (!stream_.has_unsent()) {
       sending_.swap(queued_);
       queued_pongs_ = 0;
+      is_sending_message_ = std::exchange(has_queued_message_, false);
       queued_.clear();
       stream_.count_writes_in(thread_.recorder_now().totals.bytes_written);
       stream_.stage(sending_);
@@ -208,7 +214,7 @@ task<error> websocket_connection::flush(time_point deadline) {
     if (!sent) co_return sent.error();
     stream_.advance(*sent);
     if (!stream_.has_unsent()) clear_for_reuse(sending_);
-    thread_.ledger.note_progress();
+    if (is_sending_message_) thread_.ledger.note_progress();
   }
   co_return is_open() ? error() : errors::connection_closed;
 }

@@ -77,6 +77,8 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   wire::websocket_reader reader_;
   /// What came behind a message that is still being inflated. No more is read meanwhile.
   wire::held_input held_;
+  /// When the first bytes came of a message that is not yet whole.
+  time_point unfinished_since_ = never;
   io::condition caught_up_;
   websocket_listener* listener_ = nullptr;
   std::unique_ptr<wire::message_deflater> deflater_;
@@ -87,6 +89,9 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   bool is_flushing_ = false;
   bool is_upgraded_ = false;
   bool has_pong_task_ = false;
+  /// Pongs alone bring no request nearer to its end.
+  bool has_queued_message_ = false;
+  bool is_sending_message_ = false;
   unsigned queued_pongs_ = 0;
   unsigned status_ = 0;
   std::shared_ptr<route> way_;

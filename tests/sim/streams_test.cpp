@@ -70,6 +70,8 @@ struct world {
   engine::plan plan;
   /// What the server sends on each WebSocket, so long after its upgrade.
   script unprompted;
+  /// The same, but these bytes are not made into frames.
+  script unprompted_bytes;
   int openings = 0;
 
  private:
@@ -91,6 +93,7 @@ struct world {
                         wire::accept_key_for(wire::list_items(input, "sec-websocket-key").at(0))));
         ++openings;
         for (const auto& [delay, bytes] : unprompted) send_later(with, delay, framed(bytes, 0));
+        for (const auto& [delay, bytes] : unprompted_bytes) send_later(with, delay, bytes);
         if (!plan.receives_only) continue;
       } else if (!plan.url.is_websocket()) {
         with.client.write(head(stream));
@@ -349,6 +352,45 @@ TEST_CASE("skipped messages shift no reply") {
   CHECK(shape(result.latency) == figures{3, 90, 90, 270});
   CHECK(result.skipped_messages == 6);
   CHECK(passes(result, "max<91ms"));
+}
+
+TEST_CASE("heartbeats keep no run waiting for a reply that was lost") {
+  world test = websocket_world(R"({"id":1})");
+  test.plan.requests = 1;
+  test.plan.length.reset();
+  test.plan.messages.add_skip("tick");
+  if (GENERATE(false, true)) test.plan.messages.set_id("/id");
+  using pieces = std::pair<std::string, std::string>;
+  const auto [start, rest] =
+      GENERATE(pieces("\x81\x04tick", ""), pieces("\x81\x04ti", "ck"), pieces("\x89\x01!", ""));
+  for (int second = 1; second <= 60; ++second) {
+    test.unprompted_bytes.emplace_back(1s * second, start);
+    if (!rest.empty()) test.unprompted_bytes.emplace_back(1s * second + 10ms, rest);
+  }
+  const metrics::run_result result = test.run(script{});
+  CHECK(result.cut_short == "the server stopped answering");
+  CHECK(result.duration_s >= 10);
+  CHECK(result.duration_s < 11);
+}
+
+TEST_CASE("a WebSocket's reply may take long to arrive, and a subscription may rest") {
+  world test = websocket_world();
+  test.plan.requests = 1;
+  test.plan.length.reset();
+  if (GENERATE(false, true)) {
+    test.unprompted_bytes = every(1s, 30, "a");
+    test.unprompted_bytes.emplace_back(1ms, "\x81\x1e");
+  } else {
+    test.plan.replies.are = reply_kind::events;
+    test.plan.receives_only = true;
+    test.plan.body.reset();
+    test.plan.messages.add_skip("tick");
+    test.unprompted = every(1s, 29, "tick");
+    test.unprompted.insert(test.unprompted.end(), {{29500ms, "event"}, {30s, ""}});
+  }
+  const metrics::run_result result = test.run(script{});
+  CHECK(result.cut_short.empty());
+  CHECK(shape(result.latency) == figures{1, 30000, 30000, 30000});
 }
 
 TEST_CASE("an id that repeats pairs no better than the order") {

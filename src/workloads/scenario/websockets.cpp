@@ -128,6 +128,7 @@ struct websocket_state final : client::websocket_listener {
       ++thread.recorder_now().totals.skipped_messages;
       return {};
     }
+    thread.ledger.note_progress();
     thread.recorder_now().count(step, [](metrics::tally& tally) { ++tally.events; });
     thread.recorder_now().good_response(step, now);
     return messages.add({message.payload, message.kind == wire::opcode::text ? "text" : "binary"});
