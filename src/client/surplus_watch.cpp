@@ -1,6 +1,5 @@
 #include "client/surplus_watch.hpp"
 
-#include "client/reply_pairing.hpp"
 #include "client/websocket_connection.hpp"
 
 namespace cowrk::client {
@@ -25,26 +24,6 @@ struct greeting_counter final : websocket_listener {
 
 }  // namespace
 
-struct surplus_watch::kept_connection final : websocket_listener {
-  kept_connection(std::shared_ptr<websocket_connection> used, reply_pairing its_pairing)
-      : socket(std::move(used)), pairing(std::move(its_pairing)) {
-    socket->hand_over(*this);
-  }
-  kept_connection(const kept_connection&) = delete;
-  kept_connection& operator=(const kept_connection&) = delete;
-  ~kept_connection() { socket->close(); }
-
-  error on_message(const wire::websocket_message& message, time_point /*now*/) override {
-    // No request waits, so this only counts it.
-    pairing.take(message.payload);
-    return {};
-  }
-  void on_end(error /*cause*/) override {}
-
-  std::shared_ptr<websocket_connection> socket;
-  reply_pairing pairing;
-};
-
 void surplus_watch::suspect(const websocket_connection& socket) {
   suspect_route_ = socket.way();
   suspect_opening_ = socket.opening();
@@ -53,19 +32,6 @@ void surplus_watch::suspect(const websocket_connection& socket) {
 /// An open request's reply, and then a surplus one, each come within about the slowest gap so far.
 duration surplus_watch::patience(const context& thread, duration least) const {
   return std::min(2 * thread.options.timeout, std::max(least, 3 * slowest_));
-}
-
-void surplus_watch::hear_out(context& thread, std::shared_ptr<websocket_connection> socket,
-                             reply_pairing pairing) {
-  has_kept_one_ = true;
-  thread.loop.spawn(
-      listen_on(thread, std::make_unique<kept_connection>(std::move(socket), std::move(pairing))));
-}
-
-/// Short connections all end before a late answer comes, and the run may end between two of them.
-task<> surplus_watch::listen_on(context& thread, std::unique_ptr<kept_connection> kept) {
-  co_await thread.loop.sleep_until(thread.loop.now() + patience(thread, long_wait));
-  has_heard_out_ = has_heard_out_ || kept->socket->is_open();
 }
 
 void surplus_watch::start(context& thread) {

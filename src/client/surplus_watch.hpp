@@ -12,7 +12,6 @@ namespace cowrk::client {
 
 struct context;
 struct route;
-class reply_pairing;
 class websocket_connection;
 
 /// Once a greeting or a pushed message has been taken for a reply, a busy WebSocket always has a request
@@ -46,25 +45,15 @@ class surplus_watch {
   /// A connection has ended before it could be listened to.
   void note_close() noexcept { has_lost_one_ = true; }
 
-  /// Whether the next connection that has had all its requests should go to `hear_out` and not be closed.
-  [[nodiscard]] bool wants_connection() const noexcept {
-    return is_needed_ && !has_heard_out_ && !has_kept_one_;
-  }
-  /// Listens to it for a while, and then closes it.
-  void hear_out(context& thread, std::shared_ptr<websocket_connection> socket, reply_pairing pairing);
-
   /// Call it when the books have closed. Any surplus is counted in them all the same.
   void start(context& thread);
   [[nodiscard]] bool is_listening(time_point now) const noexcept { return now < end_ || is_probing_; }
 
  private:
-  struct kept_connection;
-
   /// A first message may only acknowledge its request, and tell nothing of the time that the reply takes.
   static constexpr duration long_wait = std::chrono::seconds(2);
 
   [[nodiscard]] duration patience(const context& thread, duration least) const;
-  task<> listen_on(context& thread, std::unique_ptr<kept_connection> kept);
   task<> probe(context& thread, duration wait);
 
   duration slowest_{};
@@ -75,7 +64,6 @@ class surplus_watch {
   bool is_past_greetings_ = false;
   /// Whether a late second answer would have shown by now.
   bool has_heard_out_ = false;
-  bool has_kept_one_ = false;
   bool has_lost_one_ = false;
   bool is_probing_ = false;
 };

@@ -19,7 +19,7 @@ class websocket_channel final : public channel, private websocket_listener {
 
   task<error> open(step_index step) override {
     const time_point started = thread_.loop.now();
-    close();
+    if (socket_) close();
     socket_ = std::make_shared<websocket_connection>(thread_);
     error failure = co_await socket_->connect(borrowed(route_));
     if (!failure)
@@ -65,7 +65,7 @@ class websocket_channel final : public channel, private websocket_listener {
         if (!notified) expire();
       }
       // The last connections stay open, to be listened to.
-      if (requests_left_ == 0 && thread_.ledger.quota() > 0 && !thread_.ledger.is_closed()) retire();
+      if (requests_left_ == 0 && thread_.ledger.quota() > 0 && !thread_.ledger.is_closed()) close();
     }
   }
 
@@ -92,13 +92,7 @@ class websocket_channel final : public channel, private websocket_listener {
   void close() {
     if (is_ready_) thread_.surplus.note_close();
     is_ready_ = false;
-    if (socket_) socket_->close();
-  }
-
-  void retire() {
-    if (is_ready_ && replies_.count > 0 && thread_.surplus.wants_connection())
-      thread_.surplus.hear_out(thread_, std::move(socket_), std::exchange(pairing_, reply_pairing(thread_)));
-    close();
+    socket_->close();
   }
 
   void on_decoding(bool is_behind) override {

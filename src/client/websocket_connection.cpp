@@ -120,20 +120,24 @@ task<> websocket_connection::read_frames(std::shared_ptr<websocket_connection> s
   }
 }
 
+/// A server's heartbeats may each take two reads. So behind another message, only one that takes long is a
+/// sign that a reply is on its way.
+void websocket_connection::note_part_of_message(time_point now) {
+  unfinished_since_ = std::min(unfinished_since_, now);
+  if (!has_heard_since_sending_ || now - unfinished_since_ >= std::chrono::seconds(1))
+    thread_.ledger.note_progress();
+}
+
 void websocket_connection::absorb(std::string_view input, time_point now) {
   listener_->on_input(now);
   input = held_.followed_by(input);
   while ((!input.empty() || reader_.is_behind()) && is_open()) {
     const result<bool> is_whole = reader_.read(input, thread_.decoding.allowance());
     const wire::websocket_message& message = reader_.current();
-    if (is_whole && *is_whole) unfinished_since_ = never;
     if (!is_whole) {
       end(is_whole.error(), wire::close_code_for(is_whole.error()));
     } else if (!*is_whole) {
-      // A heartbeat may come in two reads, so only a message that takes long shows that a reply is on its
-      // way.
-      if (unfinished_since_ == never) unfinished_since_ = now;
-      if (now - unfinished_since_ >= std::chrono::seconds(1)) thread_.ledger.note_progress();
+      note_part_of_message(now);
       break;
     } else if (message.kind == wire::opcode::ping) {
       answer_ping(message.payload);
@@ -141,6 +145,8 @@ void websocket_connection::absorb(std::string_view input, time_point now) {
       const std::uint16_t code = wire::close_code_of(message.payload);
       end(named_error(fmt::format("ws close {}", code)), code);
     } else if (message.kind != wire::opcode::pong) {
+      unfinished_since_ = never;
+      has_heard_since_sending_ = true;
       if (const error refusal = listener_->on_message(message, now)) end(refusal, wire::normal_closure);
     }
   }
@@ -176,7 +182,10 @@ task<> websocket_connection::send_pongs(std::shared_ptr<websocket_connection> se
 void websocket_connection::queue(wire::opcode kind, std::string_view payload) {
   const bool is_message = kind < wire::opcode::close;
   const bool compresses = deflater_ && is_message;
-  has_queued_message_ = has_queued_message_ || is_message;
+  if (is_message) {
+    has_queued_message_ = true;
+    has_heard_since_sending_ = false;
+  }
   wire::append_frame(queued_, kind, compresses ? deflater_->deflate(payload) : payload,
                      static_cast<std::uint32_t>(masks_()), compresses);
   if (compresses) deflater_->drop_output();

@@ -42,8 +42,6 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   task<error> upgrade(std::string opening, time_point deadline);
   /// After that: starts to read. The listener may be called before this returns.
   void start(websocket_listener& listener);
-  /// For an open connection that has started.
-  void hand_over(websocket_listener& listener) noexcept { listener_ = &listener; }
 
   [[nodiscard]] bool is_open() const noexcept { return stream_.is_open(); }
   /// Before the upgrade: whether the server has given up waiting for it.
@@ -67,6 +65,7 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   task<error> read_answer(time_point deadline);
   static task<> read_frames(std::shared_ptr<websocket_connection> self);
   static task<> send_pongs(std::shared_ptr<websocket_connection> self);
+  void note_part_of_message(time_point now);
   void absorb(std::string_view input, time_point now);
   progress decode_more() override;
   void answer_ping(std::string_view payload);
@@ -92,6 +91,7 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   /// Pongs alone bring no request nearer to its end.
   bool has_queued_message_ = false;
   bool is_sending_message_ = false;
+  bool has_heard_since_sending_ = false;
   unsigned queued_pongs_ = 0;
   unsigned status_ = 0;
   std::shared_ptr<route> way_;

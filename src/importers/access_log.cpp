@@ -1,10 +1,12 @@
 #include "importers/access_log.hpp"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <cmath>
 #include <future>
 #include <map>
 #include <tuple>
-#include <unordered_set>
+#include <unordered_map>
 #include <utility>
 
 #include "core/errors.hpp"
@@ -25,10 +27,12 @@ class request_collector {
 
   void add(const logs::logged_request& read) {
     waiting_request& next = filling_.requests.emplace_back();
-    next.numbers = {.at = read.time,
-                    .status = read.status,
-                    .is_for_a_proxy = read.is_for_a_proxy,
-                    .is_remark = read.is_remark};
+    next.numbers = {
+        .at = read.time,
+        .id = read.id.empty() ? 0 : static_cast<std::uint32_t>(std::hash<std::string_view>()(read.id)) | 1U,
+        .status = read.status,
+        .is_for_a_proxy = read.is_for_a_proxy,
+        .is_remark = read.is_remark};
     const std::array<std::string_view, 5> texts{read.method, read.target, read.host, read.referer,
                                                 read.agent};
     std::ranges::transform(texts, next.sizes.begin(), [](std::string_view text) { return text.size(); });
@@ -107,22 +111,36 @@ void read_logged_requests(access_log& log, const byte_source& text, const std::s
 }
 
 /// An application may name a request when it starts and as it goes on, and then once more with its status.
+/// That line stands for all remarks with its id. Without an id, it is sure to stand for only one.
 void drop_remarks(access_log& log, const std::string& name) {
-  std::unordered_set<std::string_view> only_remarked;
+  const auto key_of = [&](const access_log::request& each) {
+    std::size_t key = std::hash<std::string_view>()(log.urls[each.target]);
+    for (const std::uint32_t part : {each.id, each.method, each.host}) boost::hash_combine(key, part);
+    return key;
+  };
+  std::unordered_map<std::size_t, std::size_t> statuses;
   for (const access_log::request& each : log.requests) {
-    if (each.is_remark) only_remarked.insert(log.urls[each.target]);
+    if (each.is_remark) statuses.try_emplace(key_of(each));
   }
-  if (only_remarked.empty()) return;
+  if (statuses.empty()) return;
   for (const access_log::request& each : log.requests) {
-    if (each.status != 0) only_remarked.erase(log.urls[each.target]);
+    if (const auto found = statuses.find(key_of(each)); found != statuses.end() && !each.is_remark)
+      ++found->second;
   }
+  std::size_t kept = 0;
   const std::size_t dropped = std::erase_if(log.requests, [&](const access_log::request& each) {
-    return each.is_remark && !only_remarked.contains(log.urls[each.target]);
+    if (!each.is_remark) return false;
+    std::size_t& left = statuses[key_of(each)];
+    const bool is_repeated = left > 0;
+    if (!is_repeated) ++kept;
+    if (is_repeated && each.id == 0) --left;
+    return is_repeated;
   });
   if (dropped == 0) return;
-  log.notes.push_back(fmt::format(
-      "{}: skipped {} of the lines, which are messages about a request that another line has with its status",
-      name, dropped));
+  log.notes.push_back(
+      fmt::format("{}: of the messages that name a request but no status, skipped {} that another line "
+                  "repeats with its status, and kept {} as requests",
+                  name, dropped, kept));
 }
 
 /// Each with its number of requests, the busiest first.

@@ -30,6 +30,8 @@ struct access_log {
     text_pool::id agent = 0;
     /// Its place in the log.
     std::uint32_t place = 0;
+    /// A hash of the id that the log gives it, or zero.
+    std::uint32_t id = 0;
     std::uint16_t status = 0;
     bool is_for_a_proxy = false;
     bool is_remark = false;

@@ -1,6 +1,7 @@
 // A script for bash: its quotes, redirections, here-documents and pipes.
 
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <utility>
 
@@ -25,6 +26,15 @@ bool is_assignment(std::string_view text) {
 namespace {
 
 constexpr unsigned deepest_substitution = 8;
+
+/// For a word that goes on with a *. In a header, a parameter or a URL it matches none, and bash leaves it as
+/// it is.
+bool may_match_files(std::string_view start) {
+  const std::string folder(start.substr(0, start.rfind('/') + 1));
+  std::error_code ignored;
+  return start.find_first_of(":=@?") == std::string_view::npos &&
+         (folder.empty() || std::filesystem::is_directory(folder, ignored));
+}
 
 /// Those that the script has given a value.
 struct shell_variables {
@@ -100,8 +110,7 @@ class bash_reader : shell_reader {
       const char* const home = secure_getenv("HOME");
       word() += home != nullptr ? home : "~";
     } else if (c != '$' || !rest_.starts_with('"')) {
-      // In a header, a parameter or a URL it matches no file, and bash leaves it as it is.
-      if (c == '*' && word().find_first_of(":=@?") == std::string::npos) word_is_unknown_ = true;
+      if (c == '*' && role_ != role::input_text && may_match_files(word())) word_is_unknown_ = true;
       if (is_one_of(c, "{,.}")) braces_.push_back(word().size());
       add_expanded(c, false);
     }

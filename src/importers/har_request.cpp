@@ -174,7 +174,7 @@ std::string join_parameters(const wire::field_list& pairs, const har_recorder& r
     // A proxy takes any body of a form's type apart, so JSON may have become a name without a value.
     for (std::string candidate : {raw, raw_pairs(pairs, false)}) {
       // A space has the size of the plus that it was decoded from.
-      const bool is_form = candidate.find_first_of("{[<") != 0;
+      const bool is_form = candidate.find_first_of("{[<") != 0 && candidate.find('=') != std::string::npos;
       if (is_form && recorder.parameters != har_parameters::as_sent &&
           candidate.find('+') == std::string::npos)
         std::ranges::replace(candidate, ' ', '+');

@@ -192,6 +192,7 @@ def test_only_what_reached_the_server_is_kept(creator, marks, is_sent):
         (posted(None, FORM, 8, params=pairs({'{"a": 1}': ""})), b'{"a": 1}'),
         (posted(None, FORM, 11, params=pairs({"q": "a b", "u": "x@y"})), b"q=a+b&u=x@y"),
         (posted(None, FORM, 10, params=pairs({"q[]": "a b", "on": ""})), b"q[]=a+b&on"),
+        (posted(None, FORM, 3, params=pairs({"a b": ""})), b"a b"),
         (posted("a=b&c", FORM, 7, params=pairs({"a": "b&c"})), b"a=b%26c"),
         (posted("", length=0), b""),
         (posted(None, FORM, 8, params=pairs({"a": "(b c"})), b"a=%28b+c"),

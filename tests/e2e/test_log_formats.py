@@ -205,13 +205,26 @@ def test_what_no_client_sent_is_left_out():
 
 @pytest.mark.parametrize("key", ["msg", "message", "event"])
 def test_a_request_that_several_lines_name_is_sent_once(key):
-    started, querying = ({**PLAIN, key: words} for words in ("started", "querying"))
-    done = {**PLAIN, key: "done", "status": 200}
-    outcome = imported("log", "".join(map(line, [started, querying, done] * 2 + [{**started, "uri": "/open"}])))
-    assert [each["url"] for each in tomllib.loads(outcome.out)["target"]] == ["/a", "/a", "/open"]
-    assert "skipped 4 of the lines" in outcome.err
-    # A log may have no statuses, and a request whose client has left may lack one.
-    assert len(targets_of(line(started) * 3)) == len(targets_of(line(PLAIN) * 2 + line(done))) == 3
+    def outcome_of(*records):
+        outcome = imported("log", "".join(map(line, records)))
+        return outcome.out.count("[[target]]"), outcome.err
+
+    started, done = {**PLAIN, key: "started"}, {**PLAIN, key: "done", "status": 200}
+    count, notes = outcome_of(*({**each, "reqId": n} for n in range(5) for each in (started, started, done)))
+    assert count == 5 and "skipped 10 that" in notes and "kept 0 as" in notes
+    assert outcome_of(*[started, done] * 5)[0] == 5
+    # Some loggers give a request its status only if it fails.
+    assert outcome_of(*({**started, "reqId": n} for n in range(5)), {**done, "reqId": 2})[0] == 5
+    count, notes = outcome_of(*[started] * 5, done)
+    assert count == 5 and "skipped 1 that" in notes and "kept 4 as" in notes
+    assert outcome_of({**started, "method": "DELETE"}, {**started, "host": "a.test"}, done)[0] == 3
+    # A request whose client has left may lack a status.
+    assert outcome_of(PLAIN, PLAIN, done)[0] == 3
+
+
+def test_a_message_that_mentions_a_method_is_no_request():
+    message = {"time": TIME, "level": "info", "msg": "retrying POST to billing"}
+    assert len(targets_of(line(PLAIN) * 2 + line(message) * 3)) == 2
 
 
 def test_parameters_that_may_not_be_the_querys_are_named():
@@ -282,6 +295,7 @@ def test_a_damaged_line_and_an_unfinished_one_are_named():
         ({"query": None}, "/a"),
         *(({key: "q=x"}, "/a?q=x") for key in ("query_params", "raw_query", "uri_query", "uri_args")),
         ({"req": {"url": "/1", "originalUrl": "/items/1?q=x"}}, "/items/1?q=x"),
+        ({"original_url": "https://b.test/long"}, "/a"),
         ({"search": "?q=x"}, "/a?q=x"),
         ({"search": "tea"}, "/a"),
         ({"full_path": "/a?q=x"}, "/a?q=x"),

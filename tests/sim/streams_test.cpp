@@ -280,20 +280,21 @@ TEST_CASE("a WebSocket's late greeting is noticed, however the run goes") {
   CHECK_FALSE(passes(result, "rps>0"));
 }
 
-TEST_CASE("an acknowledgement long before its reply is noticed, however short the connections are") {
+TEST_CASE("an acknowledgement long before its reply is noticed, however short the run is") {
   world test = websocket_world(R"({"id":1})");
   if (GENERATE(false, true)) test.plan.messages.set_id("/id");
   if (GENERATE(false, true)) {
     test.plan.requests = 40;
   } else {
-    test.plan.length = GENERATE(duration(50ms), duration(4s));
+    test.plan.length = GENERATE(duration(100ms), duration(4s));
   }
   test.plan.requests_per_connection = GENERATE(std::uint64_t{1}, std::uint64_t{20}, UINT64_MAX);
   const duration delay = GENERATE(duration(500ms), duration(1900ms));
   // Each message that is taken for a reply brings another request, so two for each would multiply them.
   const metrics::run_result result = test.run([&](int number) {
-    script parts{{1ms, R"({"id":1,"ack":true})"}};
-    if (number < 40) parts.emplace_back(delay, R"({"id":1,"result":7})");
+    script parts{{3ms, R"({"id":1,"ack":true})"}};
+    if (number < 40 || test.plan.requests_per_connection != UINT64_MAX)
+      parts.emplace_back(delay, R"({"id":1,"result":7})");
     return parts;
   });
   CHECK(result.unasked_messages > 0);
@@ -370,16 +371,25 @@ TEST_CASE("heartbeats keep no run waiting for a reply that was lost") {
   const metrics::run_result result = test.run(script{});
   CHECK(result.cut_short == "the server stopped answering");
   CHECK(result.duration_s >= 10);
-  CHECK(result.duration_s < 11);
+  // The first part of the first heartbeat might have been the reply's.
+  CHECK(result.duration_s < (rest.empty() ? 11 : 12));
 }
 
 TEST_CASE("a WebSocket's reply may take long to arrive, and a subscription may rest") {
   world test = websocket_world();
   test.plan.requests = 1;
   test.plan.length.reset();
-  if (GENERATE(false, true)) {
+  const std::string way = GENERATE("trickles", "starts late", "has pings between", "subscription");
+  if (way == "trickles") {
     test.unprompted_bytes = every(1s, 30, "a");
     test.unprompted_bytes.emplace_back(1ms, "\x81\x1e");
+  } else if (way == "starts late") {
+    test.unprompted_bytes = {{8s, "\x81\x04x"}, {16s, "y"}, {24s, "z"}, {30s, "!"}};
+  } else if (way == "has pings between") {
+    test.plan.messages.add_skip("tick");
+    test.unprompted_bytes = every(2s, 14, std::string("\x89\x01!\x00\x01x", 6));
+    test.unprompted_bytes.insert(test.unprompted_bytes.end(),
+                                 {{1ms, "\x81\x04tick"}, {2ms, "\x01\x01x"}, {30s, "\x80\x01x"}});
   } else {
     test.plan.replies.are = reply_kind::events;
     test.plan.receives_only = true;

@@ -23,9 +23,10 @@ constexpr std::string_view known_names(field which) {
       return "propertiesoriginalrequesturiwithargs originalrequesturiwithargs xenvoyoriginpath "
              "clientrequesturi httprequestrequesturl csuri";
     case field::path:
-      return "originalurl reqoriginalurl requestoriginalurl originaluri requesturi requesturl "
+      return "requesturi requesturl "
              "propertiesrequesturi urloriginal urlfull requrl url uri requestpath "
              "urlpath path csuristem clientrequestpath";
+    case field::original_path: return "originalurl reqoriginalurl requestoriginalurl";
     case field::query:
       return "csuriquery querystring requestquery propertiesrequestquery urlquery uriquery rawquery "
              "urlrawquery requestrawquery rawquerystring requestquerystring httpquery httpquerystring args "
@@ -52,7 +53,9 @@ constexpr std::string_view known_names(field which) {
     case field::upstream: return "proxyupstreamname";
     case field::logger: return "logger";
     case field::level: return "level severity";
-    case field::wrapped: return "log textpayload message msg event";
+    case field::wrapped: return "log textpayload message";
+    case field::message: return "msg event";
+    case field::request_id: return "requestid reqid xrequestid";
     case field::edge: return "xedgelocation xedgerequestid xedgeresulttype";
     case field::parent_request: return "jsonpayloadparentinsertid";
     case field::from_client: return "propertiesisreceivedfromclient clientrequestsource";

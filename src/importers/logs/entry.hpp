@@ -20,6 +20,8 @@ enum class field : std::uint8_t {
   target,
   /// The same, but the query may have a field of its own.
   path,
+  /// What Express had before a router took its own part off the path.
+  original_path,
   query,
   /// It counts only if it is a question mark and a query, alone or behind the path.
   possible_query,
@@ -40,8 +42,11 @@ enum class field : std::uint8_t {
   /// Which part of Caddy wrote the line.
   logger,
   level,
-  /// A line of another log, inside a line of JSON, or the words of a logger's message.
+  /// A line of another log, inside a line of JSON.
   wrapped,
+  /// The words of a logger's message.
+  message,
+  request_id,
   /// Only CloudFront has it, and its values have escapes of their own.
   edge,
   /// Set if a cache made the request, and no client did.

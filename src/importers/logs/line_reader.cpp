@@ -177,7 +177,9 @@ line_kind line_reader::take_request(const format& from) {
   take_headers(from);
   request_.has_loose_parameters =
       entry_.has(field::parameters) && request_.target.find('?') == std::string::npos;
-  request_.is_remark = entry_.has(field::wrapped) && !is_numeric(entry_[field::status]);
+  const bool is_message = entry_.has(field::wrapped) || entry_.has(field::message);
+  request_.id = is_message ? entry_[field::request_id] : std::string_view();
+  request_.is_remark = is_message && !is_numeric(entry_[field::status]);
   return kind;
 }
 
@@ -200,7 +202,8 @@ std::pair<std::string_view, std::string_view> line_reader::take_method() {
   request_.method = entry_[field::method];
   if (entry_.has(field::target)) return {entry_[field::target], {}};
   // The path may be a rewritten one, unless it only adds the query to the request.
-  std::string_view path = entry_[field::path];
+  std::string_view path =
+      entry_[entry_[field::original_path].starts_with('/') ? field::original_path : field::path];
   const bool is_target = request.starts_with('/') || net::is_absolute_url(request);
   if (path.empty() || (is_target && request != path.substr(0, path.find('?')))) path = request;
   if (path.find('?') != std::string_view::npos) return {path, {}};

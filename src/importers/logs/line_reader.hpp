@@ -33,6 +33,8 @@ struct logged_request {
   std::string_view upstream;
   /// A field of no known meaning that looks like a host's name.
   std::string_view other_name;
+  /// Only of a line that is a logger's message.
+  std::string_view id;
   std::uint16_t status = 0;
   /// Whether it had a whole URL, in a format that usually has paths.
   bool is_for_a_proxy = false;
