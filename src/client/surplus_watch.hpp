@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "core/clock.hpp"
 
@@ -45,6 +46,12 @@ class surplus_watch {
   /// A connection has ended before it could be listened to.
   void note_close() noexcept { has_lost_one_ = true; }
 
+  /// For a connection that has opened after the run's end. The short ones before it may all have closed too
+  /// soon for a late reply, so one may send its request after all, which nothing counts.
+  [[nodiscard]] bool allows_late_request() noexcept {
+    return is_needed_ && !has_heard_out_ && !std::exchange(has_late_request_, true);
+  }
+
   /// Call it when the books have closed. Any surplus is counted in them all the same.
   void start(context& thread);
   [[nodiscard]] bool is_listening(time_point now) const noexcept { return now < end_ || is_probing_; }
@@ -64,6 +71,7 @@ class surplus_watch {
   bool is_past_greetings_ = false;
   /// Whether a late second answer would have shown by now.
   bool has_heard_out_ = false;
+  bool has_late_request_ = false;
   bool has_lost_one_ = false;
   bool is_probing_ = false;
 };

@@ -52,6 +52,10 @@ class websocket_channel final : public channel, private websocket_listener {
       if (!is_open()) {
         const bool opened = co_await open_for(tracker, first);
         if (!opened) break;
+        if (thread_.ledger.is_closed() && !thread_.surplus.allows_late_request()) {
+          tracker.abandon();
+          break;
+        }
       }
       launch(tracker, first);
       // Any other failure to send reaches the reader too, perhaps with a close code.

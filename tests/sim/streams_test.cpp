@@ -72,6 +72,7 @@ struct world {
   script unprompted;
   /// The same, but these bytes are not made into frames.
   script unprompted_bytes;
+  duration upgrade_time{};
   int openings = 0;
 
  private:
@@ -87,10 +88,10 @@ struct world {
       if (plan.http2 && input[3] != h2::headers) continue;
       const std::uint32_t stream = plan.http2 ? h2::from_big_endian(input.substr(5, 4)) : 0;
       if (plan.url.is_websocket() && input.starts_with("GET")) {
-        with.client.write(
-            fmt::format("HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: "
-                        "upgrade\r\nSec-WebSocket-Accept: {}\r\n\r\n",
-                        wire::accept_key_for(wire::list_items(input, "sec-websocket-key").at(0))));
+        send_later(with, upgrade_time,
+                   fmt::format("HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: "
+                               "upgrade\r\nSec-WebSocket-Accept: {}\r\n\r\n",
+                               wire::accept_key_for(wire::list_items(input, "sec-websocket-key").at(0))));
         ++openings;
         for (const auto& [delay, bytes] : unprompted) send_later(with, delay, framed(bytes, 0));
         for (const auto& [delay, bytes] : unprompted_bytes) send_later(with, delay, bytes);
@@ -337,6 +338,27 @@ TEST_CASE("listening for surplus messages changes no figure") {
   CHECK(shape(result.latency) == figures{10, 100, 100, 1000});
   CHECK(result.duration_s == 1.05);
   CHECK(passes(result, "mean<101ms"));
+}
+
+TEST_CASE("a WebSocket that opens after the end sends only to find a late reply") {
+  world test = websocket_world();
+  const auto [reply, is_acknowledgement, late_requests] = GENERATE(table<std::string, bool, std::uint64_t>(
+      {{"hello", false, 0}, {"another", false, 1}, {"ack", true, 1}}));
+  test.plan.connections = 3;
+  test.plan.requests_per_connection = 1;
+  test.plan.length = 250ms;
+  test.upgrade_time = 100ms;
+  script parts{{1ms, reply}};
+  if (is_acknowledgement) parts.emplace_back(500ms, "result");
+  std::uint64_t messages = 0;
+  const metrics::run_result result = test.run([&](int /*number*/) {
+    ++messages;
+    return parts;
+  });
+  CHECK(counts_of(result) == counts{9, 9, 0, 0, 0, 0});
+  // The rig also answers the closing frame of each socket that was used.
+  CHECK(messages == 2 * 9 + late_requests);
+  CHECK(passes(result, "errors=0") == !is_acknowledgement);
 }
 
 TEST_CASE("skipped messages shift no reply") {
