@@ -23,8 +23,7 @@ constexpr std::string_view known_names(field which) {
       return "propertiesoriginalrequesturiwithargs originalrequesturiwithargs xenvoyoriginpath "
              "clientrequesturi httprequestrequesturl csuri";
     case field::path:
-      return "requesturi requesturl "
-             "propertiesrequesturi urloriginal urlfull requrl url uri requestpath "
+      return "requesturi requesturl propertiesrequesturi urloriginal urlfull requrl url uri requestpath "
              "urlpath path csuristem clientrequestpath";
     case field::original_path: return "originalurl reqoriginalurl requestoriginalurl";
     case field::query:
