@@ -22,19 +22,30 @@ double to_three_digits(double rate) {
   return unit < 1 ? std::round(rate / unit) / std::round(1 / unit) : std::round(rate / unit) * unit;
 }
 
+/// What the fast requests took in the first of these intervals, or in as many as it takes to have ten
+/// responses.
+template <class Iterator>
+std::optional<double> first_floor_us(Iterator span, Iterator end) {
+  metrics::histogram latency;
+  for (std::uint64_t responses = 0; span != end; ++span) {
+    latency.merge(span->latency.unpack());
+    responses += span->responses;
+    if (responses >= 10) return static_cast<double>(latency.percentile(10));
+  }
+  return std::nullopt;
+}
+
 /// How much longer even the fast requests took at the end than at the start: the mark of a growing queue.
 double queue_growth_us(const metrics::run_result& result) {
-  std::vector<double> floors;
-  for (const metrics::interval& span : result.intervals.intervals()) {
-    if (span.responses >= 10) floors.push_back(static_cast<double>(span.latency.unpack().percentile(10)));
-  }
-  if (floors.empty()) return 0;
+  const std::vector<metrics::interval>& spans = result.intervals.intervals();
+  const std::optional<double> first = first_floor_us(spans.begin(), spans.end());
+  const std::optional<double> last = first_floor_us(spans.rbegin(), spans.rend());
+  if (!first || !last) return 0;
   // The queue may have begun to grow in the warm-up, which only the light load's figures hold.
   const metrics::histogram& light = result.light_load_service;
-  const double start = light.count() >= 10 && result.facts.has_warmup
-                           ? static_cast<double>(light.percentile(10))
-                           : floors.front();
-  return std::max(floors.back() - std::min(floors.front(), start), 0.0);
+  const double start =
+      light.count() >= 10 && result.facts.has_warmup ? static_cast<double>(light.percentile(10)) : *first;
+  return std::max(*last - std::min(*first, start), 0.0);
 }
 
 /// How many requests a server that keeps up may have in hand at the end, given how long its answers took.

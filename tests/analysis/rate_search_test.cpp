@@ -66,6 +66,33 @@ TEST_CASE("slow requests that are still open at the end are no misses, unless th
   CHECK(analysis::judge_probe(1000, frozen, 5000).failure == "rate not achieved");
 }
 
+TEST_CASE("a growing queue is seen although each interval has few responses") {
+  const double capacity = GENERATE(40.0, 60.0, 72.0, 79.0, 120.0);
+  const bool has_queue = GENERATE(false, true);
+  const int rate = static_cast<int>(1.3 * capacity);
+  constexpr std::size_t parts = 8;
+  metrics::run_result result;
+  result.duration_s = 1;
+  std::array<metrics::histogram, parts> ended;
+  for (int i = 0; i < rate; ++i) {
+    const double due = static_cast<double>(i) / rate;
+    // Without a queue, the server is as slow, but keeps up.
+    const double end = has_queue ? (i + 1) / capacity : due + 0.3;
+    ++result.due;
+    add_arrivals(result, end < 1 ? good : undecided, 1);
+    if (end >= 1) continue;
+    const auto took_us = static_cast<std::uint64_t>((end - due) * 1e6);
+    result.uncorrected_latency.record(took_us);
+    ended.at(static_cast<std::size_t>(end * parts)).record(took_us);
+  }
+  std::vector<metrics::interval> spans;
+  spans.reserve(parts);
+  for (const metrics::histogram& each : ended)
+    spans.push_back({.responses = each.count(), .latency = metrics::packed_histogram(each)});
+  result.intervals = metrics::timeline(1.0 / parts, spans);
+  CHECK(analysis::judge_probe(rate, result, 5000).failure == (has_queue ? "rate not achieved" : ""));
+}
+
 TEST_CASE("requests that failed or were turned away are not achieved, in a scenario either") {
   for (const std::uint64_t iterations : {0, 2000}) {
     metrics::run_result result = served([](int) { return 0.0001; });
