@@ -71,12 +71,15 @@ def test_a_new_thread_address_takes_effect(write, protocol):
 
 @pytest.mark.parametrize("warmup", ["0", "500ms"])
 def test_a_search_sees_a_growing_queue_within_one_interval(warmup):
-    turn = threading.Lock()
+    lock, free_at = threading.Lock(), 0
 
+    # To sleep within the lock would not keep the order: on a busy machine, a newcomer may get it first.
     def one_at_a_time(_):
-        with turn:
-            time.sleep(0.01)
-        return [reply()]
+        nonlocal free_at
+        with lock:
+            now = time.monotonic()
+            free_at = max(free_at, now) + 0.01
+            return [free_at - now, reply()]
 
     with Scripted(one_at_a_time) as server:
         flags = ["-t1", "-c80", "-d1", "-R130", f"--warmup={warmup}", "--find-rate", "--check=errors<1"]
