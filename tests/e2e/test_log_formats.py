@@ -228,7 +228,11 @@ def test_a_message_that_mentions_a_method_is_no_request():
 
 
 def test_parameters_that_may_not_be_the_querys_are_named():
-    records = [{**PLAIN, "params": {}}, {**PLAIN, "params": {"q": "x"}}, {**PLAIN, "params": {"q": "x"}, "args": "q=x"}]
+    records = [
+        {**PLAIN, "params": {}},
+        {**PLAIN, "params": {"q": "x"}},
+        {**PLAIN, "params": {"q": "x"}, "args": "q=x"},
+    ]
     outcome = imported("log", "".join(map(line, records)))
     assert [each["url"] for each in tomllib.loads(outcome.out)["target"]] == ["/a", "/a", "/a?q=x"]
     assert "or the body's, in 1 line, first line 2" in outcome.err
