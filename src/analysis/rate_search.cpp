@@ -25,7 +25,7 @@ double to_three_digits(double rate) {
 /// What the fast requests took in the first of these intervals, or in as many as it takes to have ten
 /// responses.
 template <class Iterator>
-std::optional<double> first_floor_us(Iterator span, Iterator end) {
+std::optional<double> first_floor_us(Iterator span, const Iterator& end) {
   metrics::histogram latency;
   for (std::uint64_t responses = 0; span != end; ++span) {
     latency.merge(span->latency.unpack());
