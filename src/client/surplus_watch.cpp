@@ -29,28 +29,27 @@ void surplus_watch::suspect(const websocket_connection& socket) {
   suspect_opening_ = socket.opening();
 }
 
-/// An open request's reply, and then a surplus one, each come within about the slowest gap so far.
-duration surplus_watch::patience(const context& thread, duration least) const {
-  return std::min(2 * thread.options.timeout, std::max(least, 3 * slowest_));
-}
-
 void surplus_watch::start(context& thread) {
   using namespace std::chrono_literals;
   if (!is_needed_) return;
-  end_ = thread.loop.now() + patience(thread, has_heard_out_ ? duration(250ms) : long_wait);
+  // An open request's reply, and then a surplus one, each come within about the slowest gap so far.
+  const auto patience = [&](duration least) {
+    return std::min(2 * thread.options.timeout, std::max(least, 3 * slowest_));
+  };
+  end_ = thread.loop.now() + patience(has_heard_out_ ? duration(250ms) : long_wait);
   is_probing_ = suspect_opening_ && (has_lost_one_ || !is_past_greetings_) && !thread.options.tries_once();
-  if (is_probing_) thread.loop.spawn(probe(thread, patience(thread, 250ms)));
+  if (is_probing_) thread.loop.spawn(probe(thread, patience(250ms)));
 }
 
 /// A server that greets and never replies leaves no surplus. It shows itself to a client that sends nothing.
-task<> surplus_watch::probe(context& thread, duration wait) {
+task<> surplus_watch::probe(context& thread, duration patience) {
   greeting_counter silent(thread);
   error failure = co_await silent.socket->connect(suspect_route_);
   if (!failure)
     failure = co_await silent.socket->upgrade(*suspect_opening_, thread.loop.now() + thread.options.timeout);
   if (!failure) {
     silent.socket->start(silent);
-    end_ = std::max(end_, thread.loop.now() + wait);
+    end_ = std::max(end_, thread.loop.now() + patience);
     is_probing_ = false;
     // It stays to the end, since a server may tell the other connections of its close.
     co_await thread.loop.sleep_until(never);

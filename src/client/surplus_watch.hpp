@@ -60,8 +60,7 @@ class surplus_watch {
   /// A first message may only acknowledge its request, and tell nothing of the time that the reply takes.
   static constexpr duration long_wait = std::chrono::seconds(2);
 
-  [[nodiscard]] duration patience(const context& thread, duration least) const;
-  task<> probe(context& thread, duration wait);
+  task<> probe(context& thread, duration patience);
 
   duration slowest_{};
   time_point end_;
