@@ -110,7 +110,9 @@ class bash_reader : shell_reader {
       const char* const home = secure_getenv("HOME");
       word() += home != nullptr ? home : "~";
     } else if (c != '$' || !rest_.starts_with('"')) {
-      if (c == '*' && role_ != role::input_text && may_match_files(word())) word_is_unknown_ = true;
+      if (c == '*' && role_ != role::input_text && !std::exchange(word_has_star_, true) &&
+          may_match_files(word()))
+        word_is_unknown_ = true;
       if (is_one_of(c, "{,.}")) braces_.push_back(word().size());
       add_expanded(c, false);
     }
@@ -181,6 +183,7 @@ class bash_reader : shell_reader {
     if (has_word_ && role_ == role::argument) read_argument(command().words);
     if (!braces_.empty() && role_ == role::argument) expand_braces();
     braces_.clear();
+    word_has_star_ = false;
     end_word();
   }
 
@@ -386,6 +389,8 @@ class bash_reader : shell_reader {
   /// How many assignments the command starts with.
   std::size_t assigned_ = 0;
   bool word_has_variable_ = false;
+  /// The first one settles whether the word can match files.
+  bool word_has_star_ = false;
   std::vector<here_document> documents_;
   /// Where the word has braces, commas and dots that are not in quotes.
   std::vector<std::size_t> braces_;
