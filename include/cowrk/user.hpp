@@ -166,7 +166,7 @@ class user {
   task<http::event_stream> events(std::string_view name, http::request request) {
     return events(step(name), std::move(request));
   }
-  /// The same for an OpenAI-style stream, whose tokens are timed as with --llm.
+  /// The same for a model's answer, which is read and timed as with --llm.
   task<http::event_stream> llm(step_id step, http::request request);
   task<http::event_stream> llm(std::string_view name, http::request request) {
     return llm(step(name), std::move(request));

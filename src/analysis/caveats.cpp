@@ -7,11 +7,38 @@
 namespace cowrk::analysis {
 namespace {
 
+void add_model_caveats(const metrics::run_result& result, std::vector<std::string>& warnings) {
+  if (result.errors.causes.contains("llm_unfinished") &&
+      result.outcomes[metrics::outcome::good] == result.good_streams)
+    warnings.emplace_back(
+        "no stream had a finish reason; --llm reads completions, the Responses API, the Messages API and "
+        "Ollama's, and --sse any event stream");
+  if (result.streams_without_usage > 0) {
+    warnings.push_back(fmt::format(
+        R"({} of the streams stated no usage, so each event with content was taken for one token; add "stream_options": {{"include_usage": true}} to the body)",
+        result.streams_without_usage));
+  }
+  if (result.streams_with_wrong_usage > 0) {
+    warnings.push_back(
+        fmt::format("{} of the streams stated a usage that their events contradict, so their tokens were "
+                    "counted from the "
+                    "events",
+                    result.streams_with_wrong_usage));
+  }
+  // An answer that takes no time leaves nothing to explain.
+  constexpr std::uint64_t notable_us = 50'000;
+  if (result.output_length.max() > 2 && result.tpot.count() == 0 && result.ttft.percentile(50) > notable_us &&
+      result.empty_streams < result.output_length.count()) {
+    warnings.emplace_back(
+        R"(each answer came all at once, so ttft is the time of the whole answer, and there is no tpot; for those, the body needs "stream": true, and no proxy may buffer the answer)");
+  }
+}
+
 void add_stream_caveats(const metrics::run_result& result, std::vector<std::string>& warnings) {
   if (result.errors.causes.contains("not_event_stream")) {
-    warnings.push_back(fmt::format("{} of the responses were no event stream{}",
+    warnings.push_back(fmt::format("{} of the responses were no {}",
                                    result.errors.causes.find("not_event_stream")->second,
-                                   result.facts.reads_tokens ? R"(; the body needs "stream": true)" : ""));
+                                   result.facts.reads_tokens ? "answer of a model" : "event stream"));
   }
   if (result.requests.streaming > 0 && result.events == 0)
     warnings.emplace_back("streams were open, but no event came");
@@ -22,14 +49,7 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
     warnings.push_back(fmt::format("{} of the streams ended without {}", result.empty_streams,
                                    is_model ? "output" : "an event"));
   }
-  if (result.errors.causes.contains("llm_unfinished") &&
-      result.outcomes[metrics::outcome::good] == result.good_streams)
-    warnings.emplace_back("no stream had a finish reason; --llm reads only OpenAI's format, and --sse any");
-  if (result.streams_without_usage > 0) {
-    warnings.push_back(fmt::format(
-        R"({} of the streams stated no usage, so each event with content was taken for one token; add "stream_options": {{"include_usage": true}} to the body)",
-        result.streams_without_usage));
-  }
+  add_model_caveats(result, warnings);
   if (result.unasked_messages > 0) {
     warnings.push_back(describe_mixed_replies(result) +
                        ", and no check on them can pass; name greetings and pushed messages with "

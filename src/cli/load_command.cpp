@@ -83,7 +83,7 @@ flag_group stream_flags() {
       "Event streams, WebSocket and gRPC",
       {{"sse", 0, "", "Read each response as server-sent events; --timeout then limits silence", shape,
         brings::streams, need::http_url, with_calls, with_timestamps},
-       {"llm", 0, "", "The same, and time the tokens of an OpenAI-style stream", shape, brings::streams,
+       {"llm", 0, "", "The same, and time the tokens of a language model's answer", shape, brings::streams,
         need::http_url, with_calls, with_timestamps},
        {"goodput", 0, "LIMITS", "Give the rate of streams that meet these: 'ttft<500ms,tpot<50ms'", shape,
         flag::repeats, flag::holds_commas},

@@ -58,7 +58,9 @@ bool inspector::opens_stream(unsigned status, std::string_view head) const {
     wire::for_each_value(head, "content-type",
                          [&](std::string_view type) { has_type = wire::is_grpc_type(type); });
   } else {
-    has_type = wire::is_event_stream(head);
+    const wire::event_framing framing = wire::framing_of(head);
+    has_type = framing == wire::event_framing::server_sent ||
+               (framing == wire::event_framing::json && tracker_->replies() == reply_kind::model_events);
   }
   return has_type && !tracker_->expected(index_).judge_head(status, head).cause;
 }
@@ -84,7 +86,7 @@ bool inspector::on_head(unsigned status, std::string_view head) {
   const bool wants_events = tracker_->has_events() && tracker_->replies() != reply_kind::grpc;
   // Any other status is right only if it was asked for by name.
   if (wants_events && !seen.miss.cause && (status == 200 || !expected.lists_statuses()))
-    seen.miss = {error("not_event_stream"), "expected status 200 and Content-Type: text/event-stream"};
+    seen.miss = {wire::not_event_stream, "expected status 200 and Content-Type: text/event-stream"};
   seen.expected = !seen.miss.cause && expected.reads_body() ? &expected : nullptr;
   seen.counts_all = tracker_->thread().options.trace == tracing::exchanges;
   seen.body.clear();

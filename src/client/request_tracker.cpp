@@ -1,8 +1,8 @@
 #include "client/request_tracker.hpp"
 
 #include "client/trace.hpp"
-#include "wire/events/model_event.hpp"
 #include "wire/grpc/reply.hpp"
+#include "wire/model/model_event.hpp"
 #include "wire/redirects.hpp"
 
 namespace cowrk::client {

@@ -39,6 +39,17 @@ struct evidence {
   std::string_view reason;
 };
 
+/// A model's answer, for a workload that goes on from it.
+struct model_reply {
+  bool keeps_text = false;
+  /// The content of its first choice.
+  std::string text;
+  /// These are set once it has ended well.
+  bool is_whole = false;
+  wire::model_usage usage;
+  std::uint64_t tokens = 0;
+};
+
 /// The latest redirect that an arrival got.
 struct held_redirect {
   unsigned status = 0;
@@ -73,6 +84,8 @@ class request_tracker : public list_link {
   bool retries_connect;
   /// The scenario's transactions that the batch belongs to, if any.
   const std::vector<std::size_t>* transactions = nullptr;
+  /// If set, a model's answer is put together here.
+  model_reply* reply = nullptr;
   /// What a response may repeat beside the batch's own text: a WebSocket's opening, or a gRPC call's JSON.
   std::shared_ptr<const std::string> also_sent;
 
@@ -219,7 +232,9 @@ class request_tracker : public list_link {
   [[nodiscard]] stream_meter& meter(std::size_t index) noexcept { return streams_->meters[index]; }
   /// The stream has opened, or more of it has come. The timeout now limits the silence from here on.
   void hear(std::size_t index, time_point now);
-  void note_event(std::size_t index, time_point now, bool has_token);
+  void note_event(std::size_t index, time_point now);
+  /// In place of that. An error fails the request.
+  error note_model_event(std::size_t index, time_point now, const wire::model_event& seen);
   /// After an event: `unmet` is what the stream has yet to show, if anything.
   void note_unmet(std::size_t index, error unmet, time_point now);
   /// The server ends such a call at the same moment as we do, and that is one error, whoever is first.
@@ -347,6 +362,7 @@ class request_tracker : public list_link {
                          std::size_t count, error miss);
   /// For responses that have been counted, and are their arrivals' last.
   void judge_answer(std::size_t index, unsigned status, time_point now, std::size_t count, error miss);
+  void note_sign_of_life(std::size_t index, time_point now);
   void end_stream(std::size_t index, time_point now);
   [[gnu::always_inline]] void note_good_response(std::size_t index, time_point now) {
     recorder_->good_response(request(index).step, now);

@@ -4,7 +4,6 @@
 
 #include "client/trace.hpp"
 #include "core/buffer_reuse.hpp"
-#include "wire/events/model_event.hpp"
 #include "wire/fields.hpp"
 #include "wire/grpc/opaque_any.hpp"
 
@@ -32,6 +31,11 @@ stream_examiner::stream_examiner(request_tracker& tracker, std::size_t index, un
   if (const std::string codings = wire::content_codings(status, head); !codings.empty())
     decoder_ = std::make_unique<wire::content_decoder>(codings, SIZE_MAX);
   expected_.start(search_);
+  if (tracker.replies() == reply_kind::model_events) {
+    events_.takes_stray_lines = true;
+    if (wire::framing_of(head) == wire::event_framing::json)
+      objects_ = std::make_unique<wire::json_splitter>();
+  }
   // A WebSocket has printed its own.
   if (is_traced() && status == 200) print_trace("< ", head);
   if (!tracker.has_events()) return;
@@ -54,15 +58,20 @@ error stream_examiner::refuse_on(error problem) {
   return problem;
 }
 
-error stream_examiner::read_events(std::string_view bytes, time_point now) {
-  while (!bytes.empty()) {
-    const result<bool> is_whole = events_.read(bytes);
+template <class Reader>
+error stream_examiner::read_events_with(Reader& reader, std::string_view bytes, time_point now) {
+  while (!bytes.empty() && !no_answer_) {
+    const result<bool> is_whole = reader.read(bytes);
     if (!is_whole) return report({is_whole.error()});
     if (decoder_ && *is_whole) tracker_.thread().decoding.charge_for_event();
-    if (const error failure = *is_whole ? on_event(events_.current(), now) : error()) return failure;
+    if (const error failure = *is_whole ? on_event(reader.current(), now) : error()) return failure;
   }
-  events_.drop_current();
+  reader.drop_current();
   return {};
+}
+
+error stream_examiner::read_events(std::string_view bytes, time_point now) {
+  return objects_ ? read_events_with(*objects_, bytes, now) : read_events_with(events_, bytes, now);
 }
 
 error stream_examiner::read_grpc_messages(std::string_view bytes, time_point now) {
@@ -136,10 +145,11 @@ error stream_examiner::on_event(const wire::event& latest, time_point now) {
     if (has_type) print_trace("< event: ", latest.type);
     print_trace("< ", latest.data);
   }
-  result<bool> has_token = false;
-  if (tracker_.replies() == reply_kind::model_events) has_token = read_model_event(latest);
-  if (!has_token) return report({has_token.error()}, latest.data);
-  if (tracker_.has_events()) tracker_.note_event(index_, now, *has_token);
+  if (tracker_.replies() == reply_kind::model_events) {
+    if (const error failure = on_model_event(latest, now)) return no_answer_ ? error() : failure;
+  } else if (tracker_.has_events()) {
+    tracker_.note_event(index_, now);
+  }
 
   if (expected_.reads_body())
     last_event_ =
@@ -156,20 +166,47 @@ error stream_examiner::on_event(const wire::event& latest, time_point now) {
   return next_ != nullptr ? next_->on_event(latest) : error();
 }
 
-result<bool> stream_examiner::read_model_event(const wire::event& latest) {
-  const result<wire::model_event> seen = wire::read_model_event(latest);
-  if (!seen) return seen.error();
-  stream_meter& meter = tracker_.meter(index_);
-  if (seen->completion_tokens) meter.output_tokens = seen->completion_tokens;
+error stream_examiner::on_model_event(const wire::event& latest, time_point now) {
+  result<wire::model_event> seen = wire::read_model_event(latest);
+  const stream_meter& meter = tracker_.meter(index_);
+  const bool may_be_whole = objects_ && meter.events.count == 0;
+  if (may_be_whole && (!seen || (seen->choices.empty() && !seen->expects_more))) {
+    no_answer_ = seen.error() == wire::llm_error_event
+                     ? report({seen.error()}, latest.data)
+                     : report({wire::not_event_stream, "expected a model's answer"}, latest.data);
+    tracker_.note_unmet(index_, no_answer_, now);
+    return no_answer_;
+  }
+  if (!seen) return report({seen.error()}, latest.data);
+
+  for (wire::choice_step& step : seen->choices) {
+    if (seen->is_summary && meter.tokens.count > 0) step = {.index = step.index, .finishes = step.finishes};
+    if (expected_.reads_body()) expected_.feed(search_, step.text);
+  }
+  if (const error failure = tracker_.note_model_event(index_, now, *seen))
+    return report({failure}, latest.data);
   // Some servers send "[DONE]" after an error that is in no event.
-  has_finished_ = has_finished_ || seen->has_finish_reason || (seen->is_done && meter.tokens.count > 0);
-  expected_.feed(search_, seen->text);
-  return seen->has_output;
+  const bool ends_answer = seen->is_done || (may_be_whole && !seen->expects_more);
+  is_done_ = (is_done_ && !objects_) || (ends_answer && meter.tokens.count > 0);
+  return {};
+}
+
+error stream_examiner::conclude_model_answer() {
+  if (no_answer_) return no_answer_;
+  // A server that fails may not end its last event.
+  std::string_view ending = "\n\n";
+  if (const result<bool> has_rest = events_.read(ending); has_rest && *has_rest) {
+    if (wire::read_model_event(events_.current()).error() == wire::llm_error_event)
+      return report({wire::llm_error_event}, events_.current().data);
+  }
+  return is_done_ || tracker_.meter(index_).model.has_finished() ? error() : report({wire::llm_unfinished});
 }
 
 error stream_examiner::conclude() {
   if (const error cut = decoder_ ? decoder_->finish() : error()) return report({cut});
-  if (tracker_.replies() == reply_kind::model_events && !has_finished_) return report({wire::llm_unfinished});
+  if (const error failure =
+          tracker_.replies() == reply_kind::model_events ? conclude_model_answer() : error())
+    return failure;
   if (!expected_.reads_body()) return {};
   const wire::miss found =
       tracker_.has_events() ? expected_.judge_events(search_) : expected_.judge_message(search_, last_event_);

@@ -3,6 +3,7 @@
 #include "client/request_tracker.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/events/event_reader.hpp"
+#include "wire/events/json_splitter.hpp"
 #include "wire/grpc/frames.hpp"
 #include "wire/grpc/schema.hpp"
 #include "wire/held_input.hpp"
@@ -40,6 +41,8 @@ class stream_examiner {
   /// What has come cannot be taken. The request is cut off, and its answer is wrong.
   error refuse_on(error problem);
   error read_events(std::string_view bytes, time_point now);
+  template <class Reader>
+  error read_events_with(Reader& reader, std::string_view bytes, time_point now);
   error read_grpc_messages(std::string_view bytes, time_point now);
   error on_grpc_message(time_point now);
   error unpack_grpc_message(time_point now);
@@ -51,8 +54,9 @@ class stream_examiner {
     return tracker_.thread().decoding.lets_jobs_wait() &&
            tracker_.thread().loop.now() < tracker_.send_deadline();
   }
-  /// Gives whether it has a token.
-  result<bool> read_model_event(const wire::event& latest);
+  error on_model_event(const wire::event& latest, time_point now);
+  /// What is wrong with a model's answer that has ended, if anything.
+  error conclude_model_answer();
   [[nodiscard]] bool is_traced() const noexcept {
     return tracker_.thread().options.trace == tracing::exchanges;
   }
@@ -68,6 +72,10 @@ class stream_examiner {
   std::string head_;
   std::unique_ptr<wire::content_decoder> decoder_;
   wire::event_reader events_;
+  /// Set in place of that, if a model's answer is JSON.
+  std::unique_ptr<wire::json_splitter> objects_;
+  /// Why the first of its objects is no answer. The rest is skipped, and the response is a wrong one.
+  error no_answer_;
   wire::grpc_reader grpc_messages_;
   std::string message_;
   /// Set while `message_` is being decompressed. What came behind it is held.
@@ -79,7 +87,8 @@ class stream_examiner {
   wire::expectations::search search_;
   /// For the sample of an expectation that was never met.
   std::string last_event_;
-  bool has_finished_ = false;
+  /// Whether a model's answer is over, even if a choice has had no finish reason.
+  bool is_done_ = false;
   bool has_reported_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "client/model_meter.hpp"
 #include "client/options.hpp"
 #include "metrics/recorder.hpp"
 
@@ -26,9 +27,9 @@ struct stream_meter {
   time_point heard_at = never;
   unsigned status = 0;
   event_series events;
+  /// A model's outputs, of all its choices. A gap is between two of the same choice.
   event_series tokens;
-  /// As the server states them.
-  std::optional<std::uint64_t> output_tokens;
+  model_meter model;
   /// How many of `tokens` came during the warm-up.
   std::uint64_t uncounted_outputs = 0;
   /// What the stream would be blamed for if it ended now.
@@ -45,14 +46,18 @@ struct stream_account {
   metrics::step_index step;
   time_point start;
 
-  void add_event(stream_meter& meter, time_point now, bool has_token) const;
-  /// For a stream that has succeeded. Returns false if it was empty.
-  [[nodiscard]] bool add_ended(const stream_meter& meter, bool has_tokens, time_point end) const;
+  void add_event(stream_meter& meter, time_point now) const;
+  /// For a model's output. `gap` is from the last one of its choice, if there was one.
+  void add_output(stream_meter& meter, time_point now, std::optional<duration> gap) const;
+  /// For a stream that has succeeded. Only a model's has `tokens`.
+  void add_ended(const stream_meter& meter, const std::optional<token_reckoning>& tokens,
+                 time_point end) const;
   /// For a model's stream that is alive when the run ends.
   void add_tokens_so_far(const stream_meter& meter) const;
   /// For a stream that ends, or is left, while it waits for an event.
   void add_waits(const stream_meter& meter, bool has_tokens, time_point end, bool timed_out) const;
-  [[nodiscard]] bool meets(const goodput_limits& limits, const stream_meter& meter, time_point end) const;
+  [[nodiscard]] bool meets(const goodput_limits& limits, const stream_meter& meter,
+                           const std::optional<token_reckoning>& tokens, time_point end) const;
   /// Whether a stream that is still open is over a limit already.
   [[nodiscard]] bool has_missed(const goodput_limits& limits, const stream_meter& meter,
                                 time_point now) const;

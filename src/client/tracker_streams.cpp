@@ -18,14 +18,34 @@ time_point request_tracker::quiet_since(std::size_t index) const noexcept {
                   (replies() == reply_kind::model_events ? seen.tokens : seen.events).last);
 }
 
-void request_tracker::note_event(std::size_t index, time_point now, bool has_token) {
-  if (has_token || replies() != reply_kind::model_events) {
-    metrics::recorder& books = thread_.recorder_now();
-    books.outages.note_quiet_stream(quiet_since(index), now, timeout_);
-    books.good_response(request(index).step, now);
+void request_tracker::note_sign_of_life(std::size_t index, time_point now) {
+  metrics::recorder& books = thread_.recorder_now();
+  books.outages.note_quiet_stream(quiet_since(index), now, timeout_);
+  books.good_response(request(index).step, now);
+}
+
+void request_tracker::note_event(std::size_t index, time_point now) {
+  note_sign_of_life(index, now);
+  account(index).add_event(meter(index), now);
+}
+
+error request_tracker::note_model_event(std::size_t index, time_point now, const wire::model_event& seen) {
+  stream_meter& own = meter(index);
+  const stream_account books = account(index);
+  books.add_event(own, now);
+  own.model.usage.update(seen.usage);
+  for (const wire::choice_step& step : seen.choices) {
+    const result<std::optional<duration>> gap = own.model.add(step, now);
+    if (!gap) return gap.error();
+    if (!step.has_output()) continue;
+    note_sign_of_life(index, now);
+    books.add_output(own, now, *gap);
+    if (own.tokens.count == 1) note_unmet(index, own.unmet, now);
+    if (reply == nullptr || !reply->keeps_text || step.index != 0) continue;
+    if (reply->text.size() + step.text.size() > wire::max_message_size) return wire::message_too_large;
+    reply->text += step.text;
   }
-  account(index).add_event(meter(index), now, has_token);
-  if (has_token && meter(index).tokens.count == 1) note_unmet(index, meter(index).unmet, now);
+  return {};
 }
 
 void request_tracker::note_unmet(std::size_t index, error unmet, time_point now) {
@@ -36,10 +56,19 @@ void request_tracker::note_unmet(std::size_t index, error unmet, time_point now)
 
 /// For one that has ended with a right answer.
 void request_tracker::end_stream(std::size_t index, time_point now) {
-  const bool has_tokens = replies() == reply_kind::model_events;
-  if (!account(index).add_ended(meter(index), has_tokens, now) && has_tokens) return;
+  const stream_meter& seen = meter(index);
+  const stream_account books = account(index);
+  std::optional<token_reckoning> tokens;
+  if (replies() == reply_kind::model_events) tokens = seen.model.reckon(now - slots_[index].first_sent);
+  books.add_ended(seen, tokens, now);
+  if (tokens && reply != nullptr) {
+    reply->is_whole = true;
+    reply->usage = seen.model.usage;
+    reply->tokens = tokens->made;
+  }
+  if (tokens && seen.tokens.count == 0) return;
   const std::optional<goodput_limits>& limits = thread_.options.goodput;
-  if (limits && !slots_[index].timed_out && account(index).meets(*limits, meter(index), now))
+  if (limits && !slots_[index].timed_out && books.meets(*limits, seen, tokens, now))
     recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.good_requests; });
 }
 

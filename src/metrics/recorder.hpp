@@ -45,8 +45,8 @@ class recorder {
   /// This decides which timings an arrival that is never sent enters, beside the latency.
   awaited all_await = awaited::response;
   /// Of the model streams that have ended. Their ratio tells how many tokens an open stream has had.
-  std::uint64_t ended_tokens = 0;
-  std::uint64_t ended_output_events = 0;
+  double ended_tokens = 0;
+  std::uint64_t ended_outputs = 0;
   /// The longest that a stream has taken to meet its expectations.
   duration slowest_to_meet{};
   bool has_asked_for_tokens = false;

@@ -73,8 +73,13 @@ struct tally {
   /// Server-sent events, and the messages of WebSocket subscriptions and of gRPC's streams.
   std::uint64_t events = 0;
   std::uint64_t output_tokens = 0;
+  /// As the answers that ended well stated them. The cached ones are among the input.
+  std::uint64_t input_tokens = 0;
+  std::uint64_t cached_tokens = 0;
   /// Streams that stated no usage, so that their events were taken for tokens.
   std::uint64_t streams_without_usage = 0;
+  /// The same, for those whose events contradicted their usage.
+  std::uint64_t streams_with_wrong_usage = 0;
   /// Successful requests that met the limits of --goodput.
   std::uint64_t good_requests = 0;
   /// Streams that were not bad at the end, but had already missed one of those limits.
@@ -303,6 +308,10 @@ struct run_result : tally {
   std::uint64_t zero_rtt_accepted = 0;
   std::uint64_t zero_rtt_rejected = 0;
   histogram smoothed_round_trip;
+  // With a model: the tokens of each answer that ended well, as far as it stated them.
+  histogram input_length;
+  histogram cached_length;
+  histogram output_length;
 
   /// With pacing: from the send, not from the due time.
   histogram uncorrected_latency;

@@ -86,6 +86,12 @@ constexpr std::array table{
     metric{"quic.zero_rtt_accepted", &run_result::zero_rtt_accepted, metric::checked},
     metric{"quic.zero_rtt_rejected", &run_result::zero_rtt_rejected, metric::checked},
     metric{"quic.smoothed_rtt_us", &run_result::smoothed_round_trip, metric::checked},
+    metric{"llm.input_tokens", &tally::input_tokens, stream_count},
+    metric{"llm.cached_tokens", &tally::cached_tokens, stream_count},
+    metric{"llm.streams_with_wrong_usage", &tally::streams_with_wrong_usage},
+    metric{"llm.input_length", &run_result::input_length, metric::checked},
+    metric{"llm.cached_length", &run_result::cached_length, metric::checked},
+    metric{"llm.output_length", &run_result::output_length, metric::checked},
 };
 
 }  // namespace
@@ -99,10 +105,13 @@ const metric& latency_metric() {
 
 bool metric::is_measured_in(const run_result& run) const {
   if (group() == "xdp") return run.executor == "xdp";
+  if (path == "llm.input_tokens") return run.input_length.count() > 0;
+  if (path == "llm.cached_tokens") return run.cached_length.count() > 0;
   return group() != "quic" || run.smoothed_round_trip.count() > 0;
 }
 
 bool metric::is_always_in(const run_result& run) const {
+  if (group() == "llm" && has(of_streams)) return run.output_length.count() > 0 || run.facts.reads_tokens;
   return has(always_written) || ((group() == "xdp" || group() == "quic") && is_measured_in(run));
 }
 

@@ -40,7 +40,7 @@ struct metric {
   unsigned traits = 0;
 
   [[nodiscard]] bool has(trait wanted) const { return (traits & wanted) != 0; }
-  /// False if it belongs to an executor or a protocol that the run did not use.
+  /// False if it belongs to an executor or a protocol that the run did not use, or if no server stated it.
   [[nodiscard]] bool is_measured_in(const run_result& run) const;
   /// Whether the result file of that run holds it even when it is zero.
   [[nodiscard]] bool is_always_in(const run_result& run) const;

@@ -64,8 +64,7 @@ std::optional<json_document::position> json_document::find(std::string_view poin
 
 std::vector<json_document::position> json_document::items(position array) const {
   std::vector<position> all;
-  for (position each = array + 1; is_array(array) && each < nodes_[array].extent; each = after(each))
-    all.push_back(each);
+  for_each_item(array, [&](position each) { all.push_back(each); });
   return all;
 }
 
@@ -154,7 +153,7 @@ std::string json_document::text_of(position value) const {
 }
 
 std::string json_document::string_of(position value) const {
-  if (first_char(value) == 'n') return {};
+  if (is_null(value)) return {};
   return first_char(value) == '"' ? content_of(token(value)) : text_of(value);
 }
 

@@ -34,10 +34,17 @@ struct json_document {
   [[nodiscard]] bool is_array(position value) const { return first_char(value) == '['; }
   [[nodiscard]] bool is_object(position value) const { return first_char(value) == '{'; }
   [[nodiscard]] bool is_string(position value) const { return first_char(value) == '"'; }
+  [[nodiscard]] bool is_null(position value) const { return first_char(value) == 'n'; }
   /// Where it starts in the body.
   [[nodiscard]] std::size_t offset_of(position value) const { return nodes_[value].start - 1; }
   /// The items of an array. Any other value has none.
   [[nodiscard]] std::vector<position> items(position array) const;
+  /// Calls `visit(item)` for each of them.
+  template <class Visit>
+  void for_each_item(position array, Visit visit) const {
+    for (position each = array + 1; is_array(array) && each < nodes_[array].extent; each = after(each))
+      visit(each);
+  }
   /// The keys and values of an object. Any other value has none.
   [[nodiscard]] std::vector<std::pair<std::string, position>> members(position object) const;
   /// Calls `visit(key, value)` for each of them, without a copy. The key keeps its escapes.

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "support/streams.hpp"
-#include "wire/events/model_event.hpp"
 #include "wire/grpc/reply.hpp"
+#include "wire/model/model_event.hpp"
 #include "wire/websocket/upgrade.hpp"
 
 namespace cowrk::test {
@@ -19,9 +19,14 @@ void expect_alike_in_pieces(std::string_view input, Read read) {
 
 void fuzz_events(std::string_view input) {
   expect_alike_in_pieces(input, read_events);
-  for (wire::event_reader reader; *reader.read(input);) {
+  expect_alike_in_pieces(input, read_json_objects);
+  wire::event_reader reader;
+  reader.takes_stray_lines = true;
+  while (*reader.read(input)) {
     const result<wire::model_event> seen = wire::read_model_event(reader.current());
-    if (!seen->text.empty() && !seen->has_output) std::abort();
+    for (const wire::choice_step& step : seen->choices) {
+      if ((!step.text.empty() && !step.has_output()) || step.answer.words > step.answer.room) std::abort();
+    }
   }
 }
 

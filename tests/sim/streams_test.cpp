@@ -6,7 +6,7 @@
 namespace cowrk::simulated_streams_test {
 
 const std::string role = "data: {\"choices\":[{\"delta\":{\"role\":\"assistant\"}}]}\n\n";
-const std::string token = "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n";
+const std::string token = "data: {\"choices\":[{\"delta\":{\"content\":\"ab\"}}]}\n\n";
 const std::string finish =
     "data: {\"choices\":[{\"finish_reason\":\"stop\"}],\"usage\":{\"completion_tokens\":6}}\n\n";
 const script completion{{3ms, role},    {204ms, token},  {224ms, token},
@@ -26,15 +26,15 @@ TEST_CASE("each timing of a model's stream is exact") {
   CHECK(shape(result.event_gap) == figures{8, 6, 201, 514});
   CHECK(shape(result.ttft) == figures{2, 204, 204, 408});
   CHECK(shape(result.itl) == figures{4, 20, 30, 100});
-  CHECK(shape(result.tpot) == figures{2, 10, 10, 20});
+  CHECK(shape(result.tpot) == figures{2, 12.5, 12.5, 25});
 }
 
 TEST_CASE("goodput counts the streams that meet every limit") {
   using limits = client::goodput_limits;
-  const auto [limit, exact] =
-      GENERATE(std::pair{&limits::ttft, 204ms}, std::pair{&limits::tpot, 10ms}, std::pair{&limits::itl, 30ms},
-               std::pair{&limits::latency, 260ms}, std::pair{&limits::first_event, 3ms},
-               std::pair{&limits::event_gap, 201ms});
+  using bound = std::pair<duration limits::*, duration>;
+  const auto [limit, exact] = GENERATE(bound{&limits::ttft, 204ms}, bound{&limits::tpot, 12500us},
+                                       bound{&limits::itl, 30ms}, bound{&limits::latency, 260ms},
+                                       bound{&limits::first_event, 3ms}, bound{&limits::event_gap, 201ms});
   const bool is_met = GENERATE(false, true);
   world test(reply_kind::model_events, false);
   test.plan.requests = 3;
@@ -105,7 +105,7 @@ TEST_CASE("an open stream that has missed a limit counts against goodput") {
 TEST_CASE("a stream without output is no goodput, and its wait is in the time to the first token") {
   world test(reply_kind::model_events);
   test.plan.requests = 2;
-  test.plan.goodput = {.tpot = 1ms};
+  test.plan.goodput = {.tpot = 5ms};
   const metrics::run_result result = test.run(
       [](int number) { return script{{5ms, number == 0 ? token : role}, {400ms, finish}, {400ms, ""}}; });
   CHECK(result.good_requests == 1);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "wire/events/event_reader.hpp"
+#include "wire/events/json_splitter.hpp"
 #include "wire/grpc/frames.hpp"
 #include "wire/websocket/frames.hpp"
 
@@ -39,6 +40,13 @@ inline readings read_events(const pieces& all) {
       [&] {
         return fmt::format("{}|{}|{}", reader.current().type, reader.current().id, reader.current().data);
       });
+}
+
+inline readings read_json_objects(const pieces& all) {
+  wire::json_splitter reader;
+  return read_pieces(
+      all, [&](std::string_view& input) { return reader.read(input); },
+      [&] { return std::string(reader.current().data); });
 }
 
 inline readings read_websocket(const pieces& all, bool from_client = false, bool inflates = false) {

@@ -1,7 +1,6 @@
 #include "support/streams.hpp"
 
 #include "support/catch.hpp"
-#include "wire/events/model_event.hpp"
 #include "wire/grpc/reply.hpp"
 #include "wire/websocket/upgrade.hpp"
 
@@ -142,22 +141,6 @@ TEST_CASE("only a whole reply with the status OK is right") {
   CHECK(cause("application/grpc", one + one, "0") == "grpc_not_one_message");
   CHECK(cause("application/grpc", one + one.substr(0, 5), "0") == "grpc_message_cut");
   CHECK(cause("application/grpc-web", one, "0") == "not_grpc");
-}
-
-TEST_CASE("a model's events say whether they have output, or an error") {
-  const auto read = [](std::string_view data, std::string_view type = "message") {
-    return wire::read_model_event({data, type});
-  };
-  CHECK_FALSE(read(R"({"choices":[{"delta":{"role":"assistant","content":""}}],"error":null})")->has_output);
-  CHECK(read(R"({"choices":[{"text":"a\n"}]})")->text == "a\n");
-  CHECK(read(R"({"choices":[{"delta":{"content":null,"reasoning_content":"hm"}}]})")->has_output);
-  CHECK(read(R"({"choices":[{"delta":{"tool_calls":[{"index":0}]}}]})")->has_output);
-  CHECK(read(R"({"choices":[],"usage":{"completion_tokens":12}})")->completion_tokens == 12);
-  CHECK(read("alive", "ping"));
-  CHECK(read("alive").error().cause() == "llm_not_json");
-  for (const auto& failed : {read("x", "error"), read(R"({"error":"x"})"), read(R"({"object":"error"})"),
-                             read(R"({"choices":[{"finish_reason":"abort"}]})")})
-    CHECK(failed.error().cause() == "llm_error_event");
 }
 
 }  // namespace cowrk::streams_test

@@ -44,6 +44,12 @@ result<bool> event_reader::read(std::string_view& input) {
 }
 
 void event_reader::take_field(std::string_view line) {
+  if (takes_stray_lines && (line.starts_with("error:") || (line.starts_with('{') && data_.empty()))) {
+    if (!line.starts_with('{')) type_ = "error";
+    data_.assign(line) += '\n';
+    has_dispatched_ = true;
+    return;
+  }
   const std::string_view name = take_until(line, ':');
   if (line.starts_with(' ')) line.remove_prefix(1);
   if (name == "data") {
@@ -56,10 +62,12 @@ void event_reader::take_field(std::string_view line) {
   }
 }
 
-bool is_event_stream(std::string_view head) {
-  bool found = false;
+event_framing framing_of(std::string_view head) {
+  event_framing found = event_framing::none;
   for_each_value(head, "content-type", [&](std::string_view value) {
-    found = equals_ignoring_case(trim(take_until(value, ';')), "text/event-stream");
+    const std::string_view type = trim(take_until(value, ';'));
+    found = contains_ignoring_case(type, "json") ? event_framing::json : event_framing::none;
+    if (equals_ignoring_case(type, "text/event-stream")) found = event_framing::server_sent;
   });
   return found;
 }

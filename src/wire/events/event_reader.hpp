@@ -9,6 +9,10 @@ namespace cowrk::wire {
 /// Finds the server-sent events in a body, wherever it is split, by the HTML standard's rules.
 class event_reader {
  public:
+  /// A model's server that fails may write a line of "error: ..." or bare JSON, which the standard ignores.
+  /// With this set, each is an event.
+  bool takes_stray_lines = false;
+
   /// Consumes `input` up to the end of the next event. Gives false if it ran out first.
   result<bool> read(std::string_view& input);
   /// Until the next `read` or `drop_current`.
@@ -33,7 +37,9 @@ class event_reader {
   bool has_dispatched_ = false;
 };
 
-/// Whether the head says Content-Type: text/event-stream.
-bool is_event_stream(std::string_view head);
+enum class event_framing : std::uint8_t { none, server_sent, json };
+
+/// By the head's Content-Type.
+event_framing framing_of(std::string_view head);
 
 }  // namespace cowrk::wire

@@ -44,7 +44,7 @@ task<> event_feed::read(std::shared_ptr<event_feed> feed, metrics::step_index st
   } catch (const std::exception&) {
     feed->thrown_ = std::current_exception();
   }
-  const error without_failure = feed->has_head_ ? errors::stream_ended : error("not_event_stream");
+  const error without_failure = feed->has_head_ ? errors::stream_ended : wire::not_event_stream;
   feed->events_.end(reply.error() ? reply.error() : without_failure);
   if (!feed->has_head_) feed->on_open(std::move(reply));
 }

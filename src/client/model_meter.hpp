@@ -1,0 +1,85 @@
+#pragma once
+
+#include <vector>
+
+#include "core/clock.hpp"
+#include "wire/model/model_event.hpp"
+
+namespace cowrk::client {
+
+/// How many tokens an answer had, and how fast they came.
+struct token_reckoning {
+  enum class source : std::uint8_t { stated_usage, events_for_lack_of_usage, events_against_usage };
+
+  /// With the hidden ones.
+  std::uint64_t made = 0;
+  source counted_by = source::stated_usage;
+  /// Those that the events held.
+  double shown = 0;
+  /// Empty if no token was seen to follow another.
+  std::optional<duration> per_token;
+};
+
+/// Follows the choices of one answer. It sets what their events held against the usage that the server
+/// states, so that `tpot` divides a time only by the tokens that were made in it.
+class model_meter {
+ public:
+  static constexpr std::size_t most_choices = 1024;
+
+  /// Gives the gap to that choice's last output, if the step has output and is not its first.
+  result<std::optional<duration>> add(const wire::choice_step& step, time_point now);
+
+  /// Whether there was a choice, and each has had a finish reason.
+  [[nodiscard]] bool has_finished() const noexcept;
+  /// For an answer that has ended, `whole` after its request was sent.
+  [[nodiscard]] token_reckoning reckon(duration whole) const;
+  /// For one that is still open, from how many tokens the events of others held.
+  [[nodiscard]] token_reckoning estimate(double tokens_per_event) const;
+
+  wire::model_usage usage;
+
+ private:
+  struct output_sum {
+    std::uint64_t events = 0;
+    /// The empty tokens before them.
+    std::uint64_t empties = 0;
+    wire::text_size size;
+
+    void add(const wire::text_size& more, std::uint64_t empties_before);
+  };
+
+  /// Some of an answer's outputs.
+  struct pace {
+    output_sum total;
+    /// Those that were made in `time`. The first of a run were made before anything could be seen.
+    output_sum timed;
+    duration time{};
+  };
+
+  struct choice {
+    std::uint32_t index = 0;
+    /// Since its last output.
+    std::uint32_t empties = 0;
+    time_point first = never;
+    time_point last = never;
+    /// When it last went from reasoning to answering, or began with that. `never` while it reasons.
+    time_point answers_since = never;
+    bool is_known = false;
+    bool has_finished = false;
+  };
+
+  /// Null if there are too many.
+  choice* find(std::uint32_t index);
+  /// The most tokens that these outputs of `of` can have held.
+  static std::uint64_t room_in(const output_sum& outputs, const pace& of);
+  [[nodiscard]] token_reckoning share_out(std::uint64_t tokens, const pace& among) const;
+
+  pace all_;
+  /// Without reasoning.
+  pace answer_;
+  choice first_;
+  /// In the order of their indexes.
+  std::vector<choice> others_;
+};
+
+}  // namespace cowrk::client
