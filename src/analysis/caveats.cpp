@@ -34,6 +34,37 @@ void add_model_caveats(const metrics::run_result& result, std::vector<std::strin
   }
 }
 
+void add_prompt_caveats(const metrics::run_result& result, std::vector<std::string>& warnings) {
+  if (result.reused_rows > 0 && (result.facts.reads_tokens || result.ttft.count() > 0)) {
+    warnings.push_back(
+        fmt::format("the rows of --data ran out, so {} were used again, and the server may have had those "
+                    "prompts cached; "
+                    "give more rows",
+                    result.reused_rows));
+  }
+  const bool is_cache_meant = result.asked_prefix > 0 || result.asked_turns > 1;
+  if (!is_cache_meant && result.input_tokens > 0 && 10 * result.cached_tokens >= 9 * result.input_tokens) {
+    warnings.push_back(fmt::format(
+        "the server had {} of the input tokens in its cache, so ttft is not that of a new prompt; {}",
+        format_share(std::min(
+            static_cast<double>(result.cached_tokens) / static_cast<double>(result.input_tokens), 1.0)),
+        result.asked_turns > 0 ? "an earlier run may have had the same --seed"
+                               : "vary the prompts with --data, or use --input-tokens"));
+  }
+  if (result.off_length_prompts > 0) {
+    warnings.push_back(
+        fmt::format("by the server's count, {} of the prompts were more than 5% off their length",
+                    result.off_length_prompts));
+  }
+  if (result.short_answers > 0) {
+    warnings.push_back(
+        fmt::format("{} of the answers were shorter than was asked for; the server may not take ignore_eos, "
+                    "or may have run "
+                    "out of context",
+                    result.short_answers));
+  }
+}
+
 void add_stream_caveats(const metrics::run_result& result, std::vector<std::string>& warnings) {
   if (result.errors.causes.contains("not_event_stream")) {
     warnings.push_back(fmt::format("{} of the responses were no {}",
@@ -50,6 +81,7 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
                                    is_model ? "output" : "an event"));
   }
   add_model_caveats(result, warnings);
+  add_prompt_caveats(result, warnings);
   if (result.unasked_messages > 0) {
     warnings.push_back(describe_mixed_replies(result) +
                        ", and no check on them can pass; name greetings and pushed messages with "

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/diagnosis.hpp"
+#include "analysis/steadiness.hpp"
 #include "core/assert.hpp"
 #include "metrics/figures.hpp"
 #include "text/strings.hpp"
@@ -105,7 +106,8 @@ struct evidence {
 
 }  // namespace
 
-metrics::probe judge_probe(double rate, const metrics::run_result& result, std::uint64_t users) {
+metrics::probe judge_probe(double rate, const metrics::run_result& result, std::uint64_t users,
+                           bool poisson) {
   metrics::probe judged{rate, 0, result.latency.percentile(50), result.latency.percentile(99),
                         metrics::error_count(result)};
   std::vector<std::string> reasons;
@@ -116,13 +118,17 @@ metrics::probe judge_probe(double rate, const metrics::run_result& result, std::
   const double missed = std::max(missed_arrivals(result), 0.0);
   judged.achieved =
       result.duration_s > 0 ? std::max(static_cast<double>(result.due) - missed, 0.0) / result.duration_s : 0;
-  const bool is_too_short = result.requests.responses == 0 && result.events > 0 && result.errors.total() == 0;
+  bool is_too_short = result.requests.responses == 0 && result.events > 0 && result.errors.total() == 0;
   if (is_too_short) {
     reasons.emplace_back("no stream ended within -d");
   } else if (missed > allowed_shortfall * static_cast<double>(result.due) + 1 ||
              result.requests.responses == 0 || judged.achieved <= 0) {
     reasons.emplace_back("rate not achieved");
+  } else if (const steadiness state = steadiness_of(result, poisson); state != steadiness::steady) {
+    is_too_short = state == steadiness::too_short;
+    reasons.emplace_back(is_too_short ? "not steady within -d" : "queue still growing");
   }
+  judged.speeds = metrics::speeds_of(result);
   judged.failure = join(reasons, ", ");
   if (!reasons.empty()) {
     const bottleneck limit = is_too_short ? bottleneck::unknown : find_bottleneck(result, users);

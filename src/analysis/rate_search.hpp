@@ -7,8 +7,10 @@
 
 namespace cowrk::analysis {
 
-/// Judges one paced run whose checks have been applied. It passes if they do and it achieved its rate.
-metrics::probe judge_probe(double rate, const metrics::run_result& result, std::uint64_t users);
+/// Judges one paced run whose checks have been applied. It passes if they do, it achieved its rate,
+/// and it was steady at its end. `poisson` is whether its arrivals came at random.
+metrics::probe judge_probe(double rate, const metrics::run_result& result, std::uint64_t users,
+                           bool poisson = false);
 
 /// Runs a probe at a rate. Returns nothing to stop the search.
 using probe_runner = std::function<std::optional<metrics::probe>(double rate)>;

@@ -17,6 +17,7 @@
 #include "workloads/fixed/fixed_workload.hpp"
 #include "workloads/grpc/reflection.hpp"
 #include "workloads/lua/lua_workload.hpp"
+#include "workloads/model/model_workload.hpp"
 #include "workloads/scenario/scenario_loader.hpp"
 
 namespace cowrk::app {
@@ -24,7 +25,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, workload_options what) {
+/// What it learns from the server goes into `settings`.
+std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, workload_options what,
+                                                std::map<std::string, std::string>& settings) {
+  if (auto* prompts = std::get_if<model::model_options>(&what)) {
+    std::unique_ptr<engine::workload> work = model::make_model_workload(plan, *prompts);
+    if (!prompts->name.empty()) settings.try_emplace("model", prompts->name);
+    return work;
+  }
   if (const auto* requests = std::get_if<targets::request_options>(&what))
     return targets::make_request_workload(plan, *requests);
   if (auto* script = std::get_if<lua_script>(&what))
@@ -80,7 +88,7 @@ void mask_replies(job& prepared, engine::run_outcome& outcome) {
 
 job::job(run_options options)
     : plan(completed_plan(std::move(options.plan), options.calls)),
-      work(load_workload(plan, std::move(options.workload))),
+      work(load_workload(plan, std::move(options.workload), options.settings)),
       checks(std::move(options.checks)),
       abort_conditions(std::move(options.abort_conditions)),
       progress_period(options.progress_period),

@@ -7,6 +7,7 @@
 #include "app/secret_kind.hpp"
 #include "engine/plan.hpp"
 #include "workloads/grpc/grpc_call.hpp"
+#include "workloads/model/model_options.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/targets/request_set.hpp"
 
@@ -32,7 +33,8 @@ struct cpp_scenarios {
 };
 
 /// What to send.
-using workload_options = std::variant<fixed_request, targets::request_options, lua_script, cpp_scenarios>;
+using workload_options =
+    std::variant<fixed_request, targets::request_options, lua_script, cpp_scenarios, model::model_options>;
 
 struct grpc_calls {
   grpc::method_name method;

@@ -33,7 +33,7 @@ exit_code run_search(const context& call, run_options options) {
   const duration length = prepared.plan.length.value_or(duration{});
   // A growing queue shows only across several intervals, however long the user wants them in the report.
   const duration reported_interval = prepared.plan.interval;
-  const duration longest_interval = std::max<duration>(length / 8, std::chrono::milliseconds(20));
+  const duration longest_interval = std::max<duration>(length / 24, std::chrono::milliseconds(20));
   prepared.plan.interval /= (reported_interval + longest_interval - duration(1)) / longest_interval;
 
   std::map<double, metrics::run_result> results;
@@ -60,7 +60,8 @@ exit_code run_search(const context& call, run_options options) {
     // A probe that --abort-if has ended is a failed one, and the search goes on.
     const bool whole =
         failure.empty() && (!outcome.result.interrupted || (outcome.result.aborted_by && !interrupted));
-    const metrics::probe judged = analysis::judge_probe(rate, outcome.result, prepared.users(outcome.result));
+    const metrics::probe judged =
+        analysis::judge_probe(rate, outcome.result, prepared.users(outcome.result), prepared.plan.poisson);
     if (whole || results.empty()) results[rate] = std::move(outcome.result);
     was_stopped = !whole;
     return whole ? std::optional(judged) : std::nullopt;

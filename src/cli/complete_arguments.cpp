@@ -108,7 +108,7 @@ void name_body_file(arguments& given) {
   given.flags["body-file"] = {path};
 }
 
-/// For a script, which gets the body as it is.
+/// For a workload that takes the body as it is.
 void fill_body(arguments& given) {
   std::optional<std::string> type;
   for (const std::string& header : given.all("header")) {
@@ -201,7 +201,7 @@ void complete_arguments(arguments& given) {
   if (has_hidden_auth) hidden_values().add(to_base64(given.text("auth")));
 }
 
-void complete_request_flags(arguments& given, bool has_script) {
+void complete_request_flags(arguments& given, bool fills_once) {
   read_header_files(given);
   name_body_file(given);
   if (given.operands.empty()) return;
@@ -209,7 +209,7 @@ void complete_request_flags(arguments& given, bool has_script) {
   const placeholders wanted = text_rules_of(given).filled;
   if (wanted != placeholders::none) url = targets::fill_origin(url);
   url = net::with_implied_scheme(url);
-  if (!has_script) return;
+  if (!fills_once) return;
   url = fill_constants(url, text_context::url, wanted);
   fill_flag(given, "header", text_context::header);
   fill_body(given);

@@ -10,7 +10,8 @@ namespace cowrk::cli {
 void complete_arguments(arguments& given);
 
 /// Once for each run, since a sweep may change the flags. It needs the URL among the operands.
-void complete_request_flags(arguments& given, bool has_script);
+/// With `fills_once`, the workload takes the URL, the headers and the body as they are, and no template.
+void complete_request_flags(arguments& given, bool fills_once);
 
 /// Which placeholders are filled in, and how text files are read.
 targets::text_rules text_rules_of(const arguments& given);

@@ -77,6 +77,8 @@ enum class brings : std::uint8_t {
   own_bodies,
   /// Responses that are streams of events.
   streams,
+  /// Requests to a model that cowrk writes itself.
+  prompts,
 };
 
 /// What a flag needs of the run. The code that learns whether that holds passes it to `arguments::require`.

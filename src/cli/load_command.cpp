@@ -111,6 +111,21 @@ flag_group stream_flags() {
         file_role::read, need::grpc_calls}}};
 }
 
+flag_group model_flags() {
+  const auto writing = [](std::string_view name, std::string_view value, std::string_view help) {
+    return flag(name, 0, value, help, shape, brings::prompts, need::http_url, need::no_scenario,
+                conflict{{"data", "targets", "form", "script"}, "cowrk then writes the requests itself"},
+                conflict{{"self"}, "the embedded server counts no tokens"});
+  };
+  return {
+      "Prompts for --llm",
+      {writing("model", "NAME", "Write the requests, for this model; by default the one that the server has"),
+       writing("input-tokens", "N[..N]", "Length of each prompt, by the server's count (1024)"),
+       writing("output-tokens", "N[..N]", "Length of each answer (128)"),
+       writing("shared-prefix", "N", "Put so many more tokens, always the same, in front of the prompt"),
+       writing("turns", "N", "Hold conversations of so many requests, with the model's replies (1)")}};
+}
+
 flag_group script_flags() {
   return {
       "Varying the requests",
@@ -270,8 +285,9 @@ const command& load_command() {
       {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "compare OLD.json NEW.json [--max-regression 5%] [--html FILE]",
        "report RESULT.json... [--html FILE]", "merge SHARD.json... [--json FILE]",
        "import curl|har|log FILE > test.toml"},
-      {run_flags(), pacing_flags(), request_flags(), script_flags(), stream_flags(), connection_flags(),
-       tls_flags(), check_flags(), output_flags(), study_flags(), executor_flags(), manual_flags()},
+      {run_flags(), pacing_flags(), request_flags(), script_flags(), stream_flags(), model_flags(),
+       connection_flags(), tls_flags(), check_flags(), output_flags(), study_flags(), executor_flags(),
+       manual_flags()},
       load_guide(),
       {"compare", "report", "merge", "import"},
       habits(),

@@ -32,7 +32,8 @@ void read_body(const arguments& given, engine::plan& plan) {
              [&](const std::string& path) { return read_body_file(given, path, type); });
 
   const std::size_t length = plan.body ? plan.body->size() : 0;
-  if (given.has_any(brings::own_bodies) || has_templated_body(given, plan)) return;
+  if (given.has_any(brings::own_bodies) || given.has_any(brings::prompts) || has_templated_body(given, plan))
+    return;
   given.each("header", [&](const std::string& line) {
     const auto [name, value] = wire::parse_field(line);
     if (equals_ignoring_case(name, "content-length") && parse_number<std::size_t>(value) != length)

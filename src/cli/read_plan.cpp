@@ -2,6 +2,7 @@
 #include "cli/common_flags.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/read_body.hpp"
+#include "cli/read_model.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/read_tls.hpp"
 #include "client/quic_setup.hpp"
@@ -223,6 +224,7 @@ engine::plan read_plan(const arguments& given) {
   read_expectations(given, plan);
   read_protocol(given, plan);
   read_streams(given, plan);
+  read_model_defaults(given, plan);
   read_network(given, plan.network);
   read_tls(given, plan.network.tls);
   given.read("shard", plan.shard, parse_shard);

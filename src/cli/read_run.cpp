@@ -36,7 +36,8 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
 app::run_options read_run_options(arguments given, const app::cluster& peers,
                                   const scenarios::scenario_set& built_in) {
   targets::shared_targets targets = read_targets(given);
-  complete_request_flags(given, given.has("script") || runs_scenarios(given, built_in));
+  complete_request_flags(
+      given, given.has("script") || runs_scenarios(given, built_in) || given.has_any(brings::prompts));
   app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed")};
   engine::plan& plan = options.plan;
   if (const auto assigned = peers.shard()) {

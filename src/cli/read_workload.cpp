@@ -3,6 +3,7 @@
 #include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/read_body.hpp"
+#include "cli/read_model.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/test_file.hpp"
 #include "core/shared_values.hpp"
@@ -205,6 +206,12 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
     fail(
         "--auth: a placeholder would not be filled in here; put the encoded credentials into a column, and "
         "use -H");
+  if (const flag* writer = given.first_with(brings::prompts)) {
+    if (targets)
+      fail("{}: [[target]] cannot be used with --{}: cowrk then writes the requests itself",
+           given.config->path, writer->name);
+    return read_model_options(given);
+  }
   if (!targets && !given.has("form") && !given.has("data") &&
       (plan.url.is_raw() || !has_placeholders(given, plan))) {
     if (rules.filled == placeholders::known) {

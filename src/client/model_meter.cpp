@@ -72,8 +72,8 @@ std::uint64_t model_meter::room_in(const output_sum& outputs, const pace& of) {
   return is_token_by_token ? outputs.events + outputs.size.wide_bytes : outputs.size.room;
 }
 
-/// Each event held one token. Any others go to the empty tokens outside the time, and then to the events by
-/// the room that they have.
+/// Each event held one token. Any others go to the empty tokens outside the time, then to those within it,
+/// and then to the events by the room that they have.
 token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among) const {
   const output_sum& total = among.total;
   const output_sum& timed = among.timed;
@@ -91,14 +91,15 @@ token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among) 
   // The token that ends a choice is counted, and never shown.
   if (extra <= 1 + others_.size()) return reckoning(events, timed_events);
 
-  const std::uint64_t room = room_in(total, among) - total.events + timed.empties;
+  const std::uint64_t empties = std::min(extra, timed.empties);
+  const std::uint64_t room = room_in(total, among) - total.events;
   // Then some were hidden, and nothing tells how many.
-  if (extra > room + 1 + others_.size())
+  if (extra > empties + room + 1 + others_.size())
     return reckoning(static_cast<double>(total.size.words), static_cast<double>(timed.size.words));
-  const double filled = std::min(static_cast<double>(extra) / static_cast<double>(room), 1.0);
-  const std::uint64_t timed_room = room_in(timed, among) - timed.events + timed.empties;
-  return reckoning(events + filled * static_cast<double>(room),
-                   timed_events + filled * static_cast<double>(timed_room));
+  const auto rest = static_cast<double>(std::min(extra - empties, room));
+  const double timed_share = static_cast<double>(room_in(timed, among) - timed.events) /
+                             static_cast<double>(std::max<std::uint64_t>(room, 1));
+  return reckoning(events + rest, timed_events + static_cast<double>(empties) + rest * timed_share);
 }
 
 token_reckoning model_meter::reckon(duration whole) const {

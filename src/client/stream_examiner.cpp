@@ -12,6 +12,8 @@ namespace {
 
 constexpr error grpc_bad_message{"grpc_bad_message"};
 
+constexpr const char* expected_answer = "expected a model's answer";
+
 constexpr duration notable_wait = std::chrono::milliseconds(20);
 constexpr std::string_view held_up =
     "replies waited for the server's reflection to describe an Any, which held up the calls and events "
@@ -173,7 +175,7 @@ error stream_examiner::on_model_event(const wire::event& latest, time_point now)
   if (may_be_whole && (!seen || (seen->choices.empty() && !seen->expects_more))) {
     no_answer_ = seen.error() == wire::llm_error_event
                      ? report({seen.error()}, latest.data)
-                     : report({wire::not_event_stream, "expected a model's answer"}, latest.data);
+                     : report({wire::not_event_stream, expected_answer}, latest.data);
     tracker_.note_unmet(index_, no_answer_, now);
     return no_answer_;
   }
@@ -193,6 +195,8 @@ error stream_examiner::on_model_event(const wire::event& latest, time_point now)
 
 error stream_examiner::conclude_model_answer() {
   if (no_answer_) return no_answer_;
+  if (objects_ && tracker_.meter(index_).events.count == 0)
+    return report({wire::not_event_stream, expected_answer}, objects_->current().data);
   // A server that fails may not end its last event.
   std::string_view ending = "\n\n";
   if (const result<bool> has_rest = events_.read(ending); has_rest && *has_rest) {

@@ -60,8 +60,10 @@ task<> request_loop::run_on_one_origin(client::channel& channel, std::uint64_t i
     if (count == 0) break;
     if (arrivals != nullptr) count = 1 + arrivals->take_more(ticket, count - 1);
     tracker.open(ticket, batch, count);
+    if (follows_batches_) before_batch(batch, tracker);
     co_await channel.exchange(tracker);
     if (tracker.is_redirected()) co_await follower->follow(tracker, channel, owner_.routes()[0].url);
+    if (follows_batches_) after_batch(batch, tracker);
     tracker.close();
     if (tracker.failure()) on_failure(batch, tracker.failure());
   }

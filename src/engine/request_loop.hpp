@@ -22,6 +22,9 @@ class request_loop : public thread_load {
   virtual duration delay() { return {}; }
   /// Something went wrong with one of the batch's requests. It has been counted.
   virtual void on_failure(const wire::request_batch& /*batch*/, error /*cause*/) {}
+  /// If `follows_batches_` is set, in a run with one origin: the batch is about to go out, or has ended.
+  virtual void before_batch(const wire::request_batch& /*batch*/, client::request_tracker& /*tracker*/) {}
+  virtual void after_batch(const wire::request_batch& /*batch*/, client::request_tracker& /*tracker*/) {}
   /// Where one user's responses go. With null, they are only counted.
   virtual std::unique_ptr<client::response_sinks> make_sinks() { return nullptr; }
 
@@ -39,6 +42,7 @@ class request_loop : public thread_load {
 
   worker& owner_;
   bool has_delay_ = false;
+  bool follows_batches_ = false;
 
  private:
   task<> run_on_one_origin(client::channel& channel, std::uint64_t id);

@@ -37,7 +37,8 @@ void slice_joiner::add(const metrics::slice& latest) {
                                latest.errors.causes,
                                latest.active_user_s,
                                latest.events,
-                               latest.outcomes};
+                               latest.outcomes,
+                               metrics::packed_histogram(latest.ttft)};
   if (slices_ % slices_per_interval_ == 0) {
     interval_ = part;
   } else {

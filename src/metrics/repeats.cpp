@@ -46,6 +46,14 @@ std::string label_of(const named_values& variant) {
   return join(parts, " ");
 }
 
+std::vector<double> measured_speeds(const variant_runs& group, const speed_figure& figure) {
+  std::vector<double> values =
+      group.values([&](const run_result& run) { return speeds_of(run).*figure.member; });
+  // A run that made no token has a rate all the same.
+  if (figure.member != &model_speeds::tokens_per_second) std::erase(values, 0.0);
+  return values;
+}
+
 run_figure percentile_figure(double percent) {
   return [percent](const run_result& run) { return static_cast<double>(run.latency.percentile(percent)); };
 }

@@ -31,6 +31,9 @@ inline bool is_sweep(run_span runs) { return runs.size() > 1 || !runs.front().va
 /// "connections=10 executor=epoll"
 std::string label_of(const named_values& variant);
 
+/// That figure of a model, in each of the runs that measured it.
+std::vector<double> measured_speeds(const variant_runs& group, const speed_figure& figure);
+
 /// A latency percentile, in microseconds.
 run_figure percentile_figure(double percent);
 

@@ -83,9 +83,11 @@ void interval::merge(const interval& other) {
   add_counts(status, other.status);
   add_counts(causes, other.causes);
   active_user_s += other.active_user_s;
-  histogram both = latency.unpack();
-  both.merge(other.latency.unpack());
-  latency = packed_histogram(both);
+  for (const auto member : {&interval::latency, &interval::ttft}) {
+    histogram both = (this->*member).unpack();
+    both.merge((other.*member).unpack());
+    this->*member = packed_histogram(both);
+  }
 }
 
 void timeline::add(const interval& span) {

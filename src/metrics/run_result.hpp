@@ -11,6 +11,7 @@
 #include "metrics/failures.hpp"
 #include "metrics/histogram.hpp"
 #include "metrics/histogram_codec.hpp"
+#include "metrics/model_speeds.hpp"
 #include "metrics/outcome.hpp"
 
 // What a run measured. docs/results.md defines each figure. Histograms hold microseconds.
@@ -146,6 +147,7 @@ struct interval {
   std::uint64_t events = 0;
   /// Of the arrivals that ended in it. The last one also has those that were left at the end.
   outcome_counts outcomes;
+  packed_histogram ttft;
 
   [[nodiscard]] double start_s() const { return end_s - length_s; }
   [[nodiscard]] double rate() const { return length_s > 0 ? static_cast<double>(responses) / length_s : 0; }
@@ -211,6 +213,7 @@ struct probe {
   std::string failure;
   /// Why it failed: "generator", "connections", "server" or "unknown".
   std::string limited_by;
+  model_speeds speeds;
 };
 
 struct rate_search {
@@ -312,6 +315,17 @@ struct run_result : tally {
   histogram input_length;
   histogram cached_length;
   histogram output_length;
+  // If cowrk wrote the prompts: the lengths that it was to reach, and how many requests missed theirs.
+  std::uint64_t asked_min_input = 0;
+  std::uint64_t asked_max_input = 0;
+  std::uint64_t asked_min_output = 0;
+  std::uint64_t asked_max_output = 0;
+  std::uint64_t asked_prefix = 0;
+  std::uint64_t asked_turns = 0;
+  std::uint64_t off_length_prompts = 0;
+  std::uint64_t short_answers = 0;
+  /// Rows of --data that a model or a scenario was given after all had been used.
+  std::uint64_t reused_rows = 0;
 
   /// With pacing: from the send, not from the due time.
   histogram uncorrected_latency;

@@ -92,6 +92,15 @@ constexpr std::array table{
     metric{"llm.input_length", &run_result::input_length, metric::checked},
     metric{"llm.cached_length", &run_result::cached_length, metric::checked},
     metric{"llm.output_length", &run_result::output_length, metric::checked},
+    metric{"llm.asked_min_input", &run_result::asked_min_input, metric::maximum},
+    metric{"llm.asked_max_input", &run_result::asked_max_input, metric::maximum},
+    metric{"llm.asked_min_output", &run_result::asked_min_output, metric::maximum},
+    metric{"llm.asked_max_output", &run_result::asked_max_output, metric::maximum},
+    metric{"llm.asked_prefix", &run_result::asked_prefix, metric::maximum},
+    metric{"llm.asked_turns", &run_result::asked_turns, metric::maximum},
+    metric{"llm.off_length_prompts", &run_result::off_length_prompts},
+    metric{"llm.short_answers", &run_result::short_answers},
+    metric{"reused_rows", &run_result::reused_rows},
 };
 
 }  // namespace

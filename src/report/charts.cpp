@@ -39,9 +39,13 @@ std::vector<std::string> values_of(const std::vector<metrics::variant_runs>& gro
   return values;
 }
 
+/// A variant's point, given its place on the x axis and its value of that flag. It may have none.
+using point_maker = std::function<std::optional<chart::point>(const metrics::variant_runs& group, double x,
+                                                              const std::string& value)>;
+
 /// The first flag with numbers runs along the x axis; the others make the lines.
 chart sweep_chart(const std::vector<metrics::variant_runs>& groups, chart drawing,
-                  const metrics::run_figure& figure, double unit) {
+                  const point_maker& point_of) {
   const metrics::named_values& flags = groups.front().variant;
   std::size_t axis = 0;
   while (axis < flags.size() && !as_numbers(values_of(groups, axis))) ++axis;
@@ -67,11 +71,85 @@ chart sweep_chart(const std::vector<metrics::variant_runs>& groups, chart drawin
     const std::string name = others.empty() ? "median" : metrics::label_of(others);
     const auto known = std::find_if(drawing.lines.begin(), drawing.lines.end(),
                                     [&](const chart::line& line) { return line.name == name; });
-    (known != drawing.lines.end() ? *known : drawing.lines.emplace_back(chart::line{name}))
-        .points.push_back(banded(numbers.empty() ? static_cast<double>(index) : numbers[index],
-                                 group.values(figure), unit));
+    chart::line& line = known != drawing.lines.end() ? *known : drawing.lines.emplace_back(chart::line{name});
+    if (std::optional<chart::point> point =
+            point_of(group, numbers.empty() ? static_cast<double>(index) : numbers[index], values[index]))
+      line.points.push_back(std::move(*point));
   }
   return drawing;
+}
+
+chart sweep_chart(const std::vector<metrics::variant_runs>& groups, chart drawing,
+                  const metrics::run_figure& figure, double unit) {
+  return sweep_chart(groups, std::move(drawing),
+                     [&](const metrics::variant_runs& group, double x, const std::string& /*value*/) {
+                       return banded(x, group.values(figure), unit);
+                     });
+}
+
+constexpr const char* trade_off_title = "Tokens a second for each user, against those in all";
+constexpr const char* user_tokens_axis = "Tokens a second for each user";
+constexpr const char* all_tokens_axis = "Tokens a second in all";
+
+std::optional<chart::point> trade_off_point(std::vector<double> for_each_user, std::vector<double> in_all,
+                                            std::string load) {
+  if (for_each_user.empty()) return std::nullopt;
+  chart::point point =
+      banded(metrics::estimate_median(std::move(for_each_user)).median, std::move(in_all), 1);
+  point.label = std::move(load);
+  return point;
+}
+
+std::vector<chart> model_charts(const std::vector<metrics::variant_runs>& groups) {
+  using metrics::measured_speeds;
+  using metrics::speed_figures;
+  chart trade_off =
+      sweep_chart(groups, {trade_off_title, "", all_tokens_axis},
+                  [](const metrics::variant_runs& group, double /*x*/, const std::string& value) {
+                    return trade_off_point(measured_speeds(group, speed_figures[1]),
+                                           measured_speeds(group, speed_figures[0]), value);
+                  });
+  trade_off.x_label = user_tokens_axis;
+  trade_off.x_scale = chart::scale::linear;
+  trade_off.categories.clear();
+  std::vector<chart> charts{std::move(trade_off)};
+  for (const metrics::speed_figure& figure : speed_figures) {
+    if (!figure.is_time) continue;
+    charts.push_back(sweep_chart(
+        groups, {figure.title, "", latency_axis},
+        [&](const metrics::variant_runs& group, double x, const std::string& /*value*/) {
+          std::vector<double> times_us = measured_speeds(group, figure);
+          return times_us.empty() ? std::nullopt : std::optional(banded(x, std::move(times_us), 1000));
+        }));
+  }
+  return charts;
+}
+
+std::vector<chart> model_charts(const metrics::rate_search& search, const char* x_label) {
+  // For each rate, the values of each of the `speed_figures`.
+  std::map<double, std::array<std::vector<double>, metrics::speed_figures.size()>> by_rate;
+  for (const metrics::probe& probe : search.probes) {
+    for (std::size_t i = 0; i < metrics::speed_figures.size() && probe.rate > 0; ++i) {
+      if (const double value = probe.speeds.*metrics::speed_figures.at(i).member; value > 0)
+        by_rate[probe.rate].at(i).push_back(value);
+    }
+  }
+  if (by_rate.empty()) return {};
+  std::vector<chart> charts{
+      {trade_off_title, user_tokens_axis, all_tokens_axis, chart::scale::linear, {{"probes"}}},
+      {"ttft by rate", x_label, latency_axis, chart::scale::log, {{"p50"}, {"p99"}}},
+      {"tpot by rate", x_label, latency_axis, chart::scale::log, {{"p50"}, {"p99"}}}};
+  for (const auto& [rate, values] : by_rate) {
+    if (const auto point = values[0].empty()
+                               ? std::nullopt
+                               : trade_off_point(values[1], values[0], fmt::format("{:.10g}/s", rate)))
+      charts[0].lines[0].points.push_back(*point);
+    for (std::size_t i = 2; i < values.size(); ++i) {
+      if (!values.at(i).empty())
+        charts.at(i / 2).lines.at(i % 2).points.push_back(banded(rate, values.at(i), 1000));
+    }
+  }
+  return charts;
 }
 
 }  // namespace
@@ -94,7 +172,9 @@ std::vector<chart> charts_of_search(const metrics::rate_search& search) {
     latency.lines[0].points.push_back(banded(x, samples[1], 1000));
     latency.lines[1].points.push_back(banded(x, samples[2], 1000));
   }
-  return {rate, latency};
+  std::vector<chart> charts = model_charts(search, offered);
+  charts.insert(charts.end(), {rate, latency});
+  return charts;
 }
 
 std::vector<chart> charts_of_sweep(metrics::run_span runs) {
@@ -105,9 +185,13 @@ std::vector<chart> charts_of_sweep(metrics::run_span runs) {
     for (const metrics::run_result& run : runs)
       groups.push_back({{{"Repeat", std::to_string(groups.size() + 1)}}, {&run}});
   }
-  return {sweep_chart(groups, {"Throughput", "", rate_axis}, metrics::answer_rate, 1),
-          sweep_chart(groups, {"Latency p50", "", latency_axis}, metrics::percentile_figure(50), 1000),
-          sweep_chart(groups, {"Latency p99", "", latency_axis}, metrics::percentile_figure(99), 1000)};
+  std::vector<chart> charts{
+      sweep_chart(groups, {"Throughput", "", rate_axis}, metrics::answer_rate, 1),
+      sweep_chart(groups, {"Latency p50", "", latency_axis}, metrics::percentile_figure(50), 1000),
+      sweep_chart(groups, {"Latency p99", "", latency_axis}, metrics::percentile_figure(99), 1000)};
+  if (std::ranges::any_of(runs, [](const metrics::run_result& run) { return run.ttft.count() > 0; }))
+    std::ranges::move(model_charts(groups), std::back_inserter(charts));
+  return charts;
 }
 
 std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets) {
@@ -122,7 +206,7 @@ std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets) {
     if (sweeps.empty()) {
       sweeps = std::move(own);
     } else if (own[0].x_label == sweeps[0].x_label && own[0].categories == sweeps[0].categories) {
-      for (std::size_t i = 0; i < own.size(); ++i)
+      for (std::size_t i = 0; i < std::min(own.size(), sweeps.size()); ++i)
         sweeps[i].lines.insert(sweeps[i].lines.end(), own[i].lines.begin(), own[i].lines.end());
       ++count;
     }
@@ -137,8 +221,10 @@ std::string chart_json(const chart& drawing) {
   json::array lines;
   for (const chart::line& line : drawing.lines) {
     json::array points;
-    for (const chart::point& point : line.points)
+    for (const chart::point& point : line.points) {
       points.push_back(json::array{point.x, point.y, point.low, point.high});
+      if (!point.label.empty()) points.back().get_array().push_back(json_string(point.label));
+    }
     lines.push_back(json::object{{"name", json_string(line.name)}, {"points", std::move(points)}});
   }
   json::array categories;

@@ -17,6 +17,8 @@ struct chart {
     /// The error band, if `low` and `high` differ.
     double low = y;
     double high = y;
+    /// Written beside it, if the axes do not say which load it stands for.
+    std::string label;
   };
   struct line {
     std::string name;

@@ -60,13 +60,14 @@ function drawAxes(svg, chart, x, yTicks, y) {
   add(svg, "text", { transform: `translate(14 ${(TOP + BOTTOM) / 2}) rotate(-90)`, "text-anchor": "middle" }, chart.yLabel);
 }
 
-// A point is [x, value, low, high].
+// A point is [x, value, low, high], and may have a label after those.
 function drawLine(svg, line, x, y) {
   const edge = column => line.points.map(point => `${x.place(point[0])},${y(point[column])}`);
   add(svg, "polygon", { class: "band", points: [...edge(2), ...edge(3).reverse()].join(" "), fill: line.colour, opacity: 0.2 });
   add(svg, "polyline", { points: edge(1).join(" "), fill: "none", stroke: line.colour, "stroke-width": 2 });
   if (line.points.length > 30) return;
-  for (const [at, value, low, high] of line.points) {
+  for (const [at, value, low, high, label] of line.points) {
+    if (label) add(svg, "text", { x: x.place(at) + 5, y: y(value) - 5 }, label);
     add(svg, "line", { x1: x.place(at), x2: x.place(at), y1: y(low), y2: y(high), stroke: line.colour });
     add(svg, "circle", { cx: x.place(at), cy: y(value), r: 3, fill: line.colour });
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "report/failure_text.hpp"
+#include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
 #include "report/text_report.hpp"
 #include "text/number_format.hpp"
@@ -77,12 +78,13 @@ table headline_table(const metrics::run_result& run) {
 }
 
 std::vector<table> tables_of(metrics::run_span runs) {
-  if (metrics::is_sweep(runs)) return {sweep_table(runs), latency_ratio_table(runs)};
+  if (metrics::is_sweep(runs)) return {sweep_table(runs), latency_ratio_table(runs), speed_table(runs)};
   const metrics::run_result& run = runs.front();
   if (!run.has_started()) return {};
   return {headline_table(run),
           outcome_table(run),
           run.search ? probe_table(*run.search) : table(),
+          run.search ? speed_table(*run.search) : table(),
           step_table("Step", run.steps, run),
           step_table("Target", run.targets, run),
           transaction_table(run),
@@ -90,6 +92,7 @@ std::vector<table> tables_of(metrics::run_span runs) {
           scenario_check_table(run),
           stream_timing_table(run),
           stream_count_table(run),
+          length_table(run),
           grpc_status_table(run),
           status_table(run),
           cause_table(run)};

@@ -7,6 +7,7 @@
 #include "metrics/table.hpp"
 #include "report/charts.hpp"
 #include "report/failure_text.hpp"
+#include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
 #include "report/text_report.hpp"
 #include "text/number_format.hpp"
@@ -120,6 +121,7 @@ std::string run_html(const metrics::run_result& run) {
   if (run.search) {
     html += element("p", format_search_conclusion(*run.search, run), "notice") +
             charts_html(charts_of_search(*run.search)) + table_html(probe_table(*run.search)) +
+            table_html(speed_table(*run.search)) +
             element("h2", run.search->rate > 0 ? "The run at that rate" : "The run at the lowest rate");
   }
   const metrics::request_counts& requests = run.requests;
@@ -131,10 +133,10 @@ std::string run_html(const metrics::run_result& run) {
                      {"unsent", std::to_string(requests.unsent)}};
   std::string tables;
   for (const table& rows :
-       {outcome_table(run), stream_timing_table(run), stream_count_table(run), grpc_status_table(run),
-        step_table("Step", run.steps, run), step_table("Target", run.targets, run), transaction_table(run),
-        own_metric_table(run), scenario_check_table(run), counts, status_table(run), cause_table(run),
-        timing_table(run), wire_table(run),
+       {outcome_table(run), stream_timing_table(run), stream_count_table(run), length_table(run),
+        grpc_status_table(run), step_table("Step", run.steps, run), step_table("Target", run.targets, run),
+        transaction_table(run), own_metric_table(run), scenario_check_table(run), counts, status_table(run),
+        cause_table(run), timing_table(run), wire_table(run),
         health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
     tables += table_html(rows);
   }
@@ -153,7 +155,7 @@ std::string sweep_html(metrics::run_span runs) {
   const metrics::run_verdict judged = metrics::verdict_of(runs);
   return verdict_banner(judged) + notices(judged.findings, sweep_warnings(runs)) +
          charts_html(charts_of_sweep(runs)) + table_html(sweep_table(runs)) +
-         table_html(latency_ratio_table(runs)) +
+         table_html(latency_ratio_table(runs)) + table_html(speed_table(runs)) +
          element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note") + parts +
          failures_html(sweep_failures(runs));
 }

@@ -173,6 +173,7 @@ metrics::interval read_interval(const node& from) {
       from["bytes_read"].count(), metrics::packed_histogram(read_histogram(from["latency_us"]))};
   if (from.has("status")) span.status = read_statuses(from["status"]);
   if (from.has("causes")) span.causes = read_causes(from["causes"]);
+  if (from.has("ttft_us")) span.ttft = metrics::packed_histogram(read_histogram(from["ttft_us"]));
   if (from.has("events")) span.events = from["events"].count();
   if (from.has("active_user_s")) span.active_user_s = from["active_user_s"].number();
   span.outcomes = from.has("outcomes") ? read_outcomes(from["outcomes"]) : infer_outcomes(span);
@@ -221,8 +222,13 @@ metrics::failure_sample read_failure(const node& from) {
 }
 
 metrics::probe read_probe(const node& from) {
-  return {from["rate"].number(),  from["achieved"].number(), from["p50_us"].count(),   from["p99_us"].count(),
-          from["errors"].count(), from["failure"].text(),    from["limited_by"].text()};
+  metrics::probe read{from["rate"].number(),    from["achieved"].number(), from["p50_us"].count(),
+                      from["p99_us"].count(),   from["errors"].count(),    from["failure"].text(),
+                      from["limited_by"].text()};
+  for (const metrics::speed_figure& figure : metrics::speed_figures) {
+    if (from.has(figure.name)) read.speeds.*figure.member = from[figure.name].number();
+  }
+  return read;
 }
 
 metrics::check_verdict read_verdict(const node& from) {

@@ -91,6 +91,12 @@ table stream_count_table(const metrics::run_result& result) {
       rows.push_back(
           {std::string(rate.title), to_string(count), fmt::format("{:.2f}", result.per_second(count))});
   }
+  const auto add_stated = [&](const char* title, std::uint64_t count, const metrics::histogram& lengths) {
+    if (lengths.count() > 0)
+      rows.push_back({title, to_string(count), fmt::format("{:.2f}", result.per_second(count))});
+  };
+  add_stated("Input tokens", result.input_tokens, result.input_length);
+  add_stated("Cached tokens", result.cached_tokens, result.cached_length);
   if (result.requests.streaming > 0)
     rows.push_back({"Alive at the end", to_string(result.requests.streaming), "-"});
   return rows;

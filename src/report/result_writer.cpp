@@ -123,6 +123,8 @@ json::object interval_json(const metrics::interval& span) {
   object["outcomes"] = counts_json(span.outcomes);
   if (!span.status.empty()) object["status"] = counts_json(span.status);
   if (!span.causes.empty()) object["causes"] = counts_json(span.causes);
+  if (const metrics::histogram ttft = span.ttft.unpack(); ttft.count() > 0)
+    object["ttft_us"] = histogram_json(ttft);
   if (span.events > 0) object["events"] = span.events;
   if (span.active_user_s > 0) object["active_user_s"] = rounded(span.active_user_s, 1e6);
   return object;
@@ -158,14 +160,19 @@ json::object health_json(const metrics::generator_health& health) {
 }
 
 json::object probe_json(const metrics::probe& probe) {
-  return {{"rate", probe.rate},
-          {"achieved", rounded(probe.achieved, 1e4)},
-          {"passed", probe.failure.empty()},
-          {"p50_us", probe.p50_us},
-          {"p99_us", probe.p99_us},
-          {"errors", probe.errors},
-          {"failure", json_string(probe.failure)},
-          {"limited_by", probe.limited_by}};
+  json::object object{{"rate", probe.rate},
+                      {"achieved", rounded(probe.achieved, 1e4)},
+                      {"passed", probe.failure.empty()},
+                      {"p50_us", probe.p50_us},
+                      {"p99_us", probe.p99_us},
+                      {"errors", probe.errors},
+                      {"failure", json_string(probe.failure)},
+                      {"limited_by", probe.limited_by}};
+  for (const metrics::speed_figure& figure : metrics::speed_figures) {
+    if (const double value = probe.speeds.*figure.member; value > 0)
+      object[figure.name] = rounded(value, 1e4);
+  }
+  return object;
 }
 
 json::object verdict_json(const metrics::check_verdict& check) {

@@ -29,10 +29,11 @@ chart::line rate_line(std::string name, const metrics::timeline& intervals,
   return line;
 }
 
-chart::line percentile_line(std::string name, const metrics::timeline& intervals, double percent) {
+chart::line percentile_line(std::string name, const metrics::timeline& intervals, double percent,
+                            metrics::packed_histogram interval::* timing = &interval::latency) {
   chart::line line{std::move(name)};
   for (const interval& span : intervals.intervals()) {
-    const metrics::histogram samples = span.latency.unpack();
+    const metrics::histogram samples = (span.*timing).unpack();
     if (samples.count() > 0)
       line.points.push_back({span.end_s, static_cast<double>(samples.percentile(percent)) / 1000});
   }
@@ -171,6 +172,10 @@ std::vector<chart> charts_of_run(const metrics::run_result& run) {
   if (run.events > 0)
     charts.push_back(
         over_time("Events over time", rate_axis, {rate_line("events", intervals, &interval::events)}));
+  if (chart::line median = percentile_line("p50", intervals, 50, &interval::ttft); !median.points.empty()) {
+    charts.push_back(over_time("ttft over time", latency_axis,
+                               {std::move(median), percentile_line("p99", intervals, 99, &interval::ttft)}));
+  }
   for (chart& drawing : step_charts("step", run.steps)) charts.push_back(std::move(drawing));
   for (chart& drawing : step_charts("target", run.targets)) charts.push_back(std::move(drawing));
   charts.push_back(user_chart(run));

@@ -8,6 +8,7 @@
 #include "metrics/inference.hpp"
 #include "report/failure_text.hpp"
 #include "report/interval_logs.hpp"
+#include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
 #include "text/number_format.hpp"
 #include "text/strings.hpp"
@@ -97,10 +98,15 @@ std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_target
   std::vector<variant_tables> parts;
   for (const metrics::variant_runs& group : metrics::group_by_variant(runs)) {
     const metrics::run_result total = group.total();
-    std::vector<table> tables{stream_timing_table(total),  stream_count_table(total),
-                              grpc_status_table(total),    step_table("Step", total.steps, total),
-                              transaction_table(total),    own_metric_table(total),
-                              scenario_check_table(total), outcome_table(total)};
+    std::vector<table> tables{stream_timing_table(total),
+                              stream_count_table(total),
+                              length_table(total),
+                              grpc_status_table(total),
+                              step_table("Step", total.steps, total),
+                              transaction_table(total),
+                              own_metric_table(total),
+                              scenario_check_table(total),
+                              outcome_table(total)};
     if (with_targets) tables.push_back(step_table("Target", total.targets, total));
     std::erase_if(tables, [](const table& rows) { return rows.size() < 2; });
     if (tables.empty()) continue;
@@ -117,6 +123,8 @@ std::string format_sweep(metrics::run_span runs, bool details) {
                                  sweep_legend(runs));
   if (const table ratios = latency_ratio_table(runs); ratios.size() > 1)
     text += "\nLatency, against the first row's:\n" + format_table(ratios, runs.front().variant.size());
+  if (const table speeds = speed_table(runs); speeds.size() > 1)
+    text += "\nThe model's output:\n" + format_table(speeds, runs.front().variant.size());
   for (const variant_tables& part : sweep_parts(runs, details)) {
     text += fmt::format("\n{}:", printable(part.title));
     for (const table& rows : part.tables) text += '\n' + format_table(rows);

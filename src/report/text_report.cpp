@@ -4,6 +4,7 @@
 
 #include "metrics/figures.hpp"
 #include "report/failure_text.hpp"
+#include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
 #include "report/wrk_layout.hpp"
 #include "text/strings.hpp"
@@ -58,10 +59,11 @@ std::string format_report(const metrics::run_result& result, const text_options&
   return format_wrk_report(result, options) +
          (result.outcomes.bad() > 0 || options.details ? outcomes_line(result) : "") +
          section(wire_table(result)) + section(stream_timing_table(result)) +
-         section(stream_count_table(result)) + section(grpc_status_table(result)) +
-         section(step_table("Step", result.steps, result)) + section(transaction_table(result)) +
-         section(own_metric_table(result)) + section(scenario_check_table(result)) +
-         (options.details ? details(result) : "") + section(health_table(result.shards, result));
+         section(stream_count_table(result)) + section(length_table(result)) +
+         section(grpc_status_table(result)) + section(step_table("Step", result.steps, result)) +
+         section(transaction_table(result)) + section(own_metric_table(result)) +
+         section(scenario_check_table(result)) + (options.details ? details(result) : "") +
+         section(health_table(result.shards, result));
 }
 
 std::string observed_text(const metrics::check_verdict& check) {
@@ -90,7 +92,9 @@ std::string summarise(const metrics::run_verdict& judged) {
 }
 
 std::string format_search(const metrics::rate_search& search, const metrics::run_result& winner) {
-  return fmt::format("\n{}\n{}", format_table(probe_table(search), 0),
+  const table speeds = speed_table(search);
+  return fmt::format("\n{}{}\n{}", format_table(probe_table(search), 0),
+                     speeds.size() > 1 ? '\n' + format_table(speeds, 0) : "",
                      format_search_conclusion(search, winner));
 }
 

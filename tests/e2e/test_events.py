@@ -19,7 +19,9 @@ def node(request):
 @pytest.mark.threaded
 @pytest.mark.parametrize("coding", ["", "&gzip"])
 def test_events_and_tokens_are_the_servers(node, executor, coding):
-    run = load(executor, *node.flags, "--llm", "-c4", "-n40", "-b{}", f"{node.url}/?n=7&first=30{coding}")
+    # An answer has a tpot only if it does not come all at once, also on a machine that stalls.
+    query = f"n=7&first=30&gap=50{coding}"
+    run = load(executor, *node.flags, "--llm", "-c4", "-n40", "-b{}", f"{node.url}/?{query}")
     counts = node.counts()
     assert run.is_clean(counts["requests"]) and run["events/count"] == counts["events"] == 40 * 11
     assert run["llm/output_tokens"] == counts["tokens"] and run["warnings"] == []
@@ -106,7 +108,7 @@ def test_prompts_come_from_data_and_each_target_has_its_timings(write):
 
 def test_every_report_has_the_figures():
     flags = ["--llm", "--goodput=ttft<1m,tpot<=1m", "-c2", "-n6", "--html=page", "--markdown=summary"]
-    with serve("events", "--tokens=3", "--gap=1ms") as server:
+    with serve("events", "--tokens=3", "--gap=50ms") as server:
         run = load(*flags, "--check=goodput>=100%,goodput>0,llm.tokens_per_second>0", server.url)
         sweep = load("--llm", "-n4", "--sweep=connections=1,2", "--csv=rows", server.url)
     assert run["goodput/per_second"] == run["requests/per_second"] and run["llm/output_tokens"] == 18

@@ -69,22 +69,26 @@ def test_a_new_thread_address_takes_effect(write, protocol):
         assert (len(first.log()), len(second.log())) == (1, 8)
 
 
-@pytest.mark.parametrize("warmup", ["0", "500ms"])
-def test_a_search_sees_a_growing_queue_within_one_interval(warmup):
+@pytest.mark.parametrize(("warmup", "skipping"), [("0", 0), ("500ms", 0), ("0", 4)])
+def test_a_search_sees_a_growing_queue_within_one_interval(warmup, skipping):
     lock, free_at = threading.Lock(), 0
 
     # To sleep within the lock would not keep the order: on a busy machine, a newcomer may get it first.
-    def one_at_a_time(_):
+    def one_at_a_time(request):
         nonlocal free_at
+        if request.number % 8 < skipping:
+            return [reply()]
         with lock:
             now = time.monotonic()
             free_at = max(free_at, now) + 0.01
             return [free_at - now, reply()]
 
     with Scripted(one_at_a_time) as server:
-        flags = ["-t1", "-c80", "-d1", "-R130", f"--warmup={warmup}", "--find-rate", "--check=errors<1"]
+        rate = 130 * 8 / (8 - skipping)
+        flags = ["-t1", "-c80", "-d1", f"-R{rate}", f"--warmup={warmup}", "--find-rate", "--check=errors<1"]
         command = [COWRK, PATIENT, *flags, "--json=r.json", server.url]
         with background(*command):
             wait_until(lambda: server.connections > 100)
     result = json.loads(Path("r.json").read_text())
-    assert result["search"]["probes"][0]["failure"] == "rate not achieved" and result["interval_s"] == 1
+    failures = {"rate not achieved", "queue still growing"} if skipping else {"rate not achieved"}
+    assert result["search"]["probes"][0]["failure"] in failures and result["interval_s"] == 1

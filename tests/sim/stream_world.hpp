@@ -61,6 +61,7 @@ struct world {
   }
 
   engine::plan plan;
+  std::string content_type = "text/event-stream";
   /// What the server sends on each WebSocket, so long after its upgrade.
   script unprompted;
   /// The same, but these bytes are not made into frames.
@@ -102,10 +103,10 @@ struct world {
 
   [[nodiscard]] std::string head(std::uint32_t stream) const {
     if (!plan.http2)
-      return "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
-    return h2::frame(h2::headers, h2::end_headers, stream,
-                     "\x88" + literal_field("content-type",
-                                            plan.replies.method ? "application/grpc" : "text/event-stream"));
+      return "HTTP/1.1 200 OK\r\nContent-Type: " + content_type + "\r\nTransfer-Encoding: chunked\r\n\r\n";
+    return h2::frame(
+        h2::headers, h2::end_headers, stream,
+        "\x88" + literal_field("content-type", plan.replies.method ? "application/grpc" : content_type));
   }
 
   [[nodiscard]] std::string framed(const std::string& bytes, std::uint32_t stream) const {

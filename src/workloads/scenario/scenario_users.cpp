@@ -72,7 +72,7 @@ class scenario_users final : public engine::thread_load {
 
   void complete(metrics::run_result& result) override {
     const data_table* data = thread_.data.table;
-    if (data != nullptr && thread_.data.rows_taken == 0 && !once_ && result.iterations > 0 &&
+    if (data != nullptr && !thread_.data.has_taken_row && !once_ && result.iterations > 0 &&
         thread_.worker.index() == 0)
       result.warnings.push_back(
           fmt::format("--data: no scenario took a row of {}; call next_row()", data->name()));

@@ -6,6 +6,7 @@
 #include "core/errors.hpp"
 #include "engine/run.hpp"
 #include "secrets/filter.hpp"
+#include "system/files.hpp"
 #include "workloads/scenario/scenario_users.hpp"
 #include "workloads/targets/data_file.hpp"
 #include "workloads/targets/listed_secrets.hpp"
@@ -36,6 +37,8 @@ class scenario_workload final : public engine::workload {
         options_(std::move(options)),
         data_(std::move(data)),
         once_(once),
+        // A set-up reads from the first row on, and leaves them all to the users.
+        rows_(once ? fmt::format("set-up {}", new_identity()) : file_identity(options_.data_file)),
         groups_{{set_.scenarios}} {}
 
  private:
@@ -73,6 +76,7 @@ class scenario_workload final : public engine::workload {
   std::vector<client::route> begin(const engine::plan& run) override {
     // In a sweep, another variant's set-up may have run since this one's.
     if (!set_.setups.empty() && last_set_up.exchange(identity_) != identity_) run_setups(run);
+    if (data_->table && options_.random_order) rows_.shuffle(data_->table->size(), run);
     return workload::begin(run);
   }
 
@@ -101,7 +105,8 @@ class scenario_workload final : public engine::workload {
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     return make_scenario_users(owner, groups_, options_,
-                               data_->cursors.emplace_back(data_->table.get(), options_.encoding), once_);
+                               data_->cursors.emplace_back(data_->table.get(), options_.encoding, rows_),
+                               once_);
   }
 
   void teach_secrets() const override {
@@ -117,6 +122,7 @@ class scenario_workload final : public engine::workload {
   scenario_options options_;
   std::shared_ptr<shared_data> data_;
   bool once_;
+  workloads::row_dealer rows_;
   std::vector<user_group> groups_;
   std::uint64_t identity_ = new_identity();
 };

@@ -119,10 +119,11 @@ data_row user::next_row() {
   detail::data_cursor& data = state_.thread.data;
   if (data.table == nullptr) fail("the scenario reads data rows; give them with --data FILE");
   const std::size_t rows = data.table.load()->size();
-  const std::uint64_t taken = data.rows_taken++;
-  if (state_.thread.options.random_order)
+  data.has_taken_row = true;
+  const std::uint64_t dealt = data.dealer.deal(rows, state_.thread.worker);
+  if (dealt >= rows && state_.thread.options.random_order)
     return {data, static_cast<std::size_t>(random().between(0, static_cast<std::int64_t>(rows) - 1))};
-  return {data, state_.thread.worker.part().at(taken) % rows};
+  return {data, dealt % rows};
 }
 
 bool user::running() {

@@ -16,6 +16,7 @@
 #include "text/data_table.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/response_buffer.hpp"
+#include "workloads/numbering.hpp"
 #include "workloads/scenario/openings.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/scenario/step_names.hpp"
@@ -32,12 +33,14 @@ class event_feed;
 
 /// It lives as long as the workload, since a row may be kept from the set-up.
 struct data_cursor {
-  data_cursor(const data_table* rows, std::string stated) : table(rows), encoding(std::move(stated)) {}
+  data_cursor(const data_table* rows, std::string stated, workloads::row_dealer from)
+      : table(rows), encoding(std::move(stated)), dealer(std::move(from)) {}
 
   /// The first column that is asked for may show that the header was taken for a row. Then it is read again.
   mutable std::atomic<const data_table*> table;
   std::string encoding;
-  std::uint64_t rows_taken = 0;
+  workloads::row_dealer dealer;
+  bool has_taken_row = false;
   mutable std::once_flag was_read_again;
   mutable std::shared_ptr<const data_table> read_again;
 };

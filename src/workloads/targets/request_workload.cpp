@@ -4,8 +4,10 @@
 
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
+#include "system/files.hpp"
 #include "workloads/grpc/grpc_call.hpp"
 #include "workloads/grpc/method.hpp"
+#include "workloads/numbering.hpp"
 #include "workloads/targets/listed_secrets.hpp"
 #include "workloads/targets/request_set.hpp"
 
@@ -19,10 +21,23 @@ std::size_t copy_limit_for(const engine::plan& run) {
                                  1024, spliced_text::usual_copy_limit);
 }
 
+/// Where the earlier runs of the command have left off.
+struct numbering {
+  workloads::row_dealer rows;
+  /// Only a model's requests are numbered on, since any part of them may be what makes a prompt new.
+  workloads::running_count model_requests{"requests"};
+};
+
 class rendered_requests final : public engine::request_loop {
  public:
-  rendered_requests(engine::worker& owner, const request_set& set)
-      : request_loop(owner), set_(set), random_(owner.plan().seed, {owner.part().offset, 1}) {
+  rendered_requests(engine::worker& owner, const request_set& set, const numbering& numbers)
+      : request_loop(owner),
+        set_(set),
+        numbers_(numbers),
+        is_for_model_(owner.plan().replies.are == client::reply_kind::model_events),
+        rows_before_(numbers.rows.count.taken()),
+        requests_before_(is_for_model_ ? numbers.model_requests.taken() : 0),
+        random_(owner.plan().seed, {owner.part().offset, 1 + (requests_before_ << 8U)}) {
     body_.copy_limit = copy_limit_for(owner.plan());
     owner.ledger().counted().step_names = set.target_names;
     const std::uint64_t round = set.order.round();
@@ -44,7 +59,16 @@ class rendered_requests final : public engine::request_loop {
     if (owner_.plan().url.is_websocket()) owner_.context().next_opening = [this] { return render_opening(); };
   }
 
-  void complete(metrics::run_result& result) override { result.targets = std::exchange(result.steps, {}); }
+  void complete(metrics::run_result& result) override {
+    result.targets = std::exchange(result.steps, {});
+    const std::uint64_t own = std::max(rendered_, opened_);
+    const std::uint64_t used = own > 0 ? owner_.part().at(own - 1) / owner_.plan().shard.count + 1 : 0;
+    if (is_for_model_) {
+      numbers_.model_requests.skip_to(requests_before_ + used);
+    } else {
+      numbers_.rows.count.skip_to(rows_before_ + used);
+    }
+  }
 
  private:
   std::size_t pick(std::uint64_t in_turn, std::size_t choices) {
@@ -59,18 +83,23 @@ class rendered_requests final : public engine::request_loop {
     wire::request_batch& batch = emptied(own);
     batch.text.copy_limit = body_.copy_limit;
     while (batch.requests.size() < wanted) {
-      const std::uint64_t number = owner_.part().at(rendered_++);
+      const std::uint64_t number = number_of(rendered_++);
       const std::size_t index = index_for(number);
       const compiled_request& request = set_.requests[set_.entry_at(index).kind];
       if (owner_.plan().url.is_websocket()) {
         render_message(request, values_for(number), batch);
       } else {
-        render(index, values_for(number), batch);
+        render(index, is_for_model_ ? model_values_for(number, request) : values_for(number), batch);
       }
       batch.route = request.origin;
       batch.requests.back().expected = request.expected;
     }
     return batch;
+  }
+
+  /// Of this thread's `nth` request.
+  [[nodiscard]] std::uint64_t number_of(std::uint64_t nth) const {
+    return owner_.part().at(nth) + requests_before_ * owner_.plan().shard.count;
   }
 
   std::size_t index_for(std::uint64_t number) {
@@ -79,12 +108,28 @@ class rendered_requests final : public engine::request_loop {
   }
 
   metrics::arrival_owners draw_unsent(const engine::pacer& /*arrivals*/) override {
-    return {set_.steps[index_for(owner_.part().at(rendered_++))]};
+    return {set_.steps[index_for(number_of(rendered_ + unsent_++))]};
+  }
+
+  /// `nth` goes on counting past the last row.
+  std::size_t row_for(std::uint64_t nth) {
+    return pick(nth + (row_period_ > 0 ? nth / row_period_ : 0), set_.data ? set_.data->size() : 0);
   }
 
   template_values values_for(std::uint64_t number) {
-    const std::uint64_t shift = row_period_ > 0 ? number / row_period_ : 0;
-    return {number + 1, pick(number + shift, set_.data ? set_.data->size() : 0), set_.data.get(), random_};
+    return {number + 1, row_for(number + rows_before_ * owner_.plan().shard.count), set_.data.get(), random_};
+  }
+
+  /// Rows that are shared out ahead cost the threads nothing, but a fast one would repeat its prompts while a
+  /// slow one has some left.
+  template_values model_values_for(std::uint64_t number, const compiled_request& request) {
+    template_values values{number + 1, 0, set_.data.get(), random_};
+    const bool takes_row = request.target.has_columns() || request.fields->lines.has_columns() ||
+                           (request.body != nullptr && request.body->has_columns());
+    if (!takes_row) return values;
+    const std::uint64_t dealt = numbers_.rows.deal(set_.data->size(), owner_);
+    values.row = dealt < set_.data->size() ? dealt : row_for(dealt);
+    return values;
   }
 
   /// WebSockets are numbered apart from their messages.
@@ -147,8 +192,14 @@ class rendered_requests final : public engine::request_loop {
   }
 
   const request_set& set_;
+  const numbering& numbers_;
+  bool is_for_model_;
+  /// What the earlier runs have used of this shard's own.
+  std::uint64_t rows_before_;
+  std::uint64_t requests_before_;
   random_source random_;
   std::uint64_t rendered_ = 0;
+  std::uint64_t unsent_ = 0;
   std::uint64_t opened_ = 0;
   /// With two threads and two targets, each thread would always send the same target. So the list is rotated
   /// by one place after this many requests.
@@ -163,12 +214,15 @@ class rendered_requests final : public engine::request_loop {
 class request_workload final : public engine::workload {
  public:
   request_workload(const engine::plan& plan, const request_options& options)
-      : set_(compile_requests(plan, options)) {}
+      : set_(compile_requests(plan, options)),
+        numbers_{workloads::row_dealer(file_identity(options.data_file))} {}
 
  private:
   std::vector<client::route> begin(const engine::plan& run) override {
     if (run.replies.method)
       grpc::look_up_types(*run.replies.method, *set_->requests.front().body, set_->data.get());
+    if (set_->data && set_->random_order && run.replies.are == client::reply_kind::model_events)
+      numbers_.rows.shuffle(set_->data->size(), run);
     std::vector<client::route> routes;
     for (const compiled_origin& origin : set_->origins)
       client::keep_reachable(run, routes.emplace_back(client::resolve_route(run, origin.url)));
@@ -176,7 +230,7 @@ class request_workload final : public engine::workload {
   }
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
-    return std::make_unique<rendered_requests>(owner, *set_);
+    return std::make_unique<rendered_requests>(owner, *set_, numbers_);
   }
 
   void teach_secrets() const override { targets::teach_secrets(*set_); }
@@ -204,6 +258,7 @@ class request_workload final : public engine::workload {
   }
 
   std::shared_ptr<const request_set> set_;
+  numbering numbers_;
 };
 
 }  // namespace

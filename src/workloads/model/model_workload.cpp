@@ -1,0 +1,179 @@
+#include "workloads/model/model_workload.hpp"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "engine/request_loop.hpp"
+#include "engine/worker.hpp"
+#include "wire/request_writer.hpp"
+#include "workloads/model/calibration.hpp"
+#include "workloads/model/prompts.hpp"
+
+namespace cowrk::model {
+namespace {
+
+/// How far a length may be from the one that was asked for.
+constexpr double tolerance = 0.05;
+/// The shared prefix is the prompt of a number that no request gets.
+constexpr std::uint64_t prefix_number = UINT64_MAX;
+
+/// All that the threads need to write requests.
+struct prompt_recipe {
+  model_options options;
+  body_form form;
+  workloads::running_count numbers{"prompts"};
+  prompt_scale scale;
+  wire::field_lines fields;
+  /// What every body starts with. It ends with the shared prefix.
+  std::string opening;
+};
+
+struct conversation {
+  /// The body between its opening and its closing.
+  std::string text;
+  std::uint64_t turns = 0;
+};
+
+class conversing_users final : public engine::request_loop {
+ public:
+  conversing_users(engine::worker& owner, const prompt_recipe& recipe)
+      : request_loop(owner), recipe_(recipe) {
+    follows_batches_ = true;
+  }
+
+ private:
+  /// What one user has out.
+  struct turn {
+    conversation talk;
+    std::uint64_t input_tokens = 0;
+    std::uint64_t output_tokens = 0;
+    client::model_reply reply;
+  };
+
+  const wire::request_batch& next_batch(std::unique_ptr<wire::request_batch>& own,
+                                        std::size_t /*wanted*/) override {
+    wire::request_batch& batch = emptied(own);
+    turn& next = turns_[&batch];
+    // Under a rate, any free user takes the next turn. Otherwise idle users would each begin a conversation.
+    if (!waiting_.empty()) {
+      next.talk = std::move(waiting_.front());
+      waiting_.pop_front();
+    }
+    add_prompt(next);
+
+    body_.clear();
+    body_.share(recipe_.opening);
+    body_.share(next.talk.text);
+    recipe_.form.append_closing(body_.own, next.output_tokens);
+    wire::request_writer writer(batch, owner_.plan().method);
+    writer.end_target(owner_.plan().url.target);
+    writer.text() += recipe_.fields.text;
+    writer.note_fields(recipe_.fields.traits);
+    writer.finish(body_);
+    // The batch has a copy of a short one.
+    if (!next.reply.keeps_text && next.talk.text.size() <= body_.copy_limit)
+      std::string().swap(next.talk.text);
+    return batch;
+  }
+
+  void add_prompt(turn& next) const {
+    const std::uint64_t number = recipe_.numbers.take(owner_.plan().shard);
+    random_source random(owner_.plan().seed, {number, 3});
+    const auto draw = [&](token_range range) {
+      return static_cast<std::uint64_t>(
+          random.between(static_cast<std::int64_t>(range.low), static_cast<std::int64_t>(range.high)));
+    };
+    next.input_tokens = draw(recipe_.options.input);
+    next.output_tokens = draw(recipe_.form.output().value_or(token_range()));
+    const prompt_scale& scale = recipe_.scale;
+    const double overhead = next.talk.turns++ == 0 ? scale.first_overhead : scale.later_overhead;
+    append_prompt(next.talk.text, scale.words_for(static_cast<double>(next.input_tokens) - overhead), number,
+                  owner_.plan().seed);
+    next.reply = {.keeps_text = next.talk.turns < recipe_.options.turns};
+  }
+
+  void before_batch(const wire::request_batch& batch, client::request_tracker& tracker) override {
+    tracker.reply = &turns_.at(&batch).reply;
+  }
+
+  void after_batch(const wire::request_batch& batch, client::request_tracker& tracker) override {
+    turn& ended = turns_.at(&batch);
+    if (ended.reply.is_whole) judge_lengths(ended, tracker.recorder().totals);
+    conversation talk = std::exchange(ended.talk, {});
+    // Without a reply it cannot go on.
+    if (!ended.reply.is_whole || !ended.reply.keeps_text) return;
+    recipe_.form.append_reply(talk.text, ended.reply.text);
+    waiting_.push_back(std::move(talk));
+  }
+
+  void judge_lengths(const turn& ended, metrics::run_result& totals) const {
+    if (static_cast<double>(ended.reply.tokens) < (1 - tolerance) * static_cast<double>(ended.output_tokens))
+      ++totals.short_answers;
+    if (!ended.reply.usage.input) return;
+    // Only the server knows how many tokens the earlier replies come to, so a later turn can only be too
+    // short.
+    const auto least = static_cast<double>(recipe_.options.shared_prefix + ended.input_tokens +
+                                           (ended.talk.turns - 1) * recipe_.options.input.low);
+    const double excess = *ended.reply.usage.input / least - 1;
+    if (excess < -tolerance || (excess > tolerance && ended.talk.turns == 1)) ++totals.off_length_prompts;
+  }
+
+  void complete(metrics::run_result& result) override {
+    const model_options& options = recipe_.options;
+    const token_range output = recipe_.form.output().value_or(token_range());
+    result.asked_min_input = options.input.low;
+    result.asked_max_input = options.input.high;
+    result.asked_min_output = output.low;
+    result.asked_max_output = output.high;
+    result.asked_prefix = options.shared_prefix;
+    result.asked_turns = options.turns;
+    if (!recipe_.scale.is_measured) {
+      result.warnings.emplace_back(
+          "the server does not say how many tokens a prompt has, so each word of the prompts was taken for "
+          "one");
+    }
+  }
+
+  const prompt_recipe& recipe_;
+  std::unordered_map<const wire::request_batch*, turn> turns_;
+  /// Those that have had a reply, and have turns left.
+  std::deque<conversation> waiting_;
+  spliced_text body_;
+};
+
+class model_workload final : public engine::workload {
+ public:
+  explicit model_workload(prompt_recipe recipe) : recipe_(std::move(recipe)) {}
+
+ private:
+  std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
+    return std::make_unique<conversing_users>(owner, recipe_);
+  }
+
+  [[nodiscard]] engine::footprint footprint_of(const engine::plan& /*run*/) const override {
+    const token_range input = recipe_.options.input;
+    const std::uint64_t words = recipe_.scale.words_for(static_cast<double>(input.low + input.high) / 2);
+    return {.per_request = static_cast<double>(words * bytes_a_word * recipe_.options.turns)};
+  }
+
+  prompt_recipe recipe_;
+};
+
+}  // namespace
+
+std::unique_ptr<engine::workload> make_model_workload(const engine::plan& run, model_options& options) {
+  prompt_recipe recipe{options, body_form(api_at(run.url.target), options, run.body ? *run.body : "")};
+  if (!recipe.form.has_model()) recipe.form.set_model(options.name = find_model(run));
+  recipe.scale = calibrate(run, options, recipe.form, recipe.numbers);
+  recipe.fields = wire::field_lines(run.fields_for(run.url));
+  recipe.opening = recipe.form.opening();
+  if (options.shared_prefix > 0) {
+    // Without --seed the plan's is not yet drawn, so all shards and runs have the same prefix.
+    append_prompt(recipe.opening, recipe.scale.words_for(static_cast<double>(options.shared_prefix)),
+                  prefix_number, run.seed);
+    recipe.opening += ' ';
+  }
+  return std::make_unique<model_workload>(std::move(recipe));
+}
+
+}  // namespace cowrk::model
