@@ -45,17 +45,19 @@ result<std::optional<duration>> model_meter::add(const wire::choice_step& step, 
 
   const std::optional<duration> gap = own->last != never ? std::optional(now - own->last) : std::nullopt;
   const std::uint64_t empties = std::exchange(own->empties, 0);
-  const auto add_to = [&](pace& outputs, const wire::text_size& size, time_point& since) {
-    since = std::min(since, now);
+  own->first = std::min(own->first, now);
+  const auto add_to = [&](pace& outputs, const wire::text_size& size, time_point since) {
     outputs.total.add(size, empties);
     if (now - since < burst) return;
     outputs.timed.add(size, empties);
     outputs.time += now - own->last;
   };
+  if (step.reasoning.room > 0 && !answer_) answer_ = std::make_unique<pace>(all_);
   wire::text_size both = step.answer;
   add_to(all_, both += step.reasoning, own->first);
   if (step.reasoning.room > 0) own->answers_since = never;
-  if (step.answer.room > 0) add_to(answer_, step.answer, own->answers_since);
+  if (step.answer.room > 0) own->answers_since = std::min(own->answers_since, now);
+  if (step.answer.room > 0 && answer_) add_to(*answer_, step.answer, own->answers_since);
   own->last = now;
   return gap;
 }
@@ -105,7 +107,7 @@ token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among) 
 token_reckoning model_meter::reckon(duration whole) const {
   using enum token_reckoning::source;
   const std::uint64_t events = all_.total.events;
-  if (!usage.output || is_too_few(*usage.output, answer_.total.events)) {
+  if (!usage.output || is_too_few(*usage.output, answer().total.events)) {
     token_reckoning found = share_out(events, all_);
     found.made = events;
     found.counted_by = usage.output ? events_against_usage : events_for_lack_of_usage;
@@ -115,16 +117,16 @@ token_reckoning model_meter::reckon(duration whole) const {
   const std::uint64_t stated = *usage.output;
   const std::uint64_t reasoning = usage.reasoning.value_or(0);
   // Some servers count the reasoning beside the output, and not within it.
-  const bool is_beside = reasoning > stated || is_too_few(stated - reasoning, answer_.total.events);
+  const bool is_beside = reasoning > stated || is_too_few(stated - reasoning, answer().total.events);
   const std::uint64_t of_answer = is_beside ? stated : stated - reasoning;
   // Reasoning that does not come token by token may be hidden, or only a summary.
-  const std::uint64_t reasoning_events = events - answer_.total.events;
+  const std::uint64_t reasoning_events = events - answer().total.events;
   const bool is_reasoning_shown = reasoning <= reasoning_events + reasoning_events / 10;
   token_reckoning found;
   if (is_reasoning_shown) {
     found = share_out(of_answer + reasoning, all_);
   } else {
-    found = share_out(of_answer, answer_);
+    found = share_out(of_answer, answer());
     found.shown += static_cast<double>(reasoning_events);
     if (!found.per_token) found.per_token = divided(all_.time, static_cast<double>(all_.timed.size.words));
   }

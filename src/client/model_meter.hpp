@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/clock.hpp"
@@ -74,10 +75,13 @@ class model_meter {
   static std::uint64_t room_in(const output_sum& outputs, const pace& of);
   [[nodiscard]] token_reckoning share_out(std::uint64_t tokens, const pace& among) const;
 
-  pace all_;
   /// Without reasoning.
-  pace answer_;
+  [[nodiscard]] const pace& answer() const noexcept { return answer_ ? *answer_ : all_; }
+
   choice first_;
+  pace all_;
+  /// Null until there is reasoning, since thousands of streams may be open.
+  std::unique_ptr<pace> answer_;
   /// In the order of their indexes.
   std::vector<choice> others_;
 };

@@ -342,8 +342,9 @@ class ordered_channel final : public channel {
                     inspector_ ? inspector_->conclude() : error());
     if (thread_.options.executor.kernel_timestamps) [[unlikely]]
       record_wire_latency(thread_, stream_.socket(), tracker, current.next, count, now);
+    current.closing =
+        !reader_.head().keep_alive || (tracker.has_events() && tracker.meter(current.next).ends_connection);
     current.next += count;
-    current.closing = !reader_.head().keep_alive;
     served_ += count;
     route_.answered_at = now;
     if (served_ > 1 && route_.reused_connections != route::reuse::works) learn_that_reuse_works();

@@ -34,7 +34,10 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   if (slots_.size() != count) slots_.resize(count);
   std::fill(slots_.begin(), slots_.end(), slot{});
   unended_ = count;
-  if (has_events_) streams_->meters.assign(count, {});
+  if (has_events_) {
+    streams_->meters.clear();
+    streams_->meters.resize(count);
+  }
   if (redirect_) begin_redirects();
   for (std::size_t i = 0; i < std::min(permit.already_timed_out, count); ++i) {
     slots_[i].timed_out = true;

@@ -43,6 +43,10 @@ stream_examiner::stream_examiner(request_tracker& tracker, std::size_t index, un
   if (!tracker.has_events()) return;
   tracker.hear(index, tracker.thread().loop.now());
   tracker.meter(index).status = status;
+  // A POST that crossed its close could not be sent again, and would count as its failure.
+  wire::for_each_value(head, "server", [&](std::string_view name) {
+    tracker.meter(index).ends_connection = name.starts_with("llama.cpp") && !objects_;
+  });
   tracker.meter(index).unmet = expected_.judge_events(search_).cause;
 }
 
@@ -169,8 +173,11 @@ error stream_examiner::on_event(const wire::event& latest, time_point now) {
 }
 
 error stream_examiner::on_model_event(const wire::event& latest, time_point now) {
-  result<wire::model_event> seen = wire::read_model_event(latest);
   const stream_meter& meter = tracker_.meter(index_);
+  // With many streams it has left the caches, and can return while the event is parsed.
+  for (std::size_t offset = 0; offset < sizeof(meter); offset += 64)
+    __builtin_prefetch(reinterpret_cast<const char*>(&meter) + offset);
+  result<wire::model_event> seen = wire::read_model_event(latest);
   const bool may_be_whole = objects_ && meter.events.count == 0;
   if (may_be_whole && (!seen || (seen->choices.empty() && !seen->expects_more))) {
     no_answer_ = seen.error() == wire::llm_error_event

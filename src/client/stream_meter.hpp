@@ -26,6 +26,8 @@ struct stream_meter {
   /// When its latest byte came; `never` until it has opened.
   time_point heard_at = never;
   unsigned status = 0;
+  /// Its server is known to close an HTTP/1.1 connection after it, without saying so.
+  bool ends_connection = false;
   event_series events;
   /// A model's outputs, of all its choices. A gap is between two of the same choice.
   event_series tokens;

@@ -33,7 +33,7 @@ error request_tracker::note_model_event(std::size_t index, time_point now, const
   stream_meter& own = meter(index);
   const stream_account books = account(index);
   books.add_event(own, now);
-  own.model.usage.update(seen.usage);
+  if (seen.usage != wire::model_usage()) own.model.usage.update(seen.usage);
   for (const wire::choice_step& step : seen.choices) {
     const result<std::optional<duration>> gap = own.model.add(step, now);
     if (!gap) return gap.error();

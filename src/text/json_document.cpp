@@ -92,6 +92,7 @@ std::optional<json_document::position> json_document::member(position object, st
   std::optional<position> found;
   if (!is_object(object)) return found;
   for (position key = object + 1; key < nodes_[object].extent; key = after(key + 1)) {
+    if (!has_escapes_ && nodes_[key].extent != name.size() + 2) continue;
     const std::string_view quoted = token(key);
     if (has_escapes_ && is_escaped(quoted) ? content_of(quoted) == name
                                            : quoted.substr(1, quoted.size() - 2) == name)

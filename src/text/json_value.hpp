@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "text/json_document.hpp"
 
 namespace cowrk {
@@ -14,6 +16,17 @@ class json_value {
   explicit operator bool() const { return at_ && !document_->is_null(*at_); }
   json_value operator[](std::string_view name) const {
     return {document_, at_ ? document_->member(*at_, name) : std::nullopt};
+  }
+  /// Those members, in one pass. It misses a name that is written with escapes.
+  template <class... Names>
+  [[nodiscard, gnu::always_inline]] std::array<json_value, sizeof...(Names)> pick(
+      const Names&... names) const {
+    std::array<json_value, sizeof...(Names)> found;
+    for_each_member([&](std::string_view key, json_value value) {
+      json_value* place = found.data();
+      ((key == names ? void(*place++ = value) : void(++place)), ...);
+    });
+    return found;
   }
 
   [[nodiscard]] bool is_object() const { return at_ && document_->is_object(*at_); }

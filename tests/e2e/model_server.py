@@ -36,7 +36,11 @@ def completion_events(words, given, cached, *, is_chat):
 
 
 def responses_events(words, given, cached):
-    usage = {"input_tokens": given, "output_tokens": len(words), "input_tokens_details": {"cached_tokens": cached}}
+    usage = {
+        "input_tokens": given,
+        "output_tokens": len(words),
+        "input_tokens_details": {"cached_tokens": cached},
+    }
     return [
         *({"type": "response.output_text.delta", "delta": word} for word in words),
         {"type": "response.completed", "response": {"status": "completed", "usage": usage}},
@@ -48,19 +52,26 @@ def messages_events(words, given, cached):
     return [
         {"type": "message_start", "message": {"usage": usage}},
         *({"type": "content_block_delta", "delta": {"type": "text_delta", "text": word}} for word in words),
-        {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}, "usage": {"output_tokens": len(words)}},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "max_tokens"},
+            "usage": {"output_tokens": len(words)},
+        },
     ]
 
 
 def ollama_lines(words, given, *, is_chat):
     return [
-        *({"done": False} | ({"message": {"content": word}} if is_chat else {"response": word}) for word in words),
+        *(
+            {"done": False} | ({"message": {"content": word}} if is_chat else {"response": word})
+            for word in words
+        ),
         {"done": True, "done_reason": "length", "prompt_eval_count": given, "eval_count": len(words)},
     ]
 
 
 class ModelServer(Scripted):
-    """`refuses` maps a member to what the server says of it. `pause` gives a request's wait for its first token."""
+    """`refuses` maps a member to the complaint about it. `pause` gives the wait for a first token."""
 
     def __init__(self, count=by_words, models=("tiny",), refuses=None, gap=0, pause=None, context=10**9):
         super().__init__(self.answer)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from daemons import serve
 from programs import COWRK, csv_rows, execute, load, peak_kilobytes, refusal
+from scripted import HANG_UP, Scripted, reply
 from stream_peers import event_server
 
 
@@ -60,6 +61,15 @@ def test_a_bad_stream_passes_no_gate(node, fault, cause, failed):
 def test_an_endless_event_meets_the_limit(node):
     run = load(*node.flags, "--sse", "-c1", "-n1", f"{node.url}/?fault=endless", code=4)
     assert run["errors/causes"] == {"message_too_large": 1}
+
+
+@pytest.mark.parametrize("flag", ["--llm", "--sse"])
+def test_no_request_is_sent_into_the_close_that_follows_a_stream_of_llama_cpp(flag, executor):
+    events = b'data: {"choices": [{"text": "a", "finish_reason": "stop"}]}\n\n'
+    answer = reply(events, 200, "Content-Type: text/event-stream", "Server: llama.cpp")
+    with Scripted([answer, 0.2, HANG_UP]) as server:
+        assert load(executor, flag, "-b{}", "-c1", "-n4", server.url).is_clean(4)
+    assert len(server.requests) == server.connections == 4
 
 
 def test_without_usage_events_stand_for_tokens():

@@ -126,7 +126,10 @@ def test_the_body_adds_members():
     first = server.bodies[0]
     assert (first["model"], first["stream_options"]) == ("mine", {"include_usage": True, "x": 1})
     assert b"0.50" in server.requests[0].body and "ignore_eos" not in first
-    assert any(body.get("options") == {"num_ctx": 9, "num_predict": 3} and body["model"] == 'a"b' for body in server.bodies)
+    assert any(
+        body.get("options") == {"num_ctx": 9, "num_predict": 3} and body["model"] == 'a"b'
+        for body in server.bodies
+    )
     assert server.bodies[-1].keys() == {"model", "messages", "max_tokens", "stream"}
     assert (run["llm/input_tokens"], run["llm/output_tokens"]) == (1024, 5)
 
@@ -136,13 +139,17 @@ def test_members_that_a_hosted_api_refuses_are_left_out():
     with ModelServer(refuses=refuses) as server:
         run = load(*SHORT, "-n4", server.url + CHAT)
     assert run.is_clean(4) and run["errors/status"] == 0 and server.bodies[-1]["max_completion_tokens"] == 3
-    assert run["llm/output_length/max"] == 2 and run["warnings"][0].startswith("4 of the answers were shorter")
+    assert run["llm/output_length/max"] == 2 and run["warnings"][0].startswith(
+        "4 of the answers were shorter"
+    )
 
 
 def test_a_server_whose_streams_state_no_usage_is_calibrated_by_whole_answers():
     with ModelServer(by_letters) as server:
         server.states_usage = False
-        run = load(*SHORT, "--input-tokens=500", "-n2", "--check=llm.input_tokens<1M", server.url + CHAT, code=3)
+        run = load(
+            *SHORT, "--input-tokens=500", "-n2", "--check=llm.input_tokens<1M", server.url + CHAT, code=3
+        )
     assert abs(server.counts[-1][0] - 500) <= 2 and run["checks"][0]["verdict"] == "no_data"
     assert ["Input", "500", "-", "-", "-"] in [line.split() for line in run.out.splitlines()]
 
@@ -201,7 +208,10 @@ def test_a_sweep_and_a_search_draw_what_a_user_gets_against_the_load():
     drawn = points("sweep", "Tokens a second for each user")
     for run, (for_each, in_all, _, _, label) in zip(sweep["runs"], drawn, strict=True):
         assert for_each == pytest.approx(1e6 / run["tpot_us"]["mean"], rel=1e-3)
-        assert (in_all, label) == (pytest.approx(run["llm"]["tokens_per_second"], rel=1e-3), run["variant"]["connections"])
+        assert (in_all, label) == (
+            pytest.approx(run["llm"]["tokens_per_second"], rel=1e-3),
+            run["variant"]["connections"],
+        )
     for name in "ttft", "tpot":
         expected = [run[f"{name}_us"]["p50"] / 1000 for run in sweep["runs"]]
         assert [point[1] for point in points("sweep", f"{name} p50")] == pytest.approx(expected)

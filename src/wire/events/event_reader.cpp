@@ -5,6 +5,22 @@
 
 namespace cowrk::wire {
 
+namespace {
+
+/// It searches a block at a time, so that lines which end in only a CR take no search of all that follows.
+std::size_t line_length(std::string_view input) {
+  constexpr std::size_t block_size = 256;
+  for (std::size_t start = 0; start < input.size(); start += block_size) {
+    const std::string_view block = input.substr(start, block_size);
+    const std::size_t feed = block.find('\n');
+    const std::size_t end = std::min(feed, block.substr(0, feed).find('\r'));
+    if (end != std::string_view::npos) return start + end;
+  }
+  return input.size();
+}
+
+}  // namespace
+
 void event_reader::drop_current() noexcept {
   if (!std::exchange(has_dispatched_, false)) return;
   clear_for_reuse(data_);
@@ -18,8 +34,7 @@ result<bool> event_reader::read(std::string_view& input) {
       input.remove_prefix(1);
       continue;
     }
-    std::string_view line(input.begin(), std::find_if(input.begin(), input.end(),
-                                                      [](char c) { return c == '\n' || c == '\r'; }));
+    std::string_view line = input.substr(0, line_length(input));
     if (data_.size() + partial_.size() + line.size() > max_message_size) return message_too_large;
     const bool is_whole = line.size() < input.size();
     follows_carriage_return_ = is_whole && input[line.size()] == '\r';

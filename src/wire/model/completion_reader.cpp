@@ -4,13 +4,13 @@ namespace cowrk::wire {
 namespace {
 
 bool read_choice(json_value choice, model_event& seen) {
-  const std::uint32_t index = choice["index"].count().value_or(0);
+  const auto [number, delta, reason, problem] = choice.pick("index", "delta", "finish_reason", "error");
+  const std::uint32_t index = number.count().value_or(0);
   if (seen.choices.empty() || seen.choices.back().index != index) seen.choices.push_back({.index = index});
   choice_step& step = seen.choices.back();
-  const bool is_normal = add_finish_reason(choice["finish_reason"], step) && !has_error(choice);
+  const bool is_normal = add_finish_reason(reason, step) && !is_error(problem);
 
   // Some servers repeat a delta as the text, or beside the whole message so far.
-  const json_value delta = choice["delta"];
   add_output(delta, output_kind::content, step);
   if (!step.has_output()) add_output(choice["text"], output_kind::content, step);
   if (!step.has_output() && (!delta || step.finishes)) {
@@ -24,11 +24,10 @@ bool read_choice(json_value choice, model_event& seen) {
 
 }  // namespace
 
-bool read_completion(json_value whole, model_event& seen) {
+bool read_completion(json_value choices, json_value usage, model_event& seen) {
   bool is_normal = true;
-  whole["choices"].for_each_item(
-      [&](json_value choice) { is_normal = read_choice(choice, seen) && is_normal; });
-  if (const json_value usage = whole["usage"]) {
+  choices.for_each_item([&](json_value choice) { is_normal = read_choice(choice, seen) && is_normal; });
+  if (usage) {
     seen.usage = {usage["prompt_tokens"].count(), usage["prompt_tokens_details"]["cached_tokens"].count(),
                   usage["completion_tokens"].count(),
                   usage["completion_tokens_details"]["reasoning_tokens"].count()};

@@ -17,11 +17,11 @@ bool names_an_error(std::string_view type) {
 
 /// Tells the API by the event's form, since a gateway may speak any of them at any path.
 bool read_object(json_value whole, std::string_view event_type, model_event& seen) {
-  if (has_error(whole)) return false;
-  const json_value choices = whole["choices"];
+  const auto [choices, usage, problem] = whole.pick("choices", "usage", "error");
+  if (is_error(problem)) return false;
   bool has_choice = false;
   choices.for_each_item([&](json_value /*choice*/) { has_choice = true; });
-  if (has_choice) return read_completion(whole, seen);
+  if (has_choice) return read_completion(choices, usage, seen);
 
   const std::string object = whole["object"].string();
   std::string type = whole["type"].string();
@@ -34,7 +34,7 @@ bool read_object(json_value whole, std::string_view event_type, model_event& see
   if (whole["done"]) return read_ollama_line(whole, seen);
   // What web frameworks and gateways say when they give up.
   const bool is_complaint = whole["detail"] || (whole["code"] && whole["message"].is_string());
-  return !is_complaint && read_completion(whole, seen);
+  return !is_complaint && read_completion(choices, usage, seen);
 }
 
 }  // namespace

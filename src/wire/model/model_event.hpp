@@ -26,6 +26,7 @@ struct model_usage {
 
   /// A server may state them piecemeal, or again and again as they grow.
   void update(const model_usage& later);
+  bool operator==(const model_usage&) const = default;
 };
 
 /// What one event says of one choice. Most answers have only one.

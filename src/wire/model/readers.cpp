@@ -68,9 +68,11 @@ void add_output(json_value value, output_kind kind, choice_step& step) {
   if (value.is_string()) return add_text(value.string(), kind, step);
   value.for_each_item([&](json_value item) { add_output(item, kind, step); });
   if (!value.is_object()) return;
-  const std::string type = value["type"].string();
-  if (type.starts_with("reasoning")) kind = output_kind::reasoning;
-  if (type.ends_with("_call") || type.ends_with("tool_use")) kind = output_kind::other;
+  if (const auto [stated] = value.pick("type"); stated) {
+    const std::string type = stated.string();
+    if (type.starts_with("reasoning")) kind = output_kind::reasoning;
+    if (type.ends_with("_call") || type.ends_with("tool_use")) kind = output_kind::other;
+  }
   value.for_each_member(
       [&](std::string_view name, json_value member) { add_member(name, member, kind, step); });
 }
@@ -88,11 +90,6 @@ bool add_finish_reason(json_value reason, choice_step& step) {
              "model_length",  "tool_use",       "pause_turn", "refusal",
              "complete",      "completed",      "safety",     "model_context_window_exceeded",
              "recitation",    "sensitive",      "repetition", "compaction"});
-}
-
-bool has_error(json_value object) {
-  const json_value problem = object["error"];
-  return problem && problem.json() != "false" && problem.json() != R"("")";
 }
 
 }  // namespace cowrk::wire

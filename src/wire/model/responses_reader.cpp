@@ -5,7 +5,7 @@ namespace {
 
 /// The last event holds the same object as an answer that is not streamed.
 bool read_response(json_value response, std::string_view status, model_event& seen) {
-  if (has_error(response) || status == "failed" || status == "cancelled") return false;
+  if (is_error(response["error"]) || status == "failed" || status == "cancelled") return false;
   seen.expects_more = status == "queued" || status == "in_progress";
   if (seen.expects_more) return true;
   choice_step& step = seen.choices.emplace_back();
@@ -38,7 +38,7 @@ bool read_responses_event(json_value whole, std::string_view type, model_event& 
   } else {
     add_output(whole["partial_image_b64"], output_kind::other, step);
   }
-  return !has_error(whole["response"]);
+  return !is_error(whole["response"]["error"]);
 }
 
 }  // namespace cowrk::wire
