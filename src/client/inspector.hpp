@@ -23,6 +23,7 @@ class inspector final : public wire::response_sink, private decoding_job {
     next_ = next;
     next_wants_body_ = next_wants_body_ && next != nullptr;
   }
+  [[gnu::always_inline]] void prefetch_stream() const noexcept { prefetch_whole(stream_.get()); }
   /// Forgets a response that did not end.
   void reset() noexcept {
     current_.reset();

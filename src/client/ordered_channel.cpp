@@ -268,6 +268,12 @@ class ordered_channel final : public channel {
   }
 
   void absorb_bytes(request_tracker& tracker, round& current, std::string_view input, time_point now) {
+    // Each of thousands of streams has left the caches by its next event.
+    if (tracker.has_events() && inspector_) [[unlikely]] {
+      prefetch_whole(inspector_.get());
+      tracker.prefetch_meters();
+      inspector_->prefetch_stream();
+    }
     wire::response_sink* const sink = sink_of(tracker);
     while (!input.empty() && current.goes_on()) {
       current.heard = true;

@@ -4,6 +4,7 @@
 
 #include "client/context.hpp"
 #include "client/stream_meter.hpp"
+#include "core/prefetch.hpp"
 #include "wire/request_batch.hpp"
 #include "wire/response_sink.hpp"
 
@@ -230,6 +231,7 @@ class request_tracker : public list_link {
   // For responses that have events.
 
   [[nodiscard]] stream_meter& meter(std::size_t index) noexcept { return streams_->meters[index]; }
+  [[gnu::always_inline]] void prefetch_meters() const noexcept { prefetch_whole(streams_.get()); }
   /// The stream has opened, or more of it has come. The timeout now limits the silence from here on.
   void hear(std::size_t index, time_point now);
   void note_event(std::size_t index, time_point now);

@@ -174,9 +174,6 @@ error stream_examiner::on_event(const wire::event& latest, time_point now) {
 
 error stream_examiner::on_model_event(const wire::event& latest, time_point now) {
   const stream_meter& meter = tracker_.meter(index_);
-  // With many streams it has left the caches, and can return while the event is parsed.
-  for (std::size_t offset = 0; offset < sizeof(meter); offset += 64)
-    __builtin_prefetch(reinterpret_cast<const char*>(&meter) + offset);
   result<wire::model_event> seen = wire::read_model_event(latest);
   const bool may_be_whole = objects_ && meter.events.count == 0;
   if (may_be_whole && (!seen || (seen->choices.empty() && !seen->expects_more))) {
