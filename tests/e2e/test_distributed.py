@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from daemons import installed, nginx, serve
+from model_server import ModelServer
 from programs import BIN, COWRK, background, children_of, execute, load, refusal, wait_until
 from scripted import Scripted, reply
 from stream_peers import event_server, grpc_shop, peer
@@ -210,6 +211,16 @@ def test_abort_if_judges_all_ranks_together():
         flags = ["-c3", "-R90", "-d10m", "--template", "--abort-if=errors>25"]
         run = load(*flags, server.url + "/{{seq}}", program=THREE_RANKS, code=3)
     assert run["aborted_by/name"] == "abort-if errors>25" and run["duration_s"] < 60
+
+
+@needs_mpi
+def test_ranks_write_prompts_of_their_own():
+    flags = ["--llm", "--input-tokens=100", "--output-tokens=3", "--seed=1", "-c3", "-n12", "--repeat=2"]
+    with ModelServer() as server:
+        sweep = load(*flags, server.url + "/v1/chat/completions", program=THREE_RANKS)
+    assert len({prompt.split()[0] for prompt in server.prompts}) == len(server.prompts)
+    for run in sweep["runs"]:
+        assert (run["llm"]["input_tokens"], run["llm"]["asked_max_input"]) == (1200, 100)
 
 
 @needs_mpi

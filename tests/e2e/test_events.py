@@ -151,9 +151,9 @@ def test_a_slow_first_token_aborts_the_run():
 
 
 @pytest.mark.release_only
-def test_ten_thousand_streams_fit_in_100_mb():
+def test_ten_thousand_streams_fit_in_50_mb():
     with serve("events", "--tokens=0", "--gap=500ms") as server:
-        assert peak_kilobytes("--llm", "-t1", "-c10000", "-d2s", server.url) < 100_000
+        assert peak_kilobytes("--llm", "-t1", "-c10000", "-d2s", server.url) < 50_000
 
 
 @pytest.mark.parametrize(
