@@ -42,14 +42,25 @@ void add_prompt_caveats(const metrics::run_result& result, std::vector<std::stri
                     "give more rows",
                     result.reused_rows));
   }
-  const bool is_cache_meant = result.asked_prefix > 0 || result.asked_turns > 1;
-  if (!is_cache_meant && result.input_tokens > 0 && 10 * result.cached_tokens >= 9 * result.input_tokens) {
+  if (result.asked_turns == 0 && result.input_tokens > 0 &&
+      10 * result.cached_tokens >= 9 * result.input_tokens) {
     warnings.push_back(fmt::format(
-        "the server had {} of the input tokens in its cache, so ttft is not that of a new prompt; {}",
+        "the server had {} of the input tokens in its cache, so ttft is not that of a new prompt; vary the "
+        "prompts with --data, or use --input-tokens",
         format_share(std::min(
-            static_cast<double>(result.cached_tokens) / static_cast<double>(result.input_tokens), 1.0)),
-        result.asked_turns > 0 ? "an earlier run may have had the same --seed"
-                               : "vary the prompts with --data, or use --input-tokens"));
+            static_cast<double>(result.cached_tokens) / static_cast<double>(result.input_tokens), 1.0))));
+  }
+  if (result.cached_prompts > 0) {
+    warnings.push_back(
+        fmt::format("the server had {} of the prompts in its cache, so their ttft is not that of a new one; "
+                    "an earlier run may have had the same --seed",
+                    result.cached_prompts));
+  }
+  if (result.asked_turns > 0 && result.whole_conversations == 0 &&
+      result.outcomes[metrics::outcome::undecided] + result.outcomes[metrics::outcome::good] > 0) {
+    warnings.push_back(
+        fmt::format("no {} reached its end; give the run more time with -d, or more requests with -n",
+                    result.asked_turns > 1 ? "conversation" : "answer"));
   }
   if (result.off_length_prompts > 0) {
     warnings.push_back(

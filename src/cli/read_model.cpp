@@ -33,10 +33,11 @@ void read_model_defaults(const arguments& given, engine::plan& plan) {
     plan.fields.emplace_back("anthropic-version", "2023-06-01");
   // A busy model is silent for longer than a web server, while a request waits for its turn.
   if (!given.has("timeout")) plan.timeout = std::chrono::minutes(1);
-  // Its answers may also outlast the default run, and only those that end state their tokens.
+  // Its answers may also outlast the default run, and only those that end state their tokens. A drain would
+  // wait for them too, but its thinning load would lower the rates.
   const auto is_given = [&](std::string_view name) { return given.has(name); };
-  constexpr std::array endings{"duration", "requests", "drain", "stages", "users", "find-rate"};
-  if (std::ranges::none_of(endings, is_given)) plan.drain = plan.timeout;
+  constexpr std::array endings{"duration", "requests", "drain", "stages", "users", "find-rate", "debug"};
+  if (std::ranges::none_of(endings, is_given)) plan.overtime = plan.timeout;
 }
 
 model::model_options read_model_options(const arguments& given) {

@@ -33,7 +33,7 @@ model_meter::choice* model_meter::find(std::uint32_t index) {
   if (first_.index == index) return &first_;
   const auto place = std::ranges::lower_bound(others_, index, {}, &choice::index);
   if (place != others_.end() && place->index == index) return &*place;
-  return others_.size() + 1 < most_choices ? &*others_.insert(place, {.index = index}) : nullptr;
+  return choices() < most_choices ? &*others_.insert(place, {.index = index}) : nullptr;
 }
 
 result<std::optional<duration>> model_meter::add(const wire::choice_step& step, time_point now) {
@@ -91,12 +91,12 @@ token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among) 
   for (const choice& each : others_) untimed_empties += each.empties;
   const std::uint64_t extra = tokens - std::min(tokens, total.events + untimed_empties);
   // The token that ends a choice is counted, and never shown.
-  if (extra <= 1 + others_.size()) return reckoning(events, timed_events);
+  if (extra <= choices()) return reckoning(events, timed_events);
 
   const std::uint64_t empties = std::min(extra, timed.empties);
   const std::uint64_t room = room_in(total, among) - total.events;
   // Then some were hidden, and nothing tells how many.
-  if (extra > empties + room + 1 + others_.size())
+  if (extra > empties + room + choices())
     return reckoning(static_cast<double>(total.size.words), static_cast<double>(timed.size.words));
   const auto rest = static_cast<double>(std::min(extra - empties, room));
   const double timed_share = static_cast<double>(room_in(timed, among) - timed.events) /
@@ -135,7 +135,7 @@ token_reckoning model_meter::reckon(duration whole) const {
   const double time_needed_s =
       static_cast<double>(of_answer) * to_seconds(found.per_token.value_or(duration()));
   const bool is_too_many =
-      time_needed_s > fastest_hidden_pace * to_seconds(whole) * static_cast<double>(1 + others_.size()) &&
+      time_needed_s > fastest_hidden_pace * to_seconds(whole) * static_cast<double>(choices()) &&
       of_answer > room_in(all_.total, all_) + all_.total.empties + first_.empties;
   if (is_too_many || is_too_few(of_answer + reasoning, events)) {
     found.made = static_cast<std::uint64_t>(std::llround(found.shown));

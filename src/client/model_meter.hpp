@@ -32,6 +32,7 @@ class model_meter {
 
   /// Whether there was a choice, and each has had a finish reason.
   [[nodiscard]] bool has_finished() const noexcept;
+  [[nodiscard]] std::size_t choices() const noexcept { return 1 + others_.size(); }
   /// For an answer that has ended, `whole` after its request was sent.
   [[nodiscard]] token_reckoning reckon(duration whole) const;
   /// For one that is still open, from how many tokens the events of others held.

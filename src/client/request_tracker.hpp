@@ -48,7 +48,7 @@ struct model_reply {
   /// These are set once it has ended well.
   bool is_whole = false;
   wire::model_usage usage;
-  std::uint64_t tokens = 0;
+  double tokens_a_choice = 0;
 };
 
 /// The latest redirect that an arrival got.

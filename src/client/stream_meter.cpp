@@ -79,6 +79,7 @@ void stream_account::add_ended(const stream_meter& meter, const std::optional<to
     figures.cached_tokens += usage.cached.value_or(0);
   });
   add_lengths(usage, *tokens, of_request.totals);
+  of_request.totals.answers_s += to_seconds(end - start);
   if (tokens->per_token) of_request.time_stream(&tally::tpot, step, *tokens->per_token);
 }
 

@@ -64,7 +64,7 @@ void request_tracker::end_stream(std::size_t index, time_point now) {
   if (tokens && reply != nullptr) {
     reply->is_whole = true;
     reply->usage = seen.model.usage;
-    reply->tokens = tokens->made;
+    reply->tokens_a_choice = static_cast<double>(tokens->made) / static_cast<double>(seen.model.choices());
   }
   if (tokens && seen.tokens.count == 0) return;
   const std::optional<goodput_limits>& limits = thread_.options.goodput;

@@ -9,7 +9,7 @@ plan plan::for_one_user() const {
   alone.threads = alone.connections = alone.streams = 1;
   alone.shard = {};
   alone.requests.reset();
-  alone.warmup = alone.drain = {};
+  alone.warmup = alone.drain = alone.overtime = {};
   alone.rate = alone.connect_rate = 0;
   alone.stages.clear();
   alone.user_stages.clear();

@@ -29,6 +29,8 @@ struct plan : client::options {
   /// Empty if only `requests` ends the run.
   std::optional<duration> length = std::chrono::seconds(10);
   std::optional<std::uint64_t> requests;
+  /// How much longer the load may go on, `length` at a time, while the workload has too little to report.
+  duration overtime{};
   duration warmup{};
   duration interval = std::chrono::seconds(1);
   /// How often the figures of a run in progress are brought up to date, at least.

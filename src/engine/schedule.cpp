@@ -19,7 +19,7 @@ schedule::schedule(const plan& run) : times_(run.arrival_times) {
     staged += to_seconds(next.length);
   }
   constexpr double forever = 1e9;
-  append(run.length ? to_seconds(*run.length) - staged : forever, rate, rate);
+  append(run.length ? to_seconds(*run.length + run.overtime) - staged : forever, rate, rate);
 }
 
 void schedule::append(double length, double from, double to) {

@@ -165,6 +165,11 @@ bool worker::tick(time_point now) {
     ledger_.adopt_open_warmup(now);
     adoption_ = never;
   }
+  if (now >= end_ && plan_.length && *plan_.length * (extensions_ + 1) <= plan_.overtime &&
+      load_->wants_overtime(extensions_)) {
+    ++extensions_;
+    end_ += *plan_.length;
+  }
   if (now >= end_ && plan_.drain > duration::zero() && !is_draining_) start_drain(now);
   if (now >= end_ || coordinator_.stopped() || (ledger_.is_finished() && now >= earliest_end_)) return false;
   // Only the end shows how much of a backlog of iterations -n has left room for.

@@ -93,6 +93,7 @@ class worker {
 
   bool connects_ahead_ = true;
   bool is_draining_ = false;
+  unsigned extensions_ = 0;
   std::size_t users_connecting_ = 0;
   io::condition all_connected_;
   io::condition start_signal_;

@@ -27,6 +27,9 @@ class thread_load {
   [[nodiscard]] virtual bool paces_requests() const { return true; }
   /// Once nothing more is sent: what the next arrival from that pacer would have belonged to.
   virtual metrics::arrival_owners draw_unsent(const pacer& /*arrivals*/) { return {}; }
+  /// Whether to go on for the `nth` time, counted from zero, if the plan has overtime. All threads must
+  /// agree.
+  virtual bool wants_overtime(std::size_t /*nth*/) { return false; }
   /// Adds to the thread's result what only the workload knows.
   virtual void complete(metrics::run_result& /*result*/) {}
 };

@@ -315,6 +315,8 @@ struct run_result : tally {
   histogram input_length;
   histogram cached_length;
   histogram output_length;
+  /// The latencies of those answers, added up.
+  double answers_s = 0;
   // If cowrk wrote the prompts: the lengths that it was to reach, and how many requests missed theirs.
   std::uint64_t asked_min_input = 0;
   std::uint64_t asked_max_input = 0;
@@ -324,6 +326,9 @@ struct run_result : tally {
   std::uint64_t asked_turns = 0;
   std::uint64_t off_length_prompts = 0;
   std::uint64_t short_answers = 0;
+  /// First prompts of which the server had cached over half, beyond the shared prefix.
+  std::uint64_t cached_prompts = 0;
+  std::uint64_t whole_conversations = 0;
   /// Rows of --data that a model or a scenario was given after all had been used.
   std::uint64_t reused_rows = 0;
 

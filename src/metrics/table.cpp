@@ -100,6 +100,9 @@ constexpr std::array table{
     metric{"llm.asked_turns", &run_result::asked_turns, metric::maximum},
     metric{"llm.off_length_prompts", &run_result::off_length_prompts},
     metric{"llm.short_answers", &run_result::short_answers},
+    metric{"llm.cached_prompts", &run_result::cached_prompts},
+    metric{"llm.whole_conversations", &run_result::whole_conversations},
+    metric{"llm.answers_s", &run_result::answers_s},
     metric{"reused_rows", &run_result::reused_rows},
 };
 

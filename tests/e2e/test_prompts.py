@@ -70,9 +70,11 @@ def test_prompts_follow_the_seed_and_are_fresh_from_their_first_word():
         assert len({prompt.split()[0] for prompt in many}) == len(many)
 
 
-def test_a_seed_that_was_used_before_is_pointed_out():
+@pytest.mark.parametrize("more", ["--turns=1", "--turns=2", "--shared-prefix=5000"])
+def test_a_seed_that_was_used_before_is_pointed_out(more):
     with ModelServer() as server:
-        runs = [load(*SHORT, "--input-tokens=999", "--seed=1", "-n10", server.url + CHAT) for _ in range(2)]
+        flags = [*SHORT, "--input-tokens=999", "--seed=1", "-c1", "-n10", more]
+        runs = [load(*flags, server.url + CHAT) for _ in range(2)]
     assert runs[0]["warnings"] == [] and "the same --seed" in runs[1]["warnings"][0]
 
 
@@ -110,8 +112,8 @@ def test_turns_of_plain_completions_go_on_from_the_text():
 
 def test_a_conversation_whose_turn_fails_starts_anew():
     with ModelServer() as server:
-        # The fifth request is the run's second, after three to calibrate.
-        server.script = lambda request: [reply(status=503)] if request.number == 5 else server.answer(request)
+        # The sixth request is the run's second, after four to calibrate.
+        server.script = lambda request: [reply(status=503)] if request.number == 6 else server.answer(request)
         load(*SHORT, "--model=m", "--input-tokens=60", "--turns=3", "-c1", "-n4", server.url + CHAT)
     sent = [len(json.loads(request.body)["messages"]) for request in server.requests]
     assert sent[-4:] == [1, 3, 1, 3]
@@ -158,6 +160,7 @@ def test_a_server_that_counts_nothing_is_said_to():
     with serve("events", "--tokens=3", "--gap=1ms") as server:
         run = load(*SHORT, "--model=m", "-n2", server.url + CHAT)
     assert any("each word of the prompts" in warning for warning in run["warnings"])
+    assert "input_length" not in run["llm"] and "off_length_prompts" not in run["llm"]
 
 
 def test_prompts_that_the_server_cuts_are_noticed():
@@ -165,6 +168,35 @@ def test_prompts_that_the_server_cuts_are_noticed():
         assert "cuts prompts short" in refusal(*SHORT, "--input-tokens=1000", server.url + CHAT)
         run = load(*SHORT, "--input-tokens=300", "--turns=2", "-c1", "-n4", server.url + CHAT)
     assert "2 of the prompts were more than 5% off" in run["warnings"][0]
+
+
+def test_a_conversation_that_the_server_cuts_or_that_never_ends_is_noticed():
+    with ModelServer(context=1000) as server:
+        flags = ["--llm", "--input-tokens=200", "--output-tokens=300", "--turns=6", "-c1", "-n5"]
+        run = load(*flags, server.url + CHAT)
+    assert run["llm/off_length_prompts"] == 2 and run["warnings"][0].startswith("no conversation reached")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_short_prompts_are_right_on_average_though_some_words_are_split(seed):
+    with ModelServer(lambda text: sum(1 + (word < "c") for word in text.split())) as server:
+        run = load(*SHORT, "--input-tokens=64", f"--seed={seed}", "-c1", "-n60", server.url + CHAT)
+    assert run["llm/input_length/mean"] == pytest.approx(64, rel=0.03)
+
+
+def test_a_server_with_a_short_context_need_not_take_the_long_trial():
+    with ModelServer() as server:
+        server.script = lambda asked: [reply(status=400)] if len(asked.body) > 1000 else server.answer(asked)
+        assert load(*SHORT, "-n2", server.url + CHAT)["llm/input_tokens"] == 200
+
+
+def test_a_trial_asks_for_as_much_as_the_users_members_demand():
+    with ModelServer() as server:
+        server.script = lambda asked: (
+            [reply(status=400)] if json.loads(asked.body)["max_tokens"] < 3 else server.answer(asked)
+        )
+        assert load(*SHORT, "--model=m", '-b{"min_tokens": 3}', "-n2", server.url + CHAT).is_clean(2)
+    assert server.bodies[-1]["ignore_eos"]
 
 
 def test_the_key_goes_with_the_trial_requests_and_into_no_message():
@@ -187,10 +219,32 @@ def test_trial_requests_follow_redirects_and_are_in_no_figure():
     assert run["llm/input_tokens"] == 100 + 203 and len(Path("log").read_text().splitlines()) == 2
 
 
-def test_the_default_run_waits_for_its_answers_as_a_model_needs():
+@pytest.mark.threaded
+def test_the_default_run_keeps_up_its_load_until_answers_have_ended():
     with ModelServer(pause=lambda request: 11 if request.number > 3 else 0) as server:
         run = json.loads(execute(COWRK, *SHORT, "--model=m", "-c2", "--json=-", server.url + CHAT).out)
-    assert run["outcomes"]["good"] == run["requests"]["responses"] == 2 and run["settings"]["timeout"] == "1m"
+    assert (run["requests"]["responses"], run["requests"]["unfinished"]) == (2, 2) and run["duration_s"] >= 20
+    assert run["settings"]["timeout"] == "1m" and run["errors"]["timeout"] == 0
+
+
+def test_the_rate_goes_on_while_the_default_run_does():
+    with ModelServer(pause=lambda request: 8 if request.number > 3 else 0) as server:
+        run = load(*SHORT, "--model=m", "-c20", "-R1", server.url + CHAT)
+    assert run["requests/sent"] >= 20
+
+
+def test_a_users_speed_leaves_out_the_requests_that_were_turned_away():
+    with ModelServer() as server:
+
+        def script(request):
+            is_shed = request.number > 3 and request.number % 2
+            return [reply(status=429)] if is_shed else [0.1, *server.answer(request)]
+
+        server.script = script
+        flags = ["--model=m", '-b{"stream": false}', "-c1", "-n4", "--sweep=seed=1"]
+        sweep = load(*SHORT, *flags, server.url + CHAT)
+    row = sweep.out.partition("For each user")[2].splitlines()[1].split()
+    assert 0 < float(row[2]) <= 30
 
 
 def test_a_sweep_and_a_search_draw_what_a_user_gets_against_the_load():

@@ -43,6 +43,8 @@ void model_usage::update(const model_usage& later) {
   for (const auto member :
        {&model_usage::input, &model_usage::cached, &model_usage::output, &model_usage::reasoning})
     this->*member = std::max(this->*member, later.*member);
+  // No prompt is empty, so a zero only fills the place of a count.
+  if (input == 0) input = cached = std::nullopt;
 }
 
 result<model_event> read_model_event(const event& given) {

@@ -86,17 +86,21 @@ void body_form::add_own_members() {
 
 void body_form::set_model(std::string_view name) { members_["model"] = json_quoted(name); }
 
-bool body_form::make_plainer(std::string_view refusal) {
+bool body_form::drop(const std::string& member, bool& may_drop) {
+  return std::exchange(may_drop, false) && members_.erase(member) > 0;
+}
+
+bool body_form::heed(std::string_view refusal) {
   const auto names = [&](std::string_view member) { return refusal.find(member) != std::string_view::npos; };
-  const auto drop = [&](const char* member, bool& may_drop) {
-    return std::exchange(may_drop, false) && members_.erase(member) > 0;
-  };
   if (names("ignore_eos") && drop("ignore_eos", may_drop_ignore_eos_)) return true;
   if (output_ && names(newer_limit_member) && limit_member_ == "max_tokens") {
     limit_member_ = newer_limit_member;
     return true;
   }
-  if (names("stream_options") && drop("stream_options", may_drop_stream_options_)) return true;
+  return names("stream_options") && drop("stream_options", may_drop_stream_options_);
+}
+
+bool body_form::make_plainer() {
   return drop("ignore_eos", may_drop_ignore_eos_) || drop("stream_options", may_drop_stream_options_);
 }
 

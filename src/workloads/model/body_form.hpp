@@ -20,9 +20,10 @@ class body_form {
   /// Empty if the user's members decide it.
   [[nodiscard]] const std::optional<token_range>& output() const noexcept { return output_; }
 
-  /// After a server has refused a body with that reply: gives up one of the members that not all servers
-  /// know. Returns false if none is left.
-  bool make_plainer(std::string_view refusal);
+  /// Changes or gives up a member that not all servers know, if that refusal names one.
+  bool heed(std::string_view refusal);
+  /// Gives up any such member. Returns false if none is left.
+  bool make_plainer();
   /// The same request for an answer that is not streamed.
   [[nodiscard]] body_form unstreamed() const;
 
@@ -38,6 +39,7 @@ class body_form {
 
   void take_added(std::string_view added, const model_options& options);
   void add_own_members();
+  bool drop(const std::string& member, bool& may_drop);
 
   const model_api* api_;
   std::optional<token_range> output_;

@@ -12,7 +12,8 @@
 namespace cowrk::model {
 namespace {
 
-constexpr std::uint64_t few_words = 8;
+/// So many words show the mean of all, whichever of them a tokenizer splits.
+constexpr std::uint64_t typical_words = 400;
 /// A longer prompt would tell no more, and may take a slow server minutes.
 constexpr std::uint64_t longest_trial = 2000;
 
@@ -24,46 +25,59 @@ class calibrator {
         options_(options),
         form_(form),
         numbers_(prompt_numbers),
-        seed_(options.has_own_seed ? run.seed : std::random_device()()) {}
+        seed_(options.has_own_seed ? run.seed : std::random_device()()),
+        most_output_(api_at(run.url.target).least_output) {}
 
   prompt_scale measure() {
-    server_answer first = send(few_words);
-    while ((first.status == 400 || first.status == 422) && form_.make_plainer(first.body))
-      first = send(few_words);
-    double base = count_in(first);
-    // Some servers state their usage only in an answer that is not streamed.
-    if (base == 0) {
-      is_unstreamed_ = true;
-      base = send(few_words).usage.input.value_or(0);
-    }
+    const double base = count_one_word();
     if (base == 0) return {};
-
-    // The first trial must fit even if each word has several tokens.
+    // This must fit even if each word has several tokens.
     const auto longest =
         static_cast<double>(std::min(options_.input.high + options_.shared_prefix, longest_trial));
-    const auto words = static_cast<std::uint64_t>(std::clamp(longest / 6, 3.0 * few_words, 100.0));
-    prompt_scale scale = fitted(base, words, count_in(send(words)));
+    const auto few = static_cast<std::uint64_t>(std::clamp(longest / 6, 8.0, 100.0));
+    prompt_scale scale = fitted(base, few, count_in(send(few)));
     if (scale.tokens_a_word <= 0) return {};
-    if (const std::uint64_t more = scale.words_for(longest - scale.first_overhead); more > 2 * words) {
-      const double counted = count_in(send(more));
-      if (counted < 0.75 * longest) {
-        fail(
-            "the server counted {} tokens in a prompt of about {}, so it cuts prompts short; give it a "
-            "longer "
-            "context, or lower --input-tokens",
-            counted, longest);
-      }
-      scale = fitted(base, more, counted);
+
+    const std::uint64_t needed = scale.words_for(longest - scale.first_overhead);
+    const std::uint64_t words = std::max(needed, typical_words);
+    const double expected = scale.first_overhead + scale.tokens_a_word * static_cast<double>(words);
+    const server_answer answer = send(words);
+    // The server need not take more than the run will send.
+    const double counted = words == needed ? count_in(answer) : answer.usage.input.value_or(0);
+    if (counted >= 0.75 * expected) {
+      scale = fitted(base, words, counted);
+    } else if (words == needed) {
+      fail(
+          "the server counted {} tokens in a prompt of about {:.0f}, so it cuts prompts short; give it a "
+          "longer "
+          "context, or lower --input-tokens",
+          counted, expected);
     }
-    if (options_.turns > 1)
-      scale.later_overhead = count_in(send(few_words, true)) - base - 2 * few_words * scale.tokens_a_word;
+    if (options_.turns > 1) scale.later_overhead = count_in(send(1, true)) - base - 2 * scale.tokens_a_word;
     return scale;
   }
 
  private:
+  /// Also finds a form of the body that the server takes. Zero if it states no count.
+  double count_one_word() {
+    server_answer answer = send(1);
+    // A member of the user's, such as min_tokens, may rule out a trial's short answer.
+    const auto allows_more = [&] {
+      const std::uint64_t asked = form_.output().value_or(token_range()).low;
+      return std::exchange(most_output_, std::max(most_output_, asked)) < asked;
+    };
+    while ((answer.status == 400 || answer.status == 422) &&
+           (form_.heed(answer.body) || allows_more() || form_.make_plainer()))
+      answer = send(1);
+    if (const double count = count_in(answer); count > 0) return count;
+    // Some servers state their usage only in an answer that is not streamed.
+    is_unstreamed_ = true;
+    return send(1).usage.input.value_or(0);
+  }
+
   static prompt_scale fitted(double base, std::uint64_t words, double counted) {
-    const double slope = (counted - base) / static_cast<double>(words - few_words);
-    return {.tokens_a_word = slope, .first_overhead = base - slope * few_words, .is_measured = true};
+    const double slope = (counted - base) / static_cast<double>(words - 1);
+    return {.tokens_a_word = slope, .first_overhead = base - slope, .is_measured = true};
   }
 
   /// Zero if the answer states none.
@@ -83,7 +97,7 @@ class calibrator {
       form.append_reply(body, reply);
       append_prompt(body, words, numbers_.take(run_.shard), seed_);
     }
-    form.append_closing(body, api_at(run_.url.target).least_output);
+    form.append_closing(body, most_output_);
     return ask_model(run_, body);
   }
 
@@ -92,6 +106,7 @@ class calibrator {
   body_form& form_;
   const workloads::running_count& numbers_;
   std::uint64_t seed_;
+  std::uint64_t most_output_;
   bool is_unstreamed_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "workloads/model/model_workload.hpp"
 
 #include <cmath>
+#include <mutex>
 #include <unordered_map>
 
 #include "engine/request_loop.hpp"
@@ -28,16 +29,37 @@ struct prompt_recipe {
   std::string opening;
 };
 
+/// Has a run go on until at least as many answers have ended as are open.
+class overtime_rule {
+ public:
+  void note_start() noexcept { ++started_; }
+  void note_end() noexcept { ++ended_; }
+  /// The first thread to ask decides for all.
+  bool grants(std::size_t nth) {
+    const std::lock_guard lock(mutex_);
+    if (nth == decisions_.size()) decisions_.push_back(2 * ended_ < started_);
+    return decisions_.at(nth);
+  }
+
+ private:
+  std::atomic<std::uint64_t> started_ = 0;
+  std::atomic<std::uint64_t> ended_ = 0;
+  std::mutex mutex_;
+  std::vector<bool> decisions_;
+};
+
 struct conversation {
   /// The body between its opening and its closing.
   std::string text;
   std::uint64_t turns = 0;
+  /// The input tokens of its last turn, as the server stated them.
+  std::uint64_t counted = 0;
 };
 
 class conversing_users final : public engine::request_loop {
  public:
-  conversing_users(engine::worker& owner, const prompt_recipe& recipe)
-      : request_loop(owner), recipe_(recipe) {
+  conversing_users(engine::worker& owner, const prompt_recipe& recipe, overtime_rule& overtime)
+      : request_loop(owner), recipe_(recipe), overtime_(overtime) {
     follows_batches_ = true;
   }
 
@@ -94,28 +116,44 @@ class conversing_users final : public engine::request_loop {
 
   void before_batch(const wire::request_batch& batch, client::request_tracker& tracker) override {
     tracker.reply = &turns_.at(&batch).reply;
+    overtime_.note_start();
   }
 
   void after_batch(const wire::request_batch& batch, client::request_tracker& tracker) override {
+    overtime_.note_end();
     turn& ended = turns_.at(&batch);
     if (ended.reply.is_whole) judge_lengths(ended, tracker.recorder().totals);
     conversation talk = std::exchange(ended.talk, {});
     // Without a reply it cannot go on.
     if (!ended.reply.is_whole || !ended.reply.keeps_text) return;
+    talk.counted = ended.reply.usage.input.value_or(0);
     recipe_.form.append_reply(talk.text, ended.reply.text);
     waiting_.push_back(std::move(talk));
   }
 
   void judge_lengths(const turn& ended, metrics::run_result& totals) const {
-    if (static_cast<double>(ended.reply.tokens) < (1 - tolerance) * static_cast<double>(ended.output_tokens))
+    const client::model_reply& reply = ended.reply;
+    if (ended.talk.turns == recipe_.options.turns) ++totals.whole_conversations;
+    if (reply.tokens_a_choice < (1 - tolerance) * static_cast<double>(ended.output_tokens))
       ++totals.short_answers;
-    if (!ended.reply.usage.input) return;
-    // Only the server knows how many tokens the earlier replies come to, so a later turn can only be too
-    // short.
-    const auto least = static_cast<double>(recipe_.options.shared_prefix + ended.input_tokens +
-                                           (ended.talk.turns - 1) * recipe_.options.input.low);
-    const double excess = *ended.reply.usage.input / least - 1;
-    if (excess < -tolerance || (excess > tolerance && ended.talk.turns == 1)) ++totals.off_length_prompts;
+    if (!reply.usage.input) return;
+    const auto asked = static_cast<double>(ended.input_tokens);
+    if (ended.talk.turns > 1) {
+      // Only the server knows how many tokens the last reply comes to, so this one can only be too short.
+      if (*reply.usage.input < static_cast<double>(ended.talk.counted) + (1 - tolerance) * asked)
+        ++totals.off_length_prompts;
+      return;
+    }
+    const auto prefix = static_cast<double>(recipe_.options.shared_prefix);
+    if (std::abs(*reply.usage.input / (prefix + asked) - 1) > tolerance) ++totals.off_length_prompts;
+    // A few tokens may match by chance.
+    const double own = std::max(asked - recipe_.scale.first_overhead, 8.0);
+    if (reply.usage.cached.value_or(0) > *reply.usage.input - own / 2) ++totals.cached_prompts;
+  }
+
+  /// Other shards could not be told.
+  bool wants_overtime(std::size_t nth) override {
+    return owner_.plan().shard.count == 1 && overtime_.grants(nth);
   }
 
   void complete(metrics::run_result& result) override {
@@ -135,6 +173,7 @@ class conversing_users final : public engine::request_loop {
   }
 
   const prompt_recipe& recipe_;
+  overtime_rule& overtime_;
   std::unordered_map<const wire::request_batch*, turn> turns_;
   /// Those that have had a reply, and have turns left.
   std::deque<conversation> waiting_;
@@ -146,8 +185,13 @@ class model_workload final : public engine::workload {
   explicit model_workload(prompt_recipe recipe) : recipe_(std::move(recipe)) {}
 
  private:
+  std::vector<client::route> begin(const engine::plan& run) override {
+    overtime_ = std::make_unique<overtime_rule>();
+    return workload::begin(run);
+  }
+
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
-    return std::make_unique<conversing_users>(owner, recipe_);
+    return std::make_unique<conversing_users>(owner, recipe_, *overtime_);
   }
 
   [[nodiscard]] engine::footprint footprint_of(const engine::plan& /*run*/) const override {
@@ -157,6 +201,7 @@ class model_workload final : public engine::workload {
   }
 
   prompt_recipe recipe_;
+  std::unique_ptr<overtime_rule> overtime_;
 };
 
 }  // namespace
