@@ -9,7 +9,9 @@ namespace {
 
 /// Outputs that follow the first within this time were held back somewhere, and came with it.
 constexpr duration burst = std::chrono::milliseconds(1);
-/// Hidden tokens are believed if the server could have made them at this many times the pace that was seen.
+/// No model is so fast that its events are closer than this.
+constexpr duration shortest_gap = std::chrono::microseconds(50);
+/// Hidden tokens may have been made at up to this many times the pace that was seen.
 constexpr double fastest_hidden_pace = 4;
 
 std::optional<duration> divided(duration time, double tokens) {
@@ -58,6 +60,7 @@ result<std::optional<duration>> model_meter::add(const wire::choice_step& step, 
   if (step.reasoning.room > 0) own->answers_since = never;
   if (step.answer.room > 0) own->answers_since = std::min(own->answers_since, now);
   if (step.answer.room > 0 && answer_) add_to(*answer_, step.answer, own->answers_since);
+  arrivals_ += !gap || *gap >= 4 * shortest_gap ? 1 : 0;
   own->last = now;
   return gap;
 }
@@ -66,17 +69,9 @@ bool model_meter::has_finished() const noexcept {
   return first_.has_finished && std::ranges::all_of(others_, &choice::has_finished);
 }
 
-std::uint64_t model_meter::room_in(const output_sum& outputs, const pace& of) {
-  // If a server sent prose several tokens at a time, some of its events would hold several words.
-  const output_sum& all = of.total;
-  const bool is_token_by_token =
-      all.size.words == all.events && all.size.plain_words >= std::max<std::uint64_t>(all.events / 3, 4);
-  return is_token_by_token ? outputs.events + outputs.size.wide_bytes : outputs.size.room;
-}
-
 /// Each event held one token. Any others go to the empty tokens outside the time, then to those within it,
 /// and then to the events by the room that they have.
-token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among) const {
+token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among, duration idle) const {
   const output_sum& total = among.total;
   const output_sum& timed = among.timed;
   const auto reckoning = [&](double shown, double in_time) {
@@ -92,54 +87,77 @@ token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among) 
   const std::uint64_t extra = tokens - std::min(tokens, total.events + untimed_empties);
   // The token that ends a choice is counted, and never shown.
   if (extra <= choices()) return reckoning(events, timed_events);
-
   const std::uint64_t empties = std::min(extra, timed.empties);
-  const std::uint64_t room = room_in(total, among) - total.events;
-  // Then some were hidden, and nothing tells how many.
-  if (extra > empties + room + choices())
-    return reckoning(static_cast<double>(total.size.words), static_cast<double>(timed.size.words));
+  const std::uint64_t in_events = total.events + extra - empties;
+
+  // If a server sent several tokens at a time, many of its events would hold several pieces.
+  const bool is_token_by_token = total.events >= 4 && total.size.pieces <= total.events + total.events / 8;
+  const std::uint64_t least = is_token_by_token ? total.events : total.size.pieces;
+  const token_reckoning at_least = reckoning(
+      static_cast<double>(least), is_token_by_token ? timed_events : static_cast<double>(timed.size.pieces));
+  if (in_events > total.size.room + choices()) return at_least;
+  if (in_events > (is_token_by_token ? least : total.size.likely_room()) && at_least.per_token) {
+    // The text makes hidden tokens likely. Only a lack of time for them would rule them out.
+    const double needed_s = static_cast<double>(in_events - least) * to_seconds(*at_least.per_token) / 2;
+    if (needed_s <= to_seconds(idle) * static_cast<double>(choices())) return at_least;
+  }
+
+  const std::uint64_t room = total.size.room - total.events;
   const auto rest = static_cast<double>(std::min(extra - empties, room));
-  const double timed_share = static_cast<double>(room_in(timed, among) - timed.events) /
+  const double timed_share = static_cast<double>(timed.size.room - timed.events) /
                              static_cast<double>(std::max<std::uint64_t>(room, 1));
   return reckoning(events + rest, timed_events + static_cast<double>(empties) + rest * timed_share);
+}
+
+bool model_meter::was_held_back(duration whole) const {
+  // A network spreads what a proxy lets go over a few round trips.
+  const bool came_in_clumps = 4 * arrivals_ <= all_.total.events;
+  return (came_in_clumps && 10 * all_.time < whole) || all_.time < shortest_gap * all_.timed.events;
+}
+
+bool model_meter::had_time_for(std::uint64_t tokens, std::uint64_t of_answer, const token_reckoning& seen,
+                               duration whole) const {
+  const double time_s = to_seconds(whole) * static_cast<double>(choices());
+  const std::uint64_t shown = all_.total.size.room + all_.total.empties + first_.empties;
+  // No pace is known for reasoning, or for an answer that came at once, so these rule out only the absurd.
+  constexpr double most_a_second = 100'000;
+  constexpr double always_possible = 1000;
+  if (static_cast<double>(tokens) > static_cast<double>(shown) + always_possible + most_a_second * time_s)
+    return false;
+  return of_answer <= shown ||
+         static_cast<double>(of_answer) * to_seconds(seen.per_token.value_or(duration())) <=
+             fastest_hidden_pace * time_s;
 }
 
 token_reckoning model_meter::reckon(duration whole) const {
   using enum token_reckoning::source;
   const std::uint64_t events = all_.total.events;
-  if (!usage.output || is_too_few(*usage.output, answer().total.events)) {
-    token_reckoning found = share_out(events, all_);
-    found.made = events;
-    found.counted_by = usage.output ? events_against_usage : events_for_lack_of_usage;
-    return found;
-  }
-
-  const std::uint64_t stated = *usage.output;
+  const std::uint64_t answer_events = answer().total.events;
+  const std::uint64_t stated = usage.output.value_or(0);
   const std::uint64_t reasoning = usage.reasoning.value_or(0);
   // Some servers count the reasoning beside the output, and not within it.
-  const bool is_beside = reasoning > stated || is_too_few(stated - reasoning, answer().total.events);
+  const bool is_beside = reasoning > stated || is_too_few(stated - reasoning, answer_events);
   const std::uint64_t of_answer = is_beside ? stated : stated - reasoning;
-  // Reasoning that does not come token by token may be hidden, or only a summary.
-  const std::uint64_t reasoning_events = events - answer().total.events;
-  const bool is_reasoning_shown = reasoning <= reasoning_events + reasoning_events / 10;
-  token_reckoning found;
-  if (is_reasoning_shown) {
-    found = share_out(of_answer + reasoning, all_);
-  } else {
-    found = share_out(of_answer, answer());
-    found.shown += static_cast<double>(reasoning_events);
-    if (!found.per_token) found.per_token = divided(all_.time, static_cast<double>(all_.timed.size.words));
-  }
-  found.made = stated;
+  const duration idle = whole - all_.time / choices();
 
-  const double time_needed_s =
-      static_cast<double>(of_answer) * to_seconds(found.per_token.value_or(duration()));
-  const bool is_too_many =
-      time_needed_s > fastest_hidden_pace * to_seconds(whole) * static_cast<double>(choices()) &&
-      of_answer > room_in(all_.total, all_) + all_.total.empties + first_.empties;
-  if (is_too_many || is_too_few(of_answer + reasoning, events)) {
+  // Reasoning that does not come token by token may be hidden, or only a summary.
+  const std::uint64_t reasoning_events = events - answer_events;
+  token_reckoning found;
+  if (reasoning <= reasoning_events + reasoning_events / 10) {
+    found = share_out(of_answer + reasoning, all_, idle);
+  } else {
+    // The stated reasoning explains the wait.
+    found = share_out(of_answer, answer(), duration());
+    found.shown += static_cast<double>(reasoning_events);
+    if (!found.per_token) found.per_token = divided(all_.time, static_cast<double>(all_.timed.size.pieces));
+  }
+  if (was_held_back(whole)) found.per_token.reset();
+
+  found.made = of_answer + reasoning;
+  if (!usage.output || is_too_few(of_answer, answer_events) || is_too_few(found.made, events) ||
+      !had_time_for(found.made, of_answer, found, whole)) {
     found.made = static_cast<std::uint64_t>(std::llround(found.shown));
-    found.counted_by = events_against_usage;
+    found.counted_by = usage.output ? events_against_usage : events_for_lack_of_usage;
   }
   return found;
 }
@@ -147,8 +165,8 @@ token_reckoning model_meter::reckon(duration whole) const {
 token_reckoning model_meter::estimate(double tokens_per_event) const {
   const auto tokens =
       static_cast<std::uint64_t>(std::llround(static_cast<double>(all_.total.events) * tokens_per_event));
-  const std::uint64_t held = std::min(tokens, room_in(all_.total, all_));
-  token_reckoning found = share_out(held, all_);
+  const std::uint64_t held = std::min(tokens, all_.total.size.room);
+  token_reckoning found = share_out(held, all_, duration());
   found.made = held;
   // A single gap is too little to go by.
   if (all_.timed.events < 2) found.per_token.reset();

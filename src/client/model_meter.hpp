@@ -72,15 +72,21 @@ class model_meter {
 
   /// Null if there are too many.
   choice* find(std::uint32_t index);
-  /// The most tokens that these outputs of `of` can have held.
-  static std::uint64_t room_in(const output_sum& outputs, const pace& of);
-  [[nodiscard]] token_reckoning share_out(std::uint64_t tokens, const pace& among) const;
+  /// `idle` is the time outside that of `among`, in which hidden tokens could have been made.
+  [[nodiscard]] token_reckoning share_out(std::uint64_t tokens, const pace& among, duration idle) const;
+  /// Whether the outputs were held back somewhere and then let go, so that their gaps say nothing.
+  [[nodiscard]] bool was_held_back(duration whole) const;
+  /// Whether the server could have made so many tokens, of which `of_answer` are no reasoning.
+  [[nodiscard]] bool had_time_for(std::uint64_t tokens, std::uint64_t of_answer, const token_reckoning& seen,
+                                  duration whole) const;
 
   /// Without reasoning.
   [[nodiscard]] const pace& answer() const noexcept { return answer_ ? *answer_ : all_; }
 
   choice first_;
   pace all_;
+  /// The outputs that came apart from the one before.
+  std::uint64_t arrivals_ = 0;
   /// Null until there is reasoning, since thousands of streams may be open.
   std::unique_ptr<pace> answer_;
   /// In the order of their indexes.

@@ -102,7 +102,7 @@ constexpr std::array table{
     metric{"llm.short_answers", &run_result::short_answers},
     metric{"llm.cached_prompts", &run_result::cached_prompts},
     metric{"llm.whole_conversations", &run_result::whole_conversations},
-    metric{"llm.answers_s", &run_result::answers_s},
+    metric{"llm.answers_s", &run_result::answers_s, metric::checked},
     metric{"reused_rows", &run_result::reused_rows},
 };
 

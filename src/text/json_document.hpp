@@ -29,6 +29,10 @@ struct json_document {
   [[nodiscard]] std::string text_of(position value) const;
   /// A string's content, nothing for null, and otherwise the text.
   [[nodiscard]] std::string string_of(position value) const;
+  /// A string's content with its escapes, without a copy.
+  [[nodiscard]] std::string_view raw_string_of(position string) const {
+    return token(string).substr(1, nodes_[string].extent - 2);
+  }
   [[nodiscard]] std::optional<double> number_of(position value) const;
 
   [[nodiscard]] bool is_array(position value) const { return first_char(value) == '['; }
@@ -51,7 +55,7 @@ struct json_document {
   template <class Visit>
   void for_each_member(position object, Visit visit) const {
     for (position key = object + 1; is_object(object) && key < nodes_[object].extent; key = after(key + 1))
-      visit(token(key).substr(1, nodes_[key].extent - 2), key + 1);
+      visit(raw_string_of(key), key + 1);
   }
   /// The last of that name.
   [[nodiscard]] std::optional<position> member(position object, std::string_view name) const;

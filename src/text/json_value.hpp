@@ -35,6 +35,10 @@ class json_value {
   [[nodiscard]] std::string string() const {
     return is_string() ? document_->string_of(*at_) : std::string();
   }
+  /// For a name that needs no escapes.
+  [[nodiscard]] std::string_view word() const {
+    return is_string() ? document_->raw_string_of(*at_) : std::string_view();
+  }
   /// Compact JSON text.
   [[nodiscard]] std::string json() const { return at_ ? document_->text_of(*at_) : std::string(); }
   /// A whole number that is not negative.

@@ -105,6 +105,14 @@ TEST_CASE("a queue is seen however many requests skip it") {
   CHECK(analysis::judge_probe(run.rate, result, 5000).failure.empty() == (share < 1));
 }
 
+TEST_CASE("a queue that begins late is seen") {
+  const auto [from_s, service_s] = GENERATE(table<double, double>({{6, 0.011}, {8, 0.011}, {8.5, 0.012}}));
+  double free_at = 0;
+  CHECK(probe{99, 10}.state([&, late_s = from_s, slow_s = service_s](int /*number*/, double due_s) {
+    return times{0, free_at = std::max(free_at, due_s) + (due_s < late_s ? 0.01 : slow_s)};
+  }) == queue_grows);
+}
+
 TEST_CASE("a queue that nothing leaves is seen by its count") {
   CHECK(probe{100, 2}.state([](int number, double due_s) {
     return times{0, due_s + (number % 20 == 0 ? 60 : 0.1)};

@@ -25,7 +25,7 @@ void fuzz_events(std::string_view input) {
   while (*reader.read(input)) {
     const result<wire::model_event> seen = wire::read_model_event(reader.current());
     for (const wire::choice_step& step : seen->choices) {
-      if ((!step.text.empty() && !step.has_output()) || step.answer.words > step.answer.room) std::abort();
+      if ((!step.text.empty() && !step.has_output()) || step.answer.pieces > step.answer.room) std::abort();
     }
   }
 }

@@ -61,7 +61,23 @@ TEST_CASE("tpot is the time of the tokens that were seen to be made, divided by 
       {"plain", {{11, 50ms, word}}, usage(11), 50, 11},
       {"a token that ends it", {{11, 50ms, word}}, usage(12), 50, 12},
       {"hidden reasoning", {{5, 50ms, word}}, usage(505, 500), 50, 505},
-      {"hidden reasoning, counted apart", {{5, 50ms, word}}, usage(5, 500), 50, 5},
+      {"hidden reasoning, counted apart", {{5, 50ms, word}}, usage(5, 500), 50, 505},
+      {"hidden tokens before code",
+       {{1, 3s, content("self")}, {9, 50ms, content(".name")}, {10, 50ms, content("):")}},
+       usage(60),
+       50,
+       60},
+      {"hidden tokens before Chinese",
+       {{1, 3s, content("世界")}, {19, 50ms, content("世界")}},
+       usage(80),
+       50,
+       80},
+      {"hidden tokens, and an event of two words",
+       {{1, 1s, content(" two words")}, {19, 50ms, word}},
+       usage(40),
+       50,
+       40},
+      {"a usage with absurd reasoning", {{5, 50ms, word}}, usage(1'000'005, 1'000'000), 50, 5},
       {"hidden reasoning that is not stated", {{1, 25s, word}, {20, 50ms, word}}, usage(521), 50, 521},
       {"a little of that", {{1, 300ms, word}, {20, 50ms, word}}, usage(26), 50, 26},
       {"that before events of many tokens", {{1, 5s, four}, {4, 200ms, four}}, usage(120), 50, 120},
@@ -94,6 +110,20 @@ TEST_CASE("tpot is the time of the tokens that were seen to be made, divided by 
         (std::string_view(tried.name).find("a usage") != std::string_view::npos));
 }
 
+TEST_CASE("what a proxy has held back and then lets go has no tpot") {
+  const std::string word = content(" word");
+  const auto stretches =
+      GENERATE_COPY(std::vector<stretch>{{1, 2s, word}, {59, 0s, word}, {1, 20ms, word}, {39, 0s, word}},
+                    std::vector<stretch>{{100, 30us, word}});
+  const metrics::run_result result = one_answer().run(answer_of(stretches, stop() + usage(100)));
+  CHECK(result.tpot.count() == 0);
+  CHECK(result.output_tokens == 100);
+}
+
+TEST_CASE("an absurd usage is not believed of a single event either") {
+  CHECK(one_answer().run(answer_of({{1, 5ms, content("Hi")}}, stop() + usage(1'000'000))).output_tokens == 1);
+}
+
 TEST_CASE("a gap is between two outputs of one choice, and each choice must finish") {
   const std::vector<stretch> both{{1, 10ms, content("a")},
                                   {1, 10ms, content("a", 7)},
@@ -114,9 +144,11 @@ TEST_CASE("an endless number of choices is an error") {
 }
 
 TEST_CASE("an error that is no proper event is an error all the same") {
-  const std::string line = GENERATE("error: {\"message\":\"x\"}\n\ndata: [DONE]\n\n", "{\"error\":\"x\"}\n",
-                                    "{\"error\":\"x\"}", "data: {\"error\":\"x\"}\n");
-  const metrics::run_result result = one_answer().run(answer_of({{2, 5ms, content("a")}}, stop() + line));
+  const std::string line =
+      GENERATE("error: {\"message\":\"x\"}\n\ndata: [DONE]\n\n", "{\"error\":\"x\"}\n", "{\"error\":\"x\"}",
+               "data: {\"error\":\"x\"}\n", "Internal Server Error\n", "event: error\n\n");
+  const metrics::run_result result =
+      one_answer().run(answer_of({{2, 5ms, content("a")}}, stop() + ": no error\n" + line));
   CHECK(result.errors.causes == test::causes{{"llm_error_event", 1}});
   CHECK(result.output_tokens == 0);
 }

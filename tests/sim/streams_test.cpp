@@ -6,7 +6,7 @@
 namespace cowrk::simulated_streams_test {
 
 const std::string role = "data: {\"choices\":[{\"delta\":{\"role\":\"assistant\"}}]}\n\n";
-const std::string token = "data: {\"choices\":[{\"delta\":{\"content\":\"ab\"}}]}\n\n";
+const std::string token = "data: {\"choices\":[{\"delta\":{\"content\":\"a b\"}}]}\n\n";
 const std::string finish =
     "data: {\"choices\":[{\"finish_reason\":\"stop\"}],\"usage\":{\"completion_tokens\":6}}\n\n";
 const script completion{{3ms, role},    {204ms, token},  {224ms, token},

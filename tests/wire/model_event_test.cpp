@@ -1,6 +1,7 @@
 #include "wire/model/model_event.hpp"
 #include "support/catch.hpp"
 #include "support/streams.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::model_event_test {
 
@@ -67,6 +68,8 @@ TEST_CASE("every form of error is one") {
       {R"({"object":"error"})", "message"},
       {R"({"type":"overloaded_error"})", "message"},
       {R"({"detail":"x"})", "message"},
+      {R"({"message":"x","status":500})", "message"},
+      {R"({"object":"error","choices":[{"delta":{}}]})", "message"},
       {R"({"code":500,"message":"x","choices":[]})", "message"},
       {R"({"choices":[{"error":{"code":502}}]})", "message"},
       {R"({"choices":[{"finish_reason":"abort"}]})", "message"},

@@ -47,6 +47,8 @@ result<bool> event_reader::read(std::string_view& input) {
       line.remove_prefix(byte_order_mark.size());
     if (!line.empty()) {
       take_field(line);
+    } else if (data_.empty() && takes_stray_lines) {
+      take_stray_line(std::exchange(type_, {}));
     } else if (data_.empty()) {
       clear_for_reuse(type_);
     } else {
@@ -58,13 +60,16 @@ result<bool> event_reader::read(std::string_view& input) {
   return false;
 }
 
+void event_reader::take_stray_line(std::string_view line) {
+  const bool is_object = line.starts_with('{') && data_.empty();
+  if (!is_object && !contains_ignoring_case(line, "error")) return;
+  if (!is_object) type_ = "error";
+  data_.assign(line) += '\n';
+  has_dispatched_ = true;
+}
+
 void event_reader::take_field(std::string_view line) {
-  if (takes_stray_lines && (line.starts_with("error:") || (line.starts_with('{') && data_.empty()))) {
-    if (!line.starts_with('{')) type_ = "error";
-    data_.assign(line) += '\n';
-    has_dispatched_ = true;
-    return;
-  }
+  const std::string_view whole = line;
   const std::string_view name = take_until(line, ':');
   if (line.starts_with(' ')) line.remove_prefix(1);
   if (name == "data") {
@@ -74,6 +79,8 @@ void event_reader::take_field(std::string_view line) {
   } else if (name == "id" && line.find('\0') == std::string_view::npos) {
     clear_for_reuse(id_);
     id_ = line;
+  } else if (takes_stray_lines && !name.empty()) {
+    take_stray_line(whole);
   }
 }
 

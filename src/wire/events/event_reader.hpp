@@ -9,8 +9,8 @@ namespace cowrk::wire {
 /// Finds the server-sent events in a body, wherever it is split, by the HTML standard's rules.
 class event_reader {
  public:
-  /// A model's server that fails may write a line of "error: ..." or bare JSON, which the standard ignores.
-  /// With this set, each is an event.
+  /// A model's server that fails may write bare JSON, a line about an error, or an error event without data.
+  /// The standard ignores those. With this set, each is an event.
   bool takes_stray_lines = false;
 
   /// Consumes `input` up to the end of the next event. Gives false if it ran out first.
@@ -25,6 +25,7 @@ class event_reader {
 
  private:
   void take_field(std::string_view line);
+  void take_stray_line(std::string_view line);
 
   /// The start of a line, until the rest comes.
   std::string partial_;

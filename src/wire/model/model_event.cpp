@@ -17,23 +17,23 @@ bool names_an_error(std::string_view type) {
 
 /// Tells the API by the event's form, since a gateway may speak any of them at any path.
 bool read_object(json_value whole, std::string_view event_type, model_event& seen) {
-  const auto [choices, usage, problem] = whole.pick("choices", "usage", "error");
-  if (is_error(problem)) return false;
+  const auto [choices, usage, problem, object, own_type] =
+      whole.pick("choices", "usage", "error", "object", "type");
+  std::string_view type = own_type.word();
+  if (is_error(problem) || names_an_error(type) || names_an_error(object.word())) return false;
   bool has_choice = false;
   choices.for_each_item([&](json_value /*choice*/) { has_choice = true; });
   if (has_choice) return read_completion(choices, usage, seen);
 
-  const std::string object = whole["object"].string();
-  std::string type = whole["type"].string();
-  if (names_an_error(type) || names_an_error(object)) return false;
   if (type.empty() && event_type != "message") type = event_type;
-  if (object == "response" && !type.starts_with("response.")) type = object;
+  if (object.word() == "response" && !type.starts_with("response.")) type = "response";
   if (type == "response" || type.starts_with("response.")) return read_responses_event(whole, type, seen);
   if (type.starts_with("message") || type.starts_with("content_block"))
     return read_messages_event(whole, type, seen);
   if (whole["done"]) return read_ollama_line(whole, seen);
   // What web frameworks and gateways say when they give up.
-  const bool is_complaint = whole["detail"] || (whole["code"] && whole["message"].is_string());
+  const bool is_complaint = whole["detail"] || (whole["message"].is_string() &&
+                                                (whole["code"] || whole["status"] || whole["statusCode"]));
   return !is_complaint && read_completion(choices, usage, seen);
 }
 

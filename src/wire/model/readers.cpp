@@ -68,18 +68,15 @@ void add_output(json_value value, output_kind kind, choice_step& step) {
   if (value.is_string()) return add_text(value.string(), kind, step);
   value.for_each_item([&](json_value item) { add_output(item, kind, step); });
   if (!value.is_object()) return;
-  if (const auto [stated] = value.pick("type"); stated) {
-    const std::string type = stated.string();
-    if (type.starts_with("reasoning")) kind = output_kind::reasoning;
-    if (type.ends_with("_call") || type.ends_with("tool_use")) kind = output_kind::other;
-  }
+  const std::string_view type = value.pick("type")[0].word();
+  if (type.starts_with("reasoning")) kind = output_kind::reasoning;
+  if (type.ends_with("_call") || type.ends_with("tool_use")) kind = output_kind::other;
   value.for_each_member(
       [&](std::string_view name, json_value member) { add_member(name, member, kind, step); });
 }
 
 bool add_finish_reason(json_value reason, choice_step& step) {
-  if (!reason.is_string()) return true;
-  const std::string name = reason.string();
+  const std::string_view name = reason.word();
   if (name.empty() || name == "null") return true;
   step.finishes = true;
   // Servers keep inventing names for their failures, so it is the good ends that are listed.
@@ -89,7 +86,8 @@ bool add_finish_reason(json_value reason, choice_step& step) {
              "stop_sequence", "end_turn",       "max_tokens", "max_output_tokens",
              "model_length",  "tool_use",       "pause_turn", "refusal",
              "complete",      "completed",      "safety",     "model_context_window_exceeded",
-             "recitation",    "sensitive",      "repetition", "compaction"});
+             "recitation",    "sensitive",      "repetition", "compaction",
+             "end",           "finished"});
 }
 
 }  // namespace cowrk::wire

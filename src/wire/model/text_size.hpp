@@ -7,20 +7,20 @@ namespace cowrk::wire {
 
 /// What a model's output tells of its number of tokens, without a tokenizer.
 struct text_size {
-  /// It has about this many at least.
-  std::uint64_t words = 0;
+  /// Words, numbers and runs of signs. Tokenizers cut between those, so it has about this many at least.
+  std::uint64_t pieces = 0;
   /// It has no more than this.
   std::uint64_t room = 0;
-  /// Bytes beyond ASCII. A server holds tokens back until they make a whole character.
+  /// Bytes beyond ASCII, whose words take more tokens.
   std::uint64_t wide_bytes = 0;
-  /// The words that are plain letters beside a space, as in prose.
-  std::uint64_t plain_words = 0;
+
+  /// With a tokenizer that suits its language, it has no more than this.
+  [[nodiscard]] std::uint64_t likely_room() const noexcept { return pieces + pieces / 2 + wide_bytes / 6; }
 
   text_size& operator+=(const text_size& more) noexcept {
-    words += more.words;
+    pieces += more.pieces;
     room += more.room;
     wide_bytes += more.wide_bytes;
-    plain_words += more.plain_words;
     return *this;
   }
 };
