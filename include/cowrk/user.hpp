@@ -166,7 +166,8 @@ class user {
   task<http::event_stream> events(std::string_view name, http::request request) {
     return events(step(name), std::move(request));
   }
-  /// The same for a model's answer, which is read and timed as with --llm.
+  /// The same for a model's answer, which is read and timed as with --llm. One that is not streamed opens no
+  /// stream, and is the body of `head()`.
   task<http::event_stream> llm(step_id step, http::request request);
   task<http::event_stream> llm(std::string_view name, http::request request) {
     return llm(step(name), std::move(request));

@@ -49,6 +49,12 @@ std::optional<metrics::check_verdict> abort_watch::add(const metrics::run_result
   window_.erase(window_.begin(), oldest);
   time_hanging_requests(recent, timeout_);
   for (metrics::step& step : recent.steps) time_hanging_requests(step, timeout_);
+  // An answer's tokens are counted when it ends, which may be long after they came.
+  const auto add_open_answers = [](metrics::tally& part) {
+    part.output_tokens = std::max(part.output_tokens, part.output_events);
+  };
+  add_open_answers(recent);
+  std::ranges::for_each(recent.steps, add_open_answers);
 
   for (const check& condition : conditions_) {
     if (const std::optional<std::string> evidence = evidence_for(condition, recent, so_far)) {

@@ -25,6 +25,12 @@ void add_model_caveats(const metrics::run_result& result, std::vector<std::strin
                     "events",
                     result.streams_with_wrong_usage));
   }
+  if (result.streams_with_guessed_tpot > 0) {
+    warnings.push_back(
+        fmt::format("{} of the streams stated more tokens than their text is likely to hold, so the rest "
+                    "were taken for hidden ones; if the server hides none, their tpot is too large",
+                    result.streams_with_guessed_tpot));
+  }
   // An answer that takes no time leaves nothing to explain.
   constexpr std::uint64_t notable_us = 50'000;
   if (result.output_length.max() > 2 && result.tpot.count() == 0 && result.ttft.percentile(50) > notable_us &&

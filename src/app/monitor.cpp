@@ -36,7 +36,8 @@ monitor::monitor(const context& call, const job& prepared, const run_role& role)
       job_(prepared),
       role_(role),
       aborts_(prepared.abort_conditions, prepared.plan.timeout,
-              prepared.plan.length.value_or(duration::max()), part_seen(call, prepared.plan)) {
+              prepared.plan.length ? *prepared.plan.length + prepared.plan.overtime : duration::max(),
+              part_seen(call, prepared.plan)) {
   so_far_.shard = part_seen(call, prepared.plan);
   if (prepared.progress_period) {
     progress_.emplace(*prepared.progress_period, role.label);

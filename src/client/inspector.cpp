@@ -60,7 +60,7 @@ bool inspector::opens_stream(unsigned status, std::string_view head) const {
   } else {
     const wire::event_framing framing = wire::framing_of(head);
     has_type = framing == wire::event_framing::server_sent ||
-               (framing == wire::event_framing::json && tracker_->replies() == reply_kind::model_events);
+               (framing != wire::event_framing::none && tracker_->replies() == reply_kind::model_events);
   }
   return has_type && !tracker_->expected(index_).judge_head(status, head).cause;
 }
@@ -69,7 +69,11 @@ bool inspector::on_head(unsigned status, std::string_view head) {
   has_whole_body_ = false;
   next_wants_body_ = next_ != nullptr && next_->on_head(status, head);
   if (opens_stream(status, head)) {
-    const bool next_wants_events = next_ != nullptr && next_->on_stream_start();
+    // A model's answer that is not streamed is timed as one event, but a sink gets it as a body.
+    const bool next_wants_events =
+        next_ != nullptr &&
+        (tracker_->replies() == reply_kind::grpc || wire::framing_of(head) != wire::event_framing::json) &&
+        next_->on_stream_start();
     next_wants_body_ = next_wants_body_ && !next_wants_events;
     stream_ = std::make_unique<stream_examiner>(*tracker_, index_, status, head,
                                                 next_wants_events ? next_ : nullptr);

@@ -71,7 +71,8 @@ bool model_meter::has_finished() const noexcept {
 
 /// Each event held one token. Any others go to the empty tokens outside the time, then to those within it,
 /// and then to the events by the room that they have.
-token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among, duration idle) const {
+token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among, duration idle,
+                                       double tokens_a_piece) const {
   const output_sum& total = among.total;
   const output_sum& timed = among.timed;
   const auto reckoning = [&](double shown, double in_time) {
@@ -90,28 +91,43 @@ token_reckoning model_meter::share_out(std::uint64_t tokens, const pace& among, 
   const std::uint64_t empties = std::min(extra, timed.empties);
   const std::uint64_t in_events = total.events + extra - empties;
 
+  const auto pieces = static_cast<double>(total.size.pieces);
+  token_reckoning at_least = reckoning(pieces, static_cast<double>(timed.size.pieces));
+  if (in_events > total.size.room + choices()) return at_least;
   // If a server sent several tokens at a time, many of its events would hold several pieces.
   const bool is_token_by_token = total.events >= 4 && total.size.pieces <= total.events + total.events / 8;
-  const std::uint64_t least = is_token_by_token ? total.events : total.size.pieces;
-  const token_reckoning at_least = reckoning(
-      static_cast<double>(least), is_token_by_token ? timed_events : static_cast<double>(timed.size.pieces));
-  if (in_events > total.size.room + choices()) return at_least;
-  if (in_events > (is_token_by_token ? least : total.size.likely_room()) && at_least.per_token) {
-    // The text makes hidden tokens likely. Only a lack of time for them would rule them out.
-    const double needed_s = static_cast<double>(in_events - least) * to_seconds(*at_least.per_token) / 2;
-    if (needed_s <= to_seconds(idle) * static_cast<double>(choices())) return at_least;
+  const double likely = std::max(is_token_by_token ? pieces : static_cast<double>(total.size.likely_room()),
+                                 1.25 * tokens_a_piece * pieces);
+  const double beyond = static_cast<double>(in_events) - pieces;
+  const bool had_time_to_hide = at_least.per_token && beyond * to_seconds(*at_least.per_token) / 2 <=
+                                                          to_seconds(idle) * static_cast<double>(choices());
+  if (static_cast<double>(in_events) > likely && had_time_to_hide) {
+    at_least.is_guess = beyond > pieces / 20;
+    return at_least;
   }
 
-  const std::uint64_t room = total.size.room - total.events;
-  const auto rest = static_cast<double>(std::min(extra - empties, room));
-  const double timed_share = static_cast<double>(timed.size.room - timed.events) /
-                             static_cast<double>(std::max<std::uint64_t>(room, 1));
-  return reckoning(events + rest, timed_events + static_cast<double>(empties) + rest * timed_share);
+  // From one token for each event, over one for each piece, to all that there is room for.
+  const bool fills_pieces = in_events > total.size.pieces;
+  const auto least = [&](const output_sum& of) {
+    return static_cast<double>(fills_pieces ? of.size.pieces : of.events);
+  };
+  const auto most = [&](const output_sum& of) {
+    return static_cast<double>(fills_pieces ? of.size.room : of.size.pieces);
+  };
+  const double filled = std::min(
+      (static_cast<double>(in_events) - least(total)) / std::max(most(total) - least(total), 1.0), 1.0);
+  const auto held_by = [&](const output_sum& of) { return least(of) + filled * (most(of) - least(of)); };
+  token_reckoning found = reckoning(held_by(total), held_by(timed) + static_cast<double>(empties));
+  if (at_least.per_token && !had_time_to_hide) {
+    found.proven_tokens = in_events;
+    found.proven_pieces = total.size.pieces;
+  }
+  return found;
 }
 
 bool model_meter::was_held_back(duration whole) const {
-  // A network spreads what a proxy lets go over a few round trips.
-  const bool came_in_clumps = 4 * arrivals_ <= all_.total.events;
+  // A network spreads what a proxy lets go over a few round trips. Speculative decoding makes smaller clumps.
+  const bool came_in_clumps = arrivals_ <= 8 && 12 * arrivals_ <= all_.total.events;
   return (came_in_clumps && 10 * all_.time < whole) || all_.time < shortest_gap * all_.timed.events;
 }
 
@@ -129,7 +145,7 @@ bool model_meter::had_time_for(std::uint64_t tokens, std::uint64_t of_answer, co
              fastest_hidden_pace * time_s;
 }
 
-token_reckoning model_meter::reckon(duration whole) const {
+token_reckoning model_meter::reckon(duration whole, double tokens_a_piece) const {
   using enum token_reckoning::source;
   const std::uint64_t events = all_.total.events;
   const std::uint64_t answer_events = answer().total.events;
@@ -140,11 +156,12 @@ token_reckoning model_meter::reckon(duration whole) const {
   const std::uint64_t of_answer = is_beside ? stated : stated - reasoning;
   const duration idle = whole - all_.time / choices();
 
-  // Reasoning that does not come token by token may be hidden, or only a summary.
+  // Reasoning with many more tokens than its text is hidden, or only summed up.
+  const std::uint64_t reasoning_pieces = all_.total.size.pieces - answer().total.size.pieces;
   const std::uint64_t reasoning_events = events - answer_events;
   token_reckoning found;
-  if (reasoning <= reasoning_events + reasoning_events / 10) {
-    found = share_out(of_answer + reasoning, all_, idle);
+  if (reasoning <= reasoning_pieces + reasoning_pieces / 4) {
+    found = share_out(of_answer + reasoning, all_, idle, tokens_a_piece);
   } else {
     // The stated reasoning explains the wait.
     found = share_out(of_answer, answer(), duration());

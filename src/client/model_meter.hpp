@@ -19,6 +19,11 @@ struct token_reckoning {
   double shown = 0;
   /// Empty if no token was seen to follow another.
   std::optional<duration> per_token;
+  /// Some were taken to be hidden, although the events could have held them.
+  bool is_guess = false;
+  /// If there was no time for hidden tokens: those in the events, and the pieces of their text.
+  std::uint64_t proven_tokens = 0;
+  std::uint64_t proven_pieces = 0;
 };
 
 /// Follows the choices of one answer. It sets what their events held against the usage that the server
@@ -33,8 +38,9 @@ class model_meter {
   /// Whether there was a choice, and each has had a finish reason.
   [[nodiscard]] bool has_finished() const noexcept;
   [[nodiscard]] std::size_t choices() const noexcept { return 1 + others_.size(); }
-  /// For an answer that has ended, `whole` after its request was sent.
-  [[nodiscard]] token_reckoning reckon(duration whole) const;
+  /// For an answer that has ended, `whole` after its request was sent. `tokens_a_piece` is what other answers
+  /// have proven, or zero.
+  [[nodiscard]] token_reckoning reckon(duration whole, double tokens_a_piece) const;
   /// For one that is still open, from how many tokens the events of others held.
   [[nodiscard]] token_reckoning estimate(double tokens_per_event) const;
 
@@ -73,7 +79,8 @@ class model_meter {
   /// Null if there are too many.
   choice* find(std::uint32_t index);
   /// `idle` is the time outside that of `among`, in which hidden tokens could have been made.
-  [[nodiscard]] token_reckoning share_out(std::uint64_t tokens, const pace& among, duration idle) const;
+  [[nodiscard]] token_reckoning share_out(std::uint64_t tokens, const pace& among, duration idle,
+                                          double tokens_a_piece = 0) const;
   /// Whether the outputs were held back somewhere and then let go, so that their gaps say nothing.
   [[nodiscard]] bool was_held_back(duration whole) const;
   /// Whether the server could have made so many tokens, of which `of_answer` are no reasoning.

@@ -35,7 +35,7 @@ stream_examiner::stream_examiner(request_tracker& tracker, std::size_t index, un
   expected_.start(search_);
   if (tracker.replies() == reply_kind::model_events) {
     events_.takes_stray_lines = true;
-    if (wire::framing_of(head) == wire::event_framing::json)
+    if (wire::framing_of(head) != wire::event_framing::server_sent)
       objects_ = std::make_unique<wire::json_splitter>();
   }
   // A WebSocket has printed its own.

@@ -53,6 +53,7 @@ void stream_account::add_event(stream_meter& meter, time_point now) const {
 }
 
 void stream_account::add_output(stream_meter& meter, time_point now, std::optional<duration> gap) const {
+  of_now.count(step, [](tally& figures) { ++figures.output_events; });
   add_to(meter.tokens, of_tokens, *this, now, gap);
 }
 
@@ -73,6 +74,7 @@ void stream_account::add_ended(const stream_meter& meter, const std::optional<to
     figures.output_tokens += counted_part(tokens->made, meter);
     figures.streams_without_usage += tokens->counted_by == events_for_lack_of_usage ? 1 : 0;
     figures.streams_with_wrong_usage += tokens->counted_by == events_against_usage ? 1 : 0;
+    figures.streams_with_guessed_tpot += tokens->is_guess && tokens->per_token ? 1 : 0;
     // Otherwise its prompt was read in the warm-up.
     if (meter.uncounted_outputs > 0) return;
     figures.input_tokens += usage.input.value_or(0);

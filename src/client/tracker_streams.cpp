@@ -59,7 +59,15 @@ void request_tracker::end_stream(std::size_t index, time_point now) {
   const stream_meter& seen = meter(index);
   const stream_account books = account(index);
   std::optional<token_reckoning> tokens;
-  if (replies() == reply_kind::model_events) tokens = seen.model.reckon(now - slots_[index].first_sent);
+  if (replies() == reply_kind::model_events) {
+    // What the warm-up has shown of the tokenizer holds for the run too.
+    metrics::recorder& known = thread_.ledger.counted();
+    tokens = seen.model.reckon(now - slots_[index].first_sent,
+                               static_cast<double>(known.proven_tokens) /
+                                   static_cast<double>(std::max<std::uint64_t>(known.proven_pieces, 1)));
+    known.proven_tokens += tokens->proven_tokens;
+    known.proven_pieces += tokens->proven_pieces;
+  }
   books.add_ended(seen, tokens, now);
   if (tokens && reply != nullptr) {
     reply->is_whole = true;

@@ -47,6 +47,9 @@ class recorder {
   /// Of the model streams that have ended. Their ratio tells how many tokens an open stream has had.
   double ended_tokens = 0;
   std::uint64_t ended_outputs = 0;
+  /// Of those that had no time for hidden tokens. Their ratio tells how finely the server's tokenizer cuts.
+  std::uint64_t proven_tokens = 0;
+  std::uint64_t proven_pieces = 0;
   /// The longest that a stream has taken to meet its expectations.
   duration slowest_to_meet{};
   bool has_asked_for_tokens = false;

@@ -74,6 +74,8 @@ struct tally {
   /// Server-sent events, and the messages of WebSocket subscriptions and of gRPC's streams.
   std::uint64_t events = 0;
   std::uint64_t output_tokens = 0;
+  /// A model's events with output, also of answers that then failed.
+  std::uint64_t output_events = 0;
   /// As the answers that ended well stated them. The cached ones are among the input.
   std::uint64_t input_tokens = 0;
   std::uint64_t cached_tokens = 0;
@@ -81,6 +83,8 @@ struct tally {
   std::uint64_t streams_without_usage = 0;
   /// The same, for those whose events contradicted their usage.
   std::uint64_t streams_with_wrong_usage = 0;
+  /// Streams whose events could have held all their tokens, but some of which were taken to be hidden.
+  std::uint64_t streams_with_guessed_tpot = 0;
   /// Successful requests that met the limits of --goodput.
   std::uint64_t good_requests = 0;
   /// Streams that were not bad at the end, but had already missed one of those limits.

@@ -89,6 +89,8 @@ constexpr std::array table{
     metric{"llm.input_tokens", &tally::input_tokens, stream_count},
     metric{"llm.cached_tokens", &tally::cached_tokens, stream_count},
     metric{"llm.streams_with_wrong_usage", &tally::streams_with_wrong_usage},
+    metric{"llm.streams_with_guessed_tpot", &tally::streams_with_guessed_tpot},
+    metric{"llm.output_events", &tally::output_events},
     metric{"llm.input_length", &run_result::input_length, metric::checked},
     metric{"llm.cached_length", &run_result::cached_length, metric::checked},
     metric{"llm.output_length", &run_result::output_length, metric::checked},

@@ -150,6 +150,12 @@ def test_a_slow_first_token_aborts_the_run():
     assert run["aborted_by/name"].endswith("ttft.p50>10ms") and run["duration_s"] < 50
 
 
+def test_tokens_of_answers_that_are_still_open_keep_a_run_from_being_aborted():
+    with serve("events", "--tokens=0", "--gap=10ms") as server:
+        run = load("--llm", "-c2", "-d6s", "--abort-if=llm.tokens_per_second<1", server.url)
+    assert "aborted_by" not in run.result
+
+
 @pytest.mark.release_only
 def test_ten_thousand_streams_fit_in_50_mb():
     with serve("events", "--tokens=0", "--gap=500ms") as server:

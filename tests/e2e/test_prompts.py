@@ -233,6 +233,18 @@ def test_the_rate_goes_on_while_the_default_run_does():
     assert run["requests/sent"] >= 20
 
 
+def test_a_rate_is_watched_while_the_default_run_goes_on():
+    with ModelServer() as server:
+        # The run's request has a token each 100 ms for 11 s, and then only comments.
+        def script(request):
+            steps = server.answer(request)
+            return steps if request.number <= 3 else [steps[0], *[steps[2], 0.1] * 110, *[b":\n", 1] * 60]
+
+        server.script = script
+        run = load(*SHORT, "--model=m", "-c1", "--abort-if=events.per_second<1", server.url + CHAT, code=3)
+    assert "events.per_second" in run["aborted_by/name"]
+
+
 def test_a_users_speed_leaves_out_the_requests_that_were_turned_away():
     with ModelServer() as server:
 

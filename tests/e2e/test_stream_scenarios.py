@@ -2,6 +2,7 @@
 
 import pytest
 from programs import BIN, load
+from scripted import Scripted, reply
 from stream_peers import SHOP, event_server, grpc_shop, peer
 from test_scenarios import passed
 
@@ -26,6 +27,14 @@ def test_a_completion(executor, protocol, query, ending, errors):
         run = flow(executor, *flags, "-n3", node.url, "llm", f"/?{query}", code=None)
     assert run["scenario_checks"][ending]["passed"] >= 2 and run["errors/causes"] == errors
     assert errors or (run["steps/chat/ttft_us/count"], run["llm/output_tokens"]) == (3, 12)
+
+
+def test_an_answer_that_is_not_streamed_is_counted_and_is_the_body():
+    answer = '{"choices":[{"text":"a b"}],"usage":{"completion_tokens":2}}'
+    with Scripted([reply(answer.encode(), 200, "Content-Type: application/json")]) as server:
+        run = flow("-n3", server.url, "llm", "/")
+    assert run["scenario_checks"][f"not_event_stream:{answer}"]["passed"] >= 2
+    assert (run["outcomes/good"], run["llm/output_tokens"]) == (3, 6)
 
 
 @pytest.mark.parametrize("protocol", ["http1", "http2"])

@@ -96,6 +96,21 @@ TEST_CASE("tpot is the time of the tokens that were seen to be made, divided by 
       {"many events at first", {{90, 0ms, word}, {10, 50ms, word}}, usage(100), 50, 100},
       {"characters of several tokens", {{5, 100ms, content("\xe4\xb8\x96")}}, usage(10), 50, 10},
       {"two choices", {{10, 50ms, word + content(" word", 1)}}, stop(1) + usage(20), 50, 20},
+      {"a few events of two tokens, after a queue",
+       {{1, 5s, word}, {18, 50ms, word}, {2, 100ms, content(" two words")}},
+       usage(23),
+       50,
+       23},
+      {"small clumps after a queue",
+       {{1, 20s, word}, {4, 250ms, word + word + word + word + word}},
+       usage(21),
+       50,
+       21},
+      {"reasoning in events of many tokens",
+       {{9, 200ms, chunk("reasoning", " four more such words")}, {1, 50ms, word}},
+       usage(37, 36),
+       50,
+       37},
       {"no usage", {{5, 50ms, word}}, "", 50, 5},
       {"too low a usage", {{5, 50ms, word}}, usage(0), 50, 5},
       {"a usage for which there was no time", {{5, 50ms, word}}, usage(1'000'000), 50, 5},
@@ -118,6 +133,19 @@ TEST_CASE("what a proxy has held back and then lets go has no tpot") {
   const metrics::run_result result = one_answer().run(answer_of(stretches, stop() + usage(100)));
   CHECK(result.tpot.count() == 0);
   CHECK(result.output_tokens == 100);
+}
+
+TEST_CASE("an answer without a wait shows that the tokens of one with a wait are not hidden") {
+  const bool is_first_prompt = GENERATE(false, true);
+  one_answer test;
+  test.plan.requests = 2;
+  const metrics::run_result result = test.run([&](int number) {
+    const duration wait = number == 0 && is_first_prompt ? 10ms : 5s;
+    return answer_of({{1, wait, content("世界")}, {9, 100ms, content("世界")}}, stop() + usage(20));
+  });
+  CHECK(result.tpot.max() == (is_first_prompt ? 50'000 : 100'000));
+  CHECK(result.streams_with_guessed_tpot == (is_first_prompt ? 0 : 2));
+  CHECK(analysis::caveats_of(result).empty() == is_first_prompt);
 }
 
 TEST_CASE("an absurd usage is not believed of a single event either") {

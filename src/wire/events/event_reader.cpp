@@ -88,7 +88,9 @@ event_framing framing_of(std::string_view head) {
   event_framing found = event_framing::none;
   for_each_value(head, "content-type", [&](std::string_view value) {
     const std::string_view type = trim(take_until(value, ';'));
-    found = contains_ignoring_case(type, "json") ? event_framing::json : event_framing::none;
+    found = contains_ignoring_case(type, "json") ? event_framing::json_lines : event_framing::none;
+    if (equals_ignoring_case(type, "application/json") || type.ends_with("+json"))
+      found = event_framing::json;
     if (equals_ignoring_case(type, "text/event-stream")) found = event_framing::server_sent;
   });
   return found;

@@ -38,7 +38,7 @@ class event_reader {
   bool has_dispatched_ = false;
 };
 
-enum class event_framing : std::uint8_t { none, server_sent, json };
+enum class event_framing : std::uint8_t { none, server_sent, json_lines, json };
 
 /// By the head's Content-Type.
 event_framing framing_of(std::string_view head);

@@ -29,21 +29,25 @@ struct prompt_recipe {
   std::string opening;
 };
 
-/// Has a run go on until at least as many answers have ended as are open.
+/// Has a run go on until at least as many answers have ended as are open, unless nearly all requests fail.
 class overtime_rule {
  public:
-  void note_start() noexcept { ++started_; }
-  void note_end() noexcept { ++ended_; }
+  void note_start() noexcept { ++open_; }
+  void note_end(bool is_whole, bool is_counted) noexcept {
+    --open_;
+    if (is_counted) ++(is_whole ? whole_ : failed_);
+  }
   /// The first thread to ask decides for all.
   bool grants(std::size_t nth) {
     const std::lock_guard lock(mutex_);
-    if (nth == decisions_.size()) decisions_.push_back(2 * ended_ < started_);
+    if (nth == decisions_.size()) decisions_.push_back(whole_ < open_ && failed_ < 10 * open_);
     return decisions_.at(nth);
   }
 
  private:
-  std::atomic<std::uint64_t> started_ = 0;
-  std::atomic<std::uint64_t> ended_ = 0;
+  std::atomic<std::uint64_t> open_ = 0;
+  std::atomic<std::uint64_t> whole_ = 0;
+  std::atomic<std::uint64_t> failed_ = 0;
   std::mutex mutex_;
   std::vector<bool> decisions_;
 };
@@ -120,8 +124,8 @@ class conversing_users final : public engine::request_loop {
   }
 
   void after_batch(const wire::request_batch& batch, client::request_tracker& tracker) override {
-    overtime_.note_end();
     turn& ended = turns_.at(&batch);
+    overtime_.note_end(ended.reply.is_whole, owner_.context().past_warmup());
     if (ended.reply.is_whole) judge_lengths(ended, tracker.recorder().totals);
     conversation talk = std::exchange(ended.talk, {});
     // Without a reply it cannot go on.
