@@ -9,7 +9,7 @@ namespace cowrk {
 template <class Object>
 [[gnu::always_inline]] inline void prefetch_whole(const Object* object) noexcept {
   if (object == nullptr) return;
-  const auto* const bytes = static_cast<const char*>(static_cast<const void*>(object));
+  const auto* const bytes = reinterpret_cast<const char*>(object);
 #pragma GCC unroll 16
   for (std::size_t offset = 0; offset < sizeof(Object); offset += 64) __builtin_prefetch(bytes + offset, 1);
   __builtin_prefetch(bytes + sizeof(Object) - 1, 1);

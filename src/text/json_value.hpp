@@ -33,11 +33,11 @@ class json_value {
   [[nodiscard]] bool is_array() const { return at_ && document_->is_array(*at_); }
   [[nodiscard]] bool is_string() const { return at_ && document_->is_string(*at_); }
   [[nodiscard]] std::string string() const {
-    return is_string() ? document_->string_of(*at_) : std::string();
+    return at_ && is_string() ? document_->string_of(*at_) : std::string();
   }
   /// For a name that needs no escapes.
   [[nodiscard]] std::string_view word() const {
-    return is_string() ? document_->raw_string_of(*at_) : std::string_view();
+    return at_ && is_string() ? document_->raw_string_of(*at_) : std::string_view();
   }
   /// Compact JSON text.
   [[nodiscard]] std::string json() const { return at_ ? document_->text_of(*at_) : std::string(); }

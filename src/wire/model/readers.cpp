@@ -53,19 +53,22 @@ void add_text(const std::string& text, output_kind kind, choice_step& step) {
 void add_member(std::string_view name, json_value value, output_kind outer, choice_step& step) {
   // These are output only within a call, a sound or an image.
   if (outer == output_kind::other && (name == "name" || name == "data" || name == "url"))
-    return add_output(value, outer, step);
+    add_output(value, outer, step);
   const auto* const known = std::ranges::find(output_members, name, &output_member::name);
   if (known == output_members.end()) return;
   const output_kind kind = outer == output_kind::content ? known->kind : outer;
   const bool holds_arguments = name == "arguments" || name == "input" || name == "action";
-  if (!holds_arguments || !value.is_object()) return add_output(value, kind, step);
-  if (const std::string json = value.json(); json != "{}") add_text(json, kind, step);
+  if (!holds_arguments || !value.is_object()) {
+    add_output(value, kind, step);
+  } else if (const std::string json = value.json(); json != "{}") {
+    add_text(json, kind, step);
+  }
 }
 
 }  // namespace
 
 void add_output(json_value value, output_kind kind, choice_step& step) {
-  if (value.is_string()) return add_text(value.string(), kind, step);
+  if (value.is_string()) add_text(value.string(), kind, step);
   value.for_each_item([&](json_value item) { add_output(item, kind, step); });
   if (!value.is_object()) return;
   const std::string_view type = value.pick("type")[0].word();
