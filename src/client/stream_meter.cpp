@@ -88,7 +88,14 @@ void stream_account::add_ended(const stream_meter& meter, const std::optional<to
 void stream_account::add_tokens_so_far(const stream_meter& meter) const {
   const token_reckoning tokens = tokens_so_far(meter, of_request);
   of_request.count(step, [&](tally& figures) { figures.output_tokens += counted_part(tokens.made, meter); });
-  if (tokens.per_token) of_request.note_stream_wait(&tally::tpot, step, *tokens.per_token, false);
+  if (!tokens.per_token) return;
+  // One stall among its first tokens will weigh little in the end, so only the least that it can come to
+  // counts.
+  const auto answers =
+      static_cast<double>(std::max<std::uint64_t>(of_request.totals.output_length.count(), 1));
+  const double share_made = tokens.shown / std::max(of_request.ended_tokens / answers, tokens.shown);
+  of_request.note_stream_wait(&tally::tpot, step, from_seconds(to_seconds(*tokens.per_token) * share_made),
+                              false);
 }
 
 void stream_account::add_waits(const stream_meter& meter, bool has_tokens, time_point end,

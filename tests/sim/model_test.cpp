@@ -189,6 +189,20 @@ TEST_CASE("hidden tokens do not swell the estimate for a stream that is still op
   CHECK(result.output_tokens == 505 + 3);
 }
 
+TEST_CASE("an open stream is in tpot only once it is sure to be slower than the others") {
+  const duration stall = GENERATE(500ms, 5s);
+  world test(reply_kind::model_events, false);
+  test.plan.timeout = 60s;
+  test.plan.length = 1s + stall + 35ms;
+  const std::string word = content(" word");
+  const metrics::run_result result = test.run([&](int number) {
+    return answer_of({{1, 10ms, word}, {1, number == 0 ? 10ms : stall, word}, {98, 10ms, word}},
+                     stop() + usage(100));
+  });
+  CHECK(result.tpot.min() == 10'000);
+  CHECK(result.tpot.count() == (stall == 5s ? 2 : 1));
+}
+
 TEST_CASE("an answer that comes all at once has no tpot, and meets a limit on it only by its whole time") {
   const bool is_streamed = GENERATE(false, true);
   const bool is_met = GENERATE(false, true);
