@@ -151,8 +151,9 @@ token_reckoning model_meter::reckon(duration whole, double tokens_a_piece) const
   const std::uint64_t answer_events = answer().total.events;
   const std::uint64_t stated = usage.output.value_or(0);
   const std::uint64_t reasoning = usage.reasoning.value_or(0);
-  // Some servers count the reasoning beside the output, and not within it.
-  const bool is_beside = reasoning > stated || is_too_few(stated - reasoning, answer_events);
+  // Some servers count the reasoning beside the output, and not within it. The answer's events tell which.
+  const bool is_beside = reasoning > stated || (is_too_few(stated - reasoning, answer_events) &&
+                                                stated < answer_events + reasoning / 2);
   const std::uint64_t of_answer = is_beside ? stated : stated - reasoning;
   const duration idle = whole - all_.time / choices();
 
@@ -171,8 +172,7 @@ token_reckoning model_meter::reckon(duration whole, double tokens_a_piece) const
   if (was_held_back(whole)) found.per_token.reset();
 
   found.made = of_answer + reasoning;
-  if (!usage.output || is_too_few(of_answer, answer_events) || is_too_few(found.made, events) ||
-      !had_time_for(found.made, of_answer, found, whole)) {
+  if (!usage.output || is_too_few(found.made, events) || !had_time_for(found.made, of_answer, found, whole)) {
     found.made = static_cast<std::uint64_t>(std::llround(found.shown));
     found.counted_by = usage.output ? events_against_usage : events_for_lack_of_usage;
   }
