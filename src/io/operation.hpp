@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "core/clock.hpp"
+#include "core/prefetch.hpp"
 #include "io/buffer.hpp"
 #include "io/cancellation.hpp"
 
@@ -91,16 +92,10 @@ struct alignas(64) socket_state {
   /// It must be inlined: GCC drops a call to a function that only prefetches.
   [[gnu::always_inline]] void prefetch_for_reader() const noexcept {
     if (reader == nullptr) return;
-    const auto prefetch = [](const void* start, std::ptrdiff_t from, std::ptrdiff_t to)
-                              __attribute__((always_inline)) {
-#pragma GCC unroll 8
-                                for (; from < to; from += 64)
-                                  __builtin_prefetch(static_cast<const char*>(start) + from, 1);
-                              };
     // The rest of the coroutine's frame lies around the operation.
-    prefetch(reader, -256, 128);
+    prefetch_range(reader, -256, 128);
     for (const void* object : working_set) {
-      if (object != nullptr) prefetch(object, -64, 320);
+      if (object != nullptr) prefetch_range(object, -64, 320);
     }
   }
 

@@ -1,5 +1,7 @@
 #include "workloads/model/body_form.hpp"
 
+#include <cowrk/http.hpp>
+
 #include "core/errors.hpp"
 #include "text/json_document.hpp"
 #include "text/strings.hpp"
@@ -13,18 +15,12 @@ using detail::json_document;
 constexpr token_range usual_output{128, 128};
 constexpr std::string_view newer_limit_member = "max_completion_tokens";
 
-std::string json_quoted(std::string_view text) {
-  std::string quoted = "\"";
-  append_json_escaped(quoted, valid_utf8(text));
-  return quoted + '"';
-}
-
 /// Each with a comma behind it. A null stands for a member that is to be left out.
 template <class Members>
 std::string listed(const Members& members) {
   std::string text;
   for (const auto& [name, value] : members) {
-    if (value != "null") text += fmt::format("{}:{},", json_quoted(name), value);
+    if (value != "null") text += fmt::format("{}:{},", http::json_quote(name), value);
   }
   return text;
 }
@@ -84,7 +80,7 @@ void body_form::add_own_members() {
     may_drop_ignore_eos_ = members_.try_emplace("ignore_eos", "true").second;
 }
 
-void body_form::set_model(std::string_view name) { members_["model"] = json_quoted(name); }
+void body_form::set_model(std::string_view name) { members_["model"] = http::json_quote(name); }
 
 bool body_form::drop(const std::string& member, bool& may_drop) {
   return std::exchange(may_drop, false) && members_.erase(member) > 0;

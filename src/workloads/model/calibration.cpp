@@ -49,8 +49,7 @@ class calibrator {
     } else if (words == needed) {
       fail(
           "the server counted {} tokens in a prompt of about {:.0f}, so it cuts prompts short; give it a "
-          "longer "
-          "context, or lower --input-tokens",
+          "longer context, or lower --input-tokens",
           counted, expected);
     }
     if (options_.turns > 1) scale.later_overhead = count_in(send(1, true)) - base - 2 * scale.tokens_a_word;
@@ -153,8 +152,7 @@ prompt_scale calibrate(const engine::plan& run, const model_options& options, bo
   if (shortest > 1.05 * static_cast<double>(options.input.low)) {
     fail(
         "--input-tokens: the server counts {:.0f} tokens for a prompt of one word, with its template; ask "
-        "for at "
-        "least as many",
+        "for at least as many",
         shortest);
   }
   return scale;

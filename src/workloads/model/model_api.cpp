@@ -32,8 +32,7 @@ const model_api& api_at(std::string_view target) {
   }
   fail(
       "the URL's path names no API that cowrk can write a body for, such as /v1/chat/completions; it must "
-      "end "
-      "in one of {}",
+      "end in one of {}",
       join(endings, ", "));
 }
 
