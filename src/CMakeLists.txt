@@ -39,8 +39,7 @@ cowrk_layer(metrics USES text LIBRARIES Boost::headers OpenSSL::Crypto ZLIB::ZLI
 cowrk_layer(io USES system LIBRARIES PkgConfig::liburing)
 cowrk_layer(net USES io LIBRARIES OpenSSL::SSL)
 cowrk_layer(loop USES net)
-cowrk_layer(wire USES system LIBRARIES OpenSSL::Crypto PkgConfig::nghttp2
-            PkgConfig::brotli PkgConfig::zstd ZLIB::ZLIB)
+cowrk_layer(wire USES system LIBRARIES OpenSSL::Crypto PkgConfig::brotli PkgConfig::zstd ZLIB::ZLIB)
 target_link_libraries(cowrk_wire PUBLIC Boost::headers)
 cowrk_layer(secrets USES wire net metrics)
 cowrk_layer(client USES secrets)

@@ -1,4 +1,6 @@
 find_package(Catch2 REQUIRED)
+# The peer and the oracle of the HTTP/2 session.
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.43)
 
 file(GLOB simulator CONFIGURE_DEPENDS sim/*.cpp sim/tcp/*.cpp)
 list(FILTER simulator EXCLUDE REGEX "/(main|[a-z0-9_]*_test)\\.cpp$")
@@ -23,12 +25,16 @@ else()
   add_test(NAME tcp-simulator COMMAND cowrk-sim tcp 1 ${tcp_seeds})
 endif()
 
+add_library(cowrk_h2_differential STATIC fuzz/h2_differential.cpp fuzz/h2_oracle.cpp fuzz/h2_script.cpp)
+target_include_directories(cowrk_h2_differential PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(cowrk_h2_differential PUBLIC cowrk_wire PkgConfig::nghttp2)
+
 add_executable(cowrk-tests ${unit_tests})
 target_include_directories(cowrk-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(cowrk-tests PRIVATE COWRK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 # Unoptimised, the tests compile faster, and they show a stack that grows with each inline completion.
 target_compile_options(cowrk-tests PRIVATE -O0)
-target_link_libraries(cowrk-tests PRIVATE cowrk_simulator cowrk_layers Boost::json)
+target_link_libraries(cowrk-tests PRIVATE cowrk_h2_differential cowrk_simulator cowrk_layers Boost::json)
 if(TARGET Catch2::Catch2WithMain AND Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_link_libraries(cowrk-tests PRIVATE Catch2::Catch2WithMain)
 else()
@@ -58,6 +64,6 @@ set_tests_properties(end-to-end PROPERTIES ENVIRONMENT COWRK_BUILD=${PROJECT_BIN
 if(COWRK_BUILD_FUZZERS)
   add_executable(cowrk-fuzz fuzz/targets.cpp fuzz/h2_sessions.cpp fuzz/streams.cpp fuzz/packets.cpp sim/tcp/wire.cpp)
   target_include_directories(cowrk-fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(cowrk-fuzz PRIVATE cowrk_layers)
+  target_link_libraries(cowrk-fuzz PRIVATE cowrk_h2_differential cowrk_layers)
   target_link_options(cowrk-fuzz PRIVATE -fsanitize=fuzzer)
 endif()

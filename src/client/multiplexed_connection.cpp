@@ -35,9 +35,7 @@ void multiplexed_connection::submit(stream_call& call) {
 }
 
 void multiplexed_connection::cancel(stream_call& call) {
-  // nghttp2 would search its whole queue for a request that has not left, and this connection is about to
-  // close.
-  streams_->cancel(call, !retired_ || streams_->has_sent(call));
+  streams_->cancel(call);
   output_ready_.notify_one();
   if (retired_ && !has_streams()) end(errors::cancelled);
   changed_();

@@ -9,7 +9,7 @@
 
 namespace cowrk {
 
-/// An allocator for nghttp2, nghttp3 and ngtcp2, which take several blocks for each stream. It uses the
+/// An allocator for nghttp3 and ngtcp2, which take several blocks for each stream. It uses the
 /// thread's free lists.
 struct pooled_memory {
   static constexpr std::size_t prefix = alignof(std::max_align_t);

@@ -33,18 +33,18 @@ std::span<const field_view> header_list::of(const request_batch& batch, const re
 
 void header_list::translate(std::string_view field_lines) {
   lines_ = field_lines;
+  lowered_ = field_lines;
   host_ = {};
-  fields_.clear();
-  for_each_field_line(lines_, [&](std::string_view name, std::string_view value) {
-    std::string lowered = to_lower(name);
-    if (lowered == "host") {
+  list_.resize(pseudo_fields);
+  for_each_field_line(lowered_, [&](std::string_view name, std::string_view value) {
+    char* const letters = lowered_.data() + (name.data() - lowered_.data());
+    std::transform(name.begin(), name.end(), letters, [](char letter) { return to_lower(letter); });
+    if (name == "host") {
       host_ = value;
-    } else if (!is_connection_specific(lowered, value)) {
-      fields_.emplace_back(std::move(lowered), value);
+    } else if (!is_connection_specific(name, value)) {
+      list_.push_back({name, value});
     }
   });
-  list_.resize(pseudo_fields);
-  for (const auto& [name, value] : fields_) list_.push_back({name, value});
 }
 
 }  // namespace cowrk::wire

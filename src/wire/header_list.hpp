@@ -20,9 +20,10 @@ class header_list {
   void translate(std::string_view field_lines);
 
   std::string lines_;
+  /// The same with their names in lower case. The views point here.
+  std::string lowered_;
   std::string_view host_;
   std::string rooted_path_;
-  std::vector<std::pair<std::string, std::string_view>> fields_;
   std::vector<field_view> list_;
 };
 

@@ -1,11 +1,12 @@
 #include "wire/stream_session.hpp"
 
+#include <fmt/format.h>
+
 #include "wire/request_text.hpp"
 
 namespace cowrk::wire {
 
-std::span<const field_view> stream_session::begin_stream(request_stream& stream, const request_batch& batch,
-                                                         const request& what) {
+void stream_session::begin_stream(request_stream& stream, const request_batch& batch, const request& what) {
   stream.unsent_body = batch.payload(what);
   stream.unsent_piece = stream.unsent_body.next();
   if (what.payload_is_chunked) {
@@ -19,18 +20,18 @@ std::span<const field_view> stream_session::begin_stream(request_stream& stream,
   stream.padded_length.reset();
   stream.answered = stream.refused = stream.has_head = stream.shows_head = stream.delivers_body = false;
   stream.problem = {};
-  return last_request_.of(batch, what, secure_);
 }
 
 void stream_session::add_stream(request_stream& stream, std::int64_t id) {
   stream.id = id;
   streams_.push_back(stream);
-  by_id_.emplace(id, &stream);
+  by_id_.add(stream);
 }
 
 void stream_session::forget(request_stream& stream) {
   stream.unlink();
-  by_id_.erase(stream.id);
+  stream.h2.unlink();
+  by_id_.remove(stream);
 }
 
 void stream_session::close(request_stream& stream) {
@@ -48,16 +49,25 @@ void stream_session::fail_all(error cause, bool ended_first) {
   }
 }
 
-std::size_t stream_session::give_body(request_stream& stream, std::span<char> room) {
+std::size_t stream_session::give_body(request_stream& stream, std::string& out, std::size_t room) {
   ++progress_;
   std::size_t size = 0;
-  while (size < room.size() && !stream.unsent_piece.empty()) {
-    const std::size_t copied = stream.unsent_piece.copy(&room[size], room.size() - size);
-    stream.unsent_piece.remove_prefix(copied);
-    size += copied;
+  while (size < room && !stream.unsent_piece.empty()) {
+    const std::string_view part = stream.unsent_piece.substr(0, room - size);
+    out += part;
+    stream.unsent_piece.remove_prefix(part.size());
+    size += part.size();
     if (stream.unsent_piece.empty()) stream.unsent_piece = stream.unsent_body.next();
   }
   return size;
+}
+
+void stream_session::take_status(request_stream& stream, std::string& head, unsigned status) {
+  if (stream.status == 0) listener_.on_first_byte(stream);
+  stream.status = status;
+  stream.shows_head = stream.sink != nullptr && stream.sink->wants_head(status);
+  if (stream.shows_head)
+    head.assign(version_).append(" ").append(fmt::format_int(status).c_str()).append("\r\n");
 }
 
 void stream_session::take_field(request_stream& stream, std::string& head, std::string_view name,
@@ -68,14 +78,8 @@ void stream_session::take_field(request_stream& stream, std::string& head, std::
       stream.padded_length = parse_number<std::uint64_t>(value).value_or(UINT64_MAX);
   }
   stream.grpc.on_field(name, value);
-  if (name == ":status") {
-    if (stream.status == 0) listener_.on_first_byte(stream);
-    stream.status = parse_number<unsigned>(value).value_or(0) % 1000;
-    stream.shows_head = stream.sink != nullptr && stream.sink->wants_head(stream.status);
-    if (stream.shows_head) head.assign(version_).append(" ").append(value).append("\r\n");
-  } else if (!stream.shows_head || stream.problem) {
-    return;
-  } else if (!stream.has_head) {
+  if (!stream.shows_head || stream.problem) return;
+  if (!stream.has_head) {
     if (head.append(name).append(": ").append(value).append("\r\n").size() > max_head_size)
       stream.problem = head_too_large;
   } else if (stream.delivers_body) {

@@ -1,46 +1,9 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
-#include <memory>
-
-#include "core/list_link.hpp"
-#include "wire/grpc/reply.hpp"
 #include "wire/header_list.hpp"
-#include "wire/response_sink.hpp"
+#include "wire/stream_table.hpp"
 
 namespace cowrk::wire {
-
-/// One request on an HTTP/2 or HTTP/3 connection. Its owner keeps it in place until it is closed or
-/// cancelled.
-struct request_stream : list_link {
-  /// If null, the response is only counted. Its `on_end` is the owner's to call.
-  response_sink* sink = nullptr;
-  unsigned status = 0;
-  /// The whole response has come.
-  bool answered = false;
-  /// The server did not act on the request, so it may be sent again.
-  bool refused = false;
-  /// Why it closed unanswered.
-  error problem;
-  /// Its owner resets it before each request.
-  grpc_reply grpc;
-
-  // The session's own.
-  std::int64_t id = 0;
-  bool idempotent = true;
-  bool is_head = false;
-  bool has_head = false;
-  bool shows_head = false;
-  bool delivers_body = false;
-  std::uint64_t body_size = 0;
-  /// A Content-Length with white space around it, which the libraries leave unchecked.
-  std::optional<std::uint64_t> padded_length;
-  std::string_view unsent_piece;
-  spliced_text::reader unsent_body;
-  /// For a body that a script wrote in chunks.
-  std::unique_ptr<std::string> decoded_body;
-};
 
 /// Called from inside the session, so these must not throw or call back into it.
 class stream_listener {
@@ -62,8 +25,8 @@ class stream_session {
 
   /// `batch` must stay as it is while the stream is open.
   virtual void submit(request_stream& stream, const request_batch& batch, const request& what) = 0;
-  /// Forgets the stream, without telling the listener. With `resets`, the server is told.
-  virtual void cancel(request_stream& stream, bool resets) = 0;
+  /// Resets the stream and forgets it, without telling the listener.
+  virtual void cancel(request_stream& stream) = 0;
   /// How many more streams the server allows now.
   [[nodiscard]] virtual std::size_t room() const noexcept = 0;
 
@@ -89,21 +52,22 @@ class stream_session {
   stream_session(stream_listener& listener, std::string_view version, bool secure)
       : listener_(listener), version_(version), secure_(secure) {}
 
-  /// Readies the stream, and gives its fields. It has a body unless `unsent_piece` is empty.
-  std::span<const field_view> begin_stream(request_stream& stream, const request_batch& batch,
-                                           const request& what);
-  void add_stream(request_stream& stream, std::int64_t id);
-  [[nodiscard]] request_stream* find_stream(std::int64_t id) const {
-    const auto found = by_id_.find(id);
-    return found != by_id_.end() ? found->second : nullptr;
+  /// Readies the stream. It has a body unless `unsent_piece` is empty.
+  static void begin_stream(request_stream& stream, const request_batch& batch, const request& what);
+  /// They last until the next call.
+  std::span<const field_view> fields_of(const request_batch& batch, const request& what) {
+    return last_request_.of(batch, what, secure_);
   }
+  void add_stream(request_stream& stream, std::int64_t id);
+  [[nodiscard]] request_stream* find_stream(std::int64_t id) const { return by_id_.find(id); }
   void forget(request_stream& stream);
   void close(request_stream& stream);
 
-  /// Copies the next part of the request's body. It has ended once `unsent_piece` is empty.
-  std::size_t give_body(request_stream& stream, std::span<char> room);
+  /// Appends up to `room` more bytes of the request's body. It has ended once `unsent_piece` is empty.
+  std::size_t give_body(request_stream& stream, std::string& out, std::size_t room);
 
   // Each of these may set the stream's `problem`, and it must then be reset. `head` collects the head's text.
+  void take_status(request_stream& stream, std::string& head, unsigned status);
   void take_field(request_stream& stream, std::string& head, std::string_view name, std::string_view value);
   void take_end_of_fields(request_stream& stream, const std::string& head);
   void take_data(request_stream& stream, std::string_view bytes);
@@ -119,8 +83,7 @@ class stream_session {
   std::string_view version_;
   bool secure_;
   header_list last_request_;
-  /// nghttp2 can keep these too, but would search its whole queue to forget a request that has not left.
-  boost::unordered_flat_map<std::int64_t, request_stream*> by_id_;
+  stream_table by_id_;
   std::uint64_t progress_ = 0;
 };
 

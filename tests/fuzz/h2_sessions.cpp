@@ -109,7 +109,7 @@ class session_player final : wire::stream_listener {
   void cancel_stream(unsigned choice) {
     if (streams_.empty()) return;
     watched_stream& stream = *streams_[choice % streams_.size()];
-    session_.cancel(stream, true);
+    session_.cancel(stream);
     stream.was_closed = true;
   }
 

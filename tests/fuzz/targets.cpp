@@ -10,6 +10,7 @@
 #include "cli/test_file.hpp"
 #include "client/cookie_jar.hpp"
 #include "core/errors.hpp"
+#include "fuzz/h2_differential.hpp"
 #include "fuzz/h2_sessions.hpp"
 #include "fuzz/packets.hpp"
 #include "fuzz/streams.hpp"
@@ -266,26 +267,28 @@ void fuzz_logs(std::string_view input) {
 using fuzz_target = void (*)(std::string_view);
 
 fuzz_target chosen_target() {
-  const std::map<std::string, fuzz_target> targets{{"responses", fuzz_responses},
-                                                   {"scanner", fuzz_scanner},
-                                                   {"bodies", fuzz_bodies},
-                                                   {"test_files", fuzz_test_files},
-                                                   {"curl", fuzz_curl},
-                                                   {"har", fuzz_har},
-                                                   {"logs", fuzz_logs},
-                                                   {"requests", fuzz_requests},
-                                                   {"urls", fuzz_urls},
-                                                   {"units", fuzz_units},
-                                                   {"checks", fuzz_checks},
-                                                   {"templates", fuzz_templates},
-                                                   {"data_files", fuzz_data_files},
-                                                   {"results", fuzz_results},
-                                                   {"histograms", fuzz_histograms},
-                                                   {"events", test::fuzz_events},
-                                                   {"websocket", test::fuzz_websocket},
-                                                   {"packets", test::fuzz_packets},
-                                                   {"grpc", test::fuzz_grpc},
-                                                   {"h2_sessions", test::fuzz_h2_sessions}};
+  const std::map<std::string, fuzz_target> targets{
+      {"responses", fuzz_responses},
+      {"scanner", fuzz_scanner},
+      {"bodies", fuzz_bodies},
+      {"test_files", fuzz_test_files},
+      {"curl", fuzz_curl},
+      {"har", fuzz_har},
+      {"logs", fuzz_logs},
+      {"requests", fuzz_requests},
+      {"urls", fuzz_urls},
+      {"units", fuzz_units},
+      {"checks", fuzz_checks},
+      {"templates", fuzz_templates},
+      {"data_files", fuzz_data_files},
+      {"results", fuzz_results},
+      {"histograms", fuzz_histograms},
+      {"events", test::fuzz_events},
+      {"websocket", test::fuzz_websocket},
+      {"packets", test::fuzz_packets},
+      {"grpc", test::fuzz_grpc},
+      {"h2_differential", [](std::string_view input) { test::compare_h2_sessions(input); }},
+      {"h2_sessions", test::fuzz_h2_sessions}};
   return targets.at(environment("COWRK_FUZZ"));
 }
 

@@ -1,217 +1,157 @@
 #include "wire/http2/session.hpp"
 
-#include <nghttp2/nghttp2.h>
-#include <boost/container/small_vector.hpp>
-
-#include <array>
-
-#include "core/buffer_reuse.hpp"
 #include "core/errors.hpp"
-#include "core/pooled_memory.hpp"
 
 namespace cowrk::wire {
 namespace {
 
-/// Responses are counted as they come, so there is no reason to make the server wait.
-constexpr std::int32_t receive_window = 1 << 30;
+using h2::frame_type;
+
 constexpr std::size_t output_batch = 65536;
 
-std::string_view as_text(const std::uint8_t* bytes, std::size_t size) {
-  return {reinterpret_cast<const char*>(bytes), size};
+/// By its size without compression, so that whether a request fits does not depend on those before it.
+bool is_too_large(std::span<const field_view> fields) {
+  std::size_t size = 17;
+  for (const auto& [name, value] : fields) size += name.size() + value.size() + 12;
+  return size > 65536;
 }
 
-error h2_error(std::string_view event, std::uint32_t code) {
-  return named_error(fmt::format("h2 {} {}", event, nghttp2_http2_strerror(code)));
-}
-
-error library_error(long code) {
-  return named_error(fmt::format("h2 {}", nghttp2_strerror(static_cast<int>(code))));
-}
-
-/// nghttp2 copies what it is given, although its type does not say so.
-std::uint8_t* as_bytes(std::string_view text) {
-  return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
-}
+std::uint32_t id_of(const request_stream& stream) { return static_cast<std::uint32_t>(stream.id); }
 
 }  // namespace
 
-struct h2_session::callbacks {
-  static h2_session& self(void* context) { return *static_cast<h2_session*>(context); }
-  static request_stream* stream_of(void* context, std::int32_t id) { return self(context).find_stream(id); }
-
-  static int on_header(nghttp2_session* /*session*/, const nghttp2_frame* frame,
-                       const std::uint8_t* name_bytes, std::size_t name_size, const std::uint8_t* value_bytes,
-                       std::size_t value_size, std::uint8_t /*flags*/, void* context) {
-    request_stream* stream = stream_of(context, frame->hd.stream_id);
-    if (stream == nullptr) return 0;
-    if (stream->problem) return 0;
-    self(context).take_field(*stream, self(context).head_, as_text(name_bytes, name_size),
-                             as_text(value_bytes, value_size));
-    return stream->problem ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE : 0;
+h2_session::h2_session(stream_listener& listener, bool secure)
+    : stream_session(listener, "HTTP/2", secure), control_("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n") {
+  std::string settings;
+  for (const auto& [name, value] : {std::pair{h2::setting::enable_push, 0U},
+                                    std::pair{h2::setting::initial_window_size, receive_window}}) {
+    append_big_endian(settings, static_cast<unsigned>(name), 2);
+    append_big_endian(settings, value, 4);
   }
-
-  /// nghttp2 takes a value with white space around it for malformed. Real servers send those, as in gRPC's
-  /// messages, and their own clients accept them.
-  static int on_invalid_header(nghttp2_session* session, const nghttp2_frame* frame, const std::uint8_t* name,
-                               std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
-                               std::uint8_t flags, void* context) {
-    if (nghttp2_check_header_name(name, name_size) != 0 && nghttp2_check_header_value(value, value_size) != 0)
-      return on_header(session, frame, name, name_size, value, value_size, flags, context);
-    nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_PROTOCOL_ERROR);
-    return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-  }
-
-  static int on_data(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
-                     const std::uint8_t* data, std::size_t size, void* context) {
-    request_stream* stream = stream_of(context, id);
-    if (stream == nullptr || stream->problem) return 0;
-    self(context).take_data(*stream, as_text(data, size));
-    if (!stream->problem) return 0;
-    return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
-  }
-
-  static int on_frame(nghttp2_session* session, const nghttp2_frame* frame, void* context) {
-    h2_session& owner = self(context);
-    const std::uint8_t type = frame->hd.type;
-    if (type == NGHTTP2_SETTINGS) {
-      owner.established_ = true;
-      owner.stream_limit_ =
-          nghttp2_session_get_remote_settings(session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
-    } else if (type == NGHTTP2_GOAWAY) {
-      on_goaway(owner, "goaway", frame->goaway.error_code);
-    } else if (type == NGHTTP2_DATA || type == NGHTTP2_HEADERS) {
-      request_stream* stream = stream_of(context, frame->hd.stream_id);
-      if (stream == nullptr) return 0;
-      owner.take_end_of_fields(*stream, owner.head_);
-      clear_for_reuse(owner.head_);
-      if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) owner.take_end(*stream);
-    }
-    return 0;
-  }
-
-  static int on_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* context) {
-    if (frame->hd.type == NGHTTP2_HEADERS) {
-      self(context).last_sent_id_ = frame->hd.stream_id;
-    } else if (frame->hd.type == NGHTTP2_GOAWAY) {
-      on_goaway(self(context), "connection", frame->goaway.error_code);
-    } else if (frame->hd.type == NGHTTP2_RST_STREAM) {
-      // nghttp2 resets a stream whose response breaks the protocol.
-      request_stream* stream = stream_of(context, frame->hd.stream_id);
-      if (stream != nullptr && !stream->problem)
-        stream->problem = h2_error("stream", frame->rst_stream.error_code);
-    }
-    return 0;
-  }
-
-  static int on_not_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame, int code, void* context) {
-    request_stream* stream =
-        frame->hd.type == NGHTTP2_HEADERS ? stream_of(context, frame->hd.stream_id) : nullptr;
-    if (stream != nullptr && code == NGHTTP2_ERR_FRAME_SIZE_ERROR)
-      stream->problem = error("h2_request_head_too_large");
-    return 0;
-  }
-
-  static void on_goaway(h2_session& owner, std::string_view event, std::uint32_t code) {
-    owner.accepts_streams_ = false;
-    if (code != NGHTTP2_NO_ERROR && !owner.connection_problem_)
-      owner.connection_problem_ = h2_error(event, code);
-  }
-
-  static int on_close(nghttp2_session* /*session*/, std::int32_t id, std::uint32_t code, void* context) {
-    request_stream* stream = stream_of(context, id);
-    if (stream == nullptr) return 0;
-    if (!stream->answered && !stream->problem) {
-      stream->refused = code == NGHTTP2_REFUSED_STREAM && stream->status == 0;
-      const error whole = self(context).connection_problem_;
-      stream->problem = stream->refused && whole ? whole : h2_error("rst_stream", code);
-    }
-    self(context).close(*stream);
-    return 0;
-  }
-
-  static ssize_t read_body(nghttp2_session* /*session*/, std::int32_t id, std::uint8_t* into,
-                           std::size_t room, std::uint32_t* flags, nghttp2_data_source* /*source*/,
-                           void* context) {
-    request_stream* stream = stream_of(context, id);
-    if (stream == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    const std::size_t size = self(context).give_body(*stream, {reinterpret_cast<char*>(into), room});
-    if (stream->unsent_piece.empty()) *flags |= NGHTTP2_DATA_FLAG_EOF;
-    return static_cast<ssize_t>(size);
-  }
-};
-
-h2_session::h2_session(stream_listener& listener, bool secure) : stream_session(listener, "HTTP/2", secure) {
-  nghttp2_session_callbacks* events = nullptr;
-  nghttp2_option* options = nullptr;
-  if (nghttp2_session_callbacks_new(&events) != 0 || nghttp2_option_new(&options) != 0)
-    throw std::bad_alloc();
-  nghttp2_session_callbacks_set_on_header_callback(events, callbacks::on_header);
-  nghttp2_session_callbacks_set_on_invalid_header_callback(events, callbacks::on_invalid_header);
-  nghttp2_session_callbacks_set_on_data_chunk_recv_callback(events, callbacks::on_data);
-  nghttp2_session_callbacks_set_on_frame_recv_callback(events, callbacks::on_frame);
-  nghttp2_session_callbacks_set_on_frame_send_callback(events, callbacks::on_sent);
-  nghttp2_session_callbacks_set_on_frame_not_send_callback(events, callbacks::on_not_sent);
-  nghttp2_session_callbacks_set_on_stream_close_callback(events, callbacks::on_close);
-  nghttp2_option_set_no_closed_streams(options, 1);
-  nghttp2_mem memory{nullptr, pooled_memory::allocate, pooled_memory::release, pooled_memory::allocate_zeroed,
-                     pooled_memory::resize};
-  const int status = nghttp2_session_client_new3(&session_, events, this, options, &memory);
-  nghttp2_option_del(options);
-  nghttp2_session_callbacks_del(events);
-  if (status != 0) throw std::bad_alloc();
-
-  const std::array<nghttp2_settings_entry, 2> settings{
-      {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, receive_window}}};
-  nghttp2_submit_settings(session_, NGHTTP2_FLAG_NONE, settings.data(), settings.size());
-  nghttp2_session_set_local_window_size(session_, NGHTTP2_FLAG_NONE, 0, receive_window);
+  h2::append_frame(control_, frame_type::settings, 0, 0, settings);
+  h2::append_frame(control_, frame_type::window_update, 0, receive_window - h2::first_window);
 }
 
-h2_session::~h2_session() { nghttp2_session_del(session_); }
-
 void h2_session::submit(request_stream& stream, const request_batch& batch, const request& what) {
-  boost::container::small_vector<nghttp2_nv, 32> fields;
-  for (const auto& [name, value] : begin_stream(stream, batch, what))
-    fields.push_back({as_bytes(name), as_bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE});
-  const nghttp2_data_provider body{{}, callbacks::read_body};
-  add_stream(stream, nghttp2_submit_request(session_, nullptr, fields.data(), fields.size(),
-                                            stream.unsent_piece.empty() ? nullptr : &body, nullptr));
+  begin_stream(stream, batch, what);
+  stream.h2.batch = &batch;
+  stream.h2.what = &what;
+  stream.h2.stream = &stream;
+  stream.h2.length = h2_stream::no_length;
+  stream.h2.used_window = 0;
+  stream.h2.has_fields = false;
+  add_stream(stream, next_id_);
+  if (unsent_++ == 0) first_unsent_ = &stream;
+  next_id_ += 2;
   // Stream numbers cannot be reused, so a very long run moves to a new connection.
-  if (stream.id < 0 || stream.id > INT32_MAX - (1 << 20)) accepts_streams_ = false;
-  if (stream.id >= 0) return;
-  stream.problem = library_error(stream.id);
+  if (next_id_ > INT32_MAX - (1 << 20)) accepts_streams_ = false;
+}
+
+/// Takes it out of the requests that wait to be sent, if it is one.
+void h2_session::unlist(request_stream& stream) {
+  if (has_sent(stream)) return;
+  if (--unsent_ > 0 && first_unsent_ == &stream) first_unsent_ = static_cast<request_stream*>(stream.next());
+}
+
+void h2_session::finish(request_stream& stream) {
+  unlist(stream);
   close(stream);
 }
 
-void h2_session::cancel(request_stream& stream, bool resets) {
-  if (resets)
-    nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, static_cast<std::int32_t>(stream.id),
-                              NGHTTP2_CANCEL);
+void h2_session::cancel(request_stream& stream) {
+  if (has_sent(stream) && !has_given_up_)
+    h2::append_frame(control_, frame_type::rst_stream, id_of(stream),
+                     static_cast<std::uint32_t>(h2::code::cancel));
+  unlist(stream);
   forget(stream);
 }
 
-void h2_session::say_goodbye() {
-  accepts_streams_ = false;
-  nghttp2_session_terminate_session(session_, NGHTTP2_NO_ERROR);
+void h2_session::reset(request_stream& stream, h2::code reason) {
+  h2::append_frame(control_, frame_type::rst_stream, id_of(stream), static_cast<std::uint32_t>(reason));
+  if (!stream.problem) stream.problem = h2::cause_of("stream", reason);
+  finish(stream);
 }
 
-error h2_session::receive(std::string_view input) {
-  const auto used =
-      nghttp2_session_mem_recv(session_, reinterpret_cast<const std::uint8_t*>(input.data()), input.size());
-  return used < 0 ? library_error(used) : error{};
+void h2_session::give_up(h2::code reason) {
+  if (std::exchange(has_given_up_, true)) return;
+  accepts_streams_ = false;
+  if (reason != h2::code::no_error && !connection_problem_)
+    connection_problem_ = h2::cause_of("connection", reason);
+  // The first four bytes are the last stream that the server has opened: none.
+  std::string payload;
+  append_big_endian(payload, static_cast<std::uint32_t>(reason), 8);
+  h2::append_frame(control_, frame_type::goaway, 0, 0, payload);
 }
 
 error h2_session::produce(std::string& output) {
-  while (output.size() < output_batch) {
-    const std::uint8_t* frame = nullptr;
-    const auto size = nghttp2_session_mem_send(session_, &frame);
-    if (size < 0) return library_error(size);
-    if (size == 0) break;
-    output += as_text(frame, static_cast<std::size_t>(size));
+  if (!control_.empty()) {
+    output += control_;
+    control_.clear();
+    queued_acks_ = 0;
   }
-  const bool over = nghttp2_session_want_read(session_) == 0 && !has_output();
-  return over ? errors::connection_closed : error{};
+  if (has_given_up_) return errors::connection_closed;
+  while (output.size() < output_batch && may_send_head()) send_head(*first_unsent_, output);
+  while (output.size() < output_batch && may_send_data())
+    send_data(*static_cast<h2_stream*>(uploads_.next())->stream, output);
+  return is_over() ? errors::connection_closed : error{};
 }
 
-bool h2_session::has_output() const { return nghttp2_session_want_write(session_) != 0; }
+/// Empty if the head is too large.
+std::string_view h2_session::block_for(const request_stream& stream) {
+  const request_batch& batch = *stream.h2.batch;
+  const request& what = *stream.h2.what;
+  const std::string_view head = batch.part(what, 0, what.head_end);
+  if (head == last_head_ && !encoder_.repeatable().empty()) return encoder_.repeatable();
+  const std::span<const field_view> fields = fields_of(batch, what);
+  if (is_too_large(fields)) return {};
+  last_head_ = head;
+  return encoder_.encode(fields);
+}
+
+void h2_session::send_head(request_stream& stream, std::string& output) {
+  std::string_view block = block_for(stream);
+  if (block.empty()) [[unlikely]] {
+    stream.problem = error("h2_request_head_too_large");
+    finish(stream);
+    return;
+  }
+  unlist(stream);
+  last_sent_id_ = id_of(stream);
+  frame_type type = frame_type::headers;
+  std::uint8_t flags = stream.unsent_piece.empty() ? h2::flag::end_stream : 0;
+  for (; block.size() > h2::largest_frame; block.remove_prefix(h2::largest_frame)) {
+    h2::append_frame(output, std::exchange(type, frame_type::continuation), std::exchange(flags, 0),
+                     last_sent_id_, block.substr(0, h2::largest_frame));
+  }
+  h2::append_frame(output, type, flags | h2::flag::end_headers, last_sent_id_, block);
+
+  stream.h2.send_window = first_stream_window_;
+  const bool is_only_upload = !uploads_.linked();
+  offer_upload(stream);
+  // A small body follows its head at once. A large one would hold up the heads behind it.
+  if (is_only_upload && may_send_data() && stream.unsent_piece.size() <= h2::largest_frame)
+    send_data(stream, output);
+}
+
+/// Puts the stream at the end of the line, or takes it out if it has nothing that it may send.
+void h2_session::offer_upload(request_stream& stream) {
+  stream.h2.unlink();
+  if (!stream.unsent_piece.empty() && stream.h2.send_window > 0) uploads_.push_back(stream.h2);
+}
+
+void h2_session::send_data(request_stream& stream, std::string& output) {
+  const auto room = static_cast<std::size_t>(
+      std::min({stream.h2.send_window, send_window_, static_cast<std::int64_t>(h2::largest_frame)}));
+  const std::size_t start = output.size();
+  output.append(h2::frame_head_size, '\0');
+  const auto size = static_cast<std::uint32_t>(give_body(stream, output, room));
+  const bool is_last = stream.unsent_piece.empty();
+  h2::store_frame_head(&output[start], {size, frame_type::data,
+                                        is_last ? h2::flag::end_stream : std::uint8_t{0}, id_of(stream)});
+  send_window_ -= size;
+  stream.h2.send_window -= size;
+  offer_upload(stream);
+  if (is_last && stream.answered) finish(stream);
+}
 
 }  // namespace cowrk::wire

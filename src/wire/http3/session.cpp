@@ -14,15 +14,15 @@ std::unique_ptr<quic_client> make_quic_client(quic_settings settings) {
 }
 
 void h3_session::submit(request_stream& stream, const request_batch& batch, const request& what) {
-  const std::span<const field_view> fields = begin_stream(stream, batch, what);
-  add_stream(stream, quic_->submit(fields, !stream.unsent_piece.empty()));
+  begin_stream(stream, batch, what);
+  add_stream(stream, quic_->submit(fields_of(batch, what), !stream.unsent_piece.empty()));
   if (stream.id >= 0) return;
   accepts_streams_ = false;
   stream.problem = problem();
   close(stream);
 }
 
-void h3_session::cancel(request_stream& stream, bool /*resets*/) {
+void h3_session::cancel(request_stream& stream) {
   forget(stream);
   quic_->cancel(stream.id);
 }
@@ -52,7 +52,11 @@ void h3_session::drop_if_wrong(request_stream& stream) {
 void h3_session::on_field(std::int64_t id, std::string& head, field_view field) {
   request_stream* const stream = find_stream(id);
   if (stream == nullptr) return;
-  take_field(*stream, head, field.name, field.value);
+  if (field.name == ":status") {
+    take_status(*stream, head, parse_number<unsigned>(trim(field.value)).value_or(0) % 1000);
+  } else {
+    take_field(*stream, head, field.name, field.value);
+  }
   drop_if_wrong(*stream);
 }
 
@@ -115,8 +119,8 @@ void h3_session::refuse_from(std::int64_t first, error cause) {
 bool h3_session::read_body(std::int64_t id, std::string& into) {
   request_stream* const stream = find_stream(id);
   if (stream == nullptr) return false;
-  into.resize(std::min<std::size_t>(stream->unsent_piece.size(), 32768));
-  give_body(*stream, into);
+  into.clear();
+  give_body(*stream, into, std::min<std::size_t>(stream->unsent_piece.size(), 32768));
   return stream->unsent_piece.empty();
 }
 

@@ -16,7 +16,7 @@ class h3_session final : public stream_session, private quic_listener {
       : stream_session(listener, "HTTP/3", true), quic_(client.connect(*this, peer, past, now)) {}
 
   void submit(request_stream& stream, const request_batch& batch, const request& what) override;
-  void cancel(request_stream& stream, bool resets) override;
+  void cancel(request_stream& stream) override;
   [[nodiscard]] std::size_t room() const noexcept override { return quic_->streams_left(); }
   [[nodiscard]] bool has_sent(const request_stream& stream) const noexcept override {
     return stream.id <= quic_->status.last_sent_stream;
