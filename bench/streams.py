@@ -56,7 +56,7 @@ def websocket(count: int) -> None:
 
 
 def grpc(count: int) -> None:
-    with server(lambda port: [BIN / "bare-grpc", port]) as port, tempfile.TemporaryDirectory() as scratch:
+    with server(lambda port: [BIN / "bare-http2", port]) as port, tempfile.TemporaryDirectory() as scratch:
         schema, body = Path(scratch, "bench.proto"), Path(scratch, "body")
         schema.write_text(SCHEMA)
         body.write_bytes(GRPC_MESSAGE)

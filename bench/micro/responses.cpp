@@ -2,10 +2,12 @@
 
 #include <cowrk/random.hpp>
 
-#include "bare/replies.hpp"
+#include "bare/http2_replies.hpp"
 #include "metrics/histogram.hpp"
 #include "micro/meter.hpp"
 #include "wire/http1/response_reader.hpp"
+#include "wire/http2/session.hpp"
+#include "wire/request_writer.hpp"
 
 namespace cowrk::bench {
 namespace {
@@ -29,6 +31,42 @@ BENCHMARK(response_framing)
     ->ArgNames({"parser", "style"})
     ->ArgsProduct({benchmark::CreateDenseRange(0, static_cast<int>(wire::head_scanners().size()), 1),
                    {1, 2}});
+
+/// One request through an HTTP/2 session, and an API's response to it.
+void http2_exchange(benchmark::State& state) {
+  struct listener final : wire::stream_listener {
+    void on_first_byte(wire::request_stream& /*stream*/) override {}
+    void on_answered(wire::request_stream& /*stream*/) override {}
+    void on_closed(wire::request_stream& /*stream*/) override {}
+  } nobody;
+  wire::request_batch batch;
+  wire::request_writer writer(batch, "GET");
+  writer.end_target("/items");
+  writer.add_field("Host", "localhost");
+  writer.finish();
+  const std::vector<bare::http2_reply> replies = bare::http2_replies();
+  wire::request_stream stream;
+  wire::h2_session session(nobody, false);
+  std::string bytes;
+  wire::h2::append_frame(bytes, wire::h2::frame_type::settings, 0, 0, "");
+  session.receive(bytes);
+  std::size_t count = 0;
+  for (meter turns(state); turns.next();) {
+    session.submit(stream, batch, batch.requests[0]);
+    bytes.clear();
+    session.produce(bytes);
+    bytes.clear();
+    const auto& [block, body] = replies[count++ % replies.size()];
+    const auto id = static_cast<std::uint32_t>(stream.id);
+    wire::h2::append_frame(bytes, wire::h2::frame_type::headers, wire::h2::flag::end_headers, id, block);
+    wire::h2::append_frame(bytes, wire::h2::frame_type::data, wire::h2::flag::end_stream, id, body);
+    session.receive(bytes);
+    if (stream.answered) continue;
+    state.SkipWithError("the response was not read");
+    break;
+  }
+}
+BENCHMARK(http2_exchange);
 
 void histogram_recording(benchmark::State& state) {
   metrics::histogram latency;

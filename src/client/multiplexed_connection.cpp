@@ -10,15 +10,6 @@ void multiplexed_connection::begin() {
   submitted_ = 0;
 }
 
-bool multiplexed_connection::takes_streams() const noexcept {
-  return live_ && is_ready_ && !retired_ && generation_ == route_.generation && streams_->accepts_streams() &&
-         submitted_ < thread_.options.requests_per_connection;
-}
-
-std::size_t multiplexed_connection::room() const noexcept {
-  return std::min<std::uint64_t>(streams_->room(), thread_.options.requests_per_connection - submitted_);
-}
-
 time_point multiplexed_connection::next_send() const noexcept {
   // With few streams open there is nobody to share a send with. The wait is kept small beside the latency.
   constexpr std::size_t busy = 8;
@@ -58,6 +49,11 @@ void multiplexed_connection::note_progress() {
 
 void multiplexed_connection::on_first_byte(wire::request_stream& stream) {
   static_cast<stream_call&>(stream).first_byte = heard_at_;
+  // Answers mostly come in the order of their requests, and with many streams those are not in the cache.
+  const auto* const next = static_cast<const stream_call*>(streams_->stream_after(stream));
+  if (next == nullptr) return;
+  prefetch_whole(next->tracker);
+  prefetch_whole(static_cast<const stream_call*>(streams_->stream_after(*next)));
 }
 
 void multiplexed_connection::on_answered(wire::request_stream& stream) {

@@ -42,9 +42,14 @@ class multiplexed_connection : protected wire::stream_listener {
   virtual void abandon_connect() = 0;
 
   [[nodiscard]] virtual bool idle() const noexcept = 0;
-  [[nodiscard]] bool takes_streams() const noexcept;
+  [[nodiscard]] bool takes_streams() const noexcept {
+    return live_ && is_ready_ && !retired_ && generation_ == route_.generation &&
+           streams_->accepts_streams() && submitted_ < thread_.options.requests_per_connection;
+  }
   /// How many streams may be started now.
-  [[nodiscard]] std::size_t room() const noexcept;
+  [[nodiscard]] std::size_t room() const noexcept {
+    return std::min<std::uint64_t>(streams_->room(), thread_.options.requests_per_connection - submitted_);
+  }
   [[nodiscard]] bool has_answered() const noexcept { return answered_; }
 
   /// When a stream that has no due time should start, so that it shares a send with others.

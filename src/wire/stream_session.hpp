@@ -41,6 +41,10 @@ class stream_session {
   [[nodiscard]] bool accepts_streams() const noexcept { return accepts_streams_; }
   [[nodiscard]] std::size_t open_streams() const noexcept { return by_id_.size(); }
 
+  /// The open stream that was submitted next, or null.
+  [[nodiscard]] const request_stream* stream_after(const request_stream& stream) const noexcept {
+    return stream.next() != &streams_ ? static_cast<const request_stream*>(stream.next()) : nullptr;
+  }
   template <class Use>
   void for_each_stream(Use use) const {
     for (list_link* link = streams_.next(); link != &streams_; link = link->next())

@@ -34,7 +34,11 @@ grpc_status status_for_http(unsigned status) {
 
 bool is_grpc_type(std::string_view content_type) {
   constexpr std::string_view type = "application/grpc";
-  if (!equals_ignoring_case(content_type.substr(0, type.size()), type)) return false;
+  if (content_type == type) return true;
+  // Every response is asked, and most types start alike, so the end is compared first.
+  if (content_type.size() < type.size() ||
+      !std::equal(type.rbegin(), type.rend(), content_type.rend() - type.size(), same_letter))
+    return false;
   return content_type.size() == type.size() || content_type[type.size()] == '+' ||
          content_type[type.size()] == ';';
 }

@@ -72,7 +72,7 @@ frame_reader::outcome frame_reader::begin_frame() {
   return outcome::piece;
 }
 
-frame_reader::outcome frame_reader::next_in_parts(std::string_view& input, frame_piece& into) {
+frame_reader::outcome frame_reader::next(std::string_view& input, frame_piece& into) {
   if (input.empty()) return outcome::needs_more;
   is_plain_start_ = false;
   std::string_view whole;
@@ -95,7 +95,7 @@ frame_reader::outcome frame_reader::next_in_parts(std::string_view& input, frame
 }
 
 frame_reader::outcome frame_reader::take_payload(std::string_view& input, frame_piece& into) {
-  if (head_.type == frame_type::data || has_fields(head_.type)) {
+  if (is_of_response(head_.type)) {
     into.bytes = input.substr(0, payload_left_);
     input.remove_prefix(into.bytes.size());
   } else if (!gather(input, payload_left_, into.bytes)) {
@@ -105,6 +105,7 @@ frame_reader::outcome frame_reader::take_payload(std::string_view& input, frame_
   const std::size_t skipped = std::min(padding_left_, input.size());
   input.remove_prefix(skipped);
   padding_left_ -= skipped;
+  into.head = head_;
   into.is_first = !std::exchange(has_given_piece_, true);
   into.is_last = payload_left_ + padding_left_ == 0;
   if (into.is_last) {

@@ -8,6 +8,7 @@ namespace cowrk::wire::h2 {
 
 /// A stretch of one frame's payload, without padding and priority.
 struct frame_piece {
+  frame_head head;
   std::string_view bytes;
   bool is_first = false;
   bool is_last = false;
@@ -19,30 +20,35 @@ class frame_reader {
  public:
   enum class outcome : std::uint8_t { piece, needs_more, broken, endless_block };
 
-  outcome next(std::string_view& input, frame_piece& into) {
-    if (!is_plain_start_ || input.size() < frame_head_size) return next_in_parts(input, into);
-    // The usual frame has come whole, and is DATA or all of a field block.
+  /// Takes the usual frame, if that is next: it has come whole, and is DATA or all of a field block.
+  [[gnu::always_inline]] bool take_usual(std::string_view& input, frame_piece& into) const noexcept {
+    if (!is_plain_start_ || input.size() < frame_head_size) return false;
     const frame_head head = load_frame_head(input.data());
     const bool is_usual =
         head.type == frame_type::data || (head.type == frame_type::headers && head.has(flag::end_headers));
     if (!is_usual || head.has(flag::padded | flag::priority) ||
         head.size > std::min(largest_frame, input.size() - frame_head_size))
-      return next_in_parts(input, into);
-    head_ = head;
-    into = {{input.data() + frame_head_size, head.size}, true, true};
+      return false;
+    // Member by member: a copy of the whole would have to wait for those narrow stores.
+    into.head.size = head.size;
+    into.head.type = head.type;
+    into.head.flags = head.flags;
+    into.head.stream = head.stream;
+    into.bytes = {input.data() + frame_head_size, head.size};
+    into.is_first = into.is_last = true;
     input.remove_prefix(frame_head_size + head.size);
-    return outcome::piece;
+    __builtin_prefetch(input.data());
+    return true;
   }
+  /// Takes the next piece of any frame.
+  outcome next(std::string_view& input, frame_piece& into);
 
-  /// Of the latest piece.
-  [[nodiscard]] const frame_head& head() const noexcept { return head_; }
   /// Why it is broken. That is an error of the connection.
   [[nodiscard]] code fault() const noexcept { return fault_; }
 
  private:
   enum class phase : std::uint8_t { head, lead, payload };
 
-  outcome next_in_parts(std::string_view& input, frame_piece& into);
   bool gather(std::string_view& input, std::size_t size, std::string_view& whole);
   outcome begin_frame();
   [[nodiscard]] code check_head() const;

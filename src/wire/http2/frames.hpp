@@ -24,6 +24,10 @@ enum class frame_type : std::uint8_t {
   continuation,
 };
 
+constexpr bool is_of_response(frame_type type) {
+  return type == frame_type::data || type == frame_type::headers || type == frame_type::continuation;
+}
+
 namespace flag {
 inline constexpr std::uint8_t end_stream = 0x01;
 inline constexpr std::uint8_t ack = 0x01;

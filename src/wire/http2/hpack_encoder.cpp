@@ -127,7 +127,7 @@ void encoder::write_anew(place& at, field_view given) {
   }
   at.entry = table_.next_number();
   known = static_cast<std::uint8_t>(at.entry);
-  table_.add({given.name, given.value});
+  table_.add(given.name, given.value);
   append_literal(block_, entering, at.name_index, given);
 }
 

@@ -83,21 +83,24 @@ void dynamic_table::evict_down_to(std::size_t size) {
   }
 }
 
-void dynamic_table::add(field added) {
-  const std::size_t cost = cost_of(added.name, added.value);
+std::string_view dynamic_table::add(std::string_view name, std::string_view value, field_kind kind,
+                                    bool has_control) {
+  const std::size_t cost = cost_of(name, value);
   evict_down_to(capacity_ - std::min(cost, capacity_));
-  if (cost > capacity_) return;
+  if (cost > capacity_) return name;
   std::array<char, largest_capacity> saved_name;
   if (text_end_ + cost - overhead > text_.size()) [[unlikely]] {
-    added.name = {saved_name.data(), added.name.copy(saved_name.data(), saved_name.size())};
+    name = {saved_name.data(), name.copy(saved_name.data(), saved_name.size())};
     make_room(cost - overhead);
   }
-  entries_[next_++ % entries_.size()] = {
-      static_cast<std::uint16_t>(text_end_), static_cast<std::uint16_t>(added.name.size()),
-      static_cast<std::uint16_t>(added.value.size()), added.kind, added.has_control};
-  text_end_ += added.name.copy(&text_[text_end_], added.name.size());
-  text_end_ += added.value.copy(&text_[text_end_], added.value.size());
+  entries_[next_++ % entries_.size()] = {static_cast<std::uint16_t>(text_end_),
+                                         static_cast<std::uint16_t>(name.size()),
+                                         static_cast<std::uint16_t>(value.size()), kind, has_control};
+  char* const start = text_.data() + text_end_;
+  std::copy(value.begin(), value.end(), std::copy(name.begin(), name.end(), start));
+  text_end_ += cost - overhead;
   size_ += cost;
+  return {start, name.size()};
 }
 
 /// Moves the text that is still in use to the front. As much again is kept free, so that this is rare.

@@ -33,11 +33,14 @@ class dynamic_table {
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   void set_capacity(std::size_t capacity);
 
-  /// Its name may lie in this table. A field that is larger than the table empties it.
-  void add(field added);
+  /// The name may lie in this table and then move, so this gives it back. A field that is larger than the
+  /// table empties it.
+  std::string_view add(std::string_view name, std::string_view value, field_kind kind = field_kind::plain,
+                       bool has_control = false);
 
+  [[nodiscard]] std::size_t count() const noexcept { return next_ - oldest_; }
   [[nodiscard]] std::uint64_t next_number() const noexcept { return next_; }
-  [[nodiscard]] bool has(std::uint64_t number) const noexcept { return number - oldest_ < next_ - oldest_; }
+  [[nodiscard]] bool has(std::uint64_t number) const noexcept { return number - oldest_ < count(); }
   /// Turns a number into an index, and an index into a number.
   [[nodiscard]] std::uint64_t counterpart(std::uint64_t of) const noexcept {
     return static_size + next_ - of;

@@ -70,11 +70,13 @@ class h2_session final : public stream_session {
 
   [[nodiscard]] bool is_idle(std::uint32_t id) const noexcept { return id % 2 == 0 || id > last_sent_id_; }
   request_stream* receiver_of(std::uint32_t id);
-  void read_fields(const h2::frame_head& head, const h2::frame_piece& piece);
+  std::string_view read_unusual(std::string_view input, error& failure);
+  void read_response(const h2::frame_piece& piece);
+  void read_fields(request_stream* stream, const h2::frame_piece& piece);
   bool read_field(request_stream& stream, const hpack::field& field);
   bool note_length(request_stream& stream, std::string_view value, bool& is_shown);
   void end_fields(request_stream& stream);
-  void read_data(const h2::frame_head& head, const h2::frame_piece& piece);
+  void read_data(request_stream* stream, const h2::frame_piece& piece);
   void refill_window(std::uint32_t id, std::uint32_t& used, std::uint32_t more);
   void end_response(request_stream& stream);
 

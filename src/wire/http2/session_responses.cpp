@@ -9,9 +9,16 @@ namespace {
 /// Real servers send white space around a value, as in gRPC's messages, and their own clients accept it.
 bool is_padded(std::string_view value) { return trim(value).size() != value.size(); }
 
-std::optional<std::uint64_t> length_in(std::string_view value) {
-  const std::optional<std::uint64_t> length = parse_number<std::uint64_t>(value);
-  return length <= std::uint64_t{INT64_MAX} ? length : std::nullopt;
+constexpr std::uint64_t no_number = UINT64_MAX;
+
+/// Up to INT64_MAX. For a few digits, this loop is several times as fast as the library's.
+inline std::uint64_t number_in(std::string_view digits) {
+  std::uint64_t number = 0;
+  for (const char digit : digits) {
+    if (!is_digit(digit) || number > INT64_MAX / 10) return no_number;
+    number = number * 10 + static_cast<unsigned>(digit - '0');
+  }
+  return digits.empty() || number > INT64_MAX ? no_number : number;
 }
 
 bool has_stated_length(const request_stream& stream) {
@@ -26,30 +33,46 @@ bool asks_for_tunnel(const request_stream& stream) {
 }  // namespace
 
 error h2_session::receive(std::string_view input) {
-  using outcome = h2::frame_reader::outcome;
-  h2::frame_piece piece;
-  while (!is_over()) {
-    const outcome found = frames_.next(input, piece);
-    const h2::frame_head& head = frames_.head();
-    if (found != outcome::piece) {
-      if (found == outcome::endless_block)
-        return error("h2_too_many_continuation_frames_following_a_header_frame");
-      if (found == outcome::broken) give_up(frames_.fault());
-      break;
-    }
-    if (head.type == h2::frame_type::data) {
-      read_data(head, piece);
-    } else if (head.type == h2::frame_type::headers || head.type == h2::frame_type::continuation) {
-      read_fields(head, piece);
-    } else if (const error failure = read_control(head, piece.bytes)) {
-      return failure;
+  error failure;
+  while (!input.empty() && !is_over() && !failure) {
+    if (h2::frame_piece piece; frames_.take_usual(input, piece)) {
+      read_response(piece);
+    } else {
+      input = read_unusual(input, failure);
     }
   }
-  return {};
+  return failure;
+}
+
+/// Gives what is left of the input.
+std::string_view h2_session::read_unusual(std::string_view input, error& failure) {
+  using outcome = h2::frame_reader::outcome;
+  h2::frame_piece piece;
+  const outcome found = frames_.next(input, piece);
+  if (found == outcome::endless_block)
+    failure = error("h2_too_many_continuation_frames_following_a_header_frame");
+  if (found == outcome::broken) give_up(frames_.fault());
+  if (found != outcome::piece) return input;
+  if (h2::is_of_response(piece.head.type)) {
+    read_response(piece);
+  } else {
+    failure = read_control(piece.head, piece.bytes);
+  }
+  return input;
+}
+
+void h2_session::read_response(const h2::frame_piece& piece) {
+  request_stream* const stream = receiver_of(piece.head.stream);
+  if (has_given_up_) return;
+  if (piece.head.type == h2::frame_type::data) {
+    read_data(stream, piece);
+  } else {
+    read_fields(stream, piece);
+  }
 }
 
 /// The stream that a frame of a response is for. Null if the frame is to be ignored, or ends the connection.
-request_stream* h2_session::receiver_of(std::uint32_t id) {
+inline request_stream* h2_session::receiver_of(std::uint32_t id) {
   if (is_idle(id)) [[unlikely]] {
     give_up(h2::code::protocol_error);
     return nullptr;
@@ -60,10 +83,9 @@ request_stream* h2_session::receiver_of(std::uint32_t id) {
   return nullptr;
 }
 
-void h2_session::read_fields(const h2::frame_head& head, const h2::frame_piece& piece) {
+void h2_session::read_fields(request_stream* stream, const h2::frame_piece& piece) {
   using outcome = hpack::decoder::outcome;
-  request_stream* stream = receiver_of(head.stream);
-  if (has_given_up_) return;
+  const h2::frame_head& head = piece.head;
   if (piece.is_first && head.type == h2::frame_type::headers) {
     block_ = {.ends_stream = head.has(h2::flag::end_stream),
               .is_past_status = stream != nullptr && stream->has_head};
@@ -73,9 +95,9 @@ void h2_session::read_fields(const h2::frame_head& head, const h2::frame_piece& 
   // The block of a stream that has ended is read too, since it changes the table.
   std::string_view input = partial_field_.followed_by(piece.bytes);
   hpack::field field;
-  outcome found = outcome::field;
+  outcome found = outcome::done;
   bool is_read = stream != nullptr;
-  while ((found = decoder_.next(input, is_read && stream->shows_head, field)) == outcome::field)
+  while ((found = decoder_.next(input, is_read && stream->shows_head, field)) == outcome::done)
     is_read = is_read && read_field(*stream, field);
   const bool is_end = piece.is_last && head.has(h2::flag::end_headers);
   if (found == outcome::broken || (is_end && !input.empty())) {
@@ -103,11 +125,12 @@ void h2_session::read_fields(const h2::frame_head& head, const h2::frame_piece& 
     case field_kind::plain:
     case field_kind::of_grpc: break;
     case field_kind::status: {
-      const unsigned status = field.value.size() == 3 ? parse_number<unsigned>(field.value).value_or(0) : 0;
-      is_valid = !was_past_status && status >= 100 && status != 101;
+      const std::uint64_t status = number_in(field.value);
+      is_valid =
+          !was_past_status && field.value.size() == 3 && status >= 100 && status <= 999 && status != 101;
       if (!is_valid) break;
       block_.has_status = true;
-      take_status(stream, head_, status);
+      take_status(stream, head_, static_cast<unsigned>(status));
       return true;
     }
     case field_kind::content_length:
@@ -126,14 +149,14 @@ void h2_session::read_fields(const h2::frame_head& head, const h2::frame_piece& 
 }
 
 /// Returns false if no response may have that Content-Length here. One that means nothing is not shown.
-bool h2_session::note_length(request_stream& stream, std::string_view value, bool& is_shown) {
+inline bool h2_session::note_length(request_stream& stream, std::string_view value, bool& is_shown) {
   const unsigned status = block_.has_status || stream.has_head ? stream.status : 0;
   const bool is_tunnel = status / 100 == 2 && status != 204 && asks_for_tunnel(stream);
   is_shown = status != 204 && !is_tunnel;
   if (is_tunnel) return true;
-  const std::optional<std::uint64_t> length = length_in(value);
-  if (!length || stream.h2.length != h2_stream::no_length || status / 100 == 1) return false;
-  stream.h2.length = *length;
+  const std::uint64_t length = number_in(value);
+  if (length == no_number || stream.h2.length != h2_stream::no_length || status / 100 == 1) return false;
+  stream.h2.length = length;
   return status != 204 || value == "0";
 }
 
@@ -157,10 +180,12 @@ void h2_session::end_fields(request_stream& stream) {
   if (block_.ends_stream) end_response(stream);
 }
 
-void h2_session::read_data(const h2::frame_head& head, const h2::frame_piece& piece) {
-  request_stream* const stream = receiver_of(head.stream);
-  if (stream != nullptr && !stream->h2.has_fields) give_up(h2::code::protocol_error);
-  if (has_given_up_) return;
+inline void h2_session::read_data(request_stream* stream, const h2::frame_piece& piece) {
+  if (stream != nullptr && !stream->h2.has_fields) {
+    give_up(h2::code::protocol_error);
+    return;
+  }
+  const h2::frame_head& head = piece.head;
   const bool ends_stream = head.has(h2::flag::end_stream);
   if (piece.is_first) refill_window(0, used_window_, head.size);
   if (stream == nullptr) return;
@@ -184,7 +209,7 @@ void h2_session::read_data(const h2::frame_head& head, const h2::frame_piece& pi
   }
 }
 
-void h2_session::refill_window(std::uint32_t id, std::uint32_t& used, std::uint32_t more) {
+inline void h2_session::refill_window(std::uint32_t id, std::uint32_t& used, std::uint32_t more) {
   used += more;
   if (used >= receive_window / 2) [[unlikely]]
     h2::append_frame(control_, h2::frame_type::window_update, id, std::exchange(used, 0));

@@ -1,9 +1,10 @@
-// A gRPC server that costs as little as one can: it answers the end of each request with one fixed message.
-// It trusts its clients to keep their windows open.
+// An HTTP/2 server that costs as little as one can. A request without a body gets an API's reply, and one
+// with a body gets one fixed gRPC message. It trusts its clients to keep their windows open.
 
 #include <string>
 #include <vector>
 
+#include "http2_replies.hpp"
 #include "sockets.hpp"
 
 namespace {
@@ -22,18 +23,30 @@ constexpr auto large_window = "\x40\0\0\0"sv;
 
 void add_frame(std::string& out, frame_type type, unsigned flags, std::string_view stream,
                std::string_view payload) {
-  out += {'\0', '\0', static_cast<char>(payload.size()), static_cast<char>(type), static_cast<char>(flags)};
+  out += {'\0', static_cast<char>(payload.size() >> 8U), static_cast<char>(payload.size()),
+          static_cast<char>(type), static_cast<char>(flags)};
   out.append(stream).append(payload);
 }
 
+struct peer {
+  std::string unread;
+  bool has_greeted = false;
+  std::size_t replies = 0;
+};
+
 /// Returns what is left of `input` after its whole frames.
-std::string_view answer(std::string_view input, std::string& out) {
+std::string_view answer(peer& from, const std::vector<bare::http2_reply>& replies, std::string& out) {
+  std::string_view input = from.unread;
   const auto byte = [&](std::size_t at) -> std::size_t { return static_cast<unsigned char>(input[at]); };
   while (input.size() >= frame_head_size) {
     const std::size_t size = byte(0) << 16U | byte(1) << 8U | byte(2);
     if (input.size() < frame_head_size + size) break;
     const std::string_view stream = input.substr(5, 4);
-    if (byte(3) == data && (byte(4) & end_stream) != 0) {
+    if (byte(3) == headers && (byte(4) & end_stream) != 0) {
+      const bare::http2_reply& reply = replies[from.replies++ % replies.size()];
+      add_frame(out, headers, end_headers, stream, reply.block);
+      add_frame(out, data, end_stream, stream, reply.body);
+    } else if (byte(3) == data && (byte(4) & end_stream) != 0) {
       add_frame(out, headers, end_headers, stream, "\x88\x0f\x10\020application/grpc"sv);
       add_frame(out, data, 0, stream, "\0\0\0\0\x07\x0a\x05hello"sv);
       add_frame(out, headers, end_headers | end_stream, stream, "\0\x0bgrpc-status\0010"sv);
@@ -46,19 +59,15 @@ std::string_view answer(std::string_view input, std::string& out) {
   return input;
 }
 
-struct peer {
-  std::string unread;
-  bool has_greeted = false;
-};
-
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a bad number may end the program.
 int main(int argc, char** argv) {
   if (argc != 2) {
-    fmt::print(stderr, "usage: bare-grpc PORT\n");
+    fmt::print(stderr, "usage: bare-http2 PORT\n");
     return 1;
   }
+  const std::vector<bare::http2_reply> replies = bare::http2_replies();
   const int listener = bare::loopback_socket(std::stoi(argv[1]), bind);
   bare::checked(listen(listener, 1024), "listen");
   bare::poller poller;
@@ -89,7 +98,7 @@ int main(int argc, char** argv) {
         add_frame(out, settings, 0, no_stream, "");
         add_frame(out, window_update, 0, no_stream, large_window);
       }
-      from.unread.erase(0, from.unread.size() - answer(from.unread, out).size());
+      from.unread.erase(0, from.unread.size() - answer(from, replies, out).size());
       send(fd, out.data(), out.size(), MSG_NOSIGNAL);
     }
   }
