@@ -230,6 +230,12 @@ bool text_template::has_columns() const {
                      [](const hole& each) { return each.from == hole::source::column; });
 }
 
+bool text_template::has_raw_values() const {
+  return std::any_of(holes_.begin(), holes_.end(), [](const hole& each) {
+    return each.from == hole::source::column && each.where == text_context::raw;
+  });
+}
+
 void text_template::list_columns(std::vector<std::string>& names) const {
   for (const hole& each : holes_) {
     if (each.from == hole::source::column) names.push_back(each.name);
@@ -294,26 +300,37 @@ std::size_t text_template::copied_size(std::size_t copy_limit) const {
   return total + copied(text().size() - done);
 }
 
-void text_template::render(spliced_text& out, const template_values& values) const {
+template <class Literal, class Value>
+void text_template::for_each_piece(Literal literal, Value value) const {
   const std::string_view all = text();
   std::size_t done = 0;
   for (const hole& each : holes_) {
-    out.share(all.substr(done, each.start - done));
+    literal(all.substr(done, each.start - done));
     done = each.end;
-    fill(each, out.own, values);
+    value(each);
   }
-  out.share(all.substr(done));
+  literal(all.substr(done));
+}
+
+void text_template::render(spliced_text& out, const template_values& values) const {
+  for_each_piece([&](std::string_view piece) { out.share(piece); },
+                 [&](const hole& each) { fill(each, out.own, values); });
 }
 
 void text_template::render(std::string& out, const template_values& values) const {
-  const std::string_view all = text();
-  std::size_t done = 0;
-  for (const hole& each : holes_) {
-    out += all.substr(done, each.start - done);
-    done = each.end;
-    fill(each, out, values);
-  }
-  out += all.substr(done);
+  for_each_piece([&](std::string_view piece) { out += piece; },
+                 [&](const hole& each) { fill(each, out, values); });
+}
+
+void text_template::render(std::string& out, const template_values& values,
+                           std::vector<text_range>& varying) const {
+  varying.clear();
+  for_each_piece([&](std::string_view piece) { out += piece; },
+                 [&](const hole& each) {
+                   const std::size_t start = out.size();
+                   fill(each, out, values);
+                   if (each.from != hole::source::constant) varying.push_back({start, out.size()});
+                 });
 }
 
 }  // namespace cowrk

@@ -34,6 +34,11 @@ struct template_values {
   random_source& random;
 };
 
+struct text_range {
+  std::size_t start;
+  std::size_t end;
+};
+
 /// Text with placeholders, split once into literal pieces and the values between them.
 class text_template {
  public:
@@ -47,6 +52,8 @@ class text_template {
   /// The text, if its only placeholders are constants.
   [[nodiscard]] std::optional<std::string> constant_text() const;
   [[nodiscard]] bool has_columns() const;
+  /// Whether a column goes in without escapes, so that it can change the structure of the text.
+  [[nodiscard]] bool has_raw_values() const;
 
   /// The text, with what `stand_in` gives for each placeholder's name. Constants are filled in.
   [[nodiscard]] std::string sketch(const std::function<std::string(const std::string& name)>& stand_in) const;
@@ -61,6 +68,8 @@ class text_template {
   /// The least that rendering copies, if literals longer than `copy_limit` are shared.
   [[nodiscard]] std::size_t copied_size(std::size_t copy_limit) const;
   void render(std::string& out, const template_values& values) const;
+  /// The same, and `varying` gets where each value has landed that is no constant.
+  void render(std::string& out, const template_values& values, std::vector<text_range>& varying) const;
   /// The same, but long literals are shared and not copied.
   void render(spliced_text& out, const template_values& values) const;
 
@@ -80,6 +89,8 @@ class text_template {
     std::size_t column = 0;
   };
 
+  template <class Literal, class Value>
+  void for_each_piece(Literal literal, Value value) const;
   static void fill(const hole& each, std::string& out, const template_values& values);
   void find_holes(std::size_t from, text_context where, placeholders wanted);
   void add_hole(std::size_t start, std::size_t end, text_context where);

@@ -203,6 +203,12 @@ const pb::Type* linked_types::message(std::string_view full_name) const {
   return found != positions_.end() ? &messages_[found->second] : nullptr;
 }
 
+const pb::Descriptor* linked_types::shape_of(std::string_view full_name) const {
+  const auto found = positions_.find(full_name);
+  return found != positions_.end() ? root_shape().file()->message_type(static_cast<int>(found->second))
+                                   : nullptr;
+}
+
 const pb::Enum* linked_types::enumeration(std::string_view full_name) const {
   const auto found = enums_.find(full_name);
   return found != enums_.end() ? &found->second : nullptr;

@@ -35,6 +35,7 @@ class linked_types {
 
   /// Null for one that is not among them.
   [[nodiscard]] const pb::Type* message(std::string_view full_name) const;
+  [[nodiscard]] const pb::Descriptor* shape_of(std::string_view full_name) const;
   [[nodiscard]] const pb::Enum* enumeration(std::string_view full_name) const;
 
   [[nodiscard]] const pb::Type& type_of(const pb::Descriptor& shape) const {

@@ -6,52 +6,17 @@
 
 #include "modules/protobuf/depth_limits.hpp"
 #include "text/strings.hpp"
+#include "wire/grpc/wire_format.hpp"
 
 namespace cowrk::protobuf {
 namespace {
 
-enum class wire_type : std::uint8_t { varint = 0, fixed64 = 1, with_length = 2, fixed32 = 5 };
+using wire::take_value;
+using wire::take_varint;
+using wire::wire_type;
 
 wire_type wire_type_of(const pb::Field& field) {
-  switch (field.kind()) {
-    case pb::Field::TYPE_DOUBLE:
-    case pb::Field::TYPE_FIXED64:
-    case pb::Field::TYPE_SFIXED64: return wire_type::fixed64;
-    case pb::Field::TYPE_FLOAT:
-    case pb::Field::TYPE_FIXED32:
-    case pb::Field::TYPE_SFIXED32: return wire_type::fixed32;
-    case pb::Field::TYPE_STRING:
-    case pb::Field::TYPE_BYTES:
-    case pb::Field::TYPE_MESSAGE: return wire_type::with_length;
-    default: return wire_type::varint;
-  }
-}
-
-/// Only in its shortest form.
-bool take_varint(std::string_view& bytes, std::uint64_t& number) {
-  number = 0;
-  for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<unsigned char>(bytes.front());
-    bytes.remove_prefix(1);
-    number |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return (byte != 0 || shift == 0) && (byte == 1 || shift < 63);
-  }
-  return false;
-}
-
-/// `value` gets its bytes, without the length.
-bool take_value(std::string_view& bytes, wire_type type, std::string_view& value) {
-  std::uint64_t size = type == wire_type::fixed32 ? 4 : 8;
-  value = bytes;
-  if (type == wire_type::varint) {
-    const bool is_whole = take_varint(bytes, size);
-    value.remove_suffix(bytes.size());
-    return is_whole;
-  }
-  if ((type == wire_type::with_length && !take_varint(bytes, size)) || size > bytes.size()) return false;
-  value = bytes.substr(0, size);
-  bytes.remove_prefix(size);
-  return true;
+  return wire::wire_type_of(static_cast<wire::grpc_field::type>(field.kind()));
 }
 
 bool is_text(std::string_view bytes) { return valid_utf8_size(bytes) == bytes.size(); }

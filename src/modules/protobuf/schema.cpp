@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "core/errors.hpp"
+#include "modules/protobuf/field_lookup.hpp"
 #include "modules/protobuf/json_mapping.hpp"
 #include "modules/protobuf/proto_files.hpp"
 #include "modules/protobuf/reflection.hpp"
@@ -45,6 +46,11 @@ class dynamic_method final : public wire::described_method {
  private:
   [[nodiscard]] std::string encode(std::string_view json) const override {
     return from_json(json, input_, takes_any ? others().get() : nullptr);
+  }
+
+  [[nodiscard]] std::optional<wire::grpc_field> request_field(std::string_view type,
+                                                              std::string_view member) const override {
+    return find_field(input_, type, member);
   }
 
   [[nodiscard]] std::optional<std::string> decode(std::string_view message) const override {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "wire/grpc/field.hpp"
+
 // What cowrk needs of Protocol Buffers. src/modules/protobuf/ implements it. Bad input throws a setup_error.
 namespace cowrk::wire {
 
@@ -25,6 +27,12 @@ class grpc_method {
 
   /// A request message, from its JSON.
   [[nodiscard]] virtual std::string encode(std::string_view json) const = 0;
+  /// The field that a member of the JSON stands for, in the type of that full name, or with an empty one in
+  /// the request itself. Nothing if the type has a JSON form of its own, as a Timestamp has.
+  [[nodiscard]] virtual std::optional<grpc_field> request_field(std::string_view /*type*/,
+                                                                std::string_view /*member*/) const {
+    return {};
+  }
   /// The JSON of a reply message, with the fields that have their default too. Nothing if it is malformed.
   [[nodiscard]] virtual std::optional<std::string> decode(std::string_view message) const = 0;
 

@@ -115,6 +115,11 @@ class callable_method final : public wire::grpc_method {
     return shared_->described->encode(json);
   }
 
+  [[nodiscard]] std::optional<wire::grpc_field> request_field(std::string_view type,
+                                                              std::string_view member) const override {
+    return shared_->described->request_field(type, member);
+  }
+
   [[nodiscard]] std::optional<std::string> decode(std::string_view message) const override {
     std::optional<std::string> json = shared_->described->decode(message);
     if (!json || json->find("\\u") == std::string::npos) return json;

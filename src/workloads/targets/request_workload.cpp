@@ -5,6 +5,7 @@
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
 #include "system/files.hpp"
+#include "workloads/grpc/body_splicer.hpp"
 #include "workloads/grpc/grpc_call.hpp"
 #include "workloads/grpc/method.hpp"
 #include "workloads/numbering.hpp"
@@ -52,6 +53,7 @@ class rendered_requests final : public engine::request_loop {
       std::string json;
       set.requests.front().body->render(json, {1, 0, set.data.get(), trial});
       call_body_ = grpc::encode_body(*method, json);
+      splicer_.emplace(*method, *set.requests.front().body);
     }
   }
 
@@ -174,16 +176,14 @@ class rendered_requests final : public engine::request_loop {
     const compiled_request& request = set_.requests[own.kind];
     wire::request_writer writer(batch, request.method, set_.steps[index]);
     render_head(own, values, batch, writer);
-    const wire::grpc_method* const method = owner_.plan().replies.method.get();
     if (request.body == nullptr) {
       writer.finish();
     } else if (request.body->is_fixed()) {
-      writer.finish(method != nullptr ? call_body_ : request.body->text());
+      writer.finish(splicer_ ? call_body_ : request.body->text());
     } else {
       body_.clear();
-      if (method != nullptr) {
-        request.body->render(body_.own, values);
-        body_.own = grpc::encode_body(*method, body_.own);
+      if (splicer_) {
+        splicer_->render(body_.own, values);
       } else {
         request.body->render(body_, values);
       }
@@ -209,6 +209,8 @@ class rendered_requests final : public engine::request_loop {
   spliced_text body_;
   /// Of a gRPC call whose JSON has no placeholder.
   std::string call_body_;
+  /// Set in a run of gRPC calls, which has just one kind of request.
+  std::optional<grpc::body_splicer> splicer_;
 };
 
 class request_workload final : public engine::workload {
