@@ -62,7 +62,7 @@ def find(program: str) -> str | None:
 
 
 def run_client(command: Command, terminal: int | None = None) -> tuple[str, float]:
-    """What the command printed, and the share of a CPU that it used."""
+    """What the command printed, and the share of a CPU that it used while it made its load."""
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as log:
         start = time.monotonic()
         # Some peers keep a history under $HOME.
@@ -72,12 +72,15 @@ def run_client(command: Command, terminal: int | None = None) -> tuple[str, floa
         )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-        busy = (usage.ru_utime + usage.ru_stime) / (time.monotonic() - start)
+        seconds = time.monotonic() - start
         log.seek(0)
         out = log.read()
     if process.returncode != 0:
         sys.exit(f"{command[0]} failed:\n{out}")
-    return out, busy
+    # After a WebSocket run, cowrk only listens for a while. That must not count as time saved.
+    if stated := re.search(r"requests in ([\d.]+)s,", out):
+        seconds = float(stated[1])
+    return out, min(1.0, (usage.ru_utime + usage.ru_stime) / seconds)
 
 
 def percentile_in(report: str, percent: int) -> float | None:

@@ -21,15 +21,6 @@ void reply_pairing::expect(const request_tracker& tracker, std::size_t first, st
   has_sent_ = true;
 }
 
-std::optional<std::size_t> reply_pairing::take(std::string_view message) {
-  // A greeting that comes before the first request can be taken for no reply.
-  if (!has_sent_ || thread_->options.messages.skips(message)) return count_skipped();
-  if (ids_) return take_by_id(message);
-  if (!is_waiting()) return count_unasked();
-  --waiting_;
-  return next_++;
-}
-
 std::optional<std::size_t> reply_pairing::take_by_id(std::string_view message) {
   const std::optional<std::string> id = thread_->options.messages.id_of_reply(message);
   if (!id) return count_skipped();

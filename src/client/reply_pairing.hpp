@@ -16,7 +16,14 @@ class reply_pairing {
   /// The tracker's requests from `first` up to `last` go out. Throws a setup_error if one lacks its id.
   void expect(const request_tracker& tracker, std::size_t first, std::size_t last);
   /// The request that it answers, which then waits no longer. Any other message is counted here.
-  std::optional<std::size_t> take(std::string_view message);
+  [[gnu::always_inline]] std::optional<std::size_t> take(std::string_view message) {
+    // A greeting that comes before the first request can be taken for no reply.
+    if (!has_sent_ || thread_->options.messages.skips(message)) return count_skipped();
+    if (ids_) return take_by_id(message);
+    if (!is_waiting()) return count_unasked();
+    --waiting_;
+    return next_++;
+  }
   /// The requests that wait get no reply. Calls `end(index)` for each.
   template <class End>
   void give_up(End end) {

@@ -108,11 +108,30 @@ class websocket_channel final : public channel, private websocket_listener {
     const std::optional<std::size_t> index = pairing_.take(message.payload);
     if (!index) return {};
     if (replies_.count == 0) examine_first_reply(*index, message.payload);
-    tracker_->respond(*index, 0, never, now, 1, judge_message(*tracker_, *index, message.payload));
+    const bool needs_look = tracker_->expected(*index).reads_body();
+    if (needs_look || *index != uncounted_.last) count_replies();
+    if (needs_look) {
+      tracker_->respond(*index, 0, never, now, 1, judge_message(*tracker_, *index, message.payload));
+    } else {
+      if (uncounted_.first == uncounted_.last) uncounted_.first = *index;
+      uncounted_.last = *index + 1;
+      uncounted_.came_at = now;
+    }
     route_.answered_at = now;
     thread_.surplus.note_reply(replies_, tracker_->launched_at(), now);
     if (!pairing_.is_waiting()) answered_.notify_one();
     return {};
+  }
+
+  void on_input_end() override { count_replies(); }
+
+  /// Replies that came together, and need no look, are counted together.
+  void count_replies() {
+    while (uncounted_.first < uncounted_.last) {
+      const std::size_t count = tracker_->run_of_alike(uncounted_.first, uncounted_.last);
+      tracker_->respond(uncounted_.first, 0, never, uncounted_.came_at, count);
+      uncounted_.first += count;
+    }
   }
 
   void examine_first_reply(std::size_t index, std::string_view reply) {
@@ -121,6 +140,7 @@ class websocket_channel final : public channel, private websocket_listener {
   }
 
   void on_end(error cause) override {
+    count_replies();
     is_ready_ = false;
     idle_end_ = cause;
     thread_.surplus.note_close();
@@ -134,6 +154,12 @@ class websocket_channel final : public channel, private websocket_listener {
   std::shared_ptr<websocket_connection> socket_;
   request_tracker* tracker_ = nullptr;
   reply_pairing pairing_{thread_};
+  /// The requests that the current read has answered so far.
+  struct {
+    std::size_t first = 0;
+    std::size_t last = 0;
+    time_point came_at;
+  } uncounted_;
   std::uint64_t requests_left_ = 0;
   surplus_watch::reply_history replies_;
   io::condition answered_;

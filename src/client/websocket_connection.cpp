@@ -21,9 +21,12 @@ class kept_head final : public wire::response_buffer {
   void on_end() override {}
 };
 
-std::uint64_t new_mask_seed(const io::executor& loop) {
-  static std::atomic<std::uint64_t> count = 0;
-  return static_cast<std::uint64_t>(loop.woke_at().time_since_epoch().count()) + (++count << 40U);
+/// A thread's connections share one, which then stays in the cache.
+wire::mask_supply& masks_for(const io::executor& loop) {
+  static std::atomic<std::uint64_t> threads = 0;
+  thread_local wire::mask_supply masks(static_cast<std::uint64_t>(loop.woke_at().time_since_epoch().count()) +
+                                       (++threads << 40U));
+  return masks;
 }
 
 }  // namespace
@@ -33,12 +36,12 @@ bool is_normal_closure(error cause) {
 }
 
 websocket_connection::websocket_connection(context& thread)
-    : thread_(thread), stream_(thread.loop), masks_(new_mask_seed(thread.loop)) {}
+    : thread_(thread), stream_(thread.loop), masks_(masks_for(thread.loop)) {}
 
 task<error> websocket_connection::upgrade(std::string opening, time_point deadline) {
   opening_ = std::make_shared<const std::string>(opening);
   std::string nonce;
-  while (nonce.size() < 16) append_big_endian(nonce, masks_(), 8);
+  while (nonce.size() < 16) append_big_endian(nonce, masks_.next(), 4);
   opening = wire::upgrade_request(opening, to_base64(nonce));
   if (thread_.options.trace != tracing::off) print_trace("> ", opening);
   const time_point started = thread_.loop.now();
@@ -150,6 +153,7 @@ void websocket_connection::absorb(std::string_view input, time_point now) {
       if (const error refusal = listener_->on_message(message, now)) end(refusal, wire::normal_closure);
     }
   }
+  if (listener_ != nullptr) listener_->on_input_end();
   reader_.drop_current();
   held_.keep(input);
   if (!reader_.is_behind() || !is_open()) return;
@@ -186,8 +190,8 @@ void websocket_connection::queue(wire::opcode kind, std::string_view payload) {
     has_queued_message_ = true;
     has_heard_since_sending_ = false;
   }
-  wire::append_frame(queued_, kind, compresses ? deflater_->deflate(payload) : payload,
-                     static_cast<std::uint32_t>(masks_()), compresses);
+  wire::append_frame(queued_, kind, compresses ? deflater_->deflate(payload) : payload, masks_.next(),
+                     compresses);
   if (compresses) deflater_->drop_output();
 }
 

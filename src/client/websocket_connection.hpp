@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cowrk/random.hpp>
-
 #include "client/dial.hpp"
 #include "wire/websocket/frames.hpp"
+#include "wire/websocket/masks.hpp"
 #include "wire/websocket/upgrade.hpp"
 
 namespace cowrk::client {
@@ -12,6 +11,8 @@ class websocket_listener {
  public:
   /// Some bytes have come, of any frame.
   virtual void on_input(time_point /*now*/) {}
+  /// Their whole messages have been given, unless `on_end` has come first.
+  virtual void on_input_end() {}
   /// A message begins or ceases to wait for its turn to be inflated.
   virtual void on_decoding(bool /*is_behind*/) {}
   /// An error closes the connection, and comes back in `on_end`.
@@ -81,7 +82,7 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   io::condition caught_up_;
   websocket_listener* listener_ = nullptr;
   std::unique_ptr<wire::message_deflater> deflater_;
-  random_source masks_;
+  wire::mask_supply& masks_;
   std::string queued_;
   std::string sending_;
   io::condition flushed_;

@@ -8,6 +8,7 @@
 
 #include "core/big_endian.hpp"
 #include "core/buffer_reuse.hpp"
+#include "text/byte_search.hpp"
 
 namespace cowrk::wire {
 namespace {
@@ -33,19 +34,24 @@ std::size_t header_size_of(std::string_view start) {
   return 2 + length_size_of(start) + ((byte_at(start, 1) & masked_bit) != 0 ? 4 : 0);
 }
 
-/// Masks the end of `text`, from `start` on.
-void apply_mask(std::string& text, std::size_t start, std::array<char, 4> mask) {
-  const std::uint64_t wide = std::uint64_t{std::bit_cast<std::uint32_t>(mask)} * 0x100000001U;
-  char* const bytes = text.data() + start;
-  const std::size_t size = text.size() - start;
+/// The two may be the same. The blocks become vector instructions.
+void copy_masked(const char* from, char* to, std::size_t size, std::uint32_t mask) {
+  using block = std::uint32_t __attribute__((vector_size(16)));
   std::size_t done = 0;
-  for (; done + sizeof wide <= size; done += sizeof wide) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, bytes + done, sizeof word);
-    word ^= wide;
-    std::memcpy(bytes + done, &word, sizeof word);
+  for (; done + sizeof(block) <= size; done += sizeof(block)) {
+    block bytes;
+    std::memcpy(&bytes, from + done, sizeof bytes);
+    bytes ^= mask;
+    std::memcpy(to + done, &bytes, sizeof bytes);
   }
-  for (; done < size; ++done) bytes[done] = static_cast<char>(bytes[done] ^ mask[done % 4]);
+  for (; done + sizeof mask <= size; done += sizeof mask) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, from + done, sizeof word);
+    word ^= mask;
+    std::memcpy(to + done, &word, sizeof word);
+  }
+  const auto key = std::bit_cast<std::array<char, 4>>(mask);
+  for (; done < size; ++done) to[done] = static_cast<char>(from[done] ^ key[done % 4]);
 }
 
 bool is_control_frame(opcode kind) { return kind >= opcode::close; }
@@ -60,7 +66,25 @@ error check_close(std::string_view payload) {
 
 }  // namespace
 
+/// The usual message of a server: one frame of up to 125 bytes, which has come whole.
+inline bool websocket_reader::take_short_message(std::string_view& input) {
+  if (input.size() < 2 || from_client_ || is_in_frame_ || message_kind_ != opcode::continuation ||
+      !small_.empty())
+    return false;
+  const auto kind = static_cast<opcode>(byte_at(input, 0) ^ final_bit);
+  const std::size_t size = byte_at(input, 1);
+  if ((kind != opcode::text && kind != opcode::binary) ||
+      size > std::min(longest_short_length, input.size() - 2))
+    return false;
+  current_.kind = kind;
+  current_.payload = {input.data() + 2, size};
+  input.remove_prefix(2 + size);
+  return true;
+}
+
 result<bool> websocket_reader::read(std::string_view& input, std::size_t& allowance) {
+  if (take_short_message(input))
+    return current_.kind != opcode::text || is_utf8(current_.payload) ? result<bool>(true) : ws_invalid_utf8;
   if (is_behind()) return end_message({}, allowance);
   while (true) {
     if (!is_in_frame_) {
@@ -141,7 +165,8 @@ bool websocket_reader::read_payload(std::string_view& input, std::string_view& w
   }
   whole = gathered += piece;
   if (from_client_) {
-    apply_mask(gathered, gathered.size() - piece.size(), mask_);
+    char* const added = gathered.data() + gathered.size() - piece.size();
+    copy_masked(added, added, piece.size(), std::bit_cast<std::uint32_t>(mask_));
     std::rotate(mask_.begin(), mask_.begin() + piece.size() % 4, mask_.end());
   }
   return !is_in_frame_;
@@ -158,21 +183,25 @@ result<bool> websocket_reader::end_message(std::string_view payload, std::size_t
   return true;
 }
 
-void append_frame(std::string& out, opcode kind, std::string_view payload, std::optional<std::uint32_t> mask,
-                  bool is_compressed) {
-  out += static_cast<char>(final_bit | (is_compressed ? compressed_bit : 0) | static_cast<unsigned>(kind));
-  const unsigned masked = mask ? masked_bit : 0;
-  if (payload.size() <= longest_short_length) {
-    out += static_cast<char>(masked | payload.size());
+void append_frame(std::string& out, opcode kind, std::string_view payload,
+                  const std::optional<std::uint32_t>& mask, bool is_compressed) {
+  const std::size_t size = payload.size();
+  const bool is_short = size <= longest_short_length;
+  const std::size_t long_length_size = size > UINT16_MAX ? 8 : 2;
+  const std::size_t length_size = is_short ? 0 : long_length_size;
+  const std::size_t start = out.size();
+  out.resize(start + 2 + length_size + (mask ? sizeof *mask : 0) + size);
+  char* next = &out[start];
+  *next++ = static_cast<char>(final_bit | (is_compressed ? compressed_bit : 0) | static_cast<unsigned>(kind));
+  *next++ = static_cast<char>((mask ? masked_bit : 0) | (is_short ? size : 126 + length_size / 8));
+  for (std::size_t left = length_size; left > 0; --left)
+    *next++ = static_cast<char>(std::uint64_t{size} >> 8 * (left - 1));
+  if (mask) {
+    std::memcpy(next, &*mask, sizeof *mask);
+    copy_masked(payload.data(), next + sizeof *mask, size, *mask);
   } else {
-    const bool is_long = payload.size() > UINT16_MAX;
-    out += static_cast<char>(masked | (is_long ? 127U : 126U));
-    append_big_endian(out, payload.size(), is_long ? 8 : 2);
+    payload.copy(next, size);
   }
-  const auto key = std::bit_cast<std::array<char, 4>>(mask.value_or(0));
-  if (mask) out.append(key.data(), key.size());
-  out += payload;
-  if (mask) apply_mask(out, out.size() - payload.size(), key);
 }
 
 std::uint16_t close_code_of(std::string_view payload) {
@@ -191,6 +220,11 @@ std::uint16_t close_code_for(error problem) {
   return problem == ws_invalid_utf8 ? 1007 : 1002;
 }
 
-bool is_utf8(std::string_view bytes) { return bytes.empty() || simdjson::validate_utf8(bytes); }
+bool is_utf8(std::string_view bytes) {
+  // For a short text in ASCII, the library's call would cost more than the check.
+  if (bytes.size() <= 256 && !has_any(bytes, [](char byte) { return static_cast<signed char>(byte) < 0; }))
+    return true;
+  return simdjson::validate_utf8(bytes);
+}
 
 }  // namespace cowrk::wire

@@ -51,6 +51,7 @@ class websocket_reader {
   void drop_current() noexcept;
 
  private:
+  bool take_short_message(std::string_view& input);
   result<bool> read_header(std::string_view& input);
   error begin_frame(std::string_view header);
   /// Returns false if the frame goes on.
@@ -75,7 +76,7 @@ class websocket_reader {
 
 /// Appends one whole frame. A client gives a `mask`.
 void append_frame(std::string& out, opcode kind, std::string_view payload,
-                  std::optional<std::uint32_t> mask = {}, bool is_compressed = false);
+                  const std::optional<std::uint32_t>& mask = {}, bool is_compressed = false);
 
 /// The code in a close frame that the reader has given.
 std::uint16_t close_code_of(std::string_view payload);
