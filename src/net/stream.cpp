@@ -8,18 +8,27 @@ task<error> stream::connect(const address& remote, io::address_view local, time_
   socket_ = std::move(*opened);
   is_tcp_ = remote.family() != AF_UNIX;
   error failure = co_await socket_.connect(remote.view(), deadline);
-  // A Unix socket has no retransmission: while the server's queue is full, asking again is up to us.
+  if (failure == errors::would_block) failure = co_await connect_again(remote, deadline);
+  if (failure) close();
+  co_return failure;
+}
+
+/// A Unix socket has no retransmission: while the server's queue is full, asking again is up to us. This is a
+/// coroutine of its own, which keeps the frame of every other connect small.
+task<error> stream::connect_again(const address& remote, time_point deadline) {
+  error failure = errors::would_block;
   while (failure == errors::would_block) {
     co_await loop_.sleep_for(std::chrono::milliseconds(1));
     failure = co_await socket_.connect(remote.view(), deadline);
   }
-  if (failure) close();
   co_return failure;
 }
 
 task<error> stream::start_tls(tls_context& context, const tls_peer& peer, time_point deadline) {
   if (!tls_) tls_ = std::make_unique<tls_state>(context);
   tls_client& client = tls_->client;
+  // Each step computes for so long that the server should first get what other connections have queued.
+  loop_.flush();
   client.start(peer);
   result<bool> done = client.handshake({});
   while (true) {
@@ -29,6 +38,7 @@ task<error> stream::start_tls(tls_context& context, const tls_peer& peer, time_p
     if (*done) break;
     const result<io::lease> received = co_await socket_.recv(deadline);
     if (!received) co_return received.error();
+    loop_.flush();
     done = client.handshake(received->bytes());
   }
   secure_ = true;

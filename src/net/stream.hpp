@@ -107,6 +107,7 @@ class stream {
   };
 
   [[nodiscard]] bool must_hold_back() const noexcept { return tls_->messenger || is_renegotiating(); }
+  task<error> connect_again(const address& remote, time_point deadline);
   void encrypt_next_piece(std::string_view plaintext);
   std::string_view decrypt(std::string_view input);
   void start_messenger();

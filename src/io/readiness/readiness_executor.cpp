@@ -45,6 +45,11 @@ class readiness_executor final : public kernel_executor {
   readiness_executor& operator=(const readiness_executor&) = delete;
   ~readiness_executor() override { free_tasks(); }
 
+  void flush() override {
+    for (socket_state* socket : gathered_) try_pending(socket->writer);
+    gathered_.clear();
+  }
+
  private:
   static constexpr std::size_t group_size = 16;
   /// How long a blocking read may keep the loop from its timers and its stop flag.
@@ -175,8 +180,7 @@ class readiness_executor final : public kernel_executor {
     gathers_sends_ = finished_.size() > 1;
     resume_finished();
     gathers_sends_ = false;
-    for (socket_state* socket : gathered_) try_pending(socket->writer);
-    gathered_.clear();
+    flush();
     resume_finished();
   }
 
@@ -187,9 +191,8 @@ class readiness_executor final : public kernel_executor {
   }
 
   void resume_finished() {
-    for (const std::coroutine_handle<> handle : finished_) {
-      if (!stopping()) resume(handle);
-    }
+    // A coroutine that flushes adds to the list.
+    for (std::size_t next = 0; next < finished_.size() && !stopping(); ++next) resume(finished_[next]);
     finished_.clear();
   }
 
