@@ -1,7 +1,7 @@
 # Everything comes from system packages; scripts/packages lists Debian's names for them.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
+find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt 9 REQUIRED GLOBAL)
 find_package(OpenSSL 3 REQUIRED)
 find_package(simdjson REQUIRED)

@@ -33,7 +33,8 @@ endfunction()
 set(layers "")
 set(modules "")
 cowrk_layer(core LIBRARIES Threads::Threads)
-cowrk_layer(text USES core LIBRARIES Boost::json simdjson::simdjson OpenSSL::Crypto)
+cowrk_layer(text USES core LIBRARIES Boost::headers simdjson::simdjson OpenSSL::Crypto)
+set_source_files_properties(text/boost_json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cowrk_layer(system USES text LIBRARIES ${CMAKE_DL_LIBS})
 cowrk_layer(metrics USES text LIBRARIES Boost::headers OpenSSL::Crypto ZLIB::ZLIB)
 cowrk_layer(io USES system LIBRARIES PkgConfig::liburing)
@@ -48,7 +49,7 @@ cowrk_layer(workloads USES engine loop LIBRARIES PkgConfig::luajit ${CMAKE_DL_LI
 cowrk_layer(importers USES workloads LIBRARIES Boost::headers)
 cowrk_layer(serve USES wire net)
 cowrk_layer(analysis USES metrics)
-cowrk_layer(report USES metrics system LIBRARIES Boost::json)
+cowrk_layer(report USES metrics system LIBRARIES Boost::headers)
 cowrk_layer(app USES workloads analysis report serve)
 cowrk_layer(cli USES app importers LIBRARIES PkgConfig::toml)
 cowrk_module(protobuf USES wire LIBRARIES PkgConfig::protobuf FOUND "${protobuf_FOUND}")
@@ -66,8 +67,8 @@ foreach(name IN ITEMS html psl)
 endforeach()
 target_include_directories(cowrk_workloads SYSTEM PRIVATE ${gumbo_INCLUDE_DIRS})
 
-# These layers do no work for each request, and their pages are a large part of a run's memory.
-foreach(name IN ITEMS analysis report cli)
+# These layers do no work for each request outside their headers, and their pages are a large part of a run's memory.
+foreach(name IN ITEMS analysis app cli metrics report secrets system)
   target_compile_options(cowrk_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 
@@ -79,7 +80,11 @@ cowrk_embed(cowrk_workloads public_headers ${public_headers})
 cowrk_embed(cowrk_workloads lua_prelude workloads/lua/wrk.lua)
 cowrk_embed(cowrk_report page_assets report/page.css report/charts.js)
 
-# Every layer, linked whole into the project's own programs.
+# Every layer, linked whole into the project's own programs. The linker keeps the first copy of a template, so
+# the layers that a plain run hardly uses come last, and their pages stay out of its memory.
+set(seldom_used cowrk_workloads cowrk_loop cowrk_serve cowrk_importers)
+list(REMOVE_ITEM layers ${seldom_used})
+list(APPEND layers ${seldom_used})
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 add_library(cowrk_layers INTERFACE)
 target_link_libraries(cowrk_layers INTERFACE ${layers} ${objects})

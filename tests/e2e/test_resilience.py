@@ -72,7 +72,7 @@ def test_memory(hello):
     few = statistics.median(peak_kilobytes("-t1", "-c100", "-n20000", hello) for _ in range(5))
     many = peak_kilobytes("-t1", "-c5100", "-n20000", hello)
     # Over four fifths of the base are pages of the program and its libraries.
-    assert few * 1024 < 11_000_000 and (many - few) * 1024 / 5000 < 2200
+    assert few * 1024 < 10_000_000 and (many - few) * 1024 / 5000 < 2000
     assert peak_kilobytes("-t1", "-c100", "-n200000", hello) < few + 700
 
 

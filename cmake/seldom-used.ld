@@ -1,0 +1,15 @@
+/* The kernel maps a program's code 64 KB at a time, so a function that is never called still takes memory if
+   one beside it is. This moves the features that a plain HTTP/1.1 run does not use to pages of their own.
+   The patterns match mangled names, and one that no longer matches does no harm. */
+SECTIONS {
+  .text.seldom : {
+    *(.text.unlikely.*)
+    *(.text.*5boost4json* .text.*5boost5beast* .text.*4toml*)
+    *(.text.*5cowrk9importers* .text.*5cowrk5serve* .text.*5cowrk9scenarios* .text.*5cowrk3lua*)
+    *(.text.*xdp* .text.*grpc* .text.*websocket* .text.*hpack* .text.*h2_session* .text.*h3_session*)
+    *(.text.*http[23]_connection* .text.*multiplexed_c* .text.*stream_examiner* .text.*model_meter*)
+    *(.text.*json_document* .text.*data_table* .text.*test_file* .text.*cookie_jar* .text.*dispatcher*)
+    *(.text.*chart* .text.*html* .text.*prometheus* .text.*sweep_* .text.*compar[ei][sd]*)
+  }
+}
+INSERT AFTER .text;
