@@ -210,6 +210,15 @@ void read_timestamps(const arguments& given, engine::plan& plan) {
   executor.kernel_timestamps = given.has("kernel-timestamps");
 }
 
+/// The answers to many streams come in bursts, which one large read takes with less work than several small
+/// ones. Each connection then holds a buffer of its own, so this is only for a few of them.
+void size_reads_for_streams(const arguments& given, engine::plan& plan) {
+  if (!plan.http2 || plan.streams < 8 || plan.connections > 64 * plan.threads) return;
+  if (given.has("recv-buffer") || given.has("recv")) return;
+  plan.executor.recv_buffer = 65536;
+  plan.executor.multishot = false;
+}
+
 }  // namespace
 
 engine::plan read_plan(const arguments& given) {
@@ -236,6 +245,7 @@ engine::plan read_plan(const arguments& given) {
     fail("--http3 needs another executor than xdp, which has only TCP");
   if (plan.http3) client::make_quic_client(plan);
   read_timestamps(given, plan);
+  size_reads_for_streams(given, plan);
   if (plan.executor.kind == io::executor_kind::blocking) {
     fail("--executor blocking is for cowrk-serve only; choose uring, epoll, poll or select");
   }

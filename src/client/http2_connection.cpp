@@ -78,6 +78,7 @@ task<error> http2_connection::exchange_settings() {
 }
 
 task<> http2_connection::read_frames() {
+  stream_.socket().set_working_set(this, session_.get());
   while (live_) {
     if (is_far_behind()) [[unlikely]] {
       co_await wait_for_decoding();
@@ -122,8 +123,16 @@ task<> http2_connection::write_frames() {
     if (sent_since_idle_) *sent_since_idle_ += output_.size();
     note_progress();
     stream_.count_writes_in(thread_.recorder_now().totals.bytes_written);
-    const error failure =
-        co_await stream_.send(output_, over ? thread_.loop.now() + thread_.options.timeout : never);
+    const time_point deadline = over ? thread_.loop.now() + thread_.options.timeout : never;
+    error failure = stream_.ended();
+    if (!failure) {
+      // One send mostly takes it all, and then needs no further coroutine.
+      stream_.stage(output_);
+      const result<std::size_t> sent = co_await stream_.send_some(deadline);
+      failure = sent.error();
+      if (sent) stream_.advance(*sent);
+      if (sent && stream_.has_unsent()) failure = co_await stream_.flush(deadline);
+    }
     if (over) end(over);
     // After a failed send the reader goes on, since responses and a GOAWAY may still be waiting.
     if (failure) break;

@@ -42,7 +42,7 @@ class multiplexed_connection : protected wire::stream_listener {
   virtual void abandon_connect() = 0;
 
   [[nodiscard]] virtual bool idle() const noexcept = 0;
-  [[nodiscard]] bool takes_streams() const noexcept {
+  [[nodiscard, gnu::always_inline]] bool takes_streams() const noexcept {
     return live_ && is_ready_ && !retired_ && generation_ == route_.generation &&
            streams_->accepts_streams() && submitted_ < thread_.options.requests_per_connection;
   }
