@@ -94,35 +94,33 @@ def tls(count: int) -> None:
         against("wrk", "nginx, TLS, API, a connection a request", closing, closing, count)
 
 
-def http2(count: int) -> None:
-    """Ten connections of 32 streams, with a different path in each request."""
+def race_h2load(title: str, url: str, count: int, posts: bool = False) -> None:
+    """Ten connections of 32 streams, with a different path under `url` in each request."""
     with tempfile.NamedTemporaryFile("w") as urls, tempfile.NamedTemporaryFile("w") as body:
         Path(body.name).write_text(ORDER)
-        for scheme, listen in (("http", "http2"), ("https", "ssl http2")):
-            with harness.nginx(listen) as port:
-                for name, path, posts in (
-                    ("API", "api", False),
-                    ("1-16KB", "mixed", False),
-                    ("POST", "api", True),
-                ):
-                    url = local_url(port, f"{path}/item/", scheme)
-                    Path(urls.name).write_text("".join(f"{url}{i}\n" for i in range(1000, 2000)))
-                    ours = [
-                        "-t1",
-                        "-c10",
-                        "-d1",
-                        "--http2",
-                        "--streams=32",
-                        "--template",
-                        url + "{{rand:1000:1999}}",
-                    ]
-                    theirs = ["-t1", "-c10", "-D1", "-m32", "-i", urls.name]
-                    if posts:
-                        ours, theirs = (
-                            [*ours, *POST],
-                            [*theirs, "-d", body.name, "-HContent-Type: application/json"],
-                        )
-                    against("h2load", f"nginx, HTTP/2, {scheme}, {name}", ours, theirs, count)
+        Path(urls.name).write_text("".join(f"{url}{i}\n" for i in range(1000, 2000)))
+        ours = ["-t1", "-c10", "-d1", "--http2", "--streams=32", "--template", url + "{{rand:1000:1999}}"]
+        theirs = ["-t1", "-c10", "-D1", "-m32", "-i", urls.name]
+        if posts:
+            ours += POST
+            theirs += ["-d", body.name, "-HContent-Type: application/json"]
+        against("h2load", title, ours, theirs, count)
+
+
+def http2(count: int) -> None:
+    with harness.server(lambda port: [BIN / "bare-http2", port]) as port:
+        load = ["-t1", "-c10", local_url(port)]
+        ours, theirs = [*load, "-d1", "--http2", "--streams=32"], [*load, "-D1", "-m32"]
+        against("h2load", "bare, HTTP/2, API, one request repeated", ours, theirs, count)
+        race_h2load("bare, HTTP/2, API", local_url(port, "item/"), count)
+    for scheme, listen in (("http", "http2"), ("https", "ssl http2")):
+        with harness.nginx(listen) as port:
+            title = f"nginx, HTTP/2, {scheme}"
+            race_h2load(f"{title}, API", local_url(port, "api/item/", scheme), count)
+            race_h2load(f"{title}, 1-16KB", local_url(port, "mixed/item/", scheme), count)
+            race_h2load(f"{title}, POST", local_url(port, "api/item/", scheme), count, posts=True)
+    with harness.caddy() as port:
+        race_h2load("Caddy, HTTP/2, http, API", local_url(port, "item/"), count)
 
 
 def live_view(count: int) -> None:

@@ -254,5 +254,38 @@ def nginx(listen: str = "") -> Iterator[int]:
             yield port
 
 
+@contextlib.contextmanager
+def caddy() -> Iterator[int]:
+    """It answers any path as an API would, and speaks HTTP/2 without TLS."""
+    with tempfile.TemporaryDirectory() as folder:
+
+        def command_for(port: int) -> Command:
+            Path(folder, "Caddyfile").write_text(f"""{{
+                  admin off
+                  auto_https off
+                  ocsp_stapling off
+                  skip_install_trust
+                  log {{
+                    level ERROR
+                  }}
+                  servers {{
+                    protocols h1 h2c
+                  }}
+                }}
+                :{port} {{
+                  bind 127.0.0.1
+                  header Content-Type application/json
+                  header Cache-Control "private, no-cache"
+                  header X-Request-Id {{http.request.uuid}}
+                  header Set-Cookie "session={{http.request.uuid}}; Path=/; HttpOnly"
+                  respond `{json.dumps("x" * 1000)}`
+                }}""")
+            places = [f"{name}={folder}" for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME")]
+            return ["env", *places, "caddy", "run", "--config", Path(folder, "Caddyfile")]
+
+        with server(command_for) as port:
+            yield port
+
+
 def local_url(port: int, path: str = "", scheme: str = "http") -> str:
     return f"{scheme}://127.0.0.1:{port}/{path}"

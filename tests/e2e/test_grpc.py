@@ -1,5 +1,6 @@
 """--grpc, against grpcio, grpc-go and etcd."""
 
+import json
 import re
 
 import pytest
@@ -63,6 +64,14 @@ def test_streams(shop, executor, method, body, names, events):
     run = load(executor, f"--grpc=shop.v1.Shop.{method}", "-c2", "-n10", "-b", body, shop.url)
     assert [call["names"] for call in shop.counts()] == [names] * 10 and run["grpc_status"] == {"OK": 10}
     assert run.result.get("events", {"count": 0})["count"] == 10 * events
+
+
+def test_each_call_has_its_own_values(shop, write):
+    names = ["a", "", 'Zoë "Z" \\', "x" * 300, "b"]
+    write("rows.json", json.dumps([{"name": name} for name in names]))
+    body = '-b[{"itemName":"{{seq}}"},{"itemName":{{name}}}]'
+    assert load("--grpc=shop.v1.Shop/Add", "--data=rows.json", body, "-c1", "-n5", shop.url).is_clean(5)
+    assert [call["names"] for call in shop.counts()] == [[str(i + 1), name] for i, name in enumerate(names)]
 
 
 @pytest.mark.parametrize("method", ["Get", "List"])

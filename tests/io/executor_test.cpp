@@ -199,6 +199,38 @@ TEST_CASE("a socket that was never full is writable each time that it is asked")
   });
 }
 
+TEST_CASE("a flush sends what other coroutines have queued, before the loop comes round") {
+  on_every_executor([](io::executor& loop) {
+    std::vector<io::socket> ours;
+    std::vector<io::socket> theirs;
+    for (int i = 0; i < 2; ++i) {
+      auto [near_end, far_end] = test::connected_pair();
+      ours.emplace_back(loop, std::move(near_end));
+      theirs.emplace_back(loop, std::move(far_end));
+    }
+    int woken = 0;
+    const auto answer = [&](std::size_t index) -> task<> {
+      co_await ours[index].recv();
+      if (++woken == 1) {
+        co_await ours[index].send("first");
+        co_return;
+      }
+      loop.flush();
+      for (int i = 0; i < 2000 && !theirs[1 - index].has_input(); ++i) usleep(10'000);
+      CHECK(theirs[1 - index].has_input());
+    };
+    const auto wake_both = [&]() -> task<> {
+      co_await loop.sleep_for(2ms);
+      for (io::socket& each : theirs) each.send_now("go");
+    };
+    loop.spawn(answer(0));
+    loop.spawn(answer(1));
+    loop.spawn(wake_both());
+    loop.run();
+    CHECK(woken == 2);
+  });
+}
+
 TEST_CASE("a reset fails the pending read, and then a send", "[client]") {
   with_connection([](io::socket& a, io::socket& b) -> task<> {
     error failure;

@@ -202,6 +202,15 @@ TEST_CASE("a subscription's skipped messages are no events") {
   CHECK(result.skipped_messages == 1);
 }
 
+TEST_CASE("replies that come in one read are each counted, also just before a close") {
+  world test = websocket_world();
+  test.plan.requests = test.plan.pipeline = 5;
+  test.unprompted_bytes = {{10ms, "\x81\1a\x81\1b"}, {30ms, "\x81\1c\x81\1d\x88\2\3\xe9"}};
+  const metrics::run_result result = test.run(script{});
+  CHECK(shape(result.latency) == figures{4, 10, 30, 80});
+  CHECK((result.requests.responses == 4 && result.errors.total() == 1));
+}
+
 TEST_CASE("a WebSocket's replies and subscriptions are timed exactly") {
   world echo = websocket_world();
   echo.plan.requests = 4;

@@ -1,4 +1,4 @@
-// The HTTP/2 heads that docs/limits.md gives. Most are nghttp2's, so a new version may move them.
+// The HTTP/2 heads that docs/limits.md gives.
 
 #include "support/catch.hpp"
 #include "support/framing.hpp"

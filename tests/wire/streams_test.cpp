@@ -1,7 +1,10 @@
 #include "support/streams.hpp"
 
+#include <set>
+
 #include "support/catch.hpp"
 #include "wire/grpc/reply.hpp"
+#include "wire/websocket/masks.hpp"
 #include "wire/websocket/upgrade.hpp"
 
 namespace cowrk::streams_test {
@@ -69,6 +72,33 @@ TEST_CASE("WebSocket frames are read wherever they are split") {
   wire::append_frame(masked, opcode::ping, "abc", 0x01020304);
   wire::append_frame(masked, opcode::binary, long_text, 0xa1b2c3d4);
   check_frames(masked, {"1|Hello", "9|abc", "2|" + long_text}, true);
+}
+
+TEST_CASE("a frame of any length is masked byte by byte, with a key of its own") {
+  wire::mask_supply masks(1);
+  std::set<std::uint32_t> keys;
+  std::string text;
+  for (std::size_t size = 0; size < 300; text += static_cast<char>(size++)) {
+    const std::uint32_t key = masks.next();
+    keys.insert(key);
+    std::string frame;
+    wire::append_frame(frame, opcode::binary, text, key);
+    REQUIRE(frame.size() == size + (size < 126 ? 6 : 8));
+    std::string payload = frame.substr(frame.size() - size);
+    for (std::size_t i = 0; i < size; ++i)
+      payload[i] = static_cast<char>(payload[i] ^ frame[frame.size() - size - 4 + i % 4]);
+    CHECK(payload == text);
+  }
+  CHECK(keys.size() == 300);
+}
+
+TEST_CASE("a byte that is not UTF-8 is found anywhere in a text") {
+  for (const std::size_t size : {1, 15, 16, 17, 125, 256, 257}) {
+    for (std::size_t place = 0; place < size; ++place) {
+      CHECK(!wire::is_utf8(std::string(size, 'a').replace(place, 1, "\xe9")));
+      CHECK(wire::is_utf8(std::string(size, 'a').replace(place, 1, "é")));
+    }
+  }
 }
 
 TEST_CASE("frames that break the protocol are refused") {
