@@ -16,7 +16,7 @@ constexpr double bytes_per_user = 500;
 constexpr double bytes_per_http2_user = 700;
 constexpr double bytes_per_pipelined_request = 16;
 constexpr double bytes_per_channel = 500;
-constexpr double bytes_per_http2_session = 14000;
+constexpr double bytes_per_http2_session = 4000;
 constexpr double bytes_per_tls_session = 24000;
 constexpr double bytes_per_thread = 128000;
 

@@ -7,6 +7,8 @@ namespace cowrk::body_splicer_test {
 
 constexpr std::string_view source = R"(syntax = "proto3"; package t;
 import "google/protobuf/timestamp.proto"; import "google/protobuf/wrappers.proto"; import "old.proto";
+import "google/protobuf/struct.proto";
+message Renamed { string name = 1 [json_name = "oldName"]; string shown = 2 [json_name = "name"]; }
 enum Colour { NONE = 0; RED = 1; BLUE = -2; }
 message All {
   double f64 = 1; float f32 = 2; int64 i64 = 3; uint64 u64 = 4; int32 i32 = 5; fixed64 x64 = 6; fixed32 x32 = 7;
@@ -14,7 +16,8 @@ message All {
   sfixed64 sx64 = 14; sint32 s32 = 15; sint64 s64 = 16;
   All inner = 17; repeated All list = 18; repeated sint32 numbers = 19; repeated string words = 20;
   map<string, int32> counts = 21; map<int32, All> by_number = 22; optional int32 maybe = 23;
-  oneof either { int32 left = 24; string right = 25; }
+  oneof either { int32 left = 24; string right = 25; google.protobuf.NullValue nothing = 29; }
+  Renamed renamed = 30;
   google.protobuf.Int64Value wrapped = 26; google.protobuf.Timestamp at = 27; Old old = 28; string long_name = 3000;
 }
 service S { rpc One(All) returns (All); rpc Many(stream All) returns (All); })";
@@ -123,8 +126,8 @@ TEST_CASE("a spliced call has the library's bytes, or its error, for any value i
                                         std::string(200, 'x'),
                                         std::string(20000, 'x')};
   for (const std::string field :
-       {"f64",    "f32",  "i64",  "u64", "i32", "x64",   "x32",  "yes",   "text",    "data",    "u32",
-        "colour", "sx32", "sx64", "s32", "s64", "maybe", "left", "right", "wrapped", "longName"}) {
+       {"f64",    "f32",  "i64",  "u64", "i32", "x64",   "x32",  "yes",   "text",    "data",     "u32",
+        "colour", "sx32", "sx64", "s32", "s64", "maybe", "left", "right", "wrapped", "longName", "nothing"}) {
     for (const char* hole : {"{{v}}", "\"{{v}}\"", "\"1{{v}}\"", "{{n}}{{v}}"})
       parsed_calls(R"({"inner": {")" + field + "\": " + hole + R"(}, "u32": 7})", values);
   }
@@ -159,6 +162,9 @@ TEST_CASE("a call that cannot be spliced is parsed") {
   CHECK(parsed_calls(R"({"counts": {"{{v}}": 1}})", {"1", "2", "3"}) == 3);
   CHECK(parsed_calls(R"({"old": {"id": 1, "part": {"size": {{v}}}}})", {"1", "2", "3"}) == 3);
   CHECK(parsed_calls(R"({"i32": {{raw:v}}})", {"1", "2, \"u32\": 3"}) == 2);
+  CHECK(parsed_calls(R"({"renamed": {"name": "{{v}}"}})", {"", "a"}) == 2);
+  CHECK(parsed_calls(R"({"words": [[], {{v}}, ["a", "b"]]})", {"a", "z"}) == 2);
+  CHECK(parsed_calls(R"({"nothing": {{v}}})", {"NULL_VALUE", "0", "null"}) == 2);
   // The null hides that both members of the oneof are given.
   CHECK(parsed_calls(R"({"left": {{v}}, "right": "x"})", {"null", "1", "null"}) == 2);
   CHECK(parsed_calls(R"({"i32": {{v}}})", {"null", "1", "1.0", "2"}) == 3);

@@ -19,7 +19,8 @@ wire::grpc_field describe(const linked_types& types, const pb::Field& described,
   wire::grpc_field found{.number = static_cast<std::uint32_t>(field.number()),
                          .holds = static_cast<wire::grpc_field::type>(described.kind()),
                          .has_presence = field.is_repeated() || field.containing_oneof() != nullptr,
-                         .is_required = described.cardinality() == pb::Field::CARDINALITY_REQUIRED};
+                         .takes_null = described.cardinality() == pb::Field::CARDINALITY_OPTIONAL &&
+                                       described.type_url() != url_of("google.protobuf.NullValue")};
   if (field.is_repeated()) found.is = field.is_packed() ? shape::packed_list : shape::list;
   if (field.message_type() != nullptr) {
     const pb::Type& inner = types.type_of(*field.message_type());
@@ -44,12 +45,15 @@ std::optional<wire::grpc_field> find_field(const linked_types& types, std::strin
   if (shape == nullptr) return std::nullopt;
   const pb::Type& owner = types.type_of(*shape);
   if (is_special(owner) && !is_wrapper(owner)) return std::nullopt;
+  std::optional<wire::grpc_field> found;
   for (int i = 0; i < owner.fields_size(); ++i) {
     const pb::Field& described = owner.fields(i);
-    if (described.json_name() == member || described.name() == member)
-      return describe(types, described, *shape->field(i));
+    if (described.json_name() != member && described.name() != member) continue;
+    // One field's JSON name can be another's own name, and then the choice is the library's.
+    if (found) return std::nullopt;
+    found = describe(types, described, *shape->field(i));
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace cowrk::protobuf

@@ -43,7 +43,8 @@ struct grpc_field {
   shape is = shape::single;
   /// Whether a zero is written, and not left out.
   bool has_presence = false;
-  bool is_required = false;
+  /// Whether a null in the JSON leaves it out.
+  bool takes_null = false;
   /// The full name of the type, if it holds a message.
   std::string message_type;
   /// An enum's values, by their JSON: both the name in quotes, and the number.

@@ -12,6 +12,7 @@ namespace cowrk::grpc {
 namespace {
 
 using json_position = detail::json_document::position;
+using shared_field = std::shared_ptr<const wire::grpc_field>;
 using field_shape = wire::grpc_field::shape;
 
 /// One occurrence of a field on the wire.
@@ -97,6 +98,15 @@ class part_finder {
  private:
   using member_list = std::vector<std::pair<std::string, json_position>>;
 
+  /// Each is looked up once, since an enum's has all of its values.
+  const shared_field& field_of(const std::string& type, const std::string& member) {
+    shared_field& known = fields_[{type, member}];
+    if (known) return known;
+    std::optional<wire::grpc_field> found = method_.request_field(type, member);
+    if (!found) throw no_match{};
+    return known = std::make_shared<const wire::grpc_field>(std::move(*found));
+  }
+
   [[nodiscard]] std::string_view text_of(json_position scalar) const {
     const std::size_t size = document_.is_string(scalar) ? document_.raw_string_of(scalar).size() + 2
                                                          : document_.text_of(scalar).size();
@@ -128,11 +138,10 @@ class part_finder {
   std::vector<body_part> member_parts(const std::string& type, const member_list& members,
                                       std::string_view bytes, bool takes_null) {
     encoded_fields encoded = fields_in(bytes);
-    std::map<std::uint32_t, std::pair<wire::grpc_field, json_position>> given;
+    std::map<std::uint32_t, std::pair<shared_field, json_position>> given;
     for (const auto& [name, value] : members) {
-      const std::optional<wire::grpc_field> field = method_.request_field(type, name);
-      if (!field) throw no_match{};
-      expect(given.try_emplace(field->number, *field, value).second);
+      const shared_field& field = field_of(type, name);
+      expect(given.try_emplace(field->number, field, value).second);
       encoded[field->number];
     }
     std::vector<body_part> parts;
@@ -147,51 +156,53 @@ class part_finder {
     return parts;
   }
 
-  void add_field(std::vector<body_part>& parts, const wire::grpc_field& field, json_position value,
+  void add_field(std::vector<body_part>& parts, const shared_field& field, json_position value,
                  const std::vector<encoded_field>& occurrences, bool takes_null) {
-    if (field.is == field_shape::packed_list) {
+    if (field->is == field_shape::packed_list) {
       parts.push_back(nested(field, packed_parts(field, value)));
-    } else if (field.is == field_shape::map) {
+    } else if (field->is == field_shape::map) {
       const member_list entries = document_.members(value);
       expect(!entries.empty() && entries.size() == occurrences.size());
       for (std::size_t i = 0; i < entries.size(); ++i)
         add_holder(parts, field, entries[i].second, occurrences[i]);
-    } else if (field.is == field_shape::wrapper) {
+    } else if (field->is == field_shape::wrapper) {
       expect(occurrences.size() == 1);
       add_holder(parts, field, value, occurrences[0]);
-    } else if (field.is == field_shape::list || field.holds == wire::grpc_field::type::message) {
-      const auto items = field.is == field_shape::list ? document_.items(value) : std::vector{value};
+    } else if (field->is == field_shape::list || field->holds == wire::grpc_field::type::message) {
+      const auto items = field->is == field_shape::list ? document_.items(value) : std::vector{value};
       expect(!items.empty() && items.size() == occurrences.size());
       for (std::size_t i = 0; i < items.size(); ++i) add_item(parts, field, items[i], occurrences[i]);
     } else {
       parts.push_back(value_part(field, value));
-      parts.back().takes_null = takes_null && !field.is_required;
+      parts.back().takes_null = takes_null && field->takes_null;
     }
   }
 
   /// A message of which JSON shows only the `value`.
-  void add_holder(std::vector<body_part>& parts, const wire::grpc_field& field, json_position value,
+  void add_holder(std::vector<body_part>& parts, const shared_field& field, json_position value,
                   const encoded_field& encoded) {
     if (varying_.contains(value)) {
       parts.push_back(
-          nested(field, member_parts(field.message_type, {{"value", value}}, encoded.value, false)));
+          nested(field, member_parts(field->message_type, {{"value", value}}, encoded.value, false)));
     } else {
       add_constant(parts, encoded.whole);
     }
   }
 
-  void add_item(std::vector<body_part>& parts, const wire::grpc_field& field, json_position item,
+  void add_item(std::vector<body_part>& parts, const shared_field& field, json_position item,
                 const encoded_field& encoded) {
+    // The library flattens an inner list and drops a null, so the items would not line up.
+    expect(!document_.is_array(item) && !document_.is_null(item));
     if (!varying_.contains(item)) {
       add_constant(parts, encoded.whole);
-    } else if (field.holds == wire::grpc_field::type::message) {
-      parts.push_back(nested(field, message_parts(field.message_type, item, encoded.value)));
+    } else if (field->holds == wire::grpc_field::type::message) {
+      parts.push_back(nested(field, message_parts(field->message_type, item, encoded.value)));
     } else {
       parts.push_back(value_part(field, item));
     }
   }
 
-  std::vector<body_part> packed_parts(const wire::grpc_field& field, json_position list) {
+  std::vector<body_part> packed_parts(const shared_field& field, json_position list) {
     expect(document_.is_array(list));
     std::vector<body_part> parts;
     for (const json_position item : document_.items(list)) {
@@ -202,23 +213,23 @@ class part_finder {
       }
       std::string bytes;
       expect(!document_.is_array(item) && !document_.is_object(item) &&
-             append_value(bytes, field, text_of(item)));
+             append_value(bytes, *field, text_of(item)));
       add_constant(parts, bytes);
     }
     return parts;
   }
 
-  static body_part nested(const wire::grpc_field& field, std::vector<body_part> inner) {
-    return {body_part::kind::nested, tag_of(field, wire::wire_type::with_length), std::move(inner)};
+  static body_part nested(const shared_field& field, std::vector<body_part> inner) {
+    return {body_part::kind::nested, tag_of(*field, wire::wire_type::with_length), std::move(inner)};
   }
 
   /// A null may hide that two members of one oneof are set, which the library would refuse.
-  [[nodiscard]] body_part value_part(const wire::grpc_field& field, json_position value) const {
+  [[nodiscard]] body_part value_part(const shared_field& field, json_position value) const {
     expect(!document_.is_array(value) && !document_.is_object(value) && !document_.is_null(value));
     const auto [first, last] = varying_.at(value);
     const std::size_t start = start_ + document_.offset_of(value);
     return {.is = body_part::kind::value,
-            .bytes = tag_of(field, wire::wire_type_of(field.holds)),
+            .bytes = tag_of(*field, wire::wire_type_of(field->holds)),
             .field = field,
             .first_hole = first,
             .before = holes_[first].start - start,
@@ -228,6 +239,7 @@ class part_finder {
 
   const wire::grpc_method& method_;
   const std::vector<text_range>& holes_;
+  std::map<std::pair<std::string, std::string>, shared_field> fields_;
   std::size_t next_hole_ = 0;
   /// The document, its text, and where that starts in the whole JSON.
   detail::json_document document_;

@@ -20,7 +20,7 @@ struct body_part {
   std::string bytes;
   std::vector<body_part> inner;
 
-  wire::grpc_field field;
+  std::shared_ptr<const wire::grpc_field> field;
   /// The value's JSON starts so many bytes before its first placeholder, and ends so many after its last.
   std::size_t first_hole = 0;
   std::size_t before = 0;

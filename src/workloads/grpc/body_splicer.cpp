@@ -15,7 +15,7 @@ void body_splicer::render(std::string& body, const template_values& values) {
   body = encode_body(method_, json_);
   // The first calls may have values that are not plain, so it tries again, ever more rarely.
   const bool is_time_to_learn = ++parsed_calls_ <= 16 || std::has_single_bit(parsed_calls_);
-  if (!messages_.empty() || !is_time_to_learn || template_.has_raw_values()) return;
+  if (!messages_.empty() || !is_time_to_learn || holes_.empty() || template_.has_raw_values()) return;
   messages_ = find_parts(method_, json_, holes_, body);
   if (std::string again; !splice(again) || again != body) messages_.clear();
 }
@@ -50,9 +50,9 @@ bool body_splicer::fill_in(std::string& out, const body_part& part) const {
   const std::string_view json(json_.data() + from, holes_[part.last_hole].end + part.after - from);
   const std::size_t start = out.size();
   const bool is_null = part.takes_null && json == "null";
-  if (!is_null && !append_value(out, part.field, json)) return false;
+  if (!is_null && !append_value(out, *part.field, json)) return false;
   const bool is_zero = out.find_first_not_of('\0', start) == std::string::npos;
-  if (is_null || (is_zero && !part.field.has_presence)) out.resize(start - part.bytes.size());
+  if (is_null || (is_zero && !part.field->has_presence)) out.resize(start - part.bytes.size());
   return true;
 }
 

@@ -47,13 +47,10 @@ class rendered_requests final : public engine::request_loop {
     constexpr std::uint64_t longest_shifted_round = 4096;
     if (set.data && std::gcd(set.data->size(), round) > 1 && round <= longest_shifted_round)
       row_period_ = std::lcm(set.data->size(), round * std::max<std::uint64_t>(rotation_period_, 1));
-    // This also shows a mistake in the JSON before the run starts.
+    // The splicer learns from this before the clock starts, and a mistake in the JSON shows then too.
     if (const wire::grpc_method* method = owner.plan().replies.method.get()) {
       random_source trial(0);
-      std::string json;
-      set.requests.front().body->render(json, {1, 0, set.data.get(), trial});
-      call_body_ = grpc::encode_body(*method, json);
-      splicer_.emplace(*method, *set.requests.front().body);
+      splicer_.emplace(*method, *set.requests.front().body).render(call_body_, {1, 0, set.data.get(), trial});
     }
   }
 
