@@ -76,6 +76,7 @@ class stream_session {
   void take_end_of_fields(request_stream& stream, const std::string& head);
   void take_data(request_stream& stream, std::string_view bytes);
   void take_end(request_stream& stream);
+  void note_progress() noexcept { ++progress_; }
 
   list_link streams_;
   bool accepts_streams_ = true;

@@ -133,6 +133,20 @@ TEST_CASE("HTTP/2: the server's windows are refilled when half has been used, pa
   CHECK(client.output.ends_with(number(1U << 29U)));
 }
 
+TEST_CASE("HTTP/2: any frame of a response is progress, and a ping is none") {
+  connection client;
+  client.submit();
+  client.after("");
+  const auto is_progress = [&](const std::string& frame) {
+    const std::uint64_t before = client.session.progress();
+    client.after(frame);
+    return client.session.progress() > before;
+  };
+  CHECK(is_progress(h2::frame(h2::headers, h2::end_headers, 1, "\x88")));
+  CHECK(is_progress(h2::frame(h2::data, 0, 1, "")));
+  CHECK(!is_progress(h2::frame(h2::ping, 0, 0, "12345678")));
+}
+
 TEST_CASE("HTTP/2: a flood of pings or settings ends the connection") {
   const std::string frame = GENERATE(h2::frame(h2::ping, 0, 0, "12345678"), settings(3, 100));
   std::string flood;
@@ -152,6 +166,8 @@ TEST_CASE("HTTP/2: where the session differs from libnghttp2") {
   CHECK(ending_after(h2::frame(h2::headers, 0, 1, "\x88") +
                      h2::frame(h2::continuation, h2::end_headers, 1, std::string(16385, '\x90'))) ==
         "h2_connection_frame_size_error");
+  CHECK(ending_after(h2::frame(h2::headers, h2::end_headers, 1, "\x82") +
+                     h2::frame(h2::rst_stream, 0, 1, number(7))) == "h2_stream_protocol_error");
   CHECK(ending_after(settings(8, 2) + settings(9, 2) + answer) == "answered");
   CHECK(ending_after(h2::frame(h2::settings, 0, 0, "\0\2\0\0\0\1\0\2\0\0\0\0"sv)) ==
         "h2_connection_protocol_error");

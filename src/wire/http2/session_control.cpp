@@ -55,12 +55,19 @@ error h2_session::acknowledge(h2::frame_type type, std::string_view payload) {
 
 error h2_session::read_settings(std::string_view payload) {
   if (!established_) stream_limit_ = UINT32_MAX;
+  const std::int64_t window_before = first_stream_window_;
   for (; !payload.empty(); payload.remove_prefix(6)) {
     const h2::code fault = apply_setting(static_cast<h2::setting>(from_big_endian(payload.substr(0, 2))),
                                          load_big_endian<std::uint32_t>(&payload[2]));
     if (fault == h2::code::no_error) continue;
     give_up(fault);
     return {};
+  }
+  // Once for the frame, which may change the window many times.
+  const std::int64_t change = first_stream_window_ - window_before;
+  for (list_link* link = streams_.next(); change != 0 && link != &streams_;) {
+    auto& stream = *static_cast<request_stream*>(std::exchange(link, link->next()));
+    if (has_sent(stream)) widen_window(stream, change);
   }
   established_ = true;
   return acknowledge(h2::frame_type::settings, {});
@@ -73,14 +80,9 @@ h2::code h2_session::apply_setting(h2::setting name, std::uint32_t value) {
     case h2::setting::enable_push: is_valid = value == 0; break;
     case h2::setting::max_concurrent_streams: stream_limit_ = value; break;
     case h2::setting::max_frame_size: is_valid = value >= h2::largest_frame && value < 1U << 24U; break;
-    case h2::setting::initial_window_size: {
+    case h2::setting::initial_window_size:
       if (value > h2::largest_window) return h2::code::flow_control_error;
-      const std::int64_t change = value - std::exchange(first_stream_window_, value);
-      for (list_link* link = streams_.next(); change != 0 && link != &streams_;) {
-        auto& stream = *static_cast<request_stream*>(std::exchange(link, link->next()));
-        if (has_sent(stream)) widen_window(stream, change);
-      }
-    }
+      first_stream_window_ = value;
   }
   return is_valid ? h2::code::no_error : h2::code::protocol_error;
 }

@@ -189,6 +189,7 @@ inline void h2_session::read_data(request_stream* stream, const h2::frame_piece&
   const bool ends_stream = head.has(h2::flag::end_stream);
   if (piece.is_first) refill_window(0, used_window_, head.size);
   if (stream == nullptr) return;
+  note_progress();
   if (piece.is_first && !ends_stream) refill_window(head.stream, stream->h2.used_window, head.size);
 
   if (!piece.bytes.empty()) {
