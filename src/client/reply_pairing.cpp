@@ -21,7 +21,7 @@ void reply_pairing::expect(const request_tracker& tracker, std::size_t first, st
   has_sent_ = true;
 }
 
-std::optional<std::size_t> reply_pairing::take_by_id(std::string_view message) {
+std::size_t reply_pairing::take_by_id(std::string_view message) {
   const std::optional<std::string> id = thread_->options.messages.id_of_reply(message);
   if (!id) return count_skipped();
   const auto oldest = ids_->waiting.lower_bound(*id);
@@ -31,16 +31,16 @@ std::optional<std::size_t> reply_pairing::take_by_id(std::string_view message) {
   return ids_->waiting.extract(oldest).mapped();
 }
 
-std::nullopt_t reply_pairing::count_skipped() {
+std::size_t reply_pairing::count_skipped() {
   has_skipped_ = true;
   ++thread_->recorder_now().totals.skipped_messages;
-  return std::nullopt;
+  return no_request;
 }
 
 /// Also in the warm-up and after the end: a shift lasts for as long as its connection.
-std::nullopt_t reply_pairing::count_unasked() {
+std::size_t reply_pairing::count_unasked() {
   ++thread_->ledger.counted().totals.unasked_messages;
-  return std::nullopt;
+  return no_request;
 }
 
 }  // namespace cowrk::client

@@ -11,12 +11,15 @@ namespace cowrk::client {
 /// with its id.
 class reply_pairing {
  public:
+  static constexpr std::size_t no_request = SIZE_MAX;
+
   explicit reply_pairing(context& thread);
 
   /// The tracker's requests from `first` up to `last` go out. Throws a setup_error if one lacks its id.
   void expect(const request_tracker& tracker, std::size_t first, std::size_t last);
-  /// The request that it answers, which then waits no longer. Any other message is counted here.
-  [[gnu::always_inline]] std::optional<std::size_t> take(std::string_view message) {
+  /// The request that it answers, which then waits no longer. Any other message is counted here, and
+  /// gives `no_request`.
+  [[gnu::always_inline]] std::size_t take(std::string_view message) {
     // A greeting that comes before the first request can be taken for no reply.
     if (!has_sent_ || thread_->options.messages.skips(message)) return count_skipped();
     if (ids_) return take_by_id(message);
@@ -50,9 +53,9 @@ class reply_pairing {
     std::set<std::string> latest;
   };
 
-  std::optional<std::size_t> take_by_id(std::string_view message);
-  std::nullopt_t count_skipped();
-  std::nullopt_t count_unasked();
+  std::size_t take_by_id(std::string_view message);
+  std::size_t count_skipped();
+  std::size_t count_unasked();
 
   context* thread_;
   /// Null unless replies are paired by id.

@@ -105,16 +105,16 @@ class websocket_channel final : public channel, private websocket_listener {
 
   error on_message(const wire::websocket_message& message, time_point now) override {
     if (thread_.options.trace == tracing::exchanges) print_trace("< ", message.payload);
-    const std::optional<std::size_t> index = pairing_.take(message.payload);
-    if (!index) return {};
-    if (replies_.count == 0) examine_first_reply(*index, message.payload);
-    const bool needs_look = tracker_->expected(*index).reads_body();
-    if (needs_look || *index != uncounted_.last) count_replies();
+    const std::size_t index = pairing_.take(message.payload);
+    if (index == reply_pairing::no_request) return {};
+    if (replies_.count == 0) examine_first_reply(index, message.payload);
+    const bool needs_look = tracker_->expected(index).reads_body();
+    if (needs_look || index != uncounted_.last) count_replies();
     if (needs_look) {
-      tracker_->respond(*index, 0, never, now, 1, judge_message(*tracker_, *index, message.payload));
+      tracker_->respond(index, 0, never, now, 1, judge_message(*tracker_, index, message.payload));
     } else {
-      if (uncounted_.first == uncounted_.last) uncounted_.first = *index;
-      uncounted_.last = *index + 1;
+      if (uncounted_.first == uncounted_.last) uncounted_.first = index;
+      uncounted_.last = index + 1;
       uncounted_.came_at = now;
     }
     route_.answered_at = now;
@@ -123,6 +123,7 @@ class websocket_channel final : public channel, private websocket_listener {
     return {};
   }
 
+  void on_input(time_point /*now*/) override { prefetch_whole(tracker_); }
   void on_input_end() override { count_replies(); }
 
   /// Replies that came together, and need no look, are counted together.
