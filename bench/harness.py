@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BIN = ROOT / os.environ.get("COWRK_BUILD", "build") / "bin"
 COWRK = BIN / "cowrk"
 CLIENT_CPU, SERVER_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+GCANNON_WARMUP_S = 0.1
 Command = Sequence[object]
 
 _most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -77,9 +78,9 @@ def run_client(command: Command, terminal: int | None = None) -> tuple[str, floa
         out = log.read()
     if process.returncode != 0:
         sys.exit(f"{command[0]} failed:\n{out}")
-    # After a WebSocket run, cowrk only listens for a while. That must not count as time saved.
-    if stated := re.search(r"requests in ([\d.]+)s,", out):
-        seconds = float(stated[1])
+    # Idle time around the load, as when cowrk listens on after a WebSocket run, is no time saved.
+    if stated := re.search(r"(?:requests|frames sent) in ([\d.]+)s,", out):
+        seconds = float(stated[1]) + (GCANNON_WARMUP_S if command[0] == "gcannon" else 0)
     return out, min(1.0, (usage.ru_utime + usage.ru_stime) / seconds)
 
 

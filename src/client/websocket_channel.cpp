@@ -58,8 +58,15 @@ class websocket_channel final : public channel, private websocket_listener {
         }
       }
       launch(tracker, first);
+      // One send mostly takes it all, and then needs no further coroutine.
+      if (socket_->is_free_to_send()) {
+        websocket_connection::turn own(*socket_);
+        own.stage();
+        const result<std::size_t> sent = co_await own.send_some(tracker.deadline());
+        own.advance(sent);
+      }
       // Any other failure to send reaches the reader too, perhaps with a close code.
-      for (error failure = errors::timeout; failure == errors::timeout;) {
+      for (error failure = errors::timeout; failure == errors::timeout && socket_->has_unsent();) {
         failure =
             co_await socket_->flush(pairing_.is_waiting() ? tracker.deadline() : tracker.send_deadline());
         if (failure == errors::timeout) expire();

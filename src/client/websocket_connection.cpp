@@ -200,36 +200,35 @@ task<error> websocket_connection::flush(time_point deadline) {
     const bool was_woken = co_await flushed_.wait(thread_.loop, deadline);
     if (!was_woken) co_return errors::timeout;
   }
-  struct turn {
-    websocket_connection& self;
-    ~turn() {
-      self.is_flushing_ = false;
-      self.flushed_.notify_all();
-    }
-  };
-  const turn own{*this};
-  is_flushing_ = true;
-  while (is_open() && (stream_.has_unsent() || !queued_.empty())) {
-    if (!stream_.has_unsent()) {
-      sending_.swap(queued_);
-      queued_pongs_ = 0;
-      is_sending_message_ = std::exchange(has_queued_message_, false);
-      queued_.clear();
-      stream_.count_writes_in(thread_.recorder_now().totals.bytes_written);
-      stream_.stage(sending_);
-    }
+  turn own(*this);
+  while (is_open() && has_unsent()) {
+    own.stage();
     if (stream_.is_held_back()) {
       const error failure = co_await stream_.wait_for_tls(deadline);
       if (failure) co_return failure;
     }
-    const result<std::size_t> sent = co_await stream_.send_some(deadline);
-    if (!is_open()) break;
-    if (!sent) co_return sent.error();
-    stream_.advance(*sent);
-    if (!stream_.has_unsent()) clear_for_reuse(sending_);
-    if (is_sending_message_) thread_.ledger.note_progress();
+    const result<std::size_t> sent = co_await own.send_some(deadline);
+    if (is_open() && !sent) co_return sent.error();
+    own.advance(sent);
   }
   co_return is_open() ? error() : errors::connection_closed;
+}
+
+void websocket_connection::turn::stage() {
+  if (self_.stream_.has_unsent()) return;
+  self_.sending_.swap(self_.queued_);
+  self_.queued_pongs_ = 0;
+  self_.is_sending_message_ = std::exchange(self_.has_queued_message_, false);
+  self_.queued_.clear();
+  self_.stream_.count_writes_in(self_.thread_.recorder_now().totals.bytes_written);
+  self_.stream_.stage(self_.sending_);
+}
+
+void websocket_connection::turn::advance(const result<std::size_t>& sent) {
+  if (!self_.is_open() || !sent) return;
+  self_.stream_.advance(*sent);
+  if (!self_.stream_.has_unsent()) clear_for_reuse(self_.sending_);
+  if (self_.is_sending_message_) self_.thread_.ledger.note_progress();
 }
 
 void websocket_connection::close(std::uint16_t code) {

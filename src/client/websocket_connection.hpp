@@ -29,6 +29,25 @@ class websocket_listener {
 class websocket_connection final : public std::enable_shared_from_this<websocket_connection>,
                                    private decoding_job {
  public:
+  /// The right to send, in the steps of `flush`. Take it only if `is_free_to_send`.
+  class turn {
+   public:
+    explicit turn(websocket_connection& self) : self_(self) { self.is_flushing_ = true; }
+    turn(const turn&) = delete;
+    turn& operator=(const turn&) = delete;
+    ~turn() {
+      self_.is_flushing_ = false;
+      self_.flushed_.notify_all();
+    }
+
+    void stage();
+    io::count_awaitable send_some(time_point deadline) { return self_.stream_.send_some(deadline); }
+    void advance(const result<std::size_t>& sent);
+
+   private:
+    websocket_connection& self_;
+  };
+
   explicit websocket_connection(context& thread);
   websocket_connection(const websocket_connection&) = delete;
   websocket_connection& operator=(const websocket_connection&) = delete;
@@ -57,6 +76,8 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   [[nodiscard]] const std::shared_ptr<const std::string>& opening() const noexcept { return opening_; }
 
   void queue(wire::opcode kind, std::string_view payload);
+  [[nodiscard]] bool has_unsent() const noexcept { return stream_.has_unsent() || !queued_.empty(); }
+  [[nodiscard]] bool is_free_to_send() const noexcept { return is_open() && !is_flushing_; }
   /// Sends what is queued. After a timeout it may be called again.
   task<error> flush(time_point deadline);
   /// Says so to the server, if that needs no waiting.
