@@ -43,7 +43,7 @@ class request_notes {
   void read(std::string_view output) {
     if (!std::exchange(has_preface_, true)) output.remove_prefix(24);
     while (!output.empty()) {
-      const wire::h2::frame_head head = wire::h2::load_frame_head(output.data());
+      const wire::h2::frame_head head = wire::h2::load_frame_head(output);
       if (head.size > h2::largest_frame) throw std::logic_error("a frame is too large");
       read_frame(head, output.substr(9, head.size));
       output.remove_prefix(9 + head.size);
@@ -164,6 +164,7 @@ class comparison {
     while (!script_.is_over() && !ours_.failure && !has_parted_) step();
     catch_up();
     std::vector<std::string> endings;
+    endings.reserve(ours_.streams.size());
     for (const noted_stream& stream : ours_.streams) endings.push_back(stream.ending);
     return endings;
   }
@@ -233,7 +234,7 @@ class comparison {
       }
       note_table_limits(frame);
       serve_in_pieces(frame);
-      const wire::h2::frame_head head = wire::h2::load_frame_head(frame.data());
+      const wire::h2::frame_head head = wire::h2::load_frame_head(frame);
       is_in_block_ = (frame[3] == h2::headers || frame[3] == h2::continuation) && !head.has(h2::end_headers);
       // The library finds a fault in a Huffman string as it comes, and cowrk once the field is whole. So it
       // may first have reset the stream for a malformed field.

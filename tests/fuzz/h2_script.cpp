@@ -85,7 +85,8 @@ h2_script::field_list h2_script::response_fields(bool is_trailer) {
     } else if (one_in(64)) {
       value = take(below(8));
     }
-    if (one_in(16)) value = one_of({value + " ", "\t" + value});
+    if (one_in(32)) value += ' ';
+    if (one_in(32)) value.insert(0, "\t");
     fields.emplace_back(name, value);
   }
   return fields;
@@ -104,7 +105,10 @@ std::string h2_script::encoded(const field_list& fields) {
   block.resize(
       nghttp2_hd_deflate_hd(deflater_.get(), bytes_of(block), block.size(), list.data(), list.size()));
   if (one_in(32)) block += take(below(16));
-  if (one_in(32) && !block.empty()) block[below(256) % block.size()] ^= static_cast<char>(1U << below(8));
+  if (one_in(32) && !block.empty()) {
+    char& byte = block[below(256) % block.size()];
+    byte = static_cast<char>(byte ^ 1 << below(8));
+  }
   return block;
 }
 

@@ -50,7 +50,7 @@ struct connection final : wire::stream_listener {
       output.clear();
       failure = session.produce(output);
       for (std::size_t at = 0; at < output.size();) {
-        const wire::h2::frame_head head = wire::h2::load_frame_head(&output[at]);
+        const wire::h2::frame_head head = wire::h2::load_frame_head(std::string_view(output).substr(at));
         const char type = "DHPRSUpGWC"[static_cast<unsigned>(head.type)];
         frames += type == 'H' ? fmt::format("H{} ", head.stream)
                               : fmt::format("{}{}:{} ", type, head.stream, head.size);

@@ -78,7 +78,7 @@ frame_reader::outcome frame_reader::next(std::string_view& input, frame_piece& i
   std::string_view whole;
   if (phase_ == phase::head) {
     if (!gather(input, frame_head_size, whole)) return outcome::needs_more;
-    head_ = load_frame_head(whole.data());
+    head_ = load_frame_head(whole);
     if (const outcome begun = begin_frame(); begun != outcome::piece) return begun;
   }
   if (phase_ == phase::lead) {

@@ -23,7 +23,7 @@ class frame_reader {
   /// Takes the usual frame, if that is next: it has come whole, and is DATA or all of a field block.
   [[gnu::always_inline]] bool take_usual(std::string_view& input, frame_piece& into) const noexcept {
     if (!is_plain_start_ || input.size() < frame_head_size) return false;
-    const frame_head head = load_frame_head(input.data());
+    const frame_head head = load_frame_head(input);
     const bool is_usual =
         head.type == frame_type::data || (head.type == frame_type::headers && head.has(flag::end_headers));
     if (!is_usual || head.has(flag::padded | flag::priority) ||

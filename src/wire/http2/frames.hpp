@@ -74,13 +74,13 @@ struct frame_head {
 };
 
 /// A stream's number or a window's increment, without the reserved bit.
-inline std::uint32_t load_31_bits(const char* bytes) {
-  return load_big_endian<std::uint32_t>(bytes) & 0x7fffffffU;
+inline std::uint32_t load_31_bits(std::string_view bytes) {
+  return load_big_endian<std::uint32_t>(&bytes.front()) & 0x7fffffffU;
 }
 
-inline frame_head load_frame_head(const char* bytes) {
-  return {load_big_endian<std::uint32_t>(bytes) >> 8U, static_cast<frame_type>(bytes[3]),
-          static_cast<std::uint8_t>(bytes[4]), load_31_bits(bytes + 5)};
+inline frame_head load_frame_head(std::string_view bytes) {
+  return {load_big_endian<std::uint32_t>(&bytes.front()) >> 8U, static_cast<frame_type>(bytes[3]),
+          static_cast<std::uint8_t>(bytes[4]), load_31_bits({&bytes[5], 4})};
 }
 
 inline void store_frame_head(char* into, frame_head head) {

@@ -77,7 +77,7 @@ class decoder {
     const outcome read = take_number(input, 7, longest_string, size);
     if (read != outcome::done) return read;
     if (size > input.size()) return outcome::needs_more;
-    into.bytes = {input.data(), size};
+    into.bytes = input.substr(0, size);
     input.remove_prefix(size);
     return outcome::done;
   }

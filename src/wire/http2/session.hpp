@@ -74,7 +74,7 @@ class h2_session final : public stream_session {
   void read_response(const h2::frame_piece& piece);
   void read_fields(request_stream* stream, const h2::frame_piece& piece);
   bool read_field(request_stream& stream, const hpack::field& field);
-  bool note_length(request_stream& stream, std::string_view value, bool& is_shown);
+  bool note_length(request_stream& stream, std::string_view value, bool& is_shown) const;
   void end_fields(request_stream& stream);
   void read_data(request_stream* stream, const h2::frame_piece& piece);
   void refill_window(std::uint32_t id, std::uint32_t& used, std::uint32_t more);

@@ -23,7 +23,7 @@ error h2_session::read_control(const h2::frame_head& head, std::string_view payl
       if (require(head.stream == 0) && !head.has(h2::flag::ack)) return acknowledge(head.type, payload);
       break;
     case h2::frame_type::priority:
-      require(head.stream != 0 && h2::load_31_bits(payload.data()) != head.stream);
+      require(head.stream != 0 && h2::load_31_bits(payload) != head.stream);
       break;
     case h2::frame_type::rst_stream:
       if (!require(!is_idle(head.stream))) break;
@@ -31,10 +31,10 @@ error h2_session::read_control(const h2::frame_head& head, std::string_view payl
       break;
     case h2::frame_type::window_update:
       if (require(head.stream == 0 || !is_idle(head.stream)))
-        read_window_update(head.stream, h2::load_31_bits(payload.data()));
+        read_window_update(head.stream, h2::load_31_bits(payload));
       break;
     case h2::frame_type::goaway: {
-      const std::uint32_t last_id = h2::load_31_bits(payload.data());
+      const std::uint32_t last_id = h2::load_31_bits(payload);
       if (require(head.stream == 0 && (last_id == 0 || last_id % 2 == 1) && last_id <= last_allowed_id_))
         read_goaway(last_id, code_at(4));
       break;

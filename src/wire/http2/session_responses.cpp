@@ -149,7 +149,7 @@ void h2_session::read_fields(request_stream* stream, const h2::frame_piece& piec
 }
 
 /// Returns false if no response may have that Content-Length here. One that means nothing is not shown.
-inline bool h2_session::note_length(request_stream& stream, std::string_view value, bool& is_shown) {
+inline bool h2_session::note_length(request_stream& stream, std::string_view value, bool& is_shown) const {
   const unsigned status = block_.has_status || stream.has_head ? stream.status : 0;
   const bool is_tunnel = status / 100 == 2 && status != 204 && asks_for_tunnel(stream);
   is_shown = status != 204 && !is_tunnel;

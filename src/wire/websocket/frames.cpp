@@ -35,7 +35,9 @@ std::size_t header_size_of(std::string_view start) {
 }
 
 /// The two may be the same. The blocks become vector instructions.
-void copy_masked(const char* from, char* to, std::size_t size, std::uint32_t mask) {
+void copy_masked(std::string_view text, char* to, std::uint32_t mask) {
+  const char* const from = text.data();
+  const std::size_t size = text.size();
   using block = std::uint32_t __attribute__((vector_size(16)));
   std::size_t done = 0;
   for (; done + sizeof(block) <= size; done += sizeof(block)) {
@@ -166,7 +168,7 @@ bool websocket_reader::read_payload(std::string_view& input, std::string_view& w
   whole = gathered += piece;
   if (from_client_) {
     char* const added = gathered.data() + gathered.size() - piece.size();
-    copy_masked(added, added, piece.size(), std::bit_cast<std::uint32_t>(mask_));
+    copy_masked({added, piece.size()}, added, std::bit_cast<std::uint32_t>(mask_));
     std::rotate(mask_.begin(), mask_.begin() + piece.size() % 4, mask_.end());
   }
   return !is_in_frame_;
@@ -198,7 +200,7 @@ void append_frame(std::string& out, opcode kind, std::string_view payload,
     *next++ = static_cast<char>(std::uint64_t{size} >> 8 * (left - 1));
   if (mask) {
     std::memcpy(next, &*mask, sizeof *mask);
-    copy_masked(payload.data(), next + sizeof *mask, size, *mask);
+    copy_masked(payload, next + sizeof *mask, *mask);
   } else {
     payload.copy(next, size);
   }

@@ -13,8 +13,9 @@ void body_splicer::render(std::string& body, const template_values& values) {
   template_.render(json_, values, holes_);
   if (!messages_.empty() && splice(body)) return;
   body = encode_body(method_, json_);
+  ++parsed_calls_;
   // The first calls may have values that are not plain, so it tries again, ever more rarely.
-  const bool is_time_to_learn = ++parsed_calls_ <= 16 || std::has_single_bit(parsed_calls_);
+  const bool is_time_to_learn = parsed_calls_ <= 16 || std::has_single_bit(parsed_calls_);
   if (!messages_.empty() || !is_time_to_learn || holes_.empty() || template_.has_raw_values()) return;
   messages_ = find_parts(method_, json_, holes_, body);
   if (std::string again; !splice(again) || again != body) messages_.clear();
