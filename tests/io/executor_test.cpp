@@ -210,9 +210,9 @@ TEST_CASE("a flush sends what other coroutines have queued, before the loop come
     }
     int woken = 0;
     const auto answer = [&](std::size_t index) -> task<> {
-      co_await ours[index].recv();
+      std::ignore = co_await ours[index].recv();
       if (++woken == 1) {
-        co_await ours[index].send("first");
+        std::ignore = co_await ours[index].send("first");
         co_return;
       }
       loop.flush();
