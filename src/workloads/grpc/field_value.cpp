@@ -1,6 +1,7 @@
 #include "workloads/grpc/field_value.hpp"
 
 #include <bit>
+#include <limits>
 
 #include "text/byte_search.hpp"
 #include "text/json_document.hpp"
