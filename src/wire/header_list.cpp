@@ -1,13 +1,14 @@
 #include "wire/header_list.hpp"
 
+#include "wire/field_kind.hpp"
 #include "wire/request_text.hpp"
 
 namespace cowrk::wire {
 namespace {
 
 bool is_connection_specific(std::string_view name, std::string_view value) {
-  return name == "connection" || name == "keep-alive" || name == "proxy-connection" ||
-         name == "transfer-encoding" || name == "upgrade" || (name == "te" && value != "trailers");
+  const field_kind kind = kind_of_field(name);
+  return kind == field_kind::of_connection || (kind == field_kind::te && value != "trailers");
 }
 
 }  // namespace

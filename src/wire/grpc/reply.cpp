@@ -1,6 +1,7 @@
 #include "wire/grpc/reply.hpp"
 
 #include "text/strings.hpp"
+#include "wire/field_kind.hpp"
 
 namespace cowrk::wire {
 namespace {
@@ -45,11 +46,12 @@ bool is_grpc_type(std::string_view content_type) {
 
 void grpc_reply::note_field(std::string_view name, std::string_view value) {
   constexpr std::size_t longest_detail = 2048;
-  if (name == "content-type") {
+  const field_kind kind = kind_of_field(name);
+  if (kind == field_kind::content_type) {
     has_type_ = is_grpc_type(value);
-  } else if (name == "grpc-message") {
+  } else if (kind == field_kind::grpc_message) {
     detail_ = value.substr(0, longest_detail);
-  } else if (name == "grpc-status") {
+  } else if (kind == field_kind::grpc_status) {
     const std::size_t code = parse_number<std::size_t>(value).value_or(SIZE_MAX);
     status_ = code < grpc_status_names.size() ? static_cast<grpc_status>(code) : grpc_status::unknown;
   }

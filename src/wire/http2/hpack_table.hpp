@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "wire/http2/field_kind.hpp"
+#include "wire/field_kind.hpp"
 
 // The two tables of HPACK (RFC 7541), which share one range of indexes.
 namespace cowrk::wire::hpack {

@@ -18,6 +18,10 @@ bool is_too_large(std::span<const field_view> fields) {
 
 std::uint32_t id_of(const request_stream& stream) { return static_cast<std::uint32_t>(stream.id); }
 
+void append_reset(std::string& out, const request_stream& stream, h2::code reason) {
+  h2::append_frame(out, frame_type::rst_stream, id_of(stream), static_cast<std::uint32_t>(reason));
+}
+
 }  // namespace
 
 h2_session::h2_session(stream_listener& listener, bool secure)
@@ -59,15 +63,13 @@ void h2_session::finish(request_stream& stream) {
 }
 
 void h2_session::cancel(request_stream& stream) {
-  if (has_sent(stream) && !has_given_up_)
-    h2::append_frame(control_, frame_type::rst_stream, id_of(stream),
-                     static_cast<std::uint32_t>(h2::code::cancel));
+  if (has_sent(stream) && !has_given_up_) append_reset(control_, stream, h2::code::cancel);
   unlist(stream);
   forget(stream);
 }
 
 void h2_session::reset(request_stream& stream, h2::code reason) {
-  h2::append_frame(control_, frame_type::rst_stream, id_of(stream), static_cast<std::uint32_t>(reason));
+  append_reset(control_, stream, reason);
   if (!stream.problem) stream.problem = h2::cause_of("stream", reason);
   finish(stream);
 }

@@ -123,7 +123,9 @@ void h2_session::read_fields(request_stream* stream, const h2::frame_piece& piec
   bool is_valid = !field.has_control;
   switch (field.kind) {
     case field_kind::plain:
-    case field_kind::of_grpc: break;
+    case field_kind::content_type:
+    case field_kind::grpc_status:
+    case field_kind::grpc_message: break;
     case field_kind::status: {
       const std::uint64_t status = number_in(field.value);
       is_valid =
