@@ -4,20 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "support/h2_frames.hpp"
+
 // HTTP/2 frames as a server writes them.
 namespace cowrk::sim::h2 {
 
-enum frame_type : std::uint8_t {
-  data = 0,
-  headers = 1,
-  rst_stream = 3,
-  settings = 4,
-  goaway = 7,
-  window_update = 8
-};
-inline constexpr unsigned end_stream = 1;
+using namespace test::h2;
+
 inline constexpr unsigned acknowledges = 1;
-inline constexpr unsigned end_headers = 4;
 inline constexpr std::uint32_t internal_error = 2;
 inline constexpr std::uint32_t refused_stream = 7;
 inline constexpr std::size_t preface_size = 24;
@@ -25,23 +19,10 @@ inline constexpr std::size_t frame_head_size = 9;
 /// How much of a head has come once its status has.
 inline constexpr std::size_t status_size = frame_head_size + 5;
 
-inline std::string big_endian(std::uint64_t value, unsigned size) {
-  std::string bytes;
-  while (size-- > 0) bytes += static_cast<char>(value >> (8 * size));
-  return bytes;
-}
-
 inline std::uint32_t from_big_endian(std::string_view bytes) {
   std::uint32_t value = 0;
   for (const unsigned char byte : bytes) value = value << 8U | byte;
   return value;
-}
-
-inline std::string frame(frame_type type, unsigned flags, std::uint32_t stream,
-                         std::string_view payload = {}) {
-  return (big_endian(payload.size(), 3) + static_cast<char>(type) + static_cast<char>(flags) +
-          big_endian(stream, 4))
-      .append(payload);
 }
 
 inline std::string stream_limit_frame(std::uint32_t limit) {

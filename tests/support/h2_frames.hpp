@@ -25,12 +25,15 @@ inline constexpr unsigned padded = 8;
 inline constexpr unsigned with_priority = 32;
 inline constexpr std::size_t largest_frame = 16384;
 
-inline std::string frame(unsigned type, unsigned flags, unsigned stream, std::string_view payload) {
-  const auto byte = [](std::size_t value) { return static_cast<char>(value & 255U); };
-  const std::size_t size = payload.size();
-  std::string text{byte(size >> 16U),  byte(size >> 8U), byte(size), byte(type), byte(flags), 0, 0,
-                   byte(stream >> 8U), byte(stream)};
-  return text.append(payload);
+inline std::string big_endian(std::uint64_t value, unsigned size) {
+  std::string bytes;
+  while (size-- > 0) bytes += static_cast<char>(value >> (8 * size));
+  return bytes;
+}
+
+inline std::string frame(unsigned type, unsigned flags, std::uint32_t stream, std::string_view payload = {}) {
+  return (big_endian(payload.size(), 3) + big_endian(type, 1) + big_endian(flags, 1) + big_endian(stream, 4))
+      .append(payload);
 }
 
 }  // namespace cowrk::test::h2

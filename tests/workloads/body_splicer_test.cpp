@@ -24,19 +24,23 @@ service S { rpc One(All) returns (All); rpc Many(stream All) returns (All); })";
 constexpr std::string_view old_source = R"(syntax = "proto2"; package t;
 message Old { required int32 id = 1; repeated int32 loose = 2; optional group Part = 3 { optional int32 size = 4; } })";
 
+std::unique_ptr<wire::described_method> method_named(const std::string& name) {
+  static const std::unique_ptr<wire::grpc_schema> schema = [] {
+    std::unique_ptr<wire::grpc_schema> made = grpc::make_schema();
+    made->add_source("all.proto", [](const std::string& file) -> std::optional<std::string> {
+      if (file.starts_with("google/")) return std::nullopt;
+      return std::string(file == "all.proto" ? source : old_source);
+    });
+    return made;
+  }();
+  return schema->find("t.S", name);
+}
+
 /// Renders the template with each value as {{v}}. Every body, and every error, must be the library's own.
 /// Gives how many calls went to the library.
 std::uint64_t parsed_calls(const std::string& json, const std::vector<std::string>& values,
                            const std::string& method_name = "One") {
-  static const std::unique_ptr<wire::grpc_schema> schema = [] {
-    std::unique_ptr<wire::grpc_schema> made = grpc::make_schema();
-    made->add_source("all.proto", [](const std::string& name) -> std::optional<std::string> {
-      if (name.starts_with("google/")) return std::nullopt;
-      return std::string(name == "all.proto" ? source : old_source);
-    });
-    return made;
-  }();
-  const std::unique_ptr<wire::described_method> method = schema->find("t.S", method_name);
+  const std::unique_ptr<wire::described_method> method = method_named(method_name);
   std::string csv = "n,v\n";
   for (const std::string& value : values) {
     csv += "1,\"";
@@ -168,6 +172,35 @@ TEST_CASE("a call that cannot be spliced is parsed") {
   // The null hides that both members of the oneof are given.
   CHECK(parsed_calls(R"({"left": {{v}}, "right": "x"})", {"null", "1", "null"}) == 2);
   CHECK(parsed_calls(R"({"i32": {{v}}})", {"null", "1", "1.0", "2"}) == 3);
+}
+
+TEST_CASE("a field is described once, however often the message has it") {
+  struct counting_method final : wire::grpc_method {
+    std::string encode(std::string_view json) const override { return real->encode(json); }
+    std::optional<std::string> decode(std::string_view message) const override {
+      return real->decode(message);
+    }
+    std::optional<wire::grpc_field> request_field(std::string_view type,
+                                                  std::string_view member) const override {
+      ++descriptions;
+      return real->request_field(type, member);
+    }
+
+    std::unique_ptr<wire::described_method> real = method_named("One");
+    mutable int descriptions = 0;
+  };
+  const counting_method method;
+  std::string json = R"({"list": [)";
+  for (int i = 0; i < 100; ++i) json += R"({"colour": {{rand:1:1}}},)";
+  json.back() = ']';
+  text_template body;
+  body.append(json + '}', text_context::json);
+  grpc::body_splicer splicer(method, body);
+  random_source random(1);
+  std::string bytes;
+  for (std::uint64_t call = 1; call <= 3; ++call) splicer.render(bytes, {call, 0, nullptr, random});
+  CHECK(splicer.parsed_calls() == 1);
+  CHECK(method.descriptions == 2);
 }
 
 }  // namespace cowrk::body_splicer_test
