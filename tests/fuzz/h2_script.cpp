@@ -1,17 +1,12 @@
 #include "fuzz/h2_script.hpp"
 
-#include "core/big_endian.hpp"
 #include "support/h2_frames.hpp"
 #include "wire/request_writer.hpp"
 
 namespace cowrk::test {
 namespace {
 
-std::string big_endian(std::uint64_t value, unsigned size) {
-  std::string bytes;
-  append_big_endian(bytes, value, size);
-  return bytes;
-}
+using h2::big_endian;
 
 nghttp2_hd_deflater* new_deflater() {
   nghttp2_hd_deflater* made = nullptr;
@@ -99,8 +94,9 @@ std::string h2_script::encoded(const field_list& fields) {
   };
   std::vector<nghttp2_nv> list;
   list.reserve(fields.size());
+  const std::uint8_t flags = one_in(3) ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE;
   for (const auto& [name, value] : fields)
-    list.push_back({bytes_of(name), bytes_of(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE});
+    list.push_back({bytes_of(name), bytes_of(value), name.size(), value.size(), flags});
   std::string block(nghttp2_hd_deflate_bound(deflater_.get(), list.data(), list.size()), '\0');
   block.resize(
       nghttp2_hd_deflate_hd(deflater_.get(), bytes_of(block), block.size(), list.data(), list.size()));

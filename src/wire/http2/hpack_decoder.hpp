@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "core/buffer_reuse.hpp"
 #include "text/strings.hpp"
 #include "wire/http2/hpack_table.hpp"
@@ -50,6 +52,12 @@ class decoder {
   struct coded_string {
     std::string_view bytes;
     bool is_huffman = false;
+  };
+
+  struct known_name {
+    std::string encoded;
+    std::string text;
+    field_kind kind;
   };
 
   /// A number that starts in the low `prefix` bits of the first byte.
@@ -116,10 +124,8 @@ class decoder {
 
     if (index != 0) {
       into = field_at(index);
-    } else {
-      into.name = name.bytes;
-      if (name.is_huffman && !expand(name.bytes, name_, into.name).is_valid) return outcome::broken;
-      into.kind = kind_of_field(into.name);
+    } else if (!read_name(name, enters_table, into)) {
+      return outcome::broken;
     }
     if (value.is_huffman) {
       into.value = {};
@@ -136,6 +142,24 @@ class decoder {
     return outcome::done;
   }
 
+  /// Some servers, such as nginx, spell the same names out in every response. The first few are remembered.
+  [[gnu::always_inline]] bool read_name(const coded_string& name, bool enters_table, field& into) {
+    into.name = name.bytes;
+    if (name.is_huffman) {
+      for (const known_name& known : known_names_) {
+        if (known.encoded != name.bytes) continue;
+        into.name = known.text;
+        into.kind = known.kind;
+        return true;
+      }
+      if (!expand(name.bytes, name_, into.name).is_valid) return false;
+    }
+    into.kind = kind_of_field(into.name);
+    if (name.is_huffman && !enters_table && known_names_.size() < 16 && name.bytes.size() <= 64)
+      known_names_.push_back({std::string(name.bytes), std::string(into.name), into.kind});
+    return true;
+  }
+
   [[gnu::always_inline]] static decoded_string expand(std::string_view encoded, std::string& room,
                                                       std::string_view& text) {
     if (room.size() < huffman_room(encoded.size())) [[unlikely]]
@@ -149,6 +173,7 @@ class decoder {
   bool has_begun_ = false;
   std::string name_;
   std::string value_;
+  std::vector<known_name> known_names_;
   dynamic_table table_;
 };
 
