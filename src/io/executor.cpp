@@ -151,7 +151,7 @@ void executor::wait_for_events() {
   if (overdue > shortest_stall && watches_stalls_) [[unlikely]]
     stalls_ = {stalls_.total + overdue, std::max(stalls_.longest, overdue)};
   if (spins && !dispatched) idle_polling_ += now_ - before;
-  if (precise && waits && !dispatched) {
+  if (precise && waits && !dispatched && now_ >= until) {
     // The margin settles where nine wake-ups in ten are in time.
     wake_margin_ += now_ > precise_deadline_ ? 1800ns : -200ns;
     wake_margin_ = std::clamp<duration>(wake_margin_, 5us, 150us);

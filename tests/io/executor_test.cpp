@@ -5,11 +5,10 @@
 #include <array>
 
 #include "io/background_task.hpp"
-#include "io/datagram_socket.hpp"
 #include "io/file.hpp"
 #include "net/url.hpp"
 #include "support/catch.hpp"
-#include "support/emulation.hpp"
+#include "support/executors.hpp"
 #include "support/sockets.hpp"
 #include "system/subprocess.hpp"
 #include "text/strings.hpp"
@@ -18,32 +17,8 @@ namespace cowrk::executor_test {
 
 using namespace std::chrono_literals;
 using io::executor_kind;
-
-/// Runs `body` on each executor, in each of its modes, and checks that no descriptor is left behind.
-template <class Body>
-void on_every_executor(Body body) {
-  const std::vector<std::pair<std::string, io::executor_options>> variants{
-      {"uring", {executor_kind::uring}},
-      {"uring, one-shot", {.kind = executor_kind::uring, .multishot = false}},
-      {"uring, one entry and one buffer",
-       {.kind = executor_kind::uring, .queue_depth = 1, .recv_buffer = 512, .ring_buffers = 1}},
-      {"uring, sqpoll", {.kind = executor_kind::uring, .sqpoll_idle = 1ms}},
-      {"uring-nb", {executor_kind::uring_unbatched}},
-      {"epoll", {executor_kind::epoll}},
-      {"poll", {executor_kind::poll}},
-      {"select", {executor_kind::select}},
-      {"blocking", {executor_kind::blocking}}};
-  for (const auto& [name, options] : variants) {
-    if (test::is_emulated() && name.starts_with("uring")) continue;
-    DYNAMIC_SECTION(name) {
-      const auto before = test::open_descriptors();
-      body(*io::make_executor(options));
-      // A polling kernel thread closes in its own time.
-      for (int i = 0; i < 500 && test::open_descriptors() != before; ++i) usleep(10'000);
-      CHECK(test::open_descriptors() == before);
-    }
-  }
-}
+using test::on_every_executor;
+using test::pattern;
 
 /// Runs `script` with both ends of a connection of the kernel's.
 template <class Script>
@@ -104,12 +79,6 @@ void with_connection(Script script) {
     loop.spawn(whole());
     loop.run();
   });
-}
-
-std::string pattern(std::size_t size) {
-  std::string bytes(size, '\0');
-  for (std::size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
-  return bytes;
 }
 
 task<std::string> read_to_end(io::socket& from) {
@@ -462,6 +431,33 @@ TEST_CASE("timers fire in order and never early; a notification ends a wait", "[
   });
 }
 
+TEST_CASE("a timer fires while the loop waits for a later deadline, and after an earlier one has gone") {
+  with_kernel_connection([](io::socket& a, io::socket& b) -> task<> {
+    io::executor& loop = a.loop();
+    const auto knock = [](io::socket& to) -> task<> { std::ignore = co_await to.send("x"); };
+    for (const duration abandoned : {duration(1h), duration(3ms), duration(1h)}) {
+      io::condition done;
+      bool has_read = false;
+      const auto read = [&]() -> task<> {
+        std::ignore = co_await b.recv();
+        has_read = true;
+        done.notify_one();
+      };
+      loop.spawn(read());
+      loop.spawn(knock(a));
+      // This wait ends before its deadline.
+      co_await done.wait(loop, loop.now() + abandoned);
+      while (!has_read) co_await loop.yield();
+
+      const std::uint64_t turns = loop.turns();
+      const time_point due = loop.now() + 20ms;
+      co_await loop.sleep_until(due);
+      CHECK(clock::now() >= due);
+      CHECK(loop.turns() - turns < 10);
+    }
+  });
+}
+
 TEST_CASE("open, statx, read and splice") {
   with_kernel_connection([](io::socket& a, io::socket& b) -> task<> {
     io::executor& loop = a.loop();
@@ -508,95 +504,6 @@ TEST_CASE("a coroutine whose operations always finish at once starves no other",
     loop.spawn(sleeper());
     loop.run();
     CHECK(woke);
-  });
-}
-
-/// Runs `script` with two UDP sockets, of which the first is connected to the second.
-template <class Script>
-void with_datagram_sockets(Script script) {
-  on_every_executor([&](io::executor& loop) {
-    const net::address any_port = net::address::of_ip("127.0.0.1");
-    io::datagram_socket a = std::move(*io::datagram_socket::open(loop, AF_INET));
-    io::datagram_socket b = std::move(*io::datagram_socket::open(loop, AF_INET, any_port.view()));
-    const net::address place = net::address::bound_to(b.fd());
-    const auto whole = [&]() -> task<> {
-      const error failure = co_await a.connect(place.view());
-      REQUIRE_FALSE(failure);
-      co_await script(a, b);
-    };
-    loop.spawn(whole());
-    loop.run();
-  });
-}
-
-task<std::vector<std::string>> receive_datagrams(io::datagram_socket& from, std::size_t count) {
-  std::vector<std::string> all;
-  while (all.size() < count) {
-    const result<io::datagram_batch> batch = co_await from.recv();
-    REQUIRE(batch);
-    batch->for_each([&](std::string_view bytes, io::address_view /*from*/) { all.emplace_back(bytes); });
-  }
-  co_return all;
-}
-
-TEST_CASE("datagrams that leave together keep their bounds") {
-  with_datagram_sockets([](io::datagram_socket& a, io::datagram_socket& b) -> task<> {
-    const std::string bytes = pattern(70 * 100 + 7);
-    int calls = 0;
-    for (std::string_view rest = bytes; !rest.empty(); ++calls) {
-      const result<std::size_t> sent = co_await a.send(rest, 100);
-      REQUIRE(sent);
-      rest.remove_prefix(*sent);
-    }
-    CHECK(calls == 2);
-    const std::vector<std::string> all = co_await receive_datagrams(b, 71);
-    REQUIRE(all.size() == 71);
-    for (std::size_t i = 0; i < all.size(); ++i) CHECK(all[i] == bytes.substr(i * 100, 100));
-  });
-}
-
-TEST_CASE("an empty datagram is no end, and a backlog of several batches is drained") {
-  with_datagram_sockets([](io::datagram_socket& a, io::datagram_socket& b) -> task<> {
-    std::vector<std::string> sent;
-    for (std::size_t size = 0; size < 3 * io::datagram_batch::most_messages; ++size) {
-      sent.push_back(pattern(size));
-      const result<std::size_t> taken = co_await a.send(sent.back(), size);
-      CHECK(*taken == size);
-    }
-    const std::vector<std::string> all = co_await receive_datagrams(b, sent.size());
-    CHECK(all == sent);
-  });
-}
-
-TEST_CASE("a wait for datagrams meets its deadline, and the next one gets what comes") {
-  with_datagram_sockets([](io::datagram_socket& a, io::datagram_socket& b) -> task<> {
-    const result<io::datagram_batch> none = co_await b.recv(b.loop().now() + 2ms);
-    CHECK(none.error() == errors::timeout);
-    const auto later = [](io::datagram_socket& to) -> task<> {
-      co_await to.loop().sleep_for(2ms);
-      const result<std::size_t> taken = co_await to.send("late", 4);
-      CHECK(*taken == 4);
-    };
-    a.loop().spawn(later(a));
-    const std::vector<std::string> all = co_await receive_datagrams(b, 1);
-    CHECK(all.front() == "late");
-    co_await a.loop().sleep_for(1ms);
-  });
-}
-
-TEST_CASE("a datagram to a closed port fails the wait for an answer") {
-  with_datagram_sockets([](io::datagram_socket& a, io::datagram_socket& b) -> task<> {
-    b.reset();
-    error failure = errors::timeout;
-    // io_uring closes in its own time.
-    while (failure == errors::timeout) {
-      const result<std::size_t> sent = co_await a.send("anybody?", 8);
-      failure = sent.error();
-      if (failure) break;
-      const result<io::datagram_batch> answer = co_await a.recv(a.loop().now() + 20ms);
-      failure = answer.error();
-    }
-    CHECK(failure == errors::connection_refused);
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/errors.hpp"
 #include "io/kernel_executor.hpp"
+#include "io/uring/alarm.hpp"
 #include "io/uring/ring.hpp"
 #include "system/descriptor.hpp"
 
@@ -16,9 +17,10 @@ namespace cowrk::io {
 namespace {
 
 // user_data is a coroutine handle if its low bit is clear. Otherwise it is the address of the socket
-// that owns a multishot operation, or no address for an SQE whose outcome nobody awaits.
+// that owns a multishot operation, or one of these two: an SQE whose outcome nobody awaits, and the alarm.
 constexpr std::uint64_t tag_bit = 1;
 constexpr std::uint64_t unawaited = tag_bit;
+constexpr std::uint64_t ringing = 2 | tag_bit;
 
 /// Completions handled between submissions. A request that waits in the queue has that wait in its latency.
 constexpr unsigned batch_limit = 64;
@@ -261,11 +263,14 @@ class uring_executor final : public kernel_executor {
     ++system_calls_;
     if (until == time_point{}) {
       status = io_uring_submit_and_get_events(uring);
-    } else {
-      const auto left = std::max(until - clock::now(), duration::zero()).count();
-      __kernel_timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
+    } else if (kernel_polls_) {
+      // The alarm would keep the kernel's thread from ever being idle.
+      __kernel_timespec timeout = ring_time_left(until);
       io_uring_cqe* first = nullptr;
       status = io_uring_submit_and_wait_timeout(uring, &first, 1, &timeout, nullptr);
+    } else {
+      if (!alarm_.rings_by(until)) alarm_.set(next_sqe(), until, unawaited);
+      status = io_uring_submit_and_wait(uring, 1);
     }
     const bool passing = status == -ETIME || status == -EINTR || status == -EBUSY || status == -EAGAIN;
     if (status < 0 && !passing)
@@ -278,7 +283,7 @@ class uring_executor final : public kernel_executor {
     if (io_uring_cq_ready(uring) <= places) return nullptr;
     const std::uint64_t user_data =
         uring->cq.cqes[(*uring->cq.khead + places) & uring->cq.ring_mask].user_data;
-    return (user_data & tag_bit) != 0 ? pointer_in<socket_state>(user_data) : nullptr;
+    return (user_data & tag_bit) != 0 && user_data > ringing ? pointer_in<socket_state>(user_data) : nullptr;
   }
 
   [[gnu::always_inline]] void prefetch_ahead() {
@@ -286,14 +291,25 @@ class uring_executor final : public kernel_executor {
     if (const socket_state* soon = socket_ahead(2)) soon->prefetch_for_reader();
   }
 
-  bool dispatch_next() {
+  /// Null if there is none. The alarm is no event: it only ends a wait.
+  const io_uring_cqe* next_event() {
     io_uring* const uring = ring_.get();
-    if (io_uring_cq_ready(uring) == 0) return false;
-    const io_uring_cqe& cqe = uring->cq.cqes[*uring->cq.khead & uring->cq.ring_mask];
-    const std::uint64_t user_data = cqe.user_data;
-    const int result = cqe.res;
-    const unsigned flags = cqe.flags;
-    io_uring_cq_advance(uring, 1);
+    for (; io_uring_cq_ready(uring) > 0; io_uring_cq_advance(uring, 1)) {
+      const io_uring_cqe& cqe = uring->cq.cqes[*uring->cq.khead & uring->cq.ring_mask];
+      if (cqe.user_data != ringing) [[likely]]
+        return &cqe;
+      alarm_.note_ringing();
+    }
+    return nullptr;
+  }
+
+  bool dispatch_next() {
+    const io_uring_cqe* const cqe = next_event();
+    if (cqe == nullptr) return false;
+    const std::uint64_t user_data = cqe->user_data;
+    const int result = cqe->res;
+    const unsigned flags = cqe->flags;
+    io_uring_cq_advance(ring_.get(), 1);
 
     if (user_data == unawaited) return true;
     if ((flags & IORING_CQE_F_MORE) == 0) --in_flight_;
@@ -391,6 +407,7 @@ class uring_executor final : public kernel_executor {
 
   ring ring_;
   buffer_ring provided_;
+  ring_alarm alarm_{ringing};
   /// Connections that a multishot accept delivered while nobody was accepting.
   std::unordered_map<const socket_state*, std::deque<descriptor>> accepted_;
   /// Results that arrived during shutdown, by user_data.
