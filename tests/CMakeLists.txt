@@ -38,7 +38,7 @@ target_include_directories(cowrk-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(cowrk-tests PRIVATE COWRK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 # Unoptimised, the tests compile faster, and they show a stack that grows with each inline completion.
 target_compile_options(cowrk-tests PRIVATE -O0)
-target_link_libraries(cowrk-tests PRIVATE cowrk_h2_differential cowrk_simulator cowrk_layers)
+target_link_libraries(cowrk-tests PRIVATE cowrk_h2_differential cowrk_simulator cowrk_layers OpenSSL::SSL)
 if(TARGET Catch2::Catch2WithMain AND Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_link_libraries(cowrk-tests PRIVATE Catch2::Catch2WithMain)
 else()
