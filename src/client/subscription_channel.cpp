@@ -47,7 +47,7 @@ class subscription_channel final : public channel, private websocket_listener {
       co_return;
     }
     examiner_.emplace(tracker, 0, switching_protocols, socket_->head(), nullptr);
-    if (!tracker.batch().payload(tracker.request(0)).done()) queue_message(*socket_, tracker, 0);
+    if (!tracker.batch().payload(tracker.request(0)).done()) queue_messages(*socket_, tracker, 0, 1);
     socket_->start(*this);
 
     const error failure = co_await socket_->flush(tracker.send_deadline());

@@ -32,9 +32,9 @@ class surplus_watch {
     bool is_echo = false;
   };
 
-  void note_reply(reply_history& replies, time_point sent_at, time_point now) noexcept {
+  void note_replies(reply_history& replies, std::size_t count, time_point sent_at, time_point now) noexcept {
     if (replies.count == 0) replies.first_at = now;
-    replies.count = std::min(replies.count + 1, many_replies);
+    replies.count = static_cast<unsigned>(std::min<std::size_t>(replies.count + count, many_replies));
     const bool are_many = replies.count == many_replies;
     is_needed_ = true;
     slowest_ = std::max(slowest_, now - sent_at);

@@ -88,7 +88,7 @@ class websocket_channel final : public channel, private websocket_listener {
     pairing_.expect(tracker, first, last);
     requests_left_ -= last - first;
     tracker.launch(first, last, thread_.loop.now());
-    for (std::size_t i = first; i < last; ++i) queue_message(*socket_, tracker, i);
+    queue_messages(*socket_, tracker, first, last);
   }
 
   void expire() {
@@ -114,20 +114,25 @@ class websocket_channel final : public channel, private websocket_listener {
     if (thread_.options.trace == tracing::exchanges) print_trace("< ", message.payload);
     const std::size_t index = pairing_.take(message.payload);
     if (index == reply_pairing::no_request) return {};
-    if (replies_.count == 0) examine_first_reply(index, message.payload);
-    const bool needs_look = tracker_->expected(index).reads_body();
-    if (needs_look || index != uncounted_.last) count_replies();
-    if (needs_look) {
-      tracker_->respond(index, 0, never, now, 1, judge_message(*tracker_, index, message.payload));
+    if (uncounted_.first < uncounted_.last && index == uncounted_.last &&
+        !tracker_->expected(index).reads_body()) {
+      ++uncounted_.last;
     } else {
-      if (uncounted_.first == uncounted_.last) uncounted_.first = index;
-      uncounted_.last = index + 1;
-      uncounted_.came_at = now;
+      take_reply(index, message.payload, now);
     }
-    route_.answered_at = now;
-    thread_.surplus.note_reply(replies_, tracker_->launched_at(), now);
-    if (!pairing_.is_waiting()) answered_.notify_one();
     return {};
+  }
+
+  /// For a reply that does not simply lengthen the run of uncounted ones.
+  [[gnu::noinline]] void take_reply(std::size_t index, std::string_view reply, time_point now) {
+    count_replies();
+    if (replies_.count == 0) examine_first_reply(index, reply);
+    if (tracker_->expected(index).reads_body()) {
+      tracker_->respond(index, 0, never, now, 1, judge_message(*tracker_, index, reply));
+      note_replies(1, now);
+    } else {
+      uncounted_ = {index, index + 1, now};
+    }
   }
 
   void on_input(time_point /*now*/) override { prefetch_whole(tracker_); }
@@ -139,7 +144,14 @@ class websocket_channel final : public channel, private websocket_listener {
       const std::size_t count = tracker_->run_of_alike(uncounted_.first, uncounted_.last);
       tracker_->respond(uncounted_.first, 0, never, uncounted_.came_at, count);
       uncounted_.first += count;
+      note_replies(count, uncounted_.came_at);
     }
+  }
+
+  void note_replies(std::size_t count, time_point now) {
+    route_.answered_at = now;
+    thread_.surplus.note_replies(replies_, count, tracker_->launched_at(), now);
+    if (!pairing_.is_waiting()) answered_.notify_one();
   }
 
   void examine_first_reply(std::size_t index, std::string_view reply) {

@@ -1,6 +1,7 @@
 #include "client/websocket_connection.hpp"
 
 #include <atomic>
+#include <span>
 
 #include "client/trace.hpp"
 #include "core/big_endian.hpp"
@@ -8,6 +9,7 @@
 #include "text/strings.hpp"
 #include "wire/http1/response_reader.hpp"
 #include "wire/response_buffer.hpp"
+#include "wire/websocket/frame_layout.hpp"
 
 namespace cowrk::client {
 namespace {
@@ -193,6 +195,33 @@ void websocket_connection::queue(wire::opcode kind, std::string_view payload) {
   wire::append_frame(queued_, kind, compresses ? deflater_->deflate(payload) : payload, masks_.next(),
                      compresses);
   if (compresses) deflater_->drop_output();
+}
+
+void websocket_connection::queue(wire::opcode kind, const wire::request_batch& batch, std::size_t first,
+                                 std::size_t last) {
+  const auto requests = std::span(batch.requests).subspan(first, last - first);
+  if (requests.front().first_splice != requests.back().last_splice || deflater_) {
+    for (const wire::request& request : requests) {
+      spliced_text::reader pieces = batch.payload(request);
+      const std::string_view piece = pieces.next();
+      queue(kind, pieces.done() ? piece : std::string_view(joined(batch.payload(request))));
+    }
+    return;
+  }
+  // The payloads all lie in the batch's own text, so the room for their frames is made at once.
+  has_queued_message_ = true;
+  has_heard_since_sending_ = false;
+  const std::size_t start = queued_.size();
+  std::size_t end = start;
+  for (const wire::request& request : requests)
+    end += wire::frame_layout::size_of_frame(request.payload_end - request.payload_start, true);
+  queued_.resize(end);
+  const char* const text = batch.text.own.data();
+  char* next = &queued_[start];
+  for (const wire::request& request : requests) {
+    const std::string_view payload(text + request.payload_start, text + request.payload_end);
+    next = wire::frame_layout::write_frame(next, kind, payload, masks_.next(), false);
+  }
 }
 
 task<error> websocket_connection::flush(time_point deadline) {

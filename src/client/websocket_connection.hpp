@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/dial.hpp"
+#include "wire/request_batch.hpp"
 #include "wire/websocket/frames.hpp"
 #include "wire/websocket/masks.hpp"
 #include "wire/websocket/upgrade.hpp"
@@ -76,6 +77,8 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   [[nodiscard]] const std::shared_ptr<const std::string>& opening() const noexcept { return opening_; }
 
   void queue(wire::opcode kind, std::string_view payload);
+  /// Queues the payloads of the batch's requests from `first` up to `last`, each as a message.
+  void queue(wire::opcode kind, const wire::request_batch& batch, std::size_t first, std::size_t last);
   [[nodiscard]] bool has_unsent() const noexcept { return stream_.has_unsent() || !queued_.empty(); }
   [[nodiscard]] bool is_free_to_send() const noexcept { return is_open() && !is_flushing_; }
   /// Sends what is queued. After a timeout it may be called again.

@@ -17,16 +17,10 @@ error judge_opening(request_tracker& tracker, const websocket_connection& socket
   return found.cause;
 }
 
-void queue_message(websocket_connection& socket, const request_tracker& tracker, std::size_t index) {
+void queue_messages(websocket_connection& socket, const request_tracker& tracker, std::size_t first,
+                    std::size_t last) {
   const wire::opcode kind = tracker.thread().options.sends_text ? wire::opcode::text : wire::opcode::binary;
-  const spliced_text::reader whole = tracker.batch().payload(tracker.request(index));
-  spliced_text::reader pieces = whole;
-  const std::string_view first = pieces.next();
-  if (pieces.done()) {
-    socket.queue(kind, first);
-  } else {
-    socket.queue(kind, joined(whole));
-  }
+  socket.queue(kind, tracker.batch(), first, last);
 }
 
 error judge_message(request_tracker& tracker, std::size_t index, std::string_view message) {

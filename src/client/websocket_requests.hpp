@@ -10,8 +10,9 @@ namespace cowrk::client {
 /// returns why.
 error judge_opening(request_tracker& tracker, const websocket_connection& socket, error refusal);
 
-/// Queues the payload of that request.
-void queue_message(websocket_connection& socket, const request_tracker& tracker, std::size_t index);
+/// Queues the payloads of the requests from `first` up to `last`.
+void queue_messages(websocket_connection& socket, const request_tracker& tracker, std::size_t first,
+                    std::size_t last);
 
 /// What makes that reply to the request wrong, if anything. It keeps a sample.
 error judge_message(request_tracker& tracker, std::size_t index, std::string_view message);

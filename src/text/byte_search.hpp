@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
@@ -18,7 +19,8 @@ bool has_any(std::string_view text, Matches matches) {
     const char* const bytes = text.data() + std::min(start, text.size() - block);
     for (std::size_t i = 0; i < block; ++i) found[i] |= static_cast<unsigned char>(matches(bytes[i]));
   }
-  return found != std::array<unsigned char, block>{};
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
+  return (halves[0] | halves[1]) != 0;
 }
 
 class byte_set {

@@ -4,19 +4,16 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "core/big_endian.hpp"
 #include "core/buffer_reuse.hpp"
 #include "text/byte_search.hpp"
+#include "wire/websocket/frame_layout.hpp"
 
 namespace cowrk::wire {
 namespace {
 
-constexpr unsigned final_bit = 0x80;
-constexpr unsigned compressed_bit = 0x40;
-constexpr unsigned masked_bit = 0x80;
-constexpr std::size_t longest_short_length = 125;
+using namespace frame_layout;
 
 unsigned byte_at(std::string_view bytes, std::size_t index) {
   return static_cast<unsigned char>(bytes[index]);
@@ -32,28 +29,6 @@ std::size_t length_size_of(std::string_view header) {
 std::size_t header_size_of(std::string_view start) {
   if (start.size() < 2) return 2;
   return 2 + length_size_of(start) + ((byte_at(start, 1) & masked_bit) != 0 ? 4 : 0);
-}
-
-/// The two may be the same. The blocks become vector instructions.
-void copy_masked(std::string_view text, char* to, std::uint32_t mask) {
-  const char* const from = text.data();
-  const std::size_t size = text.size();
-  using block = std::uint32_t __attribute__((vector_size(16)));
-  std::size_t done = 0;
-  for (; done + sizeof(block) <= size; done += sizeof(block)) {
-    block bytes;
-    std::memcpy(&bytes, from + done, sizeof bytes);
-    bytes ^= mask;
-    std::memcpy(to + done, &bytes, sizeof bytes);
-  }
-  for (; done + sizeof mask <= size; done += sizeof mask) {
-    std::uint32_t word = 0;
-    std::memcpy(&word, from + done, sizeof word);
-    word ^= mask;
-    std::memcpy(to + done, &word, sizeof word);
-  }
-  const auto key = std::bit_cast<std::array<char, 4>>(mask);
-  for (; done < size; ++done) to[done] = static_cast<char>(from[done] ^ key[done % 4]);
 }
 
 bool is_control_frame(opcode kind) { return kind >= opcode::close; }
@@ -87,6 +62,11 @@ inline bool websocket_reader::take_short_message(std::string_view& input) {
 result<bool> websocket_reader::read(std::string_view& input, std::size_t& allowance) {
   if (take_short_message(input))
     return current_.kind != opcode::text || is_utf8(current_.payload) ? result<bool>(true) : ws_invalid_utf8;
+  return read_frames(input, allowance);
+}
+
+[[gnu::noinline]] result<bool> websocket_reader::read_frames(std::string_view& input,
+                                                             std::size_t& allowance) {
   if (is_behind()) return end_message({}, allowance);
   while (true) {
     if (!is_in_frame_) {
@@ -187,23 +167,9 @@ result<bool> websocket_reader::end_message(std::string_view payload, std::size_t
 
 void append_frame(std::string& out, opcode kind, std::string_view payload,
                   const std::optional<std::uint32_t>& mask, bool is_compressed) {
-  const std::size_t size = payload.size();
-  const bool is_short = size <= longest_short_length;
-  const std::size_t long_length_size = size > UINT16_MAX ? 8 : 2;
-  const std::size_t length_size = is_short ? 0 : long_length_size;
   const std::size_t start = out.size();
-  out.resize(start + 2 + length_size + (mask ? sizeof *mask : 0) + size);
-  char* next = &out[start];
-  *next++ = static_cast<char>(final_bit | (is_compressed ? compressed_bit : 0) | static_cast<unsigned>(kind));
-  *next++ = static_cast<char>((mask ? masked_bit : 0) | (is_short ? size : 126 + length_size / 8));
-  for (std::size_t left = length_size; left > 0; --left)
-    *next++ = static_cast<char>(std::uint64_t{size} >> 8 * (left - 1));
-  if (mask) {
-    std::memcpy(next, &*mask, sizeof *mask);
-    copy_masked(payload, next + sizeof *mask, *mask);
-  } else {
-    payload.copy(next, size);
-  }
+  out.resize(start + size_of_frame(payload.size(), mask.has_value()));
+  write_frame(&out[start], kind, payload, mask, is_compressed);
 }
 
 std::uint16_t close_code_of(std::string_view payload) {
@@ -222,7 +188,7 @@ std::uint16_t close_code_for(error problem) {
   return problem == ws_invalid_utf8 ? 1007 : 1002;
 }
 
-bool is_utf8(std::string_view bytes) {
+[[gnu::flatten]] bool is_utf8(std::string_view bytes) {
   // For a short text in ASCII, the library's call would cost more than the check.
   if (bytes.size() <= 256 && !has_any(bytes, [](char byte) { return static_cast<signed char>(byte) < 0; }))
     return true;

@@ -52,6 +52,7 @@ class websocket_reader {
 
  private:
   bool take_short_message(std::string_view& input);
+  result<bool> read_frames(std::string_view& input, std::size_t& allowance);
   result<bool> read_header(std::string_view& input);
   error begin_frame(std::string_view header);
   /// Returns false if the frame goes on.

@@ -104,7 +104,7 @@ struct websocket_state final : client::websocket_listener {
     if (replies.count == 0) replies.is_echo = std::hash<std::string_view>()(reply) == request;
     if (arrivals == messages.size() + 1 && early_messages == 0 && !replies.is_echo && !pairs_by_itself)
       thread.surplus.suspect(*socket);
-    thread.surplus.note_reply(replies, sent_at, thread.loop.now());
+    thread.surplus.note_replies(replies, 1, sent_at, thread.loop.now());
     is_answered = true;
   }
 
