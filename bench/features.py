@@ -94,7 +94,7 @@ def tls(count: int) -> None:
         against("wrk", "nginx, TLS, API, a connection a request", closing, closing, count)
 
 
-def race_h2load(title: str, url: str, count: int, posts: bool = False) -> None:
+def race_h2load(title: str, url: str, count: int, posts: bool = False, in_turns: bool = False) -> None:
     """Ten connections of 32 streams, with a different path under `url` in each request."""
     with tempfile.NamedTemporaryFile("w") as urls, tempfile.NamedTemporaryFile("w") as body:
         Path(body.name).write_text(ORDER)
@@ -104,7 +104,11 @@ def race_h2load(title: str, url: str, count: int, posts: bool = False) -> None:
         if posts:
             ours += POST
             theirs += ["-d", body.name, "-HContent-Type: application/json"]
-        against("h2load", title, ours, theirs, count)
+        # A batch process does not interrupt the server, so it finds the responses waiting, as a client does
+        # that is the limit.
+        place = harness.pinned(harness.SERVER_CPU, ["chrt", "--batch", 0]) if in_turns else []
+        entrants = {"cowrk": [*place, COWRK, *ours], "h2load": [*place, "h2load", *theirs]}
+        report(f"{title}, in turns" if in_turns else title, Rounds(entrants, count), "cowrk", "h2load")
 
 
 def http2(count: int) -> None:
@@ -116,11 +120,13 @@ def http2(count: int) -> None:
     for scheme, listen in (("http", "http2"), ("https", "ssl http2")):
         with harness.nginx(listen) as port:
             title = f"nginx, HTTP/2, {scheme}"
-            race_h2load(f"{title}, API", local_url(port, "api/item/", scheme), count)
-            race_h2load(f"{title}, 1-16KB", local_url(port, "mixed/item/", scheme), count)
-            race_h2load(f"{title}, POST", local_url(port, "api/item/", scheme), count, posts=True)
+            for name, path in ("API", "api"), ("1-16KB", "mixed"), ("POST", "api"):
+                url = local_url(port, f"{path}/item/", scheme)
+                for in_turns in False, True:
+                    race_h2load(f"{title}, {name}", url, count, name == "POST", in_turns)
     with harness.caddy() as port:
-        race_h2load("Caddy, HTTP/2, http, API", local_url(port, "item/"), count)
+        for in_turns in False, True:
+            race_h2load("Caddy, HTTP/2, http, API", local_url(port, "item/"), count, in_turns=in_turns)
 
 
 def live_view(count: int) -> None:

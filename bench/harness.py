@@ -26,7 +26,8 @@ ROOT = Path(__file__).resolve().parents[1]
 BIN = ROOT / os.environ.get("COWRK_BUILD", "build") / "bin"
 COWRK = BIN / "cowrk"
 CLIENT_CPU, SERVER_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
-GCANNON_WARMUP_S = 0.1
+# gcannon does not count the first tenth of a second, in which it connects. This flag makes cowrk do the same.
+WARMUP_S, WARMUP = 0.1, "--warmup=100ms"
 Command = Sequence[object]
 
 _most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -80,7 +81,7 @@ def run_client(command: Command, terminal: int | None = None) -> tuple[str, floa
         sys.exit(f"{command[0]} failed:\n{out}")
     # Idle time around the load, as when cowrk listens on after a WebSocket run, is no time saved.
     if stated := re.search(r"(?:requests|frames sent) in ([\d.]+)s,", out):
-        seconds = float(stated[1]) + (GCANNON_WARMUP_S if command[0] == "gcannon" else 0)
+        seconds = float(stated[1]) + (WARMUP_S if command[0] == "gcannon" or WARMUP in command else 0)
     return out, min(1.0, (usage.ru_utime + usage.ru_stime) / seconds)
 
 

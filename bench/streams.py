@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import (
     BIN,
     COWRK,
+    WARMUP,
     Command,
     Rounds,
     cowrk_serve,
@@ -45,7 +46,7 @@ def websocket(count: int) -> None:
     message = '{"type":"chat","room":42,"text":"Is anybody there?"}'
     with cowrk_serve("ws") as port:
         for depth in 1, 16:
-            ours = [COWRK, "-t1", "-c100", "-d1", f"--pipeline={depth}", "-b", message]
+            ours = [COWRK, "-t1", "-c100", "-d1", WARMUP, f"--pipeline={depth}", "-b", message]
             theirs = ["gcannon", local_url(port), "-t", 1, "-c", 100, "-d", "1s", "-p", depth]
             race(
                 f"WebSocket echo, {depth} at a time",
