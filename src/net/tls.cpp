@@ -181,8 +181,7 @@ std::string_view tls_client::decrypt(std::string_view input) {
   std::size_t size = 0;
   if (!records_) size = read_with_openssl(std::exchange(input, {}), plaintext);
   while (!input.empty() && !ended_) {
-    // Data in the middle of a handshake's message is an error, and only OpenSSL knows where those end.
-    const tls_records::opened next = records_->open(input, &plaintext[size], in_handshake_);
+    const tls_records::opened next = records_->open(input, &plaintext[size]);
     size += next.size;
     if (!next.for_openssl.empty())
       size += read_with_openssl(next.for_openssl, std::span(plaintext).subspan(size));

@@ -72,12 +72,13 @@ std::unique_ptr<tls_records> tls_records::take_over(SSL* connection, const traff
 tls_records::tls_records(record_suite suite, const traffic_secrets& learnt)
     : outgoing_{.key{suite, learnt.client}}, incoming_{.key{suite, learnt.server}} {}
 
-/// The server may cut a KeyUpdate into several records, so only OpenSSL knows when it has one.
+/// The server may cut a message into several records, so only OpenSSL knows when it has a whole one.
 void tls_records::on_message(int is_written, int /*version*/, int type, const void* bytes, std::size_t size,
                              SSL* /*connection*/, void* self) {
-  if (is_written == 0 && type == SSL3_RT_HANDSHAKE && size > 0 &&
-      *static_cast<const char*>(bytes) == SSL3_MT_KEY_UPDATE)
-    static_cast<tls_records*>(self)->incoming_.update_key();
+  if (is_written != 0 || type != SSL3_RT_HANDSHAKE || size == 0) return;
+  auto& records = *static_cast<tls_records*>(self);
+  records.unfinished_message_size_ -= size;
+  if (*static_cast<const char*>(bytes) == SSL3_MT_KEY_UPDATE) records.incoming_.update_key();
 }
 
 void tls_records::seal(std::string_view data, std::string& output) {
@@ -104,16 +105,18 @@ bool tls_records::relay(std::string_view written, std::string& output) {
   return true;
 }
 
-tls_records::opened tls_records::open(std::string_view& input, char* into, bool diverts_data) {
+tls_records::opened tls_records::open(std::string_view& input, char* into) {
   const std::string_view record = take_record(incoming_.partial, input);
   if (record.empty()) return {};
   const std::string_view inner = incoming_.key.open(incoming_.on_wire++, record, into);
   if (inner.empty()) return {.for_openssl = forge(record)};
   incoming_.partial.clear();
   const std::size_t type_at = inner.find_last_not_of('\0');
-  if (type_at != std::string_view::npos && inner[type_at] == application_data && !diverts_data &&
+  const char type = type_at != std::string_view::npos ? inner[type_at] : '\0';
+  if (type == application_data && unfinished_message_size_ == 0 &&
       inner.size() <= record_key::most_content + 1) [[likely]]
     return {.size = type_at};
+  if (type == SSL3_RT_HANDSHAKE) unfinished_message_size_ += type_at;
   for_openssl_.clear();
   incoming_.key.seal(incoming_.in_openssl++, inner.substr(0, inner.size() - 1), inner.back(), for_openssl_);
   return {.for_openssl = for_openssl_};

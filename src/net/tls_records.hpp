@@ -40,8 +40,7 @@ class tls_records {
   };
 
   /// Takes the next record from `input`, or keeps its start. `into` must have room for it.
-  /// With `diverts_data`, application data goes to OpenSSL too.
-  opened open(std::string_view& input, char* into, bool diverts_data);
+  opened open(std::string_view& input, char* into);
 
  private:
   struct direction {
@@ -65,6 +64,8 @@ class tls_records {
   direction outgoing_;
   direction incoming_;
   std::string for_openssl_;
+  /// How much OpenSSL has of a handshake's message that is not yet whole. Data may not interrupt one.
+  std::size_t unfinished_message_size_ = 0;
 };
 
 }  // namespace cowrk::net

@@ -177,6 +177,31 @@ TEST_CASE("a request for a certificate is answered, also after data and a key up
   link.exchange("ping");
 }
 
+TEST_CASE("OpenSSL's own records are relayed wherever it cuts them") {
+  net::traffic_secrets secrets;
+  secrets.client.size = secrets.server.size = 32;
+  const net::record_suite suite{EVP_aes_128_gcm(), EVP_sha256()};
+  const std::vector<std::string> messages{random_text(16384), random_text(5000), "last"};
+  forger openssl{{suite, secrets.client}};
+  forger wire{{suite, secrets.client}};
+  std::string written;
+  std::string expected = wire.record("data", data);
+  for (const std::string& message : messages) {
+    written += openssl.record(message, handshake);
+    expected += wire.record(message, handshake);
+  }
+
+  net::tls_records records(suite, secrets);
+  std::string output;
+  records.seal("data", output);
+  const std::size_t piece_size = GENERATE(3, 4096, 30000);
+  bool is_relayed = true;
+  for (std::size_t done = 0; done < written.size(); done += piece_size)
+    is_relayed = records.relay(written.substr(done, piece_size), output) && is_relayed;
+  CHECK(is_relayed);
+  CHECK(output == expected);
+}
+
 TEST_CASE("a ticket that comes behind data resumes the next connection") {
   connection link(usual_suite, true, 0);
   link.exchange("ping");
@@ -236,9 +261,9 @@ TEST_CASE("a broken record ends the connection as OpenSSL would, and none of it 
     CHECK(seen.text == "first ");
     CHECK(seen.cause.starts_with("tls_"));
   };
-  SECTION("any byte is changed") {
+  SECTION("a byte is changed") {
     // The length is left, since a longer record would be waited for.
-    for (const std::size_t index : {0, 1, 2, 5, 9, 10, 25}) {
+    for (std::size_t index = 0; index < 26; index += index == 2 ? 3 : 1) {
       is_refused([&](forger& pen, const std::string&) {
         std::string bytes = pen.record("text", data);
         bytes.at(index) ^= 1;
@@ -273,8 +298,9 @@ TEST_CASE("a broken record ends the connection as OpenSSL would, and none of it 
 }
 
 TEST_CASE("data in the middle of a handshake's message is refused") {
-  const reaction seen = reaction_to([](forger& pen, const std::string& /*first*/) {
-    const std::string start = pen.record("\x18\0\0\x01"s, handshake);
+  const std::size_t size = GENERATE(1, 2, 3, 4);
+  const reaction seen = reaction_to([&](forger& pen, const std::string& /*first*/) {
+    const std::string start = pen.record("\x18\0\0\x01"s.substr(0, size), handshake);
     return start + pen.record("text", data);
   });
   CHECK(seen.text == "first ");
