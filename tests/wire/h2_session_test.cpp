@@ -173,6 +173,30 @@ TEST_CASE("HTTP/2: where the session differs from libnghttp2") {
         "h2_connection_protocol_error");
 }
 
+TEST_CASE("HTTP/2: names that are spelled out read the same each time, however many there are") {
+  wire::hpack::decoder decoder;
+  const auto read = [&](std::string_view block) {
+    wire::hpack::field field;
+    REQUIRE(decoder.next(block, true, field) == wire::hpack::decoder::outcome::done);
+    return std::pair(std::string(field.name), field.kind);
+  };
+  const auto literal = [](char first, const std::string& name) {
+    std::string block{first, static_cast<char>(0x80 | wire::hpack::huffman_size(name))};
+    wire::hpack::append_huffman(block, name);
+    return block + "\x01v";
+  };
+  std::vector<std::string> names{"grpc-status", "Capital", "upgrade"};
+  while (names.size() < 20) names.push_back(fmt::format("x-field-{}", names.size()));
+  for (const char first : {'\x00', '\x10', '\x40'}) {
+    for (const std::string& name : names) {
+      const std::pair expected(name, wire::kind_of_field(name));
+      CHECK(read(literal(first, name)) == expected);
+      // The newest entry of the table.
+      if (first == '\x40') CHECK(read("\xbe") == expected);
+    }
+  }
+}
+
 TEST_CASE("HTTP/2: nothing is allocated for a request, even if it and its answer vary") {
   connection client;
   wire::request_batch batch;
