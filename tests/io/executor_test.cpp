@@ -435,7 +435,7 @@ TEST_CASE("a timer fires while the loop waits for a later deadline, and after an
   with_kernel_connection([](io::socket& a, io::socket& b) -> task<> {
     io::executor& loop = a.loop();
     const auto knock = [](io::socket& to) -> task<> { std::ignore = co_await to.send("x"); };
-    for (const duration abandoned : {duration(1h), duration(3ms), duration(1h)}) {
+    for (const duration abandoned : {duration(20s), duration(3ms), duration(20s)}) {
       io::condition done;
       bool has_read = false;
       const auto read = [&]() -> task<> {
@@ -453,6 +453,7 @@ TEST_CASE("a timer fires while the loop waits for a later deadline, and after an
       const time_point due = loop.now() + 20ms;
       co_await loop.sleep_until(due);
       CHECK(clock::now() >= due);
+      CHECK(clock::now() < due + 10s);
       CHECK(loop.turns() - turns < 10);
     }
   });

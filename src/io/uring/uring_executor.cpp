@@ -269,12 +269,25 @@ class uring_executor final : public kernel_executor {
       io_uring_cqe* first = nullptr;
       status = io_uring_submit_and_wait_timeout(uring, &first, 1, &timeout, nullptr);
     } else {
-      if (!alarm_.rings_by(until)) alarm_.set(next_sqe(), until, unawaited);
-      status = io_uring_submit_and_wait(uring, 1);
+      status = wait_with_alarm(until);
     }
     const bool passing = status == -ETIME || status == -EINTR || status == -EBUSY || status == -EAGAIN;
     if (status < 0 && !passing)
       fail("io_uring is not available: io_uring_enter: {}", describe_errno(-status));
+  }
+
+  int wait_with_alarm(time_point until) {
+    io_uring* const uring = ring_.get();
+    if (!alarm_.rings_by(until)) {
+      // Behind other SQEs, its time would start only once the kernel has done those.
+      if (io_uring_sq_ready(uring) > 0) {
+        const int status = io_uring_submit_and_get_events(uring);
+        if (status < 0 || io_uring_cq_ready(uring) > 0) return status;
+        ++system_calls_;
+      }
+      alarm_.set(next_sqe(), until, unawaited);
+    }
+    return io_uring_submit_and_wait(uring, 1);
   }
 
   /// The socket whose multishot operation posted the CQE that many places ahead, if there is one.
