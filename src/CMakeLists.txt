@@ -80,11 +80,7 @@ cowrk_embed(cowrk_workloads public_headers ${public_headers})
 cowrk_embed(cowrk_workloads lua_prelude workloads/lua/wrk.lua)
 cowrk_embed(cowrk_report page_assets report/page.css report/charts.js)
 
-# Every layer, linked whole into the project's own programs. The linker keeps the first copy of a template, so
-# the layers that a plain run hardly uses come last, and their pages stay out of its memory.
-set(seldom_used cowrk_workloads cowrk_loop cowrk_serve cowrk_importers)
-list(REMOVE_ITEM layers ${seldom_used})
-list(APPEND layers ${seldom_used})
+# Every layer, linked whole into the project's own programs.
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 add_library(cowrk_layers INTERFACE)
 target_link_libraries(cowrk_layers INTERFACE ${layers} ${objects})
