@@ -285,7 +285,6 @@ TEST_CASE("a broken record ends the connection as OpenSSL would, and none of it 
   }
   SECTION("it is not encrypted") {
     is_refused([](forger&, const std::string&) { return "\x15\x03\x03\0\x02\x01\0"s; });
-    is_refused([](forger&, const std::string&) { return "\x14\x03\x03\0\x01\x01"s; });
     is_refused([](forger&, const std::string&) { return "HTTP/1.1 400 Bad Request\r\n\r\n"s; });
   }
   SECTION("it has no type, or an unknown one") {
@@ -295,6 +294,13 @@ TEST_CASE("a broken record ends the connection as OpenSSL would, and none of it 
   SECTION("it is a fatal alert") {
     is_refused([](forger& pen, const std::string&) { return pen.record("\x02\x50", alert); });
   }
+}
+
+TEST_CASE("a ChangeCipherSpec after the handshake is refused, though OpenSSL 3.2 and later pass over one") {
+  connection link;
+  link.exchange("ping");
+  CHECK(link.receive("\x14\x03\x03\0\x01\x01"s + link.server.write("text")).empty());
+  CHECK(link.client.ended().cause().starts_with("tls_"));
 }
 
 TEST_CASE("data in the middle of a handshake's message is refused") {
