@@ -9,6 +9,7 @@ SECTIONS {
     *(.text.*xdp* .text.*grpc* .text.*websocket* .text.*hpack* .text.*h2_session* .text.*h3_session*)
     *(.text.*http[23]_connection* .text.*multiplexed_c* .text.*stream_examiner* .text.*model_meter*)
     *(.text.*json_document* .text.*data_table* .text.*test_file* .text.*cookie_jar* .text.*dispatcher*)
+    *(.text.*3net10tls_client* .text.*tls_context* .text.*tls_records* .text.*record_key*)
     *(.text.*chart* .text.*html* .text.*prometheus* .text.*sweep_* .text.*compar[ei][sd]*)
   }
 }
