@@ -107,7 +107,10 @@ def race_h2load(title: str, url: str, count: int, posts: bool = False, in_turns:
         # A batch process does not interrupt the server, so it finds the responses waiting, as a client does
         # that is the limit.
         place = harness.pinned(harness.SERVER_CPU, ["chrt", "--batch", 0]) if in_turns else []
-        entrants = {"cowrk": [*place, COWRK, *ours], "h2load": [*place, "h2load", *theirs]}
+        entrants: dict[str, Command] = {
+            "cowrk": [*place, COWRK, *ours],
+            "h2load": [*place, "h2load", *theirs],
+        }
         report(f"{title}, in turns" if in_turns else title, Rounds(entrants, count), "cowrk", "h2load")
 
 
