@@ -37,6 +37,11 @@ class Outcome:
     def socket_errors(self):
         return sum(self["errors"][kind] for kind in ("connect", "read", "write", "timeout"))
 
+    @property
+    def load_warnings(self):
+        """The warnings, less those about the generator's own CPU, which a busy machine gives to any run."""
+        return [warning for warning in self["warnings"] if not warning.startswith("the generator ")]
+
     def is_clean(self, responses):
         assert (self["requests/sent"], self["requests/responses"]) == (responses, responses), self["requests"]
         assert self.socket_errors == 0, self["errors"]

@@ -25,7 +25,7 @@ def test_events_and_tokens_are_the_servers(node, executor, coding):
     run = load(executor, *node.flags, "--llm", "-c4", "-n40", "-b{}", f"{node.url}/?{query}")
     counts = node.counts()
     assert run.is_clean(counts["requests"]) and run["events/count"] == counts["events"] == 40 * 11
-    assert run["llm/output_tokens"] == counts["tokens"] and run["warnings"] == []
+    assert run["llm/output_tokens"] == counts["tokens"] and run.load_warnings == []
     samples = [run[f"{name}_us/count"] for name in ("first_event", "event_gap", "ttft", "itl", "tpot")]
     assert samples == [40, 400, 40, 240, 40]
     assert run["ttft_us/min"] > 25_000 and run["ttft_us/mean"] >= run["first_byte_us/mean"]
@@ -75,7 +75,7 @@ def test_no_request_is_sent_into_the_close_that_follows_a_stream_of_llama_cpp(fl
 def test_without_usage_events_stand_for_tokens():
     with event_server() as node:
         run = load("--llm", "-c1", "-n3", f"{node.url}/?fault=no_usage")
-    assert run["llm/output_tokens"] == 15 and "include_usage" in run["warnings"][0]
+    assert run["llm/output_tokens"] == 15 and "include_usage" in run.load_warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_each_api_gets_its_body_and_the_counts_are_the_servers(path, executor):
     with ModelServer() as server:
         flags = ["--llm", "--input-tokens=300", "--output-tokens=7", "-c4", "-n12"]
         run = load(executor, *flags, server.url + path)
-    assert run.is_clean(12) and run["warnings"] == [] and run["settings/model"] == "tiny"
+    assert run.is_clean(12) and run.load_warnings == [] and run["settings/model"] == "tiny"
     assert server.counts[-12:] == [(300, 0, 7)] * 12
     assert [run[f"llm/{kind}_tokens"] for kind in ("input", "cached", "output")] == [3600, 0, 84]
     assert {body["model"] for body in server.bodies} == {"tiny"}
@@ -36,7 +36,7 @@ def test_prompts_are_within_five_percent_whatever_the_tokenizer(count, length):
     with ModelServer(count) as server:
         run = load(*SHORT, f"--input-tokens={length}", "--seed=1", "-c2", "-n30", server.url + CHAT)
     assert all(abs(given / length - 1) < 0.05 for given, _, _ in server.counts[-30:])
-    assert run["warnings"] == []
+    assert run.load_warnings == []
 
 
 def test_lengths_are_drawn_from_their_ranges_and_reported_beside_them():
@@ -75,7 +75,7 @@ def test_a_seed_that_was_used_before_is_pointed_out(more):
     with ModelServer() as server:
         flags = [*SHORT, "--input-tokens=999", "--seed=1", "-c1", "-n10", more]
         runs = [load(*flags, server.url + CHAT) for _ in range(2)]
-    assert runs[0]["warnings"] == [] and "the same --seed" in runs[1]["warnings"][0]
+    assert runs[0].load_warnings == [] and "the same --seed" in runs[1].load_warnings[0]
 
 
 def test_a_shared_prefix_comes_on_top_and_is_the_same_in_every_shard():
@@ -88,7 +88,7 @@ def test_a_shared_prefix_comes_on_top_and_is_the_same_in_every_shard():
     assert len(long) == 10 and len({tuple(words[:160]) for words in long}) == 1
     assert len({tuple(words[160:]) for words in long}) == 10
     assert [run["llm/cached_tokens"] for run in runs] == [4 * 160, 5 * 160]
-    assert runs[1]["warnings"] == [] and "160 + 100" in runs[1].out
+    assert runs[1].load_warnings == [] and "160 + 100" in runs[1].out
 
 
 @pytest.mark.parametrize("pace", [["-c1"], ["-t1", "-c50", "-R20"]])
@@ -141,7 +141,7 @@ def test_members_that_a_hosted_api_refuses_are_left_out():
     with ModelServer(refuses=refuses) as server:
         run = load(*SHORT, "-n4", server.url + CHAT)
     assert run.is_clean(4) and run["errors/status"] == 0 and server.bodies[-1]["max_completion_tokens"] == 3
-    assert run["llm/output_length/max"] == 2 and run["warnings"][0].startswith(
+    assert run["llm/output_length/max"] == 2 and run.load_warnings[0].startswith(
         "4 of the answers were shorter"
     )
 
@@ -167,14 +167,14 @@ def test_prompts_that_the_server_cuts_are_noticed():
     with ModelServer(context=500) as server:
         assert "cuts prompts short" in refusal(*SHORT, "--input-tokens=1000", server.url + CHAT)
         run = load(*SHORT, "--input-tokens=300", "--turns=2", "-c1", "-n4", server.url + CHAT)
-    assert "2 of the prompts were more than 5% off" in run["warnings"][0]
+    assert "2 of the prompts were more than 5% off" in run.load_warnings[0]
 
 
 def test_a_conversation_that_the_server_cuts_or_that_never_ends_is_noticed():
     with ModelServer(context=1000) as server:
         flags = ["--llm", "--input-tokens=200", "--output-tokens=300", "--turns=6", "-c1", "-n5"]
         run = load(*flags, server.url + CHAT)
-    assert run["llm/off_length_prompts"] == 2 and run["warnings"][0].startswith("no conversation reached")
+    assert run["llm/off_length_prompts"] == 2 and run.load_warnings[0].startswith("no conversation reached")
 
 
 @pytest.mark.parametrize("seed", range(5))

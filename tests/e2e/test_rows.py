@@ -45,7 +45,7 @@ def test_shards_have_rows_of_their_own(rows, order):
     prompts = rows(21)
     with ModelServer() as server:
         runs = [load(*ASK, order, "-n21", f"--shard={shard}/2", server.url + CHAT) for shard in (1, 2)]
-    assert sorted(server.prompts) == prompts and runs[0]["warnings"] == runs[1]["warnings"] == []
+    assert sorted(server.prompts) == prompts and runs[0].load_warnings == runs[1].load_warnings == []
 
 
 def test_probes_go_on(rows):
