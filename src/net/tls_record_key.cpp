@@ -52,7 +52,7 @@ void record_key::update() {
 void record_key::crypt(std::uint64_t number, bool encrypts, std::string_view header_and_text, char* into) {
   auto nonce = iv_;
   for (auto byte = nonce.rbegin(); number != 0; ++byte, number >>= 8) *byte ^= number & 0xff;
-  const unsigned char* const header = as_unsigned(header_and_text.data());
+  const auto* const header = reinterpret_cast<const unsigned char*>(header_and_text.data());
   const auto text_size = static_cast<int>(header_and_text.size() - header_size);
   int count = 0;
   require_success(

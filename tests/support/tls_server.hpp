@@ -46,7 +46,7 @@ class tls_server {
   }
 
   /// Gives all that it has to send, with `data` at the end.
-  std::string write(std::string_view data = {}) const {
+  [[nodiscard]] std::string write(std::string_view data = {}) const {
     if (!data.empty()) SSL_write(get(), data.data(), static_cast<int>(data.size()));
     std::string bytes(BIO_ctrl_pending(SSL_get_wbio(get())), 0);
     BIO_read(SSL_get_wbio(get()), bytes.data(), static_cast<int>(bytes.size()));
