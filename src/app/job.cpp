@@ -96,6 +96,7 @@ job::job(run_options options)
       secret_of(options.secret_of),
       has_own_seed(options.has_own_seed),
       start_at(options.start_at) {
+  options.vars.require_use();
   plan.is_gated = !checks.empty();
   work->adapt(plan);
   engine::require_room(plan, *work);

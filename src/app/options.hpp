@@ -58,6 +58,8 @@ struct run_options {
   /// If false, each run draws a new seed in place of the plan's.
   bool has_own_seed = false;
   std::optional<wall_time> start_at;
+  /// Only once the workload is loaded is it known which of them are used.
+  variables vars;
 };
 
 struct sweep_options {

@@ -8,6 +8,7 @@
 
 #include "cli/flag.hpp"
 #include "core/errors.hpp"
+#include "text/variables.hpp"
 
 namespace cowrk::cli {
 
@@ -70,6 +71,9 @@ class arguments {
   std::map<std::string, std::string, std::less<>> places;
   /// Files whose lines have taken their place among the values.
   named_files expanded_files;
+  variables vars;
+  /// As they were before their placeholders were filled in, since a sweep may change a variable.
+  std::map<std::string, std::vector<std::string>, std::less<>> unfilled;
 
   [[nodiscard]] bool has(std::string_view name) const { return flags.contains(name); }
   [[nodiscard]] const std::vector<std::string>& all(std::string_view name) const;

@@ -2,6 +2,7 @@
 
 #include "cli/given_files.hpp"
 #include "cli/load_flags.hpp"
+#include "cli/read_variables.hpp"
 #include "cli/test_file.hpp"
 #include "net/url.hpp"
 #include "system/files.hpp"
@@ -88,9 +89,17 @@ void add_test_file(arguments& given) {
 }
 
 void fill_flag(arguments& given, const std::string& name, text_context where = text_context::raw) {
-  const placeholders wanted = text_rules_of(given).filled;
+  const targets::text_rules rules = text_rules_of(given);
+  const flag& entry = *load_command().find(name);
   std::vector<std::string> filled;
-  given.each(name, [&](const std::string& value) { filled.push_back(fill_constants(value, where, wanted)); });
+  given.each(name, [&](const std::string& value) {
+    std::string& text = filled.emplace_back(
+        entry.filled == filling::variables ? rules.vars.filled_into(value) : rules.constant(value, where));
+    // Only now does it show whether the path is relative.
+    if (given.places.contains(name) && entry.path_start(value) == 0 && value.starts_with("{{") &&
+        !rules.vars.filled_into(value).starts_with("{{"))
+      text = given.config->beside(text);
+  });
   if (!filled.empty()) given.flags[name] = std::move(filled);
 }
 
@@ -99,7 +108,7 @@ void name_body_file(arguments& given) {
   const std::string body = given.text("body");
   if (!body.starts_with('@')) return;
   given.refuse_together("body", "body-file", "a request has one body");
-  const std::string path = fill_constants(body.substr(1), text_context::raw, text_rules_of(given).filled);
+  const std::string path = text_rules_of(given).constant(body.substr(1));
   if (path != "-" && ::access(path.c_str(), F_OK) != 0) {
     fail("--body: there is no file {}; to start a body with an @, write {}, or put the body into a file",
          quote(path), R"({{"@"}})");
@@ -154,14 +163,15 @@ void refuse_foreign_habits(const arguments& given) {
 
 bool has_url(const arguments& given) {
   return !given.operands.empty() && (net::is_absolute_url(net::with_implied_scheme(given.operands.front())) ||
-                                     given.operands.front().starts_with("{{env:"));
+                                     given.operands.front().starts_with("{{"));
 }
 
 targets::text_rules text_rules_of(const arguments& given) {
   placeholders filled = placeholders::known;
-  if (given.has("template") || given.has("data") || given.config) filled = placeholders::all;
+  if (given.has("template") || given.has("data") || given.has("var") || given.config)
+    filled = placeholders::all;
   if (given.has("no-template")) filled = placeholders::none;
-  return {filled, given.text("encoding")};
+  return {filled, given.text("encoding"), given.vars};
 }
 
 void note_typed(arguments& given, const std::string& name, const std::string& value) {
@@ -188,17 +198,24 @@ void complete_arguments(arguments& given) {
   if (given.has("config")) add_test_file(given);
   given.each("encoding", checked_encoding);
   require_one_reader_of_input(given);
-  const bool has_hidden_auth = given.text("auth").find("{{env:") != std::string::npos;
+  fill_flags(given);
+}
+
+void fill_flags(arguments& given) {
+  for (const auto& [name, values] : given.unfilled) given.flags[name] = values;
+  read_variables(given);
+  const auto has_constant = [&](const std::string& value) {
+    return value.find("{{env:") != std::string::npos || given.vars.filled_into(value) != value;
+  };
   for (const auto& [name, values] : given.flags) {
     const filling filled = load_command().find(name)->filled;
-    if (filled == filling::none) continue;
-    const auto has_constant = [](const std::string& value) {
-      return value.find("{{env:") != std::string::npos;
-    };
-    if (filled == filling::constants || std::any_of(values.begin(), values.end(), has_constant))
-      fill_flag(given, name);
+    if (filled == filling::none ||
+        (filled != filling::constants && std::ranges::none_of(values, has_constant)))
+      continue;
+    given.unfilled[name] = values;
+    fill_flag(given, name);
   }
-  if (has_hidden_auth) hidden_values().add(to_base64(given.text("auth")));
+  if (given.unfilled.contains("auth")) hidden_values().add(to_base64(given.text("auth")));
 }
 
 void complete_request_flags(arguments& given, bool fills_once) {
@@ -206,11 +223,11 @@ void complete_request_flags(arguments& given, bool fills_once) {
   name_body_file(given);
   if (given.operands.empty()) return;
   std::string& url = given.operands.front();
-  const placeholders wanted = text_rules_of(given).filled;
-  if (wanted != placeholders::none) url = targets::fill_origin(url);
+  const targets::text_rules rules = text_rules_of(given);
+  if (rules.filled != placeholders::none) url = targets::fill_origin(url, rules.vars);
   url = net::with_implied_scheme(url);
   if (!fills_once) return;
-  url = fill_constants(url, text_context::url, wanted);
+  url = rules.constant(url, text_context::url);
   fill_flag(given, "header", text_context::header);
   fill_body(given);
 }

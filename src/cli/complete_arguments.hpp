@@ -9,6 +9,9 @@ namespace cowrk::cli {
 /// Once for a command, before anything else reads the flags.
 void complete_arguments(arguments& given);
 
+/// Reads the variables, and fills in the flags' constant placeholders. It may be called again.
+void fill_flags(arguments& given);
+
 /// Once for each run, since a sweep may change the flags. It needs the URL among the operands.
 /// With `fills_once`, the workload takes the URL, the headers and the body as they are, and no template.
 void complete_request_flags(arguments& given, bool fills_once);

@@ -38,10 +38,12 @@ enum class file_role : std::uint8_t {
 
 /// Which placeholders in its value are filled in before the flag is read, in a test that has placeholders.
 enum class filling : std::uint8_t {
-  /// The constants, if one is from the environment.
+  /// The constants, if one is a variable or from the environment.
   with_environment,
   constants,
-  /// None: they are filled in for each request, or the value names such requests.
+  /// Only the variables, since the value may name a request by its placeholders.
+  variables,
+  /// None: they are filled in for each request, or later.
   none,
 };
 

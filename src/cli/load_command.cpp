@@ -13,6 +13,8 @@ flag_group run_flags() {
   return {"The run",
           {{"config", 0, "FILE", "Read the test from this TOML file; the command line wins", file_role::read,
             barred::in_test_file},
+           {"var", 0, "NAME=VALUE", "Fill in {{NAME}}, in place of the test file's [vars]", shape,
+            flag::repeats, secret_kind::in_text, sends::its_secrets, filling::none, barred::in_test_file},
            {"threads", 't', "N", "Threads (2)", effect::machine, wrk},
            {"connections", 'c', "N", "Connections, over all threads (10)", shape, wrk, topic::users},
            {"users", 0, "TIME:N,...", "Ramp the users linearly to each number in turn, in place of -c", shape,
@@ -213,9 +215,9 @@ flag_group check_flags() {
        {"expect-json", 0, "POINTER=VALUE", "Count a response without this JSON value as an error: /state=ok",
         shape, flag::repeats, flag::holds_commas, secret_kind::in_text, filling::constants},
        {"check", 0, "CONDITIONS", "Exit 3 unless these hold: 'p99<20ms,errors<0.1%,5xx=0,rps>5k'",
-        flag::repeats, secret_kind::in_conditions, filling::none},
+        flag::repeats, secret_kind::in_conditions, filling::variables},
        {"abort-if", 0, "CONDITIONS", "End the run, with exit 3, once one of these is true: 'errors>20%'",
-        flag::repeats, secret_kind::in_conditions, filling::none}}};
+        flag::repeats, secret_kind::in_conditions, filling::variables}}};
 }
 
 flag_group output_flags() {

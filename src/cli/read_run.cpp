@@ -38,7 +38,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
   targets::shared_targets targets = read_targets(given);
   complete_request_flags(
       given, given.has("script") || runs_scenarios(given, built_in) || given.has_any(brings::prompts));
-  app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed")};
+  app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed"), .vars = given.vars};
   engine::plan& plan = options.plan;
   if (const auto assigned = peers.shard()) {
     if (given.has("shard")) fail("--shard cannot be used here: each rank is a shard already");

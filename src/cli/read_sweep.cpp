@@ -27,6 +27,8 @@ void apply_value(arguments& given, const flag* entry, const std::string& value) 
   }
   const std::string name(entry->name);
   given.places.erase(name);
+  if (!entry->has(flag::repeats) || value == "off") given.unfilled.erase(name);
+  if (given.unfilled.contains(name)) given.unfilled[name].push_back(value);
   const bool is_switch = entry->value_name.empty() || entry->has(flag::optional_value);
   const bool on =
       value == "on" || value == "true" || value == "yes" || (value == "1" && entry->value_name.empty());
@@ -39,6 +41,7 @@ void apply_value(arguments& given, const flag* entry, const std::string& value) 
     if (!entry->has(flag::repeats)) given.flags.erase(name);
     given.flags[name].push_back(is_switch && on ? "true" : value);
   }
+  if (name == "var") fill_flags(given);
 }
 
 /// Values that look alike once masked get a number, or they would be taken for repeats of one variant.

@@ -55,9 +55,9 @@ void require_use_of_url(const arguments& given, const engine::plan& plan,
   }
   if (!given.typed.contains("url")) return;
 
-  const auto origin_of = [](const std::string& location) -> std::string {
+  const auto origin_of = [&](const std::string& location) -> std::string {
     try {
-      return net::parse_url(net::with_implied_scheme(targets::fill_origin(location))).origin();
+      return net::parse_url(net::with_implied_scheme(targets::fill_origin(location, given.vars))).origin();
     } catch (const setup_error&) {
       // A target's mistake is refused later, with its line.
       return {};

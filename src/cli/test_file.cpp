@@ -142,11 +142,15 @@ class reader {
       for (const toml::node& each : *value.as_array()) read_target(*each.as_table());
       return;
     }
+    if (key == "vars") {
+      read_vars(key, value);
+      return;
+    }
     const flag* entry = load_command().find(key.str());
     if (entry == nullptr ? key != "url" : entry->has(barred::in_test_file)) {
       std::vector<std::string_view> known = load_command().flag_names();
       std::erase(known, key.str());
-      known.insert(known.end(), {"url", "target"});
+      known.insert(known.end(), {"url", "vars", "target"});
       fail("{}:{}: {}", file_.path, line_of(key), unknown_key(key.str(), known));
     }
     with_place(key, [&] {
@@ -166,14 +170,22 @@ class reader {
     if (is_list && !values.empty()) values = {join(values, ",")};
     for (std::string& each : values) {
       if (const auto start = entry.path_start(each))
-        each = each.substr(0, *start) + beside_file(each.substr(*start));
+        each = each.substr(0, *start) + file_.beside(each.substr(*start));
     }
     return values;
   }
 
-  [[nodiscard]] std::string beside_file(const std::string& path) const {
-    if (path.empty() || path == "-" || path.starts_with("{{") || file_.path.starts_with("/dev/")) return path;
-    return (std::filesystem::path(file_.path).parent_path() / path).string();
+  void read_vars(const toml::key& key, const toml::node& value) {
+    if (!value.is_table()) fail("{}:{}: begin the variables with a line [vars]", file_.path, line_of(key));
+    for (const auto& item : *value.as_table()) {
+      with_place(item.first, [&] {
+        const auto* on = item.second.as_boolean();
+        file_.vars.push_back({std::string(item.first.str()),
+                              {on != nullptr ? fmt::to_string(on->get()) : text_of(item.second)},
+                              line_of(item.first)});
+      });
+    }
+    std::ranges::sort(file_.vars, {}, &test_file::setting::line);
   }
 
   void read_target(const toml::table& keys) {
@@ -218,6 +230,11 @@ test_file::test_file(byte_source text, std::string name) : path(std::move(name))
   if (parser.listed.size() == 0) return;
   targets_digest = fmt::format("{} ({} targets)", digest.finish(), parser.listed.size());
   targets = std::make_shared<const targets::target_store>(std::move(parser.listed));
+}
+
+std::string test_file::beside(const std::string& named) const {
+  if (named.empty() || named == "-" || named.starts_with("{{") || path.starts_with("/dev/")) return named;
+  return (std::filesystem::path(path).parent_path() / named).string();
 }
 
 std::string test_file::url() const {

@@ -22,7 +22,12 @@ struct test_file {
   /// Empty if it has none.
   [[nodiscard]] std::string url() const;
 
+  /// A path that it names, as seen from the working directory.
+  [[nodiscard]] std::string beside(const std::string& named) const;
+
   std::string path;
+  /// Those of [vars], in the order of their lines. Each has one value.
+  std::vector<setting> vars;
   std::vector<setting> settings;
   /// Null if it has none.
   targets::shared_targets targets;

@@ -38,6 +38,18 @@ void append_escaped(std::string& out, std::string_view value, text_context where
   }
 }
 
+/// A value that has come from JSON keeps its type there.
+void append_typed(std::string& out, std::string_view value, data_table::type type, text_context where) {
+  if (where != text_context::json || type == data_table::type::unknown) {
+    append_escaped(out, value, where);
+  } else if (type == data_table::type::string) {
+    append_json_escaped(out += '"', value);
+    out += '"';
+  } else {
+    out += value.empty() ? "null" : value;
+  }
+}
+
 /// A random UUID, version 4.
 std::array<char, 36> make_uuid(random_source& random) {
   std::array<char, 36> text{};
@@ -109,15 +121,18 @@ std::string escape_braces(std::string_view text) {
   return escaped.append(text);
 }
 
-std::string fill_constants(std::string_view text, text_context where, placeholders wanted) {
+std::string fill_constants(std::string_view text, text_context where, placeholders wanted,
+                           const variables& known) {
   text_template whole;
   whole.append(text, where, wanted);
-  std::optional<std::string> filled = whole.constant_text();
-  if (!filled)
-    fail(
-        "a placeholder would not be filled in here; only {{{{env:NAME}}}} can be, and --no-template sends it "
-        "as it is");
-  return std::move(*filled);
+  whole.fill_in(known);
+  if (std::optional<std::string> filled = whole.constant_text()) return std::move(*filled);
+  std::vector<std::string> names;
+  whole.list_columns(names);
+  fail(
+      "{} would not be filled in here; only {{{{env:NAME}}}} and the names of --var can be, and "
+      "--no-template sends it as it is",
+      names.empty() ? "a placeholder" : "the placeholder " + quote(names.front()));
 }
 
 text_context context_of_body(const std::string* content_type, std::string_view body) {
@@ -180,12 +195,7 @@ void text_template::add_hole(std::size_t start, std::size_t end, text_context wh
   hole added{start, end, where, hole::source::column, std::string(name)};
   if (name.starts_with("env:")) {
     const std::string variable(trim(name.substr(4)));
-    const std::string value = hidden_value_of(variable);
-    if (where == text_context::header && !is_field_value(value))
-      fail("the environment variable {} holds a line break, and cannot go into a header", quote(variable));
-    added.from = hole::source::constant;
-    added.name.clear();
-    append_escaped(added.name, value, where);
+    make_constant(added, hidden_value_of(variable), "environment variable", variable);
   }
   if (name.empty()) fail("a placeholder has no name; write it like {{{{seq}}}}");
   if (name == "seq") added.from = hole::source::sequence;
@@ -202,6 +212,22 @@ void text_template::add_hole(std::size_t start, std::size_t end, text_context wh
     added.highest = *highest;
   }
   holes_.push_back(std::move(added));
+}
+
+void text_template::make_constant(hole& each, std::string_view value, std::string_view kind,
+                                  std::string_view name) {
+  if (each.where == text_context::header && !is_field_value(value))
+    fail("the {} {} holds a line break, and cannot go into a header", kind, quote(name));
+  each.from = hole::source::constant;
+  each.name.clear();
+  append_escaped(each.name, value, each.where);
+}
+
+void text_template::fill_in(const variables& known) {
+  for (hole& each : holes_) {
+    if (const std::string* value = each.from == hole::source::column ? known.find(each.name) : nullptr)
+      make_constant(each, *value, "variable", each.name);
+  }
 }
 
 std::optional<std::string> text_template::constant_text() const {
@@ -242,11 +268,22 @@ void text_template::list_columns(std::vector<std::string>& names) const {
   }
 }
 
+void text_template::bind_own(
+    const std::function<std::optional<std::size_t>(const std::string&, text_context)>& place_of) {
+  for (hole& each : holes_) {
+    if (each.from == hole::source::constant) continue;
+    if (const std::optional<std::size_t> place = place_of(each.name, each.where)) {
+      each.from = hole::source::own;
+      each.column = *place;
+    }
+  }
+}
+
 void text_template::bind(const data_table* data, std::vector<std::size_t>& in_headers) {
   for (hole& each : holes_) {
+    if (each.from == hole::source::constant || each.from == hole::source::own) continue;
     // Whoever has a column named uuid means that one.
-    if (each.from != hole::source::constant && data != nullptr && data->find_column(each.name))
-      each.from = hole::source::column;
+    if (data != nullptr && data->find_column(each.name)) each.from = hole::source::column;
     if (each.from != hole::source::column) continue;
     if (data == nullptr) {
       fail(
@@ -260,24 +297,12 @@ void text_template::bind(const data_table* data, std::vector<std::size_t>& in_he
   }
 }
 
-void text_template::append_cell(const hole& each, std::string& out, const template_values& values) {
-  const std::string_view cell = values.data->cell(values.row, each.column);
-  const data_table::type type = each.where == text_context::json
-                                    ? values.data->type_of(values.row, each.column)
-                                    : data_table::type::unknown;
-  if (type == data_table::type::string) {
-    append_json_escaped(out += '"', cell);
-    out += '"';
-  } else if (type == data_table::type::other) {
-    out += cell.empty() ? "null" : cell;
-  } else {
-    append_escaped(out, cell, each.where);
-  }
-}
-
 void text_template::fill(const hole& each, std::string& out, const template_values& values) {
   if (each.from == hole::source::column) {
-    append_cell(each, out, values);
+    append_typed(out, values.data->cell(values.row, each.column),
+                 values.data->type_of(values.row, each.column), each.where);
+  } else if (each.from == hole::source::own) {
+    append_typed(out, values.own[each.column].text, values.own[each.column].type, each.where);
   } else if (each.from == hole::source::constant) {
     out += each.name;
   } else if (each.from == hole::source::uuid) {

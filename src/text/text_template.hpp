@@ -5,12 +5,14 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "text/data_table.hpp"
 #include "text/spliced_text.hpp"
+#include "text/variables.hpp"
 
 namespace cowrk {
 
@@ -26,12 +28,19 @@ bool has_placeholder(std::string_view text, placeholders wanted);
 /// How to escape values in a body, by its Content-Type or, lacking one, by its look.
 text_context context_of_body(const std::string* content_type, std::string_view body);
 
+/// A value that one user holds, such as a capture.
+struct own_value {
+  std::string text;
+  data_table::type type = data_table::type::unknown;
+};
+
 /// What varies from one request to the next.
 struct template_values {
   std::uint64_t sequence;
   std::size_t row;
   const data_table* data;
   random_source& random;
+  std::span<const own_value> own;
 };
 
 struct text_range {
@@ -49,6 +58,9 @@ class text_template {
   /// Makes this the whole text, without a copy.
   void adopt(std::shared_ptr<const std::string> text, text_context where, placeholders wanted);
 
+  /// Makes constants of the placeholders that name one of these. Throws a setup_error.
+  void fill_in(const variables& known);
+
   /// The text, if its only placeholders are constants.
   [[nodiscard]] std::optional<std::string> constant_text() const;
   [[nodiscard]] bool has_columns() const;
@@ -60,6 +72,10 @@ class text_template {
 
   /// Adds the names that can only be columns, as often as they occur.
   void list_columns(std::vector<std::string>& names) const;
+  /// `place_of` gives where a name's value is among a user's own, if it is one of those. Call it before
+  /// `bind`.
+  void bind_own(
+      const std::function<std::optional<std::size_t>(const std::string& name, text_context where)>& place_of);
   /// Finds the columns in `data`, which may be null. Adds those that land in a header to `in_headers`.
   void bind(const data_table* data, std::vector<std::size_t>& in_headers);
 
@@ -75,7 +91,7 @@ class text_template {
 
  private:
   struct hole {
-    enum class source : std::uint8_t { sequence, random, uuid, column, constant };
+    enum class source : std::uint8_t { sequence, random, uuid, column, own, constant };
 
     /// Where the placeholder lies in the text.
     std::size_t start;
@@ -86,6 +102,7 @@ class text_template {
     std::string name;
     std::int64_t lowest = 0;
     std::int64_t highest = 0;
+    /// Or the place among a user's own values.
     std::size_t column = 0;
   };
 
@@ -94,7 +111,7 @@ class text_template {
   static void fill(const hole& each, std::string& out, const template_values& values);
   void find_holes(std::size_t from, text_context where, placeholders wanted);
   void add_hole(std::size_t start, std::size_t end, text_context where);
-  static void append_cell(const hole& each, std::string& out, const template_values& values);
+  static void make_constant(hole& each, std::string_view value, std::string_view kind, std::string_view name);
 
   std::string own_;
   std::shared_ptr<const std::string> adopted_;
@@ -104,9 +121,9 @@ class text_template {
 /// `text` as a template that renders just that.
 std::string escape_braces(std::string_view text);
 
-/// Fills in {{env:NAME}} and literal braces. Throws a setup_error for any other placeholder.
+/// Fills in {{env:NAME}}, the variables and literal braces. Throws a setup_error for any other placeholder.
 std::string fill_constants(std::string_view text, text_context where = text_context::raw,
-                           placeholders wanted = placeholders::all);
+                           placeholders wanted = placeholders::all, const variables& known = {});
 
 /// Appends `text` escaped for the inside of a JSON string.
 void append_json_escaped(std::string& out, std::string_view text);

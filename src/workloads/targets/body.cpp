@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "system/files.hpp"
 #include "text/decoding.hpp"
 #include "text/json_records.hpp"
@@ -36,6 +38,12 @@ body_content body_from_file(std::shared_ptr<const std::string> bytes, std::strin
   // A large body that is UTF-8 already is not copied.
   if (is_declared || !wire::is_utf8(*bytes)) text = decode_text(*bytes, name, rules.encoding);
   return {text ? std::make_shared<const std::string>(std::move(*text)) : std::move(bytes), is_template};
+}
+
+std::string locate_file(const std::string& file, const std::string& named_in) {
+  const std::filesystem::path beside = std::filesystem::path(named_in).parent_path() / file;
+  std::error_code ignored;
+  return std::filesystem::exists(beside, ignored) ? beside.string() : file;
 }
 
 void warn_of_unknown_placeholder(std::string_view text) {

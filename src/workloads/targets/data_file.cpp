@@ -16,4 +16,24 @@ std::shared_ptr<const data_table> load_data(const std::string& path, const std::
   });
 }
 
+void require_single_lines(const data_table& data, std::vector<std::size_t> columns) {
+  std::sort(columns.begin(), columns.end());
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  for (std::size_t row = 0; row < data.size(); ++row) {
+    for (const std::size_t column : columns) {
+      const std::string_view cell = data.cell(row, column);
+      if (is_field_value(cell)) continue;
+      fail("{}: {} holds a line break or a control character, and cannot go into a header",
+           data.place_of(row), quote(cell));
+    }
+  }
+}
+
+void require_other_names(const data_table& data, const variables& vars) {
+  for (const auto& [name, value] : vars.all()) {
+    if (data.find_column(name))
+      fail("{} is both a variable and a column of {}; rename one", quote(name), data.name());
+  }
+}
+
 }  // namespace cowrk::targets

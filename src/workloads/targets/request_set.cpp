@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -48,7 +47,8 @@ class compiler {
   /// `own` is that of the kind's first target.
   compiled_request compile(const target& entry, const target_store::entry& own) {
     const bool fills_origin = options_.text.filled != placeholders::none && entry.line > 0;
-    const std::string location = fills_origin ? fill_origin(entry.location) : entry.location;
+    const std::string location =
+        fills_origin ? fill_origin(entry.location, options_.text.vars) : entry.location;
     std::string path = location.substr(0, location.find('#'));
     compiled_request request;
     if (path.starts_with('/')) {
@@ -164,8 +164,7 @@ class compiler {
     wire::expectations& made = set_.expectations.emplace_back(plan_.expected);
     made.reopen_statuses();
     for (const auto& [name, value] : own) {
-      if (!options_.overriding.contains(name))
-        made.add(name, fill_constants(value, text_context::raw, options_.text.filled));
+      if (!options_.overriding.contains(name)) made.add(name, options_.text.constant(value));
     }
     return known = &made;
   }
@@ -180,13 +179,6 @@ class compiler {
     if (!url.credentials.empty())
       origin.credentials = fmt::format("Authorization: {}\r\n", wire::basic_credentials(url.credentials));
     return known->second;
-  }
-
-  /// A file is looked for beside the list, and then in the working directory.
-  [[nodiscard]] std::string locate(const std::string& file) const {
-    const std::filesystem::path beside = std::filesystem::path(options_.targets_file).parent_path() / file;
-    std::error_code ignored;
-    return std::filesystem::exists(beside, ignored) ? beside.string() : file;
   }
 
   compiled_body body_for(const target& entry, const std::string& method, const wire::field_list& fields) {
@@ -206,9 +198,10 @@ class compiler {
         bodies_[fmt::format("{}\n{}", keeps_own ? entry.body_file : "", type != nullptr ? *type : "")];
     if (known.text != nullptr) return known;
     if (keeps_own) {
-      return known = compile_body(body_from_file(read_shared_file(locate(entry.body_file)), entry.body_file,
-                                                 type, options_.text),
-                                  type);
+      return known = compile_body(
+                 body_from_file(read_shared_file(locate_file(entry.body_file, options_.targets_file)),
+                                entry.body_file, type, options_.text),
+                 type);
     }
     return known = plan_.body ? compile_body({plan_.body, options_.has_text_body}, type)
                               : compile_form(options_.form, type, false);
@@ -217,8 +210,9 @@ class compiler {
   compiled_body compile_form(const std::vector<std::string>& parts, const std::string* type, bool is_listed) {
     text_template& body = set_.bodies.emplace_back();
     if (options_.text.filled == placeholders::known) warn_of_unknown_placeholder(join(parts, "\n"));
-    return {&body, write_form(body, parts, type, options_.text.filled,
-                              [&](const std::string& file) { return is_listed ? locate(file) : file; })};
+    return {&body, write_form(body, parts, type, options_.text.filled, [&](const std::string& file) {
+              return is_listed ? locate_file(file, options_.targets_file) : file;
+            })};
   }
 
   compiled_body compile_body(const body_content& content, const std::string* type) {
@@ -284,20 +278,6 @@ void compile_list(request_set& set, compiler& builder, const std::string& file) 
   set.order = weighted_order(weights);
 }
 
-/// A header has no way to escape a line break, so such a value is refused before the run.
-void require_single_lines(const data_table& data, std::vector<std::size_t> columns) {
-  std::sort(columns.begin(), columns.end());
-  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
-  for (std::size_t row = 0; row < data.size(); ++row) {
-    for (const std::size_t column : columns) {
-      const std::string_view cell = data.cell(row, column);
-      if (is_field_value(cell)) continue;
-      fail("{}: {} holds a line break or a control character, and cannot go into a header",
-           data.place_of(row), quote(cell));
-    }
-  }
-}
-
 /// A body with placeholders is judged by what it is for the first row of data.
 bool is_json(const text_template& body, const data_table* data) {
   if (body.is_fixed()) return is_json_container(body.text());
@@ -351,12 +331,14 @@ request_set::request_set(const engine::plan& plan, const request_options& option
     for (compiled_fields& each : fields) visit(each.lines);
     for (text_template& body : bodies) visit(body);
   };
+  for_each_template([&](text_template& text) { text.fill_in(options.text.vars); });
   if (!options.data_file.empty()) {
     std::vector<std::string> wanted;
     for_each_template([&](const text_template& text) { text.list_columns(wanted); });
     std::set<std::string> seen;
     std::erase_if(wanted, [&](const std::string& name) { return !seen.insert(name).second; });
     data = load_data(options.data_file, options.text.encoding, wanted);
+    require_other_names(*data, options.text.vars);
   }
   std::vector<std::size_t> in_headers;
   bool uses_data = false;
@@ -381,7 +363,7 @@ std::shared_ptr<const request_set> compile_requests(const engine::plan& plan,
                   options.targets_file, file_identity(options.data_file),
                   key_of(plan.fields) + join(options.form, "\n") + plan.expected.key() +
                       join({options.overriding.begin(), options.overriding.end()}, " ") +
-                      (options.has_method ? "m " : " ") + options.text.encoding);
+                      (options.has_method ? "m " : " ") + options.text.encoding + options.text.vars.key());
   std::shared_ptr<const request_set> set = sets.get(key, [&] { return request_set(plan, options); });
   if (plan.pipeline > 1 && set->origins.size() > 1)
     fail("--pipeline needs all targets on one origin; these have {}", set->origins.size());

@@ -52,7 +52,7 @@ std::optional<std::string> method_named(std::string_view word) {
 }
 
 bool is_location(std::string_view word) {
-  return word.starts_with('/') || net::is_absolute_url(word) || word.starts_with("{{env:");
+  return word.starts_with('/') || net::is_absolute_url(word) || word.starts_with("{{");
 }
 
 void target::set(std::string_view key, std::string_view value) {
@@ -88,12 +88,12 @@ void target::set(std::string_view key, std::string_view value) {
   }
 }
 
-std::string fill_origin(std::string_view url) {
+std::string fill_origin(std::string_view url, const variables& known) {
   const std::size_t scheme_end = url.starts_with("{{") ? std::string_view::npos : url.find("://");
   const std::size_t path = url.find_first_of("/?", scheme_end == std::string_view::npos ? 0 : scheme_end + 3);
   const std::string_view origin = url.substr(0, path);
   if (origin.find("{{") == std::string_view::npos) return std::string(url);
-  const std::string filled = fill_constants(origin);
+  const std::string filled = fill_constants(origin, text_context::raw, placeholders::all, known);
   if (net::mask_password(filled) != filled)
     hidden_values().add(to_base64(net::parse_url(filled).credentials));
   return filled + std::string(url.substr(origin.size()));

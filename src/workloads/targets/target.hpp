@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "text/variables.hpp"
 #include "wire/fields.hpp"
 
 namespace cowrk::targets {
@@ -53,10 +54,10 @@ bool is_repeatable_key(std::string_view key);
 bool is_usual_method(std::string_view word);
 /// A usual method in any case, or another in capitals, as it is sent. Nothing if it is neither.
 std::optional<std::string> method_named(std::string_view word);
-/// Whether it starts as a path or a URL does, or with a value from the environment.
+/// Whether it starts as a path or a URL does, or with a placeholder.
 bool is_location(std::string_view word);
 
 /// Fills in the constant placeholders that come before a URL's path, unescaped.
-std::string fill_origin(std::string_view url);
+std::string fill_origin(std::string_view url, const variables& known);
 
 }  // namespace cowrk::targets
