@@ -20,6 +20,7 @@ find_path(COWRK_PROTOBUF_IMPORTER google/protobuf/compiler/importer.h HINTS ${pr
 if(NOT COWRK_PROTOBUF_IMPORTER)
   set(protobuf_FOUND FALSE)
 endif()
+pkg_check_modules(re2 IMPORTED_TARGET re2)
 pkg_check_modules(xdp IMPORTED_TARGET libxdp>=1.2 libbpf>=1.0 libmnl)
 pkg_check_modules(quic IMPORTED_TARGET libngtcp2>=0.12 libngtcp2_crypto_gnutls libnghttp3>=0.8 gnutls>=3.7.2)
 

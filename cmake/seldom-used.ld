@@ -6,6 +6,7 @@ SECTIONS {
     *(.text.unlikely.*)
     *(.text.*5boost4json* .text.*5boost5beast* .text.*4toml*)
     *(.text.*5cowrk9importers* .text.*5cowrk5serve* .text.*5cowrk9scenarios* .text.*5cowrk3lua*)
+    *(.text.*5cowrk5flows* .text.*5cowrk4user* .text.*6detail11http_client* .text.*6detail10user_state*)
     *(.text.*xdp* .text.*grpc* .text.*websocket* .text.*hpack* .text.*h2_session* .text.*h3_session*)
     *(.text.*http[23]_connection* .text.*multiplexed_c* .text.*stream_examiner* .text.*model_meter*)
     *(.text.*json_document* .text.*data_table* .text.*test_file* .text.*cookie_jar* .text.*dispatcher*)

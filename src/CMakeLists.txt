@@ -60,6 +60,7 @@ endif()
 cowrk_module(xdp USES io LIBRARIES PkgConfig::xdp FOUND "${xdp_FOUND}")
 cowrk_module(quic USES wire LIBRARIES PkgConfig::quic Boost::headers FOUND "${quic_FOUND}")
 cowrk_module(html USES workloads LIBRARIES PkgConfig::gumbo FOUND "${gumbo_FOUND}")
+cowrk_module(regex USES workloads LIBRARIES PkgConfig::re2 FOUND "${re2_FOUND}")
 cowrk_module(psl USES client LIBRARIES PkgConfig::psl FOUND "${psl_FOUND}")
 # These call nothing in the C library, but Debian wants every library to name it.
 foreach(name IN ITEMS html psl)

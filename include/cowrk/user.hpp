@@ -208,6 +208,7 @@ class user {
   task<step_timer> start(std::string_view name) { return start(step(name)); }
 
  private:
+  friend detail::user_state;
   std::shared_ptr<void>& slot_for(const std::type_info& type);
 
   detail::user_state& state_;

@@ -21,7 +21,8 @@ void parse_subject_and_figure(std::string_view text, metrics::metric_table table
     if (dot == std::string_view::npos || dot == 0) {
       fail(
           "{} is not a metric; use a percentile such as p99, a status such as 429 or 5xx, or mean, max, rps, "
-          "success_rps, errors, an outcome such as late, unfinished, unsent or checks; streams also have "
+          "success_rps, errors, an outcome such as late, unfinished, unsent, renewals or checks; streams "
+          "also have "
           "ttft.p99 and the like",
           quote(text));
     }

@@ -15,6 +15,7 @@
 #include "text/strings.hpp"
 #include "wire/request_writer.hpp"
 #include "workloads/fixed/fixed_workload.hpp"
+#include "workloads/flow/flow_workload.hpp"
 #include "workloads/grpc/reflection.hpp"
 #include "workloads/lua/lua_workload.hpp"
 #include "workloads/model/model_workload.hpp"
@@ -35,6 +36,8 @@ std::unique_ptr<engine::workload> load_workload(const engine::plan& plan, worklo
   }
   if (const auto* requests = std::get_if<targets::request_options>(&what))
     return targets::make_request_workload(plan, *requests);
+  if (auto* steps = std::get_if<flows::flow_options>(&what))
+    return flows::make_flow_workload(plan, std::move(*steps));
   if (auto* script = std::get_if<lua_script>(&what))
     return lua::make_lua_workload(script->path, script->encoding, std::move(script->args));
   if (auto* cpp = std::get_if<cpp_scenarios>(&what)) {
@@ -79,6 +82,7 @@ void mask_replies(job& prepared, engine::run_outcome& outcome) {
   for (const std::string& request : first_requests) secrets::learn_from(request);
   for (const metrics::failure_sample& sample : result.failures) {
     for (const std::string& sent : sample.sent) secrets::learn_from(sent);
+    for (const std::string& secret : sample.secrets) secrets::learn(secret, true);
   }
   for (metrics::failure_sample& sample : result.failures) secrets::mask_failure(sample);
   outcome.failure = secrets::mask_reply(outcome.failure);

@@ -6,6 +6,7 @@
 #include "analysis/checks.hpp"
 #include "app/secret_kind.hpp"
 #include "engine/plan.hpp"
+#include "workloads/flow/flow_options.hpp"
 #include "workloads/grpc/grpc_call.hpp"
 #include "workloads/model/model_options.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
@@ -33,8 +34,8 @@ struct cpp_scenarios {
 };
 
 /// What to send.
-using workload_options =
-    std::variant<fixed_request, targets::request_options, lua_script, cpp_scenarios, model::model_options>;
+using workload_options = std::variant<fixed_request, targets::request_options, lua_script, cpp_scenarios,
+                                      model::model_options, flows::flow_options>;
 
 struct grpc_calls {
   grpc::method_name method;

@@ -81,7 +81,7 @@ void add_test_file(arguments& given) {
     }
   }
   std::erase_if(given.flags, [](const auto& entry) { return entry.second.empty(); });
-  if (is_literal && !typed.has_any(topic::placeholders) && !given.has("data"))
+  if (is_literal && !typed.has_any(topic::placeholders) && !given.has("data") && !file->flows)
     given.flags["no-template"] = {"true"};
   if (typed.has("targets")) file->targets = nullptr;
   if (file->targets && given.has("targets")) fail("{}: it has both targets and [[target]]; keep one", path);

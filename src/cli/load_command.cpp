@@ -133,7 +133,7 @@ flag_group script_flags() {
       "Varying the requests",
       {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)", shape,
         wrk, file_role::read, sends::anything, brings::own_bodies},
-       {"debug", 0, "", "Send one request, or run each scenario once, and print the exchange"},
+       {"debug", 0, "", "Send one request, or run each flow or scenario once, and print the exchange"},
        {"on-exception", 0, "stop|continue", "End the run when a scenario throws (stop), or count an error",
         shape},
        {"targets", 0, "FILE", "Send these: a list of URLs, vegeta's targets or CSV; - is standard input",
@@ -145,6 +145,8 @@ flag_group script_flags() {
         topic::placeholders, conflict{{"template"}, "give only one"}},
        {"data", 0, "FILE", "CSV or JSON rows for {{column}} placeholders, or for a scenario", shape,
         file_role::read, sends::anything, brings::own_bodies, need::no_lua},
+       {"user-data", 0, "FILE", "The same, but each user of a flow keeps one row, which no other has", shape,
+        file_role::read, sends::anything},
        {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape, need::no_lua},
        {"encoding", 0, "NAME", "Of the text files that have no byte order mark (UTF-8)"}}};
 }

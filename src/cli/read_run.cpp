@@ -2,6 +2,7 @@
 
 #include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
+#include "cli/read_flows.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/read_tls.hpp"
 #include "cli/read_workload.hpp"
@@ -18,7 +19,8 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
     for (analysis::check& parsed : analysis::parse_checks(text)) {
       const bool on_checks = parsed.is_of("checks");
       if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !has_targets(given)))) {
-        fail("{} needs a C++ scenario; this run has no steps or checks of its own", quote(parsed.text));
+        fail("{} needs a C++ scenario or a flow; this run has no steps or checks of its own",
+             quote(parsed.text));
       }
       if (parsed.is_of("goodput.per_second") && !given.has("goodput"))
         fail("{} needs --goodput, to say what is good", quote(parsed.text));
@@ -36,6 +38,8 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
 app::run_options read_run_options(arguments given, const app::cluster& peers,
                                   const scenarios::scenario_set& built_in) {
   targets::shared_targets targets = read_targets(given);
+  const bool has_users = runs_scenarios(given, built_in) || has_flows(given);
+  complete_flow_url(given);
   complete_request_flags(
       given, given.has("script") || runs_scenarios(given, built_in) || given.has_any(brings::prompts));
   app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed"), .vars = given.vars};
@@ -48,12 +52,12 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
     fail("--connections: {} are too few for {} processes; each needs one", plan.connections,
          plan.shard.count);
   }
-  protect_private_data(given, targets, runs_scenarios(given, built_in), plan.network.tls);
+  protect_private_data(given, targets, has_users, plan.network.tls);
   read_replay(given, plan, targets);
   if (given.has("debug")) {
     plan = plan.for_one_user();
     plan.length = plan.length.value_or(std::chrono::seconds(10));
-    plan.trace = runs_scenarios(given, built_in) ? client::tracing::misses : client::tracing::exchanges;
+    plan.trace = has_users ? client::tracing::misses : client::tracing::exchanges;
     if (plan.trace == client::tracing::exchanges) {
       plan.requests = plan.pipeline = 1;
       plan.abort_on_timeout = true;
@@ -63,8 +67,8 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
                     "a ws:// or wss:// URL, or a scenario");
   given.read("start-at", options.start_at,
              [](std::string_view text) { return parse_start_time(text, std::chrono::system_clock::now()); });
-  options.checks = read_checks(given, runs_scenarios(given, built_in));
-  options.abort_conditions = read_checks(given, runs_scenarios(given, built_in), "abort-if");
+  options.checks = read_checks(given, has_users);
+  options.abort_conditions = read_checks(given, has_users, "abort-if");
   given.each("progress", [&](const std::string& text) {
     options.progress_period = parse_duration(text);
     if (*options.progress_period < std::chrono::milliseconds(100))
@@ -78,7 +82,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
   };
   if (targets && std::ranges::any_of(targets->kinds(), has_expectations))
     options.settings["expect-in-targets"] = "true";
-  options.calls = read_grpc_calls(given, runs_scenarios(given, built_in));
+  options.calls = read_grpc_calls(given, has_users);
   options.workload = read_workload(given, plan, std::move(targets), built_in);
   return options;
 }

@@ -3,6 +3,7 @@
 #include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/read_body.hpp"
+#include "cli/read_flows.hpp"
 #include "cli/read_model.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/test_file.hpp"
@@ -27,6 +28,10 @@ bool wants_random_order(const arguments& given) {
   return given.choice("order", {"sequential", "random"}) == 1;
 }
 
+bool continues_after_exception(const arguments& given) {
+  return given.choice("on-exception", {"stop", "continue"}) == 1;
+}
+
 std::string targets_file(const arguments& given) {
   return given.config && !given.has("targets") ? given.config->path : input_path(given.text("targets"));
 }
@@ -43,16 +48,20 @@ std::set<std::string, std::less<>> overriding_of(const arguments& given) {
   return names;
 }
 
-/// Refuses a URL of which the targets would use only a part, or nothing.
-void require_use_of_url(const arguments& given, const engine::plan& plan,
-                        const std::deque<targets::target>& all) {
-  const auto is_path = [](const targets::target& each) { return each.location.starts_with('/'); };
-  const bool has_paths = std::any_of(all.begin(), all.end(), is_path);
-  if (has_paths && plan.url.target != "/") {
+bool is_path(const targets::target& each) { return each.location.starts_with('/'); }
+
+/// Refuses a URL of which the targets would use only a part.
+void require_use_of_path(const engine::plan& plan, const std::deque<targets::target>& all) {
+  if (std::ranges::any_of(all, is_path) && plan.url.target != "/") {
     fail(
         "the URL's path and query would not be sent, since a target's path starts at the server's root; end "
         "the URL at the port, and put the rest into the targets");
   }
+}
+
+/// Refuses a typed URL that the requests would pass by. `kind` is "target" or "step".
+void require_use_of_url(const arguments& given, const engine::plan& plan,
+                        const std::deque<targets::target>& all, std::string_view kind) {
   if (!given.typed.contains("url")) return;
 
   const auto origin_of = [&](const std::string& location) -> std::string {
@@ -65,21 +74,21 @@ void require_use_of_url(const arguments& given, const engine::plan& plan,
   };
   const std::string typed = plan.url.origin();
   const std::string replaced = given.config ? origin_of(given.config->url()) : "";
-  bool is_used = has_paths;
+  bool is_used = std::ranges::any_of(all, is_path);
   for (const targets::target& each : all) {
     if (is_path(each) || (is_used && replaced.empty())) continue;
     const std::string origin = origin_of(each.location);
     is_used = is_used || origin == typed || origin.empty();
     if (!origin.empty() && origin == replaced && origin != typed) {
-      fail("{}:{}: this target would still go to {}, which the command line has replaced; write it as a path",
-           targets_file(given), each.line, origin);
+      fail("{}:{}: this {} would still go to {}, which the command line has replaced; write it as a path",
+           targets_file(given), each.line, kind, origin);
     }
   }
   if (!is_used) {
     fail(
-        "nothing would be sent to {}, since every target has a whole URL elsewhere; leave it out, or write "
-        "the targets as paths",
-        typed);
+        "nothing would be sent to {0}, since every {1} has a whole URL elsewhere; leave it out, or write "
+        "the {1}s as paths",
+        typed, kind);
   }
 }
 
@@ -108,10 +117,22 @@ app::workload_options read_scenarios(const arguments& given, const engine::plan&
                                       given.text("encoding"),
                                       wants_random_order(given),
                                       given.has("debug"),
-                                      given.choice("on-exception", {"stop", "continue"}) == 1,
+                                      continues_after_exception(given),
                                       std::make_shared<grpc::method_catalog>(read_schema_files(given))};
   if (given.has("script")) return app::cpp_scenarios{given.text("script"), std::move(options)};
   return app::cpp_scenarios{built_in, std::move(options)};
+}
+
+app::workload_options read_flows(const arguments& given, engine::plan& plan, bool has_script) {
+  if (has_script)
+    fail("{}: [[step]] cannot be used with a script, which builds its own requests", given.config->path);
+  flows::flow_options options = read_flow_options(given, plan);
+  options.random_order = wants_random_order(given);
+  options.continues_after_exception = continues_after_exception(given);
+  std::deque<targets::target> requests;
+  for (const flows::step_definition* each : options.file->steps()) requests.push_back(each->request);
+  require_use_of_url(given, plan, requests, "step");
+  return options;
 }
 
 }  // namespace
@@ -148,6 +169,7 @@ void read_replay(const arguments& given, engine::plan& plan, targets::shared_tar
       warn_once("the targets' times are not used; add --replay to send each once, at its time");
     return;
   }
+  if (has_flows(given)) fail("--replay cannot be used with a flow, whose steps follow each other; use think");
   if (!targets)
     fail("--replay needs targets that have times; cowrk import makes them of a log or a HAR file");
   double speed = 1;
@@ -184,9 +206,12 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
   const bool has_script = given.has("script") || runs_scenarios(given, built_in);
   if (has_script && targets && !given.has("targets"))
     fail("{}: [[target]] cannot be used with a script, which builds its own requests", given.config->path);
-  if (targets) require_use_of_url(given, plan, targets->kinds());
+  if (has_flows(given)) return read_flows(given, plan, has_script);
+  given.require_for("user-data", false, "a flow: [[step]] tables in a test file");
+  if (targets) require_use_of_path(plan, targets->kinds());
+  if (targets) require_use_of_url(given, plan, targets->kinds(), "target");
   if (runs_scenarios(given, built_in)) return read_scenarios(given, plan, built_in);
-  given.require_for("on-exception", false, "a C++ scenario");
+  given.require_for("on-exception", false, "a C++ scenario or a flow");
   if (given.has("script")) {
     refuse_any(given, need::no_lua, "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),

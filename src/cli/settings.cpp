@@ -125,6 +125,7 @@ std::map<std::string, std::string> describe_settings(const arguments& given, con
     settings["body-file-content"] =
         fmt::format("{} ({} bytes)", masked_digest(*plan.body), plan.body->size());
   if (given.config && given.config->targets) settings["config-targets"] = given.config->targets_digest;
+  if (given.config && given.config->flows) settings["config-steps"] = given.config->flows_digest;
   if (given.operands.size() > 1) {
     std::vector<std::string> words(given.operands.begin() + 1, given.operands.end());
     // Word by word, as the first release did, so that its files have the same digest.

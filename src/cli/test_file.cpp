@@ -3,10 +3,11 @@
 #include <filesystem>
 #include <sstream>
 
+#include "cli/flow_tables.hpp"
 #include "cli/listing_digest.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/test_file_pieces.hpp"
-#include "cli/toml_document.hpp"
+#include "cli/toml_keys.hpp"
 #include "system/files.hpp"
 #include "system/read_ahead.hpp"
 #include "text/decoding.hpp"
@@ -15,36 +16,6 @@
 
 namespace cowrk::cli {
 namespace {
-
-std::string text_of(const toml::node& value) {
-  if (const auto* text = value.as_string()) return text->get();
-  if (const auto* whole = value.as_integer()) return std::to_string(whole->get());
-  if (const auto* real = value.as_floating_point()) {
-    std::string digits = fmt::format("{:.9f}", real->get());
-    while (digits.ends_with('0') && !digits.ends_with(".0")) digits.pop_back();
-    return digits;
-  }
-  std::ostringstream time;
-  if (const auto* moment = value.as_date_time()) time << *moment;
-  if (const auto* of_day = value.as_time()) time << *of_day;
-  if (time.view().empty()) fail("it takes text in quotes, or a number");
-  return time.str();
-}
-
-std::vector<std::string> texts_of(const toml::node& value, bool repeats) {
-  std::vector<std::string> texts;
-  if (value.is_table() && repeats) fail("it takes an array of text, like [\"Name: value\"]");
-  if (!value.is_array()) return {text_of(value)};
-  if (!repeats) fail("it takes one value, and no array");
-  for (const toml::node& item : *value.as_array()) texts.push_back(text_of(item));
-  return texts;
-}
-
-std::string unknown_key(std::string_view key, const std::vector<std::string_view>& known) {
-  const std::string_view nearest = nearest_name(key, known);
-  return fmt::format("unknown key {}{}", quote(key),
-                     nearest.empty() ? "" : fmt::format("; did you mean {}?", nearest));
-}
 
 /// `with_line_feeds` for text in parts. It holds the text up to its first line feed.
 byte_source with_line_feeds_in(byte_source text) {
@@ -81,7 +52,7 @@ bool set_part(targets::target_store::outline& parts, const flat_value& value) {
 
 class reader {
  public:
-  explicit reader(test_file& into) : file_(into) {}
+  explicit reader(test_file& into) : file_(into), places_{into.path} {}
 
   void read(test_file_pieces& pieces) {
     for (std::string_view piece = pieces.next(); !piece.empty(); piece = pieces.next()) {
@@ -95,11 +66,14 @@ class reader {
         }
         for (const auto& [key, value] : parsed) read_key(key, value);
       }
-      lines_before_ += line_at(piece, piece.size()) - 1;
+      places_.lines_before += line_at(piece, piece.size()) - 1;
     }
   }
 
   targets::target_store listed;
+  flows::flow_file steps;
+  /// Those tables, without their comments and their layout.
+  std::ostringstream steps_text;
 
  private:
   /// Takes the piece if it is a target as those of a log are. The first of each kind goes the long way, and
@@ -108,7 +82,7 @@ class reader {
     if (!piece.starts_with(target_header) ||
         !read_flat_table(piece.substr(target_header.size()), flat_values_))
       return false;
-    targets::target_store::outline parts{.line = lines_before_ + 1};
+    targets::target_store::outline parts{.line = places_.lines_before + 1};
     return std::ranges::all_of(flat_values_, [&](const flat_value& each) { return set_part(parts, each); }) &&
            listed.add_to_known_kind(parts);
   }
@@ -117,29 +91,21 @@ class reader {
     try {
       return parse_toml(text);
     } catch (const toml::parse_error& problem) {
-      fail("{}:{}: {}", file_.path, lines_before_ + problem.source().begin.line,
+      fail("{}:{}: {}", file_.path, places_.lines_before + problem.source().begin.line,
            printable(problem.description()));
-    }
-  }
-
-  [[nodiscard]] std::size_t line_of(const toml::key& key) const {
-    return lines_before_ + key.source().begin.line;
-  }
-
-  template <class Read>
-  void with_place(const toml::key& key, Read read) const {
-    try {
-      read();
-    } catch (const setup_error& problem) {
-      fail("{}:{}: {}: {}", file_.path, line_of(key), key.str(), problem.what());
     }
   }
 
   void read_key(const toml::key& key, const toml::node& value) {
     if (key == "target") {
       if (!value.is_array_of_tables())
-        fail("{}:{}: begin each target with a line [[target]]", file_.path, line_of(key));
+        fail("{}:{}: begin each target with a line [[target]]", file_.path, places_.line_of(key));
       for (const toml::node& each : *value.as_array()) read_target(*each.as_table());
+      return;
+    }
+    if (key == "step" || key == "flow") {
+      read_flow_tables(key, value, places_, steps);
+      steps_text << *value.as_array();
       return;
     }
     if (key == "vars") {
@@ -150,21 +116,20 @@ class reader {
     if (entry == nullptr ? key != "url" : entry->has(barred::in_test_file)) {
       std::vector<std::string_view> known = load_command().flag_names();
       std::erase(known, key.str());
-      known.insert(known.end(), {"url", "vars", "target"});
-      fail("{}:{}: {}", file_.path, line_of(key), unknown_key(key.str(), known));
+      known.insert(known.end(), {"url", "vars", "target", "step", "flow"});
+      fail("{}:{}: {}", file_.path, places_.line_of(key), unknown_key(key.str(), known));
     }
-    with_place(key, [&] {
+    places_.at(key, [&] {
       file_.settings.push_back({std::string(key.str()),
                                 entry != nullptr ? values_of(*entry, value) : texts_of(value, false),
-                                line_of(key)});
+                                places_.line_of(key)});
     });
   }
 
   [[nodiscard]] std::vector<std::string> values_of(const flag& entry, const toml::node& value) const {
     const bool is_switch = entry.value_name.empty();
-    if (const auto* on = value.as_boolean(); on != nullptr && (is_switch || entry.has(flag::optional_value)))
-      return std::vector<std::string>(on->get() ? 1 : 0, "true");
-    if (is_switch) fail("it takes true or false, without quotes");
+    if (is_switch || (value.is_boolean() && entry.has(flag::optional_value)))
+      return std::vector<std::string>(switch_of(value) ? 1 : 0, "true");
     const bool is_list = entry.has(flag::list) && !entry.has(flag::repeats);
     std::vector<std::string> values = texts_of(value, entry.has(flag::repeats) || is_list);
     if (is_list && !values.empty()) values = {join(values, ",")};
@@ -176,36 +141,24 @@ class reader {
   }
 
   void read_vars(const toml::key& key, const toml::node& value) {
-    if (!value.is_table()) fail("{}:{}: begin the variables with a line [vars]", file_.path, line_of(key));
+    if (!value.is_table())
+      fail("{}:{}: begin the variables with a line [vars]", file_.path, places_.line_of(key));
     for (const auto& item : *value.as_table()) {
-      with_place(item.first, [&] {
+      places_.at(item.first, [&] {
         const auto* on = item.second.as_boolean();
         file_.vars.push_back({std::string(item.first.str()),
                               {on != nullptr ? fmt::to_string(on->get()) : text_of(item.second)},
-                              line_of(item.first)});
+                              places_.line_of(item.first)});
       });
     }
     std::ranges::sort(file_.vars, {}, &test_file::setting::line);
   }
 
   void read_target(const toml::table& keys) {
-    targets::target entry{.line = lines_before_ + keys.source().begin.line};
-    const std::vector<std::string_view>& known = targets::target_keys();
+    targets::target entry{.line = places_.line_of(keys)};
     for (const auto& item : keys) {
-      const toml::key& key = item.first;
-      const std::string_view name = key == "path" ? "url" : key.str();
-      if (std::find(known.begin(), known.end(), name) == known.end()) {
-        fail("{}:{}: {}", file_.path, line_of(key),
-             load_command().find(name) != nullptr
-                 ? fmt::format("{} is for the whole test; move it above the first [[target]]", name)
-                 : unknown_key(name, known));
-      }
-      with_place(key, [&] {
-        for (const std::string& value : texts_of(item.second, targets::is_repeatable_key(name))) {
-          const bool names_file = name == "body" && value.starts_with('@');
-          entry.set(names_file ? "body-file" : name, std::string_view(value).substr(names_file ? 1 : 0));
-        }
-      });
+      places_.require_known(item.first, targets::target_keys(), target_header);
+      places_.at(item.first, [&] { set_target_key(entry, target_key_of(item.first), item.second); });
     }
     if (keys.contains("url") == keys.contains("path"))
       fail("{}:{}: a target needs one url, which may be a path", file_.path, entry.line);
@@ -213,7 +166,7 @@ class reader {
   }
 
   test_file& file_;
-  std::size_t lines_before_ = 0;
+  toml_places places_;
   std::vector<flat_value> flat_values_;
 };
 
@@ -225,6 +178,16 @@ test_file::test_file(byte_source text, std::string name) : path(std::move(name))
       read_ahead(digest.watching(with_line_feeds_in(within_memory(std::move(text), path)))), path);
   reader parser(*this);
   parser.read(pieces);
+  if (!parser.steps_text.view().empty()) {
+    if (parser.listed.size() > 0)
+      fail("{}: it has both [[target]] and steps; a flow of one step is like a target", path);
+    parser.steps.path = path;
+    complete_flows(parser.steps);
+    flows_digest =
+        fmt::format("{} ({} steps)", masked_digest(parser.steps_text.view()), parser.steps.steps().size());
+    flows = std::make_shared<const flows::flow_file>(std::move(parser.steps));
+    return;
+  }
   if (settings.empty() && parser.listed.size() == 0)
     fail("{}: it holds no test; begin with a line url = \"http://...\"", path);
   if (parser.listed.size() == 0) return;

@@ -2,11 +2,12 @@
 
 #include "cli/arguments.hpp"
 #include "text/byte_source.hpp"
+#include "workloads/flow/definition.hpp"
 #include "workloads/targets/target_store.hpp"
 
 namespace cowrk::cli {
 
-/// A test in TOML. docs/traffic.md has the format.
+/// A test in TOML. docs/traffic.md and docs/flows.md have the format.
 struct test_file {
   struct setting {
     /// A long flag's name, or "url".
@@ -33,6 +34,9 @@ struct test_file {
   targets::shared_targets targets;
   /// Stands for those in a result.
   std::string targets_digest;
+  /// The same for its steps.
+  std::shared_ptr<const flows::flow_file> flows;
+  std::string flows_digest;
 };
 
 /// The outputs that a test file names, even if it would be refused. None if it is not TOML.

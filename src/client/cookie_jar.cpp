@@ -124,7 +124,15 @@ void cookie_jar::store(std::string_view set_cookie, const cookie_site& from, std
       !fresh.host_only && !equals_ignoring_case(fresh.domain, from.host) && is_public_suffix(fresh.domain);
   if (fresh.name.empty() || too_wide || !domain_matches(from.host, fresh.domain)) return;
   if (fresh.path.empty()) fresh.path = from.path.substr(0, std::max<std::size_t>(from.path.rfind('/'), 1));
+  put(std::move(fresh));
+  std::erase_if(cookies_, [&](const cookie& other) { return other.expires <= now; });
+}
 
+void cookie_jar::take_over(const cookie_jar& other) {
+  for (const cookie& each : other.cookies_) put(each);
+}
+
+void cookie_jar::put(cookie fresh) {
   const auto old = std::find_if(cookies_.begin(), cookies_.end(), [&](const cookie& other) {
     return other.name == fresh.name && other.domain == fresh.domain && other.path == fresh.path;
   });
@@ -136,7 +144,6 @@ void cookie_jar::store(std::string_view set_cookie, const cookie_site& from, std
     const auto place = std::find_if(cookies_.begin(), cookies_.end(), shorter);
     cookies_.insert(place, std::move(fresh));
   }
-  std::erase_if(cookies_, [&](const cookie& other) { return other.expires <= now; });
 }
 
 std::string cookie_jar::header_for(const cookie_site& to, std::int64_t now) const {

@@ -34,6 +34,8 @@ class cookie_jar {
 
   /// Takes the value of one Set-Cookie header. A cookie that the RFC says to ignore is ignored.
   void store(std::string_view set_cookie, const cookie_site& from, std::int64_t now);
+  /// Takes all of the other's, in place of its own of the same names and places.
+  void take_over(const cookie_jar& other);
   /// The value for a Cookie header; empty if no cookie applies.
   [[nodiscard]] std::string header_for(const cookie_site& to, std::int64_t now) const;
   [[nodiscard]] std::string value_of(std::string_view name, std::int64_t now) const;
@@ -53,6 +55,7 @@ class cookie_jar {
   };
 
   static void read_attributes(std::string_view attributes, std::int64_t now, cookie& into);
+  void put(cookie fresh);
 
   /// Longest path first, and then oldest first: the order in which they are sent.
   std::vector<cookie> cookies_;

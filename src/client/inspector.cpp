@@ -80,7 +80,7 @@ bool inspector::on_head(unsigned status, std::string_view head) {
     return true;
   }
   if (tracker_->unexamined_statuses(index_)[status]) return next_wants_body_;
-  if (tracker_->holds_redirect(status, head)) return next_wants_body_;
+  if (tracker_->holds_redirect(status, head) || is_renewal(status)) return next_wants_body_;
 
   const wire::expectations& expected = tracker_->expected(index_);
   current_ = take_examination(tracker_->thread());
@@ -159,6 +159,15 @@ decoding_job::progress inspector::decode_more() {
 error inspector::conclude(unsigned status, const wire::grpc_reply& reply) {
   const bool is_call = tracker_->replies() == reply_kind::grpc;
   const wire::grpc_outcome outcome = reply.outcome(status, is_call && !tracker_->has_events());
+  unsigned as_http = status;
+  if (outcome.status == grpc_status::unauthenticated) as_http = 401;
+  if (outcome.status == grpc_status::permission_denied) as_http = 403;
+  if (outcome.cause && is_renewal(as_http)) {
+    tracker_->note_renewal(as_http);
+    stream_.reset();
+    current_.reset();
+    return outcome.cause;
+  }
   tracker_->count_grpc_status(index_, outcome.status);
   if (next_ != nullptr) next_->on_grpc_status(outcome.status, percent_decode(reply.detail()));
   if (!outcome.cause || !tracker_->expected(index_).accepts(status)) return conclude();

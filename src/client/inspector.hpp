@@ -44,7 +44,10 @@ class inspector final : public wire::response_sink, private decoding_job {
   }
   /// At the end of a response: the cause that makes it wrong, if any.
   error conclude() {
-    if (stream_) return std::exchange(stream_, nullptr)->conclude();
+    if (stream_) {
+      const error miss = std::exchange(stream_, nullptr)->conclude();
+      return miss || next_ == nullptr ? miss : next_->on_body_end();
+    }
     if (const error miss = current_ ? judge() : error{}) return miss;
     return next_wants_body_ ? next_->on_body_end() : error{};
   }
@@ -71,6 +74,10 @@ class inspector final : public wire::response_sink, private decoding_job {
 
  private:
   [[nodiscard]] bool opens_stream(unsigned status, std::string_view head) const;
+  [[nodiscard]] bool is_renewal(unsigned status) const {
+    return tracker_->renews_on != nullptr &&
+           tracker_->takes_as_renewal(status, tracker_->thread().loop.now());
+  }
   error judge();
   [[nodiscard]] decoding_queue& decoding() const noexcept { return tracker_->thread().decoding; }
   void put_off() {

@@ -30,7 +30,8 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   due_ = permit.due;
   opened_at_ = thread_.loop.woke_at();
   deadline_ = never;
-  failure_ = {};
+  failure_ = miss_ = {};
+  renewal_status_ = 0;
   if (slots_.size() != count) slots_.resize(count);
   std::fill(slots_.begin(), slots_.end(), slot{});
   unended_ = count;
@@ -145,6 +146,14 @@ void request_tracker::respond_with_care(std::size_t index, unsigned status, time
     return;
   }
   recorder_->response(request(index).step, status, count);
+  if (takes_as_renewal(status, now)) note_renewal(status);
+  if (is_renewal()) {
+    COWRK_ASSERT(size() == 1);
+    recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.renewals; });
+    slots_[index].state = phase::ended;
+    unended_ = 0;
+    return;
+  }
   if (redirect_ && wire::is_redirect(status) && !redirect_->location.empty()) {
     COWRK_ASSERT(count == 1);
     slots_[index].state = phase::redirected;
@@ -187,8 +196,8 @@ void request_tracker::judge_answer(std::size_t index, unsigned status, time_poin
   } else {
     recorder_->outages.note_bad_status(first.first_sent, now);
   }
-  settle(index, count, miss ? ending::wrong_answer : ending::right_answer,
-         {status, !miss && late ? errors::timeout : miss, true}, now);
+  miss_ = !miss && late ? errors::timeout : miss;
+  settle(index, count, miss ? ending::wrong_answer : ending::right_answer, {status, miss_, true}, now);
 }
 
 void request_tracker::note_outcome(std::size_t index, std::size_t count, metrics::outcome which,

@@ -24,20 +24,22 @@ struct ticket {
   std::size_t already_timed_out = 0;
 };
 
-/// Where a user's responses go.
-class response_sinks {
- public:
-  /// Responses that arrive side by side, as HTTP/2's do, have different positions. Others all have zero.
-  virtual wire::response_sink& at(std::size_t position) = 0;
-  virtual ~response_sinks() = default;
-};
-
 /// What came in answer to a request that went wrong.
 struct evidence {
   unsigned status = 0;
   std::string_view head;
   std::string_view body;
   std::string_view reason;
+};
+
+/// Where a user's responses go.
+class response_sinks {
+ public:
+  /// Responses that arrive side by side, as HTTP/2's do, have different positions. Others all have zero.
+  virtual wire::response_sink& at(std::size_t position) = 0;
+  /// For a failure sample: the secrets that it may hold, and that only the user knows to be such.
+  virtual std::vector<std::string> secrets_in(const evidence& /*seen*/) { return {}; }
+  virtual ~response_sinks() = default;
 };
 
 /// A model's answer, for a workload that goes on from it.
@@ -89,6 +91,11 @@ class request_tracker : public list_link {
   model_reply* reply = nullptr;
   /// What a response may repeat beside the batch's own text: a WebSocket's opening, or a gRPC call's JSON.
   std::shared_ptr<const std::string> also_sent;
+  /// If set, an answer in time with one of these statuses is a renewal. It gives the batch's one arrival no
+  /// outcome, since the user is to log in and ask again.
+  const wire::status_set* renews_on = nullptr;
+  /// If set, the request log shows this for the target, which holds a secret.
+  const std::string* logged_target = nullptr;
 
   /// Takes on the first `count` requests of `requests`, which must stay as it is until `close`.
   void open(const ticket& permit, const wire::request_batch& requests, std::size_t count);
@@ -103,6 +110,13 @@ class request_tracker : public list_link {
   void abandon();
   /// The last thing that went wrong since `open`.
   [[nodiscard]] error failure() const noexcept { return failure_; }
+
+  /// Why an arrival of the batch has had a bad outcome, if one has.
+  [[nodiscard]] error fault() const noexcept { return failure_ ? failure_ : miss_; }
+  /// Whether the batch was answered by a renewal. Its repeat then takes on `waiting_since`.
+  [[nodiscard]] bool is_renewal() const noexcept { return renewal_status_ != 0; }
+  [[nodiscard]] unsigned renewal_status() const noexcept { return renewal_status_; }
+  [[nodiscard]] time_point waiting_since() const noexcept { return waiting_since(slots_[0]); }
 
   /// Whether some of the batch was never sent.
   [[nodiscard]] bool was_given_up() const noexcept {
@@ -141,6 +155,13 @@ class request_tracker : public list_link {
   }
   /// Is shown each head that needs a look. A redirect that is held is held to no expectation.
   bool holds_redirect(unsigned status, std::string_view head);
+  /// Whether an answer with that status, if it ends at `now`, is a renewal.
+  [[nodiscard]] bool takes_as_renewal(unsigned status, time_point now) const noexcept {
+    return renews_on != nullptr && (*renews_on)[status] && !slots_[0].timed_out &&
+           now - timed_from(0) < timeout_;
+  }
+  /// The answer that is about to be counted is a renewal for that status, whatever its own is.
+  void note_renewal(unsigned status) noexcept { renewal_status_ = static_cast<std::uint16_t>(status); }
   /// What has come for that request is wrong, so that its outcome is that, also if it is cut off.
   void note_wrong_answer(std::size_t index) noexcept { slots_[index].is_wrong = true; }
   /// The response that is about to be counted has a body that cannot be read. That is a read error.
@@ -397,6 +418,7 @@ class request_tracker : public list_link {
   bool whole_batch_latency_;
   bool lightly_loaded_ = false;
   bool has_events_ = false;
+  std::uint16_t renewal_status_ = 0;
   context& thread_;
   const wire::request_batch* batch_ = nullptr;
   /// Null while no batch is open.
@@ -409,6 +431,8 @@ class request_tracker : public list_link {
   time_point launched_at_;
   time_point deadline_ = never;
   error failure_;
+  /// What was wrong with the last answer.
+  error miss_;
   /// Null while responses are read whole.
   std::unique_ptr<stream_state> streams_;
   /// Null unless redirects are followed.

@@ -26,6 +26,7 @@ void request_tracker::sample(std::size_t index, error cause, const evidence& see
   if (redirect_ && redirect_->hops > 0)
     kept.sent.push_back(joined(redirect_->first_batch->bytes(0, 1), failure_sample::sent_size));
   if (also_sent) kept.sent.push_back(also_sent->substr(0, failure_sample::sent_size));
+  if (sinks != nullptr) kept.secrets = sinks->secrets_in(seen);
   recorder_->failures.add(step, cause.cause(), std::move(kept), now);
 }
 
@@ -44,10 +45,10 @@ void request_tracker::log(std::size_t index, metrics::outcome which, const last_
   const time_point start = waiting_since(slots_[index]);
   const wire::request_batch& asked = redirect_ ? *redirect_->first_batch : *batch_;
   const wire::request& sent = asked.requests[index];
-  block.entries.push_back({thread_.since_start(start), now - start, last.status,
-                           redirect_ ? redirect_->hops : 0, which, last.was_answered, last.cause,
-                           add(recorder_->name_of(sent.step)), add(asked.method(sent)),
-                           add(asked.target(sent))});
+  block.entries.push_back(
+      {thread_.since_start(start), now - start, last.status, redirect_ ? redirect_->hops : 0, which,
+       last.was_answered, last.cause, add(recorder_->name_of(sent.step)), add(asked.method(sent)),
+       add(logged_target != nullptr ? std::string_view(*logged_target) : asked.target(sent))});
   if (block.bytes() >= request_log::block_size) thread_.hand_in_log();
 }
 

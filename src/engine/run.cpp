@@ -119,6 +119,7 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   for (const metrics::recorder* each : recorders)
     each->transactions.add_long_parts(outcome.result.transactions, whole_transactions);
   intervals.complete(outcome.result);
+  work.complete(outcome.result);
   if (what.wrk_correction) apply_wrk_correction(outcome.result);
   outcome.failure = coordination.failure();
   // A thread that an error has stopped may not have closed its books.

@@ -43,8 +43,8 @@ struct footprint {
   double shared = 0;
 };
 
-/// What a run sends: fixed requests, targets, a Lua script or C++ scenarios. It can serve several runs in
-/// turn.
+/// What a run sends: fixed requests, targets, flows, a Lua script or C++ scenarios. It can serve several runs
+/// in turn.
 class workload {
  public:
   virtual ~workload() = default;
@@ -59,6 +59,8 @@ class workload {
   }
   /// Called for each worker in order, on the main thread, before any of them starts.
   virtual std::unique_ptr<thread_load> prepare(worker& owner) = 0;
+  /// Called last in each run, to add what only the figures of all threads show.
+  virtual void complete(metrics::run_result& /*result*/) {}
   /// Called after the report, with the run's whole result.
   /// If it ends the process, it first gives `before_exit` its exit code, and uses the one that it gets back.
   virtual void conclude(const metrics::run_result& /*result*/,

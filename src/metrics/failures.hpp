@@ -34,6 +34,8 @@ struct failure_sample {
   std::string body;
   /// Until secrets are masked: what was sent, so that the filter can learn them.
   std::vector<std::string> sent;
+  /// Likewise: the credentials that its user has captured, or was about to.
+  std::vector<std::string> secrets;
 };
 
 /// Adds those of `from` that are distinct. It keeps the first few of each step and cause, in a bounded list.

@@ -28,7 +28,8 @@ bool has_news(const tally& of) { return of.has_answers() || of.errors.total() + 
 
 figure_reading read_answers(const figure& /*wanted*/, const figure_subject& of) {
   const request_counts& requests = of.part.requests;
-  return out_of(requests.responses - std::min(requests.responses, requests.redirected), requests.responses);
+  return out_of(requests.responses - std::min(requests.responses, requests.redirected + requests.renewals),
+                requests.responses);
 }
 
 figure_reading read_successes(const figure& /*wanted*/, const figure_subject& of) {
@@ -168,6 +169,7 @@ constexpr std::array named{
     figure_kind{"unfinished", "Unfinished", count, lower, has_share,
                 read_requests<&request_counts::unfinished>},
     figure_kind{"unsent", "Unsent", count, lower, has_share, read_requests<&request_counts::unsent>},
+    figure_kind{"renewals", "Renewals", count, lower, has_share, read_requests<&request_counts::renewals>},
     figure_kind{"checks", "Checks", share, higher, has_share | bound_by_outage | live, read_scenario_checks},
 };
 

@@ -34,6 +34,8 @@ struct request_counts {
   std::uint64_t late = 0;
   /// Requests that were made to follow a redirect.
   std::uint64_t redirected = 0;
+  /// Those of `responses` that sent a flow's user to log in again. Their arrivals go on with the repeat.
+  std::uint64_t renewals = 0;
   /// Those of `unfinished` that were streams, and alive.
   std::uint64_t streaming = 0;
   /// Those of `streaming` that had yet to meet an expectation.
@@ -117,7 +119,7 @@ struct tally {
   }
   /// By the counts of requests. The outcomes of a whole run add up to this.
   [[nodiscard]] std::uint64_t arrivals() const {
-    return requests.sent + requests.unsent - requests.redirected;
+    return requests.sent + requests.unsent - requests.redirected - requests.renewals;
   }
   /// Whether those counts and the outcomes add up, as they must once the run has ended.
   [[nodiscard]] bool is_balanced() const;

@@ -106,6 +106,7 @@ constexpr std::array table{
     metric{"llm.whole_conversations", &run_result::whole_conversations},
     metric{"llm.answers_s", &run_result::answers_s, metric::checked},
     metric{"reused_rows", &run_result::reused_rows},
+    metric{"requests.renewals", &request_counts::renewals},
 };
 
 }  // namespace

@@ -104,6 +104,7 @@ std::string format_wrk_report(const metrics::run_result& result, const text_opti
   if (errors.status > 0) text += fmt::format("  Non-2xx or 3xx responses: {}\n", errors.status);
   if (errors.expectation > 0) text += fmt::format("  Unexpected responses: {}\n", errors.expectation);
   if (errors.exception > 0) text += fmt::format("  Exceptions: {}\n", errors.exception);
+  if (result.requests.renewals > 0) text += fmt::format("  Renewals: {}\n", result.requests.renewals);
   text += fmt::format("Requests/sec: {:9.2f}\n", result.rate());
   return text + fmt::format("Transfer/sec: {:>10}B\n", format_binary(result.per_second(result.bytes_read)));
 }

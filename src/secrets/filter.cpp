@@ -89,7 +89,7 @@ std::string mask_exchange(std::string_view text, bool was_sent) {
 }
 
 void mask_failure(metrics::failure_sample& sample) {
-  sample.sent = {};
+  sample.sent = sample.secrets = {};
   sample.request = mask_head(without_own_secrets(sample.request), head_kind::strict);
 
   // A response may repeat a secret of its own, such as a new cookie.

@@ -32,7 +32,7 @@ std::string without_any_secret(std::string_view text);
 /// For a whole request, response or message. The headers that carry no credential stay.
 std::string mask_exchange(std::string_view text, bool was_sent);
 
-/// Call it once the filter has learnt from what the sample `sent`. That is dropped.
+/// Call it once the filter has learnt from the sample's `sent` and `secrets`. Those are dropped.
 void mask_failure(metrics::failure_sample& sample);
 
 }  // namespace cowrk::secrets

@@ -23,7 +23,9 @@ constexpr std::array modules{
     module_entry{"xdp", "xdp", "libxdp-dev, libbpf-dev and libmnl-dev"},
     module_entry{"quic", "http3",
                  "libngtcp2-dev, libngtcp2-crypto-gnutls-dev, libnghttp3-dev and libgnutls28-dev"},
-    module_entry{"html", "html", "libgumbo-dev"}, module_entry{"psl", "psl", "libpsl-dev"}};
+    module_entry{"html", "html", "libgumbo-dev"},
+    module_entry{"psl", "psl", "libpsl-dev"},
+    module_entry{"regex", "regex", "libre2-dev"}};
 
 bool was_built(std::string_view name) {
   const std::vector<std::string_view> built = split(COWRK_MODULES, ',');

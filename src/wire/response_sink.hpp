@@ -32,7 +32,7 @@ class response_sink {
   /// The body is whole. A sink that decodes it takes what it makes from `allowance`, and returns false if
   /// that ran out first. It is then asked again, and may be after it has returned true.
   virtual bool decode_body(std::size_t& /*allowance*/) { return true; }
-  /// The body is whole, and is about to be counted. An error makes the response wrong.
+  /// The body or the stream is whole, and is about to be counted. An error makes the response wrong.
   virtual error on_body_end() { return {}; }
   /// The response is whole, and has been counted. A request that fails gets no such call.
   virtual void on_end() = 0;

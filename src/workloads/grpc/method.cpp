@@ -187,6 +187,11 @@ void look_up_types(const wire::grpc_method& method, std::string_view json) {
   }
 }
 
+task<> await_types(io::executor& loop, const wire::grpc_method& method, std::string_view json) {
+  for (wire::type_lookup lookup; (lookup = method.look_up_for_request(json)).valid();)
+    co_await io::await_outcome(loop, lookup, never);
+}
+
 void look_up_types(const wire::grpc_method& method, const text_template& json, const data_table* data) {
   if (!method.takes_any) return;
   const std::size_t rows = data != nullptr && json.has_columns() ? data->size() : 1;

@@ -172,13 +172,17 @@ std::shared_ptr<const wire::grpc_method> reflect_method(const engine::plan& run,
   }
 }
 
+std::shared_ptr<const wire::grpc_method> find_method(const engine::plan& run, const method_name& name,
+                                                     const wire::grpc_schema& files) {
+  return files.has_services() ? make_method(files.find(name.service, name.method))
+                              : reflect_method(run, name, files);
+}
+
 void aim_at_method(engine::plan& run, const method_name& name, const schema_files& files) {
   const std::string path = fmt::format("/{}/{}", name.service, name.method);
   if (run.url.target.ends_with(path))
     run.url.target.replace(run.url.target.size() - path.size(), path.size(), "/");
-  const std::unique_ptr<wire::grpc_schema> schema = load_schema(files);
-  run.replies.method = schema->has_services() ? make_method(schema->find(name.service, name.method))
-                                              : reflect_method(run, name, *schema);
+  run.replies.method = find_method(run, name, *load_schema(files));
   run.url.target = target_for(run.url, path);
   run.method = "POST";
   for (auto& field : call_fields(run.timeout, run.fields)) run.fields.push_back(std::move(field));

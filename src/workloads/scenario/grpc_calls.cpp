@@ -1,6 +1,6 @@
 // A scenario's gRPC calls.
 
-#include "io/off_thread.hpp"
+#include "workloads/grpc/method.hpp"
 #include "workloads/scenario/event_feed.hpp"
 
 namespace cowrk {
@@ -13,8 +13,7 @@ task<http::grpc_reply> user::grpc(step_id step, std::string method, std::string 
     format.method = co_await thread.options.methods->find(thread.worker.loop(), run, method);
     thread.methods[method] = format.method;
   }
-  for (wire::type_lookup lookup; (lookup = format.method->look_up_for_request(json)).valid();)
-    co_await io::await_outcome(thread.worker.loop(), lookup, never);
+  co_await grpc::await_types(thread.worker.loop(), *format.method, json);
   http::request request("POST", format.method->path);
   request.body(grpc::encode_body(*format.method, json), "application/grpc");
   for (const auto& [name, value] : grpc::call_fields(run.timeout, {})) {

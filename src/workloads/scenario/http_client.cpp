@@ -4,6 +4,7 @@
 #include "core/buffer_reuse.hpp"
 #include "core/errors.hpp"
 #include "core/in_use.hpp"
+#include "secrets/filter.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/redirects.hpp"
 #include "wire/request_writer.hpp"
@@ -71,6 +72,7 @@ void http_client::begin(metrics::step_index step, const http::request& request, 
   if (user_.sampler().wants_request(step))
     user_.sampler().note_request(step, joined(batch_.text.read(), metrics::failure_sampler::noted_size));
   apply_settings(request);
+  if (terms.expected != nullptr) batch_.requests.back().expected = terms.expected;
   request_ = &request;
   destination_ = &to;
   channel_ = nullptr;
@@ -153,6 +155,12 @@ task<error> http_client::open_socket(client::websocket_connection& socket,
   co_return client::judge_opening(tracker_, socket, failure);
 }
 
+void http_client::drop_credentials(http::request& request) {
+  std::erase_if(request.headers_, [](const auto& field) {
+    return client::stays_behind_on_redirect(field.first, field.second);
+  });
+}
+
 task<http::response> http_client::send(metrics::step_index step, const http::request& request) {
   engine::worker& worker = user_.thread.worker;
   std::optional<in_use> sending;
@@ -161,6 +169,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
 
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, false);
+  to.has_strayed = terms.is_led && !to.is_home;
   const unsigned redirects =
       request.redirects_ == 0 && worker.plan().follows_redirects ? wire::most_redirects : request.redirects_;
   tracker_.hold_redirects(redirects > 0);
@@ -176,7 +185,8 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
     if (to.is_home) {
       co_await home_channel().exchange(tracker_);
     } else {
-      co_await exchange_elsewhere(client::visit_reason::named_by_scenario);
+      co_await exchange_elsewhere(terms.is_led ? client::visit_reason::redirect
+                                               : client::visit_reason::named_by_scenario);
     }
     absorb();
     if (tracker_.is_redirected()) co_await follow(tracker_, redirects);
@@ -196,8 +206,11 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   co_return reply;
 }
 
-/// Counts the request as a timeout, readies the channel, and goes on unwinding.
+/// Counts the request as a timeout, or a stream as left. Then it readies the channel, and goes on unwinding.
 task<> http_client::recover() {
+  if (terms.judge != nullptr && tracker_.is_one_stream() && tracker_.meter(0).is_open() &&
+      !tracker_.meter(0).unmet)
+    tracker_.meter(0).unmet = terms.judge->judge({static_cast<unsigned>(status)});
   tracker_.abandon();
   tracker_.close();
   decoder_.reset();
@@ -248,7 +261,10 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
     }
   };
 
-  for (const auto& [name, value] : request.headers_) add(name, value);
+  for (const auto& [name, value] : request.headers_) {
+    // As in curl, an empty Content-Type only keeps another from being added.
+    if (!value.empty() || !equals_ignoring_case(name, "content-type")) add(name, value);
+  }
   const bool typed = !request.content_type_.empty();
   if (typed && wire::find_field(request.headers_, "content-type") == nullptr)
     add("Content-Type", request.content_type_);
@@ -282,7 +298,7 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   if (!cookie_header.empty()) writer.add_field("Cookie", cookie_header);
 
   if (request.body_) {
-    writer.finish(*request.body_);
+    writer.finish(terms.body != nullptr ? *terms.body : *request.body_);
   } else {
     writer.finish();
   }
@@ -306,11 +322,27 @@ bool http_client::decode_body(std::size_t& allowance) {
 
 error http_client::on_body_end() {
   const auto code = static_cast<unsigned>(status);
-  // The body of a redirect that is followed is of no use to anyone.
-  if (!decoding_ || !*decoding_ || tracker_.holds_redirect(code, head)) return {};
-  tracker_.sample(0, *decoding_, {code, head, body});
-  tracker_.note_unreadable(0, *decoding_);
-  return *decoding_;
+  const error unreadable = decoding_.value_or(error());
+  if (!unreadable && terms.judge == nullptr) return {};
+  // The body of a redirect that is followed is of no use to anyone, nor is that of a renewal.
+  if (tracker_.holds_redirect(code, head) || (tracker_.renews_on != nullptr && (*tracker_.renews_on)[code]))
+    return {};
+  if (!unreadable) return terms.judge->judge({code, head, body});
+  tracker_.sample(0, unreadable, {code, head, body});
+  tracker_.note_unreadable(0, unreadable);
+  return unreadable;
+}
+
+std::vector<std::string> http_client::secrets_in(const client::evidence& seen) {
+  if (terms.judge == nullptr) return {};
+  // A sample has only the start of a response.
+  return terms.judge->secrets_in(
+      {.head = head.empty() ? seen.head : head, .body = body.empty() ? seen.body : body});
+}
+
+void http_client::learn_secrets(const client::evidence& response) const {
+  if (terms.judge == nullptr || !user_.thread.options.debug) return;
+  for (const std::string& secret : terms.judge->secrets_in(response)) secrets::learn(secret, true);
 }
 
 void http_client::on_end() {
@@ -326,6 +358,7 @@ void http_client::on_end() {
 
 bool http_client::on_stream_start() {
   user_.has_waited = true;
+  learn_secrets({.head = head});
   user_.trace("< ", head);
   store_cookies(head, *destination_);
   http::response opened;
@@ -352,6 +385,7 @@ void http_client::absorb() {
   user_.last.step = tracker_.request(0).step;
   user_.last.status = reply.status_;
   user_.last.body_start.assign(reply.body_, 0, shown_body_size);
+  learn_secrets({.head = reply.head_, .body = reply.body_});
   user_.trace("< ", reply.head_);
   user_.trace("< ", reply.body_);
 }

@@ -14,10 +14,7 @@ const wire::request_batch& http_client::write_hop(const client::request_tracker&
   const wire::request last = tracker.request(0);
   if (tracker.redirect().hops == 0) detour_ = std::make_unique<detour>(detour{*request_});
   http::request& request = detour_->request;
-  if (next.changes_origin)
-    std::erase_if(request.headers_, [](const auto& field) {
-      return client::stays_behind_on_redirect(field.first, field.second);
-    });
+  if (next.changes_origin) drop_credentials(request);
   if (next.becomes_get) {
     std::erase_if(request.headers_, [](const auto& field) { return wire::describes_body(field.first); });
     request.method_ = "GET";
@@ -31,7 +28,7 @@ const wire::request_batch& http_client::write_hop(const client::request_tracker&
 
   destination& to = detour_->to;
   const bool has_lost_body = to.has_lost_body || next.becomes_get;
-  const bool has_strayed = to.has_strayed || next.changes_origin;
+  const bool has_strayed = destination_->has_strayed || next.changes_origin;
   to = locate(request, detour_->elsewhere, false);
   to.host = host_for(request, to);
   to.has_lost_body = has_lost_body;

@@ -80,24 +80,16 @@ class scenario_workload final : public engine::workload {
     return workload::begin(run);
   }
 
-  /// A run of its own, whose result is dropped.
   void run_setups(const engine::plan& run) {
     scenario_set setups;
     for (const scenario_function& setup : set_.setups) setups.scenarios.emplace_back("set-up", setup);
     scenario_options strict = options_;
     strict.continues_after_exception = false;
     scenario_workload work(std::move(setups), std::move(strict), data_, true);
-    engine::plan alone = run.for_one_user();
-    alone.length = 24h;
-    alone.expected = {};
-    alone.expected.accept_redirects();
-    alone.log = nullptr;
-    engine::run_observer quiet;
-    const engine::run_outcome outcome = engine::run(alone, work, quiet);
-    for (const std::string& request : outcome.result.first_requests) secrets::learn_from(request);
-    if (!outcome.failure.empty()) throw setup_error(secrets::mask_reply(outcome.failure));
-    if (outcome.result.interrupted) fail("interrupted during the set-up");
-    for (const metrics::check_tally& check : outcome.result.scenario_checks) {
+    engine::plan lenient = run;
+    lenient.expected = {};
+    lenient.expected.accept_redirects();
+    for (const metrics::check_tally& check : run_set_up(lenient, work).scenario_checks) {
       if (check.failed > 0)
         fail("set-up: the check {} failed; --debug shows the responses", quote(check.name));
     }
@@ -128,6 +120,18 @@ class scenario_workload final : public engine::workload {
 };
 
 }  // namespace
+
+metrics::run_result run_set_up(const engine::plan& run, engine::workload& work) {
+  engine::plan alone = run.for_one_user();
+  alone.length = 24h;
+  alone.log = nullptr;
+  engine::run_observer quiet;
+  engine::run_outcome outcome = engine::run(alone, work, quiet);
+  for (const std::string& request : outcome.result.first_requests) secrets::learn_from(request);
+  if (!outcome.failure.empty()) throw setup_error(secrets::mask_reply(outcome.failure));
+  if (outcome.result.interrupted) fail("interrupted during the set-up");
+  return std::move(outcome.result);
+}
 
 std::unique_ptr<engine::workload> make_scenario_workload(scenario_set set, scenario_options options) {
   for (const scenario& each : set.scenarios) {

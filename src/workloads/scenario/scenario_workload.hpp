@@ -35,6 +35,10 @@ struct scenario_options {
 /// What COWRK_SCENARIO and COWRK_SETUP have registered since the last call.
 scenario_set take_registered();
 
+/// Runs `work` for one user before `run` starts, and in none of its figures. Throws a setup_error if it
+/// fails.
+metrics::run_result run_set_up(const engine::plan& run, engine::workload& work);
+
 std::unique_ptr<engine::workload> make_scenario_workload(scenario_set set, scenario_options options);
 
 }  // namespace cowrk::scenarios

@@ -43,7 +43,18 @@ void detail::user_state::open_arrival(client::request_tracker& tracker, const wi
   tracker.transactions = &owners;
   if (ticket.due != never) openings->add(batch.requests.front().step, owners, tracker.awaits());
   ticket.counted = counts_now();
+  if (const time_point since = std::exchange(repeats_since, never); since != never)
+    ticket.due = ticket.counted ? std::max(since, thread.worker.ledger().counting_from()) : since;
   tracker.open(std::exchange(ticket, {.counted = ticket.counted}), batch, 1);
+}
+
+std::size_t detail::user_state::deal_row() {
+  const std::size_t rows = thread.data.table.load()->size();
+  thread.data.has_taken_row = true;
+  const std::uint64_t dealt = thread.data.dealer.deal(rows, thread.worker);
+  if (dealt >= rows && thread.options.random_order)
+    return static_cast<std::size_t>(random.between(0, static_cast<std::int64_t>(rows) - 1));
+  return dealt % rows;
 }
 
 task<> detail::user_state::park() {
@@ -116,14 +127,8 @@ const std::vector<std::string>& user::args() const noexcept { return state_.thre
 random_source& user::random() noexcept { return state_.random; }
 
 data_row user::next_row() {
-  detail::data_cursor& data = state_.thread.data;
-  if (data.table == nullptr) fail("the scenario reads data rows; give them with --data FILE");
-  const std::size_t rows = data.table.load()->size();
-  data.has_taken_row = true;
-  const std::uint64_t dealt = data.dealer.deal(rows, state_.thread.worker);
-  if (dealt >= rows && state_.thread.options.random_order)
-    return {data, static_cast<std::size_t>(random().between(0, static_cast<std::int64_t>(rows) - 1))};
-  return {data, dealt % rows};
+  if (state_.thread.data.table == nullptr) fail("the scenario reads data rows; give them with --data FILE");
+  return {state_.thread.data, state_.deal_row()};
 }
 
 bool user::running() {

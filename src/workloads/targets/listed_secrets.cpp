@@ -10,7 +10,7 @@
 namespace cowrk::targets {
 namespace {
 
-/// With a column's number and an "x", this stands for that column while a request is searched.
+/// With a number and an "x", this stands for a placeholder while a request is searched.
 constexpr std::string_view column_mark = "cowrkcolumn";
 
 void teach_column(const data_table& data, std::size_t column, bool is_credential) {
@@ -37,34 +37,56 @@ void teach_own_texts(const target_store& listed) {
 
 }  // namespace
 
-void teach_secrets(const request_set& set) {
-  const auto stand_in = [&](const std::string& name) {
-    const std::optional<std::size_t> column = set.data ? set.data->find_column(name) : std::nullopt;
-    return column ? fmt::format("{}{}x", column_mark, *column) : "0";
-  };
-  std::map<std::size_t, bool> columns;
-  const secrets::secret_visitor note = [&](std::string_view secret, bool is_credential) {
-    secrets::learn(secret, is_credential);
-    for (std::size_t at = 0; (at = secret.find(column_mark)) != std::string_view::npos;) {
-      secret.remove_prefix(at + column_mark.size());
-      const auto column = parse_number<std::size_t>(secret.substr(0, secret.find('x')));
-      if (column && set.data && *column < set.data->columns()) columns[*column] |= is_credential;
-    }
-  };
+std::string secret_search::sketch_of(const text_template& text) {
+  return text.sketch([&](const std::string& name) -> std::string {
+    if (name == "seq" || name.starts_with("rand:")) return "0";
+    const auto number = static_cast<std::size_t>(std::ranges::find(names_, name) - names_.begin());
+    if (number == names_.size()) names_.push_back(name);
+    return fmt::format("{}{}x", column_mark, number);
+  });
+}
 
-  const auto search_head = [&](std::string_view lines) {
-    secrets::mask_head(lines, secrets::head_kind::strict, note);
-  };
-  for (const compiled_origin& origin : set.origins) search_head(origin.credentials);
-  for (const compiled_fields& fields : set.fields) search_head(fields.lines.sketch(stand_in));
-  for (const compiled_request& request : set.requests)
-    secrets::for_each_secret(request.target.sketch(stand_in), note);
-  for (const text_template& body : set.bodies)
-    secrets::for_each_secret(body.is_fixed() ? body.text() : std::string_view(body.sketch(stand_in)), note);
+void secret_search::note(std::string_view secret, bool is_credential) {
+  secrets::learn(secret, is_credential);
+  for (std::size_t at = 0; (at = secret.find(column_mark)) != std::string_view::npos;) {
+    secret.remove_prefix(at + column_mark.size());
+    const auto number = parse_number<std::size_t>(secret.substr(0, secret.find('x')));
+    if (number && *number < names_.size()) found_[names_[*number]] |= is_credential;
+  }
+}
+
+void secret_search::in_head(std::string_view lines) {
+  secrets::mask_head(lines, secrets::head_kind::strict, std::bind_front(&secret_search::note, this));
+}
+
+void secret_search::in_fields(const text_template& lines) { in_head(sketch_of(lines)); }
+
+void secret_search::in_field(std::string_view name, const text_template& value) {
+  in_head(fmt::format("{}: {}\r\n", name, sketch_of(value)));
+}
+
+void secret_search::in_text(const text_template& text) {
+  secrets::for_each_secret(text.is_fixed() ? text.text() : std::string_view(sketch_of(text)),
+                           std::bind_front(&secret_search::note, this));
+}
+
+void secret_search::teach(const data_table& data) const {
+  for (const auto& [name, is_credential] : found_) {
+    if (const std::optional<std::size_t> column = data.find_column(name))
+      teach_column(data, *column, is_credential);
+  }
+  teach_secrets(data);
+}
+
+void teach_secrets(const request_set& set) {
+  secret_search search;
+  for (const compiled_origin& origin : set.origins)
+    secrets::mask_head(origin.credentials, secrets::head_kind::strict, secrets::learn);
+  for (const compiled_fields& fields : set.fields) search.in_fields(fields.lines);
+  for (const compiled_request& request : set.requests) search.in_text(request.target);
+  for (const text_template& body : set.bodies) search.in_text(body);
   if (set.listed) teach_own_texts(*set.listed);
-  if (!set.data) return;
-  for (const auto& [column, is_credential] : columns) teach_column(*set.data, column, is_credential);
-  teach_secrets(*set.data);
+  if (set.data) search.teach(*set.data);
 }
 
 void teach_secrets(const data_table& data) {

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "io/executor.hpp"
+#include "workloads/flow/observer.hpp"
+#include "workloads/flow/shared_logins.hpp"
+
+namespace cowrk::flows {
+
+/// What the users of one thread share.
+struct flow_thread {
+  /// A request that varies is held only while it is out, so that users who think cost no memory for it.
+  std::unique_ptr<filled_request> borrow(const step& of) {
+    std::vector<std::unique_ptr<filled_request>>& own = spare[of.index];
+    if (own.empty()) return std::make_unique<filled_request>(of.request.blank());
+    std::unique_ptr<filled_request> last = std::move(own.back());
+    own.pop_back();
+    return last;
+  }
+  void give_back(const step& of, std::unique_ptr<filled_request> used) {
+    constexpr std::size_t most_spare = 256;
+    if (spare[of.index].size() < most_spare) spare[of.index].push_back(std::move(used));
+  }
+
+  const program& flows;
+  shared_logins& shared;
+  /// May be null.
+  observer* watcher;
+  /// {{seq}} counts from this on, through the numbers of `part`.
+  std::uint64_t first_number;
+  engine::partition part;
+  std::uint64_t numbers_taken = 0;
+
+  /// By step: its index in this thread's figures, once it has one.
+  std::vector<metrics::step_index> indexes;
+  std::vector<std::vector<std::unique_ptr<filled_request>>> spare{flows.steps.size()};
+  /// How much more of the captured secrets the filter may learn as they come.
+  std::size_t room_for_secrets = std::size_t{1} << 20U;
+
+  /// One user at a time waits for its turn to renew a shared login, and the thread's others wait for that
+  /// one.
+  bool is_renewing = false;
+  io::condition renewed;
+};
+
+}  // namespace cowrk::flows

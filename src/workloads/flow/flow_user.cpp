@@ -1,0 +1,261 @@
+#include "workloads/flow/flow_user.hpp"
+
+#include "io/background_task.hpp"
+#include "workloads/grpc/method.hpp"
+
+namespace cowrk::flows {
+namespace {
+
+using detail::http_client;
+
+task<> read_to_end(http_client& client, metrics::step_index index, const http::request& request,
+                   io::condition& ended) {
+  std::ignore = co_await client.send(index, request);
+  ended.notify_one();
+}
+
+}  // namespace
+
+flow_user& flow_user::of(user& actor, flow_thread& thread) {
+  std::shared_ptr<void>& own = detail::user_state::of(actor).slots[typeid(flow_user)];
+  if (!own) own = std::make_shared<flow_user>(actor, thread);
+  return *static_cast<flow_user*>(own.get());
+}
+
+flow_user::flow_user(user& actor, flow_thread& thread)
+    : actor_(actor),
+      state_(detail::user_state::of(actor)),
+      thread_(thread),
+      values_(thread.flows.slots.size()),
+      is_done_(thread.flows.steps.size()),
+      judge_(state_, thread, values_) {
+  const program& flows = thread.flows;
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (const std::optional<std::size_t> column = flows.slots[i].column)
+      values_[i] = {std::string(flows.user_data->cell(state_.id, *column)),
+                    flows.user_data->type_of(state_.id, *column)};
+  }
+  if (!thread.indexes.empty()) return;
+  // Reports list the steps in the order of the file.
+  thread.indexes.resize(flows.steps.size(), metrics::no_step);
+  for (const flow& own : flows.flows) {
+    for (const step* each : own.steps) {
+      if (own.weight > 0 && each->once() != scope::run) index_of(*each);
+    }
+  }
+}
+
+metrics::step_index flow_user::index_of(const step& next) {
+  metrics::step_index& index = thread_.indexes[next.index];
+  if (index == metrics::no_step) index = state_.thread.steps.index_of(actor_.step(next.name));
+  return index;
+}
+
+task<> flow_user::run(const flow& chosen) {
+  begins_iteration_ = true;
+  if (chosen.uses_data) row_ = state_.deal_row();
+  for (const step* each : chosen.steps) {
+    if (each->once() == scope::run || is_done_[each->index]) continue;
+    const bool is_good = co_await take(*each, true);
+    // Also after a failure, or the load would surge just when the server is in trouble.
+    if (thinks(*each)) co_await actor_.think(each->shortest_think, each->longest_think);
+    if (!is_good) break;
+  }
+}
+
+task<> flow_user::set_up() {
+  // The first user of the run would otherwise draw the same UUIDs.
+  state_.random = random_source(state_.random(), {thread_.first_number});
+  std::vector<const step*> taken;
+  for (const flow& own : thread_.flows.flows) {
+    for (const step* each : own.steps) {
+      if (own.weight == 0 || each->once() != scope::run || std::ranges::count(taken, each) > 0) continue;
+      const bool is_good = co_await take(*each, false);
+      if (!is_good) {
+        judge_.teach_secrets();
+        fail("{}:{}: this step has failed with {}, so no load was sent", thread_.flows.options.file->path,
+             each->written.request.line, state_.http.tracker().fault().cause());
+      }
+      taken.push_back(each);
+      if (thinks(*each)) co_await actor_.think(each->shortest_think, each->longest_think);
+    }
+  }
+  publish(taken, true);
+}
+
+task<bool> flow_user::take(const step& next, bool may_renew) {
+  io::executor& loop = state_.thread.worker.loop();
+  const client::request_tracker& tracker = state_.http.tracker();
+  if (!thread_.shared.is_latest(adopted_.get()) && may_renew) adopt_shared();
+  if (next.written.clears_cookies) state_.cookies = adopted_ ? adopted_->cookies : client::cookie_jar();
+  std::optional<transaction> wait;
+  if (next.until) wait = actor_.transaction(next.until->name);
+  const time_point deadline = next.until ? loop.now() + next.until->limit : never;
+
+  bool is_good = false;
+  while (true) {
+    co_await send(next, may_renew && state_.repeats_since == never, deadline);
+    if (tracker.is_renewal()) {
+      const time_point since = tracker.waiting_since();
+      is_good = co_await renew(next);
+      if (!is_good) break;
+      state_.repeats_since = since;
+      continue;
+    }
+    is_good = !tracker.fault();
+    if (!is_good || !next.until || judge_.is_met()) break;
+    co_await loop.sleep_until(std::min(loop.now() + next.until->every, deadline));
+    if (!thread_.shared.is_latest(adopted_.get()) && may_renew) adopt_shared();
+  }
+
+  is_done_[next.index] = is_good && next.once() == scope::user;
+  // Among a wait's many good polls, its one bad end would be lost in the share of errors.
+  if (next.until) actor_.check(next.until->name, is_good);
+  // A wait that a failure has cut short would pass for a quick one.
+  if (wait && !is_good && loop.now() < deadline) wait->discard();
+  for (std::size_t i = 0; thread_.watcher != nullptr && is_good && i < next.captures.size(); ++i)
+    thread_.watcher->on_capture(thread_.flows.slots[next.captures[i].slot], values_[next.captures[i].slot]);
+  co_return is_good;
+}
+
+void flow_user::fill(const step& next, filled_request& into) {
+  const std::uint64_t number = thread_.first_number + thread_.part.at(thread_.numbers_taken++);
+  next.request.fill(into, {number, row_, thread_.flows.data.get(), state_.random, values_});
+}
+
+task<> flow_user::send(const step& next, bool may_renew, time_point deadline) {
+  const step_request& asked = next.request;
+  std::unique_ptr<filled_request> own = asked.is_fixed() ? nullptr : thread_.borrow(next);
+  try {
+    if (own) fill(next, *own);
+    if (own && asked.format.method && asked.shared_body() == nullptr) {
+      co_await grpc::await_types(state_.thread.worker.loop(), *asked.format.method, own->json);
+      asked.encode_call(*own);
+    }
+  } catch (const setup_error& problem) {
+    state_.repeats_since = never;
+    judge_.teach_secrets();
+    fail("{}:{}: {}", thread_.flows.options.file->path, next.written.request.line, problem.what());
+  }
+  const bool has_strayed = next.is_led && !http_client::target_of(own->request).starts_with('/');
+  if (has_strayed) http_client::drop_credentials(own->request);
+  const filled_request& filled = own ? *own : asked.blank();
+
+  client::request_tracker& tracker = state_.http.tracker();
+  judge_.begin(next, filled, deadline);
+  tracker.renews_on = may_renew && !next.logins.empty() ? &next.renews_on : nullptr;
+  tracker.logged_target = next.logged_target ? &*next.logged_target : nullptr;
+  const std::string_view target = http_client::target_of(filled.request);
+  if (thread_.watcher != nullptr)
+    thread_.watcher->on_send(
+        {state_.id, next, target, std::exchange(begins_iteration_, false), state_.repeats_since != never});
+  if (next.until && asked.format.are == client::reply_kind::events) {
+    co_await listen(next, filled.request, deadline);
+  } else {
+    std::ignore = co_await state_.http.send(index_of(next), filled.request);
+  }
+  if (thread_.watcher != nullptr) thread_.watcher->on_end(target, tracker.failure());
+  if (own && !has_strayed) thread_.give_back(next, std::move(own));
+}
+
+task<> flow_user::listen(const step& next, const http::request& request, time_point deadline) {
+  io::executor& loop = state_.thread.worker.loop();
+  io::condition ended;
+  io::background_task reader(loop);
+  judge_.met = &ended;
+  reader.start(read_to_end(state_.http, index_of(next), request, ended));
+  // One that is opened again right at the limit gets one pause's time to be heard.
+  const time_point give_up = loop.now() < deadline ? deadline : loop.now() + next.until->every;
+  co_await ended.wait(loop, give_up);
+  co_await reader.finish(time_point());
+  judge_.met = nullptr;
+}
+
+task<bool> flow_user::renew(const step& refused) {
+  const unsigned status = state_.http.tracker().renewal_status();
+  const step& login =
+      *std::ranges::find_if(refused.logins, [&](const auto& each) { return each.first[status]; })->second;
+  state_.trace("* ", fmt::format("status {} renews the login", status));
+  return login.once() == scope::run ? renew_for_all(login) : log_in(login);
+}
+
+task<bool> flow_user::log_in(const step& login) {
+  for (const step* each : login.renewal) {
+    const bool is_good = co_await take(*each, false);
+    if (is_good) continue;
+    // The next iteration begins with all of it.
+    for (const step* again : login.renewal) is_done_[again->index] = false;
+    co_return false;
+  }
+  co_return true;
+}
+
+task<bool> flow_user::renew_for_all(const step& login) {
+  io::executor& loop = state_.thread.worker.loop();
+  while (thread_.is_renewing) co_await thread_.renewed.wait(loop);
+  thread_.is_renewing = true;
+  bool is_good = false;
+  std::exception_ptr thrown;
+  try {
+    is_good = co_await log_in_for_all(login);
+  } catch (const setup_error&) {
+    thrown = std::current_exception();
+  }
+  thread_.is_renewing = false;
+  thread_.renewed.notify_all();
+  if (thrown) std::rethrow_exception(thrown);
+  co_return is_good;
+}
+
+/// If another user has tried since this one's request was made, its outcome stands. After a failure the
+/// repeat then goes with the old values, so that it is counted as the error that it is.
+task<bool> flow_user::log_in_for_all(const step& login) {
+  const std::uint64_t runs = adopted_->runs[login.index];
+  const auto is_stale = [&] { return thread_.shared.latest()->runs[login.index] == runs; };
+  while (is_stale()) {
+    const shared_logins::turn turn = thread_.shared.try_turn();
+    if (!turn) {
+      co_await state_.thread.worker.loop().sleep_for(std::chrono::milliseconds(1));
+      continue;
+    }
+    if (!is_stale()) break;
+    adopt_shared();
+    // This user's own cookies must not reach the others.
+    client::cookie_jar own = std::exchange(state_.cookies, adopted_->cookies);
+    const bool is_good = co_await log_in(login);
+    publish(login.renewal, is_good);
+    state_.cookies = std::move(own);
+    adopt_shared();
+    co_return is_good;
+  }
+  adopt_shared();
+  co_return true;
+}
+
+void flow_user::publish(std::span<const step* const> taken, bool is_good) {
+  const auto next =
+      std::make_shared<shared_state>(adopted_ ? *adopted_
+                                              : shared_state{std::vector<own_value>(values_.size()),
+                                                             {},
+                                                             std::vector<std::uint64_t>(is_done_.size())});
+  if (is_good) next->cookies = state_.cookies;
+  for (const step* each : taken) {
+    ++next->runs[each->index];
+    for (std::size_t i = 0; is_good && i < each->captures.size(); ++i)
+      next->values[each->captures[i].slot] = values_[each->captures[i].slot];
+  }
+  thread_.shared.publish(next);
+}
+
+void flow_user::adopt_shared() {
+  std::shared_ptr<const shared_state> latest = thread_.shared.latest();
+  if (latest == adopted_) return;
+  for (const step& each : thread_.flows.steps) {
+    if (latest->runs[each.index] == (adopted_ ? adopted_->runs[each.index] : 0)) continue;
+    for (const capture& own : each.captures) values_[own.slot] = latest->values[own.slot];
+  }
+  state_.cookies.take_over(latest->cookies);
+  adopted_ = std::move(latest);
+}
+
+}  // namespace cowrk::flows

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "workloads/flow/step_judge.hpp"
+
+namespace cowrk::flows {
+
+/// Takes one user through the steps of flows. It sends by the same client as a scenario's user, so the rules
+/// for what is counted are the same.
+class flow_user {
+ public:
+  /// That user's own, which is made on first use.
+  static flow_user& of(user& actor, flow_thread& thread);
+
+  flow_user(user& actor, flow_thread& thread);
+
+  /// One iteration.
+  task<> run(const flow& chosen);
+  /// Runs the steps that are for all users, and publishes what they give. Throws a setup_error if one fails.
+  task<> set_up();
+
+ private:
+  // The next ones give whether the step has ended well.
+
+  /// With its polls, and if it `may_renew` with its renewals.
+  task<bool> take(const step& next, bool may_renew);
+  /// After a step's request has got a renewal.
+  task<bool> renew(const step& refused);
+  task<bool> log_in(const step& login);
+  task<bool> renew_for_all(const step& login);
+  task<bool> log_in_for_all(const step& login);
+
+  /// One arrival.
+  task<> send(const step& next, bool may_renew, time_point deadline);
+  /// For an event stream that is left once an event has met `until`.
+  task<> listen(const step& next, const http::request& request, time_point deadline);
+  [[nodiscard]] bool thinks(const step& after) const noexcept {
+    return after.longest_think > duration::zero() && !state_.thread.options.debug;
+  }
+  void fill(const step& next, filled_request& into);
+  metrics::step_index index_of(const step& next);
+  /// Takes on what has changed since this user last looked.
+  void adopt_shared();
+  void publish(std::span<const step* const> taken, bool is_good);
+
+  user& actor_;
+  detail::user_state& state_;
+  flow_thread& thread_;
+  /// By slot.
+  std::vector<own_value> values_;
+  /// By step: whether it runs once for each user, and has.
+  std::vector<bool> is_done_;
+  std::shared_ptr<const shared_state> adopted_;
+  std::size_t row_ = 0;
+  bool begins_iteration_ = false;
+  step_judge judge_;
+};
+
+}  // namespace cowrk::flows

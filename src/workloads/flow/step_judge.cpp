@@ -1,0 +1,184 @@
+#include "workloads/flow/step_judge.hpp"
+
+#include <ctime>
+
+#include "core/buffer_reuse.hpp"
+#include "secrets/filter.hpp"
+#include "text/number_format.hpp"
+
+namespace cowrk::flows {
+
+using client::reply_kind;
+
+step_judge::step_judge(detail::user_state& user, flow_thread& thread, std::vector<own_value>& values)
+    : user_(user), thread_(thread), values_(values) {}
+
+step_judge::~step_judge() {
+  user_.http.terms = {};
+  user_.http.tracker().reply = nullptr;
+}
+
+void step_judge::begin(const step& of, const filled_request& request, time_point deadline) {
+  step_ = &of;
+  request_ = &request;
+  deadline_ = deadline;
+  is_met_ = false;
+  problem_.clear();
+  if (found_.size() < of.captures.size()) found_.resize(of.captures.size());
+  for (own_value& each : found_) clear_for_reuse(each.text);
+  user_.http.terms = {&of.request.expected.given(request.expected), of.request.shared_body(), this,
+                      of.is_led};
+
+  const client::reply_format& format = of.request.format;
+  if (format.are == reply_kind::whole && !stream_) return;
+  if (!stream_) stream_ = std::make_unique<stream>();
+  *stream_ = {.answer = {.keeps_text = std::ranges::any_of(
+                             of.captures, [&](const capture& each) { return reads_answer(each); })}};
+  user_.http.read_as(format, *this);
+  user_.http.tracker().reply = &stream_->answer;
+  if (format.method) user_.http.note_source(request.json);
+}
+
+bool step_judge::reads_answer(const capture& each) const noexcept {
+  return step_->request.format.are == reply_kind::model_events &&
+         each.written().from == capture::source::body;
+}
+
+void step_judge::on_open(http::response head) {
+  stream_->opening = std::move(head);
+  stream_->is_open = true;
+}
+
+error step_judge::on_event(const wire::event& latest) {
+  user_.trace("< ", latest.data);
+  if (is_met_ || (!step_->until && step_->captures.empty())) return {};
+  stream_->event = latest.data;
+  const std::string_view head = detail::http_client::head_of(stream_->opening);
+  is_met_ =
+      step_->until && !miss_of(step_->request.until.given(request_->until), {200, head, latest.data}).cause;
+  if (is_met_ && met != nullptr) met->notify_one();
+  capture_source event({}, latest.data);
+  for (std::size_t i = 0; i < step_->captures.size(); ++i) {
+    if (!reads_answer(step_->captures[i])) look_for(i, event);
+  }
+  return {};
+}
+
+void step_judge::look_for(std::size_t place, capture_source& in) {
+  try {
+    step_->captures[place].find(in, found_[place]);
+  } catch (const setup_error& problem) {
+    problem_ = fmt::format(": {}", problem.what());
+  }
+}
+
+wire::miss step_judge::miss_of(const wire::expectations& wanted, const client::evidence& response) {
+  wire::miss found = wanted.judge_head(response.status, response.head);
+  if (found.cause || !wanted.reads_body()) return found;
+  wire::expectations::search search;
+  return wanted.judge_message(search, response.body);
+}
+
+wire::miss step_judge::check(const capture& each, const std::string& value) const {
+  const slot& place = thread_.flows.slots[each.slot];
+  if (value.empty())
+    return {capture_not_found,
+            fmt::format("capture.{} found nothing by {}{}", place.name, each.describe(), problem_)};
+  if (place.goes_into_header && !is_field_value(value))
+    return {capture_unusable,
+            fmt::format("capture.{} holds a line break or a control character, and cannot go into a header",
+                        place.name)};
+  try {
+    if (place.leads != nullptr) std::ignore = place.leads->resolve(value);
+  } catch (const setup_error&) {
+    return {capture_unusable,
+            fmt::format("capture.{} starts a step's URL, but is no path and no HTTP URL", place.name)};
+  }
+  return {};
+}
+
+wire::miss step_judge::find_miss(const client::evidence& response) {
+  if (step_->until) {
+    const step_request& asked = step_->request;
+    if (!is_streaming()) is_met_ = !miss_of(asked.until.given(request_->until), response).cause;
+    if (!is_met_ && user_.thread.worker.loop().now() < deadline_) return {};
+    if (!is_met_)
+      return {until_limit,
+              fmt::format("until was not met within {}", format_length(to_seconds(step_->until->limit)))};
+    if (wire::miss found = miss_of(asked.expected_at_last.given(request_->expected_at_last), response);
+        found.cause)
+      return found;
+  }
+  capture_source whole(response.head, is_streaming() ? "" : response.body);
+  for (std::size_t i = 0; i < step_->captures.size(); ++i) {
+    const capture& each = step_->captures[i];
+    if (each.written().from == capture::source::cookie) {
+      // It may have been set by a redirect, or by an earlier step.
+      user_.http.take_cookies(response.head);
+      each.take(user_.cookies.value_of(each.written().key, std::time(nullptr)), found_[i]);
+    } else if (reads_answer(each)) {
+      each.take(stream_->answer.text, found_[i]);
+    } else if (!is_streaming() || each.written().from == capture::source::header) {
+      look_for(i, whole);
+    }
+    if (wire::miss found = check(each, found_[i].text); found.cause) return found;
+  }
+  keep_captures();
+  return {};
+}
+
+void step_judge::keep_captures() {
+  // What the filter needs beside the value itself.
+  constexpr std::size_t overhead = 64;
+  for (std::size_t i = 0; i < step_->captures.size(); ++i) {
+    const std::size_t place = step_->captures[i].slot;
+    own_value& value = values_[place];
+    std::swap(value, found_[i]);
+    // There is no room for all, so a failure sample also brings its own user's along.
+    if (thread_.flows.slots[place].is_secret && value.text.size() + overhead <= thread_.room_for_secrets) {
+      thread_.room_for_secrets -= value.text.size() + overhead;
+      secrets::learn(value.text, true);
+    }
+  }
+}
+
+error step_judge::judge(const client::evidence& response) {
+  if (!step_->until && step_->captures.empty()) return {};
+  client::evidence seen = response;
+  if (is_streaming())
+    seen = {response.status, detail::http_client::head_of(stream_->opening), stream_->event};
+  const wire::miss found = find_miss(seen);
+  if (!found.cause) return {};
+  seen.reason = found.reason;
+  user_.http.tracker().sample(0, found.cause, seen);
+  if (user_.thread.options.debug) client::print_miss(found);
+  return found.cause;
+}
+
+std::vector<std::string> step_judge::secrets_in(const client::evidence& response) {
+  const std::vector<slot>& slots = thread_.flows.slots;
+  std::vector<std::string> all;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (slots[i].is_secret) all.push_back(values_[i].text);
+  }
+  capture_source in(response.head, response.body);
+  for (std::size_t i = 0; step_ != nullptr && i < step_->captures.size(); ++i) {
+    const capture& each = step_->captures[i];
+    if (!slots[each.slot].is_secret) continue;
+    own_value coming;
+    try {
+      each.find(in, coming);
+    } catch (const setup_error&) {
+      // It is not known where in this page the secret stands.
+      coming.text = response.body.substr(0, metrics::failure_sample::body_size);
+    }
+    all.insert(all.end(), {coming.text, found_[i].text});
+  }
+  return all;
+}
+
+void step_judge::teach_secrets() {
+  for (const std::string& secret : secrets_in({})) secrets::learn(secret, true);
+}
+
+}  // namespace cowrk::flows
