@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/options.hpp"
+#include "core/prefetch.hpp"
 
 namespace cowrk::client {
 
@@ -41,6 +42,7 @@ class cookie_jar {
   [[nodiscard]] std::string value_of(std::string_view name, std::int64_t now) const;
 
   [[nodiscard]] bool empty() const noexcept { return cookies_.empty(); }
+  [[gnu::always_inline]] void prefetch() const noexcept { prefetch_whole(cookies_.data()); }
   void clear() noexcept { cookies_.clear(); }
 
  private:

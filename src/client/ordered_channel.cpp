@@ -275,6 +275,10 @@ class ordered_channel final : public channel {
       inspector_->prefetch_stream();
     }
     wire::response_sink* const sink = sink_of(tracker);
+    if (sink != nullptr && !current.heard) {
+      prefetch_whole(inspector_.get());
+      tracker.sinks->prefetch();
+    }
     while (!input.empty() && current.goes_on()) {
       current.heard = true;
       if (!reader_.started()) current.first_byte = now;

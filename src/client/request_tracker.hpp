@@ -39,6 +39,8 @@ class response_sinks {
   virtual wire::response_sink& at(std::size_t position) = 0;
   /// For a failure sample: the secrets that it may hold, and that only the user knows to be such.
   virtual std::vector<std::string> secrets_in(const evidence& /*seen*/) { return {}; }
+  /// A response has begun to come, and the user will need its state.
+  virtual void prefetch() const noexcept {}
   virtual ~response_sinks() = default;
 };
 

@@ -14,7 +14,7 @@ inline constexpr error body_too_large{"body_too_large"};
 /// A sink that keeps the whole response, for `on_end` to use.
 class response_buffer : public response_sink {
  public:
-  bool on_head(unsigned code, std::string_view text) final {
+  bool on_head(unsigned code, std::string_view text) override {
     status = static_cast<int>(code);
     head = text;
     body.clear();

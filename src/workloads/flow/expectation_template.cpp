@@ -20,7 +20,6 @@ void expectation_template::add(const std::string& name, std::string_view value,
 }
 
 void expectation_template::fill(wire::expectations& into, const template_values& values) const {
-  if (varying.empty()) return;
   into = fixed_;
   std::string text;
   for (const item& each : varying) {

@@ -21,12 +21,7 @@ class expectation_template {
   void add(const std::string& name, std::string_view value, const targets::text_rules& rules);
 
   [[nodiscard]] const wire::expectations& fixed() const noexcept { return fixed_; }
-  /// Does nothing if none of them varies.
   void fill(wire::expectations& into, const template_values& values) const;
-  /// Those to judge by, given what `fill` has made.
-  [[nodiscard]] const wire::expectations& given(const wire::expectations& filled) const noexcept {
-    return varying.empty() ? fixed_ : filled;
-  }
 
   std::vector<item> varying;
 

@@ -55,10 +55,20 @@ task<> flow_user::run(const flow& chosen) {
   begins_iteration_ = true;
   if (chosen.uses_data) row_ = state_.deal_row();
   for (const step* each : chosen.steps) {
-    if (each->once() == scope::run || is_done_[each->index]) continue;
-    const bool is_good = co_await take(*each, true);
+    if (each->once() == scope::run || (each->once() == scope::user && is_done_[each->index])) continue;
+    bool is_good = false;
+    if (each->until) {
+      is_good = co_await take(*each, true);
+    } else {
+      // The same, without the cost of another coroutine.
+      begin(*each);
+      std::ignore = co_await send(*each, true);
+      is_good = has_ended_well();
+      if (state_.http.tracker().is_renewal()) is_good = co_await repeat(*each);
+      end(*each, is_good);
+    }
     // Also after a failure, or the load would surge just when the server is in trouble.
-    if (thinks(*each)) co_await actor_.think(each->shortest_think, each->longest_think);
+    if (thinks(*each)) co_await think(*each);
     if (!is_good) break;
   }
 }
@@ -77,88 +87,115 @@ task<> flow_user::set_up() {
              each->written.request.line, state_.http.tracker().fault().cause());
       }
       taken.push_back(each);
-      if (thinks(*each)) co_await actor_.think(each->shortest_think, each->longest_think);
+      if (thinks(*each)) co_await think(*each);
     }
   }
   publish(taken, true);
 }
 
+task<> flow_user::think(const step& after) {
+  state_.http.rest();
+  return actor_.think(after.shortest_think, after.longest_think);
+}
+
 task<bool> flow_user::take(const step& next, bool may_renew) {
   io::executor& loop = state_.thread.worker.loop();
-  const client::request_tracker& tracker = state_.http.tracker();
-  if (!thread_.shared.is_latest(adopted_.get()) && may_renew) adopt_shared();
-  if (next.written.clears_cookies) state_.cookies = adopted_ ? adopted_->cookies : client::cookie_jar();
+  begin(next);
   std::optional<transaction> wait;
   if (next.until) wait = actor_.transaction(next.until->name);
   const time_point deadline = next.until ? loop.now() + next.until->limit : never;
 
   bool is_good = false;
   while (true) {
-    co_await send(next, may_renew && state_.repeats_since == never, deadline);
-    if (tracker.is_renewal()) {
-      const time_point since = tracker.waiting_since();
-      is_good = co_await renew(next);
-      if (!is_good) break;
-      state_.repeats_since = since;
-      continue;
-    }
-    is_good = !tracker.fault();
+    judge_.deadline = deadline;
+    std::ignore = co_await send(next, may_renew);
+    is_good = has_ended_well();
+    if (state_.http.tracker().is_renewal()) is_good = co_await repeat(next);
     if (!is_good || !next.until || judge_.is_met()) break;
     co_await loop.sleep_until(std::min(loop.now() + next.until->every, deadline));
-    if (!thread_.shared.is_latest(adopted_.get()) && may_renew) adopt_shared();
   }
 
-  is_done_[next.index] = is_good && next.once() == scope::user;
   // Among a wait's many good polls, its one bad end would be lost in the share of errors.
   if (next.until) actor_.check(next.until->name, is_good);
   // A wait that a failure has cut short would pass for a quick one.
   if (wait && !is_good && loop.now() < deadline) wait->discard();
-  for (std::size_t i = 0; thread_.watcher != nullptr && is_good && i < next.captures.size(); ++i)
-    thread_.watcher->on_capture(thread_.flows.slots[next.captures[i].slot], values_[next.captures[i].slot]);
+  end(next, is_good);
   co_return is_good;
 }
 
-void flow_user::fill(const step& next, filled_request& into) {
-  const std::uint64_t number = thread_.first_number + thread_.part.at(thread_.numbers_taken++);
-  next.request.fill(into, {number, row_, thread_.flows.data.get(), state_.random, values_});
+void flow_user::begin(const step& next) {
+  if (next.written.clears_cookies) state_.cookies = adopted_ ? adopted_->cookies : client::cookie_jar();
 }
 
-task<> flow_user::send(const step& next, bool may_renew, time_point deadline) {
+void flow_user::end(const step& taken, bool is_good) {
+  if (taken.once() == scope::user) is_done_[taken.index] = is_good;
+  for (std::size_t i = 0; thread_.watcher != nullptr && is_good && i < taken.captures.size(); ++i)
+    thread_.watcher->on_capture(thread_.flows.slots[taken.captures[i].slot], values_[taken.captures[i].slot]);
+}
+
+bool flow_user::has_ended_well() {
+  const client::request_tracker& tracker = state_.http.tracker();
+  if (thread_.watcher != nullptr) thread_.watcher->on_end(state_.id, tracker.failure());
+  return !tracker.fault();
+}
+
+void flow_user::refuse(const step& next, const setup_error& problem) {
+  state_.repeats_since = never;
+  judge_.teach_secrets();
+  fail("{}:{}: {}", thread_.flows.options.file->path, next.written.request.line, problem.what());
+}
+
+task<http::response> flow_user::send(const step& next, bool may_renew) {
+  if (may_renew && !thread_.shared.is_latest(adopted_.get())) adopt_shared();
+  state_.http.tracker().renews_on = may_renew && !next.logins.empty() ? &next.renews_on : nullptr;
   const step_request& asked = next.request;
-  std::unique_ptr<filled_request> own = asked.is_fixed() ? nullptr : thread_.borrow(next);
+  if (asked.is_fixed()) return start(next, asked.blank());
+  std::unique_ptr<filled_request> own = thread_.borrow(next);
   try {
-    if (own) fill(next, *own);
-    if (own && asked.format.method && asked.shared_body() == nullptr) {
+    const std::uint64_t number = thread_.first_number + thread_.part.at(thread_.numbers_taken++);
+    asked.fill(*own, {number, row_, thread_.flows.data.get(), state_.random, values_});
+  } catch (const setup_error& problem) {
+    refuse(next, problem);
+  }
+  if (next.is_led || next.until || asked.format.method || own->expected || !state_.http.copies(own->request))
+    return send_and_hold(next, std::move(own));
+  // It has been copied before another user can run, so all use one, which stays in the cache.
+  const filled_request& filled = *own;
+  thread_.give_back(next, std::move(own));
+  return start(next, filled);
+}
+
+task<http::response> flow_user::send_and_hold(const step& next, std::unique_ptr<filled_request> own) {
+  const step_request& asked = next.request;
+  try {
+    if (asked.format.method && asked.shared_body() == nullptr) {
       co_await grpc::await_types(state_.thread.worker.loop(), *asked.format.method, own->json);
       asked.encode_call(*own);
     }
   } catch (const setup_error& problem) {
-    state_.repeats_since = never;
-    judge_.teach_secrets();
-    fail("{}:{}: {}", thread_.flows.options.file->path, next.written.request.line, problem.what());
+    refuse(next, problem);
   }
   const bool has_strayed = next.is_led && !http_client::target_of(own->request).starts_with('/');
   if (has_strayed) http_client::drop_credentials(own->request);
-  const filled_request& filled = own ? *own : asked.blank();
-
-  client::request_tracker& tracker = state_.http.tracker();
-  judge_.begin(next, filled, deadline);
-  tracker.renews_on = may_renew && !next.logins.empty() ? &next.renews_on : nullptr;
-  tracker.logged_target = next.logged_target ? &*next.logged_target : nullptr;
-  const std::string_view target = http_client::target_of(filled.request);
-  if (thread_.watcher != nullptr)
-    thread_.watcher->on_send(
-        {state_.id, next, target, std::exchange(begins_iteration_, false), state_.repeats_since != never});
-  if (next.until && asked.format.are == client::reply_kind::events) {
-    co_await listen(next, filled.request, deadline);
-  } else {
-    std::ignore = co_await state_.http.send(index_of(next), filled.request);
-  }
-  if (thread_.watcher != nullptr) thread_.watcher->on_end(target, tracker.failure());
-  if (own && !has_strayed) thread_.give_back(next, std::move(own));
+  http::response reply = co_await start(next, *own);
+  if (!has_strayed) thread_.give_back(next, std::move(own));
+  co_return reply;
 }
 
-task<> flow_user::listen(const step& next, const http::request& request, time_point deadline) {
+task<http::response> flow_user::start(const step& next, const filled_request& filled) {
+  judge_.begin(next, filled);
+  state_.http.tracker().logged_target = next.logged_target ? &*next.logged_target : nullptr;
+  if (thread_.watcher != nullptr) {
+    thread_.watcher->on_send({state_.id, next, http_client::target_of(filled.request),
+                              std::exchange(begins_iteration_, false), state_.repeats_since != never});
+  }
+  if (next.until && next.request.format.are == client::reply_kind::events)
+    return listen(next, filled.request);
+  return state_.http.send(index_of(next), filled.request);
+}
+
+task<http::response> flow_user::listen(const step& next, const http::request& request) {
+  const time_point deadline = judge_.deadline;
   io::executor& loop = state_.thread.worker.loop();
   io::condition ended;
   io::background_task reader(loop);
@@ -169,14 +206,23 @@ task<> flow_user::listen(const step& next, const http::request& request, time_po
   co_await ended.wait(loop, give_up);
   co_await reader.finish(time_point());
   judge_.met = nullptr;
+  co_return http::response();
 }
 
-task<bool> flow_user::renew(const step& refused) {
+task<bool> flow_user::repeat(const step& refused) {
   const unsigned status = state_.http.tracker().renewal_status();
+  const time_point since = state_.http.tracker().waiting_since();
+  const time_point deadline = judge_.deadline;
   const step& login =
       *std::ranges::find_if(refused.logins, [&](const auto& each) { return each.first[status]; })->second;
   state_.trace("* ", fmt::format("status {} renews the login", status));
-  return login.once() == scope::run ? renew_for_all(login) : log_in(login);
+  task<bool> renewal = login.once() == scope::run ? renew_for_all(login) : log_in(login);
+  const bool has_login = co_await renewal;
+  if (!has_login) co_return false;
+  state_.repeats_since = since;
+  judge_.deadline = deadline;
+  std::ignore = co_await send(refused, false);
+  co_return has_ended_well();
 }
 
 task<bool> flow_user::log_in(const step& login) {

@@ -23,20 +23,31 @@ class flow_user {
 
   /// With its polls, and if it `may_renew` with its renewals.
   task<bool> take(const step& next, bool may_renew);
-  /// After a step's request has got a renewal.
-  task<bool> renew(const step& refused);
+  /// After a step's request has got a renewal: logs in, and sends it again.
+  task<bool> repeat(const step& refused);
   task<bool> log_in(const step& login);
   task<bool> renew_for_all(const step& login);
   task<bool> log_in_for_all(const step& login);
 
-  /// One arrival.
-  task<> send(const step& next, bool may_renew, time_point deadline);
+  // The next ones send one request. Await them at once.
+
+  task<http::response> send(const step& next, bool may_renew);
+  /// For a request that is needed until it has been answered.
+  task<http::response> send_and_hold(const step& next, std::unique_ptr<filled_request> own);
+  task<http::response> start(const step& next, const filled_request& filled);
   /// For an event stream that is left once an event has met `until`.
-  task<> listen(const step& next, const http::request& request, time_point deadline);
+  task<http::response> listen(const step& next, const http::request& request);
+
+  void begin(const step& next);
+  /// After each request.
+  bool has_ended_well();
+  void end(const step& taken, bool is_good);
+  task<> think(const step& after);
+  /// For a request that cannot be written.
+  [[noreturn]] void refuse(const step& next, const setup_error& problem);
   [[nodiscard]] bool thinks(const step& after) const noexcept {
     return after.longest_think > duration::zero() && !state_.thread.options.debug;
   }
-  void fill(const step& next, filled_request& into);
   metrics::step_index index_of(const step& next);
   /// Takes on what has changed since this user last looked.
   void adopt_shared();

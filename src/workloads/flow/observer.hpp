@@ -20,7 +20,7 @@ class observer {
 
   virtual void on_send(const sending& next) = 0;
   /// `failure` is why it got no answer, if so.
-  virtual void on_end(std::string_view /*target*/, error /*failure*/) {}
+  virtual void on_end(std::uint64_t /*user*/, error /*failure*/) {}
   virtual void on_capture(const slot& /*place*/, const own_value& /*value*/) {}
 };
 

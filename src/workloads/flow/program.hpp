@@ -57,6 +57,7 @@ struct step {
   std::vector<const step*> renewal;
 
   [[nodiscard]] scope once() const noexcept { return written.once; }
+  [[nodiscard]] bool reads_response() const noexcept { return until || !captures.empty(); }
   [[nodiscard]] bool feeds(const step& later) const {
     return std::ranges::any_of(captures,
                                [&](const capture& each) { return later.slots_used.contains(each.slot); });

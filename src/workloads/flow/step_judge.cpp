@@ -2,7 +2,6 @@
 
 #include <ctime>
 
-#include "core/buffer_reuse.hpp"
 #include "secrets/filter.hpp"
 #include "text/number_format.hpp"
 
@@ -18,16 +17,13 @@ step_judge::~step_judge() {
   user_.http.tracker().reply = nullptr;
 }
 
-void step_judge::begin(const step& of, const filled_request& request, time_point deadline) {
+void step_judge::begin(const step& of, const filled_request& request) {
   step_ = &of;
-  request_ = &request;
-  deadline_ = deadline;
+  expected_ = request.expected.get();
   is_met_ = false;
-  problem_.clear();
-  if (found_.size() < of.captures.size()) found_.resize(of.captures.size());
-  for (own_value& each : found_) clear_for_reuse(each.text);
-  user_.http.terms = {&of.request.expected.given(request.expected), of.request.shared_body(), this,
-                      of.is_led};
+  user_.http.terms = {expected_ != nullptr ? &expected_->of_each : &of.request.expected.fixed(),
+                      of.request.shared_body(), this, of.is_led,
+                      of.reads_response() || user_.thread.options.debug};
 
   const client::reply_format& format = of.request.format;
   if (format.are == reply_kind::whole && !stream_) return;
@@ -39,6 +35,16 @@ void step_judge::begin(const step& of, const filled_request& request, time_point
   if (format.method) user_.http.note_source(request.json);
 }
 
+const wire::expectations& step_judge::until() const noexcept {
+  return expected_ != nullptr ? expected_->until : step_->request.until.fixed();
+}
+
+void step_judge::prefetch() const noexcept {
+  // With the user that holds it.
+  prefetch_range(this, -128, sizeof *this);
+  prefetch_range(values_.data(), 0, 128);
+}
+
 bool step_judge::reads_answer(const capture& each) const noexcept {
   return step_->request.format.are == reply_kind::model_events &&
          each.written().from == capture::source::body;
@@ -47,15 +53,15 @@ bool step_judge::reads_answer(const capture& each) const noexcept {
 void step_judge::on_open(http::response head) {
   stream_->opening = std::move(head);
   stream_->is_open = true;
+  stream_->found.reset(step_->captures.size());
 }
 
 error step_judge::on_event(const wire::event& latest) {
   user_.trace("< ", latest.data);
-  if (is_met_ || (!step_->until && step_->captures.empty())) return {};
+  if (is_met_ || !step_->reads_response()) return {};
   stream_->event = latest.data;
   const std::string_view head = detail::http_client::head_of(stream_->opening);
-  is_met_ =
-      step_->until && !miss_of(step_->request.until.given(request_->until), {200, head, latest.data}).cause;
+  is_met_ = step_->until && !miss_of(until(), {200, head, latest.data}).cause;
   if (is_met_ && met != nullptr) met->notify_one();
   capture_source event({}, latest.data);
   for (std::size_t i = 0; i < step_->captures.size(); ++i) {
@@ -66,15 +72,15 @@ error step_judge::on_event(const wire::event& latest) {
 
 void step_judge::look_for(std::size_t place, capture_source& in) {
   try {
-    step_->captures[place].find(in, found_[place]);
+    step_->captures[place].find(in, found().values[place]);
   } catch (const setup_error& problem) {
-    problem_ = fmt::format(": {}", problem.what());
+    found().problem = fmt::format(": {}", problem.what());
   }
 }
 
 wire::miss step_judge::miss_of(const wire::expectations& wanted, const client::evidence& response) {
-  wire::miss found = wanted.judge_head(response.status, response.head);
-  if (found.cause || !wanted.reads_body()) return found;
+  wire::miss miss = wanted.judge_head(response.status, response.head);
+  if (miss.cause || !wanted.reads_body()) return miss;
   wire::expectations::search search;
   return wanted.judge_message(search, response.body);
 }
@@ -83,7 +89,7 @@ wire::miss step_judge::check(const capture& each, const std::string& value) cons
   const slot& place = thread_.flows.slots[each.slot];
   if (value.empty())
     return {capture_not_found,
-            fmt::format("capture.{} found nothing by {}{}", place.name, each.describe(), problem_)};
+            fmt::format("capture.{} found nothing by {}{}", place.name, each.describe(), found().problem)};
   if (place.goes_into_header && !is_field_value(value))
     return {capture_unusable,
             fmt::format("capture.{} holds a line break or a control character, and cannot go into a header",
@@ -99,29 +105,28 @@ wire::miss step_judge::check(const capture& each, const std::string& value) cons
 
 wire::miss step_judge::find_miss(const client::evidence& response) {
   if (step_->until) {
-    const step_request& asked = step_->request;
-    if (!is_streaming()) is_met_ = !miss_of(asked.until.given(request_->until), response).cause;
-    if (!is_met_ && user_.thread.worker.loop().now() < deadline_) return {};
+    const wire::expectations& at_last =
+        expected_ != nullptr ? expected_->at_last : step_->request.expected_at_last.fixed();
+    if (!is_streaming()) is_met_ = !miss_of(until(), response).cause;
+    if (!is_met_ && user_.thread.worker.loop().now() < deadline) return {};
     if (!is_met_)
       return {until_limit,
               fmt::format("until was not met within {}", format_length(to_seconds(step_->until->limit)))};
-    if (wire::miss found = miss_of(asked.expected_at_last.given(request_->expected_at_last), response);
-        found.cause)
-      return found;
+    if (wire::miss miss = miss_of(at_last, response); miss.cause) return miss;
   }
+  if (!is_streaming()) found().reset(step_->captures.size());
   capture_source whole(response.head, is_streaming() ? "" : response.body);
   for (std::size_t i = 0; i < step_->captures.size(); ++i) {
     const capture& each = step_->captures[i];
     if (each.written().from == capture::source::cookie) {
       // It may have been set by a redirect, or by an earlier step.
-      user_.http.take_cookies(response.head);
-      each.take(user_.cookies.value_of(each.written().key, std::time(nullptr)), found_[i]);
+      each.take(user_.cookies.value_of(each.written().key, std::time(nullptr)), found().values[i]);
     } else if (reads_answer(each)) {
-      each.take(stream_->answer.text, found_[i]);
+      each.take(stream_->answer.text, found().values[i]);
     } else if (!is_streaming() || each.written().from == capture::source::header) {
       look_for(i, whole);
     }
-    if (wire::miss found = check(each, found_[i].text); found.cause) return found;
+    if (wire::miss miss = check(each, found().values[i].text); miss.cause) return miss;
   }
   keep_captures();
   return {};
@@ -133,7 +138,7 @@ void step_judge::keep_captures() {
   for (std::size_t i = 0; i < step_->captures.size(); ++i) {
     const std::size_t place = step_->captures[i].slot;
     own_value& value = values_[place];
-    std::swap(value, found_[i]);
+    value = found().values[i];
     // There is no room for all, so a failure sample also brings its own user's along.
     if (thread_.flows.slots[place].is_secret && value.text.size() + overhead <= thread_.room_for_secrets) {
       thread_.room_for_secrets -= value.text.size() + overhead;
@@ -143,16 +148,16 @@ void step_judge::keep_captures() {
 }
 
 error step_judge::judge(const client::evidence& response) {
-  if (!step_->until && step_->captures.empty()) return {};
+  if (!step_->reads_response()) return {};
   client::evidence seen = response;
   if (is_streaming())
     seen = {response.status, detail::http_client::head_of(stream_->opening), stream_->event};
-  const wire::miss found = find_miss(seen);
-  if (!found.cause) return {};
-  seen.reason = found.reason;
-  user_.http.tracker().sample(0, found.cause, seen);
-  if (user_.thread.options.debug) client::print_miss(found);
-  return found.cause;
+  const wire::miss miss = find_miss(seen);
+  if (!miss.cause) return {};
+  seen.reason = miss.reason;
+  user_.http.tracker().sample(0, miss.cause, seen);
+  if (user_.thread.options.debug) client::print_miss(miss);
+  return miss.cause;
 }
 
 std::vector<std::string> step_judge::secrets_in(const client::evidence& response) {
@@ -172,7 +177,8 @@ std::vector<std::string> step_judge::secrets_in(const client::evidence& response
       // It is not known where in this page the secret stands.
       coming.text = response.body.substr(0, metrics::failure_sample::body_size);
     }
-    all.insert(all.end(), {coming.text, found_[i].text});
+    all.push_back(coming.text);
+    if (is_streaming()) all.push_back(found().values[i].text);
   }
   return all;
 }

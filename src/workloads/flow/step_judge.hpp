@@ -19,13 +19,15 @@ class step_judge final : private detail::response_judge, private detail::stream_
   step_judge& operator=(const step_judge&) = delete;
   ~step_judge();
 
-  /// Readies the user's client for that request. A poll that is unmet from `deadline` on is wrong.
-  void begin(const step& of, const filled_request& request, time_point deadline);
+  /// Readies the user's client for that request.
+  void begin(const step& of, const filled_request& request);
   /// Whether the response has met the step's `until`.
   [[nodiscard]] bool is_met() const noexcept { return is_met_; }
   /// Teaches the filter the user's secrets, since a message is about to cite its request or a response.
   void teach_secrets();
 
+  /// A poll that is unmet from then on is wrong.
+  time_point deadline = never;
   /// If set, it is notified when an event meets the step's `until`.
   io::condition* met = nullptr;
 
@@ -36,10 +38,12 @@ class step_judge final : private detail::response_judge, private detail::stream_
     client::model_reply answer;
     /// The one that has met `until`, or else the latest.
     std::string event;
+    findings found;
     bool is_open = false;
   };
 
   error judge(const client::evidence& response) override;
+  void prefetch() const noexcept override;
   std::vector<std::string> secrets_in(const client::evidence& response) override;
   void on_open(http::response head) override;
   error on_event(const wire::event& latest) override;
@@ -48,8 +52,11 @@ class step_judge final : private detail::response_judge, private detail::stream_
   [[nodiscard]] bool is_streaming() const noexcept { return stream_ && stream_->is_open; }
   /// A model's answer, and not each event, is the text for an expression.
   [[nodiscard]] bool reads_answer(const capture& each) const noexcept;
+  [[nodiscard]] const wire::expectations& until() const noexcept;
   [[nodiscard]] static wire::miss miss_of(const wire::expectations& wanted, const client::evidence& response);
   [[nodiscard]] wire::miss find_miss(const client::evidence& response);
+  /// A response that comes whole is judged at once, so all users of a thread can use the same.
+  [[nodiscard]] findings& found() const noexcept { return is_streaming() ? stream_->found : thread_.found; }
   void look_for(std::size_t place, capture_source& in);
   [[nodiscard]] wire::miss check(const capture& each, const std::string& value) const;
   void keep_captures();
@@ -58,13 +65,9 @@ class step_judge final : private detail::response_judge, private detail::stream_
   flow_thread& thread_;
   std::vector<own_value>& values_;
   const step* step_ = nullptr;
-  const filled_request* request_ = nullptr;
-  time_point deadline_;
+  /// Null unless the step's expectations vary.
+  const filled_expectations* expected_ = nullptr;
   bool is_met_ = false;
-  /// One for each of the step's captures. It is empty until that is found.
-  std::vector<own_value> found_;
-  /// Why a page could not be read.
-  std::string problem_;
   /// Null until a step has events.
   std::unique_ptr<stream> stream_;
 };

@@ -241,8 +241,9 @@ void step_request::finish() {
     parts.headers.emplace_back(each.name, value.value_or(""));
   }
   if (body) parts.body.emplace();
-  is_fixed_ = fixed_target && varying_.empty() && (!body || shared_body_) && expected.varying.empty() &&
-              until.varying.empty() && expected_at_last.varying.empty();
+  varies_expectations_ =
+      !expected.varying.empty() || !until.varying.empty() || !expected_at_last.varying.empty();
+  is_fixed_ = fixed_target && varying_.empty() && (!body || shared_body_) && !varies_expectations_;
 }
 
 std::string step_request::resolve(std::string_view reference) const {
@@ -263,9 +264,11 @@ void step_request::fill(filled_request& into, const template_values& values) con
     render(*body, format.method ? into.json : *parts.body);
     if (guesses_type_) parts.headers.back().second = is_json_container(*parts.body) ? "application/json" : "";
   }
-  expected.fill(into.expected, values);
-  until.fill(into.until, values);
-  expected_at_last.fill(into.expected_at_last, values);
+  if (!varies_expectations_) return;
+  if (!into.expected) into.expected = std::make_unique<filled_expectations>();
+  expected.fill(into.expected->of_each, values);
+  until.fill(into.expected->until, values);
+  expected_at_last.fill(into.expected->at_last, values);
 }
 
 void step_request::encode_call(filled_request& into) const {

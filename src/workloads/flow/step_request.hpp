@@ -10,15 +10,20 @@
 
 namespace cowrk::flows {
 
+/// Those of a `step_request`, with the values of one user.
+struct filled_expectations {
+  wire::expectations of_each;
+  wire::expectations until;
+  wire::expectations at_last;
+};
+
 /// A step's request with the values of one user. It can be filled in again for another.
 struct filled_request {
   http::request request;
   /// What a call's body was made from.
   std::string json;
-  /// As in `step_request`, if they vary.
-  wire::expectations expected;
-  wire::expectations until;
-  wire::expectations expected_at_last;
+  /// Null unless some of them vary.
+  std::unique_ptr<filled_expectations> expected;
 };
 
 /// What the requests of all steps have in common.
@@ -93,6 +98,7 @@ class step_request {
   /// Its body is one placeholder, so only the value shows whether it is JSON.
   bool guesses_type_ = false;
   bool varies_target_ = false;
+  bool varies_expectations_ = false;
   bool is_fixed_ = false;
   /// The places of the headers that vary.
   std::vector<std::size_t> varying_;

@@ -69,6 +69,7 @@ void http_client::begin(metrics::step_index step, const http::request& request, 
   // A copy, since the scenario may set another header while this request is out.
   to.host = host_for(request, to);
   write_request(batch_, step, request, to);
+  to.target = batch_.target(batch_.requests.back());
   if (user_.sampler().wants_request(step))
     user_.sampler().note_request(step, joined(batch_.text.read(), metrics::failure_sampler::noted_size));
   apply_settings(request);
@@ -155,6 +156,15 @@ task<error> http_client::open_socket(client::websocket_connection& socket,
   co_return client::judge_opening(tracker_, socket, failure);
 }
 
+unsigned http_client::redirects_of(const http::request& request) const noexcept {
+  return request.redirects_ == 0 && user_.thread.worker.plan().follows_redirects ? wire::most_redirects
+                                                                                 : request.redirects_;
+}
+
+bool http_client::copies(const http::request& request) const noexcept {
+  return redirects_of(request) == 0 && (!request.body_ || request.body_->size() <= batch_.text.copy_limit);
+}
+
 void http_client::drop_credentials(http::request& request) {
   std::erase_if(request.headers_, [](const auto& field) {
     return client::stays_behind_on_redirect(field.first, field.second);
@@ -170,8 +180,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, false);
   to.has_strayed = terms.is_led && !to.is_home;
-  const unsigned redirects =
-      request.redirects_ == 0 && worker.plan().follows_redirects ? wire::most_redirects : request.redirects_;
+  const unsigned redirects = redirects_of(request);
   tracker_.hold_redirects(redirects > 0);
   begin(step, request, to);
   if (user_.thread.options.debug) user_.trace("> ", joined(batch_.text.read()));
@@ -304,9 +313,29 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   }
 }
 
+void http_client::prefetch() const noexcept {
+  prefetch_whole(&user_);
+  prefetch_range(reply_, -192, 256);
+  prefetch_range(batch_.text.own.data(), 0, 256);
+  __builtin_prefetch(batch_.requests.data());
+  user_.cookies.prefetch();
+  if (terms.judge != nullptr) terms.judge->prefetch();
+}
+
+/// As in a browser, a cookie is set by the head, whatever becomes of the body.
+bool http_client::on_head(unsigned code, std::string_view text) {
+  response_buffer::on_head(code, text);
+  is_encoded_ = false;
+  wire::for_each_of(text, {"set-cookie", "content-encoding"}, [&](std::size_t which, std::string_view value) {
+    if (which == 0) user_.cookies.store(value, site_of(*destination_), std::time(nullptr));
+    is_encoded_ = is_encoded_ || which == 1;
+  });
+  return terms.keeps_body;
+}
+
 /// Leaves `body` as it is if that fails.
 bool http_client::decode_body(std::size_t& allowance) {
-  if (decoding_) return true;
+  if (decoding_ || !is_encoded_) return true;
   if (!decoder_) {
     const std::string codings = wire::content_codings(static_cast<unsigned>(status), head);
     if (codings.empty()) return true;
@@ -360,7 +389,6 @@ bool http_client::on_stream_start() {
   user_.has_waited = true;
   learn_secrets({.head = head});
   user_.trace("< ", head);
-  store_cookies(head, *destination_);
   http::response opened;
   opened.status_ = status;
   opened.head_ = std::exchange(head, {});
@@ -369,6 +397,8 @@ bool http_client::on_stream_start() {
 }
 
 client::cookie_site http_client::site_of(const destination& place) const {
+  if (place.is_home)
+    return {place.host, place.target.substr(0, place.target.find('?')), user_.thread.is_home_secure};
   return client::site_of(user_.thread.worker.plan().network, *place.server, place.host, place.target);
 }
 
@@ -381,7 +411,6 @@ void http_client::store_cookies(std::string_view fields, const destination& from
 void http_client::absorb() {
   constexpr std::size_t shown_body_size = 120;
   const http::response& reply = *reply_;
-  store_cookies(reply.head_, *destination_);
   user_.last.step = tracker_.request(0).step;
   user_.last.status = reply.status_;
   user_.last.body_start.assign(reply.body_, 0, shown_body_size);

@@ -33,6 +33,7 @@ class response_judge {
  public:
   /// Of a stream it gets only the status, when that ends or is left. An error makes the response wrong.
   virtual error judge(const client::evidence& response) = 0;
+  virtual void prefetch() const noexcept = 0;
   /// The secrets that its user holds, and those in that response.
   virtual std::vector<std::string> secrets_in(const client::evidence& response) = 0;
 
@@ -49,6 +50,8 @@ struct send_terms {
   response_judge* judge = nullptr;
   /// A server has given its URL, so the run's credentials go no further than on a redirect.
   bool is_led = false;
+  /// If not, the body is only counted, and may have any size.
+  bool keeps_body = true;
 };
 
 /// The parts of a request that are written anew, in the memory that they have.
@@ -69,6 +72,8 @@ class http_client final : private client::response_sinks,
   send_terms terms;
 
   task<http::response> send(metrics::step_index step, const http::request& request);
+  /// Whether `send` has done with that request by the time that it first waits.
+  [[nodiscard]] bool copies(const http::request& request) const noexcept;
 
   /// Sends the request that opens a WebSocket, on that connection.
   task<error> upgrade(metrics::step_index step, const http::request& request,
@@ -85,8 +90,8 @@ class http_client final : private client::response_sinks,
   }
 
   [[nodiscard]] client::request_tracker& tracker() noexcept { return tracker_; }
-  /// For a judge: puts that head's cookies into the user's jar now, ahead of the response's end.
-  void take_cookies(std::string_view fields) { store_cookies(fields, *destination_); }
+  /// Gives back the memory of the last request, before a pause.
+  void rest() noexcept { std::string().swap(batch_.text.own); }
 
   [[nodiscard]] static request_parts parts_of(http::request& request) noexcept {
     return {request.target_, request.headers_, request.body_};
@@ -135,6 +140,7 @@ class http_client final : private client::response_sinks,
   void store_cookies(std::string_view fields, const destination& from);
   [[nodiscard]] bool is_grpc() const { return tracker_.replies() == client::reply_kind::grpc; }
   [[nodiscard]] std::string_view host_for(const http::request& request, const destination& to) const;
+  [[nodiscard]] unsigned redirects_of(const http::request& request) const noexcept;
   void apply_settings(const http::request& request);
   /// For a request that is cancelled.
   task<> recover();
@@ -144,6 +150,8 @@ class http_client final : private client::response_sinks,
   std::vector<std::string> secrets_in(const client::evidence& seen) override;
   /// For --debug, before any of that response is printed.
   void learn_secrets(const client::evidence& response) const;
+  void prefetch() const noexcept override;
+  bool on_head(unsigned code, std::string_view text) override;
   bool decode_body(std::size_t& allowance) override;
   error on_body_end() override;
   void on_end() override;
@@ -189,6 +197,8 @@ class http_client final : private client::response_sinks,
   /// Set while it is going through them.
   std::unique_ptr<wire::whole_decoder> decoder_;
   stream_tap* tap_ = nullptr;
+  /// Whether the latest head has a Content-Encoding.
+  bool is_encoded_ = false;
 };
 
 }  // namespace cowrk::detail

@@ -42,6 +42,8 @@ struct thread_state {
   const scenarios::scenario_options& options;
   data_cursor& data;
   scenarios::step_names steps{worker.ledger().counted()};
+  /// For cookies. It is slow to tell from an address.
+  bool is_home_secure = client::site_of(worker.plan().network, worker.plan().url, {}, {}).secure;
   std::map<std::string, std::size_t, std::less<>> check_indexes;
   /// The run's expectations, with a request's own statuses.
   std::map<std::string, wire::expectations> expectations;
