@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <tuple>
 
 #include "client/public_suffixes.hpp"
 #include "client/trust.hpp"
@@ -116,7 +117,10 @@ void cookie_jar::read_attributes(std::string_view attributes, std::int64_t now, 
 void cookie_jar::store(std::string_view set_cookie, const cookie_site& from, std::int64_t now) {
   std::string_view pair = take_until(set_cookie, ';');
   if (pair.find('=') == npos || pair.size() > max_cookie_size || !is_field_value(pair)) return;
-  cookie fresh{std::string(trim(take_until(pair, '='))), std::string(trim(pair))};
+  // Some servers set a cookie anew in every response, so the memory for its value is used again.
+  thread_local std::string spare;
+  cookie fresh{std::string(trim(take_until(pair, '='))), std::move(spare)};
+  fresh.value = trim(pair);
   read_attributes(set_cookie, now, fresh);
   fresh.host_only = fresh.domain.empty();
   if (fresh.host_only) fresh.domain = to_lower(from.host);
@@ -124,7 +128,8 @@ void cookie_jar::store(std::string_view set_cookie, const cookie_site& from, std
       !fresh.host_only && !equals_ignoring_case(fresh.domain, from.host) && is_public_suffix(fresh.domain);
   if (fresh.name.empty() || too_wide || !domain_matches(from.host, fresh.domain)) return;
   if (fresh.path.empty()) fresh.path = from.path.substr(0, std::max<std::size_t>(from.path.rfind('/'), 1));
-  put(std::move(fresh));
+  put(fresh);
+  spare = std::move(fresh.value);
   std::erase_if(cookies_, [&](const cookie& other) { return other.expires <= now; });
 }
 
@@ -132,22 +137,29 @@ void cookie_jar::take_over(const cookie_jar& other) {
   for (const cookie& each : other.cookies_) put(each);
 }
 
-void cookie_jar::put(cookie fresh) {
+void cookie_jar::put(const cookie& fresh) {
   const auto old = std::find_if(cookies_.begin(), cookies_.end(), [&](const cookie& other) {
     return other.name == fresh.name && other.domain == fresh.domain && other.path == fresh.path;
   });
   if (old != cookies_.end()) {
-    *old = std::move(fresh);
+    old->value = fresh.value;
+    std::tie(old->expires, old->host_only, old->secure) =
+        std::tie(fresh.expires, fresh.host_only, fresh.secure);
   } else {
     if (cookies_.size() >= max_cookies) cookies_.erase(cookies_.begin());
     const auto shorter = [&](const cookie& other) { return other.path.size() < fresh.path.size(); };
     const auto place = std::find_if(cookies_.begin(), cookies_.end(), shorter);
-    cookies_.insert(place, std::move(fresh));
+    cookies_.insert(place, fresh);
   }
 }
 
 std::string cookie_jar::header_for(const cookie_site& to, std::int64_t now) const {
   std::string header;
+  append_header(header, to, now);
+  return header;
+}
+
+void cookie_jar::append_header(std::string& header, const cookie_site& to, std::int64_t now) const {
   for (const cookie& each : cookies_) {
     const bool at_home =
         each.host_only ? equals_ignoring_case(to.host, each.domain) : domain_matches(to.host, each.domain);
@@ -155,7 +167,6 @@ std::string cookie_jar::header_for(const cookie_site& to, std::int64_t now) cons
       continue;
     header.append(header.empty() ? "" : "; ").append(each.name).append("=").append(each.value);
   }
-  return header;
 }
 
 std::string cookie_jar::value_of(std::string_view name, std::int64_t now) const {

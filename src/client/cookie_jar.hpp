@@ -39,6 +39,8 @@ class cookie_jar {
   void take_over(const cookie_jar& other);
   /// The value for a Cookie header; empty if no cookie applies.
   [[nodiscard]] std::string header_for(const cookie_site& to, std::int64_t now) const;
+  /// The same, into an empty `header`.
+  void append_header(std::string& header, const cookie_site& to, std::int64_t now) const;
   [[nodiscard]] std::string value_of(std::string_view name, std::int64_t now) const;
 
   [[nodiscard]] bool empty() const noexcept { return cookies_.empty(); }
@@ -57,7 +59,7 @@ class cookie_jar {
   };
 
   static void read_attributes(std::string_view attributes, std::int64_t now, cookie& into);
-  void put(cookie fresh);
+  void put(const cookie& fresh);
 
   /// Longest path first, and then oldest first: the order in which they are sent.
   std::vector<cookie> cookies_;

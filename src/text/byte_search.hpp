@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 // Searches that are fast enough for each line of a long log. The standard ones take a call for each byte.
@@ -21,6 +22,29 @@ bool has_any(std::string_view text, Matches matches) {
   }
   const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
   return (halves[0] | halves[1]) != 0;
+}
+
+/// The first place from `from` on that holds `first`, and `gap` bytes later `second`; or the text's size.
+inline std::size_t find_pair(std::string_view text, char first, char second, std::size_t gap,
+                             std::size_t from = 0) {
+  using block = char __attribute__((vector_size(16)));
+  const auto block_at = [&](std::size_t at) {
+    block bytes;
+    std::memcpy(&bytes, text.data() + at, sizeof bytes);
+    return bytes;
+  };
+  for (; std::endian::native == std::endian::little && from + gap + sizeof(block) <= text.size();
+       from += sizeof(block)) {
+    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>((block_at(from) == first) &
+                                                                         (block_at(from + gap) == second));
+    if ((low | high) != 0)
+      return from +
+             static_cast<std::size_t>(low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high)) / 8;
+  }
+  for (; from + gap < text.size(); ++from) {
+    if (text[from] == first && text[from + gap] == second) return from;
+  }
+  return text.size();
 }
 
 class byte_set {

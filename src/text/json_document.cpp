@@ -29,8 +29,10 @@ void append_scalar(std::string& out, std::string_view text) {
   }
 }
 
+}  // namespace
+
 /// In a JSON Pointer, ~0 is a tilde and ~1 is a slash.
-std::optional<std::string> unescape_segment(std::string_view segment) {
+std::optional<std::string> json_document::name_in(std::string_view segment) {
   std::string name;
   for (std::size_t i = 0; i < segment.size(); ++i) {
     const std::string_view pair = segment.substr(i, 2);
@@ -41,21 +43,30 @@ std::optional<std::string> unescape_segment(std::string_view segment) {
   return name;
 }
 
-}  // namespace
+std::string_view json_document::take_segment(std::string_view& pointer) {
+  const std::string_view segment = pointer.substr(1, pointer.find('/', 1) - 1);
+  pointer.remove_prefix(segment.size() + 1);
+  return segment;
+}
+
+std::optional<std::size_t> json_document::index_in(std::string_view segment) {
+  const bool is_index =
+      std::ranges::all_of(segment, is_digit) && (segment.size() == 1 || !segment.starts_with('0'));
+  return is_index ? parse_number<std::size_t>(segment) : std::nullopt;
+}
 
 std::optional<json_document::position> json_document::find(std::string_view pointer) const {
   if (nodes_.empty() || (!pointer.empty() && pointer.front() != '/')) return std::nullopt;
   std::optional<position> value = 0;
   while (value && !pointer.empty()) {
-    const std::string_view segment = pointer.substr(1, pointer.find('/', 1) - 1);
-    pointer.remove_prefix(segment.size() + 1);
+    const std::string_view segment = take_segment(pointer);
     if (!is_container(*value)) return std::nullopt;
     if (first_char(*value) == '[') {
       value = item(*value, segment);
     } else if (segment.find('~') == std::string_view::npos) {
       value = member(*value, segment);
     } else {
-      const std::optional<std::string> name = unescape_segment(segment);
+      const std::optional<std::string> name = name_in(segment);
       value = name ? member(*value, *name) : std::nullopt;
     }
   }
@@ -102,9 +113,7 @@ std::optional<json_document::position> json_document::member(position object, st
 }
 
 std::optional<json_document::position> json_document::item(position array, std::string_view digits) const {
-  const bool is_index = digits.find_first_not_of("0123456789") == std::string_view::npos &&
-                        (digits.size() == 1 || !digits.starts_with('0'));
-  const std::optional<std::size_t> index = is_index ? parse_number<std::size_t>(digits) : std::nullopt;
+  const std::optional<std::size_t> index = index_in(digits);
   if (!index) return std::nullopt;
   position value = array + 1;
   if (const std::size_t jumps = *index / shortcut_gap; jumps > 0) {

@@ -21,7 +21,10 @@ struct json_document {
   static constexpr unsigned deepest = 256;
 
   /// Replaces what it held, and uses the same memory again.
-  void parse(std::string_view body);
+  void parse(std::string_view body) { parse_at(body, {}); }
+  /// The same, but it then holds only the value at that JSON Pointer, if there is one. It is quicker, since it
+  /// checks little of the text around that value, and takes the first of a repeated key.
+  void parse_at(std::string_view body, std::string_view pointer);
   [[nodiscard]] bool holds(std::string_view body) const;
 
   [[nodiscard]] std::optional<position> find(std::string_view pointer) const;
@@ -80,6 +83,12 @@ struct json_document {
     position item;
   };
   static constexpr std::size_t shortcut_gap = 32;
+
+  /// Takes the first segment off a JSON Pointer, with its escapes.
+  static std::string_view take_segment(std::string_view& pointer);
+  /// Nothing if an escape is malformed.
+  static std::optional<std::string> name_in(std::string_view segment);
+  static std::optional<std::size_t> index_in(std::string_view segment);
 
   [[nodiscard]] char first_char(position value) const { return text_[nodes_[value].start]; }
   [[nodiscard]] bool is_container(position value) const {

@@ -7,6 +7,7 @@
 #include "core/errors.hpp"
 #include "text/json_document.hpp"
 #include "text/json_literal.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::detail {
 namespace {
@@ -27,7 +28,7 @@ class json_document::builder {
   explicit builder(json_document& target)
       : target_(target), text_(target.text_.data()), end_(text_ + before_body.size() + target.body_size_) {}
 
-  bool read(ondemand::parser& parser) {
+  bool read(ondemand::parser& parser, std::string_view pointer) {
     ondemand::document whole;
     const std::size_t size = before_body.size() + target_.body_size_ + after_body.size();
     const simdjson::error_code problem = parser.iterate(text_, size, target_.text_.size()).get(whole);
@@ -38,6 +39,7 @@ class json_document::builder {
       ondemand::value value;
       if (failed(item.get(value))) return false;
       if (!target_.nodes_.empty()) return value.raw_json_token().data() == end_ + 1;
+      if (!pointer.empty()) return is_closed() && follow(value, pointer, 0);
       if (!add(value, 0)) return false;
     }
     return false;
@@ -45,6 +47,12 @@ class json_document::builder {
 
  private:
   static bool failed(simdjson::error_code code) { return code != simdjson::SUCCESS; }
+
+  /// Whether the body ends with the bracket that it starts with, as one that was cut off seldom does.
+  [[nodiscard]] bool is_closed() const {
+    const std::string_view body = trim({text_ + before_body.size(), end_});
+    return body.ends_with(body.starts_with('[') ? ']' : '}');
+  }
 
   [[nodiscard]] position next_position() const { return static_cast<position>(target_.nodes_.size()); }
 
@@ -56,6 +64,51 @@ class json_document::builder {
 
   [[nodiscard]] bool has_escape(std::string_view text) const {
     return target_.has_escapes_ && text.find('\\') != std::string_view::npos;
+  }
+
+  /// Adds what is at `pointer` in that value. Gives false if nothing is.
+  bool follow(ondemand::value& value, std::string_view pointer, unsigned depth) {
+    if (pointer.empty()) return add(value, depth);
+    const char* const start = value.raw_json_token().data();
+    if (start >= end_ || depth >= deepest) return false;
+    const std::string_view segment = take_segment(pointer);
+    if (*start == '{') return follow_member(value, name_in(segment), pointer, depth + 1);
+    return *start == '[' && follow_item(value, index_in(segment), pointer, depth + 1);
+  }
+
+  bool follow_item(ondemand::value& value, std::optional<std::size_t> index, std::string_view rest,
+                   unsigned depth) {
+    ondemand::array items;
+    if (failed(value.get_array().get(items))) return false;
+    std::size_t count = 0;
+    for (auto item : items) {
+      if (failed(item.error())) break;
+      if (count++ == index) return follow(item.value_unsafe(), rest, depth);
+    }
+    return false;
+  }
+
+  bool follow_member(ondemand::value& value, const std::optional<std::string>& name, std::string_view rest,
+                     unsigned depth) {
+    ondemand::object members;
+    if (failed(value.get_object().get(members))) return false;
+    for (auto member : members) {
+      if (failed(member.error())) return false;
+      ondemand::field& field = member.value_unsafe();
+      std::string_view key = quoted_key(field);
+      key = key.substr(1, key.size() - 2);
+      if (has_escape(key) && failed(field.unescaped_key().get(key))) return false;
+      if (key == name) return follow(field.value(), rest, depth);
+    }
+    return false;
+  }
+
+  static std::string_view quoted_key(ondemand::field& field) {
+    // Only a colon and blanks lie between a key's closing quote and its value.
+    const char* start = field.key().raw() - 1;
+    const char* end = field.value().raw_json_token().data();
+    while (end[-1] != '"') --end;
+    return {start, static_cast<std::size_t>(end - start)};
   }
 
   bool add(ondemand::value& value, unsigned depth) {
@@ -96,11 +149,7 @@ class json_document::builder {
     for (auto member : members) {
       if (failed(member.error())) return false;
       ondemand::field& field = member.value_unsafe();
-      // Only a colon and blanks lie between a key's closing quote and its value.
-      const char* start = field.key().raw() - 1;
-      const char* end = field.value().raw_json_token().data();
-      while (end[-1] != '"') --end;
-      const std::string_view key(start, static_cast<std::size_t>(end - start));
+      const std::string_view key = quoted_key(field);
       note(key.data(), key.size());
       if (has_escape(key) && failed(field.unescaped_key().error())) return false;
       if (!add(field.value(), depth)) return false;
@@ -118,7 +167,7 @@ bool json_document::holds(std::string_view body) const {
   return !text_.empty() && body == std::string_view(text_).substr(before_body.size(), body_size_);
 }
 
-void json_document::parse(std::string_view body) {
+void json_document::parse_at(std::string_view body, std::string_view pointer) {
   text_.reserve(before_body.size() + body.size() + after_body.size() + simdjson::SIMDJSON_PADDING);
   text_.assign(before_body).append(body).append(after_body).append(simdjson::SIMDJSON_PADDING, ' ');
   body_size_ = body.size();
@@ -129,7 +178,8 @@ void json_document::parse(std::string_view body) {
   thread_local ondemand::parser lasting;
   std::optional<ondemand::parser> passing;
   try {
-    if (!builder(*this).read(body.size() <= small_size ? lasting : passing.emplace())) nodes_.clear();
+    if (!builder(*this).read(body.size() <= small_size ? lasting : passing.emplace(), pointer))
+      nodes_.clear();
   } catch (...) {
     text_.clear();
     throw;

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "text/byte_search.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::wire {
@@ -56,28 +56,14 @@ void for_each_field(std::string_view head, Visitor visit) {
   for_each_field_line(head, visit);
 }
 
-/// Whether `lines` start with a field of that name.
-constexpr bool is_line_of(std::string_view lines, std::string_view name) {
-  return lines.size() > name.size() && lines[name.size()] == ':' &&
-         equals_ignoring_case(lines.substr(0, name.size()), name);
-}
-
 /// Calls `visit(value)` for each field of `head` with that name, which is in lower case.
 template <class Visitor>
 void for_each_value(std::string_view head, std::string_view name, Visitor visit) {
-  for (take_until(head, '\n'); head.size() > name.size(); take_until(head, '\n')) {
-    if (is_line_of(head, name)) visit(trim(first_field_line(head).substr(name.size() + 1)));
-  }
-}
-
-/// The same for two names in one pass. It calls `visit(0, value)` for the first and `visit(1, value)` for the
-/// other.
-template <class Visitor>
-void for_each_of(std::string_view head, const std::array<std::string_view, 2>& names, Visitor visit) {
-  for (take_until(head, '\n'); !head.empty(); take_until(head, '\n')) {
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (is_line_of(head, names[i])) visit(i, trim(first_field_line(head).substr(names[i].size() + 1)));
-    }
+  // Few lines have their colon in just that place, so this beats going from line to line.
+  for (std::size_t at = 0; (at = find_pair(head, '\n', ':', name.size() + 1, at)) < head.size();) {
+    const std::string_view line = head.substr(++at);
+    if (equals_ignoring_case(line.substr(0, name.size()), name))
+      visit(trim(first_field_line(line).substr(name.size() + 1)));
   }
 }
 

@@ -8,10 +8,11 @@ namespace cowrk::wire {
 /// allocates nothing, so a thread may have only one at a time. A large one's memory goes with this.
 class parsed_json {
  public:
-  explicit parsed_json(std::string_view text) {
+  /// With a `pointer`, it holds only the value there.
+  explicit parsed_json(std::string_view text, std::string_view pointer = {}) {
     thread_local detail::json_document shared;
     document_ = text.size() <= detail::json_document::small_size ? &shared : &own_.emplace();
-    document_->parse(text);
+    document_->parse_at(text, pointer);
   }
   parsed_json(const parsed_json&) = delete;
   parsed_json& operator=(const parsed_json&) = delete;

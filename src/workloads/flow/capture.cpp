@@ -3,6 +3,7 @@
 #include "core/errors.hpp"
 #include "system/modules.hpp"
 #include "text/percent_encoding.hpp"
+#include "wire/parsed_json.hpp"
 #include "workloads/scenario/html_form.hpp"
 
 namespace cowrk::flows {
@@ -43,8 +44,10 @@ bool capture::take(std::string_view text, own_value& into) const {
   return true;
 }
 
-bool capture::find_in_json(const detail::json_document& document, own_value& into) const {
-  const auto value = document.find(written_.key);
+bool capture::find_in_json(std::string_view body, own_value& into) const {
+  const wire::parsed_json parsed(body, written_.key);
+  const detail::json_document& document = parsed.document();
+  const auto value = document.find("");
   if (!value) return false;
   const bool is_string = document.is_string(*value);
   const bool is_plain = is_string && document.raw_string_of(*value).find('\\') == std::string_view::npos;
@@ -54,18 +57,18 @@ bool capture::find_in_json(const detail::json_document& document, own_value& int
   return true;
 }
 
-bool capture::find(capture_source& in, own_value& into) const {
+bool capture::find(std::string_view head, std::string_view body, own_value& into) const {
   bool is_found = false;
   switch (written_.from) {
-    case source::body: return take(in.body, into);
-    case source::json: return find_in_json(in.json(), into);
-    case source::form: return take(scenarios::html_field_value(in.body, written_.key), into);
+    case source::body: return take(body, into);
+    case source::json: return find_in_json(body, into);
+    case source::form: return take(scenarios::html_field_value(body, written_.key), into);
     case source::header:
-      wire::for_each_value(in.head, written_.key,
+      wire::for_each_value(head, written_.key,
                            [&](std::string_view value) { is_found = is_found || take(value, into); });
       break;
     case source::cookie:
-      wire::for_each_value(in.head, "set-cookie", [&](std::string_view cookie) {
+      wire::for_each_value(head, "set-cookie", [&](std::string_view cookie) {
         if (trim(take_until(cookie, '=')) == written_.key)
           is_found = take(trim(take_until(cookie, ';')), into);
       });

@@ -1,28 +1,10 @@
 #pragma once
 
 #include "text/text_template.hpp"
-#include "wire/parsed_json.hpp"
 #include "workloads/flow/definition.hpp"
 #include "workloads/flow/pattern.hpp"
 
 namespace cowrk::flows {
-
-/// A response, or one event of it, as captures read it. A thread may have only one at a time.
-class capture_source {
- public:
-  capture_source(std::string_view its_head, std::string_view its_body) : head(its_head), body(its_body) {}
-
-  /// It is parsed once, for all captures.
-  [[nodiscard]] const detail::json_document& json() {
-    return (parsed_ ? *parsed_ : parsed_.emplace(body)).document();
-  }
-
-  std::string_view head;
-  std::string_view body;
-
- private:
-  std::optional<wire::parsed_json> parsed_;
-};
 
 /// Takes one value from a response.
 class capture {
@@ -38,7 +20,7 @@ class capture {
 
   /// Gives false, and leaves `into` alone, if the value is not there, null or empty. A cookie is looked for
   /// only in the head. Throws a setup_error for a page that is past the limits of the HTML parser.
-  bool find(capture_source& in, own_value& into) const;
+  bool find(std::string_view head, std::string_view body, own_value& into) const;
   /// The same, in the text that its source has given.
   bool take(std::string_view text, own_value& into) const;
 
@@ -46,7 +28,7 @@ class capture {
   std::size_t slot = 0;
 
  private:
-  bool find_in_json(const detail::json_document& document, own_value& into) const;
+  bool find_in_json(std::string_view body, own_value& into) const;
 
   capture_definition written_;
   std::shared_ptr<const pattern> pattern_;

@@ -49,7 +49,7 @@ struct flow_thread {
   std::vector<metrics::step_index> indexes;
   std::vector<std::vector<std::unique_ptr<filled_request>>> spare{flows.steps.size()};
   findings found;
-  /// How much more of the captured secrets the filter may learn as they come.
+  /// How much more of each user's first secrets the filter may learn as they come.
   std::size_t room_for_secrets = std::size_t{1} << 20U;
 
   /// One user at a time waits for its turn to renew a shared login, and the thread's others wait for that

@@ -62,7 +62,8 @@ task<> flow_user::run(const flow& chosen) {
     } else {
       // The same, without the cost of another coroutine.
       begin(*each);
-      std::ignore = co_await send(*each, true);
+      http::response reply = co_await send(*each, true);
+      state_.http.recycle(std::move(reply));
       is_good = has_ended_well();
       if (state_.http.tracker().is_renewal()) is_good = co_await repeat(*each);
       end(*each, is_good);

@@ -63,16 +63,15 @@ error step_judge::on_event(const wire::event& latest) {
   const std::string_view head = detail::http_client::head_of(stream_->opening);
   is_met_ = step_->until && !miss_of(until(), {200, head, latest.data}).cause;
   if (is_met_ && met != nullptr) met->notify_one();
-  capture_source event({}, latest.data);
   for (std::size_t i = 0; i < step_->captures.size(); ++i) {
-    if (!reads_answer(step_->captures[i])) look_for(i, event);
+    if (!reads_answer(step_->captures[i])) look_for(i, {.body = latest.data});
   }
   return {};
 }
 
-void step_judge::look_for(std::size_t place, capture_source& in) {
+void step_judge::look_for(std::size_t place, const client::evidence& in) {
   try {
-    step_->captures[place].find(in, found().values[place]);
+    step_->captures[place].find(in.head, in.body, found().values[place]);
   } catch (const setup_error& problem) {
     found().problem = fmt::format(": {}", problem.what());
   }
@@ -115,7 +114,6 @@ wire::miss step_judge::find_miss(const client::evidence& response) {
     if (wire::miss miss = miss_of(at_last, response); miss.cause) return miss;
   }
   if (!is_streaming()) found().reset(step_->captures.size());
-  capture_source whole(response.head, is_streaming() ? "" : response.body);
   for (std::size_t i = 0; i < step_->captures.size(); ++i) {
     const capture& each = step_->captures[i];
     if (each.written().from == capture::source::cookie) {
@@ -124,7 +122,7 @@ wire::miss step_judge::find_miss(const client::evidence& response) {
     } else if (reads_answer(each)) {
       each.take(stream_->answer.text, found().values[i]);
     } else if (!is_streaming() || each.written().from == capture::source::header) {
-      look_for(i, whole);
+      look_for(i, response);
     }
     if (wire::miss miss = check(each, found().values[i].text); miss.cause) return miss;
   }
@@ -138,9 +136,11 @@ void step_judge::keep_captures() {
   for (std::size_t i = 0; i < step_->captures.size(); ++i) {
     const std::size_t place = step_->captures[i].slot;
     own_value& value = values_[place];
+    const bool is_first = value.text.empty();
     value = found().values[i];
-    // There is no room for all, so a failure sample also brings its own user's along.
-    if (thread_.flows.slots[place].is_secret && value.text.size() + overhead <= thread_.room_for_secrets) {
+    // There is no room for all, so a failure sample also brings its own user's latest along.
+    if (is_first && thread_.flows.slots[place].is_secret &&
+        value.text.size() + overhead <= thread_.room_for_secrets) {
       thread_.room_for_secrets -= value.text.size() + overhead;
       secrets::learn(value.text, true);
     }
@@ -166,13 +166,12 @@ std::vector<std::string> step_judge::secrets_in(const client::evidence& response
   for (std::size_t i = 0; i < slots.size(); ++i) {
     if (slots[i].is_secret) all.push_back(values_[i].text);
   }
-  capture_source in(response.head, response.body);
   for (std::size_t i = 0; step_ != nullptr && i < step_->captures.size(); ++i) {
     const capture& each = step_->captures[i];
     if (!slots[each.slot].is_secret) continue;
     own_value coming;
     try {
-      each.find(in, coming);
+      each.find(response.head, response.body, coming);
     } catch (const setup_error&) {
       // It is not known where in this page the secret stands.
       coming.text = response.body.substr(0, metrics::failure_sample::body_size);

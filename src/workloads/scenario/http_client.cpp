@@ -165,6 +165,15 @@ bool http_client::copies(const http::request& request) const noexcept {
   return redirects_of(request) == 0 && (!request.body_ || request.body_->size() <= batch_.text.copy_limit);
 }
 
+void http_client::recycle(http::response used) noexcept {
+  const auto keep = [](std::string& from, std::string& spare) {
+    if (from.capacity() > spare.capacity()) std::swap(from, spare);
+    clear_for_reuse(spare);
+  };
+  keep(used.head_, user_.thread.spare_head);
+  keep(used.body_, user_.thread.spare_body);
+}
+
 void http_client::drop_credentials(http::request& request) {
   std::erase_if(request.headers_, [](const auto& field) {
     return client::stays_behind_on_redirect(field.first, field.second);
@@ -256,8 +265,9 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   batch.clear();
   wire::request_writer writer(batch, request.method_, step);
   writer.end_target(to.target);
-  std::string cookie_header =
-      user_.cookies.empty() ? "" : user_.cookies.header_for(site_of(to), std::time(nullptr));
+  std::string& cookie_header = user_.thread.cookie_header;
+  cookie_header.clear();
+  if (!user_.cookies.empty()) user_.cookies.append_header(cookie_header, site_of(to), std::time(nullptr));
   bool has_host = false;
   bool has_authorization = false;
   const auto add = [&](std::string_view name, std::string_view value) {
@@ -324,18 +334,16 @@ void http_client::prefetch() const noexcept {
 
 /// As in a browser, a cookie is set by the head, whatever becomes of the body.
 bool http_client::on_head(unsigned code, std::string_view text) {
+  std::swap(head, user_.thread.spare_head);
+  if (terms.keeps_body) std::swap(body, user_.thread.spare_body);
   response_buffer::on_head(code, text);
-  is_encoded_ = false;
-  wire::for_each_of(text, {"set-cookie", "content-encoding"}, [&](std::size_t which, std::string_view value) {
-    if (which == 0) user_.cookies.store(value, site_of(*destination_), std::time(nullptr));
-    is_encoded_ = is_encoded_ || which == 1;
-  });
+  store_cookies(text, *destination_);
   return terms.keeps_body;
 }
 
 /// Leaves `body` as it is if that fails.
 bool http_client::decode_body(std::size_t& allowance) {
-  if (decoding_ || !is_encoded_) return true;
+  if (decoding_) return true;
   if (!decoder_) {
     const std::string codings = wire::content_codings(static_cast<unsigned>(status), head);
     if (codings.empty()) return true;
@@ -413,7 +421,8 @@ void http_client::absorb() {
   const http::response& reply = *reply_;
   user_.last.step = tracker_.request(0).step;
   user_.last.status = reply.status_;
-  user_.last.body_start.assign(reply.body_, 0, shown_body_size);
+  user_.last.body_start.assign(reply.body_, 0,
+                               terms.judge == nullptr || tracker_.fault() ? shown_body_size : 0);
   learn_secrets({.head = reply.head_, .body = reply.body_});
   user_.trace("< ", reply.head_);
   user_.trace("< ", reply.body_);

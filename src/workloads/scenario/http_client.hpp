@@ -90,6 +90,8 @@ class http_client final : private client::response_sinks,
   }
 
   [[nodiscard]] client::request_tracker& tracker() noexcept { return tracker_; }
+  /// Keeps its memory for the thread's next response.
+  void recycle(http::response used) noexcept;
   /// Gives back the memory of the last request, before a pause.
   void rest() noexcept { std::string().swap(batch_.text.own); }
 
@@ -197,8 +199,6 @@ class http_client final : private client::response_sinks,
   /// Set while it is going through them.
   std::unique_ptr<wire::whole_decoder> decoder_;
   stream_tap* tap_ = nullptr;
-  /// Whether the latest head has a Content-Encoding.
-  bool is_encoded_ = false;
 };
 
 }  // namespace cowrk::detail

@@ -48,6 +48,10 @@ struct thread_state {
   /// The run's expectations, with a request's own statuses.
   std::map<std::string, wire::expectations> expectations;
   std::map<std::string, std::shared_ptr<const wire::grpc_method>> methods;
+  // These are kept for their memory.
+  std::string cookie_header;
+  std::string spare_head;
+  std::string spare_body;
 };
 
 /// One more request that `send_all` can have open.
