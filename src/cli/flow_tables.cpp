@@ -10,8 +10,6 @@ using client::reply_kind;
 using flows::capture_definition;
 using flows::step_definition;
 
-constexpr std::size_t most_steps = 2000;
-
 const std::vector<std::string_view>& step_keys() {
   static const std::vector<std::string_view> keys = [] {
     std::vector<std::string_view> all = targets::target_keys();
@@ -206,7 +204,8 @@ void complete_flows(flows::flow_file& file) {
     file.flows.push_back(
         {.name = "flow", .line = file.common.front().request.line, .steps = std::exchange(file.common, {})});
   const std::size_t steps = file.steps().size();
-  if (steps > most_steps) fail("{}: it has {} steps, and the limit is {}", file.path, steps, most_steps);
+  if (steps > flows::most_steps)
+    fail("{}: it has {} steps, and the limit is {}", file.path, steps, flows::most_steps);
   for (const step_definition& each : file.common) {
     if (each.once == flows::scope::iteration) {
       fail(

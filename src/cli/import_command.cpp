@@ -7,6 +7,7 @@
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 #include "importers/access_log.hpp"
+#include "importers/flow/flow_writer.hpp"
 #include "importers/importers.hpp"
 #include "net/url.hpp"
 #include "secrets/credentials.hpp"
@@ -42,13 +43,15 @@ credential_places credentials_in(const importers::recording& test) {
 }
 
 /// Says where the credentials are, and never what they are.
-void print_notes(const std::vector<std::string>& notes, const credential_places& places) {
+void print_notes(const std::vector<std::string>& notes, const credential_places& places,
+                 std::string_view remark = {}) {
   for (const std::string& note : notes) print_diagnostic(fmt::format("note: {}\n", printable(note)));
   for (const auto& [place, count] : places) {
     if (count == 0) continue;
-    warn_once(fmt::format(
-        "{} holds a credential in {} request{}; before you share the file, put {{{{env:NAME}}}} in its place",
-        place, count, count == 1 ? "" : "s"));
+    warn_once(
+        fmt::format("{} holds a credential{} in {} request{}; before you share the file, put "
+                    "{{{{env:NAME}}}} in its place",
+                    place, remark, count, count == 1 ? "" : "s"));
   }
 }
 
@@ -72,8 +75,15 @@ void import_recording(const arguments& given, const std::string& path, bool is_h
   given.each("origin", [&](const std::string& url) {
     origins.others.push_back(net::parse_url(net::with_implied_scheme(url)).origin());
   });
-  const importers::recording test = is_har ? importers::read_har(text, path, origins)
+  const importers::recording test = is_har ? importers::read_har(text, path, origins, given.has("flow"))
                                            : importers::read_curl_commands(text, path, given.has("scenario"));
+  if (given.has("flow")) {
+    const importers::linked_flow flow = importers::link_requests(test);
+    print_output(importers::format_flow(test, flow));
+    print_notes(test.notes, {});
+    print_notes(flow.notes, flow.unlinked, " that could not be linked to a response,");
+    return;
+  }
   print_output(given.has("scenario") ? importers::format_scenario(test) : importers::format_test_file(test));
   print_notes(test.notes, credentials_in(test));
 }
@@ -91,6 +101,9 @@ const command& import_syntax() {
          {"url", 0, "URL", "For log: the server to send to"},
          {"host", 0, "NAME", "For log: keep only the requests for this virtual host", flag::repeats},
          {"format", 0, "LAYOUT", "For log: the layout of its lines, as in nginx's log_format"},
+         {"flow", 0, "",
+          "For har: print steps, with a capture for each value that a later request sends back",
+          conflict{{"scenario"}, "choose one"}},
          {"scenario", 0, "", "For curl and har: print a C++ scenario instead"},
          *load_command().find("encoding")}},
        manual_flags()},
@@ -108,8 +121,9 @@ int import_command(const std::vector<std::string>& words) {
   const std::string kind = given.operands.empty() ? "" : given.operands.front();
   if (given.operands.size() != 2 || (kind != "curl" && kind != "har" && kind != "log"))
     fail("import takes curl, har or log, and then a file, or - for standard input");
-  for (const std::string_view name : {"origin", "all-origins"})
+  for (const std::string_view name : {"origin", "all-origins", "flow"})
     given.require_for(name, kind == "har", "import har");
+  given.refuse_conflicts();
   given.require_for("scenario", kind != "log", "import curl and import har");
   for (const std::string_view name : {"url", "host", "format"})
     given.require_for(name, kind == "log", "import log");

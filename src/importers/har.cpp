@@ -192,7 +192,8 @@ std::string without_lone_surrogates(std::string_view json) {
 
 }  // namespace
 
-recording read_har(std::string_view text, std::string_view name, const origin_choice& origins) {
+recording read_har(std::string_view text, std::string_view name, const origin_choice& origins,
+                   bool keeps_responses) {
   json_document document;
   parse_json(document, without_lone_surrogates(text), name);
   const har_value log = har_value{&document, 0}["log"];
@@ -234,6 +235,7 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
       ++strangers[entry.url->origin()];
     } else if (add_entry(test, entry, recorder)) {
       unanswered += entry.value["response"]["status"].text() == "0" ? 1 : 0;
+      if (keeps_responses) add_har_response(entry.value["response"], test.requests.back());
       start = start.value_or(entry.started);
       test.requests.back().at = entry.started - *start;
     }
@@ -255,6 +257,11 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
                                      count == 1 ? "1 request" : fmt::format("{} requests", count), origin));
   if (unsent > 0)
     test.notes.push_back(fmt::format("left out {} of the entries, which {}", unsent, why_unsent));
+  const auto has_content = [](const recorded_request& each) { return !each.response_body.empty(); };
+  if (keeps_responses && std::ranges::none_of(test.requests, has_content))
+    test.notes.emplace_back(
+        "the file holds no response's content, so only headers could be linked; save it again with the "
+        "content");
   if (unanswered > 0) {
     test.notes.push_back(fmt::format(
         "kept {} of the entries that got no response; the file does not show whether they reached a server",

@@ -328,6 +328,19 @@ class body_reader {
 
 }  // namespace
 
+void add_har_response(har_value response, recorded_request& request) {
+  for (const auto& [name, lines] : response["headers"].pairs()) {
+    // Chrome writes a repeated header as lines.
+    for (const std::string_view value : split(lines, '\n')) request.response_fields.emplace_back(name, value);
+  }
+  const har_value content = response["content"];
+  request.response_type = content["mimeType"].text() + ' ' + response["headers"].value_named("content-type");
+  if (!is_type_of_text(trim(request.response_type))) return;
+  const bool is_encoded = equals_ignoring_case(content["encoding"].text(), "base64");
+  request.response_body =
+      is_encoded ? from_base64_lines(content["text"].text()).value_or("") : content["text"].text();
+}
+
 std::string add_har_body(har_value sent, const har_recorder& recorder, recorded_request& request) {
   return body_reader(sent, recorder, request).read();
 }

@@ -52,6 +52,9 @@ std::string join_parameters(const wire::field_list& pairs, const har_recorder& r
 /// Throws a setup_error that says why the body cannot be rebuilt.
 std::string add_har_body(har_value sent, const har_recorder& recorder, recorded_request& request);
 
+/// Gives the request the headers of the archive's `response`, and its content if that is text.
+void add_har_response(har_value response, recorded_request& request);
+
 /// The request of an entry, without its body. Throws a setup_error that says why it cannot be rebuilt.
 recorded_request read_har_head(har_value entry, const har_recorder& recorder);
 

@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "net/url.hpp"
+#include "workloads/targets/body.hpp"
 
 namespace cowrk::importers {
 namespace {
@@ -38,6 +39,30 @@ std::string with_placeholders(std::string_view test_file) {
     out.append(line) += '\n';
   }
   return out;
+}
+
+std::string without_cookies(std::string_view header, const std::set<std::string, std::less<>>& names) {
+  std::vector<std::string> kept;
+  for (const std::string_view cookie : split(header, ';')) {
+    if (!names.contains(cookie.substr(0, cookie.find('=')))) kept.emplace_back(cookie);
+  }
+  return join(kept, "; ");
+}
+
+bool recorded_request::has_text_body() const {
+  return body && valid_utf8(*body) == *body && !targets::is_binary(*body);
+}
+
+std::vector<double> recording::pauses() const {
+  constexpr double shortest_s = 0.5;
+  std::vector<double> all;
+  double idle_from = 0;
+  for (const recorded_request& request : requests) {
+    const double pause = request.at.value_or(0) - idle_from;
+    all.push_back(pause >= shortest_s ? pause : 0);
+    idle_from = std::max(idle_from, request.at.value_or(0) + request.took_s);
+  }
+  return all;
 }
 
 void recording::add(recorded_request request) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,10 @@ struct recorded_request {
   /// How long it took, and the names of the cookies that its response set, if those are known.
   double took_s = 0;
   std::vector<std::string> cookies_set;
+  /// Its response, which is kept only for a flow. The body is empty unless it is text.
+  wire::field_list response_fields;
+  std::string response_type;
+  std::string response_body;
 
   // Only a scenario can do these for a single request.
   /// How many redirects it follows.
@@ -35,6 +40,8 @@ struct recorded_request {
   /// Whether the user's jar is emptied before it, and what is then put into the jar.
   bool clears_cookies = false;
   wire::field_list cookies_given;
+
+  [[nodiscard]] bool has_text_body() const;
 };
 
 struct recording {
@@ -53,7 +60,15 @@ struct recording {
   /// After the last of those: the commonest origin becomes `url`, and its requests get paths.
   void choose_url();
   void note_once(std::string note);
+  /// How long the user paused before each request, in seconds. It is zero if the pause was the browser's.
+  [[nodiscard]] std::vector<double> pauses() const;
 };
+
+/// A scenario or a flow gives so many steps a name of their own.
+inline constexpr std::size_t most_step_names = 100;
+
+/// The value of a Cookie header, without the cookies of those names.
+std::string without_cookies(std::string_view header, const std::set<std::string, std::less<>>& names);
 
 /// Stands, in text that is otherwise literal, for a variable that the run takes from its environment. That
 /// keeps a secret out of the test file.
@@ -68,7 +83,8 @@ struct origin_choice {
 };
 
 recording read_curl_commands(std::string_view text, std::string_view name, bool for_scenario = false);
-recording read_har(std::string_view text, std::string_view name, const origin_choice& origins);
+recording read_har(std::string_view text, std::string_view name, const origin_choice& origins,
+                   bool keeps_responses = false);
 
 std::string format_test_file(const recording& test);
 std::string format_scenario(const recording& test);

@@ -6,10 +6,6 @@
 namespace cowrk::importers {
 namespace {
 
-/// A shorter pause is the browser's, and not the user's.
-constexpr double shortest_think_s = 0.5;
-constexpr std::size_t most_steps = 100;
-
 std::string cpp_string(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {
@@ -19,15 +15,6 @@ std::string cpp_string(std::string_view text) {
     literal += is_control(c) || byte >= 0x80 ? fmt::format("\\{:03o}", byte) : std::string(1, c);
   }
   return literal + (text.find('\0') != std::string_view::npos ? "\"s" : "\"");
-}
-
-/// The user's jar sends those that an earlier response has set.
-std::string without_cookies(std::string_view header, const std::set<std::string, std::less<>>& names) {
-  std::vector<std::string> kept;
-  for (const std::string_view cookie : split(header, ';')) {
-    if (!names.contains(cookie.substr(0, cookie.find('=')))) kept.emplace_back(cookie);
-  }
-  return join(kept, "; ");
 }
 
 std::vector<std::string> arguments_of(const recording& test) {
@@ -45,11 +32,10 @@ std::string format_scenario(const recording& test) {
   std::string flow;
   std::set<std::string, std::less<>> cookies;
   std::set<std::string> steps;
-  double idle_from = 0;
-  for (const recorded_request& request : test.requests) {
-    const double pause = request.at.value_or(0) - idle_from;
-    if (pause >= shortest_think_s) flow += fmt::format("  co_await u.think({:.0f}ms);\n", pause * 1000);
-    idle_from = std::max(idle_from, request.at.value_or(0) + request.took_s);
+  const std::vector<double> pauses = test.pauses();
+  for (auto pause = pauses.begin(); const recorded_request& request : test.requests) {
+    if (const double seconds = *pause++; seconds > 0)
+      flow += fmt::format("  co_await u.think({:.0f}ms);\n", seconds * 1000);
 
     // A user's jar can be filled only for the run's own server.
     const bool is_home = request.url.starts_with('/');
@@ -59,6 +45,7 @@ std::string format_scenario(const recording& test) {
     flow += fmt::format("  {{\n    cowrk::http::request request({}, {});\n", cpp_string(request.method),
                         cpp_string(request.url));
     for (const auto& [name, value] : request.fields) {
+      // The user's jar sends those that an earlier response has set.
       const std::string kept = name == "Cookie" ? without_cookies(value, cookies) : value;
       if (name != "Cookie" || !kept.empty())
         flow += fmt::format("    request.header({}, {});\n", cpp_string(name), cpp_string(kept));
@@ -69,7 +56,7 @@ std::string format_scenario(const recording& test) {
     if (request.redirects > 0) flow += fmt::format("    request.follow_redirects({});\n", request.redirects);
     if (request.body) flow += fmt::format("    request.body({});\n", cpp_string(*request.body));
     std::string step = request.method + ' ' + request.url.substr(0, request.url.find('?'));
-    if (steps.size() < most_steps) steps.insert(step);
+    if (steps.size() < most_step_names) steps.insert(step);
     flow += fmt::format("    co_await u.send(u.step({}), request);\n  }}\n",
                         cpp_string(steps.contains(step) ? step : "others"));
     cookies.insert(request.cookies_set.begin(), request.cookies_set.end());

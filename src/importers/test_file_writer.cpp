@@ -5,58 +5,12 @@
 #include <cmath>
 #include <utility>
 
-#include "importers/importers.hpp"
-#include "text/byte_search.hpp"
+#include "importers/toml_text.hpp"
 #include "text/json_records.hpp"
 #include "text/text_template.hpp"
-#include "workloads/targets/body.hpp"
 
 namespace cowrk::importers {
 namespace {
-
-/// In single quotes where that spares escapes. JSON's escapes are TOML's too.
-void append_string(std::string& out, std::string_view text) {
-  const auto has = [&](auto matches) { return std::any_of(text.begin(), text.end(), matches); };
-  const std::string valid =
-      has([](unsigned char c) { return c >= 0x80; }) ? valid_utf8(text) : std::string(text);
-  if (has([](char c) { return c == '"' || c == '\\'; }) &&
-      !has([](char c) { return c == '\'' || is_control(c); })) {
-    out.append("'").append(valid) += '\'';
-  } else {
-    append_json_escaped(out += '"', valid);
-    out += '"';
-  }
-}
-
-/// As a string that is sent as it is. `lead` has no sign that needs an escape.
-void append_literal(std::string& out, std::string_view lead, std::string_view text) {
-  const auto is_special = [](unsigned char c) {
-    return c < ' ' || c > '~' || c == '"' || c == '\\' || c == '{';
-  };
-  if (has_any(text, is_special)) {
-    append_string(out, std::string(lead) + escape_braces(text));
-  } else {
-    (out += '"').append(lead).append(text) += '"';
-  }
-}
-
-void append_key(std::string& out, std::string_view key, std::string_view literal) {
-  append_literal(out.append(key) += " = ", {}, literal);
-  out += '\n';
-}
-
-void append_array(std::string& out, std::string_view key, const std::vector<std::string>& items) {
-  if (items.empty()) return;
-  const bool is_long = items.size() > 2;
-  out.append(key) += " = [";
-  for (const std::string& item : items) {
-    out += is_long ? "\n  " : "";
-    append_string(out, item);
-    out += is_long ? "," : "";
-    out += !is_long && &item != &items.back() ? ", " : "";
-  }
-  out += is_long ? "\n]\n" : "]\n";
-}
 
 void append_expectation(std::string& out, unsigned status) {
   // The usual answers stay right, since the server may now skip that redirect, or the run may follow it.
@@ -82,20 +36,9 @@ void append_target(std::string& out, const recorded_request& request) {
   headers.reserve(request.fields.size());
   for (const auto& [name, value] : request.fields)
     headers.push_back(escape_braces(fmt::format("{}: {}", name, value)));
-  // Otherwise a body that is JSON would get a type that the recorded request did not have.
-  if ((!request.body_file.empty() || is_json_container(request.body.value_or(""))) &&
-      wire::find_field(request.fields, "content-type") == nullptr)
-    headers.emplace_back("Content-Type:");
-  append_array(out, "header", headers);
-  if (const std::optional<std::string>& body = request.body) {
-    const bool is_text = valid_utf8(*body) == *body && !targets::is_binary(*body);
-    if (is_text && body->starts_with('@')) {
-      append_string(out += "body = ", R"({{"@"}})" + escape_braces(body->substr(1)));
-      out += '\n';
-    } else {
-      append_key(out, is_text ? "body" : "body-base64", is_text ? *body : to_base64(*body));
-    }
-  }
+  append_headers_and_body(
+      out, request, std::move(headers),
+      request.body && request.has_text_body() ? std::optional(escape_braces(*request.body)) : std::nullopt);
   if (!request.body_file.empty()) append_key(out, "body-file", request.body_file);
   append_array(out, "form", request.form);
   append_expectation(out, request.status);
@@ -103,6 +46,21 @@ void append_target(std::string& out, const recorded_request& request) {
 }
 
 }  // namespace
+
+void append_headers_and_body(std::string& out, const recorded_request& request,
+                             std::vector<std::string> headers, const std::optional<std::string>& text) {
+  // Otherwise a body that is JSON would get a type that the recorded request did not have.
+  if ((!request.body_file.empty() || is_json_container(request.body.value_or(""))) &&
+      wire::find_field(request.fields, "content-type") == nullptr)
+    headers.emplace_back("Content-Type:");
+  append_array(out, "header", headers);
+  if (text) {
+    append_string(out += "body = ", text->starts_with('@') ? R"({{"@"}})" + text->substr(1) : *text);
+    out += '\n';
+  } else if (request.body) {
+    append_key(out, "body-base64", to_base64(*request.body));
+  }
+}
 
 std::string start_of_test_file(std::string_view url, bool has_times) {
   std::string out = fmt::format("# Run it with: cowrk --config THIS-FILE{}{}\n",

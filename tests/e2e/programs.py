@@ -72,7 +72,7 @@ def load(*arguments, program=(COWRK,), **options):
     for run in outcome.result.get("runs", [outcome.result]):
         counts = run["requests"]
         assert counts["sent"] == counts["responses"] + counts["failed"] + counts["unfinished"], counts
-        arrivals = counts["sent"] + counts["unsent"] - counts.get("redirected", 0)
+        arrivals = counts["sent"] + counts["unsent"] - counts.get("redirected", 0) - counts.get("renewals", 0)
         assert sum(run["outcomes"].values()) == arrivals, (run["outcomes"], counts)
     assert "nan" not in outcome.out.lower().split()
     return outcome

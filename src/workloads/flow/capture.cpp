@@ -26,11 +26,9 @@ capture::capture(capture_definition written) : written_(std::move(written)) {
 }
 
 std::string capture::describe() const {
-  constexpr std::array names{"", "json", "header", "cookie", "form"};
   std::vector<std::string> parts;
   if (written_.from != source::body)
-    parts.push_back(
-        fmt::format("{} {}", names.at(static_cast<std::size_t>(written_.from)), quote(written_.key)));
+    parts.push_back(fmt::format("{} {}", written_.source_name(), quote(written_.key)));
   if (pattern_) parts.push_back("regex " + quote(written_.regex));
   return join(parts, " and ");
 }

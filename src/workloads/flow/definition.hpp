@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,6 +11,9 @@
 
 // Flows as a test file has them. Times and weights are still text, since a variable may give them.
 namespace cowrk::flows {
+
+/// Over all flows of a file.
+inline constexpr std::size_t most_steps = 2000;
 
 /// How often a step runs.
 enum class scope : std::uint8_t { iteration, user, run };
@@ -25,6 +29,11 @@ struct capture_definition {
   /// If not empty, it picks a part of what the source gives.
   std::string regex;
   bool is_percent_encoded = false;
+
+  /// The source's key in a test file.
+  [[nodiscard]] std::string_view source_name() const {
+    return std::array{"", "json", "header", "cookie", "form"}.at(static_cast<std::size_t>(from));
+  }
 };
 
 struct until_definition {

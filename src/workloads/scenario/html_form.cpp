@@ -17,8 +17,6 @@ namespace {
 
 constexpr std::size_t largest_page = std::size_t{4} << 20U;
 
-using form_fields = std::map<std::string, std::string, std::less<>>;
-
 /// Calls `visit` for each node below `top`, in the order of the page. A template's content comes last:
 /// it is only part of the page once a script has put it there.
 template <class Visit>
@@ -131,7 +129,9 @@ std::string with_bytes_unwrapped(std::string_view text) {
   return bytes;
 }
 
-form_fields fields_of(std::string_view page) {
+form_fields fields_of(std::string_view page, bool only_hidden) {
+  if (page.size() > largest_page)
+    fail("form_value: the page is larger than {} MiB; use between", largest_page >> 20U);
   const bool wraps = needs_wrapping(page);
   const std::string wrapped = wraps ? with_bytes_wrapped(page) : "";
   const html_tree tree(wraps ? wrapped : page);
@@ -140,25 +140,29 @@ form_fields fields_of(std::string_view page) {
   for_each_below(tree.root(), [&](const GumboNode& node) {
     const std::optional<std::string> value = field_value(node);
     const std::optional<std::string> name = value ? attribute_of(node, "name") : std::nullopt;
-    if (value && name) fields.emplace(as_sent(*name), as_sent(*value));
+    if (!value || !name) return;
+    const bool is_shown =
+        only_hidden && !equals_ignoring_case(attribute_of(node, "type").value_or(""), "hidden");
+    fields.emplace(as_sent(*name), is_shown ? "" : as_sent(*value));
   });
+  if (only_hidden) std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
   return fields;
 }
 
 }  // namespace
 
 std::string html_field_value(std::string_view page, std::string_view name) {
-  if (page.size() > largest_page)
-    fail("form_value: the page is larger than {} MiB; use between", largest_page >> 20U);
   // A scenario usually asks one page for several fields in a row.
   thread_local std::optional<std::size_t> latest_hash;
   thread_local form_fields latest;
   if (const std::size_t hash = std::hash<std::string_view>()(page); hash != latest_hash) {
-    latest = fields_of(page);
+    latest = fields_of(page, false);
     latest_hash = hash;
   }
   const auto found = latest.find(name);
   return found != latest.end() ? found->second : "";
 }
+
+form_fields html_hidden_fields(std::string_view page) { return fields_of(page, true); }
 
 }  // namespace cowrk::scenarios
