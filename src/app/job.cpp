@@ -80,11 +80,7 @@ void mask_replies(job& prepared, engine::run_outcome& outcome) {
   if (result.failures.empty() && outcome.failure.empty()) return;
   prepared.teach_secrets();
   for (const std::string& request : first_requests) secrets::learn_from(request);
-  for (const metrics::failure_sample& sample : result.failures) {
-    for (const std::string& sent : sample.sent) secrets::learn_from(sent);
-    for (const std::string& secret : sample.secrets) secrets::learn(secret, true);
-  }
-  for (metrics::failure_sample& sample : result.failures) secrets::mask_failure(sample);
+  secrets::mask_failures(result.failures);
   outcome.failure = secrets::mask_reply(outcome.failure);
 }
 

@@ -7,7 +7,7 @@
 namespace cowrk::cli {
 namespace {
 
-void refuse_misfits(const arguments& given, const engine::plan& plan) {
+void refuse_flags(const arguments& given) {
   const std::string& file = given.config->path;
   for (const flag* entry : given.entries()) {
     if (entry->has(brings::streams) || entry->has(brings::prompts) ||
@@ -16,8 +16,13 @@ void refuse_misfits(const arguments& given, const engine::plan& plan) {
           "--{} cannot be used with the flow in {}: each step says what it sends, and how its answer is read",
           entry->name, file);
   }
+  if (given.has("replay"))
+    fail("--replay cannot be used with a flow, whose steps follow each other; use think");
+}
+
+void refuse_misfits(const arguments& given, const engine::plan& plan) {
   if (plan.pipeline > 1) fail("--pipeline cannot be used with a flow, whose users await each response");
-  if (!plan.url.is_http()) fail("{}: a flow needs an http:// or https:// URL", file);
+  if (!plan.url.is_http()) fail("{}: a flow needs an http:// or https:// URL", given.config->path);
   if (plan.url.target.find('?') != std::string::npos)
     fail("the URL of a flow goes before each step's path, so it can have no query");
   if (given.operands.size() > 1) fail("a flow takes no arguments after the URL; give it values with --var");
@@ -27,8 +32,9 @@ void refuse_misfits(const arguments& given, const engine::plan& plan) {
 
 bool has_flows(const arguments& given) { return given.config && given.config->flows; }
 
-void complete_flow_url(arguments& given) {
+void complete_flow_flags(arguments& given) {
   if (!has_flows(given)) return;
+  refuse_flags(given);
   const targets::text_rules rules = text_rules_of(given);
   const flows::step_definition& first = *given.config->flows->steps().front();
   const bool has_url = !given.operands.empty();

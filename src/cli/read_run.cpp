@@ -37,9 +37,9 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
 
 app::run_options read_run_options(arguments given, const app::cluster& peers,
                                   const scenarios::scenario_set& built_in) {
+  complete_flow_flags(given);
   targets::shared_targets targets = read_targets(given);
   const bool has_users = runs_scenarios(given, built_in) || has_flows(given);
-  complete_flow_url(given);
   complete_request_flags(
       given, given.has("script") || runs_scenarios(given, built_in) || given.has_any(brings::prompts));
   app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed"), .vars = given.vars};

@@ -169,7 +169,6 @@ void read_replay(const arguments& given, engine::plan& plan, targets::shared_tar
       warn_once("the targets' times are not used; add --replay to send each once, at its time");
     return;
   }
-  if (has_flows(given)) fail("--replay cannot be used with a flow, whose steps follow each other; use think");
   if (!targets)
     fail("--replay needs targets that have times; cowrk import makes them of a log or a HAR file");
   double speed = 1;

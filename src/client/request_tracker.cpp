@@ -275,7 +275,7 @@ void request_tracker::abandon() {
       fail(i, error_kind::timeout, errors::timeout, thread_.loop.now());
     }
   }
-  time_out_queued();
+  if (first_queued() < size()) time_out_queued();
 }
 
 void request_tracker::time_out_queued() {

@@ -38,6 +38,8 @@ void learn(std::string_view secret, bool is_credential) {
       secret, is_credential ? (is_distinctive(secret) ? for_distinctive : for_credentials).least_rank : 0);
 }
 
+void learn_captured(std::string_view secret) { all_secrets().add(secret, for_distinctive.least_rank); }
+
 void learn_from(std::string_view sent) { for_each_secret(sent, learn); }
 
 void learn_from_arguments(std::span<const std::string> words) {
@@ -105,6 +107,14 @@ void mask_failure(metrics::failure_sample& sample) {
   sample.reason = mask_named_secrets(blot_out(sample.reason));
   sample.body = mask_named_secrets(blot_out(sample.body));
   if (sample.body.size() > shown_body_size) sample.body.replace(shown_body_size, std::string::npos, "...");
+}
+
+void mask_failures(std::vector<metrics::failure_sample>& samples) {
+  for (const metrics::failure_sample& sample : samples) {
+    for (const std::string& sent : sample.sent) learn_from(sent);
+    for (const std::string& secret : sample.secrets) learn_captured(secret);
+  }
+  for (metrics::failure_sample& sample : samples) mask_failure(sample);
 }
 
 }  // namespace cowrk::secrets

@@ -17,6 +17,8 @@ void for_each_secret(std::string_view sent, const secret_visitor& visit);
 
 /// From now on, the filter knows this secret.
 void learn(std::string_view secret, bool is_credential);
+/// For a credential that a server gave, and that so is no word of the user's own.
+void learn_captured(std::string_view secret);
 void learn_from(std::string_view sent);
 /// The words that a script is given.
 void learn_from_arguments(std::span<const std::string> words);
@@ -34,5 +36,7 @@ std::string mask_exchange(std::string_view text, bool was_sent);
 
 /// Call it once the filter has learnt from the sample's `sent` and `secrets`. Those are dropped.
 void mask_failure(metrics::failure_sample& sample);
+/// Learns from all of them first, and then masks each.
+void mask_failures(std::vector<metrics::failure_sample>& samples);
 
 }  // namespace cowrk::secrets

@@ -42,6 +42,10 @@ class Outcome:
         """The warnings, less those about the generator's own CPU, which a busy machine gives to any run."""
         return [warning for warning in self["warnings"] if not warning.startswith("the generator ")]
 
+    @property
+    def responses_by_step(self):
+        return {name: step["requests"]["responses"] for name, step in self["steps"].items()}
+
     def is_clean(self, responses):
         assert (self["requests/sent"], self["requests/responses"]) == (responses, responses), self["requests"]
         assert self.socket_errors == 0, self["errors"]

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 import pytest
+from browser import chromium
 from daemons import installed
 from programs import COWRK, ROOT, execute, load
 from scripted import Scripted, reply
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
 pytestmark = pytest.mark.release_only
@@ -16,16 +16,7 @@ pytestmark = pytest.mark.release_only
 
 @pytest.fixture(scope="module")
 def browser():
-    options = webdriver.ChromeOptions()
-    # No name resolves, so neither the page nor the browser can reach anything.
-    for flag in ("headless", "disable-background-networking", "no-proxy-server", "disable-dev-shm-usage"):
-        options.add_argument(f"--{flag}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
-    options.add_argument("--window-size=1250,1000")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.ignore_local_proxy_environment_variables()
-    with webdriver.Chrome(service=Service(installed("chromedriver")), options=options) as driver:
+    with chromium() as driver:
         yield driver
 
 

@@ -15,6 +15,7 @@
 #include "fuzz/packets.hpp"
 #include "fuzz/streams.hpp"
 #include "importers/access_log.hpp"
+#include "importers/flow/flow_writer.hpp"
 #include "importers/importers.hpp"
 #include "net/url.hpp"
 #include "report/html_report.hpp"
@@ -221,8 +222,17 @@ void fuzz_bodies(std::string_view input) {
 void fuzz_test_files(std::string_view input) {
   may_refuse([&] {
     const cli::test_file file(decoded_text(source_of(std::string(input)), "test"), "test");
-    expect(file.targets || !file.settings.empty());
+    expect(file.targets || file.flows || !file.settings.empty());
   });
+}
+
+/// A recording may hold what a test refuses, such as a method in small letters, but never bad TOML.
+void expect_toml(const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const setup_error& problem) {
+    expect(std::string_view(problem.what()).find("Error while parsing") == std::string_view::npos);
+  }
 }
 
 /// Whatever is imported must be a test file with as many targets.
@@ -231,13 +241,9 @@ void check_import(const std::function<importers::recording()>& read) {
   may_refuse([&] { test = read(); });
   if (!test) return;
   may_refuse([&] { importers::format_scenario(*test); });
-  try {
-    expect(cli::test_file(source_of(importers::format_test_file(*test)), "test").targets->size() ==
-           test->requests.size());
-  } catch (const setup_error& problem) {
-    // A recording may hold what a test refuses, such as a method in small letters, but never bad TOML.
-    expect(std::string_view(problem.what()).find("Error while parsing") == std::string_view::npos);
-  }
+  const std::string text = importers::format_test_file(*test);
+  expect_toml(
+      [&] { expect(cli::test_file(source_of(text), "test").targets->size() == test->requests.size()); });
 }
 
 void fuzz_curl(std::string_view input) {
@@ -248,6 +254,12 @@ void fuzz_curl(std::string_view input) {
 
 void fuzz_har(std::string_view input) {
   check_import([&] { return importers::read_har(input, "har", {}); });
+  std::string text;
+  may_refuse([&] {
+    const importers::recording test = importers::read_har(input, "har", {}, true);
+    text = importers::format_flow(test, importers::link_requests(test));
+  });
+  if (!text.empty()) expect_toml([&] { expect(cli::test_file(source_of(text), "test").flows != nullptr); });
 }
 
 void fuzz_logs(std::string_view input) {

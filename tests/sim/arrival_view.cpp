@@ -10,8 +10,12 @@ using metrics::outcome;
 /// A request of the warm-up counts only if it is still open a whole timeout later, or at the end; then as if
 /// it began with the run. A stream joins at once, and keeps its clock.
 arrival_view place_in_run(const trial& what, const history& past, const request_history& request) {
-  arrival_view view{
-      request, {}, request.taken_at, request.due, request.first_sent, std::min(request.ended_at, past.end)};
+  arrival_view view{request,
+                    {},
+                    request.taken_at,
+                    std::min(request.due, request.repeats_since),
+                    request.first_sent,
+                    std::min(request.ended_at, past.end)};
   if (!request.in_warmup) return view;
   const time_point adoption = std::min(past.counting_from + what.plan.timeout, past.end);
   const bool has_ended =
@@ -38,6 +42,7 @@ bool is_wrong(const trial& what, const request_history& request) {
   if (request.is_dead_end || has_wrong_piece(what, request)) return true;
   if (request.outcome != fate::answered) return false;
   if (request.has(piece::head)) return what.expects_value && !request.has(piece::right_value);
+  if (what.by_flow && request.step != "/read" && !request.has_value) return true;
   if (!what.has_streams()) return !is_right_status(what, request.status);
   // No body of the model server is JSON.
   return request.status == 200 || !what.expected_statuses.contains(request.status) || what.expects_value;
@@ -60,6 +65,9 @@ void judge(const trial& what, arrival_view& view, duration slowest_to_meet) {
   const request_history& request = view.request;
   const duration timeout = what.plan.timeout;
   view.timed_out = has_timed_out(view, timeout);
+  view.is_renewal = what.by_flow && view.is_answered() && request.status == 401 && request.step != "/login" &&
+                    !request.is_repeat && !view.timed_out;
+  if (view.is_renewal) return;
   view.is_wrong = is_wrong(what, request);
   view.is_alive = view.is_open() && request.has(piece::head) && view.end - request.heard_at() < timeout;
   const bool has_met = view.is_alive && met_at(what, request) != never;
@@ -85,7 +93,7 @@ void judge(const trial& what, arrival_view& view, duration slowest_to_meet) {
 
 bool is_right_status(const trial& what, unsigned status) {
   if (!what.expected_statuses.empty()) return what.expected_statuses.contains(status);
-  return status < 300 || status == 304 || (what.by_scenario && status < 400);
+  return status < 300 || status == 304 || (what.by_scenario && !what.by_flow && status < 400);
 }
 
 std::vector<arrival_view> views_of(const trial& what, const history& past) {

@@ -21,7 +21,9 @@ struct arrival_view {
   bool is_wrong = false;
   /// A stream that is open at the end, and has not been silent for the timeout.
   bool is_alive = false;
-  /// Nothing for a request that waits to be sent, and is no arrival.
+  /// Its answer has sent a flow to log in again.
+  bool is_renewal = false;
+  /// Nothing for a renewal, or for a request that waits to be sent and is no arrival.
   std::optional<metrics::outcome> outcome;
   /// Zero if it has no answer.
   unsigned last_status = 0;

@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "sim/backlog_oracle.hpp"
+#include "sim/flow_oracle.hpp"
 #include "sim/outage_oracle.hpp"
 #include "sim/stream_oracle.hpp"
 
@@ -28,6 +29,7 @@ class bookkeeper {
 
   void add(const history& past, const std::vector<request_facts>& backlog) {
     const std::vector<arrival_view> views = views_of(trial_, past);
+    if (trial_.by_flow) check_flow(views);
     for (const arrival_view& view : views) {
       if (trial_.has_streams()) add_stream(trial_, past, view, books_);
       if (view.is_counted()) add_arrival(view);
@@ -114,9 +116,17 @@ class bookkeeper {
     run_.lag.record(0);
   }
 
+  void add_renewal(const arrival_view& view) {
+    for (tally* to : books_.tallies_of(view.request)) {
+      add_requests(*to, view);
+      ++to->requests.renewals;
+    }
+  }
+
   void add_arrival(const arrival_view& view) {
     const request_history& request = view.request;
     if (!request.in_warmup && request.due != never) add_pacing(view);
+    if (view.is_renewal) add_renewal(view);
     if (!view.outcome) return;
     add_outcome(request, *view.outcome, view.last_status);
     const duration waited = view.end - view.start();

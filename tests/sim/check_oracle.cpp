@@ -169,8 +169,9 @@ std::optional<double> check_oracle::value_of(const condition& asked) const {
   if (asked.is_share) return 100 * share_of(asked);
   if (asked.of == quantity::latency) return percentile_of(part.latency, asked.detail);
   if (asked.of != quantity::rps && asked.of != quantity::success_rps) return count_of(asked);
-  const std::uint64_t answers = asked.of == quantity::rps ? part.requests.responses - part.requests.redirected
-                                                          : part.outcomes[outcome::good] - part.good_streams;
+  const std::uint64_t answers =
+      asked.of == quantity::rps ? part.requests.responses - part.requests.redirected - part.requests.renewals
+                                : part.outcomes[outcome::good] - part.good_streams;
   return static_cast<double>(answers) / truth_.run.duration_s;
 }
 

@@ -28,7 +28,7 @@ void note_redirects(features& seen, const trial& what, const request_history& re
   note(seen, "a redirect that is wrong", is_redirect && !is_right_status(what, request.status));
   note(seen, "a redirect that is expected", is_redirect && what.expected_statuses.contains(request.status));
   note(seen, "a redirect that a scenario takes",
-       is_redirect && what.by_scenario && what.expected_statuses.empty());
+       is_redirect && what.by_scenario && !what.by_flow && what.expected_statuses.empty());
   note(seen, "status 304", request.status == 304);
 }
 
@@ -53,6 +53,16 @@ void note_stream(features& seen, const trial& what, const request_history& reque
   note(seen, "a stream from the warm-up", request.joined_as_stream != never);
 }
 
+void note_flow(features& seen, const trial& what, const request_history& request) {
+  const bool was_answered = what.by_flow && request.outcome == fate::answered;
+  note(seen, "a flow under a rate", what.by_flow && request.due != never);
+  note(seen, "a renewal", request.is_repeat);
+  note(seen, "a renewal over HTTP/2", request.is_repeat && what.plan.http2);
+  note(seen, "a repeat that is refused too", request.is_repeat && request.status == 401);
+  note(seen, "a missed capture",
+       was_answered && request.status == 200 && request.step != "/read" && !request.has_value);
+}
+
 void note_thread(features& seen, const trial& what, const history& past) {
   const bool has_backlog = !past.backlog.empty();
   note(seen, "a drain", past.end > past.end_of_load);
@@ -60,6 +70,7 @@ void note_thread(features& seen, const trial& what, const history& past) {
   note(seen, "a backlog of steps", has_backlog && what.by_scenario);
   note(seen, "a backlog of transactions", has_backlog && what.by_scenario && what.scripts.front().has_whole);
   for (const request_history& request : past.requests) {
+    note_flow(seen, what, request);
     note(seen, "a warm-up", request.in_warmup);
     note(seen, "a scenario under a rate", what.by_scenario && request.due != never);
     note(seen, "several steps", !request.begins_iteration);

@@ -130,6 +130,15 @@ void draw_streams(dice& draw, trial& made, duration length) {
   speed_up(made, 2);
 }
 
+void draw_flow(dice& draw, trial& made) {
+  made.by_flow = true;
+  made.scripts = {script()};
+  for (server_habits& server : made.servers) {
+    server.unauthorized = 0.4 * draw.random.fraction();
+    server.value = 1 - draw.sometimes(0.4);
+  }
+}
+
 }  // namespace
 
 trial draw_trial(std::uint64_t seed) {
@@ -179,6 +188,7 @@ trial draw_trial(std::uint64_t seed) {
   for (server_habits& server : made.servers) {
     if (!is_healthy) draw_faults(draw, server, plan, length);
   }
+  if (made.by_scenario && !made.has_streams() && draw.one_in(2)) draw_flow(draw, made);
   return made;
 }
 
@@ -191,7 +201,8 @@ std::string describe(const trial& what) {
       "warm-up {} ms, requests {}; timeout {} ms{}; rate {}, stages {}; drain {} ms{}{}{}{}; expected "
       "statuses {}",
       std::array{"HTTP/1.1", "HTTP/2", "echo"}.at(static_cast<std::size_t>(what.speaks())), what.origins(),
-      what.by_scenario ? ", by a scenario" : "", plan.threads, plan.connections, plan.streams, plan.pipeline,
+      what.by_scenario ? std::array{", by a scenario", ", by a flow"}.at(what.by_flow ? 1 : 0) : "",
+      plan.threads, plan.connections, plan.streams, plan.pipeline,
       static_cast<std::int64_t>(plan.requests_per_connection), ms(plan.length.value_or(duration{})),
       ms(plan.warmup), plan.requests.value_or(0), ms(plan.timeout), plan.abort_on_timeout ? ", aborting" : "",
       plan.rate, plan.stages.size(), ms(plan.drain), plan.follows_redirects ? "; follows redirects" : "",

@@ -112,6 +112,14 @@ void replayer::take(const event& next) {
   request_history& added = past_.requests.emplace_back(request_history{
       facts, next.request, now_, batch_due_, batch_in_warmup_, next.value > 0, --left_in_batch_ == 0});
   added.first_origin = facts.origin;
+  if (facts.is_repeat) {
+    const auto refused = std::find_if(
+        past_.requests.rbegin() + 1, past_.requests.rend(),
+        [&](const request_history& each) { return each.user == facts.user && each.step == facts.step; });
+    require(refused != past_.requests.rend(), "request {} repeats none", next.request);
+    added.repeats_since = std::max(std::min(refused->due, refused->first_sent),
+                                   added.in_warmup ? time_point() : past_.counting_from);
+  }
   batch_->push_back(next.request);
   require(requests_.emplace(next.request, tracked{&added, batch_, now_}).second,
           "request {} was handed out twice", next.request);
@@ -165,6 +173,7 @@ void replayer::end(std::uint64_t number, fate outcome) {
 
 void replayer::requeue(std::uint64_t number) {
   tracked& request = requests_.at(number);
+  request.facts->has_value = false;
   std::erase(connections_[request.connection].open, number);
   request.queued_at = now_;
 }
@@ -177,6 +186,7 @@ void replayer::follow(request_history& request, std::uint64_t location) {
   request.idempotent = request.idempotent || request.status < 307;
   request.origin = location;
   request.location.reset();
+  request.has_value = false;
   request.status = 0;
   request.outcome = fate::waiting;
   request.ended_at = never;
@@ -189,6 +199,10 @@ void replayer::hear(connection_state& connection, const event& next) {
   request_history& request = *requests_.at(next.request).facts;
   if (next.what == event_kind::location_read) {
     request.location = next.value;
+    return;
+  }
+  if (next.what == event_kind::value_read) {
+    request.has_value = true;
     return;
   }
   request.pieces.push_back({now_, static_cast<piece>(next.value), ++ended_});

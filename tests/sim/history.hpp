@@ -42,6 +42,9 @@ struct request_history : request_facts {
   std::size_t ended_as = 0;
   unsigned status = 0;
   std::optional<std::uint64_t> location;
+  bool has_value = false;
+  /// For a repeat: the clock that it takes over.
+  time_point repeats_since = never;
   /// Its redirect was one too many, or led nowhere.
   bool is_dead_end = false;
   std::vector<followed_hop> earlier_hops;

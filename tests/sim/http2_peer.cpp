@@ -166,7 +166,9 @@ class http2_peer final : public peer {
     std::string frames = said.location.empty()
                              ? h2::status_frame(stream, status, flags)
                              : h2::head_frame(stream, status, flags, "location", said.location);
+    if (said.has_value) frames = h2::head_frame(stream, status, flags, "x-value", std::to_string(request));
     std::vector<link::mark> marks{{h2::status_size, event_kind::first_byte_read, request}};
+    if (said.has_value) marks.push_back({frames.size(), event_kind::value_read, request});
     if (!said.location.empty())
       marks.push_back({frames.size(), event_kind::location_read, request, said.leads_to});
     while (left > 0) {

@@ -31,6 +31,8 @@ enum class event_kind : std::uint8_t {
   first_byte_read,
   /// The response has a Location. `value` is the origin that it names, or `nowhere`.
   location_read,
+  /// The response has a value for a flow to capture.
+  value_read,
   /// The client has read the head of an event stream, or more of it. `value` is a `piece`.
   piece_read,
   /// The client has read a response's last byte. `value` is its status.
@@ -96,6 +98,10 @@ struct request_facts {
   std::size_t script = 0;
   /// False for the later requests of an iteration, which no rate paces.
   bool begins_iteration = true;
+  // Only of a flow.
+  std::string target;
+  /// It repeats one that got a renewal.
+  bool is_repeat = false;
 };
 
 /// All that happened on one thread, in order.

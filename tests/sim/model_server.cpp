@@ -49,7 +49,9 @@ reply model_server::pick_reply(std::uint64_t request) {
   if (in_loops_.contains(request) || net.chance(habits.redirect)) return pick_redirect(request);
   if (net.chance(habits.bad_status)) return {net.chance(habits.too_many_requests) ? 429U : 503U};
   if (net.chance(habits.not_modified)) return {304};
-  return {.status = 200, .is_stream = net.chance(habits.streams.share)};
+  if (net.chance(habits.unauthorized)) return {401};
+  return {
+      .status = 200, .is_stream = net.chance(habits.streams.share), .has_value = net.chance(habits.value)};
 }
 
 reply model_server::pick_redirect(std::uint64_t request) {

@@ -50,6 +50,9 @@ struct server_habits {
   std::size_t abroad = 0;
   std::size_t origin = 0;
   double not_modified = 0;
+  double unauthorized = 0;
+  /// The chance that a 200 has an X-Value, which is the number of its request.
+  double value = 0;
   stream_habits streams;
 
   double refused_stream = 0;
@@ -71,6 +74,7 @@ struct reply {
   /// The origin that the location names, or `nowhere`.
   std::uint64_t leads_to = nowhere;
   bool is_stream = false;
+  bool has_value = false;
 };
 
 /// Answers requests whose target ends in their number, or whose message starts with it.

@@ -60,6 +60,7 @@ class differences {
     compare("the bad ones' statuses", reported.bad_status, expected.bad_status);
     compare("late responses", reported.requests.late, expected.requests.late);
     compare("redirected", reported.requests.redirected, expected.requests.redirected);
+    compare("renewals", reported.requests.renewals, expected.requests.renewals);
     compare("missed expectations", reported.errors.expectation, expected.errors.expectation);
     compare("stray errors", reported.errors.stray, expected.errors.stray);
     compare("hanging", reported.hanging, expected.hanging);

@@ -84,10 +84,11 @@ class ordered_peer final : public peer {
     const bool closes = !is_echo() && net_.chance(habits.announced_close);
     const bool ends_at_close = closes && said.status != 304 && net_.chance(habits.odd_framing);
     const std::string text = is_echo() ? stream_.substr(asked.start, asked.end - asked.start)
-                                       : http_reply(said, closes, ends_at_close);
+                                       : http_reply(asked.number, said, closes, ends_at_close);
     const link::mark first{1, event_kind::first_byte_read, asked.number};
     std::vector marks{first};
     if (!said.location.empty()) marks.push_back({1, event_kind::location_read, asked.number, said.leads_to});
+    if (said.has_value) marks.push_back({1, event_kind::value_read, asked.number});
     const link::mark last{text.size(), closes ? event_kind::last_answer_read : event_kind::answer_read,
                           asked.number, said.status};
 
@@ -143,12 +144,13 @@ class ordered_peer final : public peer {
   /// As a kernel does, it resets a connection that is closed with unread bytes.
   void close() { answered_ < seen_ ? client_.reset() : client_.close(); }
 
-  std::string http_reply(const reply& said, bool closes, bool ends_at_close) {
+  std::string http_reply(std::uint64_t number, const reply& said, bool closes, bool ends_at_close) {
     const std::string body(server_.pick_body_size(), 'x');
     std::string head = net_.chance(server_.habits.odd_framing) ? "HTTP/1.1 103 Early Hints\r\n\r\n" : "";
     head += fmt::format("HTTP/1.1 {} Status\r\nX-Id: {}\r\n{}", said.status, answered_,
                         closes ? "Connection: close\r\n" : "");
     if (!said.location.empty()) head += fmt::format("Location: {}\r\n", said.location);
+    if (said.has_value) head += fmt::format("X-Value: {}\r\n", number);
     if (said.status == 304) return head + "\r\n";
     if (ends_at_close) return head + "\r\n" + body;
     if (body.empty() || !net_.chance(server_.habits.odd_framing))

@@ -62,7 +62,8 @@ time_point owed_since(const arrival_view& view) {
 }
 
 bool is_good_response(const trial& what, const arrival_view& view) {
-  return view.is_answered() && !view.is_wrong && view.end - owed_since(view) < what.plan.timeout;
+  return view.is_answered() && !view.is_renewal && !view.is_wrong &&
+         view.end - owed_since(view) < what.plan.timeout;
 }
 
 void add_events(const trial& what, const arrival_view& view, thread_attempts& thread) {
@@ -85,7 +86,7 @@ void add_events(const trial& what, const arrival_view& view, thread_attempts& th
 void add_ending(const trial& what, const arrival_view& view, thread_attempts& thread) {
   using enum attempt::ending;
   const request_history& request = view.request;
-  if (request.outcome == fate::given_up || view.is_alive) return;
+  if (request.outcome == fate::given_up || view.is_alive || view.is_renewal) return;
   attempt made{request.outcome == fate::starved ? view.taken_at : view.first_sent, request.ended_at, failure,
                request.ended_as};
   if (view.is_open()) made = {owed_since(view), never, open, 0};
@@ -112,6 +113,7 @@ struct step_activity {
     if (view.is_open() && !view.is_alive) open_since.push_back(owed_since(view));
     if (!view.is_answered()) return;
     ++responses;
+    if (view.is_renewal) return;
     if (!what.plan.batch_latency || request.ends_batch) slowest = std::max(slowest, view.end - view.start());
     if (is_good_response(what, view)) last_good = std::max(last_good, view.end);
   }

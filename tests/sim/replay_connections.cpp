@@ -37,6 +37,7 @@ void replayer::apply_to_connection(const event& next) {
             std::min(requests_.at(next.request).facts->first_byte_at, now_);
       break;
     case event_kind::location_read:
+    case event_kind::value_read:
     case event_kind::piece_read:
       if (is_open) hear(connection, next);
       break;

@@ -5,6 +5,7 @@
 #include "engine/request_loop.hpp"
 #include "engine/worker.hpp"
 #include "sim/executor.hpp"
+#include "sim/flow_trial.hpp"
 #include "sim/scripts.hpp"
 #include "sim/witness.hpp"
 #include "workloads/targets/request_set.hpp"
@@ -154,6 +155,7 @@ class watched_workload final : public engine::workload {
 
 std::unique_ptr<engine::workload> make_workload(const trial& what, const engine::plan& plan) {
   if (what.speaks() == protocol::echo) return std::make_unique<echo_workload>();
+  if (what.by_flow) return make_watched_flow(what, plan);
   if (what.by_scenario) return make_scripted_workload(what);
   const auto list = std::make_shared<targets::target_store>();
   const targets::request_options options{.targets = list, .text = {placeholders::all}};

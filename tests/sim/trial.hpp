@@ -30,6 +30,8 @@ struct trial {
   unsigned one_post_in = 0;
   /// Whether a C++ scenario sends the requests, and not a list of targets.
   bool by_scenario = false;
+  /// Whether that is a flow, in place of the scripts.
+  bool by_flow = false;
   std::vector<script> scripts{1};
   /// Whether the last server is one that only redirects lead to.
   bool has_server_abroad = false;

@@ -24,6 +24,26 @@ TEST_CASE("a fault anywhere in a JSON body leaves it without values") {
   CHECK(json_at(std::string(257, '[') + std::string(257, ']'), "") == "absent");
 }
 
+TEST_CASE("parsing only one value gives what parsing all of them does") {
+  const std::string_view body =
+      R"( {"a" : [ 1.50 , {"x\u0079":"\u00e9"}, [], null ], "b/~" : {"": {"c" : [true]}}, "z":""} )";
+  for (const std::string_view pointer :
+       {"", "/a", "/a/0", "/a/1/xy", "/a/2", "/a/2/0", "/a/3", "/a/4", "/a/01", "/a/-", "/a/0/x", "/b~1~0",
+        "/b~1~0/", "/b~1~0//c/0", "/b~2", "/z", "/y"}) {
+    CAPTURE(pointer);
+    detail::json_document one;
+    one.parse_at(body, pointer);
+    CHECK((one.find("") ? one.text_of(0) : "absent") == json_at(body, pointer));
+  }
+  for (const std::string_view broken :
+       {"", "1", R"({"a":1)", R"({"a":})", R"({"a":01})", R"({"a":1,"b":"})", R"({"a":[1})"}) {
+    CAPTURE(broken);
+    detail::json_document one;
+    one.parse_at(broken, "/a");
+    CHECK(!one.find(""));
+  }
+}
+
 TEST_CASE("JSON text is compact, and a repeated key has its last value") {
   const std::string_view body = R"( {"a" : 1, "b/~" : [ 1.50 , "\u00e9\/" ], "\u0061" : {"": null}} )";
   CHECK(json_at(body, "") == "{\"a\":{\"\":null},\"b/~\":[1.50,\"\xc3\xa9/\"]}");

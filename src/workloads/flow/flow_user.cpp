@@ -74,7 +74,7 @@ task<> flow_user::run(const flow& chosen) {
   }
 }
 
-task<> flow_user::set_up() {
+task<> flow_user::set_up(failed_step& failure) {
   // The first user of the run would otherwise draw the same UUIDs.
   state_.random = random_source(state_.random(), {thread_.first_number});
   std::vector<const step*> taken;
@@ -83,9 +83,8 @@ task<> flow_user::set_up() {
       if (own.weight == 0 || each->once() != scope::run || std::ranges::count(taken, each) > 0) continue;
       const bool is_good = co_await take(*each, false);
       if (!is_good) {
-        judge_.teach_secrets();
-        fail("{}:{}: this step has failed with {}, so no load was sent", thread_.flows.options.file->path,
-             each->written.request.line, state_.http.tracker().fault().cause());
+        failure = {each, state_.http.tracker().fault()};
+        co_return;
       }
       taken.push_back(each);
       if (thinks(*each)) co_await think(*each);

@@ -4,6 +4,11 @@
 
 namespace cowrk::flows {
 
+struct failed_step {
+  const step* which = nullptr;
+  error cause;
+};
+
 /// Takes one user through the steps of flows. It sends by the same client as a scenario's user, so the rules
 /// for what is counted are the same.
 class flow_user {
@@ -15,8 +20,8 @@ class flow_user {
 
   /// One iteration.
   task<> run(const flow& chosen);
-  /// Runs the steps that are for all users, and publishes what they give. Throws a setup_error if one fails.
-  task<> set_up();
+  /// Runs the steps that are for all users, and publishes what they give. It stops at the first `failure`.
+  task<> set_up(failed_step& failure);
 
  private:
   // The next ones give whether the step has ended well.

@@ -1,6 +1,7 @@
 #include "workloads/flow/flow_workload.hpp"
 
 #include "client/public_suffixes.hpp"
+#include "secrets/filter.hpp"
 #include "system/files.hpp"
 #include "workloads/flow/flow_user.hpp"
 #include "workloads/scenario/scenario_users.hpp"
@@ -52,8 +53,10 @@ class set_up_workload final : public engine::workload {
       : crew_(set, 1, engine::partition_of(set.shard)), options_(set.options) {
     options_.continues_after_exception = false;
     crew_.groups.front().mix.emplace_back(
-        "set-up", [this](user& actor) { return flow_user::of(actor, crew_.thread).set_up(); });
+        "set-up", [this](user& actor) { return flow_user::of(actor, crew_.thread).set_up(failure); });
   }
+
+  failed_step failure;
 
  private:
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
@@ -92,12 +95,23 @@ class flow_workload final : public engine::workload {
     crews_.clear();
     // In a sweep, another variant's login may have ended this one's session.
     static std::atomic<const flow_set*> last_set_up = nullptr;
-    if (set_.reserved_numbers > 0 && (last_set_up.exchange(&set_) != &set_ || !set_.shared.latest())) {
-      set_up_workload once(set_);
-      scenarios::run_set_up(run, once);
-    }
+    if (set_.reserved_numbers > 0 && (last_set_up.exchange(&set_) != &set_ || !set_.shared.latest()))
+      set_up(run);
     if (flows_.data && set_.options.random_order) set_.rows.shuffle(flows_.data->size(), run);
     return workload::begin(run);
+  }
+
+  void set_up(const engine::plan& run) {
+    set_up_workload once(set_);
+    std::vector<metrics::failure_sample> samples = scenarios::run_set_up(run, once).failures;
+    if (once.failure.which == nullptr) return;
+    teach_secrets();
+    secrets::mask_failures(samples);
+    const metrics::failure_sample seen = samples.empty() ? metrics::failure_sample() : samples.back();
+    fail("{}:{}: this step has failed with {}{}{}, so no load was sent", flows_.options.file->path,
+         once.failure.which->written.request.line, once.failure.cause.cause(),
+         seen.reason.empty() ? "" : fmt::format(" ({})", printable(seen.reason)),
+         seen.body.empty() ? "" : " and the body " + quote(seen.body));
   }
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {

@@ -142,7 +142,7 @@ void step_judge::keep_captures() {
     if (is_first && thread_.flows.slots[place].is_secret &&
         value.text.size() + overhead <= thread_.room_for_secrets) {
       thread_.room_for_secrets -= value.text.size() + overhead;
-      secrets::learn(value.text, true);
+      secrets::learn_captured(value.text);
     }
   }
 }
@@ -183,7 +183,7 @@ std::vector<std::string> step_judge::secrets_in(const client::evidence& response
 }
 
 void step_judge::teach_secrets() {
-  for (const std::string& secret : secrets_in({})) secrets::learn(secret, true);
+  for (const std::string& secret : secrets_in({})) secrets::learn_captured(secret);
 }
 
 }  // namespace cowrk::flows

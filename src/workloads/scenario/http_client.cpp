@@ -379,7 +379,7 @@ std::vector<std::string> http_client::secrets_in(const client::evidence& seen) {
 
 void http_client::learn_secrets(const client::evidence& response) const {
   if (terms.judge == nullptr || !user_.thread.options.debug) return;
-  for (const std::string& secret : terms.judge->secrets_in(response)) secrets::learn(secret, true);
+  for (const std::string& secret : terms.judge->secrets_in(response)) secrets::learn_captured(secret);
 }
 
 void http_client::on_end() {
@@ -421,8 +421,8 @@ void http_client::absorb() {
   const http::response& reply = *reply_;
   user_.last.step = tracker_.request(0).step;
   user_.last.status = reply.status_;
-  user_.last.body_start.assign(reply.body_, 0,
-                               terms.judge == nullptr || tracker_.fault() ? shown_body_size : 0);
+  // A flow's response may hold a secret that the filter has not learnt.
+  if (terms.judge == nullptr) user_.last.body_start.assign(reply.body_, 0, shown_body_size);
   learn_secrets({.head = reply.head_, .body = reply.body_});
   user_.trace("< ", reply.head_);
   user_.trace("< ", reply.body_);

@@ -13,8 +13,9 @@ std::string circumstances_of(const detail::user_state& state) {
   std::vector<std::string> parts;
   if (last.step != metrics::no_step)
     parts.push_back(fmt::format("in step {}", state.thread.worker.ledger().counted().name_of(last.step)));
-  if (last.status != 0)
-    parts.push_back(fmt::format("after status {} with the body {}", last.status, quote(last.body_start)));
+  if (last.status != 0) parts.push_back(fmt::format("after status {}", last.status));
+  if (last.status != 0 && !last.body_start.empty())
+    parts.back() += " with the body " + quote(last.body_start);
   if (last.failure) parts.push_back(fmt::format("after {}", last.failure.cause()));
   return parts.empty() ? "" : fmt::format(" ({})", join(parts, ", "));
 }
