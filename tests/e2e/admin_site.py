@@ -1,4 +1,4 @@
-"""Django's admin site, with nothing but settings of ours. As a script, it makes the database and its users."""
+"""Django's admin site, with only settings of ours. As a script, it makes the database and its users."""
 
 import os
 

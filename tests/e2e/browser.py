@@ -8,7 +8,8 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
 LOAD_MODULES = """const [SDK, Logs, HAR, Common] = await Promise.all(
-  ["core/sdk/sdk", "models/logs/logs", "models/har/har", "core/common/common"].map(name => import(`./${name}.js`)));
+  ["core/sdk/sdk", "models/logs/logs", "models/har/har", "core/common/common"]
+    .map(name => import(`./${name}.js`)));
 """
 
 
@@ -47,7 +48,8 @@ class Recorder:
         )
         self.run("""
           const is_ready = () => {
-            try { return SDK.TargetManager.TargetManager.instance().primaryPageTarget(); } catch { return null; }
+            try { return SDK.TargetManager.TargetManager.instance().primaryPageTarget(); }
+            catch { return null; }
           };
           while (!is_ready()) await new Promise(resolve => setTimeout(resolve, 50));
           await is_ready().networkAgent().invoke_setCacheDisabled({cacheDisabled: false});
@@ -56,7 +58,8 @@ class Recorder:
     def run(self, script):
         self.driver.switch_to.window(self.tools)
         outcome = self.driver.execute_async_script(
-            f"(async () => {{ {LOAD_MODULES} {script} }})().then(value => ({{value}}), e => ({{error: e.stack}})).then(arguments[0]);"
+            f"(async () => {{ {LOAD_MODULES} {script} }})()"
+            ".then(value => ({value}), e => ({error: e.stack})).then(arguments[0]);"
         )
         self.driver.switch_to.window(self.page)
         assert "error" not in outcome, outcome["error"]
@@ -66,10 +69,16 @@ class Recorder:
         """The browser forgets a page's requests and their content when it leaves the page."""
         self.run("""
           const log = Logs.NetworkLog.NetworkLog.instance();
-          const is_loaded = () => log.requests().some(each => !seen.has(each)) && log.requests().every(each => each.finished);
+          const is_loaded = () =>
+            log.requests().some(each => !seen.has(each)) && log.requests().every(each => each.finished);
           while (!is_loaded()) await new Promise(resolve => setTimeout(resolve, 50));
-          for (const request of log.requests()) { await request.requestContentData(); await request.requestFormData(); seen.add(request); }""")
+          for (const request of log.requests()) {
+            await request.requestContentData();
+            await request.requestFormData();
+            seen.add(request);
+          }""")
 
     def save(self):
         return self.run("""
-          return HAR.Writer.Writer.harStringForRequests([...seen], {sanitize: false}, new Common.Progress.CompositeProgress({}));""")
+          return HAR.Writer.Writer.harStringForRequests(
+            [...seen], {sanitize: false}, new Common.Progress.CompositeProgress({}));""")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from daemons import installed, nginx, serve
+from item_service import FLOW, ItemService, accounts
 from model_server import ModelServer
 from programs import BIN, COWRK, background, children_of, execute, load, refusal, wait_until
 from scripted import Scripted, reply
@@ -42,6 +43,18 @@ def test_three_ranks_add_up_to_the_access_log(tmp_path):
     )
     assert sum(int(row.split(",")[1]) for row in Path("rows.csv").read_text().splitlines()[1:]) == 5003
     assert run.out.count("Requests/sec") == 1 and all(f"rank {rank} on" in run.out for rank in range(3))
+
+
+@needs_mpi
+def test_the_users_of_all_ranks_have_rows_of_their_own_in_a_flow(write):
+    write("accounts.csv", accounts(7))
+    service = ItemService(uses=5)
+    with Scripted(service) as server:
+        flags = ["--config", write("flow.toml", FLOW), f"--var=base={server.url}", "--check=errors=0"]
+        run = load(*flags, "-c7", "-d2s", "--drain=30s", program=THREE_RANKS)
+    assert set(service.logins) == {f"user{number}" for number in range(7)}
+    assert run["requests/renewals"] == service.refusals > 0
+    assert run["steps/login/requests/sent"] == len(service.logins)
 
 
 @needs_mpi

@@ -20,7 +20,8 @@ USES_ID = '[[step]]\nurl = "/{{id}}"\n'
         (A + USES_ID, ":4: url: nothing captures 'id'"),
         (
             GETS_ID + A + 'body = "{{ids}}"',
-            ":6: body: nothing captures 'ids', and no variable or column of data has that name; did you mean id?",
+            ":6: body: nothing captures 'ids', and no variable or column of data has that name; "
+            "did you mean id?",
         ),
         (USES_ID + GETS_ID, ":2: url: 'id' is used before it is captured, on line 5"),
         (

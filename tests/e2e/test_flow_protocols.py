@@ -1,11 +1,13 @@
-"""Flows over HTTP/2 and HTTP/3, and steps that are gRPC calls, event streams and requests to a model."""
+"""Flows over each protocol and executor, and steps that are gRPC calls, event streams or a model's."""
 
 import json
+from collections import Counter
 
 import pytest
 from daemons import serve
-from item_service import as_json
+from item_service import FLOW, ItemService, accounts, as_json
 from programs import COWRK, execute, load, refusal
+from quic_servers import caddy
 from scripted import SILENCE, Scripted, reply
 from stream_peers import SHOP, grpc_shop
 
@@ -124,3 +126,29 @@ def test_a_value_that_does_not_fit_a_call_ends_the_run_and_names_the_step(write)
     with grpc_shop() as shop, Scripted(as_json({"code": "x"})) as login:
         write("flow.toml", CALLS.replace("LOGIN", login.url))
         assert "flow.toml:8: the JSON for" in execute(COWRK, *ONE, shop.url, code=1).err
+
+
+RELAY = """[[step]]\nurl = "/files/item.json"
+capture.id = { json = "/id" }\ncapture.server = { header = "Server" }
+[[step]]\nurl = "/{{server}}/{{id}}"\nbody = '{"id":{{id}}}'\nexpect-body = "ok"
+"""
+
+
+@pytest.mark.parametrize(("flag", "protocol"), [("--http2", "HTTP/2.0"), ("--http3", "HTTP/3.0")])
+def test_the_users_of_a_multiplexed_connection_each_follow_the_flow(write, certificates, flag, protocol):
+    write("item.json", json.dumps({"padding": "x" * 5000, "id": 7}))
+    with caddy(certificates, routes="encode gzip") as server:
+        flags = [flag, "-c2", "--streams=4", "-HAccept-Encoding: gzip", "--check=errors=0", server.url]
+        run = load("--config", write("flow.toml", RELAY), "-n200", *flags)
+        seen = Counter((each["request"]["proto"], each["request"]["uri"]) for each in server.log())
+    assert run.is_clean(200) and set(seen) == {(protocol, "/files/item.json"), (protocol, "/Caddy/7")}
+    assert 100 <= seen[protocol, "/files/item.json"] <= 104
+
+
+@pytest.mark.parametrize("name", ["uring-nb", "poll", "select"])
+def test_the_other_executors_run_a_flow(write, name):
+    write("accounts.csv", accounts(1))
+    service = ItemService(uses=3)
+    with Scripted(service) as server:
+        run = load("--config", write("flow.toml", FLOW), f"--executor={name}", "-c1", "-n19", server.url)
+    assert (len(service.logins), run["requests/renewals"], run["outcomes/good"]) == (4, 3, 16)

@@ -155,8 +155,10 @@ def test_each_source_gives_its_value(write, source, response, value):
 def test_a_value_is_escaped_for_where_it_lands(write):
     nasty = 'a/b?c=d&e "f" <g> \\ é {{seq}}'
     flow = steps(
-        'url = "/"\ncapture.v = { json = "/v" }\ncapture.n = { json = "/n" }\ncapture.s = { json = "/s" }\ncapture.o = { json = "/o" }',
-        'url = "/p/{{v}}?q={{v}}"\nheader = ["X-V: {{v}}"]\nbody = \'{"a":"-{{v}}","b":{{v}},"n":{{n}},"s":{{s}},"o":{{o}}}\'',
+        'url = "/"\ncapture.v = { json = "/v" }\ncapture.n = { json = "/n" }\n'
+        'capture.s = { json = "/s" }\ncapture.o = { json = "/o" }',
+        'url = "/p/{{v}}?q={{v}}"\nheader = ["X-V: {{v}}"]\n'
+        'body = \'{"a":"-{{v}}","b":{{v}},"n":{{n}},"s":{{s}},"o":{{o}}}\'',
         'url = "/"\nheader = ["Content-Type: application/x-www-form-urlencoded"]\nbody = "a={{v}}&b=1"',
         'url = "/"\nbody = "<a>{{v}}</a>"',
         'url = "/"\nform = ["a={{v}}"]',
@@ -227,7 +229,8 @@ def test_a_wait_that_meets_its_limit_fails_the_gate_among_many_good_polls(write)
 
 
 def test_only_the_last_poll_has_to_meet_the_expectations_and_give_the_captures(write):
-    poll = 'url = "/"\nexpect-status = "200,404"\nexpect-body = "result"\ncapture.r = { json = "/result" }\nuntil = { status = 200, every = "1ms", limit = "1m" }'
+    poll = 'url = "/"\nexpect-status = "200,404"\nexpect-body = "result"\ncapture.r = { json = "/result" }\n'
+    poll += 'until = { status = 200, every = "1ms", limit = "1m" }'
     write("flow.toml", steps(poll, 'url = "/{{r}}"'))
     answers = {1: as_json({}, 404), 2: as_json({}, 404), 3: as_json({"result": "r1"}), 5: as_json({})}
     with Scripted(lambda request: answers.get(request.number, [reply()])) as server:
@@ -268,7 +271,8 @@ def test_an_iteration_keeps_its_row_and_a_user_its_cookies(write):
 
 def test_a_step_follows_redirects_and_captures_from_their_end(write):
     flow = steps(
-        'url = "/in"\nbody = "{{uuid}}"\nfollow-redirects = true\ncapture.v = { regex = "end.*" }\ncapture.c = { cookie = "c" }',
+        'url = "/in"\nbody = "{{uuid}}"\nfollow-redirects = true\n'
+        'capture.v = { regex = "end.*" }\ncapture.c = { cookie = "c" }',
         'url = "/in?{{v}}-{{c}}"\nexpect-status = 307',
     )
     write("flow.toml", flow)

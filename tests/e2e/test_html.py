@@ -1,11 +1,9 @@
 """The HTML report, in headless Chromium."""
 
-import os
 from pathlib import Path
 
 import pytest
 from browser import chromium
-from daemons import installed
 from programs import COWRK, ROOT, execute, load
 from scripted import Scripted, reply
 from selenium import webdriver

@@ -431,3 +431,11 @@ def test_a_refusal_names_the_mend(net, hello):
     net.ip("client", "link set tun0 up")
     net.ip("client", "route add 198.19.0.0/24 dev tun0 src " + CLIENT)
     assert "needs an Ethernet interface" in refused(COWRK, XDP, "http://198.19.0.1/")
+
+
+def test_a_flow(net, write):
+    flow = '[[step]]\nurl = "/first"\ncapture.id = { json = "/id" }\n[[step]]\nurl = "/items/{{id}}"'
+    with site(net, """location /first { return 200 '{"id":7}'; }""", log_format="$uri") as server:
+        run = load(XDP, "--config", write("flow.toml", flow), "-c1", "-n20", URL, program=net.cowrk)
+        assert server.log() == ["/first", "/items/7"] * 10
+    assert run.is_clean(20)
