@@ -22,8 +22,8 @@ struct json_document {
 
   /// Replaces what it held, and uses the same memory again.
   void parse(std::string_view body) { parse_at(body, {}); }
-  /// The same, but it then holds only the value at that JSON Pointer, if there is one. It is quicker, since it
-  /// checks little of the text around that value, and takes the first of a repeated key.
+  /// The same, but it then holds only the value at that JSON Pointer, if there is one. It is quicker, since
+  /// it checks little of the text around that value, and takes the first of a repeated key.
   void parse_at(std::string_view body, std::string_view pointer);
   [[nodiscard]] bool holds(std::string_view body) const;
 
