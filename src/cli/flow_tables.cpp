@@ -54,8 +54,9 @@ capture_definition read_capture(std::string_view name, const toml::node& value) 
   if (const toml::node* regex = keys->get("regex")) made.regex = filled_text_of(*regex);
   if (made.from == body && made.regex.empty()) fail("it needs json, header, cookie, form or regex");
   if (const toml::node* coding = keys->get("decode")) {
-    if (text_of(*coding) != "url") fail(R"(decode takes only "url")");
-    made.is_percent_encoded = true;
+    const std::string kind = text_of(*coding);
+    if (kind != "url" && kind != "html") fail(R"(decode takes "url" or "html")");
+    made.escapes = kind == "url" ? capture_definition::coding::url : capture_definition::coding::html;
   }
   return made;
 }
@@ -124,7 +125,8 @@ void read_captures(const toml::key& key, const toml::node& value, const toml_pla
       fail("{}:{}: capture.{}: {}", places.path, line, printable(name.str()), problem.what());
     }
   }
-  std::ranges::stable_sort(step.captures, {}, &capture_definition::line);
+  std::ranges::sort(step.captures, {},
+                    [](const capture_definition& each) { return std::tie(each.line, each.name); });
 }
 
 void refuse_misfits(const step_definition& step, const std::string& path) {

@@ -20,6 +20,18 @@ void refuse_flags(const arguments& given) {
     fail("--replay cannot be used with a flow, whose steps follow each other; use think");
 }
 
+void refuse_unused_flags(const arguments& given) {
+  const std::vector<const flows::step_definition*> steps = given.config->flows->steps();
+  const auto has_step = [&](auto matches) { return std::ranges::any_of(steps, matches); };
+  given.require(need::grpc_calls, has_step([](const auto* each) { return !each->grpc_method.empty(); }),
+                "a step with grpc");
+  given.require_for("goodput",
+                    has_step([](const auto* each) { return each->replies != client::reply_kind::whole; }),
+                    "a step with sse, llm or grpc");
+  if (given.has("no-template") && has_step([](const auto* each) { return !each->captures.empty(); }))
+    fail("--no-template cannot be used with a flow that has captures, since none would be filled in");
+}
+
 void refuse_misfits(const arguments& given, const engine::plan& plan) {
   if (plan.pipeline > 1) fail("--pipeline cannot be used with a flow, whose users await each response");
   if (!plan.url.is_http()) fail("{}: a flow needs an http:// or https:// URL", given.config->path);
@@ -69,6 +81,7 @@ flows::flow_options read_flow_options(const arguments& given, engine::plan& plan
       .schema = read_schema_files(given),
       .debug = given.has("debug")};
   refuse_misfits(given, plan);
+  refuse_unused_flags(given);
   for (const auto& [name, value] : std::exchange(plan.fields, {})) {
     text_template text;
     try {

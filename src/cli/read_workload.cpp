@@ -205,6 +205,10 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
   const bool has_script = given.has("script") || runs_scenarios(given, built_in);
   if (has_script && targets && !given.has("targets"))
     fail("{}: [[target]] cannot be used with a script, which builds its own requests", given.config->path);
+  if (!has_script && has_placeholder(given.text("auth"), text_rules_of(given).filled))
+    fail(
+        "--auth: a placeholder would not be filled in here; put the encoded credentials into a column, and "
+        "use -H");
   if (has_flows(given)) return read_flows(given, plan, has_script);
   given.require_for("user-data", false, "a flow: [[step]] tables in a test file");
   if (targets) require_use_of_path(plan, targets->kinds());
@@ -226,10 +230,6 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
 
   const targets::text_rules rules = text_rules_of(given);
   const bool random_order = wants_random_order(given);
-  if (has_placeholder(given.text("auth"), rules.filled))
-    fail(
-        "--auth: a placeholder would not be filled in here; put the encoded credentials into a column, and "
-        "use -H");
   if (const flag* writer = given.first_with(brings::prompts)) {
     if (targets)
       fail("{}: [[target]] cannot be used with --{}: cowrk then writes the requests itself",

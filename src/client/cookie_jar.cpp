@@ -133,15 +133,26 @@ void cookie_jar::store(std::string_view set_cookie, const cookie_site& from, std
   std::erase_if(cookies_, [&](const cookie& other) { return other.expires <= now; });
 }
 
-void cookie_jar::take_over(const cookie_jar& other) {
-  for (const cookie& each : other.cookies_) put(each);
+void cookie_jar::take_changes(const cookie_jar& before, const cookie_jar& after) {
+  std::erase_if(cookies_,
+                [&](const cookie& own) { return before.find(own) != nullptr && after.find(own) == nullptr; });
+  for (const cookie& each : after.cookies_) {
+    const cookie* old = before.find(each);
+    const cookie* own = find(each);
+    if (old == nullptr || old->value != each.value || own == nullptr || own->value == each.value) put(each);
+  }
+}
+
+const cookie_jar::cookie* cookie_jar::find(const cookie& like) const {
+  const auto found = std::ranges::find_if(cookies_, [&](const cookie& each) {
+    return each.name == like.name && each.domain == like.domain && each.path == like.path;
+  });
+  return found != cookies_.end() ? &*found : nullptr;
 }
 
 void cookie_jar::put(const cookie& fresh) {
-  const auto old = std::find_if(cookies_.begin(), cookies_.end(), [&](const cookie& other) {
-    return other.name == fresh.name && other.domain == fresh.domain && other.path == fresh.path;
-  });
-  if (old != cookies_.end()) {
+  if (const cookie* same = find(fresh)) {
+    const auto old = cookies_.begin() + (same - cookies_.data());
     old->value = fresh.value;
     std::tie(old->expires, old->host_only, old->secure) =
         std::tie(fresh.expires, fresh.host_only, fresh.secure);

@@ -35,8 +35,9 @@ class cookie_jar {
 
   /// Takes the value of one Set-Cookie header. A cookie that the RFC says to ignore is ignored.
   void store(std::string_view set_cookie, const cookie_site& from, std::int64_t now);
-  /// Takes all of the other's, in place of its own of the same names and places.
-  void take_over(const cookie_jar& other);
+  /// Does here what has turned `before` into `after`. Its own values of the cookies that have not changed
+  /// there stay.
+  void take_changes(const cookie_jar& before, const cookie_jar& after);
   /// The value for a Cookie header; empty if no cookie applies.
   [[nodiscard]] std::string header_for(const cookie_site& to, std::int64_t now) const;
   /// The same, into an empty `header`.
@@ -59,6 +60,8 @@ class cookie_jar {
   };
 
   static void read_attributes(std::string_view attributes, std::int64_t now, cookie& into);
+  /// The one of the same name and place, or null.
+  [[nodiscard]] const cookie* find(const cookie& like) const;
   void put(const cookie& fresh);
 
   /// Longest path first, and then oldest first: the order in which they are sent.

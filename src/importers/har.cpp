@@ -190,6 +190,25 @@ std::string without_lone_surrogates(std::string_view json) {
   return text;
 }
 
+std::vector<har_entry> entries_by_time(const har_value& log, std::string_view text, std::string_view name) {
+  std::vector<har_entry> entries;
+  for (const har_value& entry : log["entries"].items()) {
+    try {
+      const std::string started = entry["startedDateTime"].text();
+      const std::optional<double> seconds = started.empty() ? 0 : parse_iso_time(started);
+      if (!seconds) fail("{} is not a time like 2030-01-31T12:00:00Z", quote(started));
+      if (!entry["request"]["url"].at) fail("this entry has no request.url");
+      entries.push_back({*seconds, entries.size(), entry, http_url(entry["request"]["url"].text())});
+    } catch (const setup_error& problem) {
+      fail("{}:{}: {}", name, line_at(text, log.document->offset_of(entry.at.value_or(0))), problem.what());
+    }
+  }
+  std::sort(entries.begin(), entries.end(), [](const har_entry& a, const har_entry& b) {
+    return std::tie(a.started, a.number) < std::tie(b.started, b.number);
+  });
+  return entries;
+}
+
 }  // namespace
 
 recording read_har(std::string_view text, std::string_view name, const origin_choice& origins,
@@ -198,27 +217,7 @@ recording read_har(std::string_view text, std::string_view name, const origin_ch
   parse_json(document, without_lone_surrogates(text), name);
   const har_value log = har_value{&document, 0}["log"];
   if (!log["entries"].at) fail("{}: this is no HAR file: it has no log.entries", name);
-  const auto with_place = [&](har_value entry, auto read) {
-    try {
-      read();
-    } catch (const setup_error& problem) {
-      fail("{}:{}: {}", name, line_at(text, document.offset_of(entry.at.value_or(0))), problem.what());
-    }
-  };
-
-  std::vector<har_entry> entries;
-  for (const har_value& entry : log["entries"].items()) {
-    with_place(entry, [&] {
-      const std::string started = entry["startedDateTime"].text();
-      const std::optional<double> seconds = started.empty() ? 0 : parse_iso_time(started);
-      if (!seconds) fail("{} is not a time like 2030-01-31T12:00:00Z", quote(started));
-      if (!entry["request"]["url"].at) fail("this entry has no request.url");
-      entries.push_back({*seconds, entries.size(), entry, http_url(entry["request"]["url"].text())});
-    });
-  }
-  std::sort(entries.begin(), entries.end(), [](const har_entry& a, const har_entry& b) {
-    return std::tie(a.started, a.number) < std::tie(b.started, b.number);
-  });
+  const std::vector<har_entry> entries = entries_by_time(log, text, name);
 
   std::set<std::string> kept = own_origins(log, entries);
   kept.insert(origins.others.begin(), origins.others.end());

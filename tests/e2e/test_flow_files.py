@@ -163,3 +163,23 @@ def test_a_change_to_the_steps_shows_in_the_settings(write):
             for text in (A, "# A comment.\r\n" + A.replace("\n", "\r\n"), A + 'think = "1ms"')
         )
     assert plain == commented != changed
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "message"),
+    [
+        (GETS_ID + A, "--auth=ann:{{id}}", "--auth: a placeholder would not be filled in"),
+        (GETS_ID + USES_ID, "--no-template", "none would be filled in"),
+        (A, "--proto=shop.proto", "needs a step with grpc"),
+        (A, "--goodput=ttft<1s", "needs a step with sse, llm or grpc"),
+        (GETS_ID + A + 'form = ["{{id}}=1"]', "-c1", ":6: form: a placeholder would not be filled in"),
+        (
+            GETS_ID + A + 'capture.b = { json = "/{{id}}" }',
+            "-c1",
+            ":6: capture.b: the placeholder 'id' would not",
+        ),
+        (A + 'until = { status = 404, limit = "1s" }', "-c1", ":3: until: the status that it waits for"),
+    ],
+)
+def test_what_would_have_no_effect_is_refused(write, text, flag, message):
+    assert message in refusal("--config", write("flow.toml", text), flag, "http://127.0.0.1:1")

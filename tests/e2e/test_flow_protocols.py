@@ -152,3 +152,11 @@ def test_the_other_executors_run_a_flow(write, name):
     with Scripted(service) as server:
         run = load("--config", write("flow.toml", FLOW), f"--executor={name}", "-c1", "-n19", server.url)
     assert (len(service.logins), run["requests/renewals"], run["outcomes/good"]) == (4, 3, 16)
+
+
+def test_a_model_gets_new_prompts_in_each_run(write):
+    write("flow.toml", """[[step]]\nurl = "/"\nllm = true\nbody = '["{{seq}}","{{uuid}}"]'""")
+    with Scripted() as server:
+        execute(COWRK, *ONE, "-n2", "--repeat=3", server.url)
+    numbers, uuids = zip(*(json.loads(each.body) for each in server.requests), strict=True)
+    assert numbers == tuple("123456") and len(set(uuids)) == 6

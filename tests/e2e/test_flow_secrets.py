@@ -80,3 +80,25 @@ def test_a_users_password_is_masked_too(write):
         "-n4",
     )
     assert '"said": "***"' in written and "hush" not in written
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [
+        LOGIN + '[[step]]\nurl = "/use"\nheader = ["Cookie: s={{v}}"]',
+        LOGIN.replace('json = "/blob"', r"""regex = '"token": "(\w+)'""") + '[[step]]\nurl = "/use/{{v}}"',
+        LOGIN + 'capture.to = { json = "/link" }\n[[step]]\nurl = "{{to}}"\n' + USES["header"],
+        LOGIN + 'capture.to = { json = "/link" }\n[[step]]\nurl = "/use?to={{to}}"\n' + USES["header"],
+    ],
+    ids=["any cookie", "named by its regex", "in a link", "in another capture"],
+)
+@pytest.mark.parametrize("flag", ["-n60", "--debug"])
+def test_it_is_also_known_in_less_plain_places(flow, flag):
+    def answer(request):
+        value = secret(request.number)
+        return as_json(
+            {"blob": value, "token": value, "link": f"/use/{value}"} if request.target == "/in" else {}
+        )
+
+    written = everything_written(flow, answer, flag)
+    assert "/use" in written and "hush" not in written

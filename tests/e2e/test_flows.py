@@ -360,3 +360,28 @@ def test_the_search_finds_a_rate_of_iterations(write):
             server.url,
         )
     assert "iterations/sec" in outcome.out
+
+
+def test_a_shared_renewal_leaves_a_users_own_cookie_alone(write):
+    flow = steps(
+        'url = "/home"\nonce = "run"',
+        'url = "/token"\nonce = "run"\nrenew-on = 401',
+        'url = "/login"\nonce = "user"',
+        'url = "/use"',
+    )
+    answers = {
+        1: [reply(b"", 200, "Set-Cookie: sid=anon", "Set-Cookie: old=1")],
+        3: [reply(b"", 200, "Set-Cookie: sid=own")],
+        4: [reply(b"", 401)],
+        5: [reply(b"", 200, "Set-Cookie: old=; Max-Age=0", "Set-Cookie: new=1")],
+    }
+    with Scripted(lambda request: answers.get(len(server.requests), [reply()])) as server:
+        load("--config", write("flow.toml", flow), "-c1", "-n4", "--check=errors=0", server.url)
+    assert [each.field("cookie") for each in server.requests[3::2]] == ["sid=own; old=1", "sid=own; new=1"]
+
+
+def test_a_variable_may_say_where_a_capture_is(write):
+    flow = '[vars]\nkey = "id"\n' + steps('url = "/"\ncapture.v = { json = "/{{key}}" }', 'url = "/{{v}}"')
+    with Scripted(as_json({"id": 7})) as server:
+        load("--config", write("flow.toml", flow), "-c1", "-n2", server.url)
+    assert server.targets == ["/", "/7"]

@@ -239,3 +239,47 @@ def test_a_long_recording_takes_linear_time():
         return sum(os.times()[:4]) - start
 
     assert seconds(2000) < 30 * seconds(200)
+
+
+@pytest.mark.parametrize(
+    ("gives", "pointer"),
+    [
+        ({"id": 1, "owner_id": 1}, "/id"),
+        ({"id": 1, "owner": {"id": 1}}, "/id"),
+        ({"data": {"id": 1, "team": {"id": 1}}, "user": {"id": 1}}, "/data/id"),
+        ({"project": {"id": 1, "owner_id": 1, "owner": {"id": 1}}}, "/project/id"),
+        ({"projectId": 1, "ownerId": 1}, "/projectId"),
+        ({"id": 2, "owner_id": 1}, None),
+    ],
+)
+def test_of_equal_ids_the_objects_own_is_linked(gives, pointer):
+    steps, _ = flow_of(entry("/projects", {}, gives=gives), entry("/projects/1"))
+    assert [each["json"] for each in steps[0].get("capture", {}).values()] == ([pointer] if pointer else [])
+
+
+@pytest.mark.parametrize(
+    "target", ["/posts/ID.json", "/Posts(ID)", "/x?filter[id]=ID", "/x?ids=ID,7", "/x?q=%7Bpost(id:ID)%7D"]
+)
+def test_an_id_is_linked_within_a_longer_text(target):
+    steps, _ = flow_of(entry("/posts", {}, gives={"id": 4821}), entry(target.replace("ID", "4821")))
+    assert steps[1]["url"] == target.replace("ID", "{{id}}")
+
+
+def test_a_number_in_a_date_or_a_version_is_no_id():
+    steps, _ = flow_of(
+        entry("/posts", {}, gives={"id": 12}), entry("/posts/2030-12-12"), entry("/posts/12.1")
+    )
+    assert "capture" not in steps[0]
+
+
+@pytest.mark.parametrize(
+    "request_entry",
+    [
+        entry("/graphql", {"query": 'mutation { login(u: "a", password: "hunter2xyz") }'}),
+        entry(f"/cb?code={TOKEN}"),
+        entry("/token", f"code_verifier={TOKEN}", kind=FORM),
+    ],
+    ids=["GraphQL", "code", "verifier"],
+)
+def test_a_credential_without_a_source_is_listed(request_entry):
+    assert "holds a credential that could not be linked" in flow_of(request_entry)[1].err

@@ -14,9 +14,9 @@ void append_capture(std::string& out, const flows::capture_definition& how) {
   const auto add = [&](std::string_view key, std::string_view value) {
     append_string(keys.emplace_back(key) += " = ", value);
   };
-  if (how.from != flows::capture_definition::source::body) add(how.source_name(), how.key);
+  if (how.from != flows::capture_definition::source::body) add(how.source_name(), escape_braces(how.key));
   if (!how.regex.empty()) add("regex", how.regex);
-  if (how.is_percent_encoded) add("decode", "url");
+  if (how.escapes == flows::capture_definition::coding::url) add("decode", "url");
   out += fmt::format("capture.{} = {{ {} }}\n", how.name, join(keys, ", "));
 }
 

@@ -26,6 +26,14 @@ bool names_file(std::string_view url) {
                                    "webp", "avif", "woff", "woff2", "ttf"});
 }
 
+bool is_named_like_credential(const value_part& part) {
+  if (part.is == kind::segment) return false;
+  // Such as OAuth's code and code_verifier.
+  return secrets::is_credential_field(part.label) ||
+         (part.is == kind::parameter && is_opaque(part.value) &&
+          (secrets::is_credential_parameter(part.label) || part.label.ends_with("verifier")));
+}
+
 /// Writes one text of a request as a template.
 class template_writer {
  public:
@@ -115,16 +123,25 @@ class linker {
       if (offer* from = find(part, searches_text)) {
         use(out, part, *from);
       } else if (!link_words(out, part.start, part.end, searches_text) && !part.value.empty()) {
-        const bool is_named = part.is != kind::segment && secrets::is_credential_field(part.label);
-        if (is_credential || is_named || secrets::holds_credential(part.value))
+        const bool is_named = is_named_like_credential(part);
+        if (is_credential || is_named || secrets::holds_credential(part.value) ||
+            secrets::mask_named_secrets(part.value) != part.value)
           unlinked_.insert(is_named && !is_credential ? fmt::format("{} in {}", quote(part.label), place)
                                                       : place);
+        link_numbers(out, part);
       }
     }
     if (parts.empty() && !link_words(out, 0, text.size(), searches_text) &&
         secrets::mask_named_secrets(text) != text)
       unlinked_.insert(place);
     return out.finish();
+  }
+
+  void link_numbers(template_writer& out, const value_part& whole) {
+    if (whole.is == kind::number) return;
+    for (const value_part& number : numbers_in(out.text(), whole)) {
+      if (offer* from = find(number, false)) use(out, number, *from);
+    }
   }
 
   /// Gives whether it has linked any.

@@ -1,12 +1,10 @@
 #include "importers/flow/offers.hpp"
 
-#include <span>
-
 #include "core/errors.hpp"
 #include "net/url.hpp"
 #include "secrets/credentials.hpp"
 #include "text/percent_encoding.hpp"
-#include "wire/request_writer.hpp"
+#include "wire/fields.hpp"
 #include "workloads/flow/capture.hpp"
 #include "workloads/scenario/html_form.hpp"
 
@@ -27,11 +25,40 @@ std::string letters_of(std::string_view text) {
   return letters;
 }
 
+/// Whether it names an id without saying of what.
+bool is_plain_id(std::string_view label) {
+  return equals_any_ignoring_case(label,
+                                  {"id", "_id", "ids", "pk", "uid", "uuid", "key", "slug", "number", "ref"});
+}
+
 bool names_id(std::string_view label) {
   const std::string lower = to_lower(label);
   return lower.ends_with("_id") || lower.ends_with("-id") || label.ends_with("Id") || label.ends_with("ID") ||
-         lower.ends_with("ids") ||
-         equals_any_ignoring_case(label, {"id", "pk", "uid", "uuid", "key", "slug", "number", "ref"});
+         lower.ends_with("ids") || lower.ends_with("[id]") || is_plain_id(label);
+}
+
+/// What the response says that it is the id of: "owner" for /owner/id, and nothing for /data/0/id.
+std::string_view owner_of(const offer& given) {
+  if (!is_plain_id(given.label)) return given.label;
+  if (given.how.from != source::json) return {};
+  const std::vector<std::string_view> path = split(given.how.key, '/');
+  const auto found = std::find_if(path.rbegin(), path.rend(), [](std::string_view key) {
+    return !is_plain_id(key) && !is_whole_number(key) &&
+           !equals_any_ignoring_case(key, {"data", "result", "results", "payload", "node", "nodes", "edges"});
+  });
+  return found != path.rend() ? *found : std::string_view();
+}
+
+std::map<std::string_view, std::string_view> numbers_in_links(std::string_view page) {
+  constexpr std::size_t longest_segment = 64;
+  std::map<std::string_view, std::string_view> numbers;
+  take_until(page, '/');
+  while (!page.empty()) {
+    const std::string_view segment = take_until(page, '/');
+    const std::string_view digits = page.substr(0, page.find_first_not_of("0123456789"));
+    if (!digits.empty() && segment.size() <= longest_segment) numbers.try_emplace(segment, digits);
+  }
+  return numbers;
 }
 
 /// "item" for items, item_id and itemIds.
@@ -56,31 +83,39 @@ bool finds(const capture_definition& how, std::string_view text, std::string_vie
   return valid_utf8(how.regex) == how.regex && flows::capture(how).take(text, found) && found.text == value;
 }
 
+/// Whether its expression, if it has one for a URL, finds just that value there.
+bool is_sound(const offer& given, std::string_view value) {
+  return !given.url || !given.how.name.empty() || finds(given.how, *given.url, value);
+}
+
 bool varies(std::string_view value) { return is_whole_number(value) || is_opaque(value); }
 
 }  // namespace
 
-void offers::add(std::size_t step, const std::string& value, capture_definition how, const std::string& label,
-                 bool is_json_string) {
-  const bool may_matter =
-      is_opaque(value) || how.from == source::form || names_id(label) || secrets::is_credential_field(label);
+void offers::add(const std::string& value, offer given) {
+  const bool may_matter = is_opaque(value) || given.how.from == source::form || names_id(given.label) ||
+                          secrets::is_credential_field(given.label);
   if (value.empty() || !may_matter) return;
   std::vector<offer*>& known = by_value_[value];
   if (known.size() == most_of_a_value) known.erase(known.begin() + 1);
-  known.push_back(&all_.emplace_back(offer{step, std::move(how), label, is_json_string}));
+  known.push_back(&all_.emplace_back(std::move(given)));
 }
 
 void offers::add_url_parts(std::size_t step, const std::string& url, capture_definition how) {
   constexpr std::size_t longest_url = 4096;
-  for (const value_part& part : parts_of_url(url.size() <= longest_url ? url : "")) {
+  if (url.size() > longest_url) return;
+  const auto whole = std::make_shared<const std::string>(url);
+  for (const value_part& part : parts_of_url(url)) {
     const bool is_segment = part.is == kind::segment;
     if (!varies(part.value) && (is_segment || !secrets::is_credential_field(part.label))) continue;
     how.regex = is_segment
                     ? fmt::format("/{}/([^/?#]+)", varies(part.label) ? "[^/]+" : as_literal(part.label))
                     : fmt::format("[?&]{}=([^&#]+)", as_literal(part.label));
     if (is_segment && part.label.empty()) how.regex = "^(?:[a-z]+://[^/]+)?/([^/?#]+)";
-    how.is_percent_encoded = !is_segment || part.value.size() != part.end - part.start;
-    add(step, part.value, how, is_segment ? stem_of(part.label) + "_id" : part.label);
+    how.escapes = !is_segment || part.value.size() != part.end - part.start
+                      ? capture_definition::coding::url
+                      : capture_definition::coding::none;
+    add(part.value, {step, how, is_segment ? stem_of(part.label) + "_id" : part.label, false, whole});
   }
 }
 
@@ -98,14 +133,14 @@ void offers::add_header(std::size_t step, const std::string& name, const std::st
     std::string_view cookie = value;
     const std::string key(trim(take_until(cookie, '=')));
     const std::string content(trim(take_until(cookie, ';')));
-    add(step, content, {.from = source::cookie, .key = key}, key);
+    add(content, {step, {.from = source::cookie, .key = key}, key});
     if (percent_decode(content) != content)
-      add(step, percent_decode(content), {.from = source::cookie, .key = key, .is_percent_encoded = true},
-          key);
+      add(percent_decode(content),
+          {step, {.from = source::cookie, .key = key, .escapes = capture_definition::coding::url}, key});
   } else if (equals_any_ignoring_case(name, {"location", "content-location"})) {
     add_url_parts(step, value, {.from = source::header, .key = name});
   } else if (wire::is_token(name) && !secrets::is_harmless_header(name)) {
-    add(step, value, {.from = source::header, .key = name}, name);
+    add(value, {step, {.from = source::header, .key = name}, name});
     add_words(step, name, value);
   }
 }
@@ -116,14 +151,15 @@ void offers::add_response(std::size_t step) {
   const std::vector<value_part> leaves = parts_of_json(body);
   for (const value_part& leaf : leaves) {
     const capture_definition how{.from = source::json, .key = leaf.pointer};
-    add(step, leaf.value, how, leaf.label, leaf.is == kind::string);
+    add(leaf.value, {step, how, leaf.label, leaf.is == kind::string});
     if (leaf.value.starts_with('/') || net::is_absolute_url(leaf.value)) add_url_parts(step, leaf.value, how);
   }
   if (contains_ignoring_case(request.response_type, "html")) {
-    pages_.push_back(step);
+    if (pages_.size() == most_pages_searched) pages_.pop_back();
+    pages_.push_front({step, numbers_in_links(body)});
     try {
       for (const auto& [name, value] : scenarios::html_hidden_fields(body))
-        add(step, value, {.from = source::form, .key = name}, name);
+        add(value, {step, {.from = source::form, .key = name}, name});
     } catch (const setup_error&) {  // NOLINT(bugprone-empty-catch)
       // It is past the parser's limits, but its words can still be found.
     }
@@ -179,16 +215,6 @@ offer* offers::hidden_field(const value_part& sent) {
   return found != known.rend() ? *found : nullptr;
 }
 
-bool offers::is_sound(const offer& given, const std::string& value) const {
-  if (given.how.regex.empty() || !given.how.name.empty()) return true;
-  const recorded_request& request = requests_[given.step];
-  own_value found;
-  return valid_utf8(given.how.regex) == given.how.regex &&
-         flows::capture(given.how).find("\n" + wire::field_lines(request.response_fields).text,
-                                        request.response_body, found) &&
-         found.text == value;
-}
-
 int offers::affinity(const value_part& sent, const offer& given) const {
   if (!names_id(given.label)) return 0;
   const recorded_request& request = requests_[given.step];
@@ -196,18 +222,21 @@ int offers::affinity(const value_part& sent, const offer& given) const {
   const auto names_it = [&](std::string_view text) {
     return stem.size() > 2 && letters_of(text).find(stem) != std::string::npos;
   };
-  const std::vector<value_part> path = parts_of_url(request.url.substr(0, request.url.find('?')));
   const int if_created = request.method != "GET" ? 1 : 0;
-  if (names_it(given.how.key) || names_it(given.label)) return 6 + if_created;
-  // An id deeper in the response may be that of something else.
-  const bool is_own = std::ranges::count(given.how.key, '/') <= 2;
+  const std::string_view owner = owner_of(given);
+  if (names_it(owner)) return 6 + if_created;
+  const bool may_be_id = sent.is == kind::segment || names_id(sent.label);
+  const bool is_unlikely = sent.value.size() >= 3 && std::ranges::any_of(sent.value, is_digit);
+  // A name such as owner_id says that it is the id of something else.
+  if (!is_plain_id(given.label))
+    return may_be_id && (is_unlikely || letters_of(sent.label) == letters_of(given.label)) ? 1 : 0;
+  const std::vector<value_part> path = parts_of_url(request.url.substr(0, request.url.find('?')));
   const auto last =
       std::find_if(path.rbegin(), path.rend(), [](const value_part& each) { return !each.value.empty(); });
-  if (last != path.rend() && names_it(last->value)) return 4 + (is_own ? 3 * if_created : 0);
-  if (sent.is != kind::segment && !names_id(sent.label)) return 0;
-  const bool is_unlikely = sent.value.size() >= 3 && std::ranges::any_of(sent.value, is_digit);
-  return names_it(request.url) || letters_of(sent.label) == letters_of(given.label) || is_unlikely
-             ? 1 + if_created
+  if (last != path.rend() && names_it(last->value)) return owner.empty() ? 5 + 2 * if_created : 4;
+  return may_be_id &&
+                 (names_it(request.url) || letters_of(sent.label) == letters_of(given.label) || is_unlikely)
+             ? 1 + if_created + (owner.empty() ? 1 : 0)
              : 0;
 }
 
@@ -215,10 +244,11 @@ offer* offers::by_link(const value_part& sent) {
   if (sent.is != kind::segment || !is_whole_number(sent.value) || sent.label.empty() || varies(sent.label))
     return nullptr;
   const capture_definition how{.regex = fmt::format(R"(/{}/(\d+))", as_literal(sent.label))};
-  const auto latest = std::span(pages_).last(std::min(pages_.size(), most_pages_searched));
-  for (auto step = latest.rbegin(); step != latest.rend(); ++step) {
-    if (finds(how, requests_[*step].response_body, sent.value))
-      return &all_.emplace_back(offer{*step, how, stem_of(sent.label) + "_id"});
+  if (valid_utf8(how.regex) != how.regex) return nullptr;
+  for (const page& each : pages_) {
+    const auto found = each.numbers.find(sent.label);
+    if (found != each.numbers.end() && found->second == sent.value)
+      return &all_.emplace_back(offer{each.step, how, stem_of(sent.label) + "_id"});
   }
   return nullptr;
 }

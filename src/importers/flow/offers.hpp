@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 
 #include "importers/flow/parts.hpp"
 #include "importers/importers.hpp"
@@ -18,6 +19,8 @@ struct offer {
   /// What the response calls it.
   std::string label;
   bool is_json_string = false;
+  /// The URL that the value is a part of, if it is one.
+  std::shared_ptr<const std::string> url;
 };
 
 /// What the responses of a recording have given so far.
@@ -45,15 +48,18 @@ class offers {
     std::size_t start;
   };
 
-  void add(std::size_t step, const std::string& value, flows::capture_definition how,
-           const std::string& label, bool is_json_string = false);
+  struct page {
+    std::size_t step;
+    /// The first number that follows each segment in its links.
+    std::map<std::string_view, std::string_view> numbers;
+  };
+
+  void add(const std::string& value, offer given);
   void add_header(std::size_t step, const std::string& name, const std::string& value);
   void add_url_parts(std::size_t step, const std::string& url, flows::capture_definition how);
   void add_words(std::size_t step, const std::string& header, std::string_view text);
   offer* by_context(const std::string& value, const sighting& seen);
   offer* by_link(const value_part& sent);
-  /// Whether its expression, if it has one, finds just that value in the recorded response.
-  [[nodiscard]] bool is_sound(const offer& given, const std::string& value) const;
   /// How well the names say that it is that id; zero if they do not.
   [[nodiscard]] int affinity(const value_part& sent, const offer& given) const;
 
@@ -62,8 +68,8 @@ class offers {
   /// The first of each value, and the latest few.
   std::map<std::string, std::vector<offer*>> by_value_;
   std::map<std::string, sighting> words_;
-  /// The steps whose responses are HTML.
-  std::vector<std::size_t> pages_;
+  /// The latest responses that are HTML, the last one first.
+  std::deque<page> pages_;
 };
 
 }  // namespace cowrk::importers

@@ -105,6 +105,24 @@ std::vector<value_part> parts_of_body(std::string_view body, std::string_view ty
   return parts;
 }
 
+std::vector<value_part> numbers_in(std::string_view text, const value_part& whole) {
+  std::vector<value_part> numbers;
+  text = text.substr(0, whole.end);
+  std::string label = whole.label;
+  for (value_part& word : words_in(text, whole.start, whole.end, false)) {
+    const std::string_view rest = word.value;
+    const std::size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
+    const bool has_extension = digits + 1 < rest.size() && rest[digits] == '.' && !is_digit(rest[digits + 1]);
+    if (digits == 0 || (digits < rest.size() && !has_extension)) {
+      label = std::move(word.value);
+    } else if (digits < whole.end - whole.start) {
+      numbers.push_back({whole.is == kind::segment ? kind::segment : kind::word, word.start,
+                         word.start + digits, std::string(rest.substr(0, digits)), label.substr(0, 64)});
+    }
+  }
+  return numbers;
+}
+
 std::vector<value_part> words_in(std::string_view text, std::size_t start, std::size_t end,
                                  bool with_base64) {
   const std::string_view signs = with_base64 ? "-_.~+/=" : "-_.~";

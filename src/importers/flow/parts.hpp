@@ -27,6 +27,8 @@ std::vector<value_part> parts_of_url(std::string_view url);
 std::vector<value_part> parts_of_json(std::string_view text);
 /// Of JSON, a form or a multipart form. Any other body has none.
 std::vector<value_part> parts_of_body(std::string_view body, std::string_view type);
+/// The whole numbers within a part of that text that stand as an id does: 7.json, Items(7), 7,8 and id: 7.
+std::vector<value_part> numbers_in(std::string_view text, const value_part& whole);
 /// The runs of the signs that tokens are made of, from `start` up to `end`. Base64 has a few more.
 std::vector<value_part> words_in(std::string_view text, std::size_t start, std::size_t end, bool with_base64);
 

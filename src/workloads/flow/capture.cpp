@@ -17,7 +17,7 @@ capture::capture(capture_definition written) : written_(std::move(written)) {
   if ((written_.from == source::cookie || written_.from == source::form) && key.empty())
     fail("the name is empty");
   // So that the parser is loaded before the clock starts.
-  if (written_.from == source::form) scenarios::html_field_value("", key);
+  if (written_.from == source::form || written_.escapes == coding::html) scenarios::html_field_value("", key);
   if (written_.regex.empty()) return;
   std::string problem;
   pattern_.reset(
@@ -38,7 +38,8 @@ bool capture::take(std::string_view text, own_value& into) const {
   if (text.empty()) return false;
   into.type = data_table::type::unknown;
   into.text = text;
-  if (written_.is_percent_encoded) into.text = percent_decode(into.text);
+  if (written_.escapes == coding::url) into.text = percent_decode(text);
+  if (written_.escapes == coding::html) into.text = scenarios::html_decode(text);
   return true;
 }
 

@@ -10,6 +10,7 @@ namespace cowrk::flows {
 class capture {
  public:
   using source = capture_definition::source;
+  using coding = capture_definition::coding;
 
   /// Throws a setup_error for a malformed pointer, name or expression.
   explicit capture(capture_definition written);

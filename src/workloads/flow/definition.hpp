@@ -20,6 +20,7 @@ enum class scope : std::uint8_t { iteration, user, run };
 
 struct capture_definition {
   enum class source : std::uint8_t { body, json, header, cookie, form };
+  enum class coding : std::uint8_t { none, url, html };
 
   std::string name;
   std::size_t line = 0;
@@ -28,7 +29,8 @@ struct capture_definition {
   std::string key;
   /// If not empty, it picks a part of what the source gives.
   std::string regex;
-  bool is_percent_encoded = false;
+  /// The escapes that are undone.
+  coding escapes = coding::none;
 
   /// The source's key in a test file.
   [[nodiscard]] std::string_view source_name() const {
@@ -82,6 +84,7 @@ struct flow_file {
   /// Of all flows.
   [[nodiscard]] std::vector<const step_definition*> steps() const {
     std::vector<const step_definition*> all;
+    all.reserve(common.size());
     for (const step_definition& each : common) all.push_back(&each);
     for (const flow_definition& flow : flows) {
       for (const step_definition& each : flow.steps) all.push_back(&each);

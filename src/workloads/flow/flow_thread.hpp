@@ -43,6 +43,8 @@ struct flow_thread {
   /// {{seq}} counts from this on, through the numbers of `part`.
   std::uint64_t first_number;
   engine::partition part;
+  /// Those that the earlier runs have sent to a model.
+  std::uint64_t numbers_before = 0;
   std::uint64_t numbers_taken = 0;
 
   /// By step: its index in this thread's figures, once it has one.

@@ -1,6 +1,7 @@
 #include "workloads/flow/flow_user.hpp"
 
 #include "io/background_task.hpp"
+#include "text/percent_encoding.hpp"
 #include "workloads/grpc/method.hpp"
 
 namespace cowrk::flows {
@@ -35,6 +36,8 @@ flow_user::flow_user(user& actor, flow_thread& thread)
       values_[i] = {std::string(flows.user_data->cell(state_.id, *column)),
                     flows.user_data->type_of(state_.id, *column)};
   }
+  // A model's prompts must be new in each run.
+  if (thread.numbers_before > 0) state_.random = random_source(state_.random(), {thread.numbers_before});
   if (!thread.indexes.empty()) return;
   // Reports list the steps in the order of the file.
   thread.indexes.resize(flows.steps.size(), metrics::no_step);
@@ -129,8 +132,11 @@ void flow_user::begin(const step& next) {
 
 void flow_user::end(const step& taken, bool is_good) {
   if (taken.once() == scope::user) is_done_[taken.index] = is_good;
-  for (std::size_t i = 0; thread_.watcher != nullptr && is_good && i < taken.captures.size(); ++i)
-    thread_.watcher->on_capture(thread_.flows.slots[taken.captures[i].slot], values_[taken.captures[i].slot]);
+  if (thread_.watcher == nullptr || !is_good) return;
+  for (const capture& each : taken.captures) {
+    const slot& place = thread_.flows.slots[each.slot];
+    if (!place.link_of) thread_.watcher->on_capture(place, values_[each.slot]);
+  }
 }
 
 bool flow_user::has_ended_well() {
@@ -152,12 +158,14 @@ task<http::response> flow_user::send(const step& next, bool may_renew) {
   if (asked.is_fixed()) return start(next, asked.blank());
   std::unique_ptr<filled_request> own = thread_.borrow(next);
   try {
-    const std::uint64_t number = thread_.first_number + thread_.part.at(thread_.numbers_taken++);
+    const std::uint64_t number =
+        thread_.first_number + thread_.numbers_before + thread_.part.at(thread_.numbers_taken++);
     asked.fill(*own, {number, row_, thread_.flows.data.get(), state_.random, values_});
   } catch (const setup_error& problem) {
     refuse(next, problem);
   }
-  if (next.is_led || next.until || asked.format.method || own->expected || !state_.http.copies(own->request))
+  if (asked.starts_with_value || next.until || asked.format.method || own->expected ||
+      !state_.http.copies(own->request))
     return send_and_hold(next, std::move(own));
   // It has been copied before another user can run, so all use one, which stays in the cache.
   const filled_request& filled = *own;
@@ -175,26 +183,42 @@ task<http::response> flow_user::send_and_hold(const step& next, std::unique_ptr<
   } catch (const setup_error& problem) {
     refuse(next, problem);
   }
-  const bool has_strayed = next.is_led && !http_client::target_of(own->request).starts_with('/');
-  if (has_strayed) http_client::drop_credentials(own->request);
+  const bool has_strayed = asked.starts_with_value && !http_client::target_of(own->request).starts_with('/');
+  if (has_strayed) asked.drop_run_credentials(*own);
+  if (has_strayed && next.is_led) http_client::drop_credentials(own->request, &next.secret_headers);
   http::response reply = co_await start(next, *own);
   if (!has_strayed) thread_.give_back(next, std::move(own));
   co_return reply;
 }
 
+const std::string* flow_user::logged_target(const step& next, const filled_request& filled) const {
+  if (state_.thread.worker.context().options.log == nullptr) return nullptr;
+  if (next.has_secret_url) return &next.written_url;
+  // Another capture, such as a link, may hold one.
+  const std::string_view target = http_client::target_of(filled.request);
+  const std::string decoded = percent_decode(target);
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    const std::string& secret = values_[i].text;
+    if (thread_.flows.slots[i].is_secret && !secret.empty() &&
+        (target.find(secret) != std::string_view::npos || decoded.find(secret) != std::string::npos))
+      return &next.written_url;
+  }
+  return nullptr;
+}
+
 task<http::response> flow_user::start(const step& next, const filled_request& filled) {
   judge_.begin(next, filled);
-  state_.http.tracker().logged_target = next.logged_target ? &*next.logged_target : nullptr;
+  state_.http.tracker().logged_target = logged_target(next, filled);
   if (thread_.watcher != nullptr) {
     thread_.watcher->on_send({state_.id, next, http_client::target_of(filled.request),
                               std::exchange(begins_iteration_, false), state_.repeats_since != never});
   }
   if (next.until && next.request.format.are == client::reply_kind::events)
-    return listen(next, filled.request);
+    return listen(next, filled.request, next.until->every);
   return state_.http.send(index_of(next), filled.request);
 }
 
-task<http::response> flow_user::listen(const step& next, const http::request& request) {
+task<http::response> flow_user::listen(const step& next, const http::request& request, duration pause) {
   const time_point deadline = judge_.deadline;
   io::executor& loop = state_.thread.worker.loop();
   io::condition ended;
@@ -202,7 +226,7 @@ task<http::response> flow_user::listen(const step& next, const http::request& re
   judge_.met = &ended;
   reader.start(read_to_end(state_.http, index_of(next), request, ended));
   // One that is opened again right at the limit gets one pause's time to be heard.
-  const time_point give_up = loop.now() < deadline ? deadline : loop.now() + next.until->every;
+  const time_point give_up = loop.now() < deadline ? deadline : loop.now() + pause;
   co_await ended.wait(loop, give_up);
   co_await reader.finish(time_point());
   judge_.met = nullptr;
@@ -300,7 +324,7 @@ void flow_user::adopt_shared() {
     if (latest->runs[each.index] == (adopted_ ? adopted_->runs[each.index] : 0)) continue;
     for (const capture& own : each.captures) values_[own.slot] = latest->values[own.slot];
   }
-  state_.cookies.take_over(latest->cookies);
+  state_.cookies.take_changes(adopted_ ? adopted_->cookies : client::cookie_jar(), latest->cookies);
   adopted_ = std::move(latest);
 }
 

@@ -40,8 +40,10 @@ class flow_user {
   /// For a request that is needed until it has been answered.
   task<http::response> send_and_hold(const step& next, std::unique_ptr<filled_request> own);
   task<http::response> start(const step& next, const filled_request& filled);
+  /// What the request log shows if the URL holds a secret; otherwise null.
+  [[nodiscard]] const std::string* logged_target(const step& next, const filled_request& filled) const;
   /// For an event stream that is left once an event has met `until`.
-  task<http::response> listen(const step& next, const http::request& request);
+  task<http::response> listen(const step& next, const http::request& request, duration pause);
 
   void begin(const step& next);
   /// After each request.

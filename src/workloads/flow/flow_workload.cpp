@@ -26,6 +26,11 @@ struct flow_set {
   metrics::shard_id shard;
   scenarios::scenario_options options;
   workloads::row_dealer rows{file_identity(flows.options.data_file)};
+  /// Goes on from run to run only for a model, whose server would otherwise answer from its cache.
+  workloads::running_count model_requests{"requests"};
+  bool asks_model = std::ranges::any_of(flows.steps, [](const step& each) {
+    return each.request.format.are == client::reply_kind::model_events;
+  });
   shared_logins shared;
   /// How many values of {{seq}} are kept for the set-ups of all shards.
   std::uint64_t reserved_numbers =
@@ -116,6 +121,7 @@ class flow_workload final : public engine::workload {
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     crew& own = crews_.emplace_back(set_, set_.reserved_numbers + 1, owner.part());
+    if (set_.asks_model) own.thread.numbers_before = set_.model_requests.taken() * set_.shard.count;
     for (const flow& each : flows_.flows) {
       if (each.weight == 0) continue;
       own.groups.front().mix.emplace_back(
@@ -125,9 +131,18 @@ class flow_workload final : public engine::workload {
     return make_scenario_users(owner, own.groups, set_.options, own.data, set_.options.debug);
   }
 
-  /// A flow that never gets to its end would otherwise look like one that passes.
   void complete(metrics::run_result& result) override {
-    if (result.iterations == 0 || set_.options.debug) return;
+    for (const crew& each : crews_) {
+      const flow_thread& own = each.thread;
+      if (set_.asks_model && own.numbers_taken > 0)
+        set_.model_requests.skip_to(
+            (own.numbers_before + own.part.at(own.numbers_taken - 1)) / set_.shard.count + 1);
+    }
+    if (result.iterations > 0 && !set_.options.debug) warn_of_gaps(result);
+  }
+
+  /// A flow that never gets to its end would otherwise look like one that passes.
+  void warn_of_gaps(metrics::run_result& result) const {
     for (const flow& own : flows_.flows) {
       const auto unreached = std::ranges::find_if(own.steps, [&](const step* each) {
         const auto figures = std::ranges::find(result.steps, each->name, &metrics::step::name);

@@ -54,6 +54,7 @@ class name_binder {
       for (std::size_t i = common; i < chain_.size(); ++i) bind(*chain_[i]);
       each.uses_data = std::ranges::any_of(chain_, [](const step* own) { return own->uses_data; });
     }
+    capture_links();
     require_use();
   }
 
@@ -133,19 +134,36 @@ class name_binder {
     return place;
   }
 
+  std::size_t slot_of_link(std::size_t captured) {
+    const auto [entry, is_new] = links_.try_emplace(captured, flows_.slots.size());
+    if (is_new) flows_.slots.push_back({.name = flows_.slots[captured].name, .link_of = captured});
+    return entry->second;
+  }
+
+  /// Whatever captures a value that starts a URL captures it as a link too.
+  void capture_links() {
+    for (step& each : flows_.steps) {
+      for (capture own : std::vector(each.captures)) {
+        if (!links_.contains(own.slot)) continue;
+        own.slot = links_.at(own.slot);
+        each.captures.push_back(std::move(own));
+      }
+    }
+  }
+
   void bind_text(step& by, text_template& text) {
     bool starts_url = &text == &by.request.target && by.request.starts_with_value;
     text.bind_own([&](const std::string& name, text_context where) -> std::optional<std::size_t> {
       const bool leads = std::exchange(starts_url, false);
       if (!is_at_hand(by, name)) refuse_early_use(by, name);
       if (!is_captured(name) && !has_column(flows_.user_data, name)) return std::nullopt;
-      const std::size_t place = is_captured(name) ? known_.at(name).slot : slot_of_column(name);
-      slot& used = flows_.slots[place];
-      used.goes_into_header = used.goes_into_header || where == text_context::header;
-      if (leads && !used.column) {
-        used.leads = &by.request;
+      std::size_t place = is_captured(name) ? known_.at(name).slot : slot_of_column(name);
+      if (leads && is_captured(name)) {
+        place = slot_of_link(place);
         by.is_led = true;
       }
+      slot& used = flows_.slots[place];
+      used.goes_into_header = used.goes_into_header || where == text_context::header;
       by.slots_used.insert(place);
       return place;
     });
@@ -227,6 +245,8 @@ class name_binder {
   /// The steps of the flow at hand, and what those before the step at hand capture.
   std::vector<step*> chain_;
   std::map<std::string, known_capture> known_;
+  /// By the slot of the capture.
+  std::map<std::size_t, std::size_t> links_;
   std::set<std::string> sent_headers_;
   std::vector<std::size_t> data_in_headers_;
 };

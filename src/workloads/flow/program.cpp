@@ -1,5 +1,7 @@
 #include "workloads/flow/program.hpp"
 
+#include <ranges>
+
 #include "secrets/credentials.hpp"
 #include "secrets/filter.hpp"
 #include "text/units.hpp"
@@ -65,8 +67,12 @@ step& add_step(program& flows, const step_definition& written, const request_set
     read("until", written.until->every, [&](const std::string& text) { until.every = parse_positive(text); });
     read("until", written.until->limit, [&](const std::string& text) { until.limit = parse_positive(text); });
   }
-  for (const capture_definition& each : written.captures)
-    at_key(*setting.options.file, written, "capture." + each.name, [&] { made.captures.emplace_back(each); });
+  for (capture_definition each : written.captures) {
+    at_key(*setting.options.file, written, "capture." + each.name, [&] {
+      for (std::string* text : {&each.key, &each.regex}) *text = setting.options.text.constant(*text);
+      made.captures.emplace_back(each);
+    });
+  }
   return made;
 }
 
@@ -111,8 +117,8 @@ void require_distinct_names(const program& flows) {
 /// A form's token is good for one login, so the pages that have given it a value are fetched again.
 std::vector<const step*> renewal_of(std::span<step* const> earlier, const step& login) {
   std::vector<const step*> all{&login};
-  for (auto each = earlier.rbegin(); each != earlier.rend(); ++each) {
-    const step& page = **each;
+  for (const step* each : std::views::reverse(earlier)) {
+    const step& page = *each;
     const bool is_fed = std::ranges::any_of(all, [&](const step* later) { return page.feeds(*later); });
     if (is_fed && page.request.method == "GET" && (page.once() == scope::run) == (login.once() == scope::run))
       all.insert(all.begin(), &page);
@@ -124,12 +130,12 @@ std::vector<const step*> renewal_of(std::span<step* const> earlier, const step& 
 void find_logins(std::span<step* const> earlier, step& each) {
   const wire::expectations& expected = each.request.expected.fixed();
   for (const bool must_feed : {true, false}) {
-    for (auto login = earlier.rbegin(); login != earlier.rend(); ++login) {
-      wire::status_set fresh = (*login)->renewed_on & ~each.renews_on;
-      if (fresh.none() || (must_feed && !(*login)->feeds(each))) continue;
+    for (const step* login : std::views::reverse(earlier)) {
+      wire::status_set fresh = login->renewed_on & ~each.renews_on;
+      if (fresh.none() || (must_feed && !login->feeds(each))) continue;
       for (unsigned status = 0; status < fresh.size(); ++status)
         fresh[status] = fresh[status] && !expected.accepts(status);
-      each.logins.emplace_back(fresh, *login);
+      each.logins.emplace_back(fresh, login);
       each.renews_on |= fresh;
     }
   }
@@ -151,13 +157,22 @@ void link_logins(program& flows) {
   }
 }
 
-bool holds_secret(const text_template& text, const std::set<std::string>& names) {
-  bool holds = false;
+std::set<std::string> names_in(const text_template& text) {
+  std::set<std::string> names;
   std::ignore = text.sketch([&](const std::string& name) {
-    holds = holds || names.contains(name);
+    names.insert(name);
     return "";
   });
-  return holds;
+  return names;
+}
+
+bool is_named_like_credential(const capture_definition& written) {
+  using source = capture_definition::source;
+  if (written.from == source::header && secrets::is_credential_header(written.key)) return true;
+  if (written.from == source::cookie && secrets::is_credential_parameter(written.key)) return true;
+  std::string words = fmt::format("{} {} {}", written.name, written.key, written.regex);
+  std::ranges::replace_if(words, [](char c) { return !is_alphanumeric(c) && c != '_' && c != '-'; }, ' ');
+  return std::ranges::any_of(split(words, ' '), secrets::is_credential_field);
 }
 
 void find_secrets(program& flows) {
@@ -166,6 +181,8 @@ void find_secrets(program& flows) {
     std::string head = "GET / HTTP/1.1\r\n";
     for (const step_request::header& field : each.request.headers) {
       flows.secrets.in_field(field.name, field.value);
+      // Whatever a cookie is called, it may be a session's.
+      if (secrets::is_credential_header(field.name)) names.merge(names_in(field.value));
       head += fmt::format("{}: {}\r\n", field.name, field.value.constant_text().value_or(""));
     }
     // A step's name or a variable may hold the same credential.
@@ -173,9 +190,7 @@ void find_secrets(program& flows) {
     flows.secrets.in_text(each.request.target);
     if (each.request.body) flows.secrets.in_text(*each.request.body);
     for (const capture& own : each.captures) {
-      const capture_definition& written = own.written();
-      if (secrets::is_credential_field(written.name) || secrets::is_credential_field(written.key))
-        names.insert(written.name);
+      if (is_named_like_credential(own.written())) names.insert(own.written().name);
     }
   }
   for (const auto& [name, is_credential] : flows.secrets.placeholders()) {
@@ -187,7 +202,15 @@ void find_secrets(program& flows) {
     if (each.is_secret) captured.insert(each.name);
   }
   for (step& each : flows.steps) {
-    if (holds_secret(each.request.target, captured)) each.logged_target = each.request.target.text();
+    const auto holds_secret = [&](const text_template& text) {
+      return std::ranges::any_of(names_in(text),
+                                 [&](const std::string& name) { return captured.contains(name); });
+    };
+    each.written_url = each.request.target.text();
+    each.has_secret_url = holds_secret(each.request.target);
+    for (const step_request::header& field : each.request.headers) {
+      if (holds_secret(field.value)) each.secret_headers.push_back(field.name);
+    }
   }
 }
 

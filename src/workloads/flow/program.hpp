@@ -16,8 +16,9 @@ struct slot {
   std::optional<std::size_t> column;
   bool is_secret = false;
   bool goes_into_header = false;
-  /// A request whose URL starts with it, if there is one.
-  const step_request* leads = nullptr;
+  /// Set if it starts a URL. It then holds that other slot's value as a whole URL, since a link is relative
+  /// to the response that gave it.
+  std::optional<std::size_t> link_of;
 };
 
 struct polling {
@@ -46,8 +47,11 @@ struct step {
   bool uses_data = false;
   /// Whether a server gives the start of its URL.
   bool is_led = false;
-  /// Set if its URL holds a captured secret.
-  std::optional<std::string> logged_target;
+  /// With its placeholders.
+  std::string written_url;
+  /// Where it sends a captured secret.
+  bool has_secret_url = false;
+  std::vector<std::string> secret_headers;
 
   /// The statuses that send it to an earlier step to log in again, and which step that is.
   wire::status_set renews_on;

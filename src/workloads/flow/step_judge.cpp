@@ -22,8 +22,11 @@ void step_judge::begin(const step& of, const filled_request& request) {
   expected_ = request.expected.get();
   is_met_ = false;
   user_.http.terms = {expected_ != nullptr ? &expected_->of_each : &of.request.expected.fixed(),
-                      of.request.shared_body(), this, of.is_led,
-                      of.reads_response() || user_.thread.options.debug};
+                      of.request.shared_body(),
+                      this,
+                      of.is_led,
+                      of.reads_response() || user_.thread.options.debug,
+                      &of.secret_headers};
 
   const client::reply_format& format = of.request.format;
   if (format.are == reply_kind::whole && !stream_) return;
@@ -84,7 +87,7 @@ wire::miss step_judge::miss_of(const wire::expectations& wanted, const client::e
   return wanted.judge_message(search, response.body);
 }
 
-wire::miss step_judge::check(const capture& each, const std::string& value) const {
+wire::miss step_judge::make_usable(const capture& each, std::string& value) const {
   const slot& place = thread_.flows.slots[each.slot];
   if (value.empty())
     return {capture_not_found,
@@ -94,7 +97,7 @@ wire::miss step_judge::check(const capture& each, const std::string& value) cons
             fmt::format("capture.{} holds a line break or a control character, and cannot go into a header",
                         place.name)};
   try {
-    if (place.leads != nullptr) std::ignore = place.leads->resolve(value);
+    if (place.link_of) value = whole_url(user_.http.address(), value);
   } catch (const setup_error&) {
     return {capture_unusable,
             fmt::format("capture.{} starts a step's URL, but is no path and no HTTP URL", place.name)};
@@ -124,7 +127,7 @@ wire::miss step_judge::find_miss(const client::evidence& response) {
     } else if (!is_streaming() || each.written().from == capture::source::header) {
       look_for(i, response);
     }
-    if (wire::miss miss = check(each, found().values[i].text); miss.cause) return miss;
+    if (wire::miss miss = make_usable(each, found().values[i].text); miss.cause) return miss;
   }
   keep_captures();
   return {};

@@ -58,7 +58,7 @@ class step_judge final : private detail::response_judge, private detail::stream_
   /// A response that comes whole is judged at once, so all users of a thread can use the same.
   [[nodiscard]] findings& found() const noexcept { return is_streaming() ? stream_->found : thread_.found; }
   void look_for(std::size_t place, const client::evidence& in);
-  [[nodiscard]] wire::miss check(const capture& each, const std::string& value) const;
+  [[nodiscard]] wire::miss make_usable(const capture& each, std::string& value) const;
   void keep_captures();
 
   detail::user_state& user_;

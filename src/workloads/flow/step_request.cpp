@@ -57,6 +57,12 @@ bool has_known_members(const wire::grpc_method& method, std::string_view json) {
 
 }  // namespace
 
+std::string whole_url(const net::url& base, std::string_view link) {
+  const net::url found = http_only(net::resolve_reference(base, escape_target(link)));
+  // A path may follow an origin, which must then not get a slash of its own.
+  return net::is_absolute_url(link) ? std::string(link) : origin_text(found) + found.target;
+}
+
 step_request::step_request(const step_definition& written, const request_setting& setting)
     : method(written.request.method),
       server(setting.plan.url),
@@ -139,17 +145,21 @@ void step_request::read_body(const step_definition& written, const request_setti
   };
 
   text_template& text = body.emplace();
-  if (entry.body_file.empty() && !entry.details->body) {
+  const std::string* given = entry.details && entry.details->body ? &*entry.details->body : nullptr;
+  if (entry.body_file.empty() && given == nullptr) {
+    for (const std::string& part : entry.details->form) {
+      if (has_placeholder(part.substr(0, part.find('=')), rules.filled))
+        fail("a placeholder would not be filled in the name of a part; write the whole form as body");
+    }
     const std::string form_type = targets::write_form(text, entry.details->form, type, rules.filled, locate);
     std::erase_if(headers,
                   [](const header& each) { return equals_ignoring_case(each.name, "content-type"); });
     headers.emplace_back(header{"Content-Type"}).value.append_literal(form_type);
   } else {
     const targets::body_content content =
-        entry.body_file.empty()
-            ? targets::body_content{{entry.details, &*entry.details->body}, !entry.details->is_binary}
-            : targets::body_from_file(read_shared_file(locate(entry.body_file)), entry.body_file, type,
-                                      rules);
+        entry.body_file.empty() ? targets::body_content{{entry.details, given}, !entry.details->is_binary}
+                                : targets::body_from_file(read_shared_file(locate(entry.body_file)),
+                                                          entry.body_file, type, rules);
     text.adopt(content.bytes, context_of_body(type, *content.bytes),
                content.is_template ? rules.filled : placeholders::none);
     if (text.is_fixed()) shared_body_ = content.bytes;
@@ -173,6 +183,12 @@ void step_request::read_expectations(const step_definition& written, const reque
   for (const auto& own : written.until ? written.until->conditions : wire::field_list())
     at_key(*setting.options.file, written, "until",
            [&] { until.add(own.first, own.second, setting.options.text); });
+  bool can_end = !polls || !until.varying.empty() || !expected.varying.empty();
+  for (unsigned status = 200; status < 600 && !can_end; ++status)
+    can_end = until.fixed().accepts(status) && expected.fixed().accepts(status);
+  if (!can_end)
+    at_key(*setting.options.file, written, "until",
+           [] { fail("the status that it waits for would be a wrong answer; list it in expect-status"); });
 }
 
 const step_request::header* step_request::find_header(std::string_view name) const {
@@ -269,6 +285,12 @@ void step_request::fill(filled_request& into, const template_values& values) con
   expected.fill(into.expected->of_each, values);
   until.fill(into.expected->until, values);
   expected_at_last.fill(into.expected->at_last, values);
+}
+
+void step_request::drop_run_credentials(filled_request& from) const {
+  std::erase_if(http_client::parts_of(from.request).headers, [&](const auto& field) {
+    return wire::is_bound_to_origin(field.first) && find_header(field.first)->is_general;
+  });
 }
 
 void step_request::encode_call(filled_request& into) const {

@@ -32,6 +32,9 @@ struct request_setting {
   const flow_options& options;
 };
 
+/// Where a link in the response from `base` leads. Throws a setup_error unless that is an HTTP URL.
+std::string whole_url(const net::url& base, std::string_view link);
+
 /// What one step sends, and what it expects back.
 class step_request {
  public:
@@ -62,8 +65,8 @@ class step_request {
   void fill(filled_request& into, const template_values& values) const;
   void encode_call(filled_request& into) const;
 
-  /// A URL that a placeholder gives, as a path on the run's server or a whole one. Throws a setup_error.
-  [[nodiscard]] std::string resolve(std::string_view reference) const;
+  /// For a URL that has turned out to be on another origin. The request cannot be filled in again.
+  void drop_run_credentials(filled_request& from) const;
 
   std::string method;
   /// The server, unless `starts_with_value`.
@@ -86,6 +89,8 @@ class step_request {
   void read_headers(const step_definition& written, const request_setting& setting);
   void read_body(const step_definition& written, const request_setting& setting);
   void read_expectations(const step_definition& written, const request_setting& setting);
+  /// A URL that a placeholder gives, as a path on the run's server or a whole one. Throws a setup_error.
+  [[nodiscard]] std::string resolve(std::string_view reference) const;
   [[nodiscard]] const header* find_header(std::string_view name) const;
   /// Gives false if the step or the run has one of that name.
   bool add_default(std::string_view name, std::string_view value);

@@ -163,6 +163,13 @@ std::string html_field_value(std::string_view page, std::string_view name) {
   return found != latest.end() ? found->second : "";
 }
 
+std::string html_decode(std::string_view text) {
+  if (text.find('&') == std::string_view::npos) return std::string(text);
+  std::string page = R"(<input type=hidden name=v value=")";
+  for (const char c : text) page += c == '"' ? "&quot;" : std::string(1, c);
+  return fields_of(page + "\">", true)["v"];
+}
+
 form_fields html_hidden_fields(std::string_view page) { return fields_of(page, true); }
 
 }  // namespace cowrk::scenarios

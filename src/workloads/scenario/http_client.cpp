@@ -13,7 +13,16 @@
 namespace cowrk::detail {
 namespace {
 
-using wire::is_bound_to_origin;
+/// As in curl, an empty Content-Type only keeps another from being added.
+bool only_withholds_type(std::string_view name, std::string_view value) {
+  return value.empty() && equals_ignoring_case(name, "content-type");
+}
+
+/// For a header of the run or the user.
+bool may_go(std::string_view name, std::string_view value, bool is_home, bool has_strayed) {
+  return is_home ||
+         !(has_strayed ? client::stays_behind_on_redirect(name, value) : wire::is_bound_to_origin(name));
+}
 
 }  // namespace
 
@@ -174,10 +183,17 @@ void http_client::recycle(http::response used) noexcept {
   keep(used.body_, user_.thread.spare_body);
 }
 
-void http_client::drop_credentials(http::request& request) {
-  std::erase_if(request.headers_, [](const auto& field) {
-    return client::stays_behind_on_redirect(field.first, field.second);
+void http_client::drop_credentials(http::request& request, const std::vector<std::string>* secret_headers) {
+  std::erase_if(request.headers_, [&](const auto& field) {
+    return client::stays_behind_on_redirect(field.first, field.second) ||
+           (secret_headers != nullptr && std::ranges::count(*secret_headers, field.first) > 0);
   });
+}
+
+net::url http_client::address() const {
+  net::url place = *destination_->server;
+  place.target = destination_->target;
+  return place;
 }
 
 task<http::response> http_client::send(metrics::step_index step, const http::request& request) {
@@ -281,8 +297,7 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   };
 
   for (const auto& [name, value] : request.headers_) {
-    // As in curl, an empty Content-Type only keeps another from being added.
-    if (!value.empty() || !equals_ignoring_case(name, "content-type")) add(name, value);
+    if (!only_withholds_type(name, value)) add(name, value);
   }
   const bool typed = !request.content_type_.empty();
   if (typed && wire::find_field(request.headers_, "content-type") == nullptr)
@@ -290,8 +305,7 @@ void http_client::write_request(wire::request_batch& batch, metrics::step_index 
   const auto applies = [&](std::string_view name, std::string_view value) {
     return wire::find_field(request.headers_, name) == nullptr &&
            !(typed && equals_ignoring_case(name, "content-type")) &&
-           (to.is_home ||
-            !(to.has_strayed ? client::stays_behind_on_redirect(name, value) : is_bound_to_origin(name))) &&
+           may_go(name, value, to.is_home, to.has_strayed) &&
            !(to.has_lost_body && wire::describes_body(name));
   };
   for (const auto& [name, value] : user_.headers) {

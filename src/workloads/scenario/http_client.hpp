@@ -52,6 +52,8 @@ struct send_terms {
   bool is_led = false;
   /// If not, the body is only counted, and may have any size.
   bool keeps_body = true;
+  /// The headers that hold a captured secret, whatever their names.
+  const std::vector<std::string>* secret_headers = nullptr;
 };
 
 /// The parts of a request that are written anew, in the memory that they have.
@@ -105,7 +107,9 @@ class http_client final : private client::response_sinks,
     return response.head_;
   }
   /// Takes off the headers that must not go where a server has led.
-  static void drop_credentials(http::request& request);
+  static void drop_credentials(http::request& request, const std::vector<std::string>* secret_headers);
+  /// Where the response that is being judged comes from.
+  [[nodiscard]] net::url address() const;
   [[nodiscard]] static http::response response_with(std::string body);
   [[nodiscard]] static bool has_field(const http::request& request, std::string_view name) {
     return wire::find_field(request.headers_, name) != nullptr;

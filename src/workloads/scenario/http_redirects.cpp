@@ -14,7 +14,7 @@ const wire::request_batch& http_client::write_hop(const client::request_tracker&
   const wire::request last = tracker.request(0);
   if (tracker.redirect().hops == 0) detour_ = std::make_unique<detour>(detour{*request_});
   http::request& request = detour_->request;
-  if (next.changes_origin) drop_credentials(request);
+  if (next.changes_origin) drop_credentials(request, terms.secret_headers);
   if (next.becomes_get) {
     std::erase_if(request.headers_, [](const auto& field) { return wire::describes_body(field.first); });
     request.method_ = "GET";
