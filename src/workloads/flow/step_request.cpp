@@ -35,6 +35,8 @@ std::string_view body_key(const step_definition& written) {
   return "body";
 }
 
+const std::string* text_in(const std::optional<std::string>& body) { return body ? &*body : nullptr; }
+
 net::url http_only(net::url url) {
   if (!url.is_http()) fail("a step's URL must be http:// or https://");
   return url;
@@ -145,7 +147,7 @@ void step_request::read_body(const step_definition& written, const request_setti
   };
 
   text_template& text = body.emplace();
-  const std::string* given = entry.details && entry.details->body ? &*entry.details->body : nullptr;
+  const std::string* given = entry.details ? text_in(entry.details->body) : nullptr;
   if (entry.body_file.empty() && given == nullptr) {
     for (const std::string& part : entry.details->form) {
       if (has_placeholder(part.substr(0, part.find('=')), rules.filled))
