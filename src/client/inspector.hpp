@@ -75,8 +75,7 @@ class inspector final : public wire::response_sink, private decoding_job {
  private:
   [[nodiscard]] bool opens_stream(unsigned status, std::string_view head) const;
   [[nodiscard]] bool is_renewal(unsigned status) const {
-    return tracker_->renews_on != nullptr &&
-           tracker_->takes_as_renewal(status, tracker_->thread().loop.now());
+    return tracker_->may_renew() && tracker_->takes_as_renewal(status, tracker_->thread().loop.now());
   }
   error judge();
   [[nodiscard]] decoding_queue& decoding() const noexcept { return tracker_->thread().decoding; }

@@ -42,6 +42,14 @@ class response_sinks {
   /// A response has begun to come, and the user will need its state.
   virtual void prefetch() const noexcept {}
   virtual ~response_sinks() = default;
+
+  // These are here and not in the tracker, so that a plain connection takes no memory for them.
+
+  /// If set, an answer in time with one of these statuses is a renewal. It gives the batch's one arrival no
+  /// outcome, since the user is to log in and ask again.
+  const wire::status_set* renews_on = nullptr;
+  /// If set, the request log shows this for the target, which holds a secret.
+  const std::string* logged_target = nullptr;
 };
 
 /// A model's answer, for a workload that goes on from it.
@@ -84,20 +92,15 @@ class request_tracker : public list_link {
 
   /// If null, responses are only counted.
   response_sinks* sinks = nullptr;
-  bool abort_on_timeout;
-  /// Whether to keep trying to connect, rather than give the batch up.
-  bool retries_connect;
   /// The scenario's transactions that the batch belongs to, if any.
   const std::vector<std::size_t>* transactions = nullptr;
   /// If set, a model's answer is put together here.
   model_reply* reply = nullptr;
   /// What a response may repeat beside the batch's own text: a WebSocket's opening, or a gRPC call's JSON.
   std::shared_ptr<const std::string> also_sent;
-  /// If set, an answer in time with one of these statuses is a renewal. It gives the batch's one arrival no
-  /// outcome, since the user is to log in and ask again.
-  const wire::status_set* renews_on = nullptr;
-  /// If set, the request log shows this for the target, which holds a secret.
-  const std::string* logged_target = nullptr;
+  bool abort_on_timeout;
+  /// Whether to keep trying to connect, rather than give the batch up.
+  bool retries_connect;
 
   /// Takes on the first `count` requests of `requests`, which must stay as it is until `close`.
   void open(const ticket& permit, const wire::request_batch& requests, std::size_t count);
@@ -157,9 +160,10 @@ class request_tracker : public list_link {
   }
   /// Is shown each head that needs a look. A redirect that is held is held to no expectation.
   bool holds_redirect(unsigned status, std::string_view head);
+  [[nodiscard]] bool may_renew() const noexcept { return sinks != nullptr && sinks->renews_on != nullptr; }
   /// Whether an answer with that status, if it ends at `now`, is a renewal.
   [[nodiscard]] bool takes_as_renewal(unsigned status, time_point now) const noexcept {
-    return renews_on != nullptr && (*renews_on)[status] && !slots_[0].timed_out &&
+    return may_renew() && (*sinks->renews_on)[status] && !slots_[0].timed_out &&
            now - timed_from(0) < timeout_;
   }
   /// The answer that is about to be counted is a renewal for that status, whatever its own is.

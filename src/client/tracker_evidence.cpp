@@ -48,7 +48,8 @@ void request_tracker::log(std::size_t index, metrics::outcome which, const last_
   block.entries.push_back(
       {thread_.since_start(start), now - start, last.status, redirect_ ? redirect_->hops : 0, which,
        last.was_answered, last.cause, add(recorder_->name_of(sent.step)), add(asked.method(sent)),
-       add(logged_target != nullptr ? std::string_view(*logged_target) : asked.target(sent))});
+       add(sinks != nullptr && sinks->logged_target != nullptr ? std::string_view(*sinks->logged_target)
+                                                               : asked.target(sent))});
   if (block.bytes() >= request_log::block_size) thread_.hand_in_log();
 }
 

@@ -153,7 +153,7 @@ void flow_user::refuse(const step& next, const setup_error& problem) {
 
 task<http::response> flow_user::send(const step& next, bool may_renew) {
   if (may_renew && !thread_.shared.is_latest(adopted_.get())) adopt_shared();
-  state_.http.tracker().renews_on = may_renew && !next.logins.empty() ? &next.renews_on : nullptr;
+  state_.http.tracker().sinks->renews_on = may_renew && !next.logins.empty() ? &next.renews_on : nullptr;
   const step_request& asked = next.request;
   if (asked.is_fixed()) return start(next, asked.blank());
   std::unique_ptr<filled_request> own = thread_.borrow(next);
@@ -208,7 +208,7 @@ const std::string* flow_user::logged_target(const step& next, const filled_reque
 
 task<http::response> flow_user::start(const step& next, const filled_request& filled) {
   judge_.begin(next, filled);
-  state_.http.tracker().logged_target = logged_target(next, filled);
+  state_.http.tracker().sinks->logged_target = logged_target(next, filled);
   if (thread_.watcher != nullptr) {
     thread_.watcher->on_send({state_.id, next, http_client::target_of(filled.request),
                               std::exchange(begins_iteration_, false), state_.repeats_since != never});

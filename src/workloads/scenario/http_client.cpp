@@ -376,8 +376,7 @@ error http_client::on_body_end() {
   const error unreadable = decoding_.value_or(error());
   if (!unreadable && terms.judge == nullptr) return {};
   // The body of a redirect that is followed is of no use to anyone, nor is that of a renewal.
-  if (tracker_.holds_redirect(code, head) || (tracker_.renews_on != nullptr && (*tracker_.renews_on)[code]))
-    return {};
+  if (tracker_.holds_redirect(code, head) || (renews_on != nullptr && (*renews_on)[code])) return {};
   if (!unreadable) return terms.judge->judge({code, head, body});
   tracker_.sample(0, unreadable, {code, head, body});
   tracker_.note_unreadable(0, unreadable);
