@@ -8,6 +8,7 @@ namespace cowrk {
 /// Starts loading the bytes from `from` up to `to`, counted from `start`, so that their cache misses overlap.
 [[gnu::always_inline]] inline void prefetch_range(const void* start, std::ptrdiff_t from,
                                                   std::ptrdiff_t to) noexcept {
+  if (start == nullptr) return;
 #pragma GCC unroll 16
   for (; from < to; from += 64) __builtin_prefetch(static_cast<const char*>(start) + from, 1);
 }
