@@ -5,6 +5,7 @@
 #include "core/errors.hpp"
 #include "importers/test_file_writer.hpp"
 #include "importers/toml_text.hpp"
+#include "text/text_template.hpp"
 
 namespace cowrk::importers {
 namespace {
