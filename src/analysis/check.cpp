@@ -52,6 +52,10 @@ void parse_bound(std::string_view bound, check& parsed) {
   } else if (figure.is_time()) {
     parsed.bound = static_cast<double>(parse_duration(bound).count()) / 1000;
     if (parsed.bound > 0 && parse_number<double>(bound)) parsed.bare_time = bound;
+  } else if (figure.is_statistic() && figure.statistic.source->is_size()) {
+    parsed.bound = static_cast<double>(parse_size(bound));
+  } else if (figure.is_statistic() && figure.statistic.source->has(metrics::metric::percentage)) {
+    parsed.bound = parse_share(bound);
   } else if (figure.is_statistic() || figure.is_rate()) {
     parsed.bound = parse_amount(bound);
   } else {

@@ -124,8 +124,9 @@ struct subject {
   }
 };
 
-/// How many samples decide that percentile of a stream's timing.
+/// How many samples decide that percentile of a stream's timing, or a figure for each request.
 double samples_beyond(const metrics::statistic& timing, const metrics::run_result& run) {
+  if (!timing.percentile) return responses_of(run, run);
   const metrics::histogram& samples = run.*std::get<metrics::timing>(timing.source->member);
   return static_cast<double>(samples.count()) * (1 - timing.percentile.value_or(50) / 100);
 }
@@ -146,11 +147,11 @@ void gather_totals(const metrics::variant_runs& before, const metrics::variant_r
     };
     if (sum_of(whole.before.values(read)) + sum_of(whole.after.values(read)) == 0) continue;
     const bool gated = extra.source->has(metrics::metric::gated);
-    if (gated && whole.after.values(read).empty() && extra.percentile == 50)
+    if (gated && whole.after.values(read).empty() && extra.percentile.value_or(50) == 50)
       found.losses.push_back(fmt::format("only the old file has {}", extra.source->name()));
     whole.add({extra.name(),
                {.events = gated ? samples_beyond(extra, *before.runs.front()) : INFINITY,
-                .resolution = extra.source->is_time() ? 1.0 : 0,
+                .resolution = extra.percentile && extra.source->is_time() ? 1.0 : 0,
                 .in_tail = !gated || extra.percentile > 50},
                [=](double value) { return extra.show(value); },
                gated},

@@ -8,6 +8,7 @@
 #include "app/metrics_endpoint.hpp"
 #include "app/monitor.hpp"
 #include "app/secrets.hpp"
+#include "app/server_under_test.hpp"
 #include "core/errors.hpp"
 #include "engine/limits.hpp"
 #include "secrets/filter.hpp"
@@ -61,8 +62,10 @@ void learn_secrets_of(const engine::plan& plan) {
     secrets::learn_from_flags(*plan.body);
 }
 
-engine::plan completed_plan(engine::plan plan, const std::optional<grpc_calls>& calls) {
+engine::plan completed_plan(engine::plan plan, const std::optional<grpc_calls>& calls,
+                            server_under_test* server) {
   learn_secrets_of(plan);
+  if (server != nullptr && !server->start(plan)) fail_if_interrupted();
   try {
     if (calls) grpc::aim_at_method(plan, calls->method, calls->files);
     if (calls && plan.goodput && !plan.replies.has_events())
@@ -84,10 +87,16 @@ void mask_replies(job& prepared, engine::run_outcome& outcome) {
   outcome.failure = secrets::mask_reply(outcome.failure);
 }
 
+/// Empty if the server still runs, or if cowrk cannot know.
+std::string obituary_of_server(const job& prepared, bool is_suspected) {
+  return prepared.server ? prepared.server->obituary(is_suspected ? 50ms : 0ms) : "";
+}
+
 }  // namespace
 
 job::job(run_options options)
-    : plan(completed_plan(std::move(options.plan), options.calls)),
+    : server(std::move(options.server)),
+      plan(completed_plan(std::move(options.plan), options.calls, server.get())),
       work(load_workload(plan, std::move(options.workload), options.settings)),
       checks(std::move(options.checks)),
       abort_conditions(std::move(options.abort_conditions)),
@@ -119,7 +128,7 @@ void job::conclude(const metrics::run_result& result, const std::function<int(in
   }
 }
 
-engine::run_outcome execute(const context& call, job& prepared, const run_role& role) {
+engine::run_outcome send_load(const context& call, job& prepared, const run_role& role) {
   // Only now are the secrets of every variant known.
   prepared.checks = mask_checks(std::move(prepared.checks));
   prepared.abort_conditions = mask_checks(std::move(prepared.abort_conditions));
@@ -140,11 +149,17 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
       prepared.plan.log = watcher.request_queue();
       outcome = engine::run(prepared.plan, *prepared.work, watcher);
     } catch (const setup_error& problem) {
+      if (const std::string death = obituary_of_server(prepared, true); !death.empty())
+        throw setup_error(death);
       // A signal between two runs is no failure. Other ranks, though, learn of it only as one.
       if (!interrupted || role.is_only || call.peers.shard()) prepared.fail_without_secrets(problem);
       outcome.result.interrupted = true;
       return outcome;
     }
+    const bool is_troubled = !outcome.failure.empty() || outcome.result.errors.of_sockets() > 0;
+    if (std::string death = obituary_of_server(prepared, is_troubled); !death.empty())
+      outcome.failure = std::move(death);
+    if (prepared.server) prepared.server->describe(outcome.result);
     for (const std::string& word : call.command_line)
       outcome.result.origin.command_line.push_back(without_hidden_values(word, true));
     outcome.result.settings = prepared.settings;
@@ -159,6 +174,10 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     outcome = call.peers.combine(std::move(outcome));
     watcher.finish();
   }
+  return outcome;
+}
+
+void review(const context& call, const job& prepared, engine::run_outcome& outcome) {
   metrics::run_result& result = outcome.result;
   if (outcome.failure.empty()) {
     for (std::string& warning : analysis::diagnose(result, prepared.users(result)))
@@ -185,6 +204,11 @@ engine::run_outcome execute(const context& call, job& prepared, const run_role& 
     result.checks.push_back(std::move(verdict));
   if (result.aborted_by) result.checks.push_back(*result.aborted_by);
   if (call.out.endpoint() != nullptr) call.out.endpoint()->end_run(result);
+}
+
+engine::run_outcome execute(const context& call, job& prepared, const run_role& role) {
+  engine::run_outcome outcome = send_load(call, prepared, role);
+  if (outcome.result.has_started()) review(call, prepared, outcome);
   return outcome;
 }
 

@@ -8,9 +8,11 @@ namespace cowrk::app {
 
 /// A run whose workload is loaded, so that it can be executed any number of times.
 struct job {
-  /// Reads scripts and data files, and compiles scenarios. Throws a setup_error.
+  /// Starts the server, reads scripts and data files, and compiles scenarios. Throws a setup_error.
   explicit job(run_options options);
 
+  /// Null unless cowrk starts or watches it.
+  std::shared_ptr<server_under_test> server;
   engine::plan plan;
   std::unique_ptr<engine::workload> work;
   std::vector<analysis::check> checks;
@@ -40,9 +42,15 @@ struct run_role {
   bool is_only = true;
   /// What to call it while it runs, if it is one of several.
   std::string label;
+  /// It is interrupted then.
+  time_point deadline = never;
 };
 
-/// Runs the job, and adds the diagnosis and the checks' verdicts to its result.
+/// Runs the job. The result has not started if a signal came first.
+engine::run_outcome send_load(const context& call, job& prepared, const run_role& role);
+/// Adds the diagnosis and the checks' verdicts to what that has measured, and masks it.
+void review(const context& call, const job& prepared, engine::run_outcome& outcome);
+/// Does both.
 engine::run_outcome execute(const context& call, job& prepared, const run_role& role);
 
 }  // namespace cowrk::app

@@ -2,6 +2,7 @@
 
 #include "app/metrics_endpoint.hpp"
 #include "app/secrets.hpp"
+#include "app/server_under_test.hpp"
 #include "core/errors.hpp"
 #include "text/number_format.hpp"
 
@@ -62,7 +63,7 @@ void monitor::before_start(const engine::plan& plan) {
   if (request_log_) request_log_->start(started_at);
   if (!role_.is_only) return;
   call_.out.print(banner(call_, plan));
-  call_.out.start_logs(started_at);
+  call_.out.start_logs(started_at, job_.server != nullptr);
 }
 
 void monitor::on_update(const metrics::run_result& latest) { share(&latest); }
@@ -70,12 +71,21 @@ void monitor::on_update(const metrics::run_result& latest) { share(&latest); }
 void monitor::on_tick(duration elapsed) {
   log(nullptr);
   share(nullptr);
+  if (job_.server) {
+    if (const std::string death = job_.server->obituary(); !death.empty()) throw setup_error(death);
+    job_.server->glance();
+  }
   if (view_) view_->draw(elapsed);
   if (progress_ && call_.peers.leads() && elapsed < job_.plan.warmup) progress_->note_warmup(elapsed);
 }
 
+metrics::server_use monitor::take_server_use() {
+  return job_.server ? job_.server->take_use() : metrics::server_use();
+}
+
 bool monitor::wants_stop() {
-  return interrupted || aborted_by_ || call_.out.has_failed() || call_.peers.stop_requested();
+  return interrupted || clock::now() >= role_.deadline || aborted_by_ || call_.out.has_failed() ||
+         call_.peers.stop_requested();
 }
 
 void monitor::finish() {

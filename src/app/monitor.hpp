@@ -26,6 +26,7 @@ class monitor final : public engine::run_observer {
   void on_update(const metrics::run_result& latest) override;
   void on_interval(const metrics::interval& ended) override { log(&ended); }
   void on_tick(duration elapsed) override;
+  metrics::server_use take_server_use() override;
   bool wants_stop() override;
 
   void log(const metrics::interval* ended);

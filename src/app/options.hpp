@@ -15,6 +15,8 @@
 // What to run, as plain values. A front end builds and validates them.
 namespace cowrk::app {
 
+class server_under_test;
+
 using wall_time = std::chrono::system_clock::time_point;
 
 /// The one request that the plan describes.
@@ -61,6 +63,8 @@ struct run_options {
   std::optional<wall_time> start_at;
   /// Only once the workload is loaded is it known which of them are used.
   variables vars;
+  /// Null unless cowrk starts or watches it. The variants of a sweep share one.
+  std::shared_ptr<server_under_test> server;
 };
 
 struct sweep_options {

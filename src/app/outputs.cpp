@@ -98,18 +98,19 @@ void outputs::note_failure(std::string failure) {
   if (!failure.empty()) failures_.push_back(std::move(failure));
 }
 
-void outputs::start_logs(double started_at) {
-  attempt(csv_, [&](output_file& file) { file.append(report::csv_header()); });
+void outputs::start_logs(double started_at, bool has_server) {
+  logs_server_ = has_server;
+  attempt(csv_, [&](output_file& file) { file.append(report::csv_header(has_server)); });
   attempt(hdr_log_, [&](output_file& file) { file.append(report::hdr_log_header(started_at)); });
 }
 
 void outputs::log(const metrics::interval& ended) {
-  attempt(csv_, [&](output_file& file) { file.append(report::csv_row(ended)); });
+  attempt(csv_, [&](output_file& file) { file.append(report::csv_row(ended, logs_server_)); });
   attempt(hdr_log_, [&](output_file& file) { file.append(report::hdr_log_row(ended)); });
 }
 
 void outputs::write_logs(const metrics::run_result& result) {
-  start_logs(result.origin.started_at);
+  start_logs(result.origin.started_at, result.server.is_measured());
   for (const metrics::interval& span : result.intervals.intervals()) log(span);
 }
 

@@ -36,7 +36,7 @@ class outputs {
   /// Prints the report, the verdicts and the warnings.
   void print_result(const metrics::run_result& result);
 
-  void start_logs(double started_at);
+  void start_logs(double started_at, bool has_server);
   void log(const metrics::interval& ended);
   /// The whole logs of a run that is over.
   void write_logs(const metrics::run_result& result);
@@ -80,6 +80,7 @@ class outputs {
   output_options options_;
   bool has_written_reports_ = false;
   bool prints_results_ = true;
+  bool logs_server_ = false;
   std::optional<output_file> text_;
   std::optional<output_file> json_;
   std::optional<output_file> csv_;

@@ -29,6 +29,8 @@ enum class secret_kind : std::uint8_t {
   in_conditions,
   /// The credentials in a URL that may lack its scheme.
   in_address,
+  /// A server's URL, or its command, of which the program's name and a digest are kept.
+  command,
 };
 
 /// Only the front end knows what each setting means.

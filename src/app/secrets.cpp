@@ -124,6 +124,19 @@ std::string mask_conditions(std::string_view text) {
   }
 }
 
+/// Any argument may be a secret, and so may a variable that is set in front of the program.
+std::string mask_command(std::string_view command) {
+  if (net::is_absolute_url(net::with_implied_scheme(command)) && command.find(' ') == nowhere)
+    return mask_urls(net::with_implied_scheme(command));
+  std::string_view rest = trim(command);
+  const std::string_view program = take_until(rest, ' ');
+  const auto is_plain = [](char c) {
+    return is_alphanumeric(c) || std::string_view("./_-+~").find(c) != nowhere;
+  };
+  if (!std::ranges::all_of(program, is_plain)) return mask_whole(command);
+  return std::string(trim(fmt::format("{} {}", without_hidden_values(program, true), mask_whole(rest))));
+}
+
 template <class Named>
 void mask_names(std::vector<Named>& records) {
   for (Named& record : records) record.name = mask_urls(record.name);
@@ -167,6 +180,7 @@ std::string mask_value(secret_kind kind, std::string_view value) {
     case secret_kind::opaque: return mask_each(value);
     case secret_kind::in_text: return secrets::mask_text(value);
     case secret_kind::in_conditions: return mask_conditions(value);
+    case secret_kind::command: return mask_command(value);
     case secret_kind::in_address:
       return mask_urls(with_scheme(value)).substr(net::is_absolute_url(value) ? 0 : 3);
   }

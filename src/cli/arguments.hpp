@@ -72,6 +72,10 @@ class arguments {
   /// Files whose lines have taken their place among the values.
   named_files expanded_files;
   variables vars;
+  /// Where the load goes, if a flag says so. The first operand may then be a path.
+  std::string server_url;
+  /// The one that cowrk has picked for a server that it starts, or zero.
+  std::uint16_t server_port = 0;
   /// As they were before their placeholders were filled in, since a sweep may change a variable.
   std::map<std::string, std::vector<std::string>, std::less<>> unfilled;
 

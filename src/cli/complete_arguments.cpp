@@ -46,6 +46,7 @@ void read_header_files(arguments& given) {
 
 /// Whether the command line has this flag, or one that takes its place.
 bool is_overridden(const arguments& typed, std::string_view name) {
+  if (name == "self" && (typed.has("server") || !typed.server_url.empty())) return true;
   if (const topic shared = load_command().find(name)->decides; shared != topic::none)
     return typed.has_any(shared);
   return typed.has(name) || (name == "self" && has_url(typed));
@@ -162,6 +163,8 @@ void refuse_foreign_habits(const arguments& given) {
 }  // namespace
 
 bool has_url(const arguments& given) {
+  if (!given.operands.empty() && !given.server_url.empty() && given.operands.front().starts_with('/'))
+    return true;
   return !given.operands.empty() && (net::is_absolute_url(net::with_implied_scheme(given.operands.front())) ||
                                      given.operands.front().starts_with("{{"));
 }

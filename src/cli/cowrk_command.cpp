@@ -7,6 +7,7 @@
 #include "cli/load_flags.hpp"
 #include "cli/manual.hpp"
 #include "cli/read_outputs.hpp"
+#include "cli/read_server.hpp"
 #include "cli/read_sweep.hpp"
 #include "cli/withdrawal.hpp"
 #include "serve/server.hpp"
@@ -36,10 +37,18 @@ int run_load(arguments& given, std::vector<std::string> command_line, app::clust
   const bool shows_progress =
       peers.leads() && !given.has("quiet") && !given.has("debug") && app::live_view::is_possible();
   const app::context call{peers, out, mask_command_line(std::move(command_line)), shows_progress};
-  if (given.has("find-rate")) return app::run_search(call, read_search_options(given, peers, built_in));
-  if (given.has("sweep") || given.has("repeat"))
-    return app::run_sweep(call, read_sweep_options(given, peers, built_in));
-  return app::exit_code_for(app::run_once(call, read_run_options(given, peers, built_in)));
+  const std::shared_ptr<app::server_under_test> server = read_server(given, peers);
+  if (given.has("sweep") || given.has("repeat")) {
+    app::sweep_options sweep = read_sweep_options(given, peers, built_in);
+    for (app::sweep_options::variant& each : sweep.variants) attach_server(each.run, server);
+    return app::run_sweep(call, std::move(sweep));
+  }
+  const bool searches = given.has("find-rate");
+  app::run_options run =
+      searches ? read_search_options(given, peers, built_in) : read_run_options(given, peers, built_in);
+  attach_server(run, server);
+  return searches ? app::run_search(call, std::move(run))
+                  : app::exit_code_for(app::run_once(call, std::move(run)));
 }
 
 }  // namespace
@@ -58,6 +67,7 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
   scenarios::explain_crashes();
   keep_piped_input();
   try {
+    pick_port(given, given.text("server"));
     complete_arguments(given);
   } catch (const setup_error&) {
     if (peers.leads()) withdraw_outputs(given);

@@ -48,7 +48,7 @@ enum class filling : std::uint8_t {
 };
 
 /// Where a flag is refused.
-enum class barred : std::uint8_t { nowhere, in_test_file, in_library };
+enum class barred : std::uint8_t { in_test_file, in_library };
 
 /// What several flags can each decide. If one of them is typed, a test file's values for all are dropped.
 enum class topic : std::uint8_t {
@@ -143,14 +143,14 @@ struct flag {
   sends sent = sends::nothing_private;
   file_role file = file_role::none;
   filling filled = filling::with_environment;
-  barred refused = barred::nowhere;
+  std::vector<barred> refused;
   topic decides = topic::none;
   brings brought = brings::nothing;
   std::vector<need> needs;
   std::vector<conflict> conflicts;
 
   [[nodiscard]] bool has(form trait) const { return (forms & trait) == trait; }
-  [[nodiscard]] bool has(barred trait) const { return refused == trait; }
+  [[nodiscard]] bool has(barred trait) const { return std::ranges::count(refused, trait) > 0; }
   [[nodiscard]] bool has(topic trait) const { return decides == trait; }
   [[nodiscard]] bool has(brings trait) const { return brought == trait; }
   [[nodiscard]] bool has(need trait) const { return std::ranges::count(needs, trait) > 0; }
@@ -166,7 +166,7 @@ struct flag {
   void add(sends trait) { sent = trait; }
   void add(file_role trait) { file = trait; }
   void add(filling trait) { filled = trait; }
-  void add(barred trait) { refused = trait; }
+  void add(barred trait) { refused.push_back(trait); }
   void add(topic trait) { decides = trait; }
   void add(brings trait) { brought = trait; }
   void add(need trait) { needs.push_back(trait); }

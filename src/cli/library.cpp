@@ -11,6 +11,7 @@
 #include "cli/process.hpp"
 #include "cli/read_outputs.hpp"
 #include "cli/read_run.hpp"
+#include "cli/read_server.hpp"
 #include "report/result_file.hpp"
 #include "system/descriptor.hpp"
 #include "text/strings.hpp"
@@ -89,7 +90,11 @@ summary run(const plan& what) {
   if (what.setup) built_in.setups.push_back(what.setup);
   words.insert(words.begin(), "cowrk");
   const app::context call{alone, out, cli::mask_command_line(std::move(words))};
-  const auto run_it = [&] { return app::run_once(call, cli::read_run_options(given, alone, built_in)); };
+  const auto run_it = [&] {
+    app::run_options options = cli::read_run_options(given, alone, built_in);
+    cli::attach_server(options, cli::read_server(given, alone));
+    return app::run_once(call, std::move(options));
+  };
   return summary(std::make_shared<const detail::finished_run>(
       detail::finished_run{cli::reporting_failure(out, run_it)}));
 }

@@ -32,6 +32,18 @@ flag_group run_flags() {
             need::no_http3}}};
 }
 
+flag_group server_flags() {
+  const conflict with_other_loads{{"self", "shard"}, "the figures are of one server, under this load alone"};
+  return {"The server under test",
+          {{"server", 0, "COMMAND",
+            "Start the server, on the free port {{port}}, and measure it; the URL may be a path",
+            secret_kind::command, filling::none, barred::in_test_file, barred::in_library, with_other_loads,
+            conflict{{"watch"}, "a server that cowrk starts is measured anyway"}},
+           {"start-timeout", 0, "TIME", "How long that server may take to answer (60s)"},
+           {"watch", 0, "PID", "Measure the CPU time and memory of a server that is running",
+            barred::in_test_file, with_other_loads}}};
+}
+
 flag_group pacing_flags() {
   return {
       "Open-loop load",
@@ -289,9 +301,9 @@ const command& load_command() {
       {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "compare OLD.json NEW.json [--max-regression 5%] [--html FILE]",
        "report RESULT.json... [--html FILE]", "merge SHARD.json... [--json FILE]",
        "import curl|har|log FILE > test.toml"},
-      {run_flags(), pacing_flags(), request_flags(), script_flags(), stream_flags(), model_flags(),
-       connection_flags(), tls_flags(), check_flags(), output_flags(), study_flags(), executor_flags(),
-       manual_flags()},
+      {run_flags(), server_flags(), pacing_flags(), request_flags(), script_flags(), stream_flags(),
+       model_flags(), connection_flags(), tls_flags(), check_flags(), output_flags(), study_flags(),
+       executor_flags(), manual_flags()},
       load_guide(),
       {"compare", "report", "merge", "import"},
       habits(),

@@ -111,7 +111,7 @@ flag_group manual_flags() {
                     {"bash-completion", 0, "", "Print the completion script for bash"},
                     {"zsh-completion", 0, "", "Print the completion script for zsh"},
                     {"fish-completion", 0, "", "Print the completion script for fish"}}};
-  for (flag& entry : group.flags) entry.refused = barred::in_test_file;
+  for (flag& entry : group.flags) entry.refused = {barred::in_test_file};
   return group;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/complete_arguments.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/read_flows.hpp"
+#include "cli/read_server.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/read_tls.hpp"
 #include "cli/read_workload.hpp"
@@ -37,6 +38,7 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
 
 app::run_options read_run_options(arguments given, const app::cluster& peers,
                                   const scenarios::scenario_set& built_in) {
+  aim_at_server(given);
   complete_flow_flags(given);
   targets::shared_targets targets = read_targets(given);
   const bool has_users = runs_scenarios(given, built_in) || has_flows(given);
@@ -44,6 +46,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
       given, given.has("script") || runs_scenarios(given, built_in) || given.has_any(brings::prompts));
   app::run_options options{.plan = read_plan(given), .has_own_seed = given.has("seed"), .vars = given.vars};
   engine::plan& plan = options.plan;
+  require_aim(given, plan);
   if (const auto assigned = peers.shard()) {
     if (given.has("shard")) fail("--shard cannot be used here: each rank is a shard already");
     plan.shard = *assigned;

@@ -32,6 +32,8 @@ void read_variables(arguments& given) {
   given.each("var", [&](const std::string& pair) {
     const std::size_t equals = pair.find('=');
     if (equals == std::string::npos) fail("it has no =; write it like base=http://127.0.0.1:8080");
+    if (given.server_port != 0 && pair.starts_with("port="))
+      fail("cowrk picks the port of a server that it starts");
     written[pair.substr(0, equals)] = pair.substr(equals + 1);
   });
   const std::vector<test_file::setting> declared =
@@ -42,6 +44,7 @@ void read_variables(arguments& given) {
     given.vars.expect_use(name, "--var", "check its spelling");
   }
   for (const test_file::setting& each : declared) {
+    if (given.server_port != 0 && each.name == "port") continue;
     const std::string place = fmt::format("{}:{}", given.config->path, each.line);
     const auto [entry, is_files] = written.try_emplace(each.name, each.values.front());
     define(given.vars, each.name, entry->second, is_files ? place : "--var");

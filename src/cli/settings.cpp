@@ -81,10 +81,13 @@ std::string mask_swept_value(std::string_view flag_name, std::string_view value)
 std::vector<std::string> mask_command_line(std::vector<std::string> words) {
   bool flags_ended = false;
   std::size_t operands = 0;
+  const bool takes_path =
+      std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("--server"); });
   for (std::size_t i = 1; i < words.size(); ++i) {
     std::string& word = words[i];
     if (flags_ended || word.size() < 2 || word[0] != '-') {
-      word = operands++ == 0 && net::is_absolute_url(net::with_implied_scheme(word))
+      word = operands++ == 0 && (net::is_absolute_url(net::with_implied_scheme(word)) ||
+                                 (takes_path && word.starts_with('/')))
                  ? app::mask_urls(net::with_implied_scheme(word))
                  : app::mask_whole(word);
     } else if (word == "--") {
@@ -118,6 +121,12 @@ std::map<std::string, std::string> describe_settings(const arguments& given, con
   settings["connections"] = std::to_string(plan.connections);
   settings["timeout"] = format_length(to_seconds(plan.timeout));
   settings["executor"] = io::name_of(plan.executor.kind);
+  // The port is another in each run.
+  for (auto& [name, value] : settings) {
+    const std::string port = fmt::format(":{}", given.server_port);
+    if (const std::size_t at = value.find(port); given.server_port != 0 && at != std::string::npos)
+      value.replace(at, port.size(), ":{{port}}");
+  }
   if (plan.length) settings["duration"] = format_length(to_seconds(*plan.length));
   if (plan.requests) settings["requests"] = std::to_string(*plan.requests);
   if (plan.rate > 0) settings["rate"] = fmt::format("{}", plan.rate);

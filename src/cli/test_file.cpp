@@ -113,9 +113,11 @@ class reader {
       return;
     }
     const flag* entry = load_command().find(key.str());
-    if (entry == nullptr ? key != "url" : entry->has(barred::in_test_file)) {
+    if (entry != nullptr && entry->has(barred::in_test_file))
+      fail("{}:{}: {} is not a key; only the command line can give --{}", file_.path, places_.line_of(key),
+           quote(key.str()), entry->name);
+    if (entry == nullptr && key != "url") {
       std::vector<std::string_view> known = load_command().flag_names();
-      std::erase(known, key.str());
       known.insert(known.end(), {"url", "vars", "target", "step", "flow"});
       fail("{}:{}: {}", file_.path, places_.line_of(key), unknown_key(key.str(), known));
     }

@@ -26,6 +26,8 @@ struct network_options {
   std::vector<net::address> bind;
   int family = AF_UNSPEC;
   bool all_addresses = false;
+  /// A server that was started again may have had to leave its port for the second one.
+  std::pair<std::uint16_t, std::uint16_t> moved_port;
   net::tls_options tls;
 };
 

@@ -59,7 +59,10 @@ route try_route(const options& run, const net::url& url) {
 }  // namespace
 
 net::host_port first_hop(const options& run, const net::url& url) {
-  return run.network.proxy ? run.network.proxy->server : run.network.connect_to.value_or(url.server);
+  net::host_port hop =
+      run.network.proxy ? run.network.proxy->server : run.network.connect_to.value_or(url.server);
+  if (hop.port == run.network.moved_port.first) hop.port = run.network.moved_port.second;
+  return hop;
 }
 
 route resolve_route(const options& run, const net::url& url) {

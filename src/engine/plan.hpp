@@ -73,6 +73,12 @@ struct plan : client::options {
   std::vector<int> pin;
   /// Whether the run has checks, which a script must not get around by ending the process.
   bool is_gated = false;
+  /// How often cowrk has started the server. A new one knows nothing of an earlier set-up.
+  std::uint64_t server_starts = 0;
+  /// Whether it is one of many short runs that stand for a long one.
+  bool is_slice = false;
+  /// How many values of {{seq}}, and so rows of data, the earlier slices have used.
+  std::uint64_t numbers_before = 0;
 
   [[nodiscard]] bool paced() const { return rate > 0 || !stages.empty() || arrival_times; }
   /// The same requests and connections, but for one user in a closed loop, with no limit on requests.

@@ -25,13 +25,25 @@ void guarded(coordinator& coordination, Action action) {
   }
 }
 
-void follow(coordinator& coordination, run_observer& observer, slice_joiner& intervals,
+void follow(coordinator& coordination, run_observer& observer, duration warmup, slice_joiner& intervals,
             metrics::run_result& result) {
   const stopwatch since_start;
+  bool is_warm = warmup == duration::zero();
   for (bool running = true; running;) {
     std::deque<slice> slices;
-    running = coordination.collect(100ms, slices);
-    for (const slice& latest : slices) guarded(coordination, [&] { intervals.add(latest); });
+    running = coordination.collect(
+        is_warm ? 100ms : std::min<duration>(100ms, warmup - since_start.elapsed()), slices);
+    if (!is_warm && (since_start.elapsed() >= warmup || !slices.empty())) {
+      is_warm = true;
+      guarded(coordination, [&] { observer.take_server_use(); });
+    }
+    for (slice& latest : slices) {
+      guarded(coordination, [&] {
+        latest.server = observer.take_server_use();
+        result.server.merge(latest.server);
+        intervals.add(latest);
+      });
+    }
     guarded(coordination, [&] {
       observer.on_tick(since_start.elapsed());
       if (!running || !observer.wants_stop()) return;
@@ -103,9 +115,10 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   run_outcome outcome;
   describe(what, outcome.result);
   outcome.result.facts.has_expectations |= work.has_own_expectations();
+  if (what.warmup == duration::zero()) guarded(coordination, [&] { observer.take_server_use(); });
   coordination.start();
   slice_joiner intervals(what, observer);
-  follow(coordination, observer, intervals, outcome.result);
+  follow(coordination, observer, what.warmup, intervals, outcome.result);
   threads.clear();
 
   std::vector<metrics::recorder*> recorders;

@@ -20,6 +20,8 @@ class run_observer {
   virtual void on_interval(const metrics::interval& /*ended*/) {}
   /// A few times a second. `elapsed` includes the warm-up.
   virtual void on_tick(duration /*elapsed*/) {}
+  /// What the server has used since the last call. The first one comes when the counted time begins.
+  virtual metrics::server_use take_server_use() { return {}; }
   /// Whether to end the run early, as after a signal.
   virtual bool wants_stop() { return interrupted; }
 };

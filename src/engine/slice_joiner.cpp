@@ -38,7 +38,8 @@ void slice_joiner::add(const metrics::slice& latest) {
                                latest.active_user_s,
                                latest.events,
                                latest.outcomes,
-                               metrics::packed_histogram(latest.ttft)};
+                               metrics::packed_histogram(latest.ttft),
+                               latest.server};
   if (slices_ % slices_per_interval_ == 0) {
     interval_ = part;
   } else {
@@ -73,6 +74,7 @@ void slice_joiner::end_interval() {
   ended.latency = metrics::packed_histogram(interval_latency_);
   interval_latency_.clear();
   if (ended.length_s <= 0) return;
+  ended.server.relate_to(ended.responses, ended.length_s);
   timeline_.add(ended);
   observer_.on_interval(ended);
 }

@@ -20,12 +20,7 @@ bool variant_runs::has_latency() const {
 
 run_result variant_runs::total() const {
   run_result sum;
-  double duration_s = 0;
-  for (const run_result* run : runs) {
-    sum.merge(*run);
-    duration_s += run->duration_s;
-  }
-  sum.duration_s = duration_s;
+  for (const run_result* run : runs) sum.append(*run);
   if (!runs.empty()) sum.facts = runs.front()->facts;
   return sum;
 }

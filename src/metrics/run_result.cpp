@@ -83,6 +83,8 @@ void interval::merge(const interval& other) {
   add_counts(status, other.status);
   add_counts(causes, other.causes);
   active_user_s += other.active_user_s;
+  server.merge(other.server);
+  server.relate_to(responses, length_s);
   for (const auto member : {&interval::latency, &interval::ttft}) {
     histogram both = (this->*member).unpack();
     both.merge((other.*member).unpack());
@@ -149,7 +151,10 @@ void run_result::merge(const run_result& other) {
   if (!aborted_by) aborted_by = other.aborted_by;
   merge_failures(failures, other.failures);
   first_requests.insert(first_requests.end(), other.first_requests.begin(), other.first_requests.end());
+  numbers_used = std::max(numbers_used, other.numbers_used);
   agreed_tls.merge(other.agreed_tls);
+  server.merge(other.server);
+  relate_server_use();
   merge_metrics(*this, other);
   workers.insert(workers.end(), other.workers.begin(), other.workers.end());
   shards.insert(shards.end(), other.shards.begin(), other.shards.end());

@@ -13,6 +13,7 @@
 #include "metrics/histogram_codec.hpp"
 #include "metrics/model_speeds.hpp"
 #include "metrics/outcome.hpp"
+#include "metrics/server_use.hpp"
 
 // What a run measured. docs/results.md defines each figure. Histograms hold microseconds.
 // Each counter, gauge and histogram of a tally or a run also has a line in table.cpp.
@@ -154,6 +155,7 @@ struct interval {
   /// Of the arrivals that ended in it. The last one also has those that were left at the end.
   outcome_counts outcomes;
   packed_histogram ttft;
+  server_use server;
 
   [[nodiscard]] double start_s() const { return end_s - length_s; }
   [[nodiscard]] double rate() const { return length_s > 0 ? static_cast<double>(responses) / length_s : 0; }
@@ -280,6 +282,8 @@ struct run_result : tally {
   /// With pacing: the arrivals that came due.
   std::uint64_t due = 0;
   std::uint64_t iterations = 0;
+  /// Those of them that ended before the run did.
+  std::uint64_t finished_iterations = 0;
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
   std::uint64_t full_handshakes = 0;
@@ -366,6 +370,11 @@ struct run_result : tally {
   std::uint64_t stolen_us = 0;
   std::uint64_t sqpoll_busy_us = 0;
 
+  server_use server;
+  /// With a server under test: the CPUs that it and the load could run on.
+  std::string server_cpus;
+  std::string load_cpus;
+
   std::vector<generator_health> workers;
   std::vector<generator_health> shards;
   timeline intervals;
@@ -386,6 +395,8 @@ struct run_result : tally {
   std::vector<failure_sample> failures;
   /// Of a script, until the filter has learnt their secrets. They are never written.
   std::vector<std::string> first_requests;
+  /// How far {{seq}} has counted, for the next slice. It is never written either.
+  std::uint64_t numbers_used = 0;
   std::vector<std::string> warnings;
   std::optional<rate_search> search;
   /// In a sweep: the swept flags' values.
@@ -403,6 +414,8 @@ struct run_result : tally {
   /// The worst of the workers, figure by figure.
   [[nodiscard]] generator_health generator() const;
 
+  void relate_server_use() { server.relate_to(requests.responses, duration_s); }
+
   /// Adds the measurements of a worker or a shard that ran at the same time.
   void merge(const run_result& other);
   /// Adds those of another stretch of time.
@@ -410,6 +423,7 @@ struct run_result : tally {
     const double both_s = duration_s + other.duration_s;
     merge(other);
     duration_s = both_s;
+    relate_server_use();
   }
 };
 

@@ -23,6 +23,8 @@ struct slice : tally {
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
   double active_user_s = 0;
+  /// The main thread adds it, once the threads' slices are joined.
+  server_use server;
   /// After a merge, these may hold a name more than once.
   std::deque<step_part> steps;
   std::vector<check_tally> scenario_checks;

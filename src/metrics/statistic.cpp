@@ -33,6 +33,8 @@ std::string statistic::name() const {
 }
 
 std::string statistic::show(double value) const {
+  if (source->is_size()) return format_binary(value) + 'B';
+  if (source->has(metric::percentage)) return format_share(value);
   return source->is_time() ? format_microseconds(value) : fmt::format("{:.15g}", value);
 }
 

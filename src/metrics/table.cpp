@@ -8,6 +8,7 @@ namespace {
 
 constexpr unsigned stream_count = metric::checked | metric::exported | metric::of_streams;
 constexpr unsigned stream_timing = stream_count | metric::compared | metric::gated;
+constexpr unsigned server_figure = metric::checked | metric::compared | metric::exported;
 
 constexpr std::array table{
     metric{"due", &run_result::due, metric::always_written},
@@ -107,6 +108,12 @@ constexpr std::array table{
     metric{"llm.answers_s", &run_result::answers_s, metric::checked},
     metric{"reused_rows", &run_result::reused_rows},
     metric{"requests.renewals", &request_counts::renewals},
+    metric{"finished_iterations", &run_result::finished_iterations},
+    metric{"server.cpu_per_request_us", &server_use::cpu_per_request_us, server_figure | metric::gated},
+    metric{"server.cpu", &server_use::cpu, server_figure | metric::percentage},
+    metric{"server.cpu_time_s", &server_use::cpu_time_s, metric::checked},
+    metric{"server.peak_memory_bytes", &server_use::peak_memory_bytes, server_figure},
+    metric{"server.context_switches", &server_use::context_switches, server_figure},
 };
 
 }  // namespace
@@ -120,6 +127,9 @@ const metric& latency_metric() {
 
 bool metric::is_measured_in(const run_result& run) const {
   if (group() == "xdp") return run.executor == "xdp";
+  if (path == "server.cpu_per_request_us") return run.server.cpu_per_request_us > 0;
+  if (path.starts_with("server.cpu")) return run.server.cpu_time_s > 0;
+  if (group() == "server") return run.server.is_measured();
   if (path == "llm.input_tokens") return run.input_length.count() > 0;
   if (path == "llm.cached_tokens") return run.cached_length.count() > 0;
   return group() != "quic" || run.smoothed_round_trip.count() > 0;
@@ -127,7 +137,8 @@ bool metric::is_measured_in(const run_result& run) const {
 
 bool metric::is_always_in(const run_result& run) const {
   if (group() == "llm" && has(of_streams)) return run.output_length.count() > 0 || run.facts.reads_tokens;
-  return has(always_written) || ((group() == "xdp" || group() == "quic") && is_measured_in(run));
+  return has(always_written) ||
+         ((group() == "xdp" || group() == "quic" || group() == "server") && is_measured_in(run));
 }
 
 std::string_view metric::group() const {
@@ -138,7 +149,7 @@ std::string_view metric::group() const {
 std::string_view metric::key() const { return group().empty() ? path : path.substr(group().size() + 1); }
 
 std::string_view metric::name() const {
-  return path.ends_with("_us") || path.ends_with("_s") ? path.substr(0, path.rfind('_')) : path;
+  return path.ends_with("_us") || path.ends_with("_s") || is_size() ? path.substr(0, path.rfind('_')) : path;
 }
 
 bool metric::is_histogram() const {

@@ -28,19 +28,23 @@ struct metric {
     gated = 32,
     /// Only runs that read streams have it, and only their CSV files have columns for it.
     of_streams = 64,
+    /// It is a fraction, which people read and write as a percentage.
+    percentage = 128,
   };
 
-  /// Its place in the result file: "key" or "group.key". It ends in "_us" or "_s" if it is a time.
+  /// Its place in the result file: "key" or "group.key". It ends in "_us" or "_s" if it is a time, and in
+  /// "_bytes" if it is a size.
   std::string_view path;
   /// A member of `tally` or of its counts is also kept for each step and target.
   std::variant<std::uint64_t request_counts::*, std::uint64_t error_counts::*, std::uint64_t tally::*,
                double tally::*, histogram tally::*, std::uint64_t run_result::*, double run_result::*,
-               histogram run_result::*>
+               histogram run_result::*, std::uint64_t server_use::*, double server_use::*>
       member;
   unsigned traits = 0;
 
   [[nodiscard]] bool has(trait wanted) const { return (traits & wanted) != 0; }
-  /// False if it belongs to an executor or a protocol that the run did not use, or if no server stated it.
+  /// False if it belongs to an executor or a protocol that the run did not use, or if nothing stated or
+  /// measured it.
   [[nodiscard]] bool is_measured_in(const run_result& run) const;
   /// Whether the result file of that run holds it even when it is zero.
   [[nodiscard]] bool is_always_in(const run_result& run) const;
@@ -49,7 +53,8 @@ struct metric {
   [[nodiscard]] std::string_view key() const;
   /// The path without its unit.
   [[nodiscard]] std::string_view name() const;
-  [[nodiscard]] bool is_time() const { return name() != path; }
+  [[nodiscard]] bool is_time() const { return name() != path && !is_size(); }
+  [[nodiscard]] bool is_size() const { return path.ends_with("_bytes"); }
   [[nodiscard]] bool is_histogram() const;
 
   /// Calls `use` with its value in `record`, a tally or a run. Does nothing if only a run has it.
@@ -61,6 +66,8 @@ struct metric {
             use(record.requests.*pointer);
           } else if constexpr (std::is_same_v<Owner, error_counts>) {
             use(record.errors.*pointer);
+          } else if constexpr (std::is_same_v<Owner, server_use>) {
+            if constexpr (std::is_base_of_v<run_result, Record>) use(record.server.*pointer);
           } else if constexpr (std::is_base_of_v<Owner, Record>) {
             use(record.*pointer);
           }

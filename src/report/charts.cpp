@@ -191,6 +191,12 @@ std::vector<chart> charts_of_sweep(metrics::run_span runs) {
       sweep_chart(groups, {"Latency p99", "", latency_axis}, metrics::percentile_figure(99), 1000)};
   if (std::ranges::any_of(runs, [](const metrics::run_result& run) { return run.ttft.count() > 0; }))
     std::ranges::move(model_charts(groups), std::back_inserter(charts));
+  const auto cpu_of = [](const metrics::run_result& run) { return run.server.cpu_per_request_us; };
+  if (std::ranges::all_of(runs, cpu_of)) {
+    charts.push_back(
+        sweep_chart(groups, {"The server's CPU time for each request", "", "CPU time (us)"}, cpu_of, 1));
+    charts.back().unit = " us";
+  }
   return charts;
 }
 

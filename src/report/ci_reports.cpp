@@ -5,6 +5,7 @@
 #include "report/failure_text.hpp"
 #include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
+#include "report/server_tables.hpp"
 #include "report/text_report.hpp"
 #include "text/number_format.hpp"
 #include "text/strings.hpp"
@@ -78,10 +79,12 @@ table headline_table(const metrics::run_result& run) {
 }
 
 std::vector<table> tables_of(metrics::run_span runs) {
-  if (metrics::is_sweep(runs)) return {sweep_table(runs), latency_ratio_table(runs), speed_table(runs)};
+  if (metrics::is_sweep(runs))
+    return {sweep_table(runs), latency_ratio_table(runs), speed_table(runs), server_table(runs)};
   const metrics::run_result& run = runs.front();
   if (!run.has_started()) return {};
   return {headline_table(run),
+          server_table(run),
           outcome_table(run),
           run.search ? probe_table(*run.search) : table(),
           run.search ? speed_table(*run.search) : table(),

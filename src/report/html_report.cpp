@@ -9,6 +9,7 @@
 #include "report/failure_text.hpp"
 #include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
+#include "report/server_tables.hpp"
 #include "report/text_report.hpp"
 #include "text/number_format.hpp"
 #include "text/strings.hpp"
@@ -109,6 +110,7 @@ std::string provenance(const metrics::run_result& run) {
       {"Machine", fmt::format("{}, {}, Linux {}", run.origin.host, run.origin.cpu_model, run.origin.kernel)},
       {"Version", "cowrk " + run.origin.version}};
   if (!run.agreed_tls.empty()) rows.push_back({"TLS", run.agreed_tls.text()});
+  if (!run.server_cpus.empty()) rows.push_back({"CPUs", cpu_placement(run)});
   return table_html(rows, "about");
 }
 
@@ -133,11 +135,11 @@ std::string run_html(const metrics::run_result& run) {
                      {"unsent", std::to_string(requests.unsent)}};
   std::string tables;
   for (const table& rows :
-       {outcome_table(run), stream_timing_table(run), stream_count_table(run), length_table(run),
-        grpc_status_table(run), step_table("Step", run.steps, run), step_table("Target", run.targets, run),
-        transaction_table(run), own_metric_table(run), scenario_check_table(run), counts, status_table(run),
-        cause_table(run), timing_table(run), wire_table(run),
-        health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
+       {server_table(run), outcome_table(run), stream_timing_table(run), stream_count_table(run),
+        length_table(run), grpc_status_table(run), step_table("Step", run.steps, run),
+        step_table("Target", run.targets, run), transaction_table(run), own_metric_table(run),
+        scenario_check_table(run), counts, status_table(run), cause_table(run), timing_table(run),
+        wire_table(run), health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
     tables += table_html(rows);
   }
   const metrics::run_verdict judged = metrics::verdict_of(run);
@@ -156,6 +158,7 @@ std::string sweep_html(metrics::run_span runs) {
   return verdict_banner(judged) + notices(judged.findings, sweep_warnings(runs)) +
          charts_html(charts_of_sweep(runs)) + table_html(sweep_table(runs)) +
          table_html(latency_ratio_table(runs)) + table_html(speed_table(runs)) +
+         table_html(server_table(runs)) +
          element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note") + parts +
          failures_html(sweep_failures(runs));
 }

@@ -5,6 +5,16 @@
 #include "text/strings.hpp"
 
 namespace cowrk::report {
+namespace {
+
+std::string csv_server_cells(const metrics::server_use& used) {
+  if (!used.is_measured()) return ",,,,";
+  return fmt::format(",{},{:.4f},{},{}",
+                     used.cpu_per_request_us > 0 ? fmt::format("{:.3f}", used.cpu_per_request_us) : "",
+                     used.cpu, used.peak_memory_bytes, used.context_switches);
+}
+
+}  // namespace
 
 std::string csv_latency_header() { return ",min_us,mean_us,p50_us,p75_us,p90_us,p99_us,p99.9_us,max_us"; }
 
@@ -16,13 +26,17 @@ std::string csv_latency_cells(const metrics::histogram& latency) {
                      latency.percentile(99.9), latency.max());
 }
 
-std::string csv_header() {
-  return "t_s,responses,errors,per_second,bytes_read" + csv_latency_header() + '\n';
+std::string csv_header(bool with_server) {
+  return fmt::format(
+      "t_s,responses,errors,per_second,bytes_read{}{}\n", csv_latency_header(),
+      with_server ? ",server.cpu_per_request_us,server.cpu,server.peak_memory_bytes,server.context_switches"
+                  : "");
 }
 
-std::string csv_row(const metrics::interval& span) {
-  return fmt::format("{:.3f},{},{},{:.2f},{}{}\n", span.end_s, span.responses, span.errors, span.rate(),
-                     span.bytes_read, csv_latency_cells(span.latency.unpack()));
+std::string csv_row(const metrics::interval& span, bool with_server) {
+  return fmt::format("{:.3f},{},{},{:.2f},{}{}{}\n", span.end_s, span.responses, span.errors, span.rate(),
+                     span.bytes_read, csv_latency_cells(span.latency.unpack()),
+                     with_server ? csv_server_cells(span.server) : "");
 }
 
 std::string hdr_log_header(double started_at) {

@@ -7,8 +7,8 @@
 // The formats that grow by one record each interval.
 namespace cowrk::report {
 
-std::string csv_header();
-std::string csv_row(const metrics::interval& span);
+std::string csv_header(bool with_server = false);
+std::string csv_row(const metrics::interval& span, bool with_server = false);
 
 /// The cells for min, mean, the percentiles and max, each after a comma, and their names.
 std::string csv_latency_header();

@@ -176,6 +176,12 @@ metrics::interval read_interval(const node& from) {
   if (from.has("ttft_us")) span.ttft = metrics::packed_histogram(read_histogram(from["ttft_us"]));
   if (from.has("events")) span.events = from["events"].count();
   if (from.has("active_user_s")) span.active_user_s = from["active_user_s"].number();
+  if (from.has("server")) {
+    const node used = from["server"];
+    span.server = {used["cpu_time_s"].number(), used["context_switches"].count(),
+                   used["peak_memory_bytes"].count()};
+    span.server.relate_to(span.responses, span.length_s);
+  }
   span.outcomes = from.has("outcomes") ? read_outcomes(from["outcomes"]) : infer_outcomes(span);
   return span;
 }
@@ -272,6 +278,10 @@ metrics::run_result read_run(const node& from) {
     for (const std::string_view name : split(names, ' ')) {
       if (!name.empty()) (result.agreed_tls.*part).emplace(name);
     }
+  }
+  if (from.has("server") && from["server"].has("cpus")) {
+    result.server_cpus = from["server"]["cpus"].text();
+    result.load_cpus = from["server"]["load_cpus"].text();
   }
   result.workers = from["generator"]["workers"].list(read_health);
   result.shards = from["generator"]["shards"].list(read_health);

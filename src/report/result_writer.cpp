@@ -126,6 +126,14 @@ json::object interval_json(const metrics::interval& span) {
   if (const metrics::histogram ttft = span.ttft.unpack(); ttft.count() > 0)
     object["ttft_us"] = histogram_json(ttft);
   if (span.events > 0) object["events"] = span.events;
+  if (const metrics::server_use& used = span.server; used.is_measured()) {
+    json::object& server = group_in(object, "server");
+    if (used.cpu_per_request_us > 0) server["cpu_per_request_us"] = rounded(used.cpu_per_request_us, 1e3);
+    server["cpu"] = rounded(used.cpu, 1e4);
+    server["cpu_time_s"] = rounded(used.cpu_time_s, 1e9);
+    server["peak_memory_bytes"] = used.peak_memory_bytes;
+    server["context_switches"] = used.context_switches;
+  }
   if (span.active_user_s > 0) object["active_user_s"] = rounded(span.active_user_s, 1e6);
   return object;
 }
@@ -211,6 +219,11 @@ json::object result_json(const metrics::run_result& result) {
   for (const auto& [key, part] : metrics::agreed_tls_parts) {
     if (const auto& names = result.agreed_tls.*part; !names.empty())
       group_in(object, "tls")[key] = json_string(metrics::listed(names));
+  }
+
+  if (!result.server_cpus.empty()) {
+    group_in(object, "server")["cpus"] = json_string(result.server_cpus);
+    group_in(object, "server")["load_cpus"] = json_string(result.load_cpus);
   }
 
   json::object& generator = group_in(object, "generator");

@@ -17,14 +17,18 @@ constexpr const char* time_axis = "Time (s)";
 /// There are as many colours.
 constexpr std::size_t most_lines = 8;
 
+/// The last interval of an interrupted run may be too short to give a meaningful rate.
+bool is_sliver(const interval& span, const metrics::timeline& intervals) {
+  return span.length_s < intervals.width_s() / 10 && intervals.intervals().size() > 1;
+}
+
 /// `amount` for each second of each interval.
 chart::line rate_line(std::string name, const metrics::timeline& intervals,
                       const std::function<double(const interval&)>& amount) {
   chart::line line{std::move(name)};
   for (const interval& span : intervals.intervals()) {
-    // The last interval of an interrupted run may be too short to give a meaningful rate.
-    const bool is_sliver = span.length_s < intervals.width_s() / 10 && !line.points.empty();
-    if (span.length_s > 0 && !is_sliver) line.points.push_back({span.end_s, amount(span) / span.length_s});
+    if (span.length_s > 0 && !is_sliver(span, intervals))
+      line.points.push_back({span.end_s, amount(span) / span.length_s});
   }
   return line;
 }
@@ -137,6 +141,33 @@ std::vector<chart> step_charts(std::string_view noun, const std::vector<metrics:
   return charts;
 }
 
+/// `value` gives zero for an interval that does not have it.
+chart server_chart(std::string title, const char* y_label, std::string unit,
+                   const metrics::timeline& intervals, const std::function<double(const interval&)>& value) {
+  chart drawing = over_time(std::move(title), y_label);
+  drawing.unit = std::move(unit);
+  chart::line line{"server"};
+  for (const interval& span : intervals.intervals()) {
+    if (value(span) > 0 && !is_sliver(span, intervals)) line.points.push_back({span.end_s, value(span)});
+  }
+  if (!line.points.empty()) drawing.lines.push_back(std::move(line));
+  return drawing;
+}
+
+std::vector<chart> server_charts(const metrics::timeline& intervals) {
+  return {server_chart("The server's CPU time for each request", "CPU time (us)", " us", intervals,
+                       [](const interval& span) { return span.server.cpu_per_request_us; }),
+          server_chart("The server's CPU", "Share of a core (%)", "%", intervals,
+                       [](const interval& span) { return 100 * span.server.cpu; }),
+          server_chart("The server's peak memory", "Memory (MB)", " MB", intervals,
+                       [](const interval& span) {
+                         return static_cast<double>(span.server.peak_memory_bytes) / (1U << 20U);
+                       }),
+          server_chart("The server's context switches", rate_axis, "/s", intervals, [](const interval& span) {
+            return span.length_s > 0 ? static_cast<double>(span.server.context_switches) / span.length_s : 0;
+          })};
+}
+
 /// x is 1 / (1 - percentile), so each nine takes the same room on a log axis.
 chart::line spectrum_line(std::string name, const metrics::histogram& latency) {
   chart::line line{std::move(name)};
@@ -176,6 +207,7 @@ std::vector<chart> charts_of_run(const metrics::run_result& run) {
     charts.push_back(over_time("ttft over time", latency_axis,
                                {std::move(median), percentile_line("p99", intervals, 99, &interval::ttft)}));
   }
+  for (chart& drawing : server_charts(intervals)) charts.push_back(std::move(drawing));
   for (chart& drawing : step_charts("step", run.steps)) charts.push_back(std::move(drawing));
   for (chart& drawing : step_charts("target", run.targets)) charts.push_back(std::move(drawing));
   charts.push_back(user_chart(run));

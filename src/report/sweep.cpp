@@ -10,6 +10,7 @@
 #include "report/interval_logs.hpp"
 #include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
+#include "report/server_tables.hpp"
 #include "text/number_format.hpp"
 #include "text/strings.hpp"
 
@@ -125,6 +126,10 @@ std::string format_sweep(metrics::run_span runs, bool details) {
     text += "\nLatency, against the first row's:\n" + format_table(ratios, runs.front().variant.size());
   if (const table speeds = speed_table(runs); speeds.size() > 1)
     text += "\nThe model's output:\n" + format_table(speeds, runs.front().variant.size());
+  if (const table used = server_table(runs); used.size() > 1) {
+    text += fmt::format("\nThe server's use:\n{}{}\n", format_table(used, runs.front().variant.size()),
+                        cpu_placement(runs.front()));
+  }
   for (const variant_tables& part : sweep_parts(runs, details)) {
     text += fmt::format("\n{}:", printable(part.title));
     for (const table& rows : part.tables) text += '\n' + format_table(rows);
@@ -178,6 +183,7 @@ std::vector<metrics::statistic> extra_columns(const metrics::run_result& first, 
   std::vector<metrics::statistic> columns = metrics::statistics_with(metrics::metric::exported, all);
   const bool has_streams = first.events > 0 || first.facts.reads_events || first.facts.reads_tokens;
   std::erase_if(columns, [&](const metrics::statistic& each) {
+    if (each.source->group() == "server") return !first.server.is_measured();
     return each.source->has(metrics::metric::of_streams) && !has_streams;
   });
   return columns;
@@ -190,7 +196,9 @@ std::string sweep_csv_header(const metrics::run_result& first, metrics::metric_t
   for (const auto& [name, value] : first.variant) header += name + ',';
   header += "repeat,duration_s,responses,errors,per_second,bytes_read" + csv_latency_header();
   for (const metrics::statistic& extra : extra_columns(first, columns))
-    header += fmt::format(",{}{}", extra.name(), extra.source->is_time() ? "_us" : "");
+    header +=
+        fmt::format(",{}{}", extra.name(),
+                    extra.source->is_time() ? "_us" : extra.source->path.substr(extra.source->name().size()));
   return header + '\n';
 }
 
@@ -205,7 +213,8 @@ std::string sweep_csv_row(metrics::run_span runs, metrics::metric_table columns)
                      metrics::error_count(run), metrics::answer_rate(run), run.bytes_read,
                      csv_latency_cells(run.latency));
   for (const metrics::statistic& extra : extra_columns(runs.front(), columns)) {
-    const std::optional<double> value = extra.of(run);
+    const std::optional<double> value =
+        extra.source->group() != "server" || extra.source->is_measured_in(run) ? extra.of(run) : std::nullopt;
     row += value ? fmt::format(",{:.15g}", *value) : ",";
   }
   return row + '\n';

@@ -6,6 +6,7 @@
 #include "report/failure_text.hpp"
 #include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
+#include "report/server_tables.hpp"
 #include "report/wrk_layout.hpp"
 #include "text/strings.hpp"
 
@@ -45,6 +46,12 @@ std::string details(const metrics::run_result& result) {
          section(health_table(result.workers, result)) + format_failures(result.failures);
 }
 
+std::string server_section(const metrics::run_result& result) {
+  return result.server.is_measured()
+             ? fmt::format("{}  {}\n", section(server_table(result)), cpu_placement(result))
+             : "";
+}
+
 std::string outcomes_line(const metrics::run_result& result) {
   std::vector<std::string> parts;
   parts.reserve(metrics::all_outcomes.size());
@@ -62,8 +69,8 @@ std::string format_report(const metrics::run_result& result, const text_options&
          section(stream_count_table(result)) + section(length_table(result)) +
          section(grpc_status_table(result)) + section(step_table("Step", result.steps, result)) +
          section(transaction_table(result)) + section(own_metric_table(result)) +
-         section(scenario_check_table(result)) + (options.details ? details(result) : "") +
-         section(health_table(result.shards, result));
+         section(scenario_check_table(result)) + server_section(result) +
+         (options.details ? details(result) : "") + section(health_table(result.shards, result));
 }
 
 std::string observed_text(const metrics::check_verdict& check) {

@@ -4,6 +4,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "core/errors.hpp"
 #include "system/files.hpp"
 #include "text/strings.hpp"
@@ -12,13 +14,35 @@ namespace cowrk {
 namespace {
 
 bool run_on(int cpu) {
-  cpu_set_t only;
-  CPU_ZERO(&only);
-  CPU_SET(cpu, &only);
+  const cpu_set_t only = cpu_set_of({cpu});
   return sched_setaffinity(0, sizeof only, &only) == 0;
 }
 
 }  // namespace
+
+cpu_set_t cpu_set_of(const std::vector<int>& cpus) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const int cpu : cpus) CPU_SET(cpu, &set);
+  return set;
+}
+
+std::vector<int> cpus_by_core(pid_t process) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(process, sizeof allowed, &allowed) != 0) return {};
+  std::multimap<int, int> by_first_sibling;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    const std::string siblings =
+        read_if_present(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    by_first_sibling.emplace(
+        parse_number<int>(siblings.substr(0, siblings.find_first_of(",-\n"))).value_or(cpu), cpu);
+  }
+  std::vector<int> cpus;
+  cpus.reserve(by_first_sibling.size());
+  for (const auto& [core, cpu] : by_first_sibling) cpus.push_back(cpu);
+  return cpus;
+}
 
 void require_cpus(const std::vector<int>& cpus) {
   cpu_set_t before;

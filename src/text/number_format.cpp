@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace cowrk {
 namespace {
@@ -38,6 +39,19 @@ std::string format_share(double share) {
   const int digits =
       nearest_end > 0 && nearest_end < 0.01 ? static_cast<int>(std::ceil(-std::log10(nearest_end))) : 2;
   return fmt::format("{:.{}f}%", share * 100, digits);
+}
+
+std::string format_cpu_list(const std::vector<int>& cpus) {
+  const std::set<int> all(cpus.begin(), cpus.end());
+  std::string text;
+  for (const int cpu : all) {
+    if (!all.contains(cpu - 1)) {
+      text += fmt::format("{}{}", text.empty() ? "" : ",", cpu);
+    } else if (!all.contains(cpu + 1)) {
+      text += fmt::format("-{}", cpu);
+    }
+  }
+  return text;
 }
 
 }  // namespace cowrk

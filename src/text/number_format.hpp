@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace cowrk {
 
@@ -14,5 +15,8 @@ std::string format_length(double seconds);
 
 /// A share as a percentage, with as many digits as it takes not to look like 0% or 100% when it is not.
 std::string format_share(double share);
+
+/// Such as "0,2-5".
+std::string format_cpu_list(const std::vector<int>& cpus);
 
 }  // namespace cowrk

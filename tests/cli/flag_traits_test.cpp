@@ -43,6 +43,7 @@ std::string with_secret(secret_kind kind) {
     case secret_kind::whole: return "hush";
     case secret_kind::in_text: return R"({"password":"hush"})";
     case secret_kind::in_conditions: return "GET /?key=hush.p99<1s";
+    case secret_kind::command: return "./app --key hush";
     case secret_kind::in_address: return "hush:hush@127.0.0.1:1";
   }
   return "http://hush:hush@127.0.0.1:1/?token=hush";

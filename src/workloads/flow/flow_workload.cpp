@@ -100,7 +100,8 @@ class flow_workload final : public engine::workload {
     crews_.clear();
     // In a sweep, another variant's login may have ended this one's session.
     static std::atomic<const flow_set*> last_set_up = nullptr;
-    if (set_.reserved_numbers > 0 && (last_set_up.exchange(&set_) != &set_ || !set_.shared.latest()))
+    const bool is_new_server = std::exchange(server_starts_, run.server_starts) != run.server_starts;
+    if (set_.reserved_numbers > 0 && (last_set_up.exchange(&set_) != &set_ || !set_.shared.latest() || is_new_server))
       set_up(run);
     if (flows_.data && set_.options.random_order) set_.rows.shuffle(flows_.data->size(), run);
     return workload::begin(run);
@@ -121,7 +122,8 @@ class flow_workload final : public engine::workload {
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     crew& own = crews_.emplace_back(set_, set_.reserved_numbers + 1, owner.part());
-    if (set_.asks_model) own.thread.numbers_before = set_.model_requests.taken() * set_.shard.count;
+    own.thread.numbers_before =
+        set_.asks_model ? set_.model_requests.taken() * set_.shard.count : owner.plan().numbers_before;
     for (const flow& each : flows_.flows) {
       if (each.weight == 0) continue;
       own.groups.front().mix.emplace_back(
@@ -134,9 +136,10 @@ class flow_workload final : public engine::workload {
   void complete(metrics::run_result& result) override {
     for (const crew& each : crews_) {
       const flow_thread& own = each.thread;
-      if (set_.asks_model && own.numbers_taken > 0)
-        set_.model_requests.skip_to(
-            (own.numbers_before + own.part.at(own.numbers_taken - 1)) / set_.shard.count + 1);
+      if (own.numbers_taken == 0) continue;
+      const std::uint64_t used = (own.numbers_before + own.part.at(own.numbers_taken - 1)) / set_.shard.count + 1;
+      if (set_.asks_model) set_.model_requests.skip_to(used);
+      result.numbers_used = std::max(result.numbers_used, used);
     }
     if (result.iterations > 0 && !set_.options.debug) warn_of_gaps(result);
   }
@@ -184,6 +187,7 @@ class flow_workload final : public engine::workload {
   flow_set set_;
   const program& flows_ = set_.flows;
   std::deque<crew> crews_;
+  std::uint64_t server_starts_ = 0;
 };
 
 }  // namespace

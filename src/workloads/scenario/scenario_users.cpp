@@ -45,7 +45,8 @@ class scenario_users final : public engine::thread_load {
       if (!worker.plan().user_stages.empty()) co_await worker.wait_until_active(id);
       if (own.arrivals != nullptr) state.ticket = co_await own.arrivals->next(worker.loop(), worker.ledger());
       const std::size_t chosen = once_ ? state.iteration : choose(own);
-      begin_iteration(state, mix[chosen]);
+      const bool is_counted = state.counts_now();
+      begin_iteration(state, mix[chosen], is_counted);
       ++own.progress[chosen].begun;
       state.openings = &own.progress[chosen].first_requests;
       try {
@@ -55,6 +56,7 @@ class scenario_users final : public engine::thread_load {
       }
       iterating_.leave(worker.loop().woke_at());
       if (state.running_calls < 2 || worker.has_time_and_quota()) ++own.progress[chosen].returned;
+      if (is_counted && worker.has_time_and_quota()) ++worker.ledger().recorder(true).totals.finished_iterations;
       // One that fails at once would otherwise spin the thread.
       if (!state.has_waited) co_await worker.loop().sleep_for(own.arrivals != nullptr ? 0ms : 10ms);
     }
@@ -131,14 +133,14 @@ class scenario_users final : public engine::thread_load {
     return index;
   }
 
-  void begin_iteration(detail::user_state& state, const scenario& chosen) {
+  void begin_iteration(detail::user_state& state, const scenario& chosen, bool is_counted) {
     state.has_waited = false;
     state.running_calls = 0;
     state.last.step = metrics::no_step;
     state.last.status = 0;
     state.last.failure = {};
     state.trace("* ", chosen.name);
-    if (state.counts_now()) ++thread_.worker.ledger().recorder(true).totals.iterations;
+    if (is_counted) ++thread_.worker.ledger().recorder(true).totals.iterations;
     iterating_.enter(thread_.worker.loop().woke_at());
   }
 

@@ -75,7 +75,8 @@ class scenario_workload final : public engine::workload {
 
   std::vector<client::route> begin(const engine::plan& run) override {
     // In a sweep, another variant's set-up may have run since this one's.
-    if (!set_.setups.empty() && last_set_up.exchange(identity_) != identity_) run_setups(run);
+    const bool is_new_server = std::exchange(server_starts_, run.server_starts) != run.server_starts;
+    if (!set_.setups.empty() && (last_set_up.exchange(identity_) != identity_ || is_new_server)) run_setups(run);
     if (data_->table && options_.random_order) rows_.shuffle(data_->table->size(), run);
     return workload::begin(run);
   }
@@ -117,6 +118,7 @@ class scenario_workload final : public engine::workload {
   workloads::row_dealer rows_;
   std::vector<user_group> groups_;
   std::uint64_t identity_ = new_identity();
+  std::uint64_t server_starts_ = 0;
 };
 
 }  // namespace

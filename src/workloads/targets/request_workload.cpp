@@ -36,8 +36,8 @@ class rendered_requests final : public engine::request_loop {
         set_(set),
         numbers_(numbers),
         is_for_model_(owner.plan().replies.are == client::reply_kind::model_events),
-        rows_before_(numbers.rows.count.taken()),
-        requests_before_(is_for_model_ ? numbers.model_requests.taken() : 0),
+        rows_before_(owner.plan().is_slice ? 0 : numbers.rows.count.taken()),
+        requests_before_(is_for_model_ ? numbers.model_requests.taken() : owner.plan().numbers_before),
         random_(owner.plan().seed, {owner.part().offset, 1 + (requests_before_ << 8U)}) {
     body_.copy_limit = copy_limit_for(owner.plan());
     owner.ledger().counted().step_names = set.target_names;
@@ -62,6 +62,7 @@ class rendered_requests final : public engine::request_loop {
     result.targets = std::exchange(result.steps, {});
     const std::uint64_t own = std::max(rendered_, opened_);
     const std::uint64_t used = own > 0 ? owner_.part().at(own - 1) / owner_.plan().shard.count + 1 : 0;
+    result.numbers_used = requests_before_ + used;
     if (is_for_model_) {
       numbers_.model_requests.skip_to(requests_before_ + used);
     } else {
@@ -135,7 +136,7 @@ class rendered_requests final : public engine::request_loop {
   std::string render_opening() {
     wire::request_batch batch;
     wire::request_writer writer(batch, "GET");
-    render_head(set_.entry_at(0), values_for(owner_.part().at(opened_++)), batch, writer);
+    render_head(set_.entry_at(0), values_for(owner_.part().at(opened_++) + owner_.plan().numbers_before), batch, writer);
     writer.finish();
     return joined(batch.text.read());
   }

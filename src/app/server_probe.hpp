@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/plan.hpp"
+
+namespace cowrk::app {
+
+/// A port that nothing on this machine uses, not even a connection that has just ended.
+std::uint16_t free_port();
+bool is_port_free(std::uint16_t port);
+
+/// Whether something takes connections where the plan's load goes.
+bool is_listening(const engine::plan& plan);
+
+/// Whether the server there answers, and does not merely listen. This waits for as long as
+/// `is_worth_waiting`.
+bool answers(const engine::plan& plan, const std::function<bool()>& is_worth_waiting);
+
+}  // namespace cowrk::app

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace cowrk::metrics {
+
+/// What the server under test used in a stretch of the run, over all its threads and children.
+struct server_use {
+  /// Zero if it is not known.
+  double cpu_time_s = 0;
+  std::uint64_t context_switches = 0;
+  std::uint64_t peak_memory_bytes = 0;
+
+  // `relate_to` sets these.
+  double cpu_per_request_us = 0;
+  /// The share of a core.
+  double cpu = 0;
+
+  [[nodiscard]] bool is_measured() const { return peak_memory_bytes > 0; }
+
+  void merge(const server_use& other) {
+    cpu_time_s += other.cpu_time_s;
+    context_switches += other.context_switches;
+    peak_memory_bytes = std::max(peak_memory_bytes, other.peak_memory_bytes);
+  }
+
+  void relate_to(std::uint64_t responses, double length_s) {
+    cpu_per_request_us = responses > 0 ? 1e6 * cpu_time_s / static_cast<double>(responses) : 0;
+    cpu = length_s > 0 ? cpu_time_s / length_s : 0;
+  }
+};
+
+}  // namespace cowrk::metrics
