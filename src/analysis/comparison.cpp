@@ -42,10 +42,10 @@ struct variant_judge {
       // A rare step may be in too few of the runs to show its noise.
       const bool has_spread =
           significance && figure.values.before.size() > 1 && figure.values.after.size() > 1;
-      const bool gated = figure.gated && (has_spread || !significance);
-      const figure_change change =
-          judge_figure(figure.values, gated ? limit : std::nullopt, has_spread ? significance : std::nullopt);
-      std::string verdict = has_spread ? "within noise" : "cannot tell";
+      figure_change change = judge_figure(figure.values, figure.gated ? limit : std::nullopt,
+                                          has_spread ? significance : std::nullopt);
+      if (significance && !has_spread) change.hidden_by_noise = std::exchange(change.past_limit, false);
+      std::string verdict = has_spread && !change.hidden_by_noise ? "within noise" : "cannot tell";
       if (change.worse || change.better) verdict = change.worse ? "worse" : "better";
       stands_out = stands_out || change.worse || change.better;
 
@@ -54,17 +54,11 @@ struct variant_judge {
       outcome.parts.back().rows.push_back(
           {name, figure.show(change.before), figure.show(change.after),
            std::isfinite(ratio) ? fmt::format("{:+.1f}%", (ratio - 1) * 100) : "-", verdict});
-      if (limit && change.past_limit) {
-        outcome.regressions.push_back(
-            titled(fmt::format("{} went from {} to {}, past the limit of {:g}%", name,
-                               figure.show(change.before), figure.show(change.after), *limit * 100)));
-      }
-      if (change.hidden_by_noise) {
-        outcome.warnings.push_back(
-            titled(fmt::format("{} went from {} to {}, but the runs vary too much to call that a regression; "
-                               "record more repeats",
-                               name, figure.show(change.before), figure.show(change.after))));
-      }
+      if (!limit || !(change.past_limit || change.hidden_by_noise)) continue;
+      (change.past_limit ? outcome.regressions : outcome.doubts)
+          .push_back(titled(fmt::format("{} went from {} to {}, past the limit of {:g}%{}", name,
+                                        figure.show(change.before), figure.show(change.after), *limit * 100,
+                                        change.past_limit ? "" : ", but noise could explain that")));
     }
     return stands_out;
   }

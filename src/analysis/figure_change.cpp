@@ -77,9 +77,7 @@ figure_change judge_figure(const figure_values& values, std::optional<double> li
   const double allowed = std::max({change.before * limit.value_or(0), least,
                                    values.of == figure_values::kind::share ? least_share_growth : 0});
   change.past_limit = limit && worsening > allowed && (change.worse || !significance);
-  change.hidden_by_noise = limit && worsening > allowed && !change.past_limit &&
-                           values.of != figure_values::kind::share &&
-                           worsening >= std::min(change.before, change.after);
+  change.hidden_by_noise = limit && worsening > allowed && !change.past_limit;
   if (significance && values.of == figure_values::kind::share && !(limit ? change.past_limit : change.worse))
     judge_worst_runs(values, limit, change);
   return change;

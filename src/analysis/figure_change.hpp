@@ -40,7 +40,7 @@ struct figure_change {
   bool worse = false;
   bool better = false;
   bool past_limit = false;
-  /// It is past the limit and at least twice as bad, yet does not stand out from the noise.
+  /// It got worse by more than the limit, yet does not stand out from the noise.
   bool hidden_by_noise = false;
 };
 

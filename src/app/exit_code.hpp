@@ -8,7 +8,8 @@ enum exit_code : std::uint8_t {
   exit_success = 0,
   exit_bad_input = 1,
   exit_check_failed = 3,
-  exit_no_response = 4
+  exit_no_response = 4,
+  exit_undecided = 5
 };
 
 exit_code exit_code_for(metrics::run_span runs);

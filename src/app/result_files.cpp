@@ -43,6 +43,7 @@ exit_code compare_files(outputs& out, const compare_options& options, command_li
   out.warn(outcome.warnings);
   out.write_page({{"old, " + options.old_path, before}, {"new, " + options.new_path, after}}, outcome);
   out.finish();
+  if (outcome.is_undecided()) return exit_undecided;
   return outcome.regressions.empty() ? exit_success : exit_check_failed;
 }
 

@@ -46,7 +46,8 @@ guide compare_guide() {
         "cowrk compare old.json new.json --max-regression 5%"}},
       {{0, "The results were compared."},
        {1, "The usage or a file was bad."},
-       {3, "A figure got worse by more than --max-regression."}},
+       {3, "A figure got worse by more than --max-regression."},
+ {5, "A figure is over that limit, but noise could explain it."}},
       {{"max-regression", " Exit 3 if a figure got worse by more"},
        {"markdown", "Print Markdown"},
        {"html", "Also write a page with both results"}}};

@@ -20,6 +20,10 @@ struct comparison {
   /// What got worse by more than the limit, or is gone. With repeats, only what also stands out from the
   /// noise.
   std::vector<std::string> regressions;
+  /// What got worse by more than the limit, but does not stand out from the noise.
+  std::vector<std::string> doubts;
+
+  [[nodiscard]] bool is_undecided() const { return regressions.empty() && !doubts.empty(); }
 };
 
 }  // namespace cowrk::metrics

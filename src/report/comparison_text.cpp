@@ -17,7 +17,8 @@ std::string format_comparison(const metrics::comparison& outcome) {
   std::string text = join(blocks, "\n");
   for (const std::string& regression : outcome.regressions)
     text += fmt::format("REGRESSION: {}\n", printable(regression));
-  return text;
+  for (const std::string& doubt : outcome.doubts) text += fmt::format("CANNOT TELL: {}\n", printable(doubt));
+  return outcome.is_undecided() ? fmt::format("{}{}\n", text, advice_on_noise) : text;
 }
 
 std::string format_comparison_as_markdown(const metrics::comparison& outcome) {
@@ -28,6 +29,9 @@ std::string format_comparison_as_markdown(const metrics::comparison& outcome) {
   }
   for (const std::string& line : outcome.regressions)
     blocks.push_back(fmt::format("**Regression:** {}\n", escape_markdown(line)));
+  for (const std::string& line : outcome.doubts)
+    blocks.push_back(fmt::format("**Cannot tell:** {}\n", escape_markdown(line)));
+  if (outcome.is_undecided()) blocks.push_back(fmt::format("{}\n", advice_on_noise));
   for (const std::string& line : outcome.warnings)
     blocks.push_back(fmt::format("> Warning: {}\n", escape_markdown(line)));
   return join(blocks, "\n");

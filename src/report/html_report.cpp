@@ -6,6 +6,7 @@
 #include "metrics/figures.hpp"
 #include "metrics/table.hpp"
 #include "report/charts.hpp"
+#include "report/comparison_text.hpp"
 #include "report/failure_text.hpp"
 #include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
@@ -168,6 +169,10 @@ std::string comparison_html(const metrics::comparison& outcome) {
   if (!outcome.regressions.empty()) html += element("p", "The new result is worse", "verdict failed");
   for (const std::string& regression : outcome.regressions)
     html += element("p", "Regression: " + regression, "notice fail");
+  if (outcome.is_undecided())
+    html += element("p", "Cannot tell whether the new result is worse", "verdict undecided") +
+            element("p", advice_on_noise, "notice");
+  for (const std::string& doubt : outcome.doubts) html += element("p", "Cannot tell: " + doubt, "notice warning");
   html += notices({}, outcome.warnings);
   for (const metrics::comparison::part& part : outcome.parts) {
     html += (part.title.empty() ? "" : element("h2", part.title)) + table_html(part.rows) +

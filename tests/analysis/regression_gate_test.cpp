@@ -74,18 +74,28 @@ TEST_CASE("a plain loss of throughput fails, however uneven the runs are") {
   CHECK(!fails(at_rates({600, 660, 560}), at_rates({1000, 1010, 990})));
 }
 
-TEST_CASE("a large loss that the noise hides gets a warning") {
-  const auto warnings = [](const runs& before, const runs& after) {
-    return analysis::compare(before, after, 0.05).warnings;
+TEST_CASE("a loss over the limit that the noise hides is undecided") {
+  const auto is_undecided = [](const runs& before, const runs& after) {
+    return analysis::compare(before, after, 0.05).is_undecided();
   };
   const runs uneven = at_rates({1000, 11000});
-  CHECK(!fails(uneven, at_rates({100, 110})));
-  const std::vector<std::string> found = warnings(uneven, at_rates({100, 110}));
-  REQUIRE(found.size() == 1);
-  CHECK(found[0].find("vary too much") != std::string::npos);
-  CHECK(warnings(uneven, at_rates({4000, 5000})).empty());
-  CHECK(warnings(uneven, at_rates({50000, 51000})).empty());
-  CHECK(warnings(at_rates({1000, 1010}), at_rates({100, 110})).empty());
+  CHECK(is_undecided(uneven, at_rates({100, 110})));
+  CHECK(is_undecided(uneven, at_rates({5600, 5700})));
+  CHECK(!is_undecided(uneven, at_rates({5800, 5900})));
+  CHECK(!is_undecided(uneven, at_rates({50000, 51000})));
+  CHECK(!is_undecided(at_rates({1000, 1010}), at_rates({100, 110})));
+  CHECK(!analysis::compare(uneven, at_rates({100, 110}), std::nullopt).is_undecided());
+
+  runs failing = at_rates({100, 100});
+  fill(failing[0], 100, 500, 0.02);
+  CHECK(is_undecided(at_rates({100, 100}), failing));
+
+  runs rare = with_parts(2);
+  fill(rare[0].steps[0], 1, 500);
+  rare[1].steps.clear();
+  runs slower = rare;
+  fill(slower[0].steps[0], 1, 5000);
+  CHECK(is_undecided(rare, slower));
 }
 
 TEST_CASE("runs that broke down fail, be they most of the runs or one") {
