@@ -12,6 +12,8 @@ SECTIONS {
     *(.text.*json_document* .text.*data_table* .text.*test_file* .text.*cookie_jar* .text.*dispatcher*)
     *(.text.*3net10tls_client* .text.*tls_context* .text.*tls_records* .text.*record_key*)
     *(.text.*chart* .text.*html* .text.*prometheus* .text.*sweep_* .text.*compar[ei][sd]*)
+    *(.text.*versus* .text.*duel* .text.*duet* .text.*pairing* .text.*contender* .text.*failure_growth*)
+    *(.text.*5boost4math* .text.*server_under_test* .text.*process_meter* .text.*supervised_command*)
   }
 }
 INSERT AFTER .text;

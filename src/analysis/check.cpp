@@ -90,6 +90,12 @@ bool check::is_known_live() const {
          (timing.has(metrics::metric::of_streams) && subject.empty());
 }
 
+check parse_figure(std::string_view text) {
+  check parsed{.text = std::string(text), .plain_bound = 0};
+  parse_subject_and_figure(text, metrics::all_metrics(), parsed);
+  return parsed;
+}
+
 std::vector<check> parse_checks(std::string_view text, metrics::metric_table table) {
   std::vector<check> checks;
   for (const std::string_view piece : split(text, ',')) {

@@ -35,6 +35,9 @@ struct check {
   [[nodiscard]] bool is_known_live() const;
 };
 
+/// A check of the figure that `text` names, such as "browse.p99", with no condition. Throws a setup_error.
+check parse_figure(std::string_view text);
+
 /// Parses conditions that commas separate. Throws a setup_error that shows the right form.
 std::vector<check> parse_checks(std::string_view text, metrics::metric_table table = metrics::all_metrics());
 

@@ -148,7 +148,9 @@ engine::run_outcome send_load(const context& call, job& prepared, const run_role
       fail_if_interrupted();
       prepared.plan.log = watcher.request_queue();
       outcome = engine::run(prepared.plan, *prepared.work, watcher);
+      if (role.in_duet != nullptr) role.in_duet->end_load();
     } catch (const setup_error& problem) {
+      if (role.in_duet != nullptr) role.in_duet->end_load();
       if (const std::string death = obituary_of_server(prepared, true); !death.empty())
         throw setup_error(death);
       // A signal between two runs is no failure. Other ranks, though, learn of it only as one.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/context.hpp"
+#include "app/duet.hpp"
 #include "app/options.hpp"
 #include "engine/workload.hpp"
 
@@ -44,6 +45,8 @@ struct run_role {
   std::string label;
   /// It is interrupted then.
   time_point deadline = never;
+  /// Null unless another run goes on at the same time.
+  duet::part* in_duet = nullptr;
 };
 
 /// Runs the job. The result has not started if a signal came first.

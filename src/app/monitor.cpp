@@ -61,6 +61,7 @@ void monitor::before_start(const engine::plan& plan) {
   defer_interrupts();
   const double started_at = to_seconds(std::chrono::system_clock::now().time_since_epoch() + plan.warmup);
   if (request_log_) request_log_->start(started_at);
+  if (role_.in_duet != nullptr) earliest_start_ = role_.in_duet->await_start();
   if (!role_.is_only) return;
   call_.out.print(banner(call_, plan));
   call_.out.start_logs(started_at, job_.server != nullptr);

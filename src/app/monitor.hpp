@@ -23,6 +23,7 @@ class monitor final : public engine::run_observer {
 
  private:
   void before_start(const engine::plan& plan) override;
+  [[nodiscard]] time_point earliest_start() const override { return earliest_start_; }
   void on_update(const metrics::run_result& latest) override;
   void on_interval(const metrics::interval& ended) override { log(&ended); }
   void on_tick(duration elapsed) override;
@@ -40,6 +41,7 @@ class monitor final : public engine::run_observer {
   metrics::run_result so_far_;
   analysis::abort_watch aborts_;
   std::optional<metrics::check_verdict> aborted_by_;
+  time_point earliest_start_;
   std::optional<live_view> view_;
   std::optional<progress_lines> progress_;
   std::optional<request_log_writer> request_log_;

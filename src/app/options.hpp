@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "analysis/checks.hpp"
+#include "analysis/regression_limits.hpp"
 #include "app/secret_kind.hpp"
 #include "engine/plan.hpp"
 #include "workloads/flow/flow_options.hpp"
@@ -76,6 +77,24 @@ struct sweep_options {
 
   std::vector<variant> variants;
   std::size_t repeats = 1;
+};
+
+struct versus_options {
+  struct build {
+    /// Its command or its URL, without secrets.
+    std::string name;
+    run_options run;
+  };
+
+  /// The old one, and the new one. Either both have a server that cowrk starts, or neither has.
+  std::array<build, 2> builds;
+  analysis::regression_limits limits;
+  duration most = std::chrono::seconds(60);
+  /// How long the load goes on between two restarts.
+  std::optional<duration> round;
+  /// Whether a slice is one whole run of the plan, as with stages or a number of requests.
+  bool has_own_shape = false;
+  bool is_quiet = false;
 };
 
 }  // namespace cowrk::app

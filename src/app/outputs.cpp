@@ -8,6 +8,7 @@
 #include "report/interval_logs.hpp"
 #include "report/result_file.hpp"
 #include "report/sweep.hpp"
+#include "report/versus_report.hpp"
 #include "secrets/filter.hpp"
 #include "text/strings.hpp"
 
@@ -84,6 +85,14 @@ void outputs::print_result(const metrics::run_result& result) {
   print_always(report::format_gate({&result, 1}));
   warn(result.warnings);
   show_typical_failure({&result, 1});
+}
+
+void outputs::print_duel(metrics::run_span runs) {
+  print(report::format_duel(runs, options_.text));
+  print_always(report::format_verdicts(metrics::verdict_of(runs).findings) + report::duel_conclusion(runs) +
+               '\n');
+  warn(report::duel_warnings(runs));
+  show_typical_failure(runs);
 }
 
 void outputs::show_typical_failure(metrics::run_span runs) const {

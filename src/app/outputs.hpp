@@ -35,6 +35,8 @@ class outputs {
   [[nodiscard]] bool shows_details() const { return options_.text.details; }
   /// Prints the report, the verdicts and the warnings.
   void print_result(const metrics::run_result& result);
+  /// The same for the two results of `versus`.
+  void print_duel(metrics::run_span runs);
 
   void start_logs(double started_at, bool has_server);
   void log(const metrics::interval& ended);

@@ -37,6 +37,10 @@ std::vector<metrics::run_result> read_and_warn(const std::string& path, const ou
 exit_code compare_files(outputs& out, const compare_options& options, command_line_mask mask) {
   const std::vector<metrics::run_result> before = read_masked(options.old_path, mask);
   const std::vector<metrics::run_result> after = read_masked(options.new_path, mask);
+  for (const auto& [path, runs] : {std::tie(options.old_path, before), std::tie(options.new_path, after)}) {
+    if (metrics::duel_of(runs) != nullptr)
+      fail("{} is a comparison already, from cowrk versus; cowrk report shows it", quote(path));
+  }
   const metrics::comparison outcome = analysis::compare(before, after, options.max_regression);
   out.print(options.markdown ? report::format_comparison_as_markdown(outcome)
                              : report::format_comparison(outcome));
@@ -59,7 +63,9 @@ void report_files(outputs& out, const std::vector<std::string>& paths, command_l
   for (const report::titled_runs& set : out.writes_reports() ? decltype(sets)() : sets) {
     const metrics::run_result& first = set.runs.front();
     out.print(fmt::format("{} @ {}\n", printable(set.title), printable(first.url)));
-    if (metrics::is_sweep(set.runs)) {
+    if (metrics::duel_of(set.runs) != nullptr) {
+      out.print_duel(set.runs);
+    } else if (metrics::is_sweep(set.runs)) {
       out.print(report::format_sweep(set.runs, out.shows_details()) + report::format_gate(set.runs));
       out.warn(report::sweep_warnings(set.runs));
     } else {
@@ -74,6 +80,7 @@ exit_code merge_files(outputs& out, merge_options options, command_line_mask mas
   analysis::shard_merger merger("shard", options.per_machine_settings);
   for (const std::string& path : options.paths) {
     const std::vector<metrics::run_result> runs = read_and_warn(path, out, mask);
+    if (metrics::duel_of(runs) != nullptr) fail("{} is from cowrk versus, and not a shard", quote(path));
     if (metrics::is_sweep(runs) || runs.front().search)
       fail("{} holds a sweep or a search, not a shard", quote(path));
     merger.add(runs.front(), quote(path));

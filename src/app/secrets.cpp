@@ -225,6 +225,9 @@ void mask_result(metrics::run_result& result) {
   }
   result.cut_short = mask_urls(result.cut_short);
   for (std::string& warning : result.warnings) warning = mask_urls(warning);
+  if (result.versus) {
+    for (metrics::paired_figure& figure : result.versus->figures) figure.name = mask_urls(figure.name);
+  }
   if (!result.search) return;
   for (metrics::probe& probe : result.search->probes) {
     // The conditions that failed, and perhaps a reason in words.

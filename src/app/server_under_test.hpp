@@ -49,6 +49,7 @@ class server_under_test {
   /// Adds the CPUs, and any warning about the figures.
   void describe(metrics::run_result& result) const;
   [[nodiscard]] bool is_measured() const { return meter_.has_value(); }
+  [[nodiscard]] std::size_t cpu_count() const { return server_cpus_.size(); }
 
  private:
   void divide_cpus();

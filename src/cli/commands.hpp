@@ -10,6 +10,9 @@ int cowrk_command(const std::vector<std::string>& words, app::cluster& peers);
 /// The whole of `cowrk-serve`.
 int serve_command(const std::vector<std::string>& words);
 
+/// Compares two builds. `words` follow the verb.
+int versus_command(const std::vector<std::string>& words, app::cluster& peers);
+
 // These work on result files. `words` follow the verb.
 int compare_command(const std::vector<std::string>& words);
 int report_command(const std::vector<std::string>& words);

@@ -56,6 +56,7 @@ int run_load(arguments& given, std::vector<std::string> command_line, app::clust
 int cowrk_command(const std::vector<std::string>& words, app::cluster& peers) {
   if (!words.empty()) {
     const std::vector<std::string> rest(words.begin() + 1, words.end());
+    if (words.front() == "versus") return versus_command(rest, peers);
     if (words.front() == "compare") return compare_command(rest);
     if (words.front() == "report") return report_command(rest);
     if (words.front() == "import") return import_command(rest);

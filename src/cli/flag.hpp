@@ -48,7 +48,7 @@ enum class filling : std::uint8_t {
 };
 
 /// Where a flag is refused.
-enum class barred : std::uint8_t { in_test_file, in_library };
+enum class barred : std::uint8_t { in_test_file, in_library, in_versus };
 
 /// What several flags can each decide. If one of them is typed, a test file's values for all are dropped.
 enum class topic : std::uint8_t {

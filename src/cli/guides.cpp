@@ -29,13 +29,39 @@ guide load_guide() {
        {"requests", "Send exactly this many requests"},
        {"rate", "Send this many requests a second"},
        {"header", "Add a header"},
-       {"method", "GET, or POST if there is a body"},
        {"body", "The body"},
        {"script", "A Lua script for wrk, or a C++ scenario"},
        {"latency", "Print the latency distribution"},
        {"check", "Exit 3 unless these hold: 'p99<20ms,errors=0'"},
        {"json", "Write the result file"},
        {"self", "Load a built-in server, in place of a URL"}}};
+}
+
+guide versus_guide() {
+  return {
+      "cowrk versus tells whether a new build of a server is slower than an old one, even on a noisy "
+      "machine. "
+      "It starts both, sends the same load to each in short slices, and restarts them between rounds. It "
+      "stops "
+      "as soon as it can tell. It takes the flags and the workloads of a run.",
+      {{"Fail if the new build is more than 5% slower:",
+        "cowrk versus --old './old --port {{port}}' --new './new --port {{port}}' /items"},
+       {"Fail if it takes 2% more CPU time at 1,000 requests a second:",
+        "cowrk versus --old './old {{port}}' --new './new {{port}}' -R1k --max-regression cpu=2%"}},
+      {{0, "The new build is within its limits."},
+       {1, "The usage or the set-up was bad, a server failed, or an output could not be written."},
+       {3, "The new build is slower, has more bad outcomes, or has failed a check."},
+       {5, "It could not tell in the time that it had."}},
+      {{"old", "The old server's command, or its URL"},
+       {"new", "The same for the new one"},
+       {"max-regression", "5%, or by figure: cpu=2%,p99=10%"},
+       {"duration", "The most that it may take (60s)"},
+       {"connections", "Connections, over all threads (10)"},
+       {"rate", "Send this many requests a second"},
+       {"warmup", "Load each new server for this long first"},
+       {"json", "Write the result file"},
+       {"markdown", "Write a summary for a pull request"},
+       {"html", "Write a page that draws the pairs"}}};
 }
 
 guide compare_guide() {
@@ -47,7 +73,7 @@ guide compare_guide() {
       {{0, "The results were compared."},
        {1, "The usage or a file was bad."},
        {3, "A figure got worse by more than --max-regression."},
- {5, "A figure is over that limit, but noise could explain it."}},
+       {5, "A figure is over that limit, but noise could explain it."}},
       {{"max-regression", " Exit 3 if a figure got worse by more"},
        {"markdown", "Print Markdown"},
        {"html", "Also write a page with both results"}}};

@@ -6,6 +6,7 @@
 namespace cowrk::cli {
 
 guide load_guide();
+guide versus_guide();
 guide compare_guide();
 guide report_guide();
 guide merge_guide();

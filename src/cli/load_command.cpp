@@ -28,8 +28,8 @@ flag_group run_flags() {
            {"abort-on-timeout", 0, "", "Give a timed-out request up, instead of waiting on", shape},
            {"warmup", 0, "TIME", "Send load for this long before counting", shape},
            {"drain", 0, "TIME", "At the end, wait this long for what is in flight, and count it", shape},
-           {"self", 0, "", "Load an embedded server on loopback, in place of a URL", barred::in_library,
-            need::no_http3}}};
+           {"self", 0, "", "Load an embedded server on loopback, in place of a URL", barred::in_versus,
+            barred::in_library, need::no_http3}}};
 }
 
 flag_group server_flags() {
@@ -37,11 +37,11 @@ flag_group server_flags() {
   return {"The server under test",
           {{"server", 0, "COMMAND",
             "Start the server, on the free port {{port}}, and measure it; the URL may be a path",
-            secret_kind::command, filling::none, barred::in_test_file, barred::in_library, with_other_loads,
-            conflict{{"watch"}, "a server that cowrk starts is measured anyway"}},
+            barred::in_versus, secret_kind::command, filling::none, barred::in_test_file, barred::in_library,
+            with_other_loads, conflict{{"watch"}, "a server that cowrk starts is measured anyway"}},
            {"start-timeout", 0, "TIME", "How long that server may take to answer (60s)"},
            {"watch", 0, "PID", "Measure the CPU time and memory of a server that is running",
-            barred::in_test_file, with_other_loads}}};
+            barred::in_versus, barred::in_test_file, with_other_loads}}};
 }
 
 flag_group pacing_flags() {
@@ -54,12 +54,13 @@ flag_group pacing_flags() {
         need::rate},
        {"dist", 'D', "fixed|exp", "The same, as wrk2's forks spell it", shape, topic::arrivals, need::rate},
        {"seed", 0, "N", "Seed of everything random; a new one each run by default", shape},
-       {"connect-rate", 0, "N", "Open this many connections a second", shape},
+       {"connect-rate", 0, "N", "Open this many connections a second", barred::in_versus, shape},
        {"replay", 0, "SPEED", "Send each target once, at its recorded time; =2 is twice as fast", shape,
         flag::optional_value, topic::rate,
         conflict{{"rate", "stages", "arrival", "dist", "warmup", "pipeline", "order"},
                  "the targets' own times say what is sent, and when"}},
-       {"find-rate", 0, "", "Search for the highest rate that passes the checks", barred::in_library,
+       {"find-rate", 0, "", "Search for the highest rate that passes the checks", barred::in_versus,
+        barred::in_library,
         conflict{{"stages", "replay", "requests", "sweep", "repeat", "shard", "start-at", "debug"},
                  "each probe is one whole run at one rate"},
         conflict{{"drain"}, "a probe is judged by what is answered within its own time"}}}};
@@ -145,7 +146,8 @@ flag_group script_flags() {
       "Varying the requests",
       {{"script", 's', "FILE", "A Lua script for wrk, a C++ scenario (.cpp), or a built one (.so)", shape,
         wrk, file_role::read, sends::anything, brings::own_bodies},
-       {"debug", 0, "", "Send one request, or run each flow or scenario once, and print the exchange"},
+       {"debug", 0, "", "Send one request, or run each flow or scenario once, and print the exchange",
+        barred::in_versus},
        {"on-exception", 0, "stop|continue", "End the run when a scenario throws (stop), or count an error",
         shape},
        {"targets", 0, "FILE", "Send these: a list of URLs, vegeta's targets or CSV; - is standard input",
@@ -166,37 +168,39 @@ flag_group script_flags() {
 flag_group study_flags() {
   const conflict with_single_run{{"hdr-log", "shard", "start-at", "debug"}, "that is for a single run"};
   return {"Many runs, and many machines",
-          {{"sweep", 0, "FLAG=A,B,...", "Run once with each value of a flag, or of url", flag::repeats,
-            filling::none, barred::in_library, with_single_run},
-           {"repeat", 0, "N", "Run each variant this many times, interleaved", barred::in_library,
-            with_single_run},
-           {"shard", 0, "I/N", "Send part I of N of the load, counted from 1"},
-           {"start-at", 0, "TIME", "Start then: Unix seconds, 2030-01-31T12:00:00Z, or 12:00:00"}}};
+          {{"sweep", 0, "FLAG=A,B,...", "Run once with each value of a flag, or of url", barred::in_versus,
+            flag::repeats, filling::none, barred::in_library, with_single_run},
+           {"repeat", 0, "N", "Run each variant this many times, interleaved", barred::in_versus,
+            barred::in_library, with_single_run},
+           {"shard", 0, "I/N", "Send part I of N of the load, counted from 1", barred::in_versus},
+           {"start-at", 0, "TIME", "Start then: Unix seconds, 2030-01-31T12:00:00Z, or 12:00:00",
+            barred::in_versus}}};
 }
 
 flag_group connection_flags() {
-  return {
-      "Connections",
-      {{"pipeline", 0, "N", "Send this many requests at a time", shape},
-       {"requests-per-connection", 0, "N", "Reconnect after this many requests", shape, topic::reuse},
-       {"no-keepalive", 0, "", "Use a new connection for each request", shape, topic::reuse,
-        conflict{{"requests-per-connection"}, "it means one request a connection"}},
-       {"http2", 0, "", "Speak HTTP/2", shape, need::http_url,
-        conflict{{"http3"}, "choose one, or compare them with --sweep http-version=2,3"}},
-       {"http3", 0, "", "Speak HTTP/3, over QUIC", shape, need::http_url},
-       {"http-version", 0, "1.1|2|3", "The same choice as one flag, for --sweep", shape, need::http_url,
-        conflict{{"http2", "http3"}, "give only one"}},
-       {"streams", 0, "N", "Concurrent HTTP/2 or HTTP/3 streams on each connection (1)", shape},
-       {"unix-socket", 0, "FILE", "Connect to this Unix socket", shape, file_role::socket, need::no_http3,
-        conflict{{"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"},
-                 "a Unix socket has no IP address"}},
-       {"connect-to", 0, "HOST:PORT", "Connect here, whatever the URL says", shape},
-       {"bind", 0, "ADDR,...", "Connect from these local addresses in turn", effect::machine, flag::list},
-       {"ipv4", '4', "", "Use IPv4 only", shape, topic::ip_version,
-        conflict{{"ipv6"}, "leave both out to allow either"}},
-       {"ipv6", '6', "", "Use IPv6 only", shape, topic::ip_version},
-       {"all-addresses", 0, "", "Spread the connections over every address of the host", shape},
-       {"proxy", 0, "URL", "Go through this HTTP proxy", shape, secret_kind::in_address, need::no_http3}}};
+  return {"Connections",
+          {{"pipeline", 0, "N", "Send this many requests at a time", shape},
+           {"requests-per-connection", 0, "N", "Reconnect after this many requests", shape, topic::reuse},
+           {"no-keepalive", 0, "", "Use a new connection for each request", shape, topic::reuse,
+            conflict{{"requests-per-connection"}, "it means one request a connection"}},
+           {"http2", 0, "", "Speak HTTP/2", shape, need::http_url,
+            conflict{{"http3"}, "choose one, or compare them with --sweep http-version=2,3"}},
+           {"http3", 0, "", "Speak HTTP/3, over QUIC", shape, need::http_url},
+           {"http-version", 0, "1.1|2|3", "The same choice as one flag, for --sweep", shape, need::http_url,
+            conflict{{"http2", "http3"}, "give only one"}},
+           {"streams", 0, "N", "Concurrent HTTP/2 or HTTP/3 streams on each connection (1)", shape},
+           {"unix-socket", 0, "FILE", "Connect to this Unix socket", barred::in_versus, shape,
+            file_role::socket, need::no_http3,
+            conflict{{"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"},
+                     "a Unix socket has no IP address"}},
+           {"connect-to", 0, "HOST:PORT", "Connect here, whatever the URL says", barred::in_versus, shape},
+           {"bind", 0, "ADDR,...", "Connect from these local addresses in turn", effect::machine, flag::list},
+           {"ipv4", '4', "", "Use IPv4 only", shape, topic::ip_version,
+            conflict{{"ipv6"}, "leave both out to allow either"}},
+           {"ipv6", '6', "", "Use IPv6 only", shape, topic::ip_version},
+           {"all-addresses", 0, "", "Spread the connections over every address of the host", shape},
+           {"proxy", 0, "URL", "Go through this HTTP proxy", barred::in_versus, shape,
+            secret_kind::in_address, need::no_http3}}};
 }
 
 flag_group tls_flags() {
@@ -231,7 +235,7 @@ flag_group check_flags() {
        {"check", 0, "CONDITIONS", "Exit 3 unless these hold: 'p99<20ms,errors<0.1%,5xx=0,rps>5k'",
         flag::repeats, secret_kind::in_conditions, filling::variables},
        {"abort-if", 0, "CONDITIONS", "End the run, with exit 3, once one of these is true: 'errors>20%'",
-        flag::repeats, secret_kind::in_conditions, filling::variables}}};
+        barred::in_versus, flag::repeats, secret_kind::in_conditions, filling::variables}}};
 }
 
 flag_group output_flags() {
@@ -246,15 +250,18 @@ flag_group output_flags() {
         conflict{{"unix-socket"}, "the kernel stamps only TCP"}},
        {"details", 0, "", "Print statuses, error causes, timings, the generator's health and failures"},
        {"json", 0, "FILE", "Write the result file; - prints it in place of the text", file_role::written},
-       {"csv", 0, "FILE", "Write a row for each interval, or for each run of a sweep", file_role::written},
-       {"hdr-log", 0, "FILE", "Write an HdrHistogram interval log", file_role::written},
+       {"csv", 0, "FILE", "Write a row for each interval, or for each run of a sweep", barred::in_versus,
+        file_role::written},
+       {"hdr-log", 0, "FILE", "Write an HdrHistogram interval log", barred::in_versus, file_role::written},
        {"html", 0, "FILE", "Write a report as one page that needs no network", file_role::written},
        {"junit", 0, "FILE", "Write JUnit XML, with a test case for each check", file_role::written},
        {"markdown", 0, "FILE", "Write a summary in Markdown", file_role::written},
-       {"log-requests", 0, "FILE", "Write a line of JSON for each request", file_role::written},
-       {"prometheus", 0, "[HOST:]PORT", "Serve live figures at /metrics, on loopback unless a host is given"},
+       {"log-requests", 0, "FILE", "Write a line of JSON for each request", barred::in_versus,
+        file_role::written},
+       {"prometheus", 0, "[HOST:]PORT", "Serve live figures at /metrics, on loopback unless a host is given",
+        barred::in_versus},
        {"progress", 0, "TIME", "Print a plain line of progress this often"},
-       {"interval", 0, "TIME", "Length of an interval (1s)"},
+       {"interval", 0, "TIME", "Length of an interval (1s)", barred::in_versus},
        {"quiet", 'q', "", "Show no live progress"}}};
 }
 
@@ -298,21 +305,22 @@ const command& load_command() {
   static const command syntax{
       "cowrk",
       "an HTTP and TCP load generator on io_uring",
-      {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "compare OLD.json NEW.json [--max-regression 5%] [--html FILE]",
-       "report RESULT.json... [--html FILE]", "merge SHARD.json... [--json FILE]",
-       "import curl|har|log FILE > test.toml"},
+      {"[FLAGS] URL [-- SCRIPT-ARGUMENTS]", "versus --old COMMAND --new COMMAND [FLAGS] [PATH]",
+       "compare OLD.json NEW.json [--max-regression 5%] [--html FILE]", "report RESULT.json... [--html FILE]",
+       "merge SHARD.json... [--json FILE]", "import curl|har|log FILE > test.toml"},
       {run_flags(), server_flags(), pacing_flags(), request_flags(), script_flags(), stream_flags(),
        model_flags(), connection_flags(), tls_flags(), check_flags(), output_flags(), study_flags(),
        executor_flags(), manual_flags()},
       load_guide(),
-      {"compare", "report", "merge", "import"},
+      {"versus", "compare", "report", "merge", "import"},
       habits(),
       cowrk_family};
   return syntax;
 }
 
 std::vector<const command*> cowrk_family() {
-  return {&load_command(), &compare_syntax(), &report_syntax(), &merge_syntax(), &import_syntax()};
+  return {&load_command(),  &versus_syntax(), &compare_syntax(),
+          &report_syntax(), &merge_syntax(),  &import_syntax()};
 }
 
 }  // namespace cowrk::cli

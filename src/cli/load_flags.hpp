@@ -8,6 +8,7 @@ namespace cowrk::cli {
 
 /// The command line of `cowrk`.
 const command& load_command();
+const command& versus_syntax();
 const command& compare_syntax();
 const command& report_syntax();
 const command& merge_syntax();

@@ -11,9 +11,14 @@
 namespace cowrk::cli {
 namespace {
 
+const flag* flag_named(std::string_view name) {
+  const flag* of_a_run = load_command().find(name);
+  return of_a_run != nullptr ? of_a_run : versus_syntax().find(name);
+}
+
 /// The flag that a long name, or one of wrk's abbreviations, or a letter stands for. Null if none does.
 const flag* flag_spelled(std::string_view name, char letter) {
-  if (const flag* exact = load_command().find(name)) return exact;
+  if (const flag* exact = flag_named(name)) return exact;
   for (const flag_group& group : load_command().groups) {
     for (const flag& entry : group.flags) {
       if (name.empty() ? letter != 0 && entry.letter == letter
@@ -68,7 +73,7 @@ std::vector<std::string> per_machine_settings() {
 }
 
 secret_kind secret_of(std::string_view setting) {
-  if (const flag* entry = load_command().find(setting)) return entry->secret;
+  if (const flag* entry = flag_named(setting)) return entry->secret;
   if (setting == "script-arguments") return secret_kind::whole;
   // A file from a later release may have other expectations.
   return setting.starts_with("expect-") ? secret_kind::in_text : secret_kind::none;
@@ -81,9 +86,11 @@ std::string mask_swept_value(std::string_view flag_name, std::string_view value)
 std::vector<std::string> mask_command_line(std::vector<std::string> words) {
   bool flags_ended = false;
   std::size_t operands = 0;
-  const bool takes_path =
-      std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("--server"); });
-  for (std::size_t i = 1; i < words.size(); ++i) {
+  const bool is_versus = words.size() > 1 && words[1] == "versus";
+  const bool takes_path = is_versus || std::ranges::any_of(words, [](const std::string& word) {
+                            return word.starts_with("--server");
+                          });
+  for (std::size_t i = is_versus ? 2 : 1; i < words.size(); ++i) {
     std::string& word = words[i];
     if (flags_ended || word.size() < 2 || word[0] != '-') {
       word = operands++ == 0 && (net::is_absolute_url(net::with_implied_scheme(word)) ||

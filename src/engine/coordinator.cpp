@@ -33,8 +33,9 @@ void coordinator::await_workers() {
   changed_.wait(lock, [&] { return waiting_ + left_ == workers_.size(); });
 }
 
-void coordinator::start() {
+void coordinator::start(time_point earliest) {
   const std::lock_guard lock(mutex_);
+  started_at_ = std::max(started_at_, earliest);
   // Only executors know the time. Theirs are blocked, so they can be asked from here.
   for (worker_state& worker : workers_) {
     if (worker.loop != nullptr)

@@ -29,7 +29,7 @@ class coordinator {
 
   /// Blocks until every worker awaits the start, or has left.
   void await_workers();
-  void start();
+  void start(time_point earliest = {});
   /// Adds to `complete` each slice that every worker has handed in. Returns false once all have left.
   bool collect(duration longest_wait, std::deque<metrics::slice>& complete);
 

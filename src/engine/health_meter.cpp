@@ -3,8 +3,6 @@
 namespace cowrk::engine {
 namespace {
 
-/// A thread that is working, or waiting for a CPU, for this share of the time has none to spare.
-constexpr double saturation = 0.9;
 /// The kernel leaves part of an SQPOLL thread's work on completions out of its figure.
 constexpr double sqpoll_saturation = 0.75;
 /// A shorter run is too short to judge.
@@ -37,7 +35,8 @@ void health_meter::read(const io::executor& loop, duration elapsed, metrics::run
   thread.cpu = share(running);
   thread.busy = share(running + gained(&thread_usage::waiting_for_cpu) + stolen - polling);
   thread.saturated =
-      (thread.busy >= saturation || share(sqpoll) >= sqpoll_saturation) && elapsed >= shortest_judged;
+      (thread.busy >= metrics::generator_health::saturation || share(sqpoll) >= sqpoll_saturation) &&
+      elapsed >= shortest_judged;
   into.stalled_us = to_microseconds(loop.stalls().total);
   into.longest_stall_us = to_microseconds(loop.stalls().longest);
   into.throttled_us = to_microseconds(gained(&thread_usage::throttled));

@@ -116,7 +116,7 @@ run_outcome run(const plan& what, workload& work, run_observer& observer) {
   describe(what, outcome.result);
   outcome.result.facts.has_expectations |= work.has_own_expectations();
   if (what.warmup == duration::zero()) guarded(coordination, [&] { observer.take_server_use(); });
-  coordination.start();
+  coordination.start(observer.earliest_start());
   slice_joiner intervals(what, observer);
   follow(coordination, observer, what.warmup, intervals, outcome.result);
   threads.clear();

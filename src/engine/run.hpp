@@ -15,6 +15,8 @@ class run_observer {
 
   /// Everything is set up and connected; the clock starts when this returns.
   virtual void before_start(const plan& /*run*/) {}
+  /// Asked after that: the clock does not start before this.
+  [[nodiscard]] virtual time_point earliest_start() const { return {}; }
   /// What the last update period has added: counts, latencies, bytes and checks. Targets are among its steps.
   virtual void on_update(const metrics::run_result& /*latest*/) {}
   virtual void on_interval(const metrics::interval& /*ended*/) {}

@@ -114,7 +114,6 @@ task<> worker::supervise() {
   // The frames that connecting used would otherwise lie idle for the whole run.
   trim_frame_pool();
   const time_point agreed_start = coordinator_.await_start(index_, loop());
-  // Only simulated threads have clocks of their own.
   if (loop().now() < agreed_start) co_await loop().sleep_until(agreed_start);
   start(agreed_start);
 

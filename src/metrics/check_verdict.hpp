@@ -12,9 +12,11 @@ namespace cowrk::metrics {
 enum class verdict : std::uint8_t { passed, failed, no_data, undecided };
 inline constexpr std::array<std::string_view, 4> verdict_names{"passed", "failed", "no_data", "undecided"};
 
-/// Who asked for a check: --check, cowrk on the user's behalf, --abort-if, or a merge for one of its shards.
-enum class check_source : std::uint8_t { user, implied, abort, shard };
-inline constexpr std::array<std::string_view, 4> check_source_names{"user", "implied", "abort", "shard"};
+/// Who asked for a check: --check, cowrk on the user's behalf, --abort-if, a merge for one of its shards, or
+/// `versus`.
+enum class check_source : std::uint8_t { user, implied, abort, shard, versus };
+inline constexpr std::array<std::string_view, 5> check_source_names{"user", "implied", "abort", "shard",
+                                                                    "versus"};
 
 /// What the name of a verdict of --abort-if starts with.
 inline constexpr std::string_view abort_prefix = "abort-if ";
@@ -29,6 +31,10 @@ struct check_verdict {
   std::optional<double> value;
 
   [[nodiscard]] bool passed() const { return state == verdict::passed; }
+  /// Whether it is a question that `versus` could not answer. Any other check that does not pass has failed.
+  [[nodiscard]] bool is_open() const {
+    return source == check_source::versus && !passed() && state != verdict::failed;
+  }
 };
 
 }  // namespace cowrk::metrics

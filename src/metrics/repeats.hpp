@@ -26,7 +26,15 @@ struct variant_runs {
 /// In the order of their first runs.
 std::vector<variant_runs> group_by_variant(run_span runs);
 
-inline bool is_sweep(run_span runs) { return runs.size() > 1 || !runs.front().variant.empty(); }
+/// Null unless the runs are the old and the new build of `versus`.
+inline const duel* duel_of(run_span runs) {
+  const std::optional<duel>& found = runs.back().versus;
+  return found ? &*found : nullptr;
+}
+
+inline bool is_sweep(run_span runs) {
+  return duel_of(runs) == nullptr && (runs.size() > 1 || !runs.front().variant.empty());
+}
 
 /// "connections=10 executor=epoll"
 std::string label_of(const named_values& variant);

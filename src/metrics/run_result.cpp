@@ -173,4 +173,37 @@ void run_result::merge(const run_result& other) {
   }
 }
 
+void run_result::extend(run_result later) {
+  for (auto* parts : {&later.steps, &later.targets}) {
+    for (step& each : *parts) each.intervals = step().intervals;
+  }
+  if (!later.has_started()) return;
+  if (!has_started()) {
+    *this = std::move(later);
+    return;
+  }
+  const double weight = later.duration_s / std::max(duration_s + later.duration_s, 1e-9);
+  for (std::size_t i = 0; i < std::min(workers.size(), later.workers.size()); ++i) {
+    generator_health& own = workers[i];
+    own.cpu = std::lerp(own.cpu, later.workers[i].cpu, weight);
+    own.busy = std::lerp(own.busy, later.workers[i].busy, weight);
+    own.lag_p99_us = std::max(own.lag_p99_us, later.workers[i].lag_p99_us);
+    own.saturated = own.busy >= generator_health::saturation;
+  }
+  for (interval span : later.intervals.intervals()) {
+    span.end_s += duration_s;
+    intervals.add(span);
+  }
+  for (failure_sample& sample : later.failures) sample.at_s += duration_s;
+  later.intervals = {};
+  later.workers.clear();
+  later.threads = later.connections = 0;
+  // Of threads that run at once, `merge` keeps the worst. One after the other, these add up.
+  later.outage_s += outage_s;
+  for (const auto lost : {&run_result::stalled_us, &run_result::throttled_us, &run_result::stolen_us,
+                          &run_result::sqpoll_busy_us})
+    later.*lost += this->*lost;
+  append(later);
+}
+
 }  // namespace cowrk::metrics

@@ -8,6 +8,7 @@
 #include "core/grpc_status.hpp"
 #include "metrics/agreed_tls.hpp"
 #include "metrics/check_verdict.hpp"
+#include "metrics/duel.hpp"
 #include "metrics/failures.hpp"
 #include "metrics/histogram.hpp"
 #include "metrics/histogram_codec.hpp"
@@ -202,6 +203,9 @@ struct step : tally {
 
 /// How loaded one worker thread, or one shard of a run, was.
 struct generator_health {
+  /// A thread that is busy for this share of the time has none to spare.
+  static constexpr double saturation = 0.9;
+
   std::string name;
   /// The share of a core that it used.
   double cpu = 0;
@@ -399,6 +403,8 @@ struct run_result : tally {
   std::uint64_t numbers_used = 0;
   std::vector<std::string> warnings;
   std::optional<rate_search> search;
+  /// In the second of the two results of `versus`, which is the new build's.
+  std::optional<duel> versus;
   /// In a sweep: the swept flags' values.
   named_values variant;
 
@@ -425,6 +431,8 @@ struct run_result : tally {
     duration_s = both_s;
     relate_server_use();
   }
+  /// Adds a later run of the same threads and users, as if they had gone on without a break.
+  void extend(run_result later);
 };
 
 }  // namespace cowrk::metrics

@@ -61,12 +61,15 @@ std::string failed_end_of(run_span runs) {
 run_verdict verdict_of(run_span runs) {
   using enum run_verdict::kind;
   COWRK_ASSERT(!runs.empty());
+  if (duel_of(runs) != nullptr) runs = runs.last(1);
   run_verdict judged;
   if (!is_sweep(runs)) judged.findings = runs.front().checks;
   for (const variant_runs& group : is_sweep(runs) ? group_by_variant(runs) : std::vector<variant_runs>()) {
     for (check_verdict& check : checks_of(group)) judged.findings.push_back(std::move(check));
   }
-  if (judged.failed_findings() > 0) judged.state = failed;
+  for (const check_verdict& each : judged.findings) {
+    if (!each.passed()) judged.state = std::max(judged.state, each.is_open() ? undecided : failed);
+  }
 
   const auto fail_with = [&](run_verdict::kind state, std::string name, std::string reason) {
     judged.state = std::max(judged.state, state);

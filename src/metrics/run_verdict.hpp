@@ -4,10 +4,11 @@
 
 namespace cowrk::metrics {
 
-/// Whether a run, a sweep or a search has passed. The exit code and every report are made from this alone.
+/// Whether a run, a sweep, a search or a new build has passed. The exit code and every report are made from
+/// this alone.
 struct run_verdict {
   /// From the best to the worst.
-  enum class kind : std::uint8_t { passed, no_response, failed, broken };
+  enum class kind : std::uint8_t { passed, undecided, no_response, failed, broken };
 
   kind state = kind::passed;
   /// The checks, and then whatever else fails the run. One of them has failed unless the run has passed.

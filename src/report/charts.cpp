@@ -224,6 +224,7 @@ std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets) {
 
 std::string chart_json(const chart& drawing) {
   namespace json = boost::json;
+  constexpr std::array strokes{"solid", "dots", "dashed"};
   json::array lines;
   for (const chart::line& line : drawing.lines) {
     json::array points;
@@ -231,7 +232,9 @@ std::string chart_json(const chart& drawing) {
       points.push_back(json::array{point.x, point.y, point.low, point.high});
       if (!point.label.empty()) points.back().get_array().push_back(json_string(point.label));
     }
-    lines.push_back(json::object{{"name", json_string(line.name)}, {"points", std::move(points)}});
+    lines.push_back(json::object{{"name", json_string(line.name)},
+                                 {"stroke", strokes.at(static_cast<std::size_t>(line.drawn))},
+                                 {"points", std::move(points)}});
   }
   json::array categories;
   for (const std::string& name : drawing.categories) categories.push_back(json_string(name));
@@ -246,6 +249,7 @@ std::string chart_json(const chart& drawing) {
                    {"xScale", scales.at(static_cast<std::size_t>(drawing.x_scale))},
                    {"categories", std::move(categories)},
                    {"unit", drawing.unit.value_or(drawing.y_label == latency_axis ? " ms" : "/s")},
+                   {"fitsValues", drawing.fits_values},
                    {"cells", std::move(cells)},
                    {"lines", std::move(lines)}});
 }

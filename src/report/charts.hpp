@@ -10,6 +10,7 @@ namespace cowrk::report {
 
 struct chart {
   enum class scale : std::uint8_t { linear, log, percentile, category };
+  enum class stroke : std::uint8_t { solid, dots, dashed };
 
   struct point {
     double x;
@@ -23,6 +24,7 @@ struct chart {
   struct line {
     std::string name;
     std::vector<point> points;
+    stroke drawn = stroke::solid;
   };
 
   std::string title;
@@ -34,6 +36,8 @@ struct chart {
   std::vector<std::string> categories;
   /// What follows a value in the tooltip, if the y axis does not tell.
   std::optional<std::string> unit;
+  /// Whether the y axis spans just the values, and not from zero. Their bands may then be cut off.
+  bool fits_values = false;
 
   /// For a heat map, in place of lines. `share` is of the samples of that stretch of time.
   struct cell {

@@ -21,6 +21,12 @@ function linearTicks(highest) {
   return Array.from({ length: Math.max(Math.ceil(highest / step - 0.01), 1) + 1 }, (_, i) => i * step);
 }
 
+function ticksAround(values) {
+  const lowest = values.reduce((a, b) => Math.min(a, b)), highest = values.reduce((a, b) => Math.max(a, b));
+  const step = linearTicks(Math.max(highest - lowest, highest / 100))[1], first = Math.floor(lowest / step - 0.2);
+  return Array.from({ length: Math.ceil(highest / step + 0.2) - first + 1 }, (_, i) => (first + i) * step).filter(tick => tick >= 0);
+}
+
 function xAxis(chart, xs) {
   const highest = xs.reduce((a, b) => Math.max(a, b)), lowest = xs.reduce((a, b) => Math.min(a, b));
   const span = (from, to) => value => LEFT + ((value - from) / (to - from)) * (RIGHT - LEFT);
@@ -63,9 +69,14 @@ function drawAxes(svg, chart, x, yTicks, y) {
 // A point is [x, value, low, high], and may have a label after those.
 function drawLine(svg, line, x, y) {
   const edge = column => line.points.map(point => `${x.place(point[0])},${y(point[column])}`);
+  if (line.stroke === "dots") {
+    for (const [at, value] of line.points) add(svg, "circle", { cx: x.place(at), cy: y(value), r: 2.5, fill: line.colour });
+    return;
+  }
+  const dashes = line.stroke === "dashed" ? { "stroke-dasharray": "6 4" } : {};
   add(svg, "polygon", { class: "band", points: [...edge(2), ...edge(3).reverse()].join(" "), fill: line.colour, opacity: 0.2 });
-  add(svg, "polyline", { points: edge(1).join(" "), fill: "none", stroke: line.colour, "stroke-width": 2 });
-  if (line.points.length > 30) return;
+  add(svg, "polyline", { points: edge(1).join(" "), fill: "none", stroke: line.colour, "stroke-width": 2, ...dashes });
+  if (line.points.length > 30 || line.stroke === "dashed") return;
   for (const [at, value, low, high, label] of line.points) {
     if (label) add(svg, "text", { x: x.place(at) + 5, y: y(value) - 5 }, label);
     add(svg, "line", { x1: x.place(at), x2: x.place(at), y1: y(low), y2: y(high), stroke: line.colour });
@@ -139,8 +150,12 @@ for (const figure of document.querySelectorAll("figure")) {
   for (const line of chart.lines) labelled(legend, "span", line.colour, line.name);
 
   const svg = addSvg(figure), points = chart.lines.flatMap(line => line.points), xs = points.map(point => point[0]);
-  const x = xAxis(chart, xs), yTicks = linearTicks(points.reduce((highest, point) => Math.max(highest, point[3]), 0));
-  const y = value => BOTTOM - (value / yTicks.at(-1)) * (BOTTOM - TOP);
+  const x = xAxis(chart, xs);
+  const yTicks = chart.fitsValues
+    ? ticksAround(points.map(point => point[1]))
+    : linearTicks(points.reduce((highest, point) => Math.max(highest, point[3]), 0));
+  const height = value => Math.min(Math.max((value - yTicks[0]) / (yTicks.at(-1) - yTicks[0]), 0), 1.01);
+  const y = value => BOTTOM - height(value) * (BOTTOM - TOP);
   drawAxes(svg, chart, x, yTicks, y);
   for (const line of chart.lines) drawLine(svg, line, x, y);
   showValuesOnHover(figure, svg, chart, x, xs);

@@ -7,6 +7,7 @@
 #include "report/result_tables.hpp"
 #include "report/server_tables.hpp"
 #include "report/text_report.hpp"
+#include "report/versus_report.hpp"
 #include "text/number_format.hpp"
 #include "text/strings.hpp"
 
@@ -24,6 +25,10 @@ struct findings {
     title = set.title.empty() ? first.url : fmt::format("{}, {}", set.title, first.url);
     warnings = is_sweep ? sweep_warnings(set.runs) : first.warnings;
     samples = is_sweep ? sweep_failures(set.runs) : first.failures;
+    if (metrics::duel_of(set.runs) != nullptr) {
+      warnings = duel_warnings(set.runs);
+      samples = set.runs.back().failures;
+    }
     samples.resize(std::min(samples.size(), most_samples_shown));
   }
 
@@ -36,6 +41,7 @@ struct findings {
 std::string attribute(std::string_view text) { return escape_markup(printable(text)); }
 
 std::string report_of(metrics::run_span runs) {
+  if (metrics::duel_of(runs) != nullptr) return format_duel(runs, {}) + duel_conclusion(runs) + '\n';
   if (!runs.front().has_started()) return {};
   return metrics::is_sweep(runs) ? format_sweep(runs, false) : format_report(runs.front(), {});
 }
@@ -79,6 +85,7 @@ table headline_table(const metrics::run_result& run) {
 }
 
 std::vector<table> tables_of(metrics::run_span runs) {
+  if (const metrics::duel* found = metrics::duel_of(runs)) return {ratio_table(*found)};
   if (metrics::is_sweep(runs))
     return {sweep_table(runs), latency_ratio_table(runs), speed_table(runs), server_table(runs)};
   const metrics::run_result& run = runs.front();
@@ -105,6 +112,7 @@ std::string summary(const titled_runs& set) {
   const findings found(set);
   std::vector<std::string> blocks{fmt::format("## cowrk: {}\n", escape_markdown(found.title))};
   const metrics::run_result& first = set.runs.front();
+  const bool is_duel = metrics::duel_of(set.runs) != nullptr;
   if (first.search) {
     for (const std::string_view line : split(trim(format_search_conclusion(*first.search, first)), '\n'))
       blocks.push_back(escape_markdown(line) + '\n');
@@ -112,13 +120,16 @@ std::string summary(const titled_runs& set) {
   if (!found.judged.findings.empty()) {
     table rows{{"Check", "Observed", "Verdict"}};
     for (const metrics::check_verdict& verdict : found.judged.findings)
-      rows.push_back({verdict.name, observed_text(verdict), verdict.passed() ? "PASS" : "FAIL"});
+      rows.push_back({verdict.name, observed_text(verdict), std::string(verdict_label(verdict))});
     blocks.insert(blocks.end(),
-                  {fmt::format("**{}**\n", summarise(found.judged)), format_markdown_table(rows)});
+                  {fmt::format("**{}**\n", is_duel ? duel_conclusion(set.runs) : summarise(found.judged)),
+                   format_markdown_table(rows)});
   }
   for (const table& rows : tables_of(set.runs)) {
     if (rows.size() > 1) blocks.push_back(format_markdown_table(rows));
   }
+  for (const std::string& line : is_duel ? duel_method(set.runs) : std::vector<std::string>())
+    blocks.push_back(escape_markdown(line) + '\n');
   for (const std::string& warning : found.warnings)
     blocks.push_back(fmt::format("> Warning: {}\n", escape_markdown(warning)));
   // Nothing that a server sends can end an indented block, as it could a fenced one.

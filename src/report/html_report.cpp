@@ -12,6 +12,7 @@
 #include "report/result_tables.hpp"
 #include "report/server_tables.hpp"
 #include "report/text_report.hpp"
+#include "report/versus_report.hpp"
 #include "text/number_format.hpp"
 #include "text/strings.hpp"
 
@@ -58,8 +59,9 @@ std::string notices(const std::vector<metrics::check_verdict>& checks,
   std::string html;
   for (const bool passed : {false, true}) {
     for (const metrics::check_verdict& check : checks) {
+      const std::string_view style = check.is_open() ? "notice warning" : "notice fail";
       if (check.passed() == passed)
-        html += element("p", trim(format_verdicts({check})), passed ? "notice pass" : "notice fail");
+        html += element("p", trim(format_verdicts({check})), passed ? "notice pass" : style);
     }
   }
   for (const std::string& warning : warnings) html += element("p", "Warning: " + warning, "notice warning");
@@ -115,18 +117,7 @@ std::string provenance(const metrics::run_result& run) {
   return table_html(rows, "about");
 }
 
-std::string run_html(const metrics::run_result& run) {
-  std::string html = element(
-      "p",
-      fmt::format("{} threads and {} connections on {} for {}{}", run.threads, run.connections, run.executor,
-                  format_microseconds(run.duration_s * 1e6), run.interrupted ? ", interrupted" : ""),
-      "note");
-  if (run.search) {
-    html += element("p", format_search_conclusion(*run.search, run), "notice") +
-            charts_html(charts_of_search(*run.search)) + table_html(probe_table(*run.search)) +
-            table_html(speed_table(*run.search)) +
-            element("h2", run.search->rate > 0 ? "The run at that rate" : "The run at the lowest rate");
-  }
+std::string tables_html(const metrics::run_result& run) {
   const metrics::request_counts& requests = run.requests;
   const table counts{{"Requests", "Count"},
                      {"sent", std::to_string(requests.sent)},
@@ -143,9 +134,24 @@ std::string run_html(const metrics::run_result& run) {
         wire_table(run), health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
     tables += table_html(rows);
   }
+  return box("tables", tables);
+}
+
+std::string run_html(const metrics::run_result& run) {
+  std::string html = element(
+      "p",
+      fmt::format("{} threads and {} connections on {} for {}{}", run.threads, run.connections, run.executor,
+                  format_microseconds(run.duration_s * 1e6), run.interrupted ? ", interrupted" : ""),
+      "note");
+  if (run.search) {
+    html += element("p", format_search_conclusion(*run.search, run), "notice") +
+            charts_html(charts_of_search(*run.search)) + table_html(probe_table(*run.search)) +
+            table_html(speed_table(*run.search)) +
+            element("h2", run.search->rate > 0 ? "The run at that rate" : "The run at the lowest rate");
+  }
   const metrics::run_verdict judged = metrics::verdict_of(run);
   return html + verdict_banner(judged) + headline(run) + notices(judged.findings, run.warnings) +
-         charts_html(charts_of_run(run)) + box("tables", tables) + failures_html(run.failures);
+         charts_html(charts_of_run(run)) + tables_html(run) + failures_html(run.failures);
 }
 
 std::string sweep_html(metrics::run_span runs) {
@@ -164,6 +170,24 @@ std::string sweep_html(metrics::run_span runs) {
          failures_html(sweep_failures(runs));
 }
 
+std::string duel_html(metrics::run_span runs) {
+  const metrics::duel& found = *metrics::duel_of(runs);
+  const metrics::run_verdict judged = metrics::verdict_of(runs);
+  const std::string_view style =
+      judged.state == metrics::run_verdict::kind::undecided ? "verdict undecided" : "verdict failed";
+  std::string html = element("p", duel_conclusion(runs), judged.passed() ? "verdict passed" : style) +
+                     notices(judged.findings, duel_warnings(runs)) + table_html(ratio_table(found));
+  for (const std::string& line : duel_method(runs)) html += element("p", line, "note");
+  html += charts_html(charts_of_duel(found));
+  for (const metrics::run_result& run : runs) {
+    if (!run.has_started()) continue;
+    html += element("h2", &run == runs.data() ? "The old build, over all its slices"
+                                              : "The new build, over all its slices") +
+            headline(run) + tables_html(run) + failures_html(run.failures);
+  }
+  return html + (runs.back().has_started() ? provenance(runs.back()) : "");
+}
+
 std::string comparison_html(const metrics::comparison& outcome) {
   std::string html;
   if (!outcome.regressions.empty()) html += element("p", "The new result is worse", "verdict failed");
@@ -172,7 +196,8 @@ std::string comparison_html(const metrics::comparison& outcome) {
   if (outcome.is_undecided())
     html += element("p", "Cannot tell whether the new result is worse", "verdict undecided") +
             element("p", advice_on_noise, "notice");
-  for (const std::string& doubt : outcome.doubts) html += element("p", "Cannot tell: " + doubt, "notice warning");
+  for (const std::string& doubt : outcome.doubts)
+    html += element("p", "Cannot tell: " + doubt, "notice warning");
   html += notices({}, outcome.warnings);
   for (const metrics::comparison::part& part : outcome.parts) {
     html += (part.title.empty() ? "" : element("h2", part.title)) + table_html(part.rows) +
@@ -211,7 +236,9 @@ std::string format_html(const std::vector<titled_runs>& sets, const metrics::com
   for (const titled_runs& set : sets) {
     const metrics::run_result& first = set.runs.front();
     if (sets.size() > 1) body += element("h2", fmt::format("{}: {}", set.title, first.url));
-    if (first.has_started()) {
+    if (metrics::duel_of(set.runs) != nullptr) {
+      body += duel_html(set.runs);
+    } else if (first.has_started()) {
       body += (metrics::is_sweep(set.runs) ? sweep_html(set.runs) : run_html(first)) + provenance(first);
     } else {
       const metrics::run_verdict judged = metrics::verdict_of(first);

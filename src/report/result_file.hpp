@@ -12,7 +12,7 @@ inline constexpr int result_format = 1;
 
 std::string format_result(const metrics::run_result& result);
 
-/// The file of a sweep, or of repeats: every run in the order that they ran.
+/// The file of a sweep or of repeats, with every run in the order that they ran, or that of `versus`.
 std::string format_runs(const std::vector<metrics::run_result>& runs);
 
 /// The one run in a result file, or all the runs of a sweep.

@@ -1,13 +1,14 @@
 #include <boost/json/parse.hpp>
 
 #include <cmath>
-#include <functional>
 
 #include "core/errors.hpp"
 #include "metrics/table.hpp"
+#include "report/json_node.hpp"
 #include "report/older_results.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
+#include "report/versus_json.hpp"
 #include "system/files.hpp"
 #include "text/decoding.hpp"
 #include "text/strings.hpp"
@@ -17,82 +18,7 @@ namespace {
 
 namespace json = boost::json;
 
-/// A value and where it is, so that an error can name the field.
-class node {
- public:
-  node(const json::value& value, std::string path) : value_(&value), path_(std::move(path)) {}
-
-  [[noreturn]] void reject(std::string_view problem) const {
-    fail("it is damaged: {} {}", quote(path_), problem);
-  }
-
-  [[nodiscard]] bool has(std::string_view name) const { return object().contains(name); }
-  void require(std::string_view name) const {
-    if (!has(name)) node(*value_, path_to(name)).reject("is missing");
-  }
-  node operator[](std::string_view name) const {
-    require(name);
-    return {object().at(name), path_to(name)};
-  }
-
-  [[nodiscard]] std::vector<std::pair<std::string, node>> members() const {
-    std::vector<std::pair<std::string, node>> found;
-    for (const auto& member : object())
-      found.emplace_back(member.key(), node(member.value(), path_to(member.key())));
-    return found;
-  }
-
-  template <class Convert>
-  [[nodiscard]] auto list(Convert convert) const {
-    if (!value_->is_array()) reject("is not an array");
-    std::vector<std::invoke_result_t<Convert, node>> items;
-    for (const json::value& item : value_->get_array()) {
-      items.push_back(std::invoke(convert, node(item, path_to(std::to_string(items.size())))));
-    }
-    return items;
-  }
-
-  [[nodiscard]] std::uint64_t count() const {
-    if (!value_->is_int64() || value_->get_int64() < 0) reject("is not a count");
-    return static_cast<std::uint64_t>(value_->get_int64());
-  }
-  [[nodiscard]] std::int64_t integer() const {
-    if (!value_->is_int64()) reject("is not a whole number");
-    return value_->get_int64();
-  }
-  /// The place of its text among `names`.
-  template <class Enum>
-  [[nodiscard]] Enum choice(std::span<const std::string_view> names) const {
-    const auto found = std::find(names.begin(), names.end(), text());
-    if (found == names.end()) reject("is not a known word");
-    return static_cast<Enum>(found - names.begin());
-  }
-  [[nodiscard]] double number() const {
-    const double amount = value_->is_number() ? value_->to_number<double>() : -1;
-    if (!(amount >= 0 && amount < 1e30)) reject("is not a number in range");
-    return amount;
-  }
-  [[nodiscard]] bool flag() const {
-    if (!value_->is_bool()) reject("is not true or false");
-    return value_->get_bool();
-  }
-  [[nodiscard]] std::string text() const {
-    if (!value_->is_string()) reject("is not a string");
-    return {value_->get_string().data(), value_->get_string().size()};
-  }
-
- private:
-  [[nodiscard]] const json::object& object() const {
-    if (!value_->is_object()) reject("is not an object");
-    return value_->get_object();
-  }
-  [[nodiscard]] std::string path_to(std::string_view name) const {
-    return path_.empty() ? std::string(name) : fmt::format("{}.{}", path_, name);
-  }
-
-  const json::value* value_;
-  std::string path_;
-};
+using node = json_node;
 
 metrics::histogram read_histogram(const node& from) {
   auto samples = metrics::decode(from_base64(from["histogram"].text()).value_or(""));
@@ -350,6 +276,10 @@ std::vector<metrics::run_result> parse_results(std::string_view text) {
   std::vector<metrics::run_result> runs =
       root.has("runs") ? root["runs"].list(read_whole_run) : std::vector{read_whole_run(root)};
   if (runs.empty()) fail("it holds no runs");
+  if (root.has("versus")) {
+    if (runs.size() != 2) root["versus"].reject("needs two runs");
+    runs.back().versus = read_duel(root["versus"]);
+  }
   return runs;
 }
 

@@ -7,6 +7,7 @@
 #include "report/json_text.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
+#include "report/versus_json.hpp"
 #include "text/strings.hpp"
 
 namespace cowrk::report {
@@ -268,7 +269,10 @@ json::object result_json(const metrics::run_result& result) {
 std::string format_result(const metrics::run_result& result) { return format_json(result_json(result)); }
 
 std::string format_runs(const std::vector<metrics::run_result>& runs) {
-  return format_json(json::object{{"format", result_format}, {"runs", array_of(runs, result_json)}});
+  json::object file{{"format", result_format}};
+  if (!runs.empty() && metrics::duel_of(runs) != nullptr) file["versus"] = duel_json(runs);
+  file["runs"] = array_of(runs, result_json);
+  return format_json(file);
 }
 
 }  // namespace cowrk::report

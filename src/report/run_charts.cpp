@@ -221,7 +221,7 @@ std::vector<chart> charts_of_runs(const std::vector<titled_runs>& sets) {
       over_time("p99 over time", latency_axis), over_time("Errors over time", rate_axis)};
   std::uint64_t errors = 0;
   for (const titled_runs& set : sets) {
-    if (metrics::is_sweep(set.runs)) continue;
+    if (set.runs.size() > 1 || metrics::is_sweep(set.runs)) continue;
     const metrics::run_result& run = set.runs.front();
     charts[0].lines.push_back(rate_line(set.title, run.intervals, &interval::responses));
     charts[1].lines.push_back(spectrum_line(set.title, run.latency));

@@ -77,10 +77,15 @@ std::string observed_text(const metrics::check_verdict& check) {
   return check.source == metrics::check_source::implied ? check.observed + "; implied" : check.observed;
 }
 
+std::string_view verdict_label(const metrics::check_verdict& check) {
+  if (check.is_open()) return "CANNOT TELL";
+  return check.passed() ? "PASS" : "FAIL";
+}
+
 std::string format_verdicts(const std::vector<metrics::check_verdict>& checks) {
   std::string text;
   for (const metrics::check_verdict& check : checks) {
-    text += fmt::format("{} {} ({})\n", check.passed() ? "PASS" : "FAIL", printable(check.name),
+    text += fmt::format("{} {} ({})\n", verdict_label(check), printable(check.name),
                         printable(observed_text(check)));
   }
   return text;

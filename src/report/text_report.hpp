@@ -24,6 +24,8 @@ std::string format_verdicts(const std::vector<metrics::check_verdict>& checks);
 std::string format_gate(metrics::run_span runs);
 /// What was observed, and whether the check was implied.
 std::string observed_text(const metrics::check_verdict& check);
+/// Such as "PASS".
+std::string_view verdict_label(const metrics::check_verdict& check);
 /// Such as "1 of 3 checks failed".
 std::string summarise(const metrics::run_verdict& judged);
 std::string format_search(const metrics::rate_search& search, const metrics::run_result& winner);

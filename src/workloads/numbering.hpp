@@ -23,7 +23,11 @@ class running_count {
     return engine::partition_of(shard).at((*count_)->fetch_add(1, std::memory_order_relaxed));
   }
   /// Between runs: the numbers below `count` have been used some other way.
-  void skip_to(std::uint64_t count) const noexcept { (*count_)->store(std::max(count, taken())); }
+  void skip_to(std::uint64_t count) const noexcept {
+    std::uint64_t known = taken();
+    while (known < count && !(*count_)->compare_exchange_weak(known, count)) {
+    }
+  }
 
  private:
   std::shared_ptr<const std::unique_ptr<std::atomic<std::uint64_t>>> count_;

@@ -101,7 +101,8 @@ class flow_workload final : public engine::workload {
     // In a sweep, another variant's login may have ended this one's session.
     static std::atomic<const flow_set*> last_set_up = nullptr;
     const bool is_new_server = std::exchange(server_starts_, run.server_starts) != run.server_starts;
-    if (set_.reserved_numbers > 0 && (last_set_up.exchange(&set_) != &set_ || !set_.shared.latest() || is_new_server))
+    if (set_.reserved_numbers > 0 &&
+        (last_set_up.exchange(&set_) != &set_ || !set_.shared.latest() || is_new_server))
       set_up(run);
     if (flows_.data && set_.options.random_order) set_.rows.shuffle(flows_.data->size(), run);
     return workload::begin(run);
@@ -137,7 +138,8 @@ class flow_workload final : public engine::workload {
     for (const crew& each : crews_) {
       const flow_thread& own = each.thread;
       if (own.numbers_taken == 0) continue;
-      const std::uint64_t used = (own.numbers_before + own.part.at(own.numbers_taken - 1)) / set_.shard.count + 1;
+      const std::uint64_t used =
+          (own.numbers_before + own.part.at(own.numbers_taken - 1)) / set_.shard.count + 1;
       if (set_.asks_model) set_.model_requests.skip_to(used);
       result.numbers_used = std::max(result.numbers_used, used);
     }

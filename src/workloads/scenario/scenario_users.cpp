@@ -56,7 +56,8 @@ class scenario_users final : public engine::thread_load {
       }
       iterating_.leave(worker.loop().woke_at());
       if (state.running_calls < 2 || worker.has_time_and_quota()) ++own.progress[chosen].returned;
-      if (is_counted && worker.has_time_and_quota()) ++worker.ledger().recorder(true).totals.finished_iterations;
+      if (is_counted && worker.has_time_and_quota())
+        ++worker.ledger().recorder(true).totals.finished_iterations;
       // One that fails at once would otherwise spin the thread.
       if (!state.has_waited) co_await worker.loop().sleep_for(own.arrivals != nullptr ? 0ms : 10ms);
     }

@@ -76,7 +76,8 @@ class scenario_workload final : public engine::workload {
   std::vector<client::route> begin(const engine::plan& run) override {
     // In a sweep, another variant's set-up may have run since this one's.
     const bool is_new_server = std::exchange(server_starts_, run.server_starts) != run.server_starts;
-    if (!set_.setups.empty() && (last_set_up.exchange(identity_) != identity_ || is_new_server)) run_setups(run);
+    if (!set_.setups.empty() && (last_set_up.exchange(identity_) != identity_ || is_new_server))
+      run_setups(run);
     if (data_->table && options_.random_order) rows_.shuffle(data_->table->size(), run);
     return workload::begin(run);
   }

@@ -136,7 +136,8 @@ class rendered_requests final : public engine::request_loop {
   std::string render_opening() {
     wire::request_batch batch;
     wire::request_writer writer(batch, "GET");
-    render_head(set_.entry_at(0), values_for(owner_.part().at(opened_++) + owner_.plan().numbers_before), batch, writer);
+    render_head(set_.entry_at(0), values_for(owner_.part().at(opened_++) + owner_.plan().numbers_before),
+                batch, writer);
     writer.finish();
     return joined(batch.text.read());
   }

@@ -1,0 +1,64 @@
+#include "app/contender.hpp"
+
+#include "core/errors.hpp"
+
+namespace cowrk::app {
+namespace {
+
+constexpr std::size_t most_warnings = 1000;
+
+}  // namespace
+
+contender::contender(const context& call, versus_options::build build)
+    : name(std::move(build.name)),
+      prepared(std::move(build.run)),
+      call_(&call),
+      whole_length_(prepared.plan.length) {
+  prepared.has_own_seed = true;
+  prepared.progress_period.reset();
+  engine::plan& plan = prepared.plan;
+  plan.is_slice = plan.is_gated = true;
+  plan.warmup = plan.overtime = {};
+  // Each request then has an outcome, and none is still at work during the other build's slice.
+  if (plan.drain == duration::zero()) plan.drain = plan.timeout;
+}
+
+std::optional<metrics::run_result> contender::run_slice(const slice_order& order, duet::part* in_duet) {
+  prepared.plan.length = order.length ? order.length : whole_length_;
+  prepared.plan.seed = order.seed;
+  prepared.plan.numbers_before = order.numbers_before;
+  engine::run_outcome outcome =
+      send_load(*call_, prepared, {.is_only = false, .deadline = order.deadline, .in_duet = in_duet});
+  if (!outcome.failure.empty()) throw setup_error(outcome.failure);
+  if (outcome.result.interrupted) return std::nullopt;
+  return std::move(outcome.result);
+}
+
+void contender::count(metrics::run_result slice) {
+  ++slices_;
+  for (const std::string& warning : std::exchange(slice.warnings, {})) {
+    if (warnings_.size() < most_warnings || warnings_.contains(warning)) ++warnings_[warning];
+  }
+  slice.cut_short.clear();
+  round_.extend(std::move(slice));
+}
+
+void contender::end_round() { total_.extend(std::exchange(round_, {})); }
+
+metrics::run_result contender::take_total(const std::string& failure) {
+  end_round();
+  engine::run_outcome outcome{std::move(total_), failure};
+  metrics::run_result& result = outcome.result;
+  // What only some slices say, such as that a rare step was not reached, is not true of the whole.
+  for (const auto& [warning, slices] : warnings_) {
+    if (2 * slices > slices_) result.warnings.push_back(warning);
+  }
+  if (result.has_started()) {
+    review(*call_, prepared, outcome);
+  } else {
+    result.url = prepared.plan.shown_url;
+  }
+  return std::move(result);
+}
+
+}  // namespace cowrk::app

@@ -1,0 +1,153 @@
+#include "app/pairing.hpp"
+
+#include "analysis/slice_length.hpp"
+#include "app/server_under_test.hpp"
+
+namespace cowrk::app {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A slice is at most this part of the time, which leaves room for the fewest rounds that can decide.
+constexpr int fewest_slices = 24;
+constexpr int most_trials = 4;
+
+/// C++ scenarios share their globals, and only one run can attach to a device with XDP.
+bool may_load_at_once(const run_options& run) {
+  return run.server && run.plan.rate > 0 && !std::holds_alternative<cpp_scenarios>(run.workload) &&
+         run.plan.executor.kind != io::executor_kind::xdp;
+}
+
+/// At a round rate, one server's requests could all coincide with the kernel's tick, and be charged for it.
+/// So the arrivals drift by one tick in each round, now ahead and now behind.
+double detuned(double rate, duration length, std::uint64_t round) {
+  const double drift = std::min(to_seconds(4ms) / to_seconds(length), 0.01);
+  return rate * (round % 2 == 0 ? 1 + drift : 1 - drift);
+}
+
+}  // namespace
+
+std::array<std::size_t, 2> random_order(random_source& random) {
+  const std::size_t first = random() >> 63U;
+  return {first, 1 - first};
+}
+
+pairing::pairing(const context& call, versus_options options, random_source random, duration spent)
+    : random_(random),
+      most_(options.most),
+      round_(options.round.value_or(std::min<duration>(1s, most_ / 20))),
+      warmup_(options.builds[0].run.plan.warmup),
+      rate_(options.builds[0].run.plan.rate),
+      has_own_shape_(options.has_own_shape),
+      may_load_at_once_(may_load_at_once(options.builds[0].run)),
+      builds_{contender(call, std::move(options.builds[0])), contender(call, std::move(options.builds[1]))},
+      started_at_(clock::now() - spent) {}
+
+analysis::load_traits pairing::traits() const {
+  const engine::plan& plan = builds_[0].prepared.plan;
+  const auto is_measured = [](const contender& each) { return each.prepared.server->is_measured(); };
+  return {plan.paced() || (plan.has_own_rates && !plan.has_own_closed_loops),
+          restarts() && std::ranges::all_of(builds_, is_measured), is_endless_};
+}
+
+metrics::duel pairing::describe() const {
+  return {.old_name = builds_[0].name,
+          .new_name = builds_[1].name,
+          .restarts = restarts(),
+          .at_once = at_once_,
+          .slice_pairs = slice_pairs_,
+          .slice_s = to_seconds(slice_.value_or(0s)),
+          .elapsed_s = to_seconds(elapsed())};
+}
+
+std::optional<pairing::both_results> pairing::run_pair(std::optional<duration> length) {
+  const contender::slice_order order{length, random_() >> 1U, numbers_used_, started_at_ + most_};
+  const std::array<std::size_t, 2> sides = random_order(random_);
+  std::array<std::optional<metrics::run_result>, 2> slices;
+  if (at_once_) {
+    const double rate = detuned(rate_, length.value_or(1s), rounds_);
+    for (contender& each : builds_) each.prepared.plan.rate = rate;
+    const auto player = [&](std::size_t side) {
+      return [&, side](duet::part& own) { slices[side] = builds_[side].run_slice(order, &own); };
+    };
+    // Half a gap apart, so that neither's requests wait behind the other's.
+    duet::play(player(sides[0]), player(sides[1]), from_seconds(0.5 / std::max(rate, 10.0)));
+  } else {
+    slices[sides[0]] = builds_[sides[0]].run_slice(order);
+    if (slices[sides[0]]) slices[sides[1]] = builds_[sides[1]].run_slice(order);
+  }
+  std::optional<metrics::run_result>& of_old = slices[0];
+  std::optional<metrics::run_result>& of_new = slices[1];
+  if (!of_old || !of_new) return std::nullopt;
+  numbers_used_ = std::max({numbers_used_, of_old->numbers_used, of_new->numbers_used});
+  return both_results{std::move(*of_old), std::move(*of_new)};
+}
+
+double pairing::shortfall_of(const both_results& trial) const {
+  double shortfall = 0;
+  for (const metrics::run_result& each : trial) {
+    // A longer slice would not mend a build that fails.
+    if (each.outcomes.bad() + each.errors.connect <= each.outcomes[metrics::outcome::good])
+      shortfall = std::max(shortfall, analysis::shortfall_of(each, builds_[0].prepared.users(each)));
+  }
+  return shortfall;
+}
+
+bool pairing::calibrate() {
+  if (has_own_shape_) return true;
+  const duration longest =
+      std::max<duration>(std::chrono::floor<std::chrono::milliseconds>(most_ / fewest_slices), 1ms);
+  duration length = std::min(analysis::shortest_slice(builds_[0].prepared.plan.connections), longest);
+  bool fit_together = false;
+  for (int trial = 0; trial < most_trials && (trial == 0 || length < longest); ++trial) {
+    slice_ = length;
+    const std::optional<both_results> tried = run_pair(length);
+    if (!tried) return false;
+    if (analysis::is_endless(tried->front())) {
+      is_endless_ = true;
+      for (contender& each : builds_) each.stop_draining();
+    }
+    fit_together = may_load_at_once_ && analysis::fit_together(tried->front(), tried->back(),
+                                                               builds_[0].prepared.server->cpu_count());
+    const double shortfall = shortfall_of(*tried);
+    if (shortfall <= 1) break;
+    length =
+        std::min<duration>(std::chrono::ceil<std::chrono::milliseconds>(1.1 * shortfall * length), longest);
+  }
+  at_once_ = fit_together;
+  slice_ = at_once_ ? std::max(length, round_) : length;
+  return true;
+}
+
+void pairing::release_servers() {
+  for (contender& each : builds_) {
+    if (restarts()) each.prepared.server->release();
+  }
+}
+
+bool pairing::restart() {
+  release_servers();
+  for (contender& each : builds_) each.prepared.server->stop();
+  const std::array<std::size_t, 2> order = random_order(random_);
+  for (const std::size_t side : order) builds_[side].prepared.server->launch(builds_[side].prepared.plan);
+  return std::ranges::all_of(order, [&](std::size_t side) {
+    return builds_[side].prepared.server->start(builds_[side].prepared.plan, started_at_ + most_);
+  });
+}
+
+bool pairing::run_round() {
+  if (rounds_ > 0 && restarts() && !restart()) return false;
+  const duration brief = std::min<duration>({slice_.value_or(100ms), 100ms, round_ / 10});
+  if ((rounds_ == 0 || restarts()) && !run_pair(warmup_ > duration::zero() ? warmup_ : brief)) return false;
+  for (const stopwatch measuring;;) {
+    std::optional<both_results> pair = run_pair(slice_);
+    if (!pair) return false;
+    ++slice_pairs_;
+    for (std::size_t side = 0; side < builds_.size(); ++side) builds_[side].count(std::move((*pair)[side]));
+    if (measuring.elapsed() >= round_) break;
+  }
+  ++rounds_;
+  return true;
+}
+
+}  // namespace cowrk::app
