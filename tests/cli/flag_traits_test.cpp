@@ -109,11 +109,11 @@ TEST_CASE("a flag whose value is named like a secret declares one") {
 TEST_CASE("a flag that puts a secret into a request says that it sends one") {
   for (const flag* entry : cli::load_command().all_flags()) {
     INFO(entry->name);
-    // Expectations and checks stay here, and a proxy's address goes to no server.
+    // Expectations, checks and commands stay here, and a proxy's address goes to no server.
     const bool is_sent = entry->secret != secret_kind::none && entry->secret != secret_kind::in_text &&
                          entry->secret != secret_kind::expected_header &&
                          entry->secret != secret_kind::in_conditions &&
-                         entry->secret != secret_kind::in_address;
+                         entry->secret != secret_kind::in_address && entry->secret != secret_kind::command;
     if (is_sent || entry->has(cli::topic::body)) CHECK(entry->sent != cli::sends::nothing_private);
   }
 }

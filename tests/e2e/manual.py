@@ -156,6 +156,9 @@ def servers(folder):
 def furnish(folder):
     """Puts the files that any example may use into the current folder."""
     Path("apps").symlink_to(ROOT / "apps")
+    for name in "app", "old", "new":
+        Path(name).write_text('#!/bin/sh\nexec cowrk-serve hello --listen "127.0.0.1:$2"\n')
+        Path(name).chmod(0o755)
     shutil.copytree(PEERS / "shop", "shop")
     shutil.copy(PEERS / "shop/v1/shop.proto", ".")
     for source, name in {"ca.crt": "ca.pem", "client.crt": "client.pem", "client.key": "client.key"}.items():

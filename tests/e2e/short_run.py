@@ -1,7 +1,8 @@
 """Stands in for cowrk in the manual's examples. Usage: short_run.py FAILURES PROGRAM ARGUMENTS...
 
-It runs the program with every duration cut short. A failed check counts as success if the server answered,
-because such a run proves nothing about speed. Any other failure is also added to the file FAILURES.
+It runs the program with every duration cut short. A failed or undecided check counts as success if the server
+answered, because such a run proves nothing about speed. Any other failure is also added to the file
+FAILURES.
 """
 
 import json
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import tomllib
 
-CHECK_FAILED = 3
+NO_PASS = {3, 5}
 NO_LOAD = {"compare", "import", "merge", "report", "-h", "--help", "-v", "--version", "--debug"}
 TIME = r"\d[\d.]*(?:us|ms|s|m|h)?"
 CAPS = {"warmup": "100ms", "drain": "500ms", "progress": "200ms"}
@@ -89,15 +90,16 @@ def run(command):
 def run_briefly(program, words):
     if not words or NO_LOAD.intersection(words):
         code = run([program, *words])
-        return 0 if code == CHECK_FAILED else code
-    words = list(joined(words))
+        return 0 if code in NO_PASS else code
+    verb = [word for word in words[:1] if word == "versus"]
+    words = list(joined(words[len(verb) :]))
     with tempfile.TemporaryDirectory() as scratch:
         named = value_of("json", test_file_flags(words) + words)
         result = Path(named or f"{scratch}/result.json")
         # Only one rank of an MPI run writes the result.
         added = [] if named or program.endswith("-mpi") else [f"--json={result}"]
-        code = run([program, *added, *shortened(words)])
-        if code == CHECK_FAILED and (not result.is_file() or was_answered(json.loads(result.read_text()))):
+        code = run([program, *verb, *added, *shortened(words)])
+        if code in NO_PASS and (not result.is_file() or was_answered(json.loads(result.read_text()))):
             return 0
         return code
 

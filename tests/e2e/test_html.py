@@ -1,5 +1,6 @@
 """The HTML report, in headless Chromium."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from programs import COWRK, ROOT, execute, load
 from scripted import Scripted, reply
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from started import served
 
 pytestmark = pytest.mark.release_only
 
@@ -113,3 +115,24 @@ def test_a_comparison_has_both_sides_on_the_same_axes(browser, hello, runs):
     assert "Regression: " in show(browser) and not Path("true").exists()
     legend = find(browser, "figure .legend")[0].text
     assert "old.json" in legend and "new.json" in legend
+
+
+def test_the_server_has_its_charts(browser):
+    load("--server", served("hello"), "-d300ms", "--interval=100ms", "--html=page.html")
+    text = show(browser)
+    assert "CPU/request" in text and "Peak memory" in text
+    assert any("erver" in caption.text for caption in find(browser, "figcaption"))
+
+
+def test_versus_draws_the_pairs(browser, hello):
+    hostile = "/</script><img/src=x/onerror=alert(1)>"
+    flags = ("-t1", "--round=20ms", "--max-regression=p50=10000%", "--html=page.html", "--json=v.json")
+    execute(COWRK, "versus", "--old", hello + hostile, "--new", hello, *flags)
+    text = show(browser)
+    assert "Pass: the new build" in text and hostile in text and not find(browser, "img")
+    assert [caption.text for caption in find(browser, "figcaption")][:2] == [
+        "p50: new over old",
+        "p50: the pairs",
+    ]
+    rounds = json.loads(Path("v.json").read_text())["versus"]["rounds"]
+    assert len(find(browser, "svg")[0].find_elements(By.CSS_SELECTOR, "circle[r='2.5']")) == rounds

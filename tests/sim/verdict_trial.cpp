@@ -81,7 +81,7 @@ std::string try_gate(const check_oracle& oracle, std::vector<condition> gate, me
                        oracle.value_of(gate[i]).value_or(NAN));
   }
   const std::string_view expected = oracle.verdict_of_run(verdicts);
-  const std::string_view found = std::array{"passed", "no_response", "failed", "broken"}.at(
+  const std::string_view found = std::array{"passed", "undecided", "no_response", "failed", "broken"}.at(
       static_cast<std::size_t>(metrics::verdict_of(result).state));
   reached.add_run_verdict(expected);
   return found == expected
