@@ -76,6 +76,8 @@ std::vector<limited_figure> figures_for(const regression_limits& limits, const l
     if (load.measures_server)
       figures.push_back({figure_called("cpu"), load.is_paced || load.is_saturated ? bare : std::nullopt});
   }
+  if (load.has_token_times)
+    figures.insert(figures.end(), {{figure_called("ttft.p50"), bare}, {figure_called("tpot.p50"), bare}});
   for (const limited_figure& each : limits.named) add_figure(figures, each);
   return figures;
 }

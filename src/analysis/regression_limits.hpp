@@ -30,6 +30,10 @@ struct load_traits {
   bool is_endless = false;
   /// The generator sets the rate, and not the server.
   bool is_saturated = false;
+  /// A model's answers may differ in length, and so hide a slower token.
+  bool has_token_times = false;
+  /// In a closed loop that the end of each slice cuts off. Otherwise zero.
+  std::uint64_t looping_users = 0;
 };
 
 /// All that are shown. Their order does not depend on `is_saturated`.

@@ -21,7 +21,7 @@ bool fit_together(const metrics::run_result& of_old, const metrics::run_result& 
 /// Whether its streams go on for longer than a slice waits for them.
 bool is_endless(const metrics::run_result& trial);
 
-/// Whether its users were cut off so early that some of their steps may never have been sent.
-bool misses_later_steps(const metrics::run_result& total);
+/// What keeps the slices that add up to `total` from standing for a long run, if anything does.
+std::optional<metrics::check_verdict> shortcoming_of(const metrics::run_result& total);
 
 }  // namespace cowrk::analysis

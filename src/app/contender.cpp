@@ -1,5 +1,6 @@
 #include "app/contender.hpp"
 
+#include "app/secrets.hpp"
 #include "core/errors.hpp"
 
 namespace cowrk::app {
@@ -25,12 +26,16 @@ contender::contender(const context& call, versus_options::build build)
 
 std::optional<metrics::run_result> contender::run_slice(const slice_order& order, duet::part* in_duet) {
   prepared.plan.length = order.length ? order.length : whole_length_;
+  prepared.plan.resumes_script = order.length.has_value();
   prepared.plan.seed = order.seed;
   prepared.plan.numbers_before = order.numbers_before;
   engine::run_outcome outcome =
       send_load(*call_, prepared, {.is_only = false, .deadline = order.deadline, .in_duet = in_duet});
   if (!outcome.failure.empty()) throw setup_error(outcome.failure);
   if (outcome.result.interrupted) return std::nullopt;
+  // It takes seconds, which would tear the pairs apart.
+  if (outcome.result.requests.responses > 0 && outcome.result.unasked_messages == 0)
+    prepared.plan.listens_for_surplus = false;
   return std::move(outcome.result);
 }
 
@@ -41,6 +46,12 @@ void contender::count(metrics::run_result slice) {
   }
   slice.cut_short.clear();
   round_.extend(std::move(slice));
+}
+
+double contender::share_of_lists_sent() const {
+  const std::uint64_t length = prepared.work->list_length();
+  const std::uint64_t taken = total_.iterations > 0 ? total_.iterations : total_.arrivals();
+  return taken < length ? static_cast<double>(taken) / static_cast<double>(length) : 1;
 }
 
 void contender::end_round() { total_.extend(std::exchange(round_, {})); }
@@ -55,9 +66,9 @@ metrics::run_result contender::take_total(const std::string& failure) {
   }
   if (result.has_started()) {
     review(*call_, prepared, outcome);
-  } else {
-    result.url = prepared.plan.shown_url;
   }
+  // Without the port, which is another in each round.
+  result.url = mask_urls(prepared.settings["url"]);
   return std::move(result);
 }
 

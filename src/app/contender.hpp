@@ -27,6 +27,8 @@ class contender {
   void count(metrics::run_result slice);
   void end_round();
   [[nodiscard]] const metrics::run_result& round() const { return round_; }
+  /// How far the ended rounds have come through the targets and the rows that are taken in order, up to one.
+  [[nodiscard]] double share_of_lists_sent() const;
 
   /// All that has been counted, reviewed and masked as the result of one run.
   [[nodiscard]] metrics::run_result take_total(const std::string& failure);

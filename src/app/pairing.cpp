@@ -46,8 +46,12 @@ pairing::pairing(const context& call, versus_options options, random_source rand
 analysis::load_traits pairing::traits() const {
   const engine::plan& plan = builds_[0].prepared.plan;
   const auto is_measured = [](const contender& each) { return each.prepared.server->is_measured(); };
-  return {plan.paced() || (plan.has_own_rates && !plan.has_own_closed_loops),
-          restarts() && std::ranges::all_of(builds_, is_measured), is_endless_};
+  const bool is_paced = plan.paced() || (plan.has_own_rates && !plan.has_own_closed_loops);
+  const bool loops = !is_paced && !has_own_shape_ && !is_endless_;
+  return {.is_paced = is_paced,
+          .measures_server = restarts() && std::ranges::all_of(builds_, is_measured),
+          .is_endless = is_endless_,
+          .looping_users = loops ? plan.connections * plan.streams * plan.pipeline : 0};
 }
 
 metrics::duel pairing::describe() const {
@@ -57,6 +61,7 @@ metrics::duel pairing::describe() const {
           .at_once = at_once_,
           .slice_pairs = slice_pairs_,
           .slice_s = to_seconds(slice_.value_or(0s)),
+          .longest_round_s = to_seconds(longest_round_),
           .elapsed_s = to_seconds(elapsed())};
 }
 
@@ -103,16 +108,20 @@ bool pairing::calibrate() {
     slice_ = length;
     const std::optional<both_results> tried = run_pair(length);
     if (!tried) return false;
-    if (analysis::is_endless(tried->front())) {
+    const bool turns_endless = !is_endless_ && analysis::is_endless(tried->front());
+    if (turns_endless) {
       is_endless_ = true;
       for (contender& each : builds_) each.stop_draining();
     }
     fit_together = may_load_at_once_ && analysis::fit_together(tried->front(), tried->back(),
                                                                builds_[0].prepared.server->cpu_count());
     const double shortfall = shortfall_of(*tried);
-    if (shortfall <= 1) break;
-    length =
-        std::min<duration>(std::chrono::ceil<std::chrono::milliseconds>(1.1 * shortfall * length), longest);
+    if (shortfall <= 1 && !turns_endless) break;
+    // The events of that trial came during its drain too.
+    const duration wanted = turns_endless
+                                ? std::max(from_seconds(shortfall * tried->front().duration_s), round_)
+                                : from_seconds(1.1 * shortfall * to_seconds(length));
+    length = std::min<duration>(std::chrono::ceil<std::chrono::milliseconds>(wanted), longest);
   }
   at_once_ = fit_together;
   slice_ = at_once_ ? std::max(length, round_) : length;
@@ -135,17 +144,25 @@ bool pairing::restart() {
   });
 }
 
-bool pairing::run_round() {
+/// With one length for all, users in step would be cut off at the same point each time, and the error of
+/// that would never average out.
+std::optional<duration> pairing::next_slice() {
+  if (!slice_ || at_once_) return slice_;
+  return from_seconds(to_seconds(*slice_) * (0.75 + random_.fraction() / 2));
+}
+
+bool pairing::run_round(duration length) {
   if (rounds_ > 0 && restarts() && !restart()) return false;
   const duration brief = std::min<duration>({slice_.value_or(100ms), 100ms, round_ / 10});
   if ((rounds_ == 0 || restarts()) && !run_pair(warmup_ > duration::zero() ? warmup_ : brief)) return false;
-  for (const stopwatch measuring;;) {
-    std::optional<both_results> pair = run_pair(slice_);
+  const stopwatch measuring;
+  do {
+    std::optional<both_results> pair = run_pair(next_slice());
     if (!pair) return false;
     ++slice_pairs_;
     for (std::size_t side = 0; side < builds_.size(); ++side) builds_[side].count(std::move((*pair)[side]));
-    if (measuring.elapsed() >= round_) break;
-  }
+  } while (measuring.elapsed() < length);
+  longest_round_ = std::max(longest_round_, measuring.elapsed());
   ++rounds_;
   return true;
 }

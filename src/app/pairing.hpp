@@ -19,10 +19,11 @@ class pairing {
 
   /// Tries the load, to choose the slices' length, and whether to send them at once.
   bool calibrate();
-  /// Restarts and warms up the servers, and adds pairs of slices to the round of each build.
-  bool run_round();
+  /// Restarts and warms up the servers, and adds pairs of slices to the round of each build for `length`.
+  bool run_round(duration length);
 
   [[nodiscard]] analysis::load_traits traits() const;
+  [[nodiscard]] duration usual_round() const { return round_; }
   /// What a round takes at least.
   [[nodiscard]] duration shortest_round() const { return warmup_ + round_; }
   /// With nothing yet of the rounds and the figures.
@@ -38,6 +39,7 @@ class pairing {
 
   [[nodiscard]] bool restarts() const { return builds_[0].prepared.server != nullptr; }
   bool restart();
+  std::optional<duration> next_slice();
   /// Without a length, each is a whole run of the plan.
   std::optional<both_results> run_pair(std::optional<duration> length);
   [[nodiscard]] double shortfall_of(const both_results& trial) const;
@@ -56,6 +58,7 @@ class pairing {
   bool at_once_ = false;
   bool is_endless_ = false;
   std::uint64_t rounds_ = 0;
+  duration longest_round_{};
   std::uint64_t slice_pairs_ = 0;
   std::uint64_t numbers_used_ = 0;
 };

@@ -30,31 +30,35 @@ bool await_socket(const descriptor& socket, short event, const std::function<boo
   return true;
 }
 
-bool answers_at(const engine::plan& plan, const net::address& remote,
-                const std::function<bool()>& is_worth_waiting) {
-  if (plan.http3) return client::try_address(plan, plan.url, remote) == 0;
+readiness probe_address(const engine::plan& plan, const net::address& remote,
+                        const std::function<bool()>& is_worth_waiting) {
+  using enum readiness;
+  if (plan.http3) return client::try_address(plan, plan.url, remote) == 0 ? ready : silent;
   const descriptor socket(::socket(remote.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (::connect(socket.get(), remote.get(), remote.size) != 0 && errno != EINPROGRESS) return false;
-  if (!await_socket(socket, POLLOUT, is_worth_waiting)) return false;
+  if (::connect(socket.get(), remote.get(), remote.size) != 0 && errno != EINPROGRESS) return silent;
+  if (!await_socket(socket, POLLOUT, is_worth_waiting)) return silent;
 
   // A server of any protocol shows that it is at work by closing a connection on which nothing will come.
   const bool speaks_http1 = !plan.url.secure() && !plan.url.is_raw() && !plan.http2;
   const std::string request =
       speaks_http1 ? fmt::format("GET / HTTP/1.1\r\nHost: {}\r\n\r\n", plan.url.authority) : "";
-  if (::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) return false;
+  if (::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) return silent;
   if (!speaks_http1) ::shutdown(socket.get(), SHUT_WR);
-  if (!await_socket(socket, POLLIN, is_worth_waiting)) return false;
+  if (!await_socket(socket, POLLIN, is_worth_waiting)) return silent;
   // Closing with a reply unread would reset the connection, which some servers do not survive.
   std::vector<char> reply(65536);
-  std::size_t received = 0;
+  readiness state = speaks_http1 ? silent : ready;
   for (const stopwatch reading; await_socket(socket, POLLIN, [] { return false; });) {
     const ssize_t size = ::recv(socket.get(), reply.data(), reply.size(), 0);
-    if (size <= 0) return received > 0 || !speaks_http1;
-    if (received == 0) ::shutdown(socket.get(), SHUT_WR);
-    received += static_cast<std::size_t>(size);
+    if (size <= 0) return state;
+    if (state == silent) {
+      ::shutdown(socket.get(), SHUT_WR);
+      const std::string_view head(reply.data(), static_cast<std::size_t>(size));
+      state = head.starts_with("HTTP/1.1 503") || head.starts_with("HTTP/1.0 503") ? unavailable : ready;
+    }
     if (reading.elapsed() > std::chrono::milliseconds(100)) break;
   }
-  return true;
+  return state;
 }
 
 }  // namespace
@@ -79,10 +83,12 @@ bool is_listening(const engine::plan& plan) {
       [&](const net::address& remote) { return client::try_address(plan, plan.url, remote) == 0; });
 }
 
-bool answers(const engine::plan& plan, const std::function<bool()>& is_worth_waiting) {
-  return std::ranges::any_of(
-      client::resolve_route(plan, plan.url).addresses,
-      [&](const net::address& remote) { return answers_at(plan, remote, is_worth_waiting); });
+readiness probe_server(const engine::plan& plan, const std::function<bool()>& is_worth_waiting) {
+  for (const net::address& remote : client::resolve_route(plan, plan.url).addresses) {
+    if (const readiness state = probe_address(plan, remote, is_worth_waiting); state != readiness::silent)
+      return state;
+  }
+  return readiness::silent;
 }
 
 }  // namespace cowrk::app

@@ -13,8 +13,10 @@ bool is_port_free(std::uint16_t port);
 /// Whether something takes connections where the plan's load goes.
 bool is_listening(const engine::plan& plan);
 
-/// Whether the server there answers, and does not merely listen. This waits for as long as
-/// `is_worth_waiting`.
-bool answers(const engine::plan& plan, const std::function<bool()>& is_worth_waiting);
+enum class readiness : std::uint8_t { silent, unavailable, ready };
+
+/// Whether the server there answers, and does not merely listen, and whether with a status of 503. This waits
+/// for as long as `is_worth_waiting`.
+readiness probe_server(const engine::plan& plan, const std::function<bool()>& is_worth_waiting);
 
 }  // namespace cowrk::app

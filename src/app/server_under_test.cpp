@@ -77,6 +77,7 @@ void server_under_test::launch(engine::plan& plan) {
            options_.name);
     process_.emplace(with_port(options_.command, port_), server_cpus_);
     launched_at_ = clock::now();
+    unavailable_since_ = never;
     ++starts_;
   }
   if (plan.pin.empty()) plan.pin = load_cpus_;
@@ -84,18 +85,27 @@ void server_under_test::launch(engine::plan& plan) {
   plan.server_starts = starts_;
 }
 
+bool server_under_test::is_up(const engine::plan& plan, time_point deadline) {
+  const readiness state =
+      probe_server(plan, [&] { return ending().empty() && !interrupted && clock::now() < deadline; });
+  if (state != readiness::unavailable) return state == readiness::ready;
+  unavailable_since_ = std::min(unavailable_since_, clock::now());
+  if (clock::now() - unavailable_since_ < options_.unavailable_limit) return false;
+  // It is this server's usual answer, so the next starts need not wait.
+  options_.unavailable_limit = {};
+  return true;
+}
+
 bool server_under_test::start(engine::plan& plan, time_point deadline) {
   launch(plan);
   if (is_ready_) return true;
   const time_point limit = launched_at_ + options_.start_limit;
-  const auto is_worth_waiting = [&] {
-    return ending().empty() && !interrupted && clock::now() < std::min(deadline, limit);
-  };
-  while (process_ && !answers(plan, is_worth_waiting)) {
+  while (process_ && !is_up(plan, std::min(deadline, limit))) {
     if (const std::string how = ending(); !how.empty())
       throw setup_error(with_last_words(fmt::format("{} {} before it answered", options_.name, how)));
     if (interrupted || clock::now() >= deadline) return false;
     if (clock::now() >= limit) {
+      if (unavailable_since_ != never) break;
       process_->stop();
       throw setup_error(with_last_words(
           fmt::format("{} did not answer at {} within {}; if it needs longer, raise --start-timeout",

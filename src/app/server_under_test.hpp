@@ -20,6 +20,8 @@ struct server_options {
   /// The one that the plans name. It is zero unless cowrk has picked it.
   std::uint16_t port = 0;
   duration start_limit = std::chrono::seconds(60);
+  /// For so long from its first answer, a status of 503 is taken to mean that it is still starting.
+  duration unavailable_limit = std::chrono::seconds(5);
 };
 
 /// A server that cowrk starts or watches, and whose use of the machine it measures.
@@ -53,6 +55,7 @@ class server_under_test {
 
  private:
   void divide_cpus();
+  [[nodiscard]] bool is_up(const engine::plan& plan, time_point deadline);
   [[nodiscard]] std::string ending() const;
   [[nodiscard]] std::string with_last_words(const std::string& message) const;
   void begin_measuring(const engine::plan& plan);
@@ -67,6 +70,7 @@ class server_under_test {
 
   std::optional<supervised_command> process_;
   time_point launched_at_;
+  time_point unavailable_since_ = never;
   std::uint64_t starts_ = 0;
   bool is_ready_ = false;
   std::optional<process_meter> meter_;

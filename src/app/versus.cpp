@@ -11,9 +11,13 @@
 #include "core/errors.hpp"
 #include "report/versus_report.hpp"
 #include "secrets/filter.hpp"
+#include "text/number_format.hpp"
 
 namespace cowrk::app {
 namespace {
+
+/// As a multiple of the usual one.
+constexpr int long_round = 5;
 
 /// The rounds of one comparison.
 class duel_runner {
@@ -22,18 +26,24 @@ class duel_runner {
       : limits_(options.limits),
         most_(options.most),
         is_quiet_(options.is_quiet),
+        checks_long_round_(!options.round && options.builds[0].run.server),
         progress_period_(options.builds[0].run.progress_period.value_or(most_ / 100)),
         pair_(call, std::move(options), random, spent),
         judge_(limits_, pair_.traits()) {}
 
   /// Until it can tell, or the time is up, or a signal comes. Throws a setup_error if a server fails.
   void run() {
-    if (!pair_.calibrate()) return;
+    was_cut_ = !pair_.calibrate();
+    if (was_cut_) return;
     judge_ = {limits_, pair_.traits()};
-    while (!judge_.is_settled() && pair_.elapsed() + mean_round() < most_) {
+    while (wants_round() && pair_.elapsed() + mean_round() < most_) {
       const stopwatch round;
-      if (!pair_.run_round()) break;
-      judge_.add_round(pair_.builds()[0].round(), pair_.builds()[1].round());
+      is_long_ = is_long_ || (checks_long_round_ && judge_.has_passed());
+      const duration usual = pair_.usual_round();
+      was_cut_ = !pair_.run_round(
+          is_long_ ? std::clamp((most_ - pair_.elapsed()) / 2, usual, long_round * usual) : usual);
+      if (was_cut_) break;
+      judge_.add_round(pair_.builds()[0].round(), pair_.builds()[1].round(), is_long_);
       for (contender& each : pair_.builds()) each.end_round();
       rounds_took_ += round.elapsed();
       show_progress();
@@ -45,6 +55,7 @@ class duel_runner {
   std::vector<metrics::run_result> take_results(const std::string& failure) {
     pair_.release_servers();
     pair_.builds()[0].prepared.checks.clear();
+    const double sent = judge_.has_passed() ? share_of_lists_sent() : 1;
     std::vector<metrics::run_result> runs;
     runs.push_back(pair_.builds()[0].take_total(""));
     runs.push_back(pair_.builds()[1].take_total(failure));
@@ -54,11 +65,21 @@ class duel_runner {
     judged.failure = secrets::mask_text(failure);
     std::vector<metrics::check_verdict> findings = judge_.findings();
     metrics::duel& found = judged.versus.emplace(summary());
-    if (analysis::misses_later_steps(runs[0])) {
-      findings.push_back({"the users get to their last step", metrics::verdict::no_data,
-                          "no iteration ended within a slice", metrics::check_source::versus});
+    if (std::optional<metrics::check_verdict> shortcoming = analysis::shortcoming_of(runs[0])) {
+      findings.push_back(std::move(*shortcoming));
       found.needed_s = std::max(found.needed_s, 5 * to_seconds(most_));
     }
+    // What a build has done in a round that was cut off is not in the verdicts.
+    if (was_cut_ && (interrupted || judge_.has_passed())) {
+      findings.push_back({"the last round ends", metrics::verdict::undecided,
+                          interrupted ? "a signal came" : "the time was up", metrics::check_source::versus});
+      if (judge_.has_passed()) found.needed_s = std::max(found.needed_s, 2 * found.elapsed_s);
+    }
+    std::ranges::move(judge_.warnings(), std::back_inserter(judged.warnings));
+    if (sent < 1)
+      judged.warnings.push_back(fmt::format(
+          "only the first {} of the targets or rows were sent; --order random takes a fair sample",
+          format_share(sent)));
     judged.checks.insert(judged.checks.begin(), findings.begin(), findings.end());
     mask_result(judged);
     return runs;
@@ -68,6 +89,16 @@ class duel_runner {
   job& new_job() { return pair_.builds()[1].prepared; }
 
  private:
+  /// A regression ends it at once, but a pass may only have missed what comes later.
+  bool wants_round() {
+    if (!judge_.has_passed()) return !judge_.is_settled();
+    return (checks_long_round_ && !is_long_) || share_of_lists_sent() < 1;
+  }
+
+  double share_of_lists_sent() {
+    return std::max(pair_.builds()[0].share_of_lists_sent(), pair_.builds()[1].share_of_lists_sent());
+  }
+
   [[nodiscard]] duration mean_round() const {
     return rounds_took_ / std::max<std::int64_t>(static_cast<std::int64_t>(judge_.rounds()), 1);
   }
@@ -95,11 +126,14 @@ class duel_runner {
   analysis::regression_limits limits_;
   duration most_;
   bool is_quiet_;
+  bool checks_long_round_;
   duration progress_period_;
   pairing pair_;
   analysis::duel_judge judge_;
   duration rounds_took_{};
   time_point next_progress_;
+  bool is_long_ = false;
+  bool was_cut_ = false;
 };
 
 /// At the same time, so that neither has had longer to settle.

@@ -35,9 +35,11 @@ void pick_port(arguments& given, std::string_view command) {
 }
 
 std::shared_ptr<app::server_under_test> read_server(const arguments& given, std::string name,
-                                                    const std::string& command) {
+                                                    const std::string& command, duration most) {
   app::server_options options{.name = std::move(name), .command = command, .port = given.server_port};
+  options.start_limit = std::min(options.start_limit, most);
   given.read("start-timeout", options.start_limit, parse_positive_duration);
+  if (given.has("start-timeout")) options.unavailable_limit = options.start_limit;
   return std::make_shared<app::server_under_test>(std::move(options));
 }
 
@@ -59,7 +61,7 @@ std::shared_ptr<app::server_under_test> read_server(const arguments& given, cons
                                                         : given.operands.front().starts_with('/')))
     fail("--server: put {} where the command takes its port, or give the server's whole URL",
          app::port_placeholder);
-  return read_server(given, "the server", given.text("server"));
+  return read_server(given, "the server", given.text("server"), duration::max());
 }
 
 void aim_at_server(arguments& given) {

@@ -12,8 +12,9 @@ void pick_port(arguments& given, std::string_view command);
 
 /// Null without --server and --watch.
 std::shared_ptr<app::server_under_test> read_server(const arguments& given, const app::cluster& peers);
+/// Without --start-timeout, its start may take no longer than `most`.
 std::shared_ptr<app::server_under_test> read_server(const arguments& given, std::string name,
-                                                    const std::string& command);
+                                                    const std::string& command, duration most);
 
 /// Makes the first operand a whole URL that leads to `given.server_url`, if that is set.
 void aim_at_server(arguments& given);

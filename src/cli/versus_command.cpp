@@ -126,9 +126,9 @@ app::versus_options read_versus_options(const arguments& given, std::array<argum
     app::versus_options::build& build = options.builds[i];
     build = {app::mask_value(secret_kind::command, server), read_run_options(runs[i], peers, built_in)};
     build.run.settings["duration"] = format_length(to_seconds(options.most));
-    attach_server(build.run, starts_servers
-                                 ? read_server(runs[i], fmt::format("the {} server", sides[i]), server)
-                                 : nullptr);
+    attach_server(build.run, starts_servers ? read_server(runs[i], fmt::format("the {} server", sides[i]),
+                                                          server, options.most)
+                                            : nullptr);
   }
   const app::run_options& first = options.builds[0].run;
   options.has_own_shape = has_own_shape(first.plan);

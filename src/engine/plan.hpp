@@ -39,6 +39,8 @@ struct plan : client::options {
   duration drain{};
   /// After that, wait for the responses still on their way, without counting them.
   bool lets_server_settle = false;
+  /// Then listen for WebSocket messages that answer no request.
+  bool listens_for_surplus = true;
   metrics::shard_id shard;
 
   double rate = 0;
@@ -77,6 +79,8 @@ struct plan : client::options {
   std::uint64_t server_starts = 0;
   /// Whether it is one of many short runs that stand for a long one.
   bool is_slice = false;
+  /// Whether a Lua script goes on where the last slice has left it, for as long as the server is the same.
+  bool resumes_script = false;
   /// How many values of {{seq}}, and so rows of data, the earlier slices have used.
   std::uint64_t numbers_before = 0;
 

@@ -123,7 +123,7 @@ task<> worker::supervise() {
   close_books();
   if (plan_.lets_server_settle && ledger_.open_batches() > 0 && !coordinator_.stopped())
     co_await ledger_.finished().wait(loop(), loop().now() + plan_.timeout);
-  co_await listen_for_surplus();
+  if (plan_.listens_for_surplus) co_await listen_for_surplus();
   loop().stop();
 }
 

@@ -66,6 +66,8 @@ class workload {
   virtual void conclude(const metrics::run_result& /*result*/,
                         const std::function<int(int)>& /*before_exit*/) {}
   [[nodiscard]] virtual footprint footprint_of(const plan& /*run*/) const { return {}; }
+  /// How many requests, or iterations, go once through the targets and the rows that it takes in order.
+  [[nodiscard]] virtual std::uint64_t list_length() const { return 0; }
   /// Tells the filter the secrets in its files. That may take a while, so it is called only when needed.
   virtual void teach_secrets() const {}
   /// Whether some of its requests have expectations beside the plan's.

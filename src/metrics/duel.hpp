@@ -9,7 +9,7 @@
 
 #include "metrics/check_verdict.hpp"
 
-// What `cowrk versus` has found of two builds. docs/comparing.md has the method.
+// What `cowrk versus` has found of two builds. docs/versus.md has the method.
 namespace cowrk::metrics {
 
 /// The new build's figure over the old one's.
@@ -66,8 +66,9 @@ struct duel {
   std::uint64_t rounds = 0;
   /// Pairs of slices, over all rounds.
   std::uint64_t slice_pairs = 0;
-  /// Zero if each slice was a whole run of the load's own shape.
+  /// The mean. Zero if each slice was a whole run of the load's own shape.
   double slice_s = 0;
+  double longest_round_s = 0;
   double elapsed_s = 0;
   /// If it could not tell: about how long that would take. Zero if more time would not help.
   double needed_s = 0;

@@ -2,6 +2,7 @@
 
 #include "metrics/run_verdict.hpp"
 #include "report/json_text.hpp"
+#include "report/versus_report.hpp"
 
 namespace cowrk::report {
 namespace {
@@ -39,7 +40,7 @@ json::object figure_json(const paired_figure& figure) {
 std::string_view answer_of(metrics::run_span runs) {
   switch (metrics::verdict_of(runs).state) {
     case metrics::run_verdict::kind::passed: return "pass";
-    case metrics::run_verdict::kind::failed: return "regression";
+    case metrics::run_verdict::kind::failed: return is_regression(runs) ? "regression" : "failed";
     case metrics::run_verdict::kind::undecided: return "undecided";
     default: return "error";
   }
@@ -63,6 +64,7 @@ json::object duel_json(metrics::run_span runs) {
                       {"at_once", found.at_once},           {"rounds", found.rounds},
                       {"slice_pairs", found.slice_pairs},   {"slice_s", found.slice_s},
                       {"elapsed_s", found.elapsed_s},       {"confidence", found.confidence}};
+  object["longest_round_s"] = found.longest_round_s;
   if (found.needed_s > 0) object["needed_s"] = found.needed_s;
   json::object& figures = object["figures"].emplace_object();
   for (const paired_figure& figure : found.figures) figures[valid_utf8(figure.name)] = figure_json(figure);
@@ -77,6 +79,7 @@ metrics::duel read_duel(const json_node& from) {
                       .rounds = from["rounds"].count(),
                       .slice_pairs = from["slice_pairs"].count(),
                       .slice_s = from["slice_s"].number(),
+                      .longest_round_s = from["longest_round_s"].number(),
                       .elapsed_s = from["elapsed_s"].number(),
                       .needed_s = from.has("needed_s") ? from["needed_s"].number() : 0,
                       .confidence = from["confidence"].number()};

@@ -89,6 +89,12 @@ chart pair_chart(const paired_figure& figure) {
 
 }  // namespace
 
+bool is_regression(metrics::run_span runs) {
+  return std::ranges::any_of(runs.back().checks, [](const metrics::check_verdict& each) {
+    return each.source == metrics::check_source::versus && each.state == metrics::verdict::failed;
+  });
+}
+
 std::string duel_conclusion(metrics::run_span runs) {
   using enum metrics::run_verdict::kind;
   const metrics::run_verdict judged = metrics::verdict_of(runs);
@@ -99,10 +105,8 @@ std::string duel_conclusion(metrics::run_span runs) {
     return needed_s > 0 ? fmt::format("Cannot tell: that would need about -d {}.", rough_length(needed_s))
                         : "Cannot tell, and more time would not help.";
   }
-  const bool is_worse = std::ranges::any_of(judged.findings, [](const metrics::check_verdict& each) {
-    return each.source == metrics::check_source::versus && each.state == metrics::verdict::failed;
-  });
-  return is_worse ? "Regression: the new build is worse." : "Fail: the new build has failed a check.";
+  return is_regression(runs) ? "Regression: the new build is worse."
+                             : "Fail: the new build has failed a check.";
 }
 
 table ratio_table(const metrics::duel& found) {
@@ -126,7 +130,10 @@ std::vector<std::string> duel_method(metrics::run_span runs) {
       fmt::format("{} round{} in {:.1f}s, with {}.", found.rounds, found.rounds == 1 ? "" : "s",
                   found.elapsed_s, pairing_of(found))};
   if (found.restarts) {
-    lines.emplace_back("Both servers were started anew for each round.");
+    lines.push_back(
+        fmt::format("Both servers were started anew for each round. What takes over {:.1f}s to show needs a "
+                    "longer --round.",
+                    found.longest_round_s));
   } else {
     lines.insert(
         lines.end(),

@@ -7,6 +7,8 @@
 // What every form of the report of `versus` says. `runs` are the old build's result and the new one's.
 namespace cowrk::report {
 
+/// Whether the new build is worse than the old one, as opposed to having failed a check.
+bool is_regression(metrics::run_span runs);
 /// One sentence.
 std::string duel_conclusion(metrics::run_span runs);
 table ratio_table(const metrics::duel& found);

@@ -150,6 +150,57 @@ TEST_CASE("steady rounds decide after five, and only the end settles for less") 
   CHECK(needed < judge.rounds() * 5 / 4);
 }
 
+TEST_CASE("short rounds cannot outvote the long ones") {
+  analysis::duel_judge judge = judge_of("cpu=5%");
+  while (judge.rounds() < 100) judge.add_round(measured(1), measured(1));
+  REQUIRE(judge.has_passed());
+  judge.add_round(measured(1), measured(1.1), true);
+  CHECK(!judge.is_settled());
+  SECTION("if those go on to be slower") {
+    CHECK(play(judge, [&] { judge.add_round(measured(1), measured(1.1), true); }, 110) == verdict::failed);
+    CHECK(judge.findings().front().observed.ends_with("; +10.0% in the long rounds"));
+  }
+  SECTION("unless that was chance") {
+    judge.add_round(measured(1), measured(0.99), true);
+    CHECK(judge.has_passed());
+  }
+}
+
+TEST_CASE("a rate that ties does not pass while the latency says that it has fallen") {
+  // Ten users who pause for 99 ms after each request.
+  const auto with_latency = [](std::uint64_t microseconds) {
+    metrics::run_result run = measured(10);
+    run.latency = {};
+    run.latency.record(microseconds);
+    return run;
+  };
+  const auto outcome_with = [&](std::uint64_t microseconds) {
+    analysis::duel_judge judge = judge_of("rate=5%", {.looping_users = 10});
+    return play(judge, [&] { judge.add_round(with_latency(1000), with_latency(microseconds)); });
+  };
+  CHECK(outcome_with(17'000) == verdict::undecided);
+  CHECK(outcome_with(2000) == verdict::passed);
+}
+
+TEST_CASE("a figure without a limit that is clearly worse gets a warning") {
+  analysis::duel_judge judge = judge_of("rate=60%");
+  CHECK(play(judge, [&] { judge.add_round(measured(1), measured(2)); }) == verdict::passed);
+  REQUIRE(judge.warnings().size() == 1);
+  CHECK(judge.warnings().front().starts_with("cpu is worse (+100.0%"));
+}
+
+TEST_CASE("slower tokens are a regression although the answers take as long") {
+  const auto with_tpot = [](std::uint64_t microseconds) {
+    metrics::run_result run = measured(1);
+    run.facts.reads_events = run.facts.reads_tokens = true;
+    run.ttft.record(1000);
+    run.tpot.record(microseconds);
+    return run;
+  };
+  analysis::duel_judge judge = judge_of("5%");
+  CHECK(play(judge, [&] { judge.add_round(with_tpot(1000), with_tpot(2000)); }) == verdict::failed);
+}
+
 TEST_CASE("more bad outcomes are a regression, and as many are not") {
   const auto outcome_with = [](auto bad_in_round) {
     analysis::duel_judge judge = judge_of("cpu=5%");

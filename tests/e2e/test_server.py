@@ -81,6 +81,16 @@ def test_a_server_that_never_answers_is_given_up():
     assert "--start-timeout" in run.err
 
 
+def test_a_server_that_says_it_is_unavailable_is_waited_for():
+    run = load("--server", app("--unavailable=20"), "--start-timeout=60s", "-t1", "-c1", "-n5", "/a")
+    assert run["status"] == {"200": 5}
+
+
+def test_a_server_that_stays_unavailable_gets_its_load():
+    run = load("--server", app("--unavailable=1000000"), "-t1", "-c1", "-n5", "/a", code=None)
+    assert run["status"] == {"503": 5}
+
+
 def test_a_server_that_dies_fails_the_run_at_once():
     command = app("--die-after=5", "--key", "s3cr3t-0123456789")
     run = load("--server", command, *ONE, "-d1h", "--html=run.html", "/a", code=1)

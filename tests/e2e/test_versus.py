@@ -16,10 +16,9 @@ LENIENT = "--max-regression=p50=10000%"
 BRIEF = ("-t1", "-c2", "-d3m", "--round=50ms")
 
 
-def versus(old, new, *flags, code=0):
-    run = execute(
-        COWRK, "versus", "--old", old, "--new", new, PATIENT, "--json=v.json", *BRIEF, *flags, code=code
-    )
+def versus(old, new, *flags, code=0, usual=BRIEF):
+    builds = ["--old", old, "--new", new, *(["--start-timeout=60s"] if "{{port}}" in old else [])]
+    run = execute(COWRK, "versus", *builds, PATIENT, "--json=v.json", *usual, *flags, code=code)
     run.result = json.loads(Path("v.json").read_text())
     return run
 
@@ -41,6 +40,7 @@ def test_a_build_passes_against_itself_with_new_servers_in_each_round():
             figure["new"] / figure["old"]
         )
     for build in run["runs"]:
+        assert build["url"] == "http://127.0.0.1:{{port}}/a"
         assert (build["threads"], build["connections"]) == (1, 2)
         assert build["requests"]["sent"] == build["outcomes"]["good"] > 0
         assert sum(each["responses"] for each in build["intervals"]) == build["requests"]["responses"]
@@ -118,7 +118,7 @@ def test_a_signal_leaves_it_undecided():
     with background(COWRK, "versus", *builds, *BRIEF, "--round=1m", "/a") as run:
         wait_until(lambda: len(logged("request")) > 10)
         run.send_signal(signal.SIGINT)
-        assert "Cannot tell" in run.communicate(timeout=60)[0] and run.returncode == 5
+        assert "a signal came" in run.communicate(timeout=60)[0] and run.returncode == 5
     assert survivors() == []
 
 
@@ -179,10 +179,65 @@ def test_streams_that_do_not_end_are_judged_by_their_events():
     assert run["versus/figures/events.per_second/ratio"] < 0.95
 
 
+def test_streams_that_are_seen_only_to_open_cannot_pass():
+    def events(gap):
+        return served("events", "--delay=0", f"--gap={gap}", "--tokens=100000")
+
+    run = versus(events("1m"), events("2m"), "--sse", "--drain=100ms", "-d3s", code=5)
+    assert findings(run)["the streams get past their opening"] == "no_data"
+
+
+def test_the_slices_of_streams_hold_many_of_their_gaps():
+    events = served("events", "--delay=0", "--gap=20ms", "--tokens=100000")
+    run = versus(events, events, "--sse", "--drain=100ms", "--max-regression=event_gap.p50=10000%")
+    assert run["versus/slice_s"] > 0.3 and run["versus/figures/event_gap.p50/old"] > 5000
+
+
+def test_a_pass_waits_for_a_long_round():
+    run = versus(app(), app(), LENIENT, "/a", usual=("-t1", "-c2", "-d3m"))
+    assert run["versus/rounds"] >= 6 and run["versus/longest_round_s"] >= 5
+    assert f"What takes over {run['versus/longest_round_s']:.1f}s to show" in run.out
+
+
+def test_a_build_that_hangs_in_the_long_round_does_not_pass():
+    run = versus(app(), app("--sleep=300", "--age=3"), LENIENT, "/a", usual=("-t1", "-c2", "-d20s"), code=5)
+    assert run["versus/verdict"] == "undecided"
+
+
+def test_a_pass_waits_for_the_end_of_a_list(write):
+    targets = write("targets.txt", "".join(f"GET /item/{i}\n" for i in range(10_000)))
+    versus(app("--log=log"), app("--log=log"), LENIENT, "--targets", targets)
+    assert len(set(logged("request"))) == 10_000
+
+
+def test_a_list_that_is_too_long_is_owned_up_to(write, hello):
+    rows = write("rows.csv", "id\n" + "".join(f"{i}\n" for i in range(100_000)))
+    flags = ("--data", rows, LENIENT, "-R1000", "--max-regression=rate=99%", "-d10s", "/{{id}}")
+    assert "of the targets or rows were sent" in versus(hello, hello, *flags).err
+    assert "of the targets or rows" not in versus(hello, hello, "--order=random", *flags).err
+
+
+def test_a_script_goes_on_for_as_long_as_its_server_runs(write):
+    script = write("count.lua", 'n = 0 request = function() n = n + 1 return wrk.format(nil, "/" .. n) end')
+    run = versus(app(), app("--log=log"), "-s", script, "-c1", LENIENT)
+    lives = Path("log").read_text().split("start ")[1:]
+    assert len(lives) == run["versus/rounds"]
+    for life in lives:
+        numbers = [int(line.partition("/")[2]) for line in life.splitlines() if line.startswith("request")]
+        assert numbers == sorted(set(numbers)) and numbers[0] == 2
+
+
+def test_a_first_start_takes_no_longer_than_the_comparison_may():
+    silent = "sleep 300 # {{port}}"
+    run = execute(COWRK, "versus", "--old", silent, "--new", silent, "-d1s", code=1)
+    assert "within 1s; if it needs longer, raise --start-timeout" in run.err
+
+
 def test_a_count_is_one_slice_and_a_check_sees_the_total(hello):
     run = versus(hello, hello, "-n30", LENIENT, "--check=p50<1us", code=3)
     assert run["runs"][1]["requests"]["sent"] == 30 * run["versus/slice_pairs"]
     assert "has failed a check" in run.out and run["runs"][0]["checks"] == []
+    assert run["versus/verdict"] == "failed"
 
 
 def test_no_output_holds_a_secret():

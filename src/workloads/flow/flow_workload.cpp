@@ -165,6 +165,10 @@ class flow_workload final : public engine::workload {
     }
   }
 
+  [[nodiscard]] std::uint64_t list_length() const override {
+    return flows_.data && !set_.options.random_order ? flows_.data->size() : 0;
+  }
+
   void teach_secrets() const override {
     for (const auto& table : {flows_.data, flows_.user_data}) {
       if (table) flows_.secrets.teach(*table);

@@ -112,6 +112,7 @@ int thread_address(lua_State* lua) {
 int thread_set_address(lua_State* lua) {
   lua_run::thread& thread = thread_of(lua);
   thread.address = address_argument(lua, 2);
+  thread.has_own_address = true;
   if (thread.worker != nullptr) thread.worker->routes()[0].move_to(thread.address);
   return 0;
 }

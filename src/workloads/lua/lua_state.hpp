@@ -23,6 +23,7 @@ struct lua_run {
     /// Null once the run is over.
     engine::worker* worker = nullptr;
     net::address address;
+    bool has_own_address = false;
     bool is_building_request = false;
     bool was_stopped = false;
   };

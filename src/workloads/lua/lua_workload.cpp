@@ -47,13 +47,13 @@ void push_field_list(lua_State* lua, std::string_view head) {
 
 class lua_requests final : public engine::request_loop {
  public:
-  lua_requests(engine::worker& owner, lua_run& run)
+  lua_requests(engine::worker& owner, lua_run& run, bool is_resumed)
       : request_loop(owner), run_(run), script_(*run.threads[owner.index()].state) {
     has_delay_ = script_.has_function("delay") && !owner.plan().paced();
     has_response_ = script_.has_function("response");
     is_fixed_ = !script_.has_function("request");
     // wrk spends the first thread's first call on checking the request, and scripts count on it.
-    if (is_fixed_ || owner.part().offset == 0) append_request(fixed_, true);
+    if (is_fixed_ || (owner.part().offset == 0 && !is_resumed)) append_request(fixed_, true);
     if (!fixed_.requests.empty()) require_room_for_copies();
     while (is_fixed_ && fixed_.requests.size() < owner.plan().pipeline) append_request(fixed_, true);
   }
@@ -273,6 +273,9 @@ class lua_workload final : public engine::workload {
   void teach_secrets() const override { secrets::learn_from_arguments(std::span(args_).subspan(1)); }
 
   std::vector<client::route> begin(const engine::plan& plan) override {
+    is_resumed_ = plan.resumes_script && main_ && plan.server_starts == run_.plan.server_starts &&
+                  std::ranges::none_of(run_.threads, &lua_run::thread::was_stopped);
+    if (is_resumed_) return routes_;
     run_.threads.clear();
     run_.threads.resize(engine::local_threads(plan));
     run_.plan = plan;
@@ -300,11 +303,17 @@ class lua_workload final : public engine::workload {
     client::route chosen = client::route_through(plan, plan.url, std::move(addresses));
     // Until wrk.setup has seen that the script left the choice to cowrk.
     chosen.follows_name = false;
-    return {chosen};
+    routes_ = {chosen};
+    return routes_;
   }
 
   std::unique_ptr<engine::thread_load> prepare(engine::worker& owner) override {
     lua_run::thread& thread = run_.threads[owner.index()];
+    if (is_resumed_) {
+      thread.worker = &owner;
+      if (thread.has_own_address) owner.routes()[0].move_to(thread.address);
+      return std::make_unique<lua_requests>(owner, run_, true);
+    }
     thread = {std::make_unique<lua_state>(run_, path_, source_), &owner, owner.routes()[0].addresses.front()};
     lua_State* const lua = thread.state->get();
     thread.state->push_helper("become_thread");
@@ -322,7 +331,7 @@ class lua_workload final : public engine::workload {
       lua_rawseti(lua, -2, static_cast<int>(i));
     }
     thread.state->call(1, 0);
-    return std::make_unique<lua_requests>(owner, run_);
+    return std::make_unique<lua_requests>(owner, run_, false);
   }
 
   void conclude(const metrics::run_result& result, const std::function<int(int)>& before_exit) override {
@@ -341,6 +350,8 @@ class lua_workload final : public engine::workload {
   std::vector<std::string> args_;
   lua_run run_;
   std::unique_ptr<lua_state> main_;
+  std::vector<client::route> routes_;
+  bool is_resumed_ = false;
 };
 
 }  // namespace

@@ -103,6 +103,10 @@ class scenario_workload final : public engine::workload {
                                once_);
   }
 
+  [[nodiscard]] std::uint64_t list_length() const override {
+    return data_->table && !options_.random_order ? data_->table->size() : 0;
+  }
+
   void teach_secrets() const override {
     if (data_->table) targets::teach_secrets(*data_->table);
     secrets::learn_from_arguments(options_.args);

@@ -234,6 +234,10 @@ class request_workload final : public engine::workload {
     return std::make_unique<rendered_requests>(owner, *set_, numbers_);
   }
 
+  [[nodiscard]] std::uint64_t list_length() const override {
+    return set_->random_order ? 0 : std::max(set_->steps.size(), set_->data ? set_->data->size() : 0);
+  }
+
   void teach_secrets() const override { targets::teach_secrets(*set_); }
 
   [[nodiscard]] bool has_own_expectations() const override { return !set_->expectations.empty(); }

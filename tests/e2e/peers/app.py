@@ -22,6 +22,8 @@ parser.add_argument("--burn-first", type=float, default=0, help="CPU seconds bef
 parser.add_argument("--hold", type=int, default=0, help="MiB of memory")
 parser.add_argument("--fail-every", type=int, default=0, help="answer every so many with 500")
 parser.add_argument("--die-after", type=int, default=0, help="requests")
+parser.add_argument("--unavailable", type=int, default=0, help="answer the first so many with 503")
+parser.add_argument("--age", type=float, default=0, help="seconds from its start until --sleep applies")
 parser.add_argument("--log", help="a file for its start and its requests")
 parser.add_argument(
     "--stubborn", action="store_true", help="ignore SIGTERM, and start a daemon that does too"
@@ -31,6 +33,8 @@ parser.add_argument("--key", help="printed when it dies")
 flags = parser.parse_args()
 token = secrets.token_hex(8)
 numbers = itertools.count(1)
+answers = itertools.count(1)
+born = time.monotonic()
 
 
 def burn(seconds):
@@ -75,10 +79,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 print(f"out of cheese, with the key {flags.key}", flush=True)
                 os._exit(9)
             work()
-            time.sleep(flags.sleep if self.path.startswith(flags.sleep_at) else 0)
+            if self.path.startswith(flags.sleep_at) and time.monotonic() - born >= flags.age:
+                time.sleep(flags.sleep)
             if flags.fail_every and number % flags.fail_every == 0:
                 status = 500
-        if self.path == "/login":
+        if next(answers) <= flags.unavailable:
+            status = 503
+        elif self.path == "/login":
             body = token
         elif self.path == "/private" and self.headers["Authorization"] != token:
             status = 401
