@@ -48,8 +48,8 @@ double step_of(const metrics::figure& figure, const metrics::run_result& run) {
 /// latencies say of the rate, by Little's law, on the scale of the worsening.
 double expected_loss_of_rate(const metrics::run_result& of_old, const metrics::run_result& of_new,
                              std::uint64_t users) {
-  const double added_s = std::max(of_new.latency.mean() - of_old.latency.mean(), 0.0) / 1e6;
-  return std::log1p(added_s * of_old.rate() / static_cast<double>(users));
+  const double added_s = (of_new.latency.mean() - of_old.latency.mean()) / 1e6;
+  return std::log1p(std::max(added_s * of_old.rate() / static_cast<double>(users), -0.999));
 }
 
 failure_growth::failures bad_outcomes_of(const metrics::run_result& run) {

@@ -168,8 +168,8 @@ TEST_CASE("short rounds cannot outvote the long ones") {
 
 TEST_CASE("a rate that ties does not pass while the latency says that it has fallen") {
   // Ten users who pause for 99 ms after each request.
-  const auto with_latency = [](std::uint64_t microseconds) {
-    metrics::run_result run = measured(10);
+  const auto with_latency = [](std::uint64_t microseconds, double seconds = 10) {
+    metrics::run_result run = measured(seconds);
     run.latency = {};
     run.latency.record(microseconds);
     return run;
@@ -180,6 +180,12 @@ TEST_CASE("a rate that ties does not pass while the latency says that it has fal
   };
   CHECK(outcome_with(17'000) == verdict::undecided);
   CHECK(outcome_with(2000) == verdict::passed);
+
+  // Without pauses, the two agree, and nothing is held up.
+  analysis::duel_judge judge = judge_of("rate=5%", {.looping_users = 10});
+  CHECK(play(
+            judge, [&] { judge.add_round(with_latency(100'000), with_latency(50'000, 5)); }, 5) ==
+        verdict::passed);
 }
 
 TEST_CASE("a figure without a limit that is clearly worse gets a warning") {
