@@ -12,8 +12,11 @@ SECTIONS {
     *(.text.*json_document* .text.*data_table* .text.*test_file* .text.*cookie_jar* .text.*dispatcher*)
     *(.text.*3net10tls_client* .text.*tls_context* .text.*tls_records* .text.*record_key*)
     *(.text.*chart* .text.*html* .text.*prometheus* .text.*sweep_* .text.*compar[ei][sd]*)
-    *(.text.*versus* .text.*duel* .text.*duet* .text.*pairing* .text.*contender* .text.*failure_growth*)
-    *(.text.*5boost4math* .text.*server_under_test* .text.*process_meter* .text.*supervised_command*)
+    *(.text.*5cowrk5model* .text.*5cowrk4http* .text.*event_feed* .text.*subscription*)
+    *(.text.*7targets8compiler* .text.*request_set* .text.*parse_target* .text.*metrics_endpoint*)
+    *(.text.*json_node* .text.*result_json* .text.*stands_above* .text.*shard_merg* .text.*import_*)
+    *(.text.*duel_* .text.*duet* .text.*pairing* .text.*contender* .text.*failure_growth* .text.*paired_figure*)
+    *(.text.*3app17server_under_test* .text.*13process_meter* .text.*supervised_command*)
   }
 }
 INSERT AFTER .text;

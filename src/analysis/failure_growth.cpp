@@ -1,9 +1,10 @@
 #include "analysis/failure_growth.hpp"
 
-#include <boost/math/special_functions/beta.hpp>
-
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+
+#include "metrics/distributions.hpp"
 
 namespace cowrk::analysis {
 namespace {
@@ -34,8 +35,8 @@ void failure_growth::add_round(failures of_old, failures of_new) {
 /// That so many of all failures would fall to the new build, if each struck either build alike.
 double failure_growth::chance_of_excess() const {
   if (new_.share() <= old_.share() || old_.out_of == 0) return 1;
-  return boost::math::ibeta(
-      static_cast<double>(new_.count), static_cast<double>(old_.count + 1),
+  return metrics::binomial_tail(
+      new_.count, new_.count + old_.count,
       static_cast<double>(new_.out_of) / static_cast<double>(old_.out_of + new_.out_of));
 }
 

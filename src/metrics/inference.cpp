@@ -1,12 +1,11 @@
 #include "metrics/inference.hpp"
 
-#include <boost/math/distributions/normal.hpp>
-#include <boost/math/distributions/students_t.hpp>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
+
+#include "metrics/distributions.hpp"
 
 namespace cowrk::metrics {
 namespace {
@@ -22,7 +21,7 @@ double chance_of_ranks(const std::vector<double>& before, const std::vector<doub
   if (all_pairs > 400) {
     const auto all = static_cast<double>(all_pairs);
     const double deviation = std::sqrt(all * static_cast<double>(before.size() + after.size() + 1) / 12);
-    return boost::math::cdf(boost::math::normal(all / 2, deviation), static_cast<double>(pairs) + 0.5);
+    return normal_tail((all / 2 - static_cast<double>(pairs) - 0.5) / deviation);
   }
   // The orderings with each number of such pairs are the coefficients of a Gaussian binomial.
   std::vector<double> orderings(pairs + 1);
@@ -65,8 +64,8 @@ bool stands_above(const std::vector<double>& before, const std::vector<double>& 
   for (const double sample : before) squares += (sample - mean) * (sample - mean);
   const double spread = std::sqrt(squares / (old_count - 1) + noise.resolution * noise.resolution / 12);
   const double median = estimate_median(after).median;
-  const double z = -boost::math::quantile(boost::math::normal(), significance);
-  const double t = -boost::math::quantile(boost::math::students_t(old_count - 1), significance);
+  const double z = normal_bound(significance);
+  const double t = student_bound(before.size() - 1, significance);
 
   // The standard error of the gap, in units of the spread. A median varies pi/2 times as much as a mean.
   const double scale = std::sqrt(1 / old_count + std::min(0.5, std::numbers::pi / 2 / new_count));
