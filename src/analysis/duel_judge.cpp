@@ -209,6 +209,13 @@ bool duel_judge::has_passed() const {
   return rounds_ >= fewest_rounds && std::ranges::all_of(findings(), &metrics::check_verdict::passed);
 }
 
+bool duel_judge::doubts_long_rounds() const {
+  for (std::size_t i = 0; i < figures_.size(); ++i) {
+    if (figures_[i].limit && evidence_[i].long_rounds.mean() > threshold_of(figures_[i])) return true;
+  }
+  return false;
+}
+
 bool duel_judge::is_settled() const {
   const std::vector<metrics::check_verdict> found = findings();
   const auto has = [&](verdict state) {

@@ -18,6 +18,8 @@ class duel_judge {
   /// Whether more rounds would change nothing.
   [[nodiscard]] bool is_settled() const;
   [[nodiscard]] bool has_passed() const;
+  /// Whether the long rounds so far are beyond a limit, so that only more of them can settle it.
+  [[nodiscard]] bool doubts_long_rounds() const;
   /// No more rounds will come. If it is not settled, less evidence now makes a regression.
   void take_last_look();
 

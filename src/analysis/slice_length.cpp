@@ -17,6 +17,12 @@ constexpr double fewest_answers = 50;
 constexpr double most_cut_iterations = 0.2;
 constexpr double most_use_together = 0.5;
 
+/// A server that answers either runs most of the time, or wakes up for its requests.
+bool has_slept(const metrics::run_result& total) {
+  const metrics::server_use& used = total.server;
+  return used.is_measured() && used.cpu < 0.002 && 100 * used.context_switches < total.requests.responses;
+}
+
 bool misses_later_steps(const metrics::run_result& total) {
   // A scenario may also loop for ever. Its requests then far outnumber its iterations.
   const auto comes_again = [&](const metrics::step& each) {
@@ -67,6 +73,7 @@ std::optional<metrics::check_verdict> shortcoming_of(const metrics::run_result& 
     return metrics::check_verdict{std::move(name), metrics::verdict::no_data, std::move(reason),
                                   metrics::check_source::versus};
   };
+  if (has_slept(total)) return open("the load goes to the builds", "something else has answered it");
   if (misses_later_steps(total))
     return open("the users get to their last step", "no iteration ended within a slice");
   const double events =

@@ -1,6 +1,7 @@
 #include "app/contender.hpp"
 
 #include "app/secrets.hpp"
+#include "app/server_under_test.hpp"
 #include "core/errors.hpp"
 
 namespace cowrk::app {
@@ -14,7 +15,8 @@ contender::contender(const context& call, versus_options::build build)
     : name(std::move(build.name)),
       prepared(std::move(build.run)),
       call_(&call),
-      whole_length_(prepared.plan.length) {
+      whole_length_(prepared.plan.length),
+      whole_count_(prepared.plan.requests) {
   prepared.has_own_seed = true;
   prepared.progress_period.reset();
   engine::plan& plan = prepared.plan;
@@ -29,14 +31,29 @@ std::optional<metrics::run_result> contender::run_slice(const slice_order& order
   prepared.plan.resumes_script = order.length.has_value();
   prepared.plan.seed = order.seed;
   prepared.plan.numbers_before = order.numbers_before;
+  prepared.plan.requests = order.lasts ? std::nullopt : whole_count_;
+  if (pauses_) prepared.server->resume();
   engine::run_outcome outcome =
       send_load(*call_, prepared, {.is_only = false, .deadline = order.deadline, .in_duet = in_duet});
+  if (pauses_) prepared.server->pause();
+  resting_ = {};
   if (!outcome.failure.empty()) throw setup_error(outcome.failure);
   if (outcome.result.interrupted) return std::nullopt;
   // It takes seconds, which would tear the pairs apart.
   if (outcome.result.requests.responses > 0 && outcome.result.unasked_messages == 0)
     prepared.plan.listens_for_surplus = false;
   return std::move(outcome.result);
+}
+
+void contender::pause_at_rest() {
+  pauses_ = true;
+  prepared.server->pause();
+}
+
+void contender::end_rest() {
+  if (!prepared.server) return;
+  rested_.cpu_s += prepared.server->take_use().cpu_time_s;
+  rested_.length_s += to_seconds(resting_.elapsed());
 }
 
 void contender::count(metrics::run_result slice) {
@@ -58,6 +75,7 @@ void contender::end_round() { total_.extend(std::exchange(round_, {})); }
 
 metrics::run_result contender::take_total(const std::string& failure) {
   end_round();
+  prepared.plan.requests = whole_count_;
   engine::run_outcome outcome{std::move(total_), failure};
   metrics::run_result& result = outcome.result;
   // What only some slices say, such as that a rare step was not reached, is not true of the whole.

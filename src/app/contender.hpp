@@ -16,6 +16,8 @@ class contender {
     std::uint64_t seed = 0;
     std::uint64_t numbers_before = 0;
     time_point deadline = never;
+    /// Whether only the length ends it, and not -n.
+    bool lasts = false;
   };
 
   /// Nothing if a signal or the deadline cut it short. Throws a setup_error if it failed.
@@ -23,9 +25,21 @@ class contender {
   /// For streams that do not end: a slice no longer waits for them.
   void stop_draining() { prepared.plan.drain = {}; }
 
+  /// What its server has used between its slices, and how long those gaps were.
+  struct rest {
+    double cpu_s = 0;
+    double length_s = 0;
+  };
+  [[nodiscard]] const rest& rested() const { return rested_; }
+  /// From now on, its server is paused between its slices.
+  void pause_at_rest();
+  /// Adds the gap since the last slice to `rested`.
+  void end_rest();
+
   /// Adds a slice to the round, and then the round to the total.
   void count(metrics::run_result slice);
   void end_round();
+  void drop_round() { round_ = {}; }
   [[nodiscard]] const metrics::run_result& round() const { return round_; }
   /// How far the ended rounds have come through the targets and the rows that are taken in order, up to one.
   [[nodiscard]] double share_of_lists_sent() const;
@@ -40,6 +54,10 @@ class contender {
   const context* call_;
   /// The load's own length, if it has a shape.
   std::optional<duration> whole_length_;
+  std::optional<std::uint64_t> whole_count_;
+  rest rested_;
+  stopwatch resting_;
+  bool pauses_ = false;
   metrics::run_result round_;
   metrics::run_result total_;
   std::uint64_t slices_ = 0;

@@ -1,6 +1,7 @@
 #include "app/duet.hpp"
 
 #include <future>
+#include <utility>
 
 namespace cowrk::app {
 namespace {

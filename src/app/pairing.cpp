@@ -11,6 +11,10 @@ using namespace std::chrono_literals;
 /// A slice is at most this part of the time, which leaves room for the fewest rounds that can decide.
 constexpr int fewest_slices = 24;
 constexpr int most_trials = 4;
+/// The share of their CPUs by which the servers may differ while they have no load.
+constexpr double most_use_at_rest = 0.02;
+/// The time of a child that has ended comes in ticks of half this.
+constexpr double least_known_cpu_s = 0.02;
 
 /// C++ scenarios share their globals, and only one run can attach to a device with XDP.
 bool may_load_at_once(const run_options& run) {
@@ -59,14 +63,16 @@ metrics::duel pairing::describe() const {
           .new_name = builds_[1].name,
           .restarts = restarts(),
           .at_once = at_once_,
+          .pauses = pauses_,
           .slice_pairs = slice_pairs_,
           .slice_s = to_seconds(slice_.value_or(0s)),
           .longest_round_s = to_seconds(longest_round_),
           .elapsed_s = to_seconds(elapsed())};
 }
 
-std::optional<pairing::both_results> pairing::run_pair(std::optional<duration> length) {
-  const contender::slice_order order{length, random_() >> 1U, numbers_used_, started_at_ + most_};
+std::optional<pairing::both_results> pairing::run_pair(std::optional<duration> length, purpose use) {
+  const contender::slice_order order{length, random_() >> 1U, numbers_used_, started_at_ + most_,
+                                     use == purpose::own_warmup};
   const std::array<std::size_t, 2> sides = random_order(random_);
   std::array<std::optional<metrics::run_result>, 2> slices;
   if (at_once_) {
@@ -78,8 +84,11 @@ std::optional<pairing::both_results> pairing::run_pair(std::optional<duration> l
     // Half a gap apart, so that neither's requests wait behind the other's.
     duet::play(player(sides[0]), player(sides[1]), from_seconds(0.5 / std::max(rate, 10.0)));
   } else {
-    slices[sides[0]] = builds_[sides[0]].run_slice(order);
-    if (slices[sides[0]]) slices[sides[1]] = builds_[sides[1]].run_slice(order);
+    for (const std::size_t side : sides) {
+      if (use == purpose::measurement && !pauses_) builds_[side].end_rest();
+      slices[side] = builds_[side].run_slice(order);
+      if (!slices[side]) break;
+    }
   }
   std::optional<metrics::run_result>& of_old = slices[0];
   std::optional<metrics::run_result>& of_new = slices[1];
@@ -106,7 +115,7 @@ bool pairing::calibrate() {
   bool fit_together = false;
   for (int trial = 0; trial < most_trials && (trial == 0 || length < longest); ++trial) {
     slice_ = length;
-    const std::optional<both_results> tried = run_pair(length);
+    const std::optional<both_results> tried = run_pair(length, purpose::trial);
     if (!tried) return false;
     const bool turns_endless = !is_endless_ && analysis::is_endless(tried->front());
     if (turns_endless) {
@@ -151,18 +160,48 @@ std::optional<duration> pairing::next_slice() {
   return from_seconds(to_seconds(*slice_) * (0.75 + random_.fraction() / 2));
 }
 
-bool pairing::run_round(duration length) {
-  if (rounds_ > 0 && restarts() && !restart()) return false;
-  const duration brief = std::min<duration>({slice_.value_or(100ms), 100ms, round_ / 10});
-  if ((rounds_ == 0 || restarts()) && !run_pair(warmup_ > duration::zero() ? warmup_ : brief)) return false;
+bool pairing::measure_for(duration length) {
   const stopwatch measuring;
   do {
-    std::optional<both_results> pair = run_pair(next_slice());
+    std::optional<both_results> pair = run_pair(next_slice(), purpose::measurement);
     if (!pair) return false;
     ++slice_pairs_;
     for (std::size_t side = 0; side < builds_.size(); ++side) builds_[side].count(std::move((*pair)[side]));
   } while (measuring.elapsed() < length);
   longest_round_ = std::max(longest_round_, measuring.elapsed());
+  return true;
+}
+
+/// Such work slows the other build's slices as much as its own, and so would cancel out of the ratios.
+bool pairing::one_works_at_rest() const {
+  if (!restarts()) return false;
+  const contender::rest& of_old = builds_[0].rested();
+  const contender::rest& of_new = builds_[1].rested();
+  const double capacity_s = std::max(of_old.length_s, of_new.length_s) *
+                            static_cast<double>(builds_[0].prepared.server->cpu_count());
+  return std::abs(of_new.cpu_s - of_old.cpu_s) > std::max(most_use_at_rest * capacity_s, least_known_cpu_s);
+}
+
+bool pairing::run_round(duration length) {
+  if (rounds_ > 0 && restarts() && !restart()) return false;
+  const duration brief = std::min<duration>({slice_.value_or(100ms), 100ms, round_ / 10});
+  if ((rounds_ == 0 || restarts()) && !(warmup_ > duration::zero() ? run_pair(warmup_, purpose::own_warmup)
+                                                                   : run_pair(brief, purpose::trial)))
+    return false;
+  const std::uint64_t pairs_before = slice_pairs_;
+  if (!measure_for(length)) return false;
+  if (!pauses_ && one_works_at_rest()) {
+    pauses_ = true;
+    for (contender& each : builds_) each.pause_at_rest();
+    // A paused server's timers run on, and fire when it resumes. Longer slices make that a smaller part.
+    if (slice_) slice_ = std::max(*slice_, round_ / 4);
+    // The round's figures are wrong, but a bad outcome must not be forgotten.
+    if (builds_[1].round().outcomes.bad() == 0) {
+      for (contender& each : builds_) each.drop_round();
+      slice_pairs_ = pairs_before;
+      if (!measure_for(length)) return false;
+    }
+  }
   ++rounds_;
   return true;
 }

@@ -40,8 +40,11 @@ class pairing {
   [[nodiscard]] bool restarts() const { return builds_[0].prepared.server != nullptr; }
   bool restart();
   std::optional<duration> next_slice();
+  enum class purpose : std::uint8_t { trial, own_warmup, measurement };
   /// Without a length, each is a whole run of the plan.
-  std::optional<both_results> run_pair(std::optional<duration> length);
+  std::optional<both_results> run_pair(std::optional<duration> length, purpose use);
+  bool measure_for(duration length);
+  [[nodiscard]] bool one_works_at_rest() const;
   [[nodiscard]] double shortfall_of(const both_results& trial) const;
 
   random_source random_;
@@ -57,6 +60,7 @@ class pairing {
   std::optional<duration> slice_;
   bool at_once_ = false;
   bool is_endless_ = false;
+  bool pauses_ = false;
   std::uint64_t rounds_ = 0;
   duration longest_round_{};
   std::uint64_t slice_pairs_ = 0;

@@ -13,8 +13,9 @@ namespace cowrk::app {
 namespace {
 
 /// Returns the port that the socket got, or zero. It never listens.
-std::uint16_t try_to_bind(int type, std::uint16_t port) {
+std::uint16_t try_to_bind(int type, std::uint16_t port, int reuses_address = 0) {
   const descriptor socket(::socket(AF_INET, type | SOCK_CLOEXEC, 0));
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &reuses_address, sizeof reuses_address);
   sockaddr_in local{.sin_family = AF_INET, .sin_port = htons(port)};
   socklen_t size = sizeof local;
   auto* const address = reinterpret_cast<sockaddr*>(&local);
@@ -63,8 +64,9 @@ readiness probe_address(const engine::plan& plan, const net::address& remote,
 
 }  // namespace
 
-bool is_port_free(std::uint16_t port) {
-  return try_to_bind(SOCK_STREAM, port) != 0 && try_to_bind(SOCK_DGRAM, port) != 0;
+bool can_have_again(std::uint16_t port) {
+  // The option gets past lingering connections only if their server had set it too.
+  return try_to_bind(SOCK_STREAM, port, 1) != 0 && try_to_bind(SOCK_DGRAM, port) != 0;
 }
 
 std::uint16_t free_port() {
@@ -72,7 +74,7 @@ std::uint16_t free_port() {
   static std::atomic<std::uint16_t> last = 0;
   for (int attempt = 0; attempt < 100; ++attempt) {
     const std::uint16_t port = try_to_bind(SOCK_STREAM, 0);
-    if (port != 0 && is_port_free(port) && last.exchange(port) != port) return port;
+    if (port != 0 && try_to_bind(SOCK_DGRAM, port) != 0 && last.exchange(port) != port) return port;
   }
   fail("there is no free port for the server: {}", describe_errno(errno));
 }

@@ -8,7 +8,9 @@ namespace cowrk::app {
 
 /// A port that nothing on this machine uses, not even a connection that has just ended.
 std::uint16_t free_port();
-bool is_port_free(std::uint16_t port);
+/// Whether the server that has just left the port could bind it again. Without SO_REUSEADDR, it cannot while
+/// its last connections linger.
+bool can_have_again(std::uint16_t port);
 
 /// Whether something takes connections where the plan's load goes.
 bool is_listening(const engine::plan& plan);

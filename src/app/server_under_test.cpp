@@ -1,5 +1,6 @@
 #include "app/server_under_test.hpp"
 
+#include <csignal>
 #include <thread>
 
 #include "app/server_probe.hpp"
@@ -22,6 +23,27 @@ std::string with_port(std::string command, std::uint16_t port) {
   return command;
 }
 
+bool is_quote(char c) { return c == '"' || c == '\''; }
+
+/// As the shell would split it, though with nothing expanded.
+std::vector<std::string> words_of(std::string_view command) {
+  std::vector<std::string> words(1);
+  char quote = 0;
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    const char c = command[i];
+    if (quote != 0 ? c == quote : is_quote(c)) {
+      quote = quote != 0 ? '\0' : c;
+    } else if (c == '\\' && quote != '\'' && i + 1 < command.size()) {
+      if (command[++i] != '\n') words.back() += command[i];
+    } else if (quote != 0 || std::string_view(" \t\r\n;&|()<>`").find(c) == std::string_view::npos) {
+      words.back() += c;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  return words;
+}
+
 std::vector<int> without(std::vector<int> cpus, const std::vector<int>& taken) {
   std::erase_if(cpus, [&](int cpu) { return std::ranges::count(taken, cpu) > 0; });
   return cpus;
@@ -37,11 +59,11 @@ std::string address_in(const engine::plan& plan) {
 server_under_test::server_under_test(server_options options)
     : options_(std::move(options)), port_(options_.port) {
   // The server may print them.
-  std::vector<std::string> words;
-  for (const std::string_view word : split(options_.command, ' ')) {
-    std::erase_if(words.emplace_back(word), [](char c) { return c == '"' || c == '\''; });
-  }
-  secrets::learn_from_arguments(words);
+  secrets::learn_from_arguments(words_of(options_.command));
+  // Quotes may also hold a whole command, as for sh -c.
+  std::string unquoted = options_.command;
+  std::erase_if(unquoted, is_quote);
+  secrets::learn_from_arguments(words_of(unquoted));
 }
 
 void server_under_test::leave_room_for(const engine::plan& plan) {
@@ -70,8 +92,7 @@ void server_under_test::launch(engine::plan& plan) {
   if (starts_ == 0) divide_cpus();
   if (starts_ == 0 && options_.watched != 0) ++starts_;
   if (!process_ && options_.watched == 0) {
-    // Without SO_REUSEADDR, a server cannot have a port again while its last connections linger.
-    if (port_ != 0 && !is_port_free(port_)) port_ = free_port();
+    if (port_ != 0 && !can_have_again(port_)) port_ = free_port();
     if (starts_ == 0 && (port_ == 0 || plan.network.unix_socket) && is_listening(plan))
       fail("something listens on {} already, and would be measured in place of {}", address_in(plan),
            options_.name);
@@ -127,7 +148,17 @@ void server_under_test::begin_measuring(const engine::plan& plan) {
   if (is_proxy_) meter_.reset();
 }
 
+void server_under_test::pause() {
+  if (meter_) paused_ = meter_->processes();
+  for (const pid_t each : paused_) ::kill(each, SIGSTOP);
+}
+
+void server_under_test::resume() {
+  for (const pid_t each : std::exchange(paused_, {})) ::kill(each, SIGCONT);
+}
+
 void server_under_test::release() {
+  resume();
   meter_.reset();
   if (process_) process_->release();
 }

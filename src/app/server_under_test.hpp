@@ -37,6 +37,9 @@ class server_under_test {
   /// The same, and waits until it answers. Returns false if `deadline` or a signal came first. Throws a
   /// setup_error if it ends, or does not answer within its own limit.
   bool start(engine::plan& plan, time_point deadline = never);
+  /// Stops the processes that the last measurement has seen, until `resume`.
+  void pause();
+  void resume();
   /// Begins to end it. The next start waits for that.
   void release();
   void stop();
@@ -74,6 +77,7 @@ class server_under_test {
   std::uint64_t starts_ = 0;
   bool is_ready_ = false;
   std::optional<process_meter> meter_;
+  std::vector<pid_t> paused_;
   /// Another process serves its port, as in a container.
   bool is_proxy_ = false;
   bool has_missed_cpu_ = false;

@@ -26,7 +26,7 @@ class duel_runner {
       : limits_(options.limits),
         most_(options.most),
         is_quiet_(options.is_quiet),
-        checks_long_round_(!options.round && options.builds[0].run.server),
+        owes_long_round_(!options.round && options.builds[0].run.server),
         progress_period_(options.builds[0].run.progress_period.value_or(most_ / 100)),
         pair_(call, std::move(options), random, spent),
         judge_(limits_, pair_.traits()) {}
@@ -38,12 +38,13 @@ class duel_runner {
     judge_ = {limits_, pair_.traits()};
     while (wants_round() && pair_.elapsed() + mean_round() < most_) {
       const stopwatch round;
-      is_long_ = is_long_ || (checks_long_round_ && judge_.has_passed());
+      const bool is_long = wants_long_round();
       const duration usual = pair_.usual_round();
       was_cut_ = !pair_.run_round(
-          is_long_ ? std::clamp((most_ - pair_.elapsed()) / 2, usual, long_round * usual) : usual);
+          is_long ? std::clamp((most_ - pair_.elapsed()) / 2, usual, long_round * usual) : usual);
       if (was_cut_) break;
-      judge_.add_round(pair_.builds()[0].round(), pair_.builds()[1].round(), is_long_);
+      judge_.add_round(pair_.builds()[0].round(), pair_.builds()[1].round(), is_long);
+      owes_long_round_ = owes_long_round_ && !is_long;
       for (contender& each : pair_.builds()) each.end_round();
       rounds_took_ += round.elapsed();
       show_progress();
@@ -92,7 +93,13 @@ class duel_runner {
   /// A regression ends it at once, but a pass may only have missed what comes later.
   bool wants_round() {
     if (!judge_.has_passed()) return !judge_.is_settled();
-    return (checks_long_round_ && !is_long_) || share_of_lists_sent() < 1;
+    return owes_long_round_ || share_of_lists_sent() < 1;
+  }
+
+  /// The first one comes by half time, so that a late pass has had it too.
+  [[nodiscard]] bool wants_long_round() const {
+    if (!owes_long_round_) return judge_.doubts_long_rounds();
+    return judge_.has_passed() || pair_.elapsed() + mean_round() > most_ / 2;
   }
 
   double share_of_lists_sent() {
@@ -126,13 +133,12 @@ class duel_runner {
   analysis::regression_limits limits_;
   duration most_;
   bool is_quiet_;
-  bool checks_long_round_;
+  bool owes_long_round_;
   duration progress_period_;
   pairing pair_;
   analysis::duel_judge judge_;
   duration rounds_took_{};
   time_point next_progress_;
-  bool is_long_ = false;
   bool was_cut_ = false;
 };
 

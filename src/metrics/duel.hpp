@@ -63,6 +63,8 @@ struct duel {
   bool restarts = false;
   /// Whether the two slices of a pair were sent at the same time.
   bool at_once = false;
+  /// Whether each server was paused during the other's slices.
+  bool pauses = false;
   std::uint64_t rounds = 0;
   /// Pairs of slices, over all rounds.
   std::uint64_t slice_pairs = 0;

@@ -64,6 +64,7 @@ json::object duel_json(metrics::run_span runs) {
                       {"at_once", found.at_once},           {"rounds", found.rounds},
                       {"slice_pairs", found.slice_pairs},   {"slice_s", found.slice_s},
                       {"elapsed_s", found.elapsed_s},       {"confidence", found.confidence}};
+  object["pauses"] = found.pauses;
   object["longest_round_s"] = found.longest_round_s;
   if (found.needed_s > 0) object["needed_s"] = found.needed_s;
   json::object& figures = object["figures"].emplace_object();
@@ -76,6 +77,7 @@ metrics::duel read_duel(const json_node& from) {
                       .new_name = from["new"].text(),
                       .restarts = from["restarts"].flag(),
                       .at_once = from["at_once"].flag(),
+                      .pauses = from["pauses"].flag(),
                       .rounds = from["rounds"].count(),
                       .slice_pairs = from["slice_pairs"].count(),
                       .slice_s = from["slice_s"].number(),

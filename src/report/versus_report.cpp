@@ -141,6 +141,8 @@ std::vector<std::string> duel_method(metrics::run_span runs) {
          "starts of one program differ, nor a difference between their CPUs, machines or paths.",
          "Their CPU time is not known. Give commands to --old and --new to have all of that."});
   }
+  if (found.pauses)
+    lines.emplace_back("One server used CPU without a load, so each was paused during the other's slices.");
   if (!runs.back().server_cpus.empty()) lines.push_back(cpu_placement(runs.back()));
   return lines;
 }

@@ -205,6 +205,14 @@ process_use process_meter::take() {
   return use;
 }
 
+std::vector<pid_t> process_meter::processes() const {
+  std::vector<pid_t> running;
+  for (const auto& [id, known] : members_) {
+    if (counts(id) && !known.stat.has_ended) running.push_back(id);
+  }
+  return running;
+}
+
 bool process_meter::may_listen_on(std::uint16_t port) const {
   const std::set<std::string> listeners = sockets_on(port);
   for (const auto& [id, known] : members_) {

@@ -29,6 +29,8 @@ class process_meter {
   /// Call it often, to see processes and threads before they end. It keeps to 1% of the caller's time.
   void glance();
 
+  /// Those that ran at the last look.
+  [[nodiscard]] std::vector<pid_t> processes() const;
   /// Whether one of them has a socket that takes connections or datagrams on this port, or may have one.
   [[nodiscard]] bool may_listen_on(std::uint16_t port) const;
 

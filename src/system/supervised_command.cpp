@@ -140,6 +140,8 @@ class supervisor_process {
   void end_descendants() {
     ::kill(0, SIGTERM);
     signal_children(SIGTERM, true);
+    // It may have been paused.
+    ::kill(0, SIGCONT);
     // The children of each that ends become ours, so this gets to all of them.
     for (const stopwatch waited; collect_children() && waited.elapsed() < longest_ending;) {
       if (waited.elapsed() > grace) signal_children(SIGKILL, false);

@@ -2,6 +2,8 @@
 
 #include <cowrk/random.hpp>
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numbers>
 

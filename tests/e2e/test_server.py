@@ -81,6 +81,25 @@ def test_a_server_that_never_answers_is_given_up():
     assert "--start-timeout" in run.err
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "PASSWORD=hunter22; echo $PASSWORD",
+        "PASSWORD=hunter22\necho $PASSWORD",
+        "(PASSWORD=hunter22&&echo $PASSWORD)",
+        "PASSWORD='hun;t er22'; echo $PASSWORD",
+        "PASSWORD=hun\\;ter22; echo $PASSWORD",
+        "sh -c 'PASSWORD=hunter22; echo $PASSWORD'",
+        "set -- --token\thunter22; echo $2",
+    ],
+)
+def test_last_words_hold_no_secret_of_the_command(setting):
+    run = execute(
+        COWRK, "--server", f"{setting}; echo refused; exit 1 # {{{{port}}}}", "--junit=j.xml", code=1
+    )
+    assert "refused" in run.err and "er22" not in run.err + Path("j.xml").read_text()
+
+
 def test_a_server_that_says_it_is_unavailable_is_waited_for():
     run = load("--server", app("--unavailable=20"), "--start-timeout=60s", "-t1", "-c1", "-n5", "/a")
     assert run["status"] == {"200": 5}

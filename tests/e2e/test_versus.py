@@ -152,7 +152,8 @@ url = "/slow"
 
 def test_a_flow_logs_in_to_each_new_server_and_a_step_can_have_a_limit(write):
     flags = ("--config", write("flow.toml", FLOW), "--max-regression=slow.p50=50%")
-    run = versus(app(), app("--sleep=0.02", "--sleep-at=/slow"), *flags, code=3)
+    run = versus(app("--log=log"), app("--sleep=0.02", "--sleep-at=/slow"), *flags, code=3)
+    assert logged("request").count("/login") == len(logged("start"))
     assert findings(run) == {"slow.p50 rises by at most 50%": "failed", "no more bad outcomes": "passed"}
     assert all(set(build["status"]) == {"200"} for build in run["runs"])
 
@@ -225,6 +226,34 @@ def test_a_script_goes_on_for_as_long_as_its_server_runs(write):
     for life in lives:
         numbers = [int(line.partition("/")[2]) for line in life.splitlines() if line.startswith("request")]
         assert numbers == sorted(set(numbers)) and numbers[0] == 2
+
+
+def test_a_build_that_works_without_a_load_cannot_slow_the_other():
+    run = versus(app(), app("--spin", "--log=log"), LENIENT, "--round=400ms", "/a")
+    assert run["versus/pauses"] and "each was paused" in run.out and survivors() == []
+
+
+def test_the_long_round_comes_by_half_time():
+    flags = ("--max-regression=p50=0%,rate=0%", "/a")
+    run = versus(served("hello"), served("hello"), *flags, usual=("-t1", "-c2", "-d10s"), code=None)
+    assert run["versus/longest_round_s"] > 1 or run.code == 3
+
+
+def test_a_server_keeps_its_port_although_its_connections_linger():
+    run = versus(app("--close"), app("--close"), LENIENT, "/a")
+    assert all(set(build["status"]) == {"200"} for build in run["runs"])
+
+
+def test_a_load_that_goes_elsewhere_cannot_pass(write, hello):
+    address = f'wrk.lookup("127.0.0.1", "{hello.rpartition(":")[2]}")[1]'
+    script = write("away.lua", f"function setup(thread) thread.addr = {address} end")
+    run = versus(served("hello"), served("hello"), "-s", script, LENIENT, code=5)
+    assert findings(run)["the load goes to the builds"] == "no_data"
+
+
+def test_a_count_does_not_end_the_warm_up():
+    run = versus(app("--log=log"), app(), "-n1", "-c1", "--warmup=300ms", "--round=1us", LENIENT, "/a")
+    assert len(logged("request")) > 2 * run["versus/rounds"] == 2 * run["runs"][0]["requests"]["sent"]
 
 
 def test_a_first_start_takes_no_longer_than_the_comparison_may():

@@ -101,9 +101,10 @@ class flow_workload final : public engine::workload {
     // In a sweep, another variant's login may have ended this one's session.
     static std::atomic<const flow_set*> last_set_up = nullptr;
     const bool is_new_server = std::exchange(server_starts_, run.server_starts) != run.server_starts;
-    if (set_.reserved_numbers > 0 &&
-        (last_set_up.exchange(&set_) != &set_ || !set_.shared.latest() || is_new_server))
-      set_up(run);
+    // The other build of `versus` has a server of its own.
+    const bool was_displaced =
+        set_.reserved_numbers > 0 && last_set_up.exchange(&set_) != &set_ && !run.is_slice;
+    if (set_.reserved_numbers > 0 && (was_displaced || !set_.shared.latest() || is_new_server)) set_up(run);
     if (flows_.data && set_.options.random_order) set_.rows.shuffle(flows_.data->size(), run);
     return workload::begin(run);
   }

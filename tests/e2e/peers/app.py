@@ -24,6 +24,8 @@ parser.add_argument("--fail-every", type=int, default=0, help="answer every so m
 parser.add_argument("--die-after", type=int, default=0, help="requests")
 parser.add_argument("--unavailable", type=int, default=0, help="answer the first so many with 503")
 parser.add_argument("--age", type=float, default=0, help="seconds from its start until --sleep applies")
+parser.add_argument("--spin", action="store_true", help="start a child that only burns CPU")
+parser.add_argument("--close", action="store_true", help="after each reply; a Host must then be its own")
 parser.add_argument("--log", help="a file for its start and its requests")
 parser.add_argument(
     "--stubborn", action="store_true", help="ignore SIGTERM, and start a daemon that does too"
@@ -83,18 +85,23 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 time.sleep(flags.sleep)
             if flags.fail_every and number % flags.fail_every == 0:
                 status = 500
-        if next(answers) <= flags.unavailable:
+        self.close_connection = flags.close
+        if flags.close and self.headers["Host"] != f"127.0.0.1:{flags.port}":
+            status = 421
+        elif next(answers) <= flags.unavailable:
             status = 503
         elif self.path == "/login":
             body = token
         elif self.path == "/private" and self.headers["Authorization"] != token:
             status = 401
-        self.wfile.write(f"HTTP/1.1 {status} Status\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        fields = f"Content-Length: {len(body)}\r\n" + "Connection: close\r\n" * flags.close
+        self.wfile.write(f"HTTP/1.1 {status} Status\r\n{fields}\r\n{body}".encode())
 
 
 class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
+    allow_reuse_address = flags.close
 
 
 if flags.ignore_children:
@@ -108,6 +115,8 @@ if flags.stubborn:
         "daemon",
         int(subprocess.Popen([sys.executable, "-c", daemon], stdout=subprocess.PIPE).stdout.readline()),
     )
+if flags.spin:
+    log("daemon", subprocess.Popen(["sh", "-c", "while :; do :; done"]).pid)
 held = b"x" * (flags.hold << 20)
 burn(flags.burn_first)
 log("start", os.getpid())
