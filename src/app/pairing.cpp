@@ -184,7 +184,7 @@ bool pairing::one_works_at_rest() const {
 
 bool pairing::run_round(duration length) {
   if (rounds_ > 0 && restarts() && !restart()) return false;
-  const duration brief = std::min<duration>({slice_.value_or(100ms), 100ms, round_ / 10});
+  const auto brief = std::min<duration>({slice_.value_or(100ms), 100ms, round_ / 10});
   if ((rounds_ == 0 || restarts()) && !(warmup_ > duration::zero() ? run_pair(warmup_, purpose::own_warmup)
                                                                    : run_pair(brief, purpose::trial)))
     return false;

@@ -28,6 +28,7 @@ std::optional<int> numbered_entries::next() noexcept {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): fmt throws for a bad format, and this one is checked when built.
 std::optional<process_stat> stat_of(pid_t process) noexcept {
   std::array<char, 32> path{};
   fmt::format_to_n(path.data(), path.size() - 1, "/proc/{}/stat", process);
