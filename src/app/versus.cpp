@@ -3,6 +3,7 @@
 #include <random>
 
 #include "analysis/duel_judge.hpp"
+#include "analysis/shared_servers.hpp"
 #include "analysis/slice_length.hpp"
 #include "app/pairing.hpp"
 #include "app/script_exit.hpp"
@@ -66,9 +67,16 @@ class duel_runner {
     judged.failure = secrets::mask_text(failure);
     std::vector<metrics::check_verdict> findings = judge_.findings();
     metrics::duel& found = judged.versus.emplace(summary());
-    if (std::optional<metrics::check_verdict> shortcoming = analysis::shortcoming_of(runs[0])) {
+    const analysis::shared_load shared =
+        analysis::shared_load_of(runs[0], judged, {server_of(0), server_of(1)});
+    if (std::optional<metrics::check_verdict> missed = shared.finding()) {
+      findings.push_back(std::move(*missed));
+      found.needed_s = 0;
+    } else if (std::optional<metrics::check_verdict> shortcoming = analysis::shortcoming_of(runs[0])) {
       findings.push_back(std::move(*shortcoming));
       found.needed_s = std::max(found.needed_s, 5 * to_seconds(most_));
+    } else if (shared.share > 0) {
+      judged.warnings.push_back(shared.warning());
     }
     // What a build has done in a round that was cut off is not in the verdicts.
     if (was_cut_ && (interrupted || judge_.has_passed())) {
@@ -101,6 +109,8 @@ class duel_runner {
     if (!owes_long_round_) return judge_.doubts_long_rounds();
     return judge_.has_passed() || pair_.elapsed() + mean_round() > most_ / 2;
   }
+
+  std::string server_of(std::size_t side) { return pair_.builds()[side].prepared.plan.url.server.text(); }
 
   double share_of_lists_sent() {
     return std::max(pair_.builds()[0].share_of_lists_sent(), pair_.builds()[1].share_of_lists_sent());

@@ -132,6 +132,10 @@ void request_tracker::count_unsent(std::size_t index) {
   recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.unsent; });
 }
 
+void request_tracker::count_elsewhere(const route& to, std::size_t count) {
+  recorder_->totals.count_elsewhere(to.url.server.text(), count);
+}
+
 void request_tracker::record_unanswered(std::size_t index, time_point now) {
   const slot& each = slots_[index];
   recorder_->unanswered_latency(request(index).step, now - waiting_since(each));

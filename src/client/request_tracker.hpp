@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "client/context.hpp"
+#include "client/route.hpp"
 #include "client/stream_meter.hpp"
 #include "core/prefetch.hpp"
 #include "wire/request_batch.hpp"
@@ -226,6 +227,13 @@ class request_tracker : public list_link {
     deadline_ = std::min(deadline_, clock_start(slots_[first]) + timeout_);
   }
 
+  /// The same, where it is known to which server.
+  void launch(const route& to, std::size_t first, std::size_t last, time_point now) {
+    launch(first, last, now);
+    if (to.leads_elsewhere) [[unlikely]]
+      count_elsewhere(to, last - first);
+  }
+
   [[nodiscard]] time_point launched_at() const noexcept { return launched_at_; }
   /// How long the latest send may take.
   [[nodiscard]] time_point send_deadline() const noexcept { return launched_at_ + timeout_; }
@@ -419,6 +427,7 @@ class request_tracker : public list_link {
   void log(std::size_t index, metrics::outcome which, const last_word& last, time_point now);
   void note_error(std::size_t index, error cause);
   void count_unsent(std::size_t index);
+  void count_elsewhere(const route& to, std::size_t count);
 
   bool paced_;
   bool whole_batch_latency_;

@@ -37,6 +37,8 @@ struct route {
   bool spoke_http2 = false;
   /// Bytes have followed a body that was dropped unread, so bodies are now copied, to see what those are.
   bool has_sent_surplus = false;
+  /// In `versus`: whether it leads to another server than the build's.
+  bool leads_elsewhere = false;
   /// When the latest response came.
   time_point answered_at;
   std::uint64_t connects = 0;

@@ -140,6 +140,13 @@ generator_health run_result::generator() const {
   return worst;
 }
 
+void run_result::count_elsewhere(const std::string& host_and_port, std::uint64_t count) {
+  // Redirects can name any number of them.
+  constexpr std::size_t most_servers = 1000;
+  if (sent_elsewhere.size() < most_servers || sent_elsewhere.contains(host_and_port))
+    sent_elsewhere[host_and_port] += count;
+}
+
 void run_result::merge(const run_result& other) {
   tally::merge(other);
   threads += other.threads;
@@ -152,6 +159,7 @@ void run_result::merge(const run_result& other) {
   merge_failures(failures, other.failures);
   first_requests.insert(first_requests.end(), other.first_requests.begin(), other.first_requests.end());
   numbers_used = std::max(numbers_used, other.numbers_used);
+  for (const auto& [where, count] : other.sent_elsewhere) count_elsewhere(where, count);
   agreed_tls.merge(other.agreed_tls);
   server.merge(other.server);
   relate_server_use();

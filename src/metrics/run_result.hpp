@@ -401,6 +401,8 @@ struct run_result : tally {
   std::vector<std::string> first_requests;
   /// How far {{seq}} has counted, for the next slice. It is never written either.
   std::uint64_t numbers_used = 0;
+  /// In `versus`: the requests to each server but the build's, by host and port. Nor are these written.
+  cause_counts sent_elsewhere;
   std::vector<std::string> warnings;
   std::optional<rate_search> search;
   /// In the second of the two results of `versus`, which is the new build's.
@@ -420,6 +422,7 @@ struct run_result : tally {
   /// The worst of the workers, figure by figure.
   [[nodiscard]] generator_health generator() const;
 
+  void count_elsewhere(const std::string& host_and_port, std::uint64_t count);
   void relate_server_use() { server.relate_to(requests.responses, duration_s); }
 
   /// Adds the measurements of a worker or a shard that ran at the same time.

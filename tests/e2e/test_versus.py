@@ -251,6 +251,26 @@ def test_a_load_that_goes_elsewhere_cannot_pass(write, hello):
     assert findings(run)["the load goes to the builds"] == "no_data"
 
 
+@pytest.mark.parametrize(
+    ("flag", "name", "form"),
+    [("--targets", "targets.txt", "GET {}\n"), ("--config", "flow.toml", '[[step]]\nurl = "{}"\n')],
+)
+def test_a_load_that_mostly_names_the_old_build_cannot_pass(write, hello, flag, name, form):
+    load = write(name, "".join(map(form.format, ["/a", f"{hello}/b", f"{hello}/c", f"{hello}/d"])))
+    with Scripted() as new:
+        run = versus(hello, new.url, flag, load, "-n40", LENIENT, code=5)
+        assert set(new.targets) == {"/a"}
+    assert findings(run)["the load goes to the builds"] == "no_data"
+    assert hello.removeprefix("http://") in run.out and "more time would not help" in run.out
+
+
+@pytest.mark.parametrize(("own", "shared", "code"), [(1, 3, 5), (3, 1, 0)])
+def test_most_of_the_load_must_go_to_the_builds(write, hello, own, shared, code):
+    targets = write("targets.txt", "GET /a\n" * own + f"GET {hello}/b\n" * shared)
+    run = versus(served("hello"), served("hello"), "--targets", targets, "-n40", LENIENT, code=code)
+    assert f"{25 * shared}.00% of the requests went to {hello.removeprefix('http://')}" in run.out + run.err
+
+
 def test_a_count_does_not_end_the_warm_up():
     run = versus(app("--log=log"), app(), "-n1", "-c1", "--warmup=300ms", "--round=1us", LENIENT, "/a")
     assert len(logged("request")) > 2 * run["versus/rounds"] == 2 * run["runs"][0]["requests"]["sent"]
