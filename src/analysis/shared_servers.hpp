@@ -1,26 +1,20 @@
 #pragma once
 
-#include <array>
-
+#include "analysis/regression_limits.hpp"
 #include "metrics/run_result.hpp"
 
+// The load of `versus` that misses a build, and goes to a server that the other's load goes to as well. It is
+// as fast for both, and so pulls each ratio towards one.
 namespace cowrk::analysis {
 
-/// The load of `versus` that missed a build, and went to a server that the other's load went to as well.
-/// It is as fast for both, and so pulls each ratio towards one.
-struct shared_load {
-  /// Of the requests of the build that it hit hardest.
-  double share = 0;
-  /// The one that got most of those.
-  std::string server;
+/// Its share of one build's arrivals. `rival_server` is the other build's own, as host and port.
+double shared_share_of(const metrics::run_result& own, const metrics::run_result& rival,
+                       const std::string& rival_server);
 
-  /// Set if the builds got too little for a pass to be about them.
-  [[nodiscard]] std::optional<metrics::check_verdict> finding() const;
-  [[nodiscard]] std::string warning() const;
-};
+/// Set if the builds got too little for a pass within `limits` to be about them.
+std::optional<metrics::check_verdict> judge_shared_share(double share, const regression_limits& limits);
 
-/// `servers` are the builds' own, as host and port.
-shared_load shared_load_of(const metrics::run_result& of_old, const metrics::run_result& of_new,
-                           const std::array<std::string, 2>& servers);
+/// It names no server, since a URL may come from a secret.
+std::string describe_shared_share(double share);
 
 }  // namespace cowrk::analysis

@@ -67,16 +67,13 @@ class duel_runner {
     judged.failure = secrets::mask_text(failure);
     std::vector<metrics::check_verdict> findings = judge_.findings();
     metrics::duel& found = judged.versus.emplace(summary());
-    const analysis::shared_load shared =
-        analysis::shared_load_of(runs[0], judged, {server_of(0), server_of(1)});
-    if (std::optional<metrics::check_verdict> missed = shared.finding()) {
+    const double shared = std::max(note_shared_load(runs, 0), note_shared_load(runs, 1));
+    if (std::optional<metrics::check_verdict> missed = analysis::judge_shared_share(shared, limits_)) {
       findings.push_back(std::move(*missed));
       found.needed_s = 0;
     } else if (std::optional<metrics::check_verdict> shortcoming = analysis::shortcoming_of(runs[0])) {
       findings.push_back(std::move(*shortcoming));
       found.needed_s = std::max(found.needed_s, 5 * to_seconds(most_));
-    } else if (shared.share > 0) {
-      judged.warnings.push_back(shared.warning());
     }
     // What a build has done in a round that was cut off is not in the verdicts.
     if (was_cut_ && (interrupted || judge_.has_passed())) {
@@ -110,7 +107,14 @@ class duel_runner {
     return judge_.has_passed() || pair_.elapsed() + mean_round() > most_ / 2;
   }
 
-  std::string server_of(std::size_t side) { return pair_.builds()[side].prepared.plan.url.server.text(); }
+  /// Returns its share of that build's load.
+  double note_shared_load(std::vector<metrics::run_result>& runs, std::size_t side) {
+    const net::host_port& rival = pair_.builds()[1 - side].prepared.plan.url.server;
+    const double share = analysis::shared_share_of(runs[side], runs[1 - side], rival.text());
+    if (share > 0)
+      runs[side].warnings.push_back(analysis::describe_shared_share(share) + ", and are in the totals");
+    return share;
+  }
 
   double share_of_lists_sent() {
     return std::max(pair_.builds()[0].share_of_lists_sent(), pair_.builds()[1].share_of_lists_sent());

@@ -132,8 +132,11 @@ void request_tracker::count_unsent(std::size_t index) {
   recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.requests.unsent; });
 }
 
-void request_tracker::count_elsewhere(const route& to, std::size_t count) {
-  recorder_->totals.count_elsewhere(to.url.server.text(), count);
+/// An arrival counts for the server that it first goes to, wherever that redirects it.
+void request_tracker::count_elsewhere(const route& to, std::size_t first, std::size_t last) {
+  for (std::size_t i = first; i < last; ++i) {
+    if (slots_[i].first_sent == never) recorder_->totals.count_elsewhere(to.elsewhere, 1);
+  }
 }
 
 void request_tracker::record_unanswered(std::size_t index, time_point now) {

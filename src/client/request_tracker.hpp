@@ -229,9 +229,9 @@ class request_tracker : public list_link {
 
   /// The same, where it is known to which server.
   void launch(const route& to, std::size_t first, std::size_t last, time_point now) {
+    if (!to.elsewhere.empty()) [[unlikely]]
+      count_elsewhere(to, first, last);
     launch(first, last, now);
-    if (to.leads_elsewhere) [[unlikely]]
-      count_elsewhere(to, last - first);
   }
 
   [[nodiscard]] time_point launched_at() const noexcept { return launched_at_; }
@@ -427,7 +427,7 @@ class request_tracker : public list_link {
   void log(std::size_t index, metrics::outcome which, const last_word& last, time_point now);
   void note_error(std::size_t index, error cause);
   void count_unsent(std::size_t index);
-  void count_elsewhere(const route& to, std::size_t count);
+  void count_elsewhere(const route& to, std::size_t first, std::size_t last);
 
   bool paced_;
   bool whole_batch_latency_;

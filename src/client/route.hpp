@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <future>
 #include <map>
@@ -37,17 +38,20 @@ struct route {
   bool spoke_http2 = false;
   /// Bytes have followed a body that was dropped unread, so bodies are now copied, to see what those are.
   bool has_sent_surplus = false;
-  /// In `versus`: whether it leads to another server than the build's.
-  bool leads_elsewhere = false;
+  /// In `versus`: the host and port that it leads to, unless those are the build's.
+  std::string elsewhere;
   /// When the latest response came.
   time_point answered_at;
   std::uint64_t connects = 0;
   /// A connection that was made in an earlier generation takes no more requests.
   std::uint32_t generation = 0;
+  /// In `versus`, for a route that a script may move: the build's addresses.
+  std::vector<net::address> of_build;
 
   /// Open connections move there before their next request.
   void move_to(const net::address& remote) {
     follows_name = false;
+    if (!of_build.empty()) elsewhere = std::ranges::count(of_build, remote) > 0 ? "" : remote.text();
     if (addresses.size() == 1 && addresses.front() == remote) return;
     addresses = {remote};
     reused_connections = reuse::unknown;

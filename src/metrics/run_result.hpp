@@ -401,7 +401,7 @@ struct run_result : tally {
   std::vector<std::string> first_requests;
   /// How far {{seq}} has counted, for the next slice. It is never written either.
   std::uint64_t numbers_used = 0;
-  /// In `versus`: the requests to each server but the build's, by host and port. Nor are these written.
+  /// In `versus`: the arrivals for each server but the build's, by host and port. Nor are these written.
   cause_counts sent_elsewhere;
   std::vector<std::string> warnings;
   std::optional<rate_search> search;

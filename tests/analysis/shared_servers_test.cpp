@@ -4,30 +4,35 @@
 
 namespace cowrk::shared_servers_test {
 
-analysis::shared_load shared(metrics::cause_counts of_old, metrics::cause_counts of_new) {
+double shared(metrics::cause_counts of_new, metrics::cause_counts of_old) {
   std::vector<metrics::run_result> runs(2);
-  for (metrics::run_result& each : runs) each.requests.sent = 100;
+  runs[1].requests = {.sent = 300, .redirected = 200};
   runs[0].sent_elsewhere = std::move(of_old);
   runs[1].sent_elsewhere = std::move(of_new);
-  return analysis::shared_load_of(runs[0], runs[1], {"old:80", "new:80"});
+  return analysis::shared_share_of(runs[1], runs[0], "old:80");
+}
+
+bool is_refused(double share, std::string_view limit) {
+  analysis::regression_limits limits;
+  analysis::add_limits(limit, limits);
+  return analysis::judge_shared_share(share, limits).has_value();
 }
 
 TEST_CASE("a server that only one build's load goes to is a part of that build") {
-  CHECK(shared({}, {}).share == 0);
-  CHECK(shared({{"old:443", 90}}, {{"new:443", 90}}).share == 0);
+  CHECK(shared({}, {}) == 0);
+  CHECK(shared({{"new:443", 90}}, {{"old:443", 90}}) == 0);
 }
 
-TEST_CASE("up to half of the load may go to servers that both builds share") {
-  const analysis::shared_load half = shared({{"a:80", 1}, {"b:80", 1}}, {{"a:80", 20}, {"b:80", 30}});
-  CHECK(half.share == 0.5);
-  CHECK(half.server == "b:80");
-  CHECK_FALSE(half.finding().has_value());
-  CHECK(shared({{"a:80", 51}}, {{"a:80", 1}}).finding().has_value());
+TEST_CASE("the shared load is a share of the arrivals, however often they were redirected") {
+  CHECK(shared({{"a:80", 20}, {"b:80", 30}}, {{"a:80", 1}, {"b:80", 1}}) == 0.5);
+  CHECK(shared({{"old:80", 100}}, {}) == 1);
 }
 
-TEST_CASE("one build's load may not go to the other build") {
-  CHECK(shared({}, {{"old:80", 100}}).share == 1);
-  CHECK(shared({{"new:80", 100}}, {}).share == 1);
+TEST_CASE("a limit on the whole load needs half of it to go to the builds") {
+  CHECK_FALSE(is_refused(0.5, "5%"));
+  CHECK(is_refused(0.51, "5%"));
+  CHECK(is_refused(0.51, "own.p50=5%,p99=5%"));
+  CHECK_FALSE(is_refused(0.9, "own.p50=5%"));
 }
 
 TEST_CASE("the requests to other servers add up, for a bounded number of those") {

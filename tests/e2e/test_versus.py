@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from daemons import serve
 from programs import COWRK, PATIENT, background, execute, refusal, wait_until
 from scripted import Scripted, reply
 from started import app, logged, served, survivors
@@ -258,17 +259,62 @@ def test_a_load_that_goes_elsewhere_cannot_pass(write, hello):
 def test_a_load_that_mostly_names_the_old_build_cannot_pass(write, hello, flag, name, form):
     load = write(name, "".join(map(form.format, ["/a", f"{hello}/b", f"{hello}/c", f"{hello}/d"])))
     with Scripted() as new:
-        run = versus(hello, new.url, flag, load, "-n40", LENIENT, code=5)
+        run = versus(hello, new.url, flag, load, "-c1", "-n40", LENIENT, code=5)
         assert set(new.targets) == {"/a"}
     assert findings(run)["the load goes to the builds"] == "no_data"
-    assert hello.removeprefix("http://") in run.out and "more time would not help" in run.out
+    assert "75.00% of the requests" in run.out and "more time would not help" in run.out
 
 
 @pytest.mark.parametrize(("own", "shared", "code"), [(1, 3, 5), (3, 1, 0)])
 def test_most_of_the_load_must_go_to_the_builds(write, hello, own, shared, code):
     targets = write("targets.txt", "GET /a\n" * own + f"GET {hello}/b\n" * shared)
     run = versus(served("hello"), served("hello"), "--targets", targets, "-n40", LENIENT, code=code)
-    assert f"{25 * shared}.00% of the requests went to {hello.removeprefix('http://')}" in run.out + run.err
+    assert f"warning: {25 * shared}.00% of the requests went to servers that both" in run.err
+
+
+def test_redirects_do_not_hide_a_load_that_misses_the_builds(write, hello):
+    def script(request):
+        return [reply(b"", 302, "Location: /z") if request.target == "/a" else reply()]
+
+    targets = write("targets.txt", f"GET /a\nGET {hello}/b\nGET {hello}/c\n")
+    with Scripted(script) as old, Scripted(script) as new:
+        run = versus(old.url, new.url, "--targets", targets, "--follow-redirects", "-n30", LENIENT, code=5)
+        assert set(new.targets) == {"/a", "/z"}
+    assert "66.67% of the requests" in run.out
+
+
+def test_a_step_of_the_builds_can_pass_among_shared_ones(write, hello):
+    flow = '[[step]]\nname = "own"\nurl = "/a"\n'
+    flow += "".join(f'[[step]]\nurl = "{hello}/{path}"\n' for path in "bc")
+    flags = ("--config", write("flow.toml", flow), "--max-regression=own.p50=10000%")
+    assert "servers that both builds share" in versus(served("hello"), served("hello"), *flags).err
+
+
+def test_a_script_cannot_pass_by_leaving_running_servers_out(write, hello):
+    address = f'wrk.lookup("127.0.0.1", "{hello.rpartition(":")[2]}")[1]'
+    script = write("away.lua", f"function setup(thread) thread.addr = {address} end")
+    with Scripted() as old, Scripted() as new:
+        run = versus(old.url, new.url, "-s", script, LENIENT, code=5)
+    assert findings(run)["the load goes to the builds"] == "no_data"
+
+
+ASKING = """
+#include <cowrk/cowrk.hpp>
+cowrk::task<> visit(cowrk::user& u) {
+  auto socket = co_await u.websocket("URL");
+  if (!socket) co_return;
+  for (int i = 0; i < 20; ++i) u.check("echoed", bool(co_await socket->ask("say", "hello")));
+}
+COWRK_SCENARIO(visit);
+"""
+
+
+@pytest.mark.release_only
+def test_a_scenario_cannot_pass_by_asking_a_shared_websocket(write, hello):
+    with serve("ws") as echo:
+        scenario = write("ask.cpp", ASKING.replace("URL", f"ws://127.0.0.1:{echo.port}/"))
+        run = versus(hello, hello, "-s", scenario, LENIENT, code=5)
+    assert findings(run)["the load goes to the builds"] == "no_data"
 
 
 def test_a_count_does_not_end_the_warm_up():
