@@ -158,7 +158,7 @@ class multiplexed_channel final : public channel {
       call.inspector.aim(tracker, index, tracker.sinks != nullptr ? &tracker.sinks->at(count - 1) : nullptr);
       call.sink = &call.inspector;
       call.grpc.reset(tracker.replies() == reply_kind::grpc);
-      tracker.launch(route_, index, index + 1, now);
+      tracker.launch(&route_, index, index + 1, now);
       connection.submit(call);
     }
     return calls.first(count);

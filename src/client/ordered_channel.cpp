@@ -162,7 +162,7 @@ class ordered_channel final : public channel {
          ++current.last)
       requests_left_ = tracker.request(current.last).closes ? 0 : requests_left_ - 1;
     written_ = 0;
-    tracker.launch(route_, current.next, current.last, now);
+    tracker.launch(&route_, current.next, current.last, now);
     stream_.count_writes_in(tracker.recorder().totals.bytes_written);
     stream_.socket().set_working_set(this, &tracker);
     spliced_text::reader pieces = route_.forwarded ? in_absolute_form(tracker.batch(), current)

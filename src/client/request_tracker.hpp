@@ -211,8 +211,10 @@ class request_tracker : public list_link {
     return end - first;
   }
 
-  /// The requests from `first` up to `last` go out now.
-  void launch(std::size_t first, std::size_t last, time_point now) {
+  /// The requests from `first` up to `last` go out now. `to` is null if their server is not known.
+  void launch(const route* to, std::size_t first, std::size_t last, time_point now) {
+    if (to != nullptr && !to->elsewhere.empty()) [[unlikely]]
+      count_elsewhere(*to, first, last);
     launched_at_ = now;
     for (std::size_t i = first; i < last; ++i) {
       slot& each = slots_[i];
@@ -225,13 +227,6 @@ class request_tracker : public list_link {
       });
     }
     deadline_ = std::min(deadline_, clock_start(slots_[first]) + timeout_);
-  }
-
-  /// The same, where it is known to which server.
-  void launch(const route& to, std::size_t first, std::size_t last, time_point now) {
-    if (!to.elsewhere.empty()) [[unlikely]]
-      count_elsewhere(to, first, last);
-    launch(first, last, now);
   }
 
   [[nodiscard]] time_point launched_at() const noexcept { return launched_at_; }

@@ -141,7 +141,7 @@ generator_health run_result::generator() const {
 }
 
 void run_result::count_elsewhere(const std::string& host_and_port, std::uint64_t count) {
-  // Redirects can name any number of them.
+  // A scenario's URLs can name any number of them.
   constexpr std::size_t most_servers = 1000;
   if (sent_elsewhere.size() < most_servers || sent_elsewhere.contains(host_and_port))
     sent_elsewhere[host_and_port] += count;

@@ -21,7 +21,7 @@ TEST_CASE("a response is timed from its send, or from its due time") {
   tracked_batch rig(1, true);
   client::request_tracker tracker(rig.context);
   tracker.open({.due = rig.start}, rig.batch, 1);
-  tracker.launch(0, 1, rig.start + 3ms);
+  tracker.launch(nullptr, 0, 1, rig.start + 3ms);
   tracker.respond(0, 404, rig.start + 4ms, rig.start + 10ms);
   tracker.close();
   const metrics::run_result result = rig.figures();
@@ -36,7 +36,7 @@ TEST_CASE("a timeout counts once, and the late response keeps its latency") {
   tracked_batch rig(1);
   client::request_tracker tracker(rig.context);
   tracker.open({}, rig.batch, 1);
-  tracker.launch(0, 1, rig.start);
+  tracker.launch(nullptr, 0, 1, rig.start);
   CHECK(tracker.deadline() == rig.start + 2s);
   CHECK_FALSE(tracker.expire(rig.start + 2s));
   CHECK(tracker.deadline() == never);
@@ -55,7 +55,7 @@ TEST_CASE("an answer after the timeout is late, also if the deadline has not bee
   tracked_batch rig(1);
   client::request_tracker tracker(rig.context);
   tracker.open({}, rig.batch, 1);
-  tracker.launch(0, 1, rig.start);
+  tracker.launch(nullptr, 0, 1, rig.start);
   tracker.respond(0, status, never, rig.start + took);
   const metrics::run_result result = rig.figures();
   CHECK(result.outcomes[expected] == 1);
@@ -67,7 +67,7 @@ TEST_CASE("a request that was sent late gets the whole timeout before it is abor
   rig.options.abort_on_timeout = true;
   client::request_tracker tracker(rig.context);
   tracker.open({.due = rig.start}, rig.batch, 1);
-  tracker.launch(0, 1, rig.start + 1s);
+  tracker.launch(nullptr, 0, 1, rig.start + 1s);
   CHECK_FALSE(tracker.expire(rig.start + 2s));
   CHECK(tracker.deadline() == rig.start + 3s);
   CHECK(tracker.expire(rig.start + 3s));
@@ -82,10 +82,10 @@ TEST_CASE("a request that is sent again counts once, and keeps its first clock")
   tracked_batch rig(2);
   client::request_tracker tracker(rig.context);
   tracker.open({}, rig.batch, 2);
-  tracker.launch(0, 2, rig.start);
+  tracker.launch(nullptr, 0, 2, rig.start);
   tracker.requeue(0);
   tracker.requeue(1);
-  tracker.launch(0, 1, rig.start + 500ms);
+  tracker.launch(nullptr, 0, 1, rig.start + 500ms);
   tracker.respond(0, 200, never, rig.start + 600ms);
   rig.ledger.close(rig.start + 601ms);
   const metrics::run_result result = rig.figures();
@@ -101,7 +101,7 @@ TEST_CASE("a batch that is given up is unsent, and nothing is counted once the b
   CHECK(tracker.failure() == errors::connection_refused);
   tracker.close();
   tracker.open({}, rig.batch, 1);
-  tracker.launch(0, 1, rig.start);
+  tracker.launch(nullptr, 0, 1, rig.start);
   rig.ledger.close(rig.start + 1s);
   tracker.respond(0, 200, never, rig.start + 3s);
   const metrics::run_result result = rig.figures();
@@ -114,7 +114,7 @@ TEST_CASE("a timeout that was counted in the backlog reaches the request's step,
   rig.batch.requests[0].step = 0;
   client::request_tracker tracker(rig.context);
   tracker.open({.due = rig.start, .already_timed_out = 1}, rig.batch, 1);
-  tracker.launch(0, 1, rig.start + 3s);
+  tracker.launch(nullptr, 0, 1, rig.start + 3s);
   tracker.respond(0, 200, never, rig.start + 4s);
   const metrics::run_result result = rig.figures();
   CHECK(result.errors.timeout == 0);
@@ -126,7 +126,7 @@ TEST_CASE("the warm-up's requests count only if they are adopted, and then from 
   rig.ledger.count_from(rig.start + 10s);
   client::request_tracker tracker(rig.context);
   tracker.open({.counted = false}, rig.batch, 2);
-  tracker.launch(0, 2, rig.start);
+  tracker.launch(nullptr, 0, 2, rig.start);
   tracker.respond(0, 500, never, rig.start + 11s);
   rig.ledger.adopt_open_warmup(rig.start + 12s);
   tracker.respond(1, 200, never, rig.start + 13s);

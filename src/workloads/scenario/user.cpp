@@ -8,13 +8,13 @@
 
 namespace cowrk {
 
-detail::timer_state::timer_state(user_state& owner, step_id step)
+detail::timer_state::timer_state(user_state& owner, step_id step, const client::route* to)
     : user(owner), tracker(owner.thread.worker.context()) {
   user.stream_failure = {};
   user.last.step = user.thread.steps.index_of(step);
   batch.requests.push_back({.step = user.last.step});
   user.open_arrival(tracker, batch, transactions);
-  tracker.launch(0, 1, user.thread.worker.loop().now());
+  tracker.launch(to, 0, 1, user.thread.worker.loop().now());
   ++user.running_timers;
 }
 

@@ -143,7 +143,8 @@ struct user_state final : stream_observer {
 
 /// One request without text, which is out from the moment that this is made.
 struct timer_state {
-  timer_state(user_state& owner, step_id step);
+  /// `to` is null where only the scenario knows which server it is timing.
+  timer_state(user_state& owner, step_id step, const client::route* to = nullptr);
   timer_state(const timer_state&) = delete;
   timer_state& operator=(const timer_state&) = delete;
   ~timer_state() { --user.running_timers; }

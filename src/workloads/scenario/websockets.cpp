@@ -67,9 +67,7 @@ struct websocket_state final : client::websocket_listener {
                                          std::string text) {
     if (!self) co_return errors::connection_closed;
     if (self->thread.ledger.quota() == 0) co_await self->user.park();
-    timer_state timer(self->user, step);
-    if (const auto& to = self->socket->way(); to && !to->elsewhere.empty())
-      timer.tracker.recorder().totals.count_elsewhere(to->elsewhere, 1);
+    timer_state timer(self->user, step, self->socket->way().get());
     if (timer.tracker.expected(0).reads_body() && self->socket->opening())
       timer.tracker.also_sent = std::make_shared<const std::string>(*self->socket->opening() + text);
     const time_point deadline = self->deadline();
