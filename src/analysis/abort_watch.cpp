@@ -106,13 +106,18 @@ bool abort_watch::holds_in_silence(const check& condition) const {
 
 std::vector<metrics::check_verdict> unwatched(const std::vector<check>& conditions,
                                               const metrics::run_result& result) {
+  if (conditions.empty()) return {};
+  // These were in no update.
+  metrics::run_result watched = result;
+  watched.groups = watched.server_timings = {};
+  watched.grouped_by.clear();
   std::vector<check> lacking;
   for (const check& condition : conditions) {
-    if (look_up(condition, result).part != nullptr) continue;
+    if (look_up(condition, watched).part != nullptr) continue;
     lacking.emplace_back(condition).source = metrics::check_source::abort;
     lacking.back().text.insert(0, metrics::abort_prefix);
   }
-  return apply_checks(lacking, result);
+  return apply_checks(lacking, watched);
 }
 
 }  // namespace cowrk::analysis

@@ -7,10 +7,13 @@
 
 namespace cowrk::analysis {
 
+/// In front of the name of a metric of Server-Timing.
+inline constexpr std::string_view server_timing_prefix = "server_timing.";
+
 /// One condition of --check or --abort-if, such as "browse.p99<50ms".
 struct check {
   std::string text;
-  /// A step, a target, a transaction, or a scenario's metric or check; empty for the whole run.
+  /// A step, a target, a group, a transaction, or a scenario's metric or check; empty for the whole run.
   std::string subject;
   metrics::figure figure = metrics::figure_of({});
   /// In "connect.p99", say: a step with this name is meant, if there is one, and not the timing.

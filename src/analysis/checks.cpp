@@ -23,25 +23,34 @@ struct named_part {
 
 named_part find_part(const std::string& name, const run_result& result) {
   if (name.empty()) return {&result};
-  for (const part_list list :
-       {&run_result::steps, &run_result::targets, &run_result::transactions, &run_result::own_metrics}) {
+  // The names that a server chooses come last, so that they cannot stand in for the user's own.
+  for (const part_list list : {&run_result::steps, &run_result::targets, &run_result::transactions,
+                               &run_result::own_metrics, &run_result::server_timings, &run_result::groups}) {
+    const std::string_view prefix = list == &run_result::server_timings ? server_timing_prefix : "";
     for (const metrics::step& each : result.*list) {
-      if (each.name == name) return {&each, list};
+      if (name.starts_with(prefix) && each.name == std::string_view(name).substr(prefix.size()))
+        return {&each, list};
     }
   }
   return {};
 }
 
 /// Why the check cannot be about that part; empty if it can.
-std::string misfit_of(const check& wanted, const named_part& found) {
+std::string misfit_of(const check& wanted, const named_part& found, const run_result& result) {
   const bool is_metric = found.list == &run_result::own_metrics;
   if (is_metric && wanted.figure.is_statistic())
     return wanted.plain_bound ? "" : "a metric is a plain number, and no time";
   if ((is_metric && !wanted.figure.is_rate()) || ((is_metric || found.list == &run_result::transactions) &&
                                                   !wanted.figure.kind->has(figure_kind::of_transactions)))
     return "only steps and targets have requests";
+  if (found.list == &run_result::server_timings && !wanted.figure.is_statistic() && !wanted.is_of("rps"))
+    return "a metric of Server-Timing has only times and a rate";
   if (wanted.is_only_plain) return fmt::format("no metric is named {}", quote(wanted.subject));
-  if (found.part == nullptr) return fmt::format("no step is named {}", quote(wanted.subject));
+  if (found.part == nullptr && wanted.subject.starts_with(server_timing_prefix))
+    return fmt::format("no Server-Timing had {}", quote(wanted.subject.substr(server_timing_prefix.size())));
+  if (found.part == nullptr)
+    return fmt::format("no {} is named {}", result.grouped_by.empty() ? "step" : "step or group",
+                       quote(wanted.subject));
   return wanted.bare_time.empty() ? "" : missing_unit(wanted.bare_time);
 }
 
@@ -131,7 +140,7 @@ finding look_up(check wanted, const run_result& result) {
   const bool names_a_check = wanted.is_of("checks");
   const named_part named = find_part(names_a_check ? "" : wanted.subject, result);
   finding found{.wanted = std::move(wanted)};
-  found.problem = misfit_of(found.wanted, named);
+  found.problem = misfit_of(found.wanted, named, result);
   if (!found.problem.empty()) return found;
   COWRK_ASSERT(named.part != nullptr);
   found.part = named.part;

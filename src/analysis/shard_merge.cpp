@@ -5,6 +5,7 @@
 
 #include "analysis/checks.hpp"
 #include "analysis/comparison.hpp"
+#include "analysis/tail/findings.hpp"
 #include "core/assert.hpp"
 #include "core/errors.hpp"
 #include "text/strings.hpp"
@@ -79,6 +80,12 @@ void shard_merger::require_match(const metrics::run_result& shard, const std::st
          shard.shard.count == 1 ? " (split a run with --shard I/N)" : "");
   }
   std::vector<std::string> differences = differing_settings(whole_, shard, per_machine_);
+  // Groups or timings of some shards alone would pass for those of all.
+  if (to_lower(whole_.grouped_by) != to_lower(shard.grouped_by))
+    differences.push_back(
+        fmt::format("group-by: {} vs {}", quote(whole_.grouped_by), quote(shard.grouped_by)));
+  if (whole_.facts.reads_server_timing != shard.facts.reads_server_timing)
+    differences.emplace_back("server-timing: only one has it");
   const auto [narrow, wide] = std::minmax({whole_.intervals.width_s(), shard.intervals.width_s()});
   if (std::abs(wide / narrow - std::round(wide / narrow)) > 1e-6)
     differences.push_back(fmt::format("interval: {}s vs {}s", narrow, wide));
@@ -91,8 +98,13 @@ void shard_merger::add(const metrics::run_result& shard, const std::string& sour
     whole_ = labelled(shard);
   } else {
     require_match(shard, source);
-    whole_.merge(labelled(shard));
+    metrics::run_result next = labelled(shard);
+    // The shards' silences must be on one clock to meet. Ranks start together, whatever their clocks say.
+    const double later_s = role_ == "rank" ? 0 : shard.origin.started_at - whole_.origin.started_at;
+    (later_s > 0 ? next : whole_).tail.delay(std::abs(later_s));
+    whole_.merge(next);
   }
+  lacks_sample_ = lacks_sample_ || (shard.tail.sample.population == 0 && shard.requests.responses > 0);
   // Ranks are judged only together.
   if (role_ != "rank") note_verdicts(shard);
   sources_[shard.shard.index] = source;
@@ -122,6 +134,9 @@ metrics::run_result shard_merger::finish(bool allow_missing, std::vector<check> 
                     spread));
   }
   whole_.shard = {};
+  if (sources_.size() > 1)
+    whole_.findings = lacks_sample_ ? decltype(whole_.findings)() : explain_tail(whole_);
+  whole_.tail.keep_only_slowest();
   // Each shard judged only its own part, so their checks are made again on the whole.
   for (const metrics::check_source source : {metrics::check_source::user, metrics::check_source::implied}) {
     for (const check& each : checks_) {

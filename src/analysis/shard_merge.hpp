@@ -35,6 +35,8 @@ class shard_merger {
   std::vector<metrics::check_verdict> standing_;
   metrics::run_result whole_;
   std::map<std::uint64_t, std::string> sources_;
+  /// Some shard is from a release that kept no sample of its requests.
+  bool lacks_sample_ = false;
   double latest_start_ = 0;
 };
 

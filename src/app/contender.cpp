@@ -33,6 +33,7 @@ std::optional<metrics::run_result> contender::run_slice(const slice_order& order
   prepared.plan.seed = order.seed;
   prepared.plan.numbers_before = order.numbers_before;
   prepared.plan.requests = order.lasts ? std::nullopt : whole_count_;
+  prepared.plan.highest_lot = total_.tail.sample.highest_lot();
   if (pauses_) prepared.server->resume();
   engine::run_outcome outcome =
       send_load(*call_, prepared, {.is_only = false, .deadline = order.deadline, .in_duet = in_duet});
@@ -84,6 +85,7 @@ metrics::run_result contender::take_total(const std::string& failure) {
     if (2 * slices > slices_) result.warnings.push_back(warning);
   }
   if (result.has_started()) {
+    explain(result);
     review(*call_, prepared, outcome);
   }
   // Without the port, which is another in each round.

@@ -5,6 +5,7 @@
 
 #include "analysis/caveats.hpp"
 #include "analysis/diagnosis.hpp"
+#include "analysis/tail/findings.hpp"
 #include "app/metrics_endpoint.hpp"
 #include "app/monitor.hpp"
 #include "app/secrets.hpp"
@@ -12,6 +13,7 @@
 #include "core/errors.hpp"
 #include "engine/limits.hpp"
 #include "secrets/filter.hpp"
+#include "secrets/tail_masking.hpp"
 #include "text/hidden_values.hpp"
 #include "text/strings.hpp"
 #include "wire/request_writer.hpp"
@@ -79,11 +81,11 @@ engine::plan completed_plan(engine::plan plan, const std::optional<grpc_calls>& 
 /// Masks what a server may have had a part in.
 void mask_replies(job& prepared, engine::run_outcome& outcome) {
   metrics::run_result& result = outcome.result;
-  const std::vector<std::string> first_requests = std::exchange(result.first_requests, {});
-  if (result.failures.empty() && outcome.failure.empty()) return;
   prepared.teach_secrets();
-  for (const std::string& request : first_requests) secrets::learn_from(request);
+  for (const std::string& request : std::exchange(result.first_requests, {})) secrets::learn_from(request);
   secrets::mask_failures(result.failures);
+  secrets::mask_tail(result);
+  mask_steps_of(result.tail);
   outcome.failure = secrets::mask_reply(outcome.failure);
 }
 
@@ -100,6 +102,7 @@ job::job(run_options options)
       work(load_workload(plan, std::move(options.workload), options.settings)),
       checks(std::move(options.checks)),
       abort_conditions(std::move(options.abort_conditions)),
+      scrapes(std::move(options.scrapes)),
       progress_period(options.progress_period),
       settings(std::move(options.settings)),
       secret_of(options.secret_of),
@@ -126,6 +129,11 @@ void job::conclude(const metrics::run_result& result, const std::function<int(in
   } catch (const setup_error& problem) {
     fail_without_secrets(problem);
   }
+}
+
+void explain(metrics::run_result& result) {
+  result.findings = analysis::explain_tail(result);
+  if (result.shard.count == 1) result.tail.keep_only_slowest();
 }
 
 engine::run_outcome send_load(const context& call, job& prepared, const run_role& role) {
@@ -166,7 +174,9 @@ engine::run_outcome send_load(const context& call, job& prepared, const run_role
       outcome.result.origin.command_line.push_back(without_hidden_values(word, true));
     outcome.result.settings = prepared.settings;
     outcome.result.aborted_by = watcher.aborted_by();
+    watcher.end_scraping(outcome.result);
     mask_replies(prepared, outcome);
+    if (!prepared.plan.is_slice) explain(outcome.result);
     watcher.end_request_log();
     if (const std::uint64_t lost = outcome.result.dropped_log_lines)
       call.out.note_failure(fmt::format(

@@ -18,6 +18,7 @@ struct job {
   std::unique_ptr<engine::workload> work;
   std::vector<analysis::check> checks;
   std::vector<analysis::check> abort_conditions;
+  scrape_options scrapes;
   std::optional<duration> progress_period;
   std::map<std::string, std::string> settings;
   secret_lookup secret_of;
@@ -49,6 +50,8 @@ struct run_role {
   duet::part* in_duet = nullptr;
 };
 
+/// Makes the findings. Only a shard keeps its sample after that, for the merge.
+void explain(metrics::run_result& result);
 /// Runs the job. The result has not started if a signal came first.
 engine::run_outcome send_load(const context& call, job& prepared, const run_role& role);
 /// Adds the diagnosis and the checks' verdicts to what that has measured, and masks it.

@@ -46,6 +46,9 @@ monitor::monitor(const context& call, const job& prepared, const run_role& role)
     view_.emplace(prepared.plan, so_far_.shard, role.label);
   }
   if (output_file* file = call.out.request_log()) request_log_.emplace(*file, role.label);
+  for (const scrape_options::source& each : prepared.scrapes.sources) {
+    if (call.peers.leads()) scrapers_.emplace_back(each, prepared.scrapes.metrics, prepared.plan);
+  }
 }
 
 void monitor::before_start(const engine::plan& plan) {
@@ -61,6 +64,7 @@ void monitor::before_start(const engine::plan& plan) {
   defer_interrupts();
   const double started_at = to_seconds(std::chrono::system_clock::now().time_since_epoch() + plan.warmup);
   if (request_log_) request_log_->start(started_at);
+  for (scraper& each : scrapers_) each.start(clock::now() + plan.warmup);
   if (role_.in_duet != nullptr) earliest_start_ = role_.in_duet->await_start();
   if (!role_.is_only) return;
   call_.out.print(banner(call_, plan));
@@ -97,6 +101,18 @@ void monitor::finish() {
 
 void monitor::end_request_log() {
   if (request_log_) call_.out.note_failure(request_log_->finish());
+}
+
+void monitor::end_scraping(metrics::run_result& result) {
+  std::map<std::string, std::size_t> lacking;
+  for (scraper& each : scrapers_) {
+    for (const metric_choice& unseen : each.finish(result))
+      ++lacking[unseen.labels.empty() ? unseen.name : fmt::format("{}{{{}}}", unseen.name, unseen.labels)];
+  }
+  for (const auto& [metric, pages] : lacking) {
+    if (pages >= scrapers_.size())
+      result.warnings.push_back(fmt::format("--scrape-metric: no page had {}", metric));
+  }
 }
 
 void monitor::log(const metrics::interval* ended) {

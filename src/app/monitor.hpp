@@ -5,6 +5,7 @@
 #include "app/live_view.hpp"
 #include "app/progress_lines.hpp"
 #include "app/request_log_writer.hpp"
+#include "app/scraper.hpp"
 
 namespace cowrk::app {
 
@@ -18,6 +19,8 @@ class monitor final : public engine::run_observer {
   [[nodiscard]] const std::optional<metrics::check_verdict>& aborted_by() const { return aborted_by_; }
   /// After this process has ended its part.
   void end_request_log();
+  /// Likewise: adds the scraped series.
+  void end_scraping(metrics::run_result& result);
   /// After every process has ended its part: writes what is left.
   void finish();
 
@@ -45,6 +48,7 @@ class monitor final : public engine::run_observer {
   std::optional<live_view> view_;
   std::optional<progress_lines> progress_;
   std::optional<request_log_writer> request_log_;
+  std::deque<scraper> scrapers_;
 };
 
 }  // namespace cowrk::app

@@ -5,6 +5,7 @@
 
 #include "analysis/checks.hpp"
 #include "analysis/regression_limits.hpp"
+#include "app/scrape_options.hpp"
 #include "app/secret_kind.hpp"
 #include "engine/plan.hpp"
 #include "workloads/flow/flow_options.hpp"
@@ -53,6 +54,7 @@ struct run_options {
   std::vector<analysis::check> checks;
   /// The run ends as a failure when one of these comes true.
   std::vector<analysis::check> abort_conditions;
+  scrape_options scrapes;
   /// How often to print a line of progress, if at all.
   std::optional<duration> progress_period;
   /// What the result records as having shaped the load, without secrets.

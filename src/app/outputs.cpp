@@ -8,6 +8,7 @@
 #include "report/interval_logs.hpp"
 #include "report/result_file.hpp"
 #include "report/sweep.hpp"
+#include "report/tail_text.hpp"
 #include "report/versus_report.hpp"
 #include "secrets/filter.hpp"
 #include "text/strings.hpp"
@@ -81,14 +82,14 @@ void outputs::warn(const std::vector<std::string>& warnings) const {
 
 void outputs::print_result(const metrics::run_result& result) {
   if (!prints_results_) return;
-  print(report::format_report(result, options_.text));
+  print(report::format_report(result, options_.text) + report::format_findings({&result, 1}));
   print_always(report::format_gate({&result, 1}));
   warn(result.warnings);
   show_typical_failure({&result, 1});
 }
 
 void outputs::print_duel(metrics::run_span runs) {
-  print(report::format_duel(runs, options_.text));
+  print(report::format_duel(runs, options_.text) + report::format_findings(runs));
   print_always(report::format_verdicts(metrics::verdict_of(runs).findings) + report::duel_conclusion(runs) +
                '\n');
   warn(report::duel_warnings(runs));

@@ -211,6 +211,18 @@ void mask_settings(metrics::run_result& result, secret_lookup secret_of) {
   for (auto& [name, value] : result.variant) value = mask_label(secret_of(name), value);
 }
 
+void mask_steps_of(metrics::tail_evidence& tail) {
+  std::map<std::string, std::string> masked;
+  tail.for_each_request([&](metrics::sampled_request& each) {
+    const auto [known, is_new] = masked.try_emplace(each.named->step);
+    if (is_new) known->second = mask_urls(known->first);
+    if (known->second == known->first) return;
+    metrics::sampled_request::names renamed = *each.named;
+    renamed.step = known->second;
+    each.named = std::make_shared<const metrics::sampled_request::names>(std::move(renamed));
+  });
+}
+
 void mask_result(metrics::run_result& result) {
   result.url = mask_urls(result.url);
   mask_names(result.steps);

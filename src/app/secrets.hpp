@@ -32,5 +32,7 @@ void mask_settings(metrics::run_result& result, secret_lookup secret_of);
 
 /// Masks all but those and the command line, whose meaning only the front end knows.
 void mask_result(metrics::run_result& result);
+/// Gives the sampled requests the names that their steps have in the result.
+void mask_steps_of(metrics::tail_evidence& tail);
 
 }  // namespace cowrk::app

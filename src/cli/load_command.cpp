@@ -238,6 +238,17 @@ flag_group check_flags() {
         barred::in_versus, flag::repeats, secret_kind::in_conditions, filling::variables}}};
 }
 
+flag_group view_flags() {
+  return {"The server's side",
+          {{"group-by", 0, "KEY", "Give figures for each value of header:NAME, address or status",
+            completions{"address|status|header:"}},
+           {"server-timing", 0, "", "Keep a histogram of each metric of Server-Timing", need::http_url},
+           {"scrape", 0, "URL", "Read the server's Prometheus metrics there, once an interval", flag::repeats,
+            barred::in_versus, sends::its_secrets},
+           {"scrape-metric", 0, "NAME,...", "Read only these; each may have labels: 'up{job=\"api\"}'",
+            flag::repeats, flag::holds_commas, barred::in_versus, secret_kind::in_text}}};
+}
+
 flag_group output_flags() {
   return {
       "Results",
@@ -248,7 +259,7 @@ flag_group output_flags() {
        {"kernel-timestamps", 0, "", "Also report latency between the packets, and what cowrk added", shape,
         need::no_websocket_url, conflict{{"http2"}, "its streams share packets"},
         conflict{{"unix-socket"}, "the kernel stamps only TCP"}},
-       {"details", 0, "", "Print statuses, error causes, timings, the generator's health and failures"},
+       {"details", 0, "", "Print statuses, error causes, timings, the slowest requests and failures"},
        {"json", 0, "FILE", "Write the result file; - prints it in place of the text", file_role::written},
        {"csv", 0, "FILE", "Write a row for each interval, or for each run of a sweep", barred::in_versus,
         file_role::written},
@@ -309,8 +320,8 @@ const command& load_command() {
        "compare OLD.json NEW.json [--max-regression 5%] [--html FILE]", "report RESULT.json... [--html FILE]",
        "merge SHARD.json... [--json FILE]", "import curl|har|log FILE > test.toml"},
       {run_flags(), server_flags(), pacing_flags(), request_flags(), script_flags(), stream_flags(),
-       model_flags(), connection_flags(), tls_flags(), check_flags(), output_flags(), study_flags(),
-       executor_flags(), manual_flags()},
+       model_flags(), connection_flags(), tls_flags(), check_flags(), view_flags(), output_flags(),
+       study_flags(), executor_flags(), manual_flags()},
       load_guide(),
       {"versus", "compare", "report", "merge", "import"},
       habits(),

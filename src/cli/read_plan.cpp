@@ -5,6 +5,7 @@
 #include "cli/read_model.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/read_tls.hpp"
+#include "cli/read_views.hpp"
 #include "client/quic_setup.hpp"
 #include "net/address.hpp"
 #include "text/strings.hpp"
@@ -231,6 +232,7 @@ engine::plan read_plan(const arguments& given) {
   read_pacing(given, plan);
   read_request(given, plan);
   read_expectations(given, plan);
+  read_grouping(given, plan);
   read_protocol(given, plan);
   read_streams(given, plan);
   read_model_defaults(given, plan);

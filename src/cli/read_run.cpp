@@ -6,6 +6,7 @@
 #include "cli/read_server.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/read_tls.hpp"
+#include "cli/read_views.hpp"
 #include "cli/read_workload.hpp"
 #include "cli/start_time.hpp"
 #include "text/strings.hpp"
@@ -19,9 +20,15 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
   given.each(flag_name, [&](const std::string& text) {
     for (analysis::check& parsed : analysis::parse_checks(text)) {
       const bool on_checks = parsed.is_of("checks");
+      const bool on_timing = parsed.subject.starts_with(analysis::server_timing_prefix);
+      const bool is_servers = given.has(on_timing ? "server-timing" : "group-by");
       if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !has_targets(given)))) {
-        fail("{} needs a C++ scenario or a flow; this run has no steps or checks of its own",
-             quote(parsed.text));
+        if (on_timing && !is_servers) fail("{} needs --server-timing", quote(parsed.text));
+        if (on_checks || !is_servers)
+          fail("{} needs a C++ scenario or a flow; this run has no steps or checks of its own",
+               quote(parsed.text));
+        if (flag_name == "abort-if")
+          fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
       }
       if (parsed.is_of("goodput.per_second") && !given.has("goodput"))
         fail("{} needs --goodput, to say what is good", quote(parsed.text));
@@ -78,6 +85,7 @@ app::run_options read_run_options(arguments given, const app::cluster& peers,
       fail("it is too short; use at least 100ms");
     plan.update_period = std::min<duration>(*options.progress_period, std::chrono::seconds(1));
   });
+  options.scrapes = read_scrapes(given, plan);
   options.settings = describe_settings(given, plan);
   options.secret_of = secret_of;
   const auto has_expectations = [](const targets::target& each) {

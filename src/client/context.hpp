@@ -3,7 +3,11 @@
 #include <functional>
 #include <memory>
 
+#include <cowrk/random.hpp>
+
+#include "client/connection_mark.hpp"
 #include "client/decoding_queue.hpp"
+#include "client/held_heads.hpp"
 #include "client/ledger.hpp"
 #include "client/options.hpp"
 #include "client/quic_setup.hpp"
@@ -32,6 +36,12 @@ struct context {
   std::vector<std::shared_ptr<examination>> spare_examinations;
   decoding_queue decoding{loop};
   surplus_watch surplus;
+  connection_register connections;
+  held_heads heads;
+  /// Decides which requests are sampled.
+  random_source lots{1};
+  /// Kept for its memory.
+  metrics::sampled_request::names spare_names;
 
   /// Gives the head of the request that opens the next WebSocket. The workload sets it.
   std::function<std::string()> next_opening;

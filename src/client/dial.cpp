@@ -55,7 +55,13 @@ endpoints next_endpoints(const context& thread, route& to) {
   return {remote, local_address_for(thread.options.network, remote, nth / to.addresses.size())};
 }
 
-task<error> dial(context& thread, route& to, net::stream& stream, purpose use) {
+void count_for_address(context& thread, const net::address& remote, error failure) {
+  metrics::recorder& books = thread.recorder_now();
+  if (books.groups && thread.options.groups.by == grouping::key::address)
+    books.groups->count_error(books.group_named(remote.text()), metrics::error_kind::connect, failure);
+}
+
+task<error> dial(context& thread, route& to, net::stream& stream, connection_mark& mark, purpose use) {
   const time_point started = thread.loop.now();
   const bool counted = thread.past_warmup();
   const time_point deadline = started + thread.options.timeout;
@@ -64,11 +70,19 @@ task<error> dial(context& thread, route& to, net::stream& stream, purpose use) {
   const bool tunnels = !to.tunnel_request.empty() && (!to.forwarded || use != purpose::usual);
   if (!failure && tunnels) failure = co_await open_tunnel(to, stream, deadline);
 
+  const time_point connected = thread.loop.now();
   if (!failure)
-    thread.ledger.recorder(counted).totals.connect_time.record(to_microseconds(thread.loop.now() - started));
+    thread.ledger.recorder(counted).totals.connect_time.record(to_microseconds(connected - started));
   if (!failure && to.url.secure()) failure = co_await shake_hands(thread, to, stream, remote, use, counted);
-  if (failure) stream.close();
-  co_return failure == errors::timeout ? error("connect_timeout") : failure;
+  if (!failure) {
+    mark =
+        thread.connections.enter(remote, started, connected, to.url.secure() ? thread.loop.now() : connected);
+    co_return failure;
+  }
+  stream.close();
+  if (failure == errors::timeout) failure = error("connect_timeout");
+  count_for_address(thread, remote, failure);
+  co_return failure;
 }
 
 io::waiter connect_backoff::after_failure(context& thread, metrics::step_index step, error cause,

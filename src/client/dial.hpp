@@ -18,9 +18,13 @@ struct endpoints {
 /// Takes the next of the server's addresses, and of the local ones.
 endpoints next_endpoints(const context& thread, route& to);
 
+/// A failed connect belongs to no arrival, so it would otherwise be in no group.
+void count_for_address(context& thread, const net::address& remote, error failure);
+
 /// Opens `stream` along the route: TCP, then a proxy's tunnel, then TLS. Times each part.
-/// On failure the stream is closed and nothing is counted yet.
-task<error> dial(context& thread, route& to, net::stream& stream, purpose use = purpose::usual);
+/// On failure the stream is closed, and only the address's group has counted it yet.
+task<error> dial(context& thread, route& to, net::stream& stream, connection_mark& mark,
+                 purpose use = purpose::usual);
 
 /// Counts failed connects, and spaces the attempts out so that a dead server cannot spin the thread.
 class connect_backoff {

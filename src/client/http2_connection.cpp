@@ -31,7 +31,7 @@ class http2_connection final : public multiplexed_connection {
 
 task<error> http2_connection::connect() {
   generation_ = route_.generation;
-  error failure = co_await dial(thread_, route_, stream_, purpose::http2);
+  error failure = co_await dial(thread_, route_, stream_, mark_, purpose::http2);
   const bool refused_alpn = failure ? failure.cause().ends_with("no_application_protocol")
                                     : stream_.tls() != nullptr && !stream_.tls()->agreed_on_http2();
   if (refused_alpn) {

@@ -42,6 +42,9 @@ class http3_connection final : public multiplexed_connection {
     thread_.loop.spawn(read_packets());
     writer_.start(write_packets());
     if (!is_ready_) co_await ready_.wait(thread_.loop);
+    // QUIC has no connect apart from its handshake.
+    if (!ending_) mark_ = thread_.connections.enter(remote, started_, started_, thread_.loop.now());
+    if (ending_) count_for_address(thread_, remote, ending_);
     co_return ending_;
   }
 

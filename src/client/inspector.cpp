@@ -67,6 +67,7 @@ bool inspector::opens_stream(unsigned status, std::string_view head) const {
 
 bool inspector::on_head(unsigned status, std::string_view head) {
   has_whole_body_ = false;
+  tracker_->note_head(index_, status, head);
   next_wants_body_ = next_ != nullptr && next_->on_head(status, head);
   if (opens_stream(status, head)) {
     // A model's answer that is not streamed is timed as one event, but a sink gets it as a body.

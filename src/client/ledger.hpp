@@ -14,7 +14,9 @@ class request_tracker;
 class ledger {
  public:
   ledger(std::uint64_t quota, bool has_warmup, bool paced)
-      : quota_(quota), has_warmup_(has_warmup), paced_(paced) {}
+      : quota_(quota), has_warmup_(has_warmup), paced_(paced) {
+    uncounted_.tail.refuse_all();
+  }
 
   /// A user is active while it has a batch open, unless the workload points this elsewhere.
   const occupancy* active_users = &open_batches_;
@@ -30,6 +32,7 @@ class ledger {
   void count_from(time_point start) noexcept {
     counting_from_ = start;
     counted_.outages.start(start);
+    counted_.tail.silences.start(start);
   }
 
   /// How many more requests may be sent. It is zero once the books are closed.

@@ -19,6 +19,7 @@ time_point multiplexed_connection::next_send() const noexcept {
 
 void multiplexed_connection::submit(stream_call& call) {
   ++submitted_;
+  call.tracker->note_connection(mark_);
   if (!has_streams()) sent_since_idle_ = 0;
   streams_->submit(call, call.tracker->batch(), call.tracker->request(call.index));
   output_ready_.notify_one();
@@ -48,12 +49,19 @@ void multiplexed_connection::note_progress() {
 }
 
 void multiplexed_connection::on_first_byte(wire::request_stream& stream) {
-  static_cast<stream_call&>(stream).first_byte = heard_at_;
+  auto& call = static_cast<stream_call&>(stream);
+  call.first_byte = heard_at_;
+  call.is_watched = call.tracker->may_want_head(call.index, heard_at_);
   // Answers mostly come in the order of their requests, and with many streams those are not in the cache.
   const auto* const next = static_cast<const stream_call*>(streams_->stream_after(stream));
   if (next == nullptr) return;
   prefetch_whole(next->tracker);
   prefetch_whole(static_cast<const stream_call*>(streams_->stream_after(*next)));
+}
+
+void multiplexed_connection::on_watched_head(wire::request_stream& stream, std::string_view head) {
+  const auto& call = static_cast<const stream_call&>(stream);
+  call.tracker->note_head(call.index, call.status, head);
 }
 
 void multiplexed_connection::on_answered(wire::request_stream& stream) {
@@ -75,9 +83,11 @@ void multiplexed_connection::count_answer(stream_call& call, time_point heard_at
   }
   const error miss =
       call.grpc.is_grpc() ? call.inspector.conclude(call.status, call.grpc) : call.inspector.conclude();
+  call.tracker->note_body_size(call.index, call.body_size);
   call.tracker->respond(call.index, call.status, call.first_byte, now, 1, miss);
   last_latency_ = heard_at - call.tracker->launched_at();
   answered_ = true;
+  mark_.is_new = false;
   route_.answered_at = std::max(route_.answered_at, heard_at);
 }
 

@@ -85,6 +85,7 @@ class multiplexed_connection : protected wire::stream_listener {
   std::function<void()> changed_;
   io::condition output_ready_;
   io::background_task writer_;
+  connection_mark mark_;
   time_point heard_at_;
   time_point last_send_;
   /// The bytes sent since a stream opened on the idle connection, for as long as nothing has been heard.
@@ -96,6 +97,7 @@ class multiplexed_connection : protected wire::stream_listener {
 
  private:
   void on_first_byte(wire::request_stream& stream) override;
+  void on_watched_head(wire::request_stream& stream, std::string_view head) override;
   void on_answered(wire::request_stream& stream) override;
   void on_closed(wire::request_stream& stream) override;
   void count_answer(stream_call& call, time_point heard_at);

@@ -57,6 +57,17 @@ struct goodput_limits {
   duration tpot = duration::max();
 };
 
+/// What --group-by sorts the arrivals by.
+struct grouping {
+  enum class key : std::uint8_t { none, header, address, status };
+
+  key by = key::none;
+  /// In lower case.
+  std::string header;
+  /// As it was given.
+  std::string title;
+};
+
 /// The part of a plan that decides how requests are carried and timed.
 struct options {
   duration timeout = std::chrono::seconds(2);
@@ -69,6 +80,8 @@ struct options {
   bool batch_latency = false;
   /// Whether the cookies that a redirect sets go with the later hops of its request.
   bool redirect_cookies = false;
+  bool reads_server_timing = false;
+  grouping groups;
   wire::expectations expected;
   reply_format replies;
   std::optional<goodput_limits> goodput;
@@ -85,6 +98,9 @@ struct options {
 
   /// --debug shows one attempt, and a second would only repeat it.
   [[nodiscard]] bool tries_once() const noexcept { return trace == tracing::exchanges; }
+  [[nodiscard]] bool reads_every_head() const noexcept {
+    return reads_server_timing || groups.by == grouping::key::header;
+  }
   [[nodiscard]] bool multiplexes() const noexcept { return http2 || http3; }
 };
 

@@ -78,7 +78,7 @@ class ordered_channel final : public channel {
     if (stream_.is_open()) stream_.close();
     generation_ = route_.generation;
     const time_point started = thread_.loop.now();
-    const error failure = co_await dial(thread_, route_, stream_);
+    const error failure = co_await dial(thread_, route_, stream_, mark_);
     if (failure) {
       co_await backoff_.after_failure(thread_, step, failure, started);
       co_return failure;
@@ -162,6 +162,8 @@ class ordered_channel final : public channel {
          ++current.last)
       requests_left_ = tracker.request(current.last).closes ? 0 : requests_left_ - 1;
     written_ = 0;
+    mark_.is_new = served_ == 0;
+    tracker.note_connection(mark_);
     tracker.launch(&route_, current.next, current.last, now);
     stream_.count_writes_in(tracker.recorder().totals.bytes_written);
     stream_.socket().set_working_set(this, &tracker);
@@ -289,11 +291,17 @@ class ordered_channel final : public channel {
           sink == nullptr
               ? tracker.run_of_alike(current.next, std::min(current.last, current.next + longest_run))
               : 0;
+      std::string_view run = input;
       if (const std::size_t count =
               reader_.read_run(input, is_head, most, tracker.unexamined_statuses(current.next))) {
-        complete(tracker, current, now, count);
+        if (tracker.wants_heads(current.next, count, now)) [[unlikely]]
+          show_heads(tracker, current.next, count, run);
+        count_responses(tracker, current, now, count);
         continue;
       }
+      // It has read a head whose body is still to come.
+      run.remove_suffix(input.size());
+      if (!run.empty()) tracker.note_head(current.next, reader_.head().status, run);
       const std::string_view arrived = input;
       if (!inspector_) inspector_ = std::make_unique<inspector>();
       inspector_->aim(tracker, current.next, sink);
@@ -310,6 +318,15 @@ class ordered_channel final : public channel {
     // Bytes that answer no request would be taken for the next response.
     tracker.recorder().count_stray_error(no_step, errors::unexpected_data);
     current.closing = true;
+  }
+
+  [[gnu::noinline]] void show_heads(request_tracker& tracker, std::size_t first, std::size_t count,
+                                    std::string_view run) {
+    for (std::size_t i = first; i < first + count; ++i) {
+      const auto [head, body_size] = reader_.take_from_run(run, tracker.request(i).is_head);
+      tracker.note_head(i, reader_.head().status, head);
+      tracker.note_body_size(i, body_size);
+    }
   }
 
   void act_on(request_tracker& tracker, round& current, const reading& made, time_point now) {
@@ -345,7 +362,12 @@ class ordered_channel final : public channel {
     }
   }
 
-  void complete(request_tracker& tracker, round& current, time_point now, std::size_t count = 1) {
+  void complete(request_tracker& tracker, round& current, time_point now) {
+    tracker.note_body_size(current.next, reader_.body_size());
+    count_responses(tracker, current, now, 1);
+  }
+
+  void count_responses(request_tracker& tracker, round& current, time_point now, std::size_t count) {
     // Its events were timed as they were read.
     if (tracker.has_events()) now = thread_.loop.now();
     tracker.respond(current.next, reader_.head().status, current.first_byte, now, count,
@@ -459,6 +481,7 @@ class ordered_channel final : public channel {
 
   net::stream stream_;
   Reader reader_;
+  connection_mark mark_;
   /// Responses that are ordinary, right and whole never need it.
   std::unique_ptr<inspector> inspector_;
   std::uint64_t served_ = 0;

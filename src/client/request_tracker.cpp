@@ -12,6 +12,7 @@ request_tracker::request_tracker(context& thread)
       retries_connect(!thread.options.tries_once()),
       paced_(thread.ledger.paced()),
       whole_batch_latency_(thread.options.batch_latency),
+      follows_each_(thread.options.log != nullptr || thread.options.groups.by != grouping::key::none),
       thread_(thread),
       timeout_(thread.options.timeout) {
   set_format(thread.options.replies);
@@ -28,6 +29,8 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   recorder_ = &thread_.ledger.recorder(permit.counted);
   batch_ = &requests;
   due_ = permit.due;
+  lag_ = permit.lag;
+  lot_ = thread_.lots();
   opened_at_ = thread_.loop.woke_at();
   deadline_ = never;
   failure_ = miss_ = {};
@@ -56,6 +59,7 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
 void request_tracker::close() noexcept {
   if (recorder_ == nullptr) return;
   if (unended_ > 0 && !thread_.ledger.is_closed()) count_open_requests(thread_.loop.now());
+  if (holds_heads_) release_heads();
   recorder_ = nullptr;
   thread_.ledger.batch_closed(thread_.loop.woke_at());
 }
@@ -65,10 +69,11 @@ void request_tracker::count_open_requests(time_point end) {
   const bool is_held_up = waits_for_decoding();
   for (std::size_t i = 0; i < size(); ++i) {
     if (slots_[i].state == phase::ended) continue;
-    const slot before = slots_[i];
+    slot before = slots_[i];
     const std::size_t unended = unended_;
     count_open_request(i, end, is_held_up);
     // Its channel may still report on it, to the recorder that nobody reads.
+    before.head = slots_[i].head;
     slots_[i] = before;
     unended_ = unended;
   }
@@ -94,14 +99,15 @@ void request_tracker::count_open_request(std::size_t index, time_point end, bool
         step, std::max(each.first_sent != never ? each.first_sent : opened_at_, heard_at(index)), end);
   if (!is_arrival) return;
 
+  const last_word last{0, error(each.was_sent ? "unfinished" : "unsent")};
   if (each.timed_out) {
     record_unanswered(index, end);
   } else if (!is_held_up) {
-    recorder_->note_wait(step, end - waiting_since(each));
+    keep_waiting(index, last, end);
     note_stream_waits(index, end, false);
     note_doom(index, end);
   }
-  settle(index, 1, ending::waiting, {0, error(each.was_sent ? "unfinished" : "unsent")}, end);
+  settle(index, 1, ending::waiting, last, end);
 }
 
 void request_tracker::adopt_from_warmup(time_point now) {
@@ -144,6 +150,7 @@ void request_tracker::record_unanswered(std::size_t index, time_point now) {
   recorder_->unanswered_latency(request(index).step, now - waiting_since(each));
   if (paced_ && each.first_sent != never) record_service_time(now - each.first_sent, 1);
   note_stream_waits(index, now, true);
+  keep_timed(index, 1, {0, errors::timeout}, never, now);
 }
 
 void request_tracker::respond_with_care(std::size_t index, unsigned status, time_point first_byte,
@@ -171,7 +178,7 @@ void request_tracker::respond_with_care(std::size_t index, unsigned status, time
   }
   if (status >= 300 && !miss && !expected(index).accepts(status)) miss = wire::status_cause(status);
   judge_answer(index, status, now, count, miss);
-  record_answer_times(index, first_byte, now, count);
+  record_answer_times(index, count, {status, miss_, true}, first_byte, now);
 }
 
 void request_tracker::judge_answer(std::size_t index, unsigned status, time_point now, std::size_t count,
@@ -207,12 +214,15 @@ void request_tracker::judge_answer(std::size_t index, unsigned status, time_poin
   settle(index, count, miss ? ending::wrong_answer : ending::right_answer, {status, miss_, true}, now);
 }
 
-void request_tracker::note_outcome(std::size_t index, std::size_t count, metrics::outcome which,
-                                   const last_word& last, time_point now) {
+void request_tracker::note_outcome(std::size_t index, std::size_t count, ending how, const last_word& last,
+                                   time_point now) {
+  const metrics::outcome which = metrics::outcome_of(how, slots_[index].timed_out);
   if (which == metrics::outcome::good && replies() == reply_kind::grpc)
-    recorder_->count(request(index).step, [&](metrics::tally& tally) { tally.good_calls += count; });
-  for (std::size_t i = index; thread_.options.log != nullptr && i < index + count; ++i)
-    log(i, which, last, now);
+    recorder_->count(parts_of(index), [&](metrics::tally& tally) { tally.good_calls += count; });
+  for (std::size_t i = index; follows_each_ && i < index + count; ++i) {
+    if (recorder_->groups) settle_in_group(i, how, last, now);
+    if (thread_.options.log != nullptr) log(i, which, last, now);
+  }
 }
 
 void request_tracker::record_service_time(duration span, std::size_t count) {
@@ -270,6 +280,7 @@ void request_tracker::fail(std::size_t index, error_kind kind, error cause, time
 void request_tracker::requeue(std::size_t index) {
   COWRK_ASSERT(slots_[index].state == phase::sent);
   slots_[index].state = phase::queued;
+  thread_.heads.release(slots_[index].head);
 }
 
 void request_tracker::abandon() {

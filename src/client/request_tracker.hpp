@@ -5,81 +5,14 @@
 #include "client/context.hpp"
 #include "client/route.hpp"
 #include "client/stream_meter.hpp"
+#include "client/tracker_terms.hpp"
 #include "core/prefetch.hpp"
-#include "wire/request_batch.hpp"
-#include "wire/response_sink.hpp"
 
 namespace cowrk::client {
 
 using metrics::error_kind;
 using metrics::no_step;
 using metrics::step_index;
-
-/// Permission to send a batch now.
-struct ticket {
-  /// `never` in a closed loop, where latency counts from the send.
-  time_point due = never;
-  /// False during the warm-up.
-  bool counted = true;
-  /// How many of the batch's requests were counted as timeouts while they were in the backlog.
-  std::size_t already_timed_out = 0;
-};
-
-/// What came in answer to a request that went wrong.
-struct evidence {
-  unsigned status = 0;
-  std::string_view head;
-  std::string_view body;
-  std::string_view reason;
-};
-
-/// Where a user's responses go.
-class response_sinks {
- public:
-  /// Responses that arrive side by side, as HTTP/2's do, have different positions. Others all have zero.
-  virtual wire::response_sink& at(std::size_t position) = 0;
-  /// For a failure sample: the secrets that it may hold, and that only the user knows to be such.
-  virtual std::vector<std::string> secrets_in(const evidence& /*seen*/) { return {}; }
-  /// A response has begun to come, and the user will need its state.
-  virtual void prefetch() const noexcept {}
-  virtual ~response_sinks() = default;
-
-  // These are here and not in the tracker, so that a plain connection takes no memory for them.
-
-  /// If set, an answer in time with one of these statuses is a renewal. It gives the batch's one arrival no
-  /// outcome, since the user is to log in and ask again.
-  const wire::status_set* renews_on = nullptr;
-  /// If set, the request log shows this for the target, which holds a secret.
-  const std::string* logged_target = nullptr;
-};
-
-/// A model's answer, for a workload that goes on from it.
-struct model_reply {
-  bool keeps_text = false;
-  /// The content of its first choice.
-  std::string text;
-  /// These are set once it has ended well.
-  bool is_whole = false;
-  wire::model_usage usage;
-  double tokens_a_choice = 0;
-};
-
-/// The latest redirect that an arrival got.
-struct held_redirect {
-  unsigned status = 0;
-  std::string location;
-  /// Kept only for --redirect-cookies.
-  std::string head;
-  time_point first_byte;
-  time_point answered_at;
-  bool is_pending = false;
-  /// How many it has followed.
-  unsigned hops = 0;
-  /// The batch that it began with.
-  const wire::request_batch* first_batch = nullptr;
-  /// The statuses that need no look, less those of redirects.
-  wire::status_set unexamined;
-};
 
 /// Follows a batch from its ticket to the end of its last request.
 /// Every protocol reports here, so the rules for what is counted, and when, exist once. Each request of the
@@ -229,6 +162,27 @@ class request_tracker : public list_link {
     deadline_ = std::min(deadline_, clock_start(slots_[first]) + timeout_);
   }
 
+  /// The connection on which they go, if they have one of their own.
+  void note_connection(const connection_mark& via) noexcept { via_ = via; }
+
+  /// Whether the heads of `count` responses that have come whole at `now` are of any use.
+  [[nodiscard, gnu::always_inline]] bool wants_heads(std::size_t first, std::size_t count,
+                                                     time_point now) const {
+    const std::uint64_t latency_us = to_microseconds(now - clock_start(slots_[first]));
+    return (may_be_kept(first, count, latency_us) && is_kept(first, count, latency_us)) ||
+           thread_.options.reads_every_head();
+  }
+  /// The same for a head whose body may still be on its way.
+  [[nodiscard, gnu::always_inline]] bool may_want_head(std::size_t index, time_point now) const {
+    return lot_of(index) < recorder_->tail.sample.highest_lot() || wants_heads(index, 1, now) ||
+           thread_.heads.can_afford_one(now);
+  }
+  void note_head(std::size_t index, unsigned status, std::string_view head);
+  /// For a response whose head was noted.
+  void note_body_size(std::size_t index, std::uint64_t size) noexcept {
+    if (slots_[index].head != 0) thread_.heads[slots_[index].head].body_size = size;
+  }
+
   [[nodiscard]] time_point launched_at() const noexcept { return launched_at_; }
   /// How long the latest send may take.
   [[nodiscard]] time_point send_deadline() const noexcept { return launched_at_ + timeout_; }
@@ -255,7 +209,7 @@ class request_tracker : public list_link {
     recorder_->response(request(index).step, status, count);
     note_good_response(index, now);
     settle(index, count, ending::right_answer, {status, {}, true}, now);
-    record_answer_times(index, first_byte, now, count);
+    record_answer_times(index, count, {status, {}, true}, first_byte, now);
   }
 
   // For responses that have events.
@@ -273,10 +227,7 @@ class request_tracker : public list_link {
   [[nodiscard]] bool is_past_grpc_deadline(std::size_t index, time_point now) const noexcept {
     return replies() == reply_kind::grpc && now - slots_[index].first_sent >= timeout_;
   }
-  void count_grpc_status(std::size_t index, grpc_status status) {
-    recorder_->count(request(index).step,
-                     [&](metrics::tally& tally) { ++tally.grpc_statuses[static_cast<std::size_t>(status)]; });
-  }
+  void count_grpc_status(std::size_t index, grpc_status status);
 
   /// Ends a request that was sent, and gets no response.
   void fail(std::size_t index, error_kind kind, error cause, time_point now);
@@ -311,6 +262,8 @@ class request_tracker : public list_link {
   enum class phase : std::uint8_t { queued, sent, redirected, ended };
 
   struct slot {
+    static constexpr std::uint8_t no_group = UINT8_MAX;
+
     /// When the arrival first went out.
     time_point first_sent = never;
     phase state = phase::queued;
@@ -320,6 +273,9 @@ class request_tracker : public list_link {
     bool is_wrong = false;
     /// Some of what has come for it is still to be decoded.
     bool is_behind = false;
+    /// The one that its response has named.
+    std::uint8_t group = no_group;
+    held_heads::key head = 0;
   };
 
   /// What the request log says of an arrival, beside its outcome.
@@ -367,7 +323,7 @@ class request_tracker : public list_link {
     return std::max(waiting_since(slots_[index]), heard_at(index));
   }
   [[nodiscard]] stream_account account(std::size_t index) const {
-    return {*recorder_, thread_.recorder_now(), request(index).step, waiting_since(slots_[index])};
+    return {*recorder_, thread_.recorder_now(), parts_of(index), waiting_since(slots_[index])};
   }
   /// The one place where arrivals end: `count` alike ones, from `index` on.
   [[gnu::always_inline]] void settle(std::size_t index, std::size_t count, ending how, const last_word& last,
@@ -379,16 +335,19 @@ class request_tracker : public list_link {
     }
     unended_ -= count;
     recorder_->settle(owners_of(index), how, timed_out, last.status, count);
-    if (streams_ || thread_.options.log != nullptr) [[unlikely]]
-      note_outcome(index, count, metrics::outcome_of(how, timed_out), last, now);
+    if (streams_ || follows_each_) [[unlikely]]
+      note_outcome(index, count, how, last, now);
   }
   [[nodiscard]] metrics::arrival_owners owners_of(std::size_t index) const noexcept {
     // Only the run's own recorder knows the transactions.
     if (transactions == nullptr || recorder_ != &thread_.ledger.counted()) return {request(index).step};
     return {request(index).step, *transactions};
   }
-  void note_outcome(std::size_t index, std::size_t count, metrics::outcome which, const last_word& last,
-                    time_point now);
+  [[nodiscard]] metrics::step_and_group parts_of(std::size_t index) const {
+    return {request(index).step,
+            follows_each_ && thread_.ledger.counted().groups ? group_of(index) : no_step};
+  }
+  void note_outcome(std::size_t index, std::size_t count, ending how, const last_word& last, time_point now);
 
   void respond_with_care(std::size_t index, unsigned status, time_point first_byte, time_point now,
                          std::size_t count, error miss);
@@ -407,15 +366,19 @@ class request_tracker : public list_link {
   void begin_redirects();
   void note_doom(std::size_t index, time_point end);
   void time_out(std::size_t index);
-  [[gnu::always_inline]] void record_answer_times(std::size_t index, time_point first_byte, time_point now,
-                                                  std::size_t count) {
+  [[gnu::always_inline]] void record_answer_times(std::size_t index, std::size_t count, const last_word& last,
+                                                  time_point first_byte, time_point now) {
     const slot& each = slots_[index];
     if (first_byte != never)
       recorder_->totals.first_byte.record(to_microseconds(first_byte - each.first_sent), count);
+    recorder_->tail.silences.note_response(each.first_sent, now, unended_ == 0);
     if (whole_batch_latency_ && index + count < size()) return;
-    if (whole_batch_latency_) count = 1;
+    if (whole_batch_latency_) index += std::exchange(count, 1) - 1;
     recorder_->latency(request(index).step, now - clock_start(each), count);
     if (paced_) record_service_time(now - each.first_sent, count);
+    if (follows_each_ || each.head != 0 ||
+        may_be_kept(index, count, to_microseconds(now - clock_start(each)))) [[unlikely]]
+      keep_timed(index, count, last, first_byte, now);
   }
   void record_service_time(duration span, std::size_t count);
   void record_unanswered(std::size_t index, time_point now);
@@ -423,9 +386,52 @@ class request_tracker : public list_link {
   void note_error(std::size_t index, error cause);
   void count_unsent(std::size_t index);
   void count_elsewhere(const route& to, std::size_t first, std::size_t last);
+  [[nodiscard]] const wire::request_batch& first_batch() const noexcept {
+    return redirect_ ? *redirect_->first_batch : *batch_;
+  }
+  /// Of the first hop.
+  [[nodiscard]] std::string_view shown_target(std::size_t index) const;
+
+  // In tracker_tail.cpp.
+
+  /// Steps of the golden ratio give each request a fair lot for one draw.
+  [[nodiscard]] metrics::request_sample::lot lot_of(std::size_t index) const noexcept {
+    return lot_ + index * 0x9e3779b97f4a7c15U;
+  }
+  /// Quick, and seldom true in vain.
+  [[nodiscard, gnu::always_inline]] bool may_be_kept(std::size_t first, std::size_t count,
+                                                     std::uint64_t latency_us) const noexcept {
+    const metrics::request_sample::lot bar = recorder_->tail.sample.rough_bar(latency_us);
+    bool may = recorder_->tail.slowest.takes(latency_us);
+    for (std::size_t i = first; i < first + count; ++i) may |= lot_of(i) < bar;
+    return may;
+  }
+  [[nodiscard]] bool is_kept(std::size_t first, std::size_t count, std::uint64_t latency_us) const noexcept;
+  /// For alike arrivals that have entered the latency.
+  void keep_timed(std::size_t first, std::size_t count, const last_word& last, time_point first_byte,
+                  time_point end);
+  /// For one that is open at the end, and has not timed out.
+  void keep_waiting(std::size_t index, const last_word& last, time_point end);
+  metrics::sampled_request describe(std::size_t index, const last_word& last, time_point first_byte,
+                                    time_point end);
+  const metrics::sampled_request::names& names_of(std::size_t index, const last_word& last,
+                                                  std::string_view head);
+  void release_heads();
+
+  // In tracker_groups.cpp.
+
+  void read_head(std::size_t index, unsigned status, std::string_view head);
+  void put_in_group(std::size_t index, std::string_view value);
+  void note_status_for_group(std::size_t index, unsigned status);
+  [[nodiscard]] step_index group_of(std::size_t index) const;
+  void time_in_group(std::size_t index, const last_word& last, duration latency);
+  void settle_in_group(std::size_t index, ending how, const last_word& last, time_point now);
 
   bool paced_;
   bool whole_batch_latency_;
+  /// Whether the request log or a group is to hear of each arrival.
+  bool follows_each_;
+  bool holds_heads_ = false;
   bool lightly_loaded_ = false;
   bool has_events_ = false;
   std::uint16_t renewal_status_ = 0;
@@ -440,6 +446,9 @@ class request_tracker : public list_link {
   time_point opened_at_;
   time_point launched_at_;
   time_point deadline_ = never;
+  metrics::request_sample::lot lot_ = 0;
+  duration lag_{};
+  connection_mark via_;
   error failure_;
   /// What was wrong with the last answer.
   error miss_;

@@ -45,7 +45,7 @@ struct stream_account {
   metrics::recorder& of_request;
   /// Events and gaps count by the clock, since a stream may outlast the warm-up.
   metrics::recorder& of_now;
-  metrics::step_index step;
+  metrics::step_and_group step;
   time_point start;
 
   void add_event(stream_meter& meter, time_point now) const;

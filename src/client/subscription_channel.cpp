@@ -39,6 +39,7 @@ class subscription_channel final : public channel, private websocket_listener {
     if (!opened) co_return;
     is_connected_ = false;
     tracker_ = &tracker;
+    tracker.note_connection(socket_->take_mark());
     tracker.launch(&route_, 0, 1, thread_.loop.now());
     const error refusal = co_await socket_->upgrade(thread_.next_opening(), tracker.send_deadline());
     tracker.also_sent = socket_->opening();

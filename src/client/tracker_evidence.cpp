@@ -35,6 +35,11 @@ void request_tracker::note_error(std::size_t index, error cause) {
   if (thread_.options.trace == tracing::exchanges) print_trace("! ", cause.cause());
 }
 
+std::string_view request_tracker::shown_target(std::size_t index) const {
+  if (sinks != nullptr && sinks->logged_target != nullptr) return *sinks->logged_target;
+  return first_batch().target(first_batch().requests[index]);
+}
+
 void request_tracker::log(std::size_t index, metrics::outcome which, const last_word& last, time_point now) {
   if (recorder_ != &thread_.ledger.counted()) return;
   log_block& block = thread_.unlogged;
@@ -43,13 +48,12 @@ void request_tracker::log(std::size_t index, metrics::outcome which, const last_
     return static_cast<std::uint32_t>(part.size());
   };
   const time_point start = waiting_since(slots_[index]);
-  const wire::request_batch& asked = redirect_ ? *redirect_->first_batch : *batch_;
+  const wire::request_batch& asked = first_batch();
   const wire::request& sent = asked.requests[index];
-  block.entries.push_back(
-      {thread_.since_start(start), now - start, last.status, redirect_ ? redirect_->hops : 0, which,
-       last.was_answered, last.cause, add(recorder_->name_of(sent.step)), add(asked.method(sent)),
-       add(sinks != nullptr && sinks->logged_target != nullptr ? std::string_view(*sinks->logged_target)
-                                                               : asked.target(sent))});
+  block.entries.push_back({thread_.since_start(start), now - start, last.status,
+                           redirect_ ? redirect_->hops : 0, which, last.was_answered, last.cause,
+                           add(recorder_->name_of(sent.step)), add(asked.method(sent)),
+                           add(shown_target(index))});
   if (block.bytes() >= request_log::block_size) thread_.hand_in_log();
 }
 

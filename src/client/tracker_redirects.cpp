@@ -33,6 +33,8 @@ void request_tracker::open_hop(const wire::request_batch& hop) {
   batch_ = &hop;
   slots_[0].state = phase::queued;
   slots_[0].was_sent = false;
+  slots_[0].group = slot::no_group;
+  release_heads();
   deadline_ = never;
   redirect_->is_pending = false;
   ++redirect_->hops;
@@ -47,7 +49,7 @@ void request_tracker::refuse_redirect(error cause) {
   note_unreadable(0, cause);
   sample(0, cause, {.status = last.status, .head = "Location: " + last.location});
   judge_answer(0, last.status, last.answered_at, 1, cause);
-  record_answer_times(0, last.first_byte, last.answered_at, 1);
+  record_answer_times(0, 1, {last.status, miss_, true}, last.first_byte, last.answered_at);
 }
 
 }  // namespace cowrk::client

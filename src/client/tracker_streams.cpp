@@ -22,6 +22,7 @@ void request_tracker::note_sign_of_life(std::size_t index, time_point now) {
   metrics::recorder& books = thread_.recorder_now();
   books.outages.note_quiet_stream(quiet_since(index), now, timeout_);
   books.good_response(request(index).step, now);
+  if (books.groups) books.groups->good_response(group_of(index), now);
 }
 
 void request_tracker::note_event(std::size_t index, time_point now) {
@@ -77,20 +78,19 @@ void request_tracker::end_stream(std::size_t index, time_point now) {
   if (tokens && seen.tokens.count == 0) return;
   const std::optional<goodput_limits>& limits = thread_.options.goodput;
   if (limits && !slots_[index].timed_out && books.meets(*limits, seen, tokens, now))
-    recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.good_requests; });
+    recorder_->count(parts_of(index), [](metrics::tally& tally) { ++tally.good_requests; });
 }
 
 /// For one that is alive at the end. If it `is_held_up`, it may have failed in what is still to be decoded.
 void request_tracker::count_live_stream(std::size_t index, time_point end, bool is_held_up) {
   slot& each = slots_[index];
-  const step_index step = request(index).step;
   const stream_meter& seen = meter(index);
   const bool is_met = !is_held_up && !is_unmet(index);
   // Only the streams that have met their expectations can tell how long that may take.
   if (!is_met && !is_held_up && end - each.first_sent >= recorder_->slowest_to_meet + timeout_)
     time_out(index);
   if (replies() == reply_kind::model_events) account(index).add_tokens_so_far(seen);
-  recorder_->count(step, [&](metrics::tally& tally) {
+  recorder_->count(parts_of(index), [&](metrics::tally& tally) {
     ++tally.requests.streaming;
     tally.requests.unmet += seen.unmet ? 1 : 0;
     tally.good_streams += is_met && !each.timed_out ? 1 : 0;
@@ -105,7 +105,7 @@ void request_tracker::count_live_stream(std::size_t index, time_point end, bool 
 void request_tracker::note_doom(std::size_t index, time_point end) {
   const std::optional<goodput_limits>& limits = thread_.options.goodput;
   if (has_events_ && limits && account(index).has_missed(*limits, meter(index), end))
-    recorder_->count(request(index).step, [](metrics::tally& tally) { ++tally.doomed_requests; });
+    recorder_->count(parts_of(index), [](metrics::tally& tally) { ++tally.doomed_requests; });
 }
 
 void request_tracker::note_stream_waits(std::size_t index, time_point end, bool timed_out) {

@@ -87,6 +87,7 @@ class websocket_channel final : public channel, private websocket_listener {
     const std::size_t last = first + std::min<std::uint64_t>(tracker.size() - first, requests_left_);
     pairing_.expect(tracker, first, last);
     requests_left_ -= last - first;
+    tracker.note_connection(socket_->take_mark());
     tracker.launch(&route_, first, last, thread_.loop.now());
     queue_messages(*socket_, tracker, first, last);
   }

@@ -57,7 +57,7 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   /// Up to the end of the TLS handshake.
   task<error> connect(std::shared_ptr<route> to) {
     way_ = std::move(to);
-    return dial(thread_, *way_, stream_, purpose::websocket);
+    return dial(thread_, *way_, stream_, mark_, purpose::websocket);
   }
   /// `opening` is the head of a GET request. A failure closes the connection.
   task<error> upgrade(std::string opening, time_point deadline);
@@ -73,6 +73,12 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
   [[nodiscard]] const std::string& subprotocol() const noexcept { return subprotocol_; }
 
   [[nodiscard]] const std::shared_ptr<route>& way() const noexcept { return way_; }
+  /// For a request that goes out now. Only the first finds the connection new.
+  connection_mark take_mark() noexcept {
+    connection_mark taken = mark_;
+    mark_.is_new = false;
+    return taken;
+  }
   /// The request that opened it.
   [[nodiscard]] const std::shared_ptr<const std::string>& opening() const noexcept { return opening_; }
 
@@ -98,6 +104,7 @@ class websocket_connection final : public std::enable_shared_from_this<websocket
 
   context& thread_;
   net::stream stream_;
+  connection_mark mark_;
   wire::websocket_reader reader_;
   /// What came behind a message that is still being inflated. No more is read meanwhile.
   wire::held_input held_;

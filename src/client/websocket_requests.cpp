@@ -10,6 +10,7 @@ error judge_opening(request_tracker& tracker, const websocket_connection& socket
     tracker.fail(0, refusal == errors::timeout ? error_kind::timeout : error_kind::read, refusal, now);
     return refusal;
   }
+  tracker.note_head(0, socket.status(), socket.head());
   const wire::miss found = refusal ? wire::miss{refusal} : tracker.expected(0).judge_head(0, socket.head());
   if (!found.cause) return {};
   tracker.sample(0, found.cause, {socket.status(), socket.head(), {}, found.reason});

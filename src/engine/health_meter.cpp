@@ -10,11 +10,11 @@ constexpr duration shortest_judged = std::chrono::milliseconds(200);
 
 }  // namespace
 
-void health_meter::start(io::executor& loop, bool is_under_load) {
+void health_meter::start(io::executor& loop, bool is_under_load, metrics::silence_log& log) {
   usage_at_start_ = loop.usage();
   polling_at_start_ = loop.idle_polling();
   packets_at_start_ = loop.packets(/*may_wait=*/!is_under_load);
-  loop.watch_for_stalls();
+  loop.watch_for_stalls([&log](time_point from, time_point until) { log.note_hold_up(from, until); });
 }
 
 void health_meter::read(const io::executor& loop, duration elapsed, metrics::run_result& into) const {

@@ -11,7 +11,7 @@ namespace cowrk::engine {
 class health_meter {
  public:
   [[nodiscard]] bool has_started() const noexcept { return usage_at_start_.has_value(); }
-  void start(io::executor& loop, bool is_under_load);
+  void start(io::executor& loop, bool is_under_load, metrics::silence_log& log);
   /// Fills in what it has measured over the `elapsed` time since the start. The thread is the last of
   /// `into.workers`.
   void read(const io::executor& loop, duration elapsed, metrics::run_result& into) const;

@@ -55,7 +55,8 @@ ticket pacer::take(time_point free_since, time_point now) {
   COWRK_ASSERT(next_due_ <= now);
   ticket taken{next_due_, next_due_ >= counting_from_};
   if (taken.counted) {
-    recorder_.totals.lag.record(to_microseconds(now - std::max(taken.due, free_since)));
+    taken.lag = now - std::max(taken.due, free_since);
+    recorder_.totals.lag.record(to_microseconds(taken.lag));
     if (records_connection_wait)
       recorder_.totals.connection_wait.record(to_microseconds(free_since - taken.due));
   }
@@ -120,7 +121,8 @@ void pacer::count_backlog(time_point end, std::uint64_t limit, thread_load& load
       const duration waited = end - time_point_of(backlog.time());
       const std::uint64_t from = backlog.index();
       backlog.advance_to(INFINITY, std::min(from + group, stop));
-      recorder_.settle_backlog(load.draw_unsent(*this), overdue, waited, backlog.index() - from);
+      recorder_.settle_backlog(load.draw_unsent(*this), overdue, end - waited - counting_from_, waited,
+                               backlog.index() - from);
     }
   }
   has_fallen_behind_ = backlog.index() - first > 1;

@@ -83,6 +83,8 @@ struct plan : client::options {
   bool resumes_script = false;
   /// How many values of {{seq}}, and so rows of data, the earlier slices have used.
   std::uint64_t numbers_before = 0;
+  /// No request with a higher lot could get into the sample of the earlier slices.
+  metrics::request_sample::lot highest_lot = metrics::request_sample::any_lot;
 
   [[nodiscard]] bool paced() const { return rate > 0 || !stages.empty() || arrival_times; }
   /// The same requests and connections, but for one user in a closed loop, with no limit on requests.

@@ -61,16 +61,20 @@ void describe(const plan& what, metrics::run_result& result) {
       COWRK_VERSION, kernel_release(), cpu_model(), host.data(), {}, to_seconds(wall_clock + what.warmup)};
   result.url = what.shown_url;
   result.executor = io::name_of(what.executor.kind);
+  result.grouped_by = what.groups.title;
   result.shard = what.shard;
   result.paced = what.paced() || what.has_own_rates;
   result.seed = what.seed;
+  const auto is_ramp = [](const stage& each) { return each.length > duration::zero(); };
   result.facts = {.has_closed_loop = !result.paced || what.has_own_closed_loops,
                   .has_warmup = what.warmup > duration::zero(),
                   .has_expectations = what.expected.any(),
                   .reads_events = what.replies.are == client::reply_kind::events && !what.receives_only,
                   .reads_tokens = what.replies.are == client::reply_kind::model_events,
                   .has_goodput = what.goodput.has_value(),
-                  .has_kernel_timestamps = what.executor.kernel_timestamps};
+                  .has_kernel_timestamps = what.executor.kernel_timestamps,
+                  .has_stages = !what.stages.empty() || std::ranges::any_of(what.user_stages, is_ramp),
+                  .reads_server_timing = what.reads_server_timing};
 }
 
 void apply_wrk_correction(metrics::run_result& result) {

@@ -10,6 +10,8 @@ namespace {
 
 /// The longest that the start waits for connections. Slower ones join the run when they are ready.
 constexpr duration connect_ahead_limit = std::chrono::seconds(1);
+/// Keeps the sample's lots unrelated to whatever else is drawn from the seed, such as the targets.
+constexpr std::uint64_t lot_key = 0x6c6f7473;
 
 }  // namespace
 
@@ -27,6 +29,10 @@ worker::worker(const engine::plan& run, std::size_t index, const std::vector<cli
       stalls_(run.timeout) {
   if (run.paced()) pacer_ = &pacers_.emplace_back(run, part_, ledger_.counted());
   ledger_.counted().all_await = client::first_awaited(run.replies);
+  if (run.groups.by != client::grouping::key::none)
+    ledger_.counted().groups = std::make_unique<metrics::recorder>();
+  ledger_.counted().tail.users = part_.share_of(run.connections) * run.streams;
+  ledger_.counted().tail.sample.limit_lots(run.highest_lot);
   ledger_.counted().totals.threads = 1;
   ledger_.counted().totals.connections = part_.share_of(run.connections);
 }
@@ -62,7 +68,9 @@ void worker::run() noexcept {
     const std::unique_ptr<io::executor> executor = io::make_executor(plan_.executor);
     routes_.prepare(*executor);
     client::context thread{*executor, plan_, ledger_, part_.offset};
-    thread.users = part_.share_of(plan_.connections) * plan_.streams;
+    thread.users = ledger_.counted().tail.users;
+    thread.connections.number_from(part_.offset + 1, part_.stride);
+    thread.lots = random_source(plan_.seed, {part_.offset, lot_key});
     thread.end_run = [this](const std::string& reason) { abort(reason); };
     context_ = &thread;
     if (plan_.http3) {
@@ -157,7 +165,7 @@ bool worker::tick(time_point now) {
   if (ledger_.is_closed()) return false;
   const time_point counting_from = ledger_.counting_from();
   if (!health_.has_started() && now >= counting_from) {
-    health_.start(loop(), ledger_.has_warmup());
+    health_.start(loop(), ledger_.has_warmup(), ledger_.counted().tail.silences);
     if (ledger_.has_warmup()) ledger_.adopt_open_streams(now);
   }
   if (now >= adoption_) {

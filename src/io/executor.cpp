@@ -116,7 +116,8 @@ void executor::run_ready() {
   }
 }
 
-void executor::watch_for_stalls() {
+void executor::watch_for_stalls(stall_listener listener) {
+  on_stall_ = std::move(listener);
   watches_stalls_ = clock_kind_ == clock_kind::real;
   stalls_ = {};
   now_ = now();
@@ -148,8 +149,11 @@ void executor::wait_for_events() {
   now_ = now();
 
   const duration overdue = now_ - (waits ? until : last_round);
-  if (overdue > shortest_stall && watches_stalls_) [[unlikely]]
+  if (overdue > shortest_stall && watches_stalls_) [[unlikely]] {
     stalls_ = {stalls_.total + overdue, std::max(stalls_.longest, overdue)};
+    // It may have begun at any time since the last round.
+    if (on_stall_) on_stall_(last_round, now_);
+  }
   if (spins && !dispatched) idle_polling_ += now_ - before;
   if (precise && waits && !dispatched && now_ >= until) {
     // The margin settles where nine wake-ups in ten are in time.

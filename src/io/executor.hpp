@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,6 +27,8 @@ struct stall_record {
   duration total{};
   duration longest{};
 };
+
+using stall_listener = std::function<void(time_point from, time_point until)>;
 
 /// What an executor with a TCP of its own has counted.
 struct packet_counts {
@@ -115,7 +118,7 @@ class executor : public std::enable_shared_from_this<executor> {
   [[nodiscard]] std::uint64_t system_calls() const noexcept { return system_calls_; }
   [[nodiscard]] virtual thread_usage usage() const = 0;
   /// From now on the loop wakes often enough to notice when its thread is stopped, starved or blocked.
-  void watch_for_stalls();
+  void watch_for_stalls(stall_listener listener = {});
   [[nodiscard]] stall_record stalls() const noexcept { return stalls_; }
   [[nodiscard]] virtual packet_counts packets(bool /*may_wait*/) const { return {}; }
 
@@ -248,6 +251,7 @@ class executor : public std::enable_shared_from_this<executor> {
   clock_kind clock_kind_;
   duration wake_margin_;
   stall_record stalls_;
+  stall_listener on_stall_;
   unsigned inline_streak_ = 0;
   bool stopping_ = false;
   bool watches_stalls_ = false;

@@ -1,5 +1,6 @@
 #include "metrics/distributions.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -36,6 +37,10 @@ double log_factorial(std::uint64_t count) {
   return ::lgamma_r(static_cast<double>(count) + 1, &sign);
 }
 
+double log_choices(std::uint64_t chosen, std::uint64_t all) {
+  return log_factorial(all) - log_factorial(chosen) - log_factorial(all - chosen);
+}
+
 }  // namespace
 
 double normal_tail(double z) { return std::erfc(z / std::numbers::sqrt2) / 2; }
@@ -50,8 +55,7 @@ double student_bound(std::uint64_t degrees_of_freedom, double chance) {
 }
 
 double binomial_tail(std::uint64_t hits, std::uint64_t trials, double chance_of_hit) {
-  double term = std::exp(log_factorial(trials) - log_factorial(hits) - log_factorial(trials - hits) +
-                         static_cast<double>(hits) * std::log(chance_of_hit) +
+  double term = std::exp(log_choices(hits, trials) + static_cast<double>(hits) * std::log(chance_of_hit) +
                          static_cast<double>(trials - hits) * std::log1p(-chance_of_hit));
   const double odds = chance_of_hit / (1 - chance_of_hit);
   double sum = 0;
@@ -59,6 +63,21 @@ double binomial_tail(std::uint64_t hits, std::uint64_t trials, double chance_of_
     sum += term;
     term *= odds * static_cast<double>(trials - hits) / static_cast<double>(hits + 1);
   }
+  return sum;
+}
+
+double poisson_tail(std::uint64_t hits, double mean) {
+  double term = std::exp(static_cast<double>(hits) * std::log(mean) - mean - log_factorial(hits));
+  double sum = 0;
+  for (; term > sum * 1e-12; term *= mean / static_cast<double>(++hits)) sum += term;
+  return sum;
+}
+
+double hypergeometric_tail(std::uint64_t hits, std::uint64_t drawn, std::uint64_t marked, std::uint64_t all) {
+  double sum = 0;
+  for (hits = std::max(hits, drawn - std::min(drawn, all - marked)); hits <= std::min(drawn, marked); ++hits)
+    sum += std::exp(log_choices(hits, marked) + log_choices(drawn - hits, all - marked) -
+                    log_choices(drawn, all));
   return sum;
 }
 

@@ -15,5 +15,9 @@ double student_bound(std::uint64_t degrees_of_freedom, double chance);
 
 /// The chance of at least `hits` in `trials`, for more hits than expected.
 double binomial_tail(std::uint64_t hits, std::uint64_t trials, double chance_of_hit);
+/// The same for a count with that mean.
+double poisson_tail(std::uint64_t hits, double mean);
+/// The chance of at least `hits` in `drawn` from `all`, of which so many are `marked`.
+double hypergeometric_tail(std::uint64_t hits, std::uint64_t drawn, std::uint64_t marked, std::uint64_t all);
 
 }  // namespace cowrk::metrics

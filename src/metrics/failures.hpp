@@ -59,6 +59,7 @@ class failure_sampler {
     return noted_[step % noted_.size()] < most_noted;
   }
   void note_request(std::uint16_t step, std::string_view text);
+  [[nodiscard]] bool has_noted_requests() const noexcept { return !requests_.empty(); }
   std::vector<std::string> take_requests() { return std::exchange(requests_, {}); }
 
  private:

@@ -92,13 +92,39 @@ void recorder::unanswered_latency(step_index step, duration waited, std::uint64_
   unanswered_.record(to_microseconds(waited), weight);
 }
 
-void recorder::settle_backlog(const arrival_owners& owners, bool timed_out, duration waited,
+void recorder::server_timing(std::string_view name, duration span) {
+  const std::size_t index = server_timing_names_.index_of(name);
+  if (index == totals.server_timings.size())
+    totals.server_timings.emplace_back().name = server_timing_names_.all()[index];
+  step& metric = totals.server_timings[index];
+  metric.latency.record(to_microseconds(span));
+  metric.requests.sent = ++metric.requests.responses;
+}
+
+void recorder::settle_backlog(const arrival_owners& owners, bool timed_out, duration due, duration waited,
                               std::uint64_t weight) {
+  count_backlog(owners, timed_out, waited, weight);
+  if (groups) {
+    if (timed_out) groups->count_timeouts(no_step, weight);
+    groups->count_backlog({group_named({}), {}, std::max(all_await, owners.awaits)}, timed_out, waited,
+                          weight);
+  }
+  sampled_request unsent;
+  unsent.latency_us = unsent.waiting_us = to_microseconds(waited);
+  unsent.due_s = to_seconds(due);
+  if (!(timed_out ? tail.slowest : tail.waiting).takes(unsent.latency_us)) return;
+  unsent.named = tail.share_names({.step = std::string(name_of(owners.step)), .error = "unsent"});
+  tail.add_backlog(unsent, timed_out, weight);
+}
+
+void recorder::count_backlog(const arrival_owners& owners, bool timed_out, duration waited,
+                             std::uint64_t weight) {
   const step_index step = owners.step;
   count(step, [&](tally& each) { each.requests.unsent += weight; });
   if (timed_out) {
     attribute_timeouts(step, weight);
     unanswered_latency(step, waited, weight);
+    timed_backlog_ += weight;
   } else {
     note_wait(step, waited, weight);
   }
@@ -128,6 +154,7 @@ void recorder::note_open(step_index step, time_point from, time_point end) {
 }
 
 void recorder::judge_silent_steps() {
+  if (groups) groups->judge_silent_steps();
   for (std::size_t step = 0; step < activities_.size(); ++step) {
     const activity& seen = activities_[step];
     tally& figures = tally_of(static_cast<step_index>(step));
@@ -155,6 +182,8 @@ void recorder::enter_long_waits(timing which, std::uint64_t usual_us, histogram&
     entered.record(each.microseconds, each.weight);
     if (which == &tally::latency) totals.long_waits += each.weight;
   }
+  if (which == &tally::latency) tail.enter_long_waits(usual_us);
+  if (histogram ignored; groups) groups->enter_long_waits(which, usual_us, ignored);
 }
 
 slice recorder::cut_slice(double start_s, double end_s) {
@@ -178,6 +207,7 @@ slice recorder::cut_slice(double start_s, double end_s) {
     ((*slice_streams_).*which).clear();
   }
   cut_steps(cut);
+  if (groups) groups->cut_slice(start_s, end_s);
   cut.transactions = transactions.cut();
   cut.own_metrics = own_metrics.cut();
   already_cut_.scenario_checks.resize(totals.scenario_checks.size());
@@ -204,11 +234,22 @@ void recorder::cut_steps(slice& cut) {
   }
 }
 
+std::vector<step> recorder::take_groups() {
+  groups->step_names = group_names_.all();
+  std::vector<step> all = groups->take_result().steps;
+  // The warm-up has named these.
+  std::erase_if(
+      all, [](const step& each) { return each.outcomes.total() + each.errors.total() + each.events == 0; });
+  return all;
+}
+
 run_result recorder::take_result() {
   totals.steps.resize(std::max(totals.steps.size(), step_names.size()));
   for (std::size_t step = 0; step < step_names.size(); ++step) totals.steps[step].name = step_names[step];
   totals.transactions = transactions.take();
   totals.own_metrics = own_metrics.take();
+  if (groups) totals.groups = take_groups();
+  totals.tail = tail.take(totals.latency.count() - totals.long_waits - timed_backlog_);
   totals.failures = failures.take();
   totals.first_requests = failures.take_requests();
   return std::move(totals);

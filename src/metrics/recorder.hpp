@@ -10,6 +10,8 @@
 #include "metrics/named_samples.hpp"
 #include "metrics/outages.hpp"
 #include "metrics/slice.hpp"
+#include "metrics/tail_recorder.hpp"
+#include "metrics/value_names.hpp"
 
 namespace cowrk::metrics {
 
@@ -31,12 +33,21 @@ struct arrival_owners {
   awaited awaits = awaited::response;
 };
 
+/// For what is counted once an arrival's group is known.
+struct step_and_group {
+  step_index step = no_step;
+  step_index group = no_step;
+};
+
 /// One thread's statistics.
 class recorder {
  public:
   /// Simple counters are added to in place. The rest goes through the functions below.
   run_result totals;
   outage_log outages;
+  /// Null without --group-by. Its steps are the groups, so that those have all the figures of a step.
+  std::unique_ptr<recorder> groups;
+  tail_recorder tail;
   failure_sampler failures;
   named_samples transactions;
   named_samples own_metrics;
@@ -64,6 +75,17 @@ class recorder {
     change(static_cast<tally&>(totals));
     if (step != no_step) change(tally_of(step));
   }
+
+  template <class Change>
+  void count(step_and_group parts, Change change) {
+    count(parts.step, change);
+    if (groups) groups->count(parts.group, change);
+  }
+  /// An empty value is none.
+  step_index group_named(std::string_view value) {
+    return static_cast<step_index>(group_names_.index_of(value.empty() ? no_value : value));
+  }
+  void server_timing(std::string_view name, duration span);
 
   /// A status of zero is a reply that has none, as in raw TCP.
   void response(step_index step, unsigned status, std::uint64_t weight = 1) {
@@ -106,8 +128,9 @@ class recorder {
     waits_.push_back({&tally::latency, step, to_microseconds(waited), weight});
   }
   /// Arrivals that are still in the backlog at the end.
-  /// If they have `timed_out`, only the run has counted that so far.
-  void settle_backlog(const arrival_owners& owners, bool timed_out, duration waited, std::uint64_t weight);
+  /// If they have `timed_out`, only the run has counted that so far. `due` is from the start of the run.
+  void settle_backlog(const arrival_owners& owners, bool timed_out, duration due, duration waited,
+                      std::uint64_t weight);
 
   /// Adds to one of the `stream_timings`.
   void time_stream(timing which, step_index step, duration span, std::uint64_t weight = 1) {
@@ -115,9 +138,17 @@ class recorder {
     ((*slice_streams_).*which).record(to_microseconds(span), weight);
     if (step != no_step) (tally_of(step).*which).record(to_microseconds(span), weight);
   }
+  void time_stream(timing which, step_and_group parts, duration span) {
+    time_stream(which, parts.step, span);
+    if (groups) groups->time_stream(which, parts.group, span);
+  }
   /// A wait for an event that never came. Unless it `timed_out`, whether it counts is decided later.
   void note_stream_wait(timing which, step_index step, duration waited, bool timed_out,
                         std::uint64_t weight = 1);
+  void note_stream_wait(timing which, step_and_group parts, duration waited, bool timed_out) {
+    note_stream_wait(which, parts.step, waited, timed_out);
+    if (groups) groups->note_stream_wait(which, parts.group, waited, timed_out);
+  }
 
   void count_error(step_index step, error_kind kind, error cause, std::uint64_t weight = 1);
   /// For a read error that belongs to no arrival.
@@ -147,6 +178,8 @@ class recorder {
   void settle_parts(const arrival_owners& owners, outcome which, bool timed_out, unsigned status,
                     std::uint64_t weight);
   void cut_steps(slice& cut);
+  void count_backlog(const arrival_owners& owners, bool timed_out, duration waited, std::uint64_t weight);
+  std::vector<step> take_groups();
 
   tally& tally_of(step_index step) {
     if (step >= totals.steps.size()) [[unlikely]]
@@ -185,6 +218,10 @@ class recorder {
   histogram unanswered_;
   std::vector<wait> waits_;
   std::deque<activity> activities_;
+  value_names group_names_;
+  value_names server_timing_names_;
+  /// How many of the latencies are of arrivals that never left the backlog.
+  std::uint64_t timed_backlog_ = 0;
 };
 
 }  // namespace cowrk::metrics

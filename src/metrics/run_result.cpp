@@ -1,8 +1,10 @@
 #include "metrics/run_result.hpp"
 
 #include <cmath>
+#include <tuple>
 
 #include "metrics/table.hpp"
+#include "metrics/value_names.hpp"
 
 namespace cowrk::metrics {
 namespace {
@@ -172,6 +174,17 @@ void run_result::merge(const run_result& other) {
   merge_by_name(targets, other.targets, merge_step);
   merge_by_name(transactions, other.transactions, merge_step);
   merge_by_name(own_metrics, other.own_metrics, merge_step);
+  if (grouped_by.empty()) grouped_by = other.grouped_by;
+  merge_values(groups, other.groups);
+  merge_values(server_timings, other.server_timings);
+  tail.merge(other.tail);
+  // Shards that read the same server have seen the same.
+  for (const scraped_series& series : other.scraped) {
+    const auto is_same = [&](const scraped_series& own) {
+      return std::tie(own.url, own.metric, own.labels) == std::tie(series.url, series.metric, series.labels);
+    };
+    if (std::ranges::none_of(scraped, is_same)) scraped.push_back(series);
+  }
   merge_by_name(scenario_checks, other.scenario_checks, [](check_tally& a, const check_tally& b) {
     a.passed += b.passed;
     a.failed += b.failed;
@@ -186,6 +199,8 @@ void run_result::extend(run_result later) {
     for (step& each : *parts) each.intervals = step().intervals;
   }
   if (!later.has_started()) return;
+  later.tail.is_of_slices = true;
+  later.tail.silences = {};
   if (!has_started()) {
     *this = std::move(later);
     return;
@@ -203,6 +218,7 @@ void run_result::extend(run_result later) {
     intervals.add(span);
   }
   for (failure_sample& sample : later.failures) sample.at_s += duration_s;
+  later.tail.delay(duration_s);
   later.intervals = {};
   later.workers.clear();
   later.threads = later.connections = 0;

@@ -14,7 +14,9 @@
 #include "metrics/histogram_codec.hpp"
 #include "metrics/model_speeds.hpp"
 #include "metrics/outcome.hpp"
+#include "metrics/scraped_series.hpp"
 #include "metrics/server_use.hpp"
+#include "metrics/tail.hpp"
 
 // What a run measured. docs/results.md defines each figure. Histograms hold microseconds.
 // Each counter, gauge and histogram of a tally or a run also has a line in table.cpp.
@@ -261,6 +263,9 @@ struct run_facts {
   bool reads_tokens = false;
   bool has_goodput = false;
   bool has_kernel_timestamps = false;
+  /// The rate or the number of users changed as it went on.
+  bool has_stages = false;
+  bool reads_server_timing = false;
 };
 
 using named_values = std::vector<std::pair<std::string, std::string>>;
@@ -388,6 +393,14 @@ struct run_result : tally {
   /// latency.
   std::vector<step> transactions;
   std::vector<step> own_metrics;
+  /// What --group-by was given, such as "header:X-Cache".
+  std::string grouped_by;
+  std::vector<step> groups;
+  /// The metrics of Server-Timing, which are kept as a scenario's own are.
+  std::vector<step> server_timings;
+  std::vector<scraped_series> scraped;
+  tail_evidence tail;
+  std::vector<tail_finding> findings;
   std::vector<check_tally> scenario_checks;
   std::vector<check_verdict> checks;
   /// The error that cut the run short, if one did.

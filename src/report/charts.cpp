@@ -8,6 +8,7 @@
 #include "metrics/figures.hpp"
 #include "metrics/inference.hpp"
 #include "report/json_text.hpp"
+#include "report/load_charts.hpp"
 #include "text/units.hpp"
 
 namespace cowrk::report {
@@ -85,6 +86,32 @@ chart sweep_chart(const std::vector<metrics::variant_runs>& groups, chart drawin
                      [&](const metrics::variant_runs& group, double x, const std::string& /*value*/) {
                        return banded(x, group.values(figure), unit);
                      });
+}
+
+/// A curve for each line of the sweep's other charts.
+chart sweep_load_chart(const std::vector<metrics::variant_runs>& groups) {
+  std::vector<load_level> measured;
+  // Each point only notes which level it stands for.
+  chart places =
+      sweep_chart(groups, {}, [&](const metrics::variant_runs& group, double x, const std::string& value) {
+        const auto median = [&](const metrics::run_figure& figure) {
+          return metrics::estimate_median(group.values(figure)).median;
+        };
+        measured.push_back({median(metrics::answer_rate), median(metrics::percentile_figure(50)),
+                            median(metrics::percentile_figure(99)), value});
+        return chart::point{x, static_cast<double>(measured.size() - 1)};
+      });
+  chart drawing = load_chart();
+  drawing.title += ", by " + places.x_label.substr(0, places.x_label.find(' '));
+  for (chart::line& line : places.lines) {
+    std::ranges::sort(line.points, {}, &chart::point::x);
+    std::vector<load_level> levels;
+    levels.reserve(line.points.size());
+    for (const chart::point& each : line.points) levels.push_back(measured[static_cast<std::size_t>(each.y)]);
+    add_load_curve(drawing, places.lines.size() > 1 ? line.name : "", std::move(levels),
+                   places.categories.empty());
+  }
+  return drawing;
 }
 
 constexpr const char* trade_off_title = "Tokens a second for each user, against those in all";
@@ -166,14 +193,20 @@ std::vector<chart> charts_of_search(const metrics::rate_search& search) {
   const char* offered = "Offered rate (1/s, log scale)";
   chart rate{"Achieved rate", offered, rate_axis, chart::scale::log, {{"achieved"}, {"offered"}}};
   chart latency{"Latency by rate", offered, latency_axis, chart::scale::log, {{"p50"}, {"p99"}}};
+  std::vector<load_level> levels;
   for (const auto& [x, samples] : by_rate) {
+    const auto median = [](const std::vector<double>& values) {
+      return metrics::estimate_median(values).median;
+    };
+    levels.push_back({median(samples[0]), median(samples[1]), median(samples[2])});
     rate.lines[0].points.push_back(banded(x, samples[0], 1));
     rate.lines[1].points.push_back({x, x});
     latency.lines[0].points.push_back(banded(x, samples[1], 1000));
     latency.lines[1].points.push_back(banded(x, samples[2], 1000));
   }
   std::vector<chart> charts = model_charts(search, offered);
-  charts.insert(charts.end(), {rate, latency});
+  charts.insert(charts.end(), {rate, latency, load_chart()});
+  add_load_curve(charts.back(), "", std::move(levels));
   return charts;
 }
 
@@ -189,6 +222,7 @@ std::vector<chart> charts_of_sweep(metrics::run_span runs) {
       sweep_chart(groups, {"Throughput", "", rate_axis}, metrics::answer_rate, 1),
       sweep_chart(groups, {"Latency p50", "", latency_axis}, metrics::percentile_figure(50), 1000),
       sweep_chart(groups, {"Latency p99", "", latency_axis}, metrics::percentile_figure(99), 1000)};
+  if (groups.size() > 1 && !runs.front().variant.empty()) charts.push_back(sweep_load_chart(groups));
   if (std::ranges::any_of(runs, [](const metrics::run_result& run) { return run.ttft.count() > 0; }))
     std::ranges::move(model_charts(groups), std::back_inserter(charts));
   const auto cpu_of = [](const metrics::run_result& run) { return run.server.cpu_per_request_us; };
@@ -212,8 +246,12 @@ std::vector<chart> charts_of_files(const std::vector<titled_runs>& sets) {
     if (sweeps.empty()) {
       sweeps = std::move(own);
     } else if (own[0].x_label == sweeps[0].x_label && own[0].categories == sweeps[0].categories) {
-      for (std::size_t i = 0; i < std::min(own.size(), sweeps.size()); ++i)
-        sweeps[i].lines.insert(sweeps[i].lines.end(), own[i].lines.begin(), own[i].lines.end());
+      for (const chart& drawing : own) {
+        const auto same = std::ranges::find(sweeps, drawing.title, &chart::title);
+        if (same == sweeps.end()) continue;
+        same->lines.insert(same->lines.end(), drawing.lines.begin(), drawing.lines.end());
+        same->marks.insert(same->marks.end(), drawing.marks.begin(), drawing.marks.end());
+      }
       ++count;
     }
   }
@@ -242,6 +280,9 @@ std::string chart_json(const chart& drawing) {
   for (const chart::cell& cell : drawing.cells)
     cells.push_back(json::array{cell.x_from, cell.x_to, cell.y_from, cell.y_to,
                                 std::round(cell.share * 1e6) / 1e6, cell.count});
+  const auto mark_json = [](const chart::point& mark) {
+    return json::array{mark.x, mark.y, json_string(mark.label)};
+  };
   constexpr std::array scales{"linear", "log", "percentile", "category"};
   return format_json(
       json::object{{"xLabel", json_string(drawing.x_label)},
@@ -250,6 +291,10 @@ std::string chart_json(const chart& drawing) {
                    {"categories", std::move(categories)},
                    {"unit", drawing.unit.value_or(drawing.y_label == latency_axis ? " ms" : "/s")},
                    {"fitsValues", drawing.fits_values},
+                   {"logValues", drawing.has_log_values},
+                   {"keepsOrder", drawing.keeps_order},
+                   {"xUntil", drawing.x_until},
+                   {"marks", array_of(drawing.marks, mark_json)},
                    {"cells", std::move(cells)},
                    {"lines", std::move(lines)}});
 }

@@ -38,6 +38,13 @@ struct chart {
   std::optional<std::string> unit;
   /// Whether the y axis spans just the values, and not from zero. Their bands may then be cut off.
   bool fits_values = false;
+  bool has_log_values = false;
+  /// Whether the points are joined as they are listed, and not from left to right.
+  bool keeps_order = false;
+  /// The x axis reaches at least so far.
+  double x_until = 0;
+  /// Points that get a ring, and their label.
+  std::vector<point> marks;
 
   /// For a heat map, in place of lines. `share` is of the samples of that stretch of time.
   struct cell {

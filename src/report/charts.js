@@ -11,7 +11,7 @@ function add(parent, tag, attributes = {}, text = "") {
 }
 
 function number(value) {
-  const [unit, suffix] = value >= 1e6 ? [1e6, "M"] : value >= 1e3 ? [1e3, "k"] : [1, ""];
+  const [unit, suffix] = [[1e12, "T"], [1e9, "G"], [1e6, "M"], [1e3, "k"]].find(([size]) => Math.abs(value) >= size) ?? [1, ""];
   return Number((value / unit).toPrecision(4)) + suffix;
 }
 
@@ -27,6 +27,23 @@ function ticksAround(values) {
   return Array.from({ length: Math.ceil(highest / step + 0.2) - first + 1 }, (_, i) => (first + i) * step).filter(tick => tick >= 0);
 }
 
+function powersOfTen(lowest, highest) {
+  const first = Math.floor(Math.log10(lowest)), last = Math.max(Math.ceil(Math.log10(highest)), first + 1);
+  return Array.from({ length: last - first + 1 }, (_, i) => 10 ** (first + i));
+}
+
+// From zero, in both directions if some values are below it.
+function ticksFromZero(lowest, highest) {
+  if (lowest >= 0) return linearTicks(highest);
+  const step = linearTicks(highest - lowest)[1], first = Math.floor(lowest / step);
+  return Array.from({ length: Math.ceil(highest / step) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+function yAxis(ticks, scale = value => value) {
+  const share = value => (scale(value) - scale(ticks[0])) / (scale(ticks.at(-1)) - scale(ticks[0]));
+  return { ticks, place: value => BOTTOM - Math.min(Math.max(share(value), 0), 1.01) * (BOTTOM - TOP) };
+}
+
 function xAxis(chart, xs) {
   const highest = xs.reduce((a, b) => Math.max(a, b)), lowest = xs.reduce((a, b) => Math.min(a, b));
   const span = (from, to) => value => LEFT + ((value - from) / (to - from)) * (RIGHT - LEFT);
@@ -36,13 +53,13 @@ function xAxis(chart, xs) {
     return { ticks: chart.categories.map((_, i) => i), place: span(-0.5, chart.categories.length - 0.5), name, tickName };
   }
   if (chart.xScale === "linear") {
-    const ticks = linearTicks(highest);
+    const ticks = linearTicks(Math.max(highest, chart.xUntil));
     return { ticks, place: span(0, ticks.at(-1)), name: number };
   }
-  const first = Math.floor(Math.log10(lowest)), last = Math.max(Math.ceil(Math.log10(highest)), first + 1);
+  const ticks = powersOfTen(lowest, highest);
   return {
-    ticks: Array.from({ length: last - first + 1 }, (_, i) => 10 ** (first + i)),
-    place: value => span(first, last)(Math.log10(value)),
+    ticks,
+    place: value => span(Math.log10(ticks[0]), Math.log10(ticks.at(-1)))(Math.log10(value)),
     name: chart.xScale === "log" ? number : odds => Number((100 - 100 / odds).toFixed(Math.ceil(Math.log10(odds)))) + "%",
   };
 }
@@ -120,15 +137,51 @@ function addSvg(figure) {
 function drawHeatMap(figure, chart) {
   add(figure, "div", { class: "legend" }, "A stronger colour holds more of the requests of that time.");
   const svg = addSvg(figure), x = xAxis(chart, chart.cells.map(cell => cell[1]));
-  const first = Math.floor(Math.log10(Math.min(...chart.cells.map(cell => cell[2]))));
-  const last = Math.max(Math.ceil(Math.log10(Math.max(...chart.cells.map(cell => cell[3])))), first + 1);
-  const y = value => BOTTOM - ((Math.log10(value) - first) / (last - first)) * (BOTTOM - TOP);
-  drawAxes(svg, chart, x, Array.from({ length: last - first + 1 }, (_, i) => 10 ** (first + i)), y);
+  const edges = chart.cells.flatMap(cell => cell.slice(2, 4));
+  const { ticks, place: y } = yAxis(powersOfTen(Math.min(...edges), Math.max(...edges)), Math.log10);
+  drawAxes(svg, chart, x, ticks, y);
   for (const [start, end, low, high, share, count] of chart.cells) {
     const box = { x: x.place(start), y: y(high), width: x.place(end) - x.place(start), height: y(low) - y(high) };
     const cell = add(svg, "rect", { ...box, class: "cell", fill: COLOURS[0], opacity: 0.12 + 0.88 * Math.sqrt(share) });
     add(cell, "title", {}, `${count} took ${number(low)} to ${number(high)} ms, from ${number(start)} to ${number(end)} s`);
   }
+  offerFile(figure, svg, []);
+}
+
+// A mark is [x, value, label].
+function drawMark(svg, [at, value, label], x, y) {
+  const isRight = x.place(at) > RIGHT - 110;
+  add(svg, "circle", { class: "mark", cx: x.place(at), cy: y(value), r: 7, fill: "none", stroke: "#d62728", "stroke-width": 2 });
+  const place = { x: x.place(at) + (isRight ? -11 : 11), y: Math.min(y(value) + 16, BOTTOM - 4), "text-anchor": isRight ? "end" : "start" };
+  add(svg, "text", { ...place, style: "fill:#d62728;font-weight:600" }, label);
+}
+
+// The chart as a file of its own, which has the title and the legend in it, and none of the page's styles.
+function standalone(svg, title, lines) {
+  const copy = svg.cloneNode(true), above = 26 + 16 * lines.length;
+  copy.querySelector(".cursor")?.remove();
+  for (const line of copy.querySelectorAll(".grid")) line.setAttribute("stroke", "#dde2e9");
+  const whole = { viewBox: `0 ${-above} ${WIDTH} ${HEIGHT + above}`, width: WIDTH, height: HEIGHT + above };
+  for (const [name, value] of Object.entries({ ...whole, fill: "#5d6878", "font-family": "sans-serif", "font-size": 12 }))
+    copy.setAttribute(name, value);
+  copy.prepend(add(copy, "rect", { y: -above, width: WIDTH, height: HEIGHT + above, fill: "#fff" }));
+  add(copy, "text", { x: 8, y: 18 - above, fill: "#1c2430", "font-size": 15, "font-weight": 600 }, title);
+  lines.forEach((line, i) => {
+    add(copy, "circle", { cx: 13, cy: 32 - above + 16 * i, r: 5, fill: line.colour });
+    add(copy, "text", { x: 24, y: 36 - above + 16 * i }, line.name);
+  });
+  // XML has no way to write control characters.
+  return new XMLSerializer().serializeToString(copy).replace(/[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g, "\ufffd");
+}
+
+function offerFile(figure, svg, lines) {
+  const title = figure.querySelector("figcaption").textContent;
+  add(figure, "button", { class: "save", type: "button" }, "Save as SVG").onclick = () => {
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(new Blob([standalone(svg, title, lines)], { type: "image/svg+xml" }));
+    link.download = title.toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 80) + ".svg";
+    link.click();
+  };
 }
 
 for (const figure of document.querySelectorAll("figure")) {
@@ -139,7 +192,7 @@ for (const figure of document.querySelectorAll("figure")) {
   }
   chart.lines.forEach((line, i) => {
     line.colour = COLOURS[i % COLOURS.length];
-    line.points.sort((a, b) => a[0] - b[0]);
+    if (!chart.keepsOrder) line.points.sort((a, b) => a[0] - b[0]);
   });
   chart.lines = chart.lines.filter(line => line.points.length > 0);
   if (chart.lines.length === 0) {
@@ -151,12 +204,14 @@ for (const figure of document.querySelectorAll("figure")) {
 
   const svg = addSvg(figure), points = chart.lines.flatMap(line => line.points), xs = points.map(point => point[0]);
   const x = xAxis(chart, xs);
-  const yTicks = chart.fitsValues
-    ? ticksAround(points.map(point => point[1]))
-    : linearTicks(points.reduce((highest, point) => Math.max(highest, point[3]), 0));
-  const height = value => Math.min(Math.max((value - yTicks[0]) / (yTicks.at(-1) - yTicks[0]), 0), 1.01);
-  const y = value => BOTTOM - height(value) * (BOTTOM - TOP);
-  drawAxes(svg, chart, x, yTicks, y);
+  const lowest = points.reduce((least, point) => Math.min(least, point[2]), Infinity);
+  const highest = points.reduce((most, point) => Math.max(most, point[3]), 0);
+  const { ticks, place: y } = chart.logValues
+    ? yAxis(powersOfTen(lowest, highest), Math.log10)
+    : yAxis(chart.fitsValues ? ticksAround(points.map(point => point[1])) : ticksFromZero(lowest, highest));
+  drawAxes(svg, chart, x, ticks, y);
   for (const line of chart.lines) drawLine(svg, line, x, y);
+  for (const mark of chart.marks) drawMark(svg, mark, x, y);
   showValuesOnHover(figure, svg, chart, x, xs);
+  offerFile(figure, svg, chart.lines);
 }

@@ -6,6 +6,7 @@
 #include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
 #include "report/server_tables.hpp"
+#include "report/tail_text.hpp"
 #include "report/text_report.hpp"
 #include "report/versus_report.hpp"
 #include "text/number_format.hpp"
@@ -41,9 +42,11 @@ struct findings {
 std::string attribute(std::string_view text) { return escape_markup(printable(text)); }
 
 std::string report_of(metrics::run_span runs) {
-  if (metrics::duel_of(runs) != nullptr) return format_duel(runs, {}) + duel_conclusion(runs) + '\n';
+  if (metrics::duel_of(runs) != nullptr)
+    return format_duel(runs, {}) + format_findings(runs) + duel_conclusion(runs) + '\n';
   if (!runs.front().has_started()) return {};
-  return metrics::is_sweep(runs) ? format_sweep(runs, false) : format_report(runs.front(), {});
+  return metrics::is_sweep(runs) ? format_sweep(runs, false)
+                                 : format_report(runs.front(), {}) + format_findings(runs);
 }
 
 std::string test_suite(const titled_runs& set) {
@@ -97,6 +100,9 @@ std::vector<table> tables_of(metrics::run_span runs) {
           run.search ? speed_table(*run.search) : table(),
           step_table("Step", run.steps, run),
           step_table("Target", run.targets, run),
+          group_table(run),
+          server_timing_table(run),
+          scraped_table({&run}),
           transaction_table(run),
           own_metric_table(run),
           scenario_check_table(run),
@@ -125,6 +131,8 @@ std::string summary(const titled_runs& set) {
                   {fmt::format("**{}**\n", is_duel ? duel_conclusion(set.runs) : summarise(found.judged)),
                    format_markdown_table(rows)});
   }
+  for (const std::string& sentence : finding_sentences(set.runs))
+    blocks.push_back(fmt::format("**Tail:** {}\n", escape_markdown(sentence)));
   for (const table& rows : tables_of(set.runs)) {
     if (rows.size() > 1) blocks.push_back(format_markdown_table(rows));
   }

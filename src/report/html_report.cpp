@@ -11,6 +11,7 @@
 #include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
 #include "report/server_tables.hpp"
+#include "report/tail_text.hpp"
 #include "report/text_report.hpp"
 #include "report/versus_report.hpp"
 #include "text/number_format.hpp"
@@ -84,6 +85,34 @@ std::string failures_html(const std::vector<metrics::failure_sample>& samples) {
   return html.empty() ? "" : element("h2", "Failure samples") + html;
 }
 
+std::string findings_html(metrics::run_span runs) {
+  std::string html;
+  for (const std::string& sentence : finding_sentences(runs)) {
+    // The sentence cites between backticks.
+    std::string line;
+    std::string_view rest = sentence;
+    const bool cites = std::ranges::count(sentence, '`') == 2;
+    for (int part = 0; cites && part < 2; ++part)
+      line += fmt::format(fmt::runtime(part == 0 ? "{}<code>" : "{}</code>"),
+                          escape_markup(take_until(rest, '`')));
+    html += fmt::format("<p class=\"notice finding\">{}{}</p>\n", line, escape_markup(rest));
+  }
+  return html;
+}
+
+std::string slowest_html(const metrics::run_result& run, const std::string& title = "The slowest requests") {
+  std::string html;
+  std::size_t place = 0;
+  for (const metrics::sampled_request& each : run.tail.slowest.sorted()) {
+    const std::string details = slow_request_details(each);
+    ++place;
+    html += fmt::format("<details class=\"slow\"{}>{}{}</details>\n", place == 1 ? " open" : "",
+                        element("summary", slow_request_title(place, each)),
+                        details.empty() ? "" : element("pre", details));
+  }
+  return html.empty() ? "" : element("h2", title) + table_html(slowest_table(run)) + html;
+}
+
 std::string headline(const metrics::run_result& run) {
   const auto card = [](std::string_view name, const std::string& value) {
     return box("card", element("b", value) + element("span", name));
@@ -126,12 +155,26 @@ std::string tables_html(const metrics::run_result& run) {
                      {"unfinished", std::to_string(requests.unfinished)},
                      {"unsent", std::to_string(requests.unsent)}};
   std::string tables;
-  for (const table& rows :
-       {server_table(run), outcome_table(run), stream_timing_table(run), stream_count_table(run),
-        length_table(run), grpc_status_table(run), step_table("Step", run.steps, run),
-        step_table("Target", run.targets, run), transaction_table(run), own_metric_table(run),
-        scenario_check_table(run), counts, status_table(run), cause_table(run), timing_table(run),
-        wire_table(run), health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
+  for (const table& rows : {server_table(run),
+                            outcome_table(run),
+                            stream_timing_table(run),
+                            stream_count_table(run),
+                            length_table(run),
+                            grpc_status_table(run),
+                            step_table("Step", run.steps, run),
+                            step_table("Target", run.targets, run),
+                            group_table(run),
+                            server_timing_table(run),
+                            scraped_table({&run}),
+                            transaction_table(run),
+                            own_metric_table(run),
+                            scenario_check_table(run),
+                            counts,
+                            status_table(run),
+                            cause_table(run),
+                            timing_table(run),
+                            wire_table(run),
+                            health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
     tables += table_html(rows);
   }
   return box("tables", tables);
@@ -151,7 +194,8 @@ std::string run_html(const metrics::run_result& run) {
   }
   const metrics::run_verdict judged = metrics::verdict_of(run);
   return html + verdict_banner(judged) + headline(run) + notices(judged.findings, run.warnings) +
-         charts_html(charts_of_run(run)) + tables_html(run) + failures_html(run.failures);
+         findings_html({&run, 1}) + charts_html(charts_of_run(run)) + tables_html(run) + slowest_html(run) +
+         failures_html(run.failures);
 }
 
 std::string sweep_html(metrics::run_span runs) {
@@ -161,8 +205,10 @@ std::string sweep_html(metrics::run_span runs) {
     for (const table& rows : part.tables) tables += table_html(rows);
     parts += element("h2", part.title) + box("tables", tables);
   }
+  for (const metrics::variant_runs& group : metrics::group_by_variant(runs))
+    parts += slowest_html(group.total(), slowest_title(group));
   const metrics::run_verdict judged = metrics::verdict_of(runs);
-  return verdict_banner(judged) + notices(judged.findings, sweep_warnings(runs)) +
+  return verdict_banner(judged) + notices(judged.findings, sweep_warnings(runs)) + findings_html(runs) +
          charts_html(charts_of_sweep(runs)) + table_html(sweep_table(runs)) +
          table_html(latency_ratio_table(runs)) + table_html(speed_table(runs)) +
          table_html(server_table(runs)) +
@@ -176,14 +222,15 @@ std::string duel_html(metrics::run_span runs) {
   const std::string_view style =
       judged.state == metrics::run_verdict::kind::undecided ? "verdict undecided" : "verdict failed";
   std::string html = element("p", duel_conclusion(runs), judged.passed() ? "verdict passed" : style) +
-                     notices(judged.findings, duel_warnings(runs)) + table_html(ratio_table(found));
+                     notices(judged.findings, duel_warnings(runs)) + findings_html(runs) +
+                     table_html(ratio_table(found));
   for (const std::string& line : duel_method(runs)) html += element("p", line, "note");
   html += charts_html(charts_of_duel(found));
   for (const metrics::run_result& run : runs) {
     if (!run.has_started()) continue;
     html += element("h2", &run == runs.data() ? "The old build, over all its slices"
                                               : "The new build, over all its slices") +
-            headline(run) + tables_html(run) + failures_html(run.failures);
+            headline(run) + tables_html(run) + slowest_html(run) + failures_html(run.failures);
   }
   return html + (runs.back().has_started() ? provenance(runs.back()) : "");
 }

@@ -67,6 +67,10 @@ class json_node {
     if (!(amount >= 0 && amount < 1e30)) reject("is not a number in range");
     return amount;
   }
+  [[nodiscard]] double any_number() const {
+    if (!value_->is_number()) reject("is not a number");
+    return value_->to_number<double>();
+  }
   [[nodiscard]] bool flag() const {
     if (!value_->is_bool()) reject("is not true or false");
     return value_->get_bool();

@@ -79,17 +79,21 @@ metrics::outcome_counts infer_outcomes(const metrics::interval& span) {
   return outcomes;
 }
 
-void infer_facts(metrics::run_result& result) {
-  const auto& settings = result.settings;
+metrics::run_facts infer_facts(const std::map<std::string, std::string>& settings, bool is_paced) {
+  const auto users = settings.find("users");
   const auto expectation = settings.lower_bound("expect-");
-  result.facts = {
-      .has_closed_loop = !result.paced,
-      .has_warmup = settings.contains("warmup"),
-      .has_expectations = expectation != settings.end() && expectation->first.starts_with("expect-"),
-      .reads_events = settings.contains("sse"),
-      .reads_tokens = settings.contains("llm"),
-      .has_goodput = settings.contains("goodput"),
-      .has_kernel_timestamps = settings.contains("kernel-timestamps")};
+  return {.has_closed_loop = !is_paced,
+          .has_warmup = settings.contains("warmup"),
+          .has_expectations = expectation != settings.end() && expectation->first.starts_with("expect-"),
+          .reads_events = settings.contains("sse"),
+          .reads_tokens = settings.contains("llm"),
+          .has_goodput = settings.contains("goodput"),
+          .has_kernel_timestamps = settings.contains("kernel-timestamps"),
+          .has_stages = settings.contains("stages") ||
+                        (users != settings.end() && users->second.find(':') != std::string::npos)};
+}
+
+void infer_why_cut_short(metrics::run_result& result) {
   if (result.interrupted && result.failure.empty() && !result.aborted_by)
     result.cut_short = "it was interrupted";
 }

@@ -11,7 +11,8 @@ void infer_outcomes(metrics::tally& part);
 metrics::outcome_counts infer_outcomes(const metrics::interval& span);
 
 /// From the settings, as those releases named them. Also whether a signal cut the run short.
-void infer_facts(metrics::run_result& result);
+metrics::run_facts infer_facts(const std::map<std::string, std::string>& settings, bool is_paced);
+void infer_why_cut_short(metrics::run_result& result);
 void note_unrecorded_settings(metrics::run_result& result);
 
 /// From the three fields that every release has written.

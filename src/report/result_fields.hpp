@@ -26,7 +26,7 @@ inline constexpr std::array<field<metrics::run_result, bool>, 3> flag_fields{{
     {"wrk_correction", &metrics::run_result::wrk_corrected},
 }};
 
-inline constexpr std::array<field<metrics::run_facts, bool>, 7> fact_fields{{
+inline constexpr std::array<field<metrics::run_facts, bool>, 9> fact_fields{{
     {"closed_loop", &metrics::run_facts::has_closed_loop},
     {"warmup", &metrics::run_facts::has_warmup},
     {"expectations", &metrics::run_facts::has_expectations},
@@ -34,6 +34,8 @@ inline constexpr std::array<field<metrics::run_facts, bool>, 7> fact_fields{{
     {"tokens", &metrics::run_facts::reads_tokens},
     {"goodput", &metrics::run_facts::has_goodput},
     {"kernel_timestamps", &metrics::run_facts::has_kernel_timestamps},
+    {"stages", &metrics::run_facts::has_stages},
+    {"server_timing", &metrics::run_facts::reads_server_timing},
 }};
 
 inline constexpr std::array<field<metrics::provenance, std::string>, 4> provenance_fields{{

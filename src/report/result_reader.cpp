@@ -8,6 +8,7 @@
 #include "report/older_results.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
+#include "report/tail_json.hpp"
 #include "report/versus_json.hpp"
 #include "system/files.hpp"
 #include "text/decoding.hpp"
@@ -221,6 +222,12 @@ metrics::run_result read_run(const node& from) {
   result.warnings = from["warnings"].list(&node::text);
   if (from.has("transactions")) result.transactions = read_named_samples(from["transactions"], "duration_us");
   if (from.has("metrics")) result.own_metrics = read_named_samples(from["metrics"]);
+  if (from.has("grouped_by")) {
+    result.grouped_by = from["grouped_by"].text();
+    result.groups = read_steps(from["groups"]);
+  }
+  if (from.has("server_timing_us")) result.server_timings = read_named_samples(from["server_timing_us"]);
+  read_tail(from, result);
   if (from.has("failures")) result.failures = from["failures"].list(read_failure);
   if (from.has("failure")) result.failure = from["failure"].text();
   if (from.has("cut_short")) result.cut_short = from["cut_short"].text();
@@ -230,11 +237,15 @@ metrics::run_result read_run(const node& from) {
     result.search = {search["rate"].number(), search["limited_by"].text(), search["probes"].list(read_probe)};
   }
   note_unrecorded_settings(result);
+  result.facts = infer_facts(result.settings, result.paced);
   if (!from.has("facts")) {
-    infer_facts(result);
+    infer_why_cut_short(result);
     return result;
   }
-  for (const auto& [name, member] : fact_fields) result.facts.*member = from["facts"][name].flag();
+  for (const auto& [name, member] : fact_fields) {
+    // A file has only the facts that its release knew.
+    if (from["facts"].has(name)) result.facts.*member = from["facts"][name].flag();
+  }
   return result;
 }
 
@@ -247,6 +258,7 @@ metrics::run_result read_whole_run(const node& from) {
   require_balance(from, result);
   for (const metrics::step& step : result.steps) require_balance(from["steps"][step.name], step);
   for (const metrics::step& target : result.targets) require_balance(from["targets"][target.name], target);
+  for (const metrics::step& group : result.groups) require_balance(from["groups"][group.name], group);
   return result;
 }
 

@@ -77,7 +77,7 @@ table stream_timing_table(const metrics::run_result& result) {
     }
   };
   add("", result);
-  for (const auto* parts : {&result.steps, &result.targets}) {
+  for (const auto* parts : {&result.steps, &result.targets, &result.groups}) {
     for (const metrics::step& part : *parts) add(part.name + '.', part);
   }
   return rows;
@@ -133,15 +133,20 @@ table outcome_table(const metrics::run_result& result) {
     for (const metrics::outcome which : metrics::all_outcomes) row.push_back(to_string(part.outcomes[which]));
   };
   add("the run", result);
-  for (const auto* parts : {&result.steps, &result.targets, &result.transactions}) {
+  for (const auto* parts : {&result.steps, &result.targets, &result.transactions, &result.groups}) {
     for (const metrics::step& part : *parts) add(part.name, part);
   }
   return rows;
 }
 
 table transaction_table(const metrics::run_result& result) {
-  table rows{{"Transaction", "Count", "Per sec", "Mean", "p50", "p90", "p99", "Max"}};
-  for (const metrics::step& each : result.transactions) {
+  return duration_table("Transaction", result.transactions, result);
+}
+
+table duration_table(std::string title, const std::vector<metrics::step>& timed,
+                     const metrics::run_result& result) {
+  table rows{{std::move(title), "Count", "Per sec", "Mean", "p50", "p90", "p99", "Max"}};
+  for (const metrics::step& each : timed) {
     const std::uint64_t count = each.requests.responses;
     rows.push_back(
         with_timings({each.name, to_string(count), format_metric(result.per_second(count))}, each.latency));

@@ -18,6 +18,8 @@ table step_table(std::string title, const std::vector<metrics::step>& steps,
                  const metrics::run_result& result);
 /// The run, and each of its parts, if it has a bad outcome.
 table outcome_table(const metrics::run_result& result);
+table duration_table(std::string title, const std::vector<metrics::step>& timed,
+                     const metrics::run_result& result);
 table transaction_table(const metrics::run_result& result);
 table own_metric_table(const metrics::run_result& result);
 table scenario_check_table(const metrics::run_result& result);

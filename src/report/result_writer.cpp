@@ -7,6 +7,7 @@
 #include "report/json_text.hpp"
 #include "report/result_fields.hpp"
 #include "report/result_file.hpp"
+#include "report/tail_json.hpp"
 #include "report/versus_json.hpp"
 #include "text/strings.hpp"
 
@@ -14,15 +15,6 @@ namespace cowrk::report {
 namespace {
 
 namespace json = boost::json;
-
-double rounded(double value, double unit) { return std::round(value * unit) / unit; }
-
-template <class Range, class Convert>
-json::array array_of(const Range& items, Convert convert) {
-  json::array array;
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
-}
 
 template <class Pairs>
 json::object text_members(const Pairs& pairs) {
@@ -245,6 +237,12 @@ json::object result_json(const metrics::run_result& result) {
                      {"outcomes", counts_json(each.outcomes)}};
   for (const metrics::step& each : result.own_metrics)
     group_in(object, "metrics")[valid_utf8(each.name)] = histogram_json(each.latency);
+  if (!result.grouped_by.empty()) {
+    object["grouped_by"] = json_string(result.grouped_by);
+    object["groups"] = steps_json(result.groups, result);
+  }
+  for (const metrics::step& each : result.server_timings)
+    group_in(object, "server_timing_us")[valid_utf8(each.name)] = histogram_json(each.latency);
   json::object& scenario_checks = object["scenario_checks"].emplace_object();
   for (const metrics::check_tally& check : result.scenario_checks) {
     scenario_checks[valid_utf8(check.name)] =
@@ -252,6 +250,7 @@ json::object result_json(const metrics::run_result& result) {
   }
   object["checks"] = array_of(result.checks, verdict_json);
   object["warnings"] = array_of(result.warnings, json_string);
+  put_tail(object, result);
   if (!result.failures.empty()) object["failures"] = array_of(result.failures, failure_json);
   if (!result.failure.empty()) object["failure"] = json_string(result.failure);
   if (!result.cut_short.empty()) object["cut_short"] = json_string(result.cut_short);

@@ -6,7 +6,10 @@
 #include <functional>
 
 #include "report/charts.hpp"
+#include "report/load_charts.hpp"
+#include "report/tail_text.hpp"
 #include "report/wrk_layout.hpp"
+#include "text/strings.hpp"
 
 namespace cowrk::report {
 namespace {
@@ -168,6 +171,23 @@ std::vector<chart> server_charts(const metrics::timeline& intervals) {
           })};
 }
 
+/// One for each metric, or several if it has more series than there are colours.
+std::vector<chart> scraped_charts(const metrics::run_result& run) {
+  std::vector<chart> charts;
+  for (const metrics::scraped_series& series : run.scraped) {
+    const std::string title = scraped_title(series);
+    auto own = std::ranges::find_if(
+        charts, [&](const chart& each) { return each.title == title && each.lines.size() < most_lines; });
+    if (own == charts.end()) own = charts.insert(own, over_time(title, "As the server states it"));
+    own->unit = "";
+    const std::string label(trim(scraped_label(series, run)));
+    chart::line& line = own->lines.emplace_back(chart::line{label.empty() ? series.metric : label});
+    for (const metrics::scraped_series::point& each : series.points)
+      line.points.push_back({each.t_s, each.value});
+  }
+  return charts;
+}
+
 /// x is 1 / (1 - percentile), so each nine takes the same room on a log axis.
 chart::line spectrum_line(std::string name, const metrics::histogram& latency) {
   chart::line line{std::move(name)};
@@ -200,6 +220,8 @@ std::vector<chart> charts_of_run(const metrics::run_result& run) {
       cause_chart(run),
       heat_map(run),
       spectrum_chart(std::move(spectra))};
+  if (run.facts.has_stages) charts.push_back(load_chart(run));
+  for (chart& drawing : scraped_charts(run)) charts.push_back(std::move(drawing));
   if (run.events > 0)
     charts.push_back(
         over_time("Events over time", rate_axis, {rate_line("events", intervals, &interval::events)}));
@@ -212,6 +234,7 @@ std::vector<chart> charts_of_run(const metrics::run_result& run) {
   for (chart& drawing : step_charts("target", run.targets)) charts.push_back(std::move(drawing));
   charts.push_back(user_chart(run));
   std::erase_if(charts, [](const chart& drawing) { return drawing.lines.empty() && drawing.cells.empty(); });
+  for (chart& drawing : charts) drawing.x_until = drawing.x_label == time_axis ? run.duration_s : 0;
   return charts;
 }
 

@@ -1,4 +1,5 @@
 #include "report/sweep.hpp"
+#include "report/tail_text.hpp"
 
 #include <fmt/format.h>
 
@@ -104,6 +105,9 @@ std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_target
                               length_table(total),
                               grpc_status_table(total),
                               step_table("Step", total.steps, total),
+                              group_table(total),
+                              server_timing_table(total),
+                              scraped_table(group.runs),
                               transaction_table(total),
                               own_metric_table(total),
                               scenario_check_table(total),
@@ -117,6 +121,11 @@ std::vector<variant_tables> sweep_parts(metrics::run_span runs, bool with_target
     parts.push_back({label.empty() ? count : fmt::format("{}, {}", label, count), std::move(tables)});
   }
   return parts;
+}
+
+std::string slowest_title(const metrics::variant_runs& group) {
+  return fmt::format("The slowest requests{}{}", group.variant.empty() ? "" : " with ",
+                     metrics::label_of(group.variant));
 }
 
 std::string format_sweep(metrics::run_span runs, bool details) {
@@ -134,7 +143,10 @@ std::string format_sweep(metrics::run_span runs, bool details) {
     text += fmt::format("\n{}:", printable(part.title));
     for (const table& rows : part.tables) text += '\n' + format_table(rows);
   }
-  return details ? text + format_failures(sweep_failures(runs)) : text;
+  if (!details) return text + format_findings(runs);
+  for (const metrics::variant_runs& group : metrics::group_by_variant(runs))
+    text += fmt::format("\n{}:{}", printable(slowest_title(group)), format_slowest(group.total()));
+  return text + format_failures(sweep_failures(runs)) + format_findings(runs);
 }
 
 std::vector<metrics::failure_sample> sweep_failures(metrics::run_span runs) {

@@ -12,6 +12,7 @@ table latency_ratio_table(metrics::run_span runs);
 /// How to read those tables.
 std::string sweep_legend(metrics::run_span runs);
 /// The tables, and then each variant's steps and scenario checks; with `details`, its targets too.
+std::string slowest_title(const metrics::variant_runs& group);
 std::string format_sweep(metrics::run_span runs, bool details);
 
 struct variant_tables {

@@ -7,6 +7,7 @@
 #include "report/model_tables.hpp"
 #include "report/result_tables.hpp"
 #include "report/server_tables.hpp"
+#include "report/tail_text.hpp"
 #include "report/wrk_layout.hpp"
 #include "text/strings.hpp"
 
@@ -42,8 +43,11 @@ std::string details(const metrics::run_result& result) {
   }
   return text + section(status_table(result)) + section(cause_table(result)) + section(timing_table(result)) +
          section(step_table("Target", result.targets, result)) +
-         section(result.steps.size() + result.targets.size() > 0 ? outcome_table(result) : table()) +
-         section(health_table(result.workers, result)) + format_failures(result.failures);
+         section(result.steps.size() + result.targets.size() + result.groups.size() > 0
+                     ? outcome_table(result)
+                     : table()) +
+         section(health_table(result.workers, result)) + format_slowest(result) +
+         format_failures(result.failures);
 }
 
 std::string server_section(const metrics::run_result& result) {
@@ -69,7 +73,8 @@ std::string format_report(const metrics::run_result& result, const text_options&
          section(stream_count_table(result)) + section(length_table(result)) +
          section(grpc_status_table(result)) + section(step_table("Step", result.steps, result)) +
          section(transaction_table(result)) + section(own_metric_table(result)) +
-         section(scenario_check_table(result)) + server_section(result) +
+         section(scenario_check_table(result)) + section(group_table(result)) +
+         section(server_timing_table(result)) + section(scraped_table({&result})) + server_section(result) +
          (options.details ? details(result) : "") + section(health_table(result.shards, result));
 }
 

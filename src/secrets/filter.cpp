@@ -90,6 +90,14 @@ std::string mask_exchange(std::string_view text, bool was_sent) {
          mask_named_secrets(std::string_view(known).substr(size));
 }
 
+std::string mask_response_head(std::string_view head) {
+  // It may repeat a secret of its own, such as a new cookie.
+  secret_set own;
+  const std::string shown = mask_head(
+      head, head_kind::lenient, [&](std::string_view secret, bool /*is_credential*/) { own.add(secret); });
+  return own.mask(without_any_secret(shown), in_reply);
+}
+
 void mask_failure(metrics::failure_sample& sample) {
   sample.sent = sample.secrets = {};
   sample.request = mask_head(without_own_secrets(sample.request), head_kind::strict);

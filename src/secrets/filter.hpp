@@ -34,6 +34,8 @@ std::string without_any_secret(std::string_view text);
 /// For a whole request, response or message. The headers that carry no credential stay.
 std::string mask_exchange(std::string_view text, bool was_sent);
 
+std::string mask_response_head(std::string_view head);
+
 /// Call it once the filter has learnt from the sample's `sent` and `secrets`. Those are dropped.
 void mask_failure(metrics::failure_sample& sample);
 /// Learns from all of them first, and then masks each.

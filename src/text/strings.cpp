@@ -48,6 +48,17 @@ std::string shell_line(const std::vector<std::string>& words) {
   return join(quoted, " ");
 }
 
+std::string_view take_until_unquoted(std::string_view& text, char separator) {
+  std::size_t end = 0;
+  for (bool is_quoted = false; end < text.size() && (is_quoted || text[end] != separator); ++end) {
+    if (text[end] == '"') is_quoted = !is_quoted;
+    if (text[end] == '\\' && is_quoted) ++end;
+  }
+  const std::string_view piece = text.substr(0, end);
+  text.remove_prefix(std::min(text.size(), end + 1));
+  return trim(piece);
+}
+
 std::string to_lower(std::string_view text) {
   std::string lowered(text);
   for (char& c : lowered) c = to_lower(c);

@@ -37,6 +37,9 @@ constexpr std::string_view take_until(std::string_view& text, char separator) {
   return piece;
 }
 
+/// The same, but a separator within double quotes is text, and the piece is trimmed.
+std::string_view take_until_unquoted(std::string_view& text, char separator);
+
 /// The trimmed pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

@@ -26,6 +26,11 @@ class echo_reader {
                               const status_set& /*usual*/) noexcept {
     return 0;
   }
+  static response_reader::whole_response take_from_run(std::string_view& /*run*/,
+                                                       bool /*head_request*/) noexcept {
+    return {};
+  }
+  [[nodiscard]] static std::uint64_t body_size() noexcept { return 0; }
   [[nodiscard]] static head_verdict head() noexcept { return {}; }
   [[nodiscard]] static error problem() noexcept { return error("echo_mismatch"); }
   [[nodiscard]] bool started() const noexcept { return matched_ > 0; }

@@ -37,6 +37,8 @@ struct request_stream : list_link {
   bool answered = false;
   /// The server did not act on the request, so it may be sent again.
   bool refused = false;
+  /// The listener is to see the head, if the sink does not. It may set this at the first byte.
+  bool is_watched = false;
   /// Why it closed unanswered.
   error problem;
   /// Its owner resets it before each request.
@@ -48,7 +50,9 @@ struct request_stream : list_link {
   bool idempotent = true;
   bool is_head = false;
   bool has_head = false;
+  /// To the sink, or else to the listener.
   bool shows_head = false;
+  bool sink_wants_head = false;
   bool delivers_body = false;
   std::uint64_t body_size = 0;
   /// A Content-Length with white space around it, which the framing leaves unchecked.

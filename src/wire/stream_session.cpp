@@ -19,6 +19,7 @@ void stream_session::begin_stream(request_stream& stream, const request_batch& b
   stream.body_size = 0;
   stream.padded_length.reset();
   stream.answered = stream.refused = stream.has_head = stream.shows_head = stream.delivers_body = false;
+  stream.sink_wants_head = stream.is_watched = false;
   stream.problem = {};
 }
 
@@ -65,7 +66,8 @@ std::size_t stream_session::give_body(request_stream& stream, std::string& out, 
 void stream_session::take_status(request_stream& stream, std::string& head, unsigned status) {
   if (stream.status == 0) listener_.on_first_byte(stream);
   stream.status = status;
-  stream.shows_head = stream.sink != nullptr && stream.sink->wants_head(status);
+  stream.sink_wants_head = stream.sink != nullptr && stream.sink->wants_head(status);
+  stream.shows_head = stream.sink_wants_head || stream.is_watched;
   if (stream.shows_head)
     head.assign(version_).append(" ").append(fmt::format_int(status).c_str()).append("\r\n");
 }
@@ -80,8 +82,10 @@ void stream_session::take_field(request_stream& stream, std::string& head, std::
   stream.grpc.on_field(name, value);
   if (!stream.shows_head || stream.problem) return;
   if (!stream.has_head) {
-    if (head.append(name).append(": ").append(value).append("\r\n").size() > max_head_size)
-      stream.problem = head_too_large;
+    const std::size_t before = head.size();
+    if (head.append(name).append(": ").append(value).append("\r\n").size() <= max_head_size) return;
+    head.resize(before);
+    if (stream.sink_wants_head) stream.problem = head_too_large;
   } else if (stream.delivers_body) {
     stream.problem = stream.sink->on_trailer(name, value);
   }
@@ -92,7 +96,11 @@ void stream_session::take_end_of_fields(request_stream& stream, const std::strin
   ++progress_;
   if (stream.has_head || stream.status / 100 == 1) return;
   stream.has_head = true;
-  stream.delivers_body = stream.shows_head && stream.sink->on_head(stream.status, head);
+  if (stream.sink_wants_head) {
+    stream.delivers_body = stream.sink->on_head(stream.status, head);
+  } else if (stream.shows_head) {
+    listener_.on_watched_head(stream, head);
+  }
 }
 
 void stream_session::take_data(request_stream& stream, std::string_view bytes) {

@@ -9,6 +9,8 @@ namespace cowrk::wire {
 class stream_listener {
  public:
   virtual void on_first_byte(request_stream& stream) = 0;
+  /// It may lack fields, since being watched must not make a head too large.
+  virtual void on_watched_head(request_stream& /*stream*/, std::string_view /*head*/) {}
   virtual void on_answered(request_stream& stream) = 0;
   virtual void on_closed(request_stream& stream) = 0;
 

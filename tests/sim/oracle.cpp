@@ -128,6 +128,42 @@ void compare_parts(differences& found, const metrics::run_result& reported, book
   found.compare("the parts that are missing", missing, {});
 }
 
+/// They must be the top of the latency, each with parts that fit into it.
+void compare_slowest(differences& found, const metrics::run_result& reported,
+                     const metrics::histogram& latency) {
+  std::vector<std::size_t> top;
+  for (const metrics::histogram::bucket& each : latency.buckets())
+    top.insert(top.begin(), std::min<std::uint64_t>(each.count, 20), each.index);
+  top.resize(std::min<std::size_t>(top.size(), 20));
+  std::vector<std::size_t> listed;
+  for (const metrics::sampled_request& each : reported.tail.slowest.sorted()) {
+    listed.push_back(metrics::histogram::index_of(each.latency_us));
+    found.compare(
+        "that a slow request's parts fit",
+        std::max({each.waiting_us, each.connect_us, each.first_byte_us, each.body_us()}) <= each.latency_us,
+        true);
+    found.compare("that a slow response has a connection", each.status == 0 || each.connection > 0, true);
+  }
+  found.compare("the slowest", listed, top);
+}
+
+/// Each arrival is in one group.
+void compare_groups(differences& found, const metrics::run_result& reported, const metrics::tally& expected) {
+  metrics::tally all;
+  for (const metrics::step& group : reported.groups) {
+    found.compare("that a group's counts add up", group.is_balanced(), true);
+    all.merge(group);
+  }
+  found.subject = "the groups: ";
+  found.compare("outcome", all.outcomes, expected.outcomes);
+  found.compare("the good ones' statuses", all.good_status, expected.good_status);
+  found.compare("the bad ones' statuses", all.bad_status, expected.bad_status);
+  found.compare("timeouts", all.errors.timeout, expected.errors.timeout);
+  found.compare("latency", all.latency, expected.latency);
+  found.compare_streams(all, expected);
+  found.subject.clear();
+}
+
 std::string compare(const trial& what, const metrics::run_result& reported, books& expected) {
   const engine::plan& plan = what.plan;
   differences found{.names_statuses = what.expects_value || !what.expected_statuses.empty()};
@@ -151,6 +187,8 @@ std::string compare(const trial& what, const metrics::run_result& reported, book
     found.compare("bytes written", reported.bytes_written, expected.run.bytes_written);
   }
   if (reported.duration_s > 0) compare_intervals(found, reported);
+  compare_slowest(found, reported, expected.run.latency);
+  if (!reported.grouped_by.empty()) compare_groups(found, reported, expected.run);
 
   const metrics::check_tally checks =
       reported.scenario_checks.empty() ? metrics::check_tally{} : reported.scenario_checks.front();

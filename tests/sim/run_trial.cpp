@@ -176,6 +176,13 @@ engine::plan trial::simulated_plan() const {
     aimed.expected.add_statuses(fmt::format("{}", fmt::join(expected_statuses, ",")));
   if (expects_value) aimed.expected.add_json("/state=ok");
   if (has_streams() && !by_scenario) aimed.replies.are = replies;
+  using key = client::grouping::key;
+  aimed.groups = std::array<client::grouping, 5>{{{},
+                                                  {},
+                                                  {key::status, "", "status"},
+                                                  {key::address, "", "address"},
+                                                  {key::header, "x-id", "header:X-Id"}}}
+                     .at(seed % 5);
   aimed.executor.factory = [this](const io::executor_options& options) {
     auto loop = std::make_unique<executor>(options, seed, conditions, like_io_uring);
     for (const server_habits& habits : servers)

@@ -74,6 +74,7 @@ struct response_reader::spill {
   /// The start of a head, until the rest comes.
   std::string partial;
   chunk_reader chunks;
+  std::uint64_t chunked_size = 0;
 };
 
 response_reader::response_reader(head_scanner scanner) : scanner_(scanner) {}
@@ -125,6 +126,21 @@ std::size_t response_reader::read_run(std::string_view& input, bool head_request
       __builtin_prefetch(input.data() + ahead);
   }
   return count;
+}
+
+response_reader::whole_response response_reader::take_from_run(std::string_view& run,
+                                                               bool head_request) const {
+  head_verdict found;
+  const std::string_view head = run.substr(0, scanner_(run, head_request, found));
+  run.remove_prefix(head.size());
+  const std::uint64_t size = found.body == framing::chunked ? scan_chunks(run) : found.content_length;
+  run.remove_prefix(size);
+  return {head, size};
+}
+
+std::uint64_t response_reader::body_size() const noexcept {
+  if (head_.body == framing::chunked) return spill_->chunked_size;
+  return head_.body == framing::until_close ? UINT64_MAX - body_left_ : head_.content_length;
 }
 
 response_reader::progress response_reader::read(std::string_view& input, bool head_request,
@@ -200,11 +216,15 @@ void response_reader::accept_head(std::string_view head, response_sink* sink) {
   delivers_body_ = sink != nullptr && sink->on_head(head_.status, head);
   state_ = head_.body == framing::chunked ? state::chunks : state::body;
   body_left_ = head_.body == framing::until_close ? UINT64_MAX : head_.content_length;
-  if (state_ == state::chunks) spilled().chunks = {};
+  if (state_ != state::chunks) return;
+  spilled().chunks = {};
+  spill_->chunked_size = 0;
 }
 
 response_reader::progress response_reader::read_chunks(std::string_view& input, response_sink* sink) {
+  const std::size_t before = input.size();
   const result<bool> ended = spill_->chunks.read(input, sink);
+  spill_->chunked_size += before - input.size();
   if (!ended) return refuse(ended.error());
   if (!*ended) return progress::incomplete;
   state_ = state::idle;

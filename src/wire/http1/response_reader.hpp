@@ -32,6 +32,15 @@ class response_reader {
   /// connection. Returns how many. If that is zero, `read` goes on from where this stopped.
   std::size_t read_run(std::string_view& input, bool head_request, std::size_t most, const status_set& usual);
 
+  struct whole_response {
+    std::string_view head;
+    std::uint64_t body_size;
+  };
+  /// Takes the first response off the bytes that `read_run` has counted.
+  whole_response take_from_run(std::string_view& run, bool head_request) const;
+  /// Of the response that `read` has just completed. Chunks count with their framing.
+  [[nodiscard]] std::uint64_t body_size() const noexcept;
+
   /// Of the response being read, or the one just completed.
   [[nodiscard]] const head_verdict& head() const noexcept { return head_; }
   [[nodiscard]] error problem() const noexcept { return problem_; }

@@ -192,8 +192,9 @@ task<http::response> flow_user::send_and_hold(const step& next, std::unique_ptr<
 }
 
 const std::string* flow_user::logged_target(const step& next, const filled_request& filled) const {
-  if (state_.thread.worker.context().options.log == nullptr) return nullptr;
   if (next.has_secret_url) return &next.written_url;
+  // A request that is sampled brings its user's secrets along, so only the log needs this search.
+  if (state_.thread.worker.context().options.log == nullptr) return nullptr;
   // Another capture, such as a link, may hold one.
   const std::string_view target = http_client::target_of(filled.request);
   const std::string decoded = percent_decode(target);

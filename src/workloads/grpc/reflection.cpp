@@ -1,6 +1,6 @@
 #include "workloads/grpc/reflection.hpp"
 
-#include "client/channel.hpp"
+#include "client/lone_exchange.hpp"
 #include "secrets/filter.hpp"
 #include "system/interrupt.hpp"
 #include "text/strings.hpp"
@@ -70,7 +70,7 @@ class reflection_client {
     // A short --timeout is for the calls.
     plan_.timeout = std::max<duration>(run.timeout, std::chrono::seconds(5));
     plan_.http2 = !plan_.http3;
-    plan_.abort_on_timeout = true;
+    plan_.groups = {};
     plan_.expected = {};
     plan_.log = nullptr;
     plan_.trace = client::tracing::off;
@@ -78,6 +78,9 @@ class reflection_client {
     plan_.fields = constant_fields(run.fields);
     route_ = client::resolve_route(plan_, plan_.url);
     client::keep_reachable(plan_, route_);
+    plan_.executor.stop_flag = &interrupted;
+    // One question is not worth attaching to an interface.
+    if (plan_.executor.kind == io::executor_kind::xdp) plan_.executor.kind = io::executor_kind::poll;
   }
 
   std::string ask(const std::string& request) {
@@ -124,33 +127,11 @@ class reflection_client {
     }
     writer.finish(body);
 
-    io::executor_options kind = plan_.executor;
-    kind.stop_flag = &interrupted;
-    // One question is not worth attaching to an interface.
-    if (kind.kind == io::executor_kind::xdp) kind.kind = io::executor_kind::poll;
-    const std::unique_ptr<io::executor> loop = io::make_executor(kind);
-    client::ledger books(1, false, false);
-    client::context thread{*loop, plan_, books};
-    std::string refusal;
-    thread.end_run = [&](const std::string& reason) { refusal = reason; };
-    const std::unique_ptr<client::channel> channel = client::make_multiplexed_channel(thread, route_);
     reflected_reply reply;
-    loop->spawn(exchange(thread, *channel, batch, reply));
-    loop->run();
+    if (const error failure = client::exchange_alone(plan_, route_, batch, reply))
+      reply.detail = failure.cause();
     fail_if_interrupted();
-    if (!refusal.empty()) throw setup_error(refusal);
     return reply;
-  }
-
-  static task<> exchange(client::context& thread, client::channel& channel, const wire::request_batch& batch,
-                         reflected_reply& reply) {
-    client::request_tracker tracker(thread);
-    tracker.sinks = &reply;
-    tracker.retries_connect = false;
-    tracker.open({}, batch, 1);
-    co_await channel.exchange(tracker);
-    if (tracker.failure()) reply.detail = tracker.failure().cause();
-    thread.loop.stop();
   }
 
   engine::plan plan_;

@@ -160,6 +160,7 @@ task<error> http_client::open_socket(client::websocket_connection& socket,
     co_return failure;
   }
   user_.backoff.after_success();
+  tracker_.note_connection(socket.take_mark());
   tracker_.launch(to.get(), 0, 1, worker.loop().now());
   failure = co_await socket.upgrade(joined(batch_.text.read()), tracker_.send_deadline());
   co_return client::judge_opening(tracker_, socket, failure);

@@ -237,7 +237,8 @@ task<result<stream>> user::connect(std::string url) {
   opened->observer = &state_;
   opened->timeout = worker.plan().timeout;
   error failure = route.error();
-  if (!failure) failure = co_await client::dial(worker.context(), **route, opened->socket);
+  client::connection_mark mark;
+  if (!failure) failure = co_await client::dial(worker.context(), **route, opened->socket, mark);
   state_.has_waited = true;
   if (!failure) {
     state_.backoff.after_success();

@@ -1,0 +1,75 @@
+#include "analysis/tail/sentences.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "text/number_format.hpp"
+#include "text/strings.hpp"
+
+namespace cowrk::analysis {
+namespace {
+
+using metrics::finding_kind;
+
+/// The shares come from a sample, so more digits would mean nothing.
+std::string rough_share(double share) {
+  const double percent = 100 * share;
+  if (percent < 0.95)
+    return fmt::format("{:.{}f}%", percent, static_cast<int>(-std::floor(std::log10(percent + 1e-9))));
+  const double whole = std::min(std::round(percent), percent < 99.999 ? 99.0 : 100.0);
+  // Scripts find the lines of wrk's latency distribution by these very words.
+  const bool is_wrks = whole == 50 || whole == 75 || whole == 90 || whole == 99;
+  return is_wrks ? fmt::format("{:.1f}%", std::min(percent, 99.9)) : fmt::format("{:.0f}%", whole);
+}
+
+std::string cited(std::string_view text) {
+  constexpr std::size_t longest = 120;
+  return fmt::format("`{}{}`", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
+}
+
+std::string size_in_words(std::string_view value) {
+  if (!value.starts_with(">=")) return fmt::format("{} bytes", value);
+  return fmt::format("{}B or more", format_binary(parse_number<double>(value.substr(2)).value_or(0)));
+}
+
+std::string predicate_of(const metrics::tail_finding& found) {
+  switch (found.kind) {
+    case finding_kind::step: return "belong to " + cited(found.value);
+    case finding_kind::path: return "ask for " + cited(found.value);
+    case finding_kind::method: return "have the method " + cited(found.value);
+    case finding_kind::header: return "have " + cited(found.name + ": " + found.value);
+    case finding_kind::address: return "went to " + cited(found.value);
+    case finding_kind::status: return "have the status " + found.value;
+    case finding_kind::new_connection: return "were the first on a new connection";
+    case finding_kind::size: return "have a body of " + size_in_words(found.value);
+    case finding_kind::missing_header: return "lack the header " + cited(found.name);
+    default: return "were on connection " + found.value;
+  }
+}
+
+std::string pause_in_words(const metrics::tail_finding& found) {
+  const std::string length = format_microseconds(1e6 * found.length_s);
+  if (found.period_s) {
+    return fmt::format("A pause of about {} came every {:.3g}s and held every connection", length,
+                       *found.period_s);
+  }
+  if (found.pauses == 1)
+    return fmt::format("A pause of {} at {:.2f}s held every connection", length, found.first_s);
+  return fmt::format("{} pauses of about {}, the first at {:.2f}s, held every connection", found.pauses,
+                     length, found.first_s);
+}
+
+}  // namespace
+
+std::string sentence_for(const metrics::tail_finding& found, std::string_view slow) {
+  const std::string part = fmt::format("{} of {}", rough_share(found.share_of_slow), slow);
+  if (found.kind == finding_kind::pause)
+    return pause_in_words(found) + (found.share_of_slow > 0 ? fmt::format(", which caught {}.", part) : ".");
+  if (found.kind == finding_kind::generator)
+    return part + " were slow mostly because cowrk itself was late or held up, and say little of the server.";
+  return fmt::format("{} {}, against {} of all.", part, predicate_of(found),
+                     rough_share(found.share_of_all.value_or(0)));
+}
+
+}  // namespace cowrk::analysis
