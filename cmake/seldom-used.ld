@@ -16,6 +16,7 @@ SECTIONS {
     *(.text.*7targets8compiler* .text.*request_set* .text.*parse_target* .text.*metrics_endpoint*)
     *(.text.*json_node* .text.*result_json* .text.*stands_above* .text.*shard_merg* .text.*import_*)
     *(.text.*duel_* .text.*duet* .text.*pairing* .text.*contender* .text.*failure_growth* .text.*paired_figure*)
+    *(.text.*scrape* .text.*exposed_sample* .text.*server_timing* .text.*_in_group* .text.*knee_of* .text.*load_curve*)
     *(.text.*3app17server_under_test* .text.*13process_meter* .text.*supervised_command*)
   }
 }

@@ -72,6 +72,9 @@ target_include_directories(cowrk_workloads SYSTEM PRIVATE ${gumbo_INCLUDE_DIRS})
 foreach(name IN ITEMS analysis app cli metrics report secrets system)
   target_compile_options(cowrk_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
+# These run on the load's threads.
+set_source_files_properties(metrics/request_sample.cpp metrics/sampled_request.cpp metrics/tail_recorder.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 list(JOIN modules , module_names)
 target_compile_definitions(cowrk_system PRIVATE COWRK_MODULES="${module_names}")

@@ -244,7 +244,7 @@ flag_group view_flags() {
             completions{"address|status|header:"}},
            {"server-timing", 0, "", "Keep a histogram of each metric of Server-Timing", need::http_url},
            {"scrape", 0, "URL", "Read the server's Prometheus metrics there, once an interval", flag::repeats,
-            barred::in_versus, sends::its_secrets},
+            barred::in_versus, secret_kind::in_address, sends::its_secrets},
            {"scrape-metric", 0, "NAME,...", "Read only these; each may have labels: 'up{job=\"api\"}'",
             flag::repeats, flag::holds_commas, barred::in_versus, secret_kind::in_text}}};
 }

@@ -295,7 +295,7 @@ class ordered_channel final : public channel {
       if (const std::size_t count =
               reader_.read_run(input, is_head, most, tracker.unexamined_statuses(current.next))) {
         if (tracker.wants_heads(current.next, count, now)) [[unlikely]]
-          show_heads(tracker, current.next, count, run);
+          show_heads(tracker, current.next, count, run, now);
         count_responses(tracker, current, now, count);
         continue;
       }
@@ -321,9 +321,12 @@ class ordered_channel final : public channel {
   }
 
   [[gnu::noinline]] void show_heads(request_tracker& tracker, std::size_t first, std::size_t count,
-                                    std::string_view run) {
-    for (std::size_t i = first; i < first + count; ++i) {
+                                    std::string_view run, time_point now) {
+    std::size_t last = first + count;
+    while (!tracker.wants_heads(last - 1, 1, now)) --last;
+    for (std::size_t i = first; i < last; ++i) {
       const auto [head, body_size] = reader_.take_from_run(run, tracker.request(i).is_head);
+      if (!tracker.wants_heads(i, 1, now)) continue;
       tracker.note_head(i, reader_.head().status, head);
       tracker.note_body_size(i, body_size);
     }

@@ -7,7 +7,7 @@ namespace {
 
 using lot = request_sample::lot;
 
-constexpr std::size_t added_between_prunings = 64;
+constexpr std::size_t added_between_prunings = 96;
 /// A sample seldom gets larger. Room that is never used takes no memory, but growing would leave holes.
 constexpr std::size_t usual_room = 1024;
 
@@ -15,21 +15,28 @@ lot times(lot bar, lot factor) {
   return bar > request_sample::any_lot / factor ? request_sample::any_lot : bar * factor;
 }
 
-/// The lowest lots among those that it is shown.
+/// The lowest lots among those that it is shown, in a heap with the highest on top.
 class lowest_lots {
  public:
+  lowest_lots() { heap_.fill(request_sample::any_lot); }
+
   void add(lot drawn) {
     if (drawn >= bar()) return;
-    if (size_ == heap_.size()) std::pop_heap(heap_.begin(), heap_.begin() + size_--);
-    heap_[size_++] = drawn;
-    std::push_heap(heap_.begin(), heap_.begin() + size_);
+    // One pass down, where the library's pop and push would make two.
+    std::size_t place = 0;
+    for (std::size_t child = 1; child < heap_.size(); place = child, child = 2 * place + 1) {
+      child += heap_[child + 1] > heap_[child] ? 1 : 0;
+      if (heap_[child] <= drawn) break;
+      heap_[place] = heap_[child];
+    }
+    heap_[place] = drawn;
   }
   /// The lowest that is not among the `depth` lowest.
-  [[nodiscard]] lot bar() const { return size_ == heap_.size() ? heap_.front() : request_sample::any_lot; }
+  [[nodiscard]] lot bar() const { return heap_.front(); }
 
  private:
+  static_assert(request_sample::depth % 2 == 0, "each parent must have two children");
   std::array<lot, request_sample::depth + 1> heap_{};
-  std::size_t size_ = 0;
 };
 
 }  // namespace

@@ -194,8 +194,8 @@ std::string run_html(const metrics::run_result& run) {
   }
   const metrics::run_verdict judged = metrics::verdict_of(run);
   return html + verdict_banner(judged) + headline(run) + notices(judged.findings, run.warnings) +
-         findings_html({&run, 1}) + charts_html(charts_of_run(run)) + tables_html(run) + slowest_html(run) +
-         failures_html(run.failures);
+         findings_html({&run, 1}) + charts_html(charts_of_run(run)) + tables_html(run) +
+         failures_html(run.failures) + slowest_html(run);
 }
 
 std::string sweep_html(metrics::run_span runs) {
@@ -205,15 +205,16 @@ std::string sweep_html(metrics::run_span runs) {
     for (const table& rows : part.tables) tables += table_html(rows);
     parts += element("h2", part.title) + box("tables", tables);
   }
+  std::string slowest;
   for (const metrics::variant_runs& group : metrics::group_by_variant(runs))
-    parts += slowest_html(group.total(), slowest_title(group));
+    slowest += slowest_html(group.total(), slowest_title(group));
   const metrics::run_verdict judged = metrics::verdict_of(runs);
   return verdict_banner(judged) + notices(judged.findings, sweep_warnings(runs)) + findings_html(runs) +
          charts_html(charts_of_sweep(runs)) + table_html(sweep_table(runs)) +
          table_html(latency_ratio_table(runs)) + table_html(speed_table(runs)) +
          table_html(server_table(runs)) +
          element("p", sweep_legend(runs) + " The bands in the charts are such intervals.", "note") + parts +
-         failures_html(sweep_failures(runs));
+         failures_html(sweep_failures(runs)) + slowest;
 }
 
 std::string duel_html(metrics::run_span runs) {
@@ -230,7 +231,7 @@ std::string duel_html(metrics::run_span runs) {
     if (!run.has_started()) continue;
     html += element("h2", &run == runs.data() ? "The old build, over all its slices"
                                               : "The new build, over all its slices") +
-            headline(run) + tables_html(run) + slowest_html(run) + failures_html(run.failures);
+            headline(run) + tables_html(run) + failures_html(run.failures) + slowest_html(run);
   }
   return html + (runs.back().has_started() ? provenance(runs.back()) : "");
 }

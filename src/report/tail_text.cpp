@@ -111,7 +111,12 @@ std::string format_slowest(const metrics::run_result& result) {
 table group_table(const metrics::run_result& result) {
   std::string_view title = result.grouped_by;
   if (title.find(':') != std::string_view::npos) take_until(title, ':');
-  return step_table(fmt::format("By {}", title), result.groups, result);
+  std::vector<metrics::step> shown = result.groups;
+  // Every run ends with requests that have no answer yet, and so no value.
+  std::erase_if(shown, [](const metrics::step& each) {
+    return each.outcomes.decided() + each.errors.total() + each.latency.count() == 0;
+  });
+  return step_table(fmt::format("By {}", title), shown, result);
 }
 
 table server_timing_table(const metrics::run_result& result) {

@@ -1,11 +1,15 @@
 """The HTML report, in headless Chromium."""
 
 import json
+import re
+import threading
+import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from browser import chromium
-from programs import COWRK, ROOT, execute, load
+from programs import COWRK, ROOT, execute, load, wait_until
 from scripted import Scripted, reply
 from selenium import webdriver
 from selenium.webdriver.common.by import By
@@ -136,3 +140,65 @@ def test_versus_draws_the_pairs(browser, hello):
     ]
     rounds = json.loads(Path("v.json").read_text())["versus"]["rounds"]
     assert len(find(browser, "svg")[0].find_elements(By.CSS_SELECTOR, "circle[r='2.5']")) == rounds
+
+
+def chart_titled(browser, title):
+    return next(each for each in find(browser, "figure") if each.text.startswith(title))
+
+
+def test_findings_the_slowest_and_scraped_metrics(browser, hello):
+    def answer(request):
+        if request.target == "/metrics":
+            return [reply(b'level{name="</script><img src=x>"} -%d\n' % request.number)]
+        return [0.15, reply(b"ok", 200, "X-Node: <b>yew")] if request.number % 5 == 0 else [reply()]
+
+    with Scripted(answer) as server:
+        load("-n500", "--interval=200ms", "--scrape=/metrics", "--html=page.html", server.url)
+    text = show(browser)
+    assert "X-Node: <b>yew" in [each.text for each in find(browser, ".finding code")]
+    assert "The slowest requests" in text and len(find(browser, "details.slow")) == 20
+    assert not find(browser, "img") and not find(browser, "details b")
+    ticks = [
+        [each.text for each in find(chart_titled(browser, title), "text[text-anchor=middle]")][:-1]
+        for title in ("level", "Latency over time")
+    ]
+    assert ticks[0] == ticks[1]
+
+    load("-n3", "--html=page.html", hello)
+    assert "The slowest requests" in show(browser) and not find(browser, ".finding")
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-d1", "--sweep=connections=1,2,4,16,32", "-t1"],
+        ["--users=4s:24", "--interval=200ms"],
+        ["--find-rate", "-R20", "-c40", "-d1", "--check=p50<200ms"],
+    ],
+)
+def test_latency_against_throughput_has_its_knee_and_can_be_saved(flags, browser, tmp_path):
+    workers = threading.Semaphore(4)
+
+    def answer(_):
+        with workers:
+            time.sleep(0.04)
+        return [reply()]
+
+    with Scripted(answer) as server:
+        load(*flags, "--html=page.html", server.url, code=None)
+    show(browser)
+    figure = chart_titled(browser, "Latency against throughput")
+    # Four workers make 100 a second.
+    assert 35 < float(re.search(r"knee: ([\d.]+)/s", figure.text)[1]) < 125
+
+    browser.execute_cdp_cmd(
+        "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)}
+    )
+    find(figure, ".save")[0].click()
+    wait_until(lambda: list(tmp_path.glob("latency-against-throughput*.svg")))
+    saved = ElementTree.parse(next(tmp_path.glob("*.svg"))).getroot()
+    words = " ".join(saved.itertext())
+    assert saved.tag.endswith("/2000/svg}svg") and all(
+        each in words for each in ("Latency against", "p99", "knee")
+    )
+    assert len(find(browser, ".save")) == len(find(browser, "svg"))

@@ -89,6 +89,12 @@ std::optional<contrast> contrast_of(const trait& suspect, const tail& slow, cons
   if (own_share < least_ratio * found.share_of_all || own_share == 0) return std::nullopt;
   found.excess = (own_share - found.share_of_all) / (1 - found.share_of_all);
 
+  // It must not owe its place to a trifle that breaks a tie at the tail's edge.
+  const auto holders =
+      std::ranges::count_if(slow.slow, [&](observed index) { return suspect.is_held_by(index); });
+  if (static_cast<double>(holders) < 1.25 * found.share_of_all * static_cast<double>(slow.slow.size()))
+    return std::nullopt;
+
   // The median of its holders in the tail.
   double half_left = found.share_of_slow / 2;
   std::uint64_t typical_us = slow.from_us;

@@ -59,8 +59,10 @@ class trait_collector {
         std::ranges::set_difference(with_whole_head_, each.holders, std::back_inserter(lacking));
         each.holders = std::move(lacking);
       }
-      if (each.holders.size() >= fewest_holders && each.holders.size() < observed_count)
-        all.push_back(std::move(each));
+      if (each.holders.size() < fewest_holders || each.holders.size() == observed_count) continue;
+      each.is_held.resize(observed_count);
+      for (const observed index : each.holders) each.is_held[index] = true;
+      all.push_back(std::move(each));
     }
     return all;
   }
@@ -124,8 +126,6 @@ std::optional<double> leading_number(std::string_view text) {
 }
 
 }  // namespace
-
-bool trait::is_held_by(observed index) const { return std::ranges::binary_search(holders, index); }
 
 bool trait::comes_first() const {
   using enum finding_kind;

@@ -13,8 +13,10 @@ struct trait {
   int rank = 0;
   /// In order.
   std::vector<observed> holders;
+  /// The same, for each of the observations.
+  std::vector<bool> is_held;
 
-  [[nodiscard]] bool is_held_by(observed index) const;
+  [[nodiscard]] bool is_held_by(observed index) const { return is_held[index]; }
   /// Whether a request has it before it is sent, so that nothing that befalls it can bring it about.
   [[nodiscard]] bool comes_first() const;
 };
