@@ -49,6 +49,8 @@ def scripts(count: int) -> None:
             "--expect-body": [COWRK, *LOAD, '--expect-body="state":"ok"', "--check=errors=0", url],
             "--expect-json": [COWRK, *LOAD, "--expect-json=/state=ok", "--check=errors=0", url],
             "--log-requests": [COWRK, *LOAD, "--log-requests=/dev/null", url],
+            "--group-by": [COWRK, *LOAD, "--group-by=header:Content-Type", url],
+            "--server-timing": [COWRK, *LOAD, "--server-timing", url],
             "every response a failure": [COWRK, *LOAD, "--expect-status=201", url],
         }
         rounds = Rounds(entrants, count)

@@ -82,18 +82,25 @@ void outputs::warn(const std::vector<std::string>& warnings) const {
 
 void outputs::print_result(const metrics::run_result& result) {
   if (!prints_results_) return;
-  print(report::format_report(result, options_.text) + report::format_findings({&result, 1}));
+  print(report::format_report(result, options_.text));
   print_always(report::format_gate({&result, 1}));
+  show_findings({&result, 1});
   warn(result.warnings);
   show_typical_failure({&result, 1});
 }
 
 void outputs::print_duel(metrics::run_span runs) {
-  print(report::format_duel(runs, options_.text) + report::format_findings(runs));
+  print(report::format_duel(runs, options_.text));
   print_always(report::format_verdicts(metrics::verdict_of(runs).findings) + report::duel_conclusion(runs) +
                '\n');
+  show_findings(runs);
   warn(report::duel_warnings(runs));
   show_typical_failure(runs);
+}
+
+void outputs::show_findings(metrics::run_span runs) const {
+  // Standard output holds only wrk's lines unless a flag asks for more.
+  if (active_) print_diagnostic(report::format_findings(runs));
 }
 
 void outputs::show_typical_failure(metrics::run_span runs) const {

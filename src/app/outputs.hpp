@@ -35,6 +35,7 @@ class outputs {
   [[nodiscard]] bool shows_details() const { return options_.text.details; }
   /// Prints the report, the verdicts and the warnings.
   void print_result(const metrics::run_result& result);
+  void show_findings(metrics::run_span runs) const;
   /// The same for the two results of `versus`.
   void print_duel(metrics::run_span runs);
 

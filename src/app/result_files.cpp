@@ -67,6 +67,7 @@ void report_files(outputs& out, const std::vector<std::string>& paths, command_l
       out.print_duel(set.runs);
     } else if (metrics::is_sweep(set.runs)) {
       out.print(report::format_sweep(set.runs, out.shows_details()) + report::format_gate(set.runs));
+      out.show_findings(set.runs);
       out.warn(report::sweep_warnings(set.runs));
     } else {
       out.print_result(first);

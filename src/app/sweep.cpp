@@ -65,6 +65,7 @@ exit_code run_sweep(const context& call, sweep_options options) {
   runs.back().failure = secrets::mask_text(failure);
   call.out.print(report::format_sweep(runs, call.out.shows_details()));
   call.out.print_always(report::format_gate(runs));
+  call.out.show_findings(runs);
   call.out.warn(report::sweep_warnings(runs));
   call.out.show_typical_failure(runs);
   call.out.write_runs(runs);

@@ -42,11 +42,9 @@ struct findings {
 std::string attribute(std::string_view text) { return escape_markup(printable(text)); }
 
 std::string report_of(metrics::run_span runs) {
-  if (metrics::duel_of(runs) != nullptr)
-    return format_duel(runs, {}) + format_findings(runs) + duel_conclusion(runs) + '\n';
+  if (metrics::duel_of(runs) != nullptr) return format_duel(runs, {}) + duel_conclusion(runs) + '\n';
   if (!runs.front().has_started()) return {};
-  return metrics::is_sweep(runs) ? format_sweep(runs, false)
-                                 : format_report(runs.front(), {}) + format_findings(runs);
+  return metrics::is_sweep(runs) ? format_sweep(runs, false) : format_report(runs.front(), {});
 }
 
 std::string test_suite(const titled_runs& set) {
@@ -74,7 +72,7 @@ std::string test_suite(const titled_runs& set) {
   }
   double seconds = 0;
   for (const metrics::run_result& run : set.runs) seconds += run.duration_s;
-  std::string notes = format_failures(found.samples);
+  std::string notes = format_findings(set.runs) + format_failures(found.samples);
   for (const std::string& warning : found.warnings) notes += fmt::format("warning: {}\n", printable(warning));
   return fmt::format(
       "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"0\" time=\"{:.3f}\">\n{}"

@@ -143,10 +143,10 @@ std::string format_sweep(metrics::run_span runs, bool details) {
     text += fmt::format("\n{}:", printable(part.title));
     for (const table& rows : part.tables) text += '\n' + format_table(rows);
   }
-  if (!details) return text + format_findings(runs);
+  if (!details) return text;
   for (const metrics::variant_runs& group : metrics::group_by_variant(runs))
     text += fmt::format("\n{}:{}", printable(slowest_title(group)), format_slowest(group.total()));
-  return text + format_failures(sweep_failures(runs)) + format_findings(runs);
+  return text + format_failures(sweep_failures(runs));
 }
 
 std::vector<metrics::failure_sample> sweep_failures(metrics::run_span runs) {

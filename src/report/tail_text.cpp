@@ -58,7 +58,7 @@ std::vector<std::string> finding_sentences(metrics::run_span runs) {
 std::string format_findings(metrics::run_span runs) {
   std::string text;
   for (const std::string& sentence : finding_sentences(runs))
-    text += fmt::format("Tail: {}\n", printable(sentence));
+    text += fmt::format("tail: {}\n", printable(sentence));
   return text;
 }
 

@@ -8,7 +8,7 @@ namespace cowrk::report {
 
 /// At most three. Of a sweep or of `versus`, each begins with the variant or the build that it is about.
 std::vector<std::string> finding_sentences(metrics::run_span runs);
-/// Those, as the last lines of a text report.
+/// Those, a line each.
 std::string format_findings(metrics::run_span runs);
 
 /// A row for each of the slowest requests, slowest first.

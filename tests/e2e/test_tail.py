@@ -43,7 +43,7 @@ def test_nginx_with_one_slow_backend_of_three(flags, tmp_path):
     found = traits(run.result)[0]
     assert (found["kind"], found["name"].lower(), found["value"]) == ("header", "x-node", "yew")
     assert re.search(
-        r"(?mi)^Tail: [\d.]+% of the slowest \d+% have `X-Node: yew`, against \d+% of all\.$", run.out
+        r"(?mi)^tail: [\d.]+% of the slowest \d+% have `X-Node: yew`, against \d+% of all\.$", run.err
     )
     assert 0.2 < found["share_of_all"] < 0.45
 
@@ -108,13 +108,13 @@ header = ["Authorization: Bearer {{token}}"]"""
     assert "Set-Cookie: ***" in everything and not re.findall(r".{0,40}hush.{0,20}", everything)
 
 
-def test_a_servers_text_stays_text_after_wrks_lines():
+def test_a_servers_text_stays_text_and_out_of_wrks_lines():
     hostile = "<img src=x>|\u009b[31m\t*a*"
     with Scripted(every_fifth_is_slow(f"X-Node: {hostile}")) as server:
         run = load("-n400", "--latency", "--html=r.html", "--markdown=r.md", server.url)
     assert traits(run.result)[0]["value"] == hostile
-    wrks, _, ours = run.out.partition("Tail: ")
-    assert wrks.splitlines()[-1].startswith("Transfer/sec:")
+    ours = "".join(re.findall("(?m)^tail: .*", run.err))
+    assert run.out.splitlines()[-1].startswith("Transfer/sec:") and "<img" in ours
     assert "\u009b" not in ours and not re.search(r"\b(50|75|90|99)%", ours)
     assert "<img" not in Path("r.html").read_text() and "<img" not in Path("r.md").read_text().replace(
         "\\<", ""
@@ -134,7 +134,8 @@ def test_shards_and_reports_keep_the_findings(write):
     latencies = sorted((each["latency_us"] for shard in shards for each in shard["slowest"]), reverse=True)
     assert [each["latency_us"] for each in whole["slowest"]] == latencies[:20]
     assert whole["groups"]["yew"]["requests"]["responses"] == whole["server_timing_us"]["db"]["count"] == 120
-    assert execute(COWRK, "report", "all.json").out.endswith(merged.out)
+    again = execute(COWRK, "report", "all.json")
+    assert again.out.endswith(merged.out) and again.err == merged.err and "X-Node: yew" in again.err
 
     del shards[1]["grouped_by"]
     assert "group-by" in refusal("merge", paths[0], write("other.json", json.dumps(shards[1])))
@@ -144,7 +145,7 @@ def test_a_sweep_says_which_run_a_finding_is_of():
     with Scripted(every_fifth_is_slow("X-Node: yew")) as server:
         run = load("-n400", "--sweep=connections=10,12", server.url)
     assert all(len(each["slowest"]) == 20 for each in run["runs"])
-    assert "Tail: connections=12: " in run.out
+    assert "tail: connections=12: " in run.err
 
 
 @pytest.mark.release_only
@@ -154,9 +155,9 @@ def test_a_generator_that_was_stopped_blames_itself():
         process.send_signal(signal.SIGSTOP)
         time.sleep(1)
         process.send_signal(signal.SIGCONT)
-        out, _ = process.communicate()
+        _, err = process.communicate()
     assert json.loads(Path("r.json").read_text())["findings"][0]["kind"] == "generator"
-    assert "cowrk itself was late or held up" in out
+    assert "cowrk itself was late or held up" in err
 
 
 @pytest.mark.release_only

@@ -1,12 +1,15 @@
 // libFuzzer targets for everything that cowrk parses or frames. COWRK_FUZZ names the one to run.
 // Each may refuse its input with a setup_error; any other exception, or a broken property, is a fault.
 
+#include <cmath>
 #include <cstdlib>
 #include <map>
 
 #include "analysis/checks.hpp"
 #include "analysis/comparison.hpp"
 #include "analysis/shard_merge.hpp"
+#include "analysis/tail/findings.hpp"
+#include "app/scrape_log.hpp"
 #include "cli/test_file.hpp"
 #include "client/cookie_jar.hpp"
 #include "core/errors.hpp"
@@ -33,6 +36,7 @@
 #include "text/units.hpp"
 #include "wire/content_decoder.hpp"
 #include "wire/request_text.hpp"
+#include "wire/server_timing.hpp"
 #include "workloads/targets/target_list.hpp"
 
 namespace cowrk {
@@ -171,10 +175,20 @@ void fuzz_results(std::string_view input) {
       const auto says = [&](std::string_view text) { return found.find(text) != std::string::npos; };
       expect(says("got no response in") || says("no request got a response") || says("ended early"));
     }
+    expect(analysis::explain_tail(runs.front()).size() <= 3);
     analysis::shard_merger merger;
     merger.add(runs.front(), "first");
     report::format_result(merger.finish(true));
   });
+}
+
+void fuzz_server_views(std::string_view input) {
+  wire::for_each_server_timing(
+      input, [](std::string_view name, double milliseconds) { expect(!name.empty() && milliseconds >= 0); });
+  app::scrape_log log({{"served", "code=200"}, {"gc", ""}});
+  double t_s = 0;
+  for (const std::string_view page : split(input, '\f')) may_refuse([&] { log.add(t_s++, page); });
+  for (const metrics::scraped_series& series : log.series("", t_s)) expect(std::isfinite(series.mean));
 }
 
 void fuzz_histograms(std::string_view input) {
@@ -294,6 +308,7 @@ fuzz_target chosen_target() {
       {"templates", fuzz_templates},
       {"data_files", fuzz_data_files},
       {"results", fuzz_results},
+      {"server_views", fuzz_server_views},
       {"histograms", fuzz_histograms},
       {"events", test::fuzz_events},
       {"websocket", test::fuzz_websocket},

@@ -18,7 +18,7 @@ std::string rough_share(double share) {
   if (percent < 0.95)
     return fmt::format("{:.{}f}%", percent, static_cast<int>(-std::floor(std::log10(percent + 1e-9))));
   const double whole = std::min(std::round(percent), percent < 99.999 ? 99.0 : 100.0);
-  // Scripts find the lines of wrk's latency distribution by these very words.
+  // A script that reads both outputs as one finds wrk's latency distribution by these very words.
   const bool is_wrks = whole == 50 || whole == 75 || whole == 90 || whole == 99;
   return is_wrks ? fmt::format("{:.1f}%", std::min(percent, 99.9)) : fmt::format("{:.0f}%", whole);
 }
