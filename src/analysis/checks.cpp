@@ -47,7 +47,8 @@ std::string misfit_of(const check& wanted, const named_part& found, const run_re
     return "a metric of Server-Timing has only times and a rate";
   if (wanted.is_only_plain) return fmt::format("no metric is named {}", quote(wanted.subject));
   if (found.part == nullptr && wanted.subject.starts_with(server_timing_prefix))
-    return fmt::format("no Server-Timing had {}", quote(wanted.subject.substr(server_timing_prefix.size())));
+    return fmt::format("no Server-Timing had a duration for {}",
+                       quote(wanted.subject.substr(server_timing_prefix.size())));
   if (found.part == nullptr)
     return fmt::format("no {} is named {}", result.grouped_by.empty() ? "step" : "step or group",
                        quote(wanted.subject));

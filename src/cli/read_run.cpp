@@ -25,8 +25,8 @@ std::vector<analysis::check> read_checks(const arguments& given, bool has_scenar
       if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !has_targets(given)))) {
         if (on_timing && !is_servers) fail("{} needs --server-timing", quote(parsed.text));
         if (on_checks || !is_servers)
-          fail("{} needs a C++ scenario or a flow; this run has no steps or checks of its own",
-               quote(parsed.text));
+          fail("{} needs a C++ scenario or a flow{}; this run has no steps or checks of its own",
+               quote(parsed.text), on_checks ? "" : ", or --group-by");
         if (flag_name == "abort-if")
           fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
       }

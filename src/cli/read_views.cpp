@@ -57,8 +57,9 @@ app::scrape_options read_scrapes(const arguments& given, const engine::plan& pla
                                   ? fmt::format("{}://{}{}", plan.url.secure() ? "https" : "http",
                                                 plan.url.scoped_authority(), text)
                                   : net::with_implied_scheme(text);
+    if (!to_lower(whole).starts_with("http"))
+      fail("give an http:// or https:// URL, or a path on the run's server, like /metrics");
     const net::url url = net::parse_url(whole);
-    if (!url.is_http()) fail("metrics are read from an http:// or https:// URL");
     wanted.sources.push_back({url, app::mask_urls(whole)});
   });
   given.require_for("scrape-metric", given.has("scrape"), "--scrape");

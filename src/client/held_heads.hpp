@@ -19,7 +19,11 @@ class held_heads {
   struct response {
     /// Up to `sampled_request::head_size`, in whole lines.
     std::string head;
+    time_point came_at;
+    unsigned status = 0;
     bool lacks_fields = false;
+    /// It was the first to name a group, or a metric of Server-Timing.
+    bool brought_name = false;
     std::uint64_t body_size = 0;
   };
 

@@ -45,7 +45,10 @@ void multiplexed_connection::retire() {
 }
 
 void multiplexed_connection::note_progress() {
-  if (std::exchange(progress_, streams_->progress()) != streams_->progress()) thread_.ledger.note_progress();
+  if (std::exchange(progress_, streams_->progress()) != streams_->progress()) {
+    thread_.ledger.note_progress();
+    thread_.ledger.counted().tail.silences.note_input(heard_at_);
+  }
 }
 
 void multiplexed_connection::on_first_byte(wire::request_stream& stream) {

@@ -239,6 +239,7 @@ class ordered_channel final : public channel {
       ended = stream_.ended();
     }
     if (ended) absorb_end(tracker, current, ended, now);
+    if (!ended && current.goes_on()) tracker.recorder().tail.silences.note_input(now);
   }
 
   void absorb_end(request_tracker& tracker, round& current, error ended, time_point now) {

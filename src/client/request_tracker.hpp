@@ -416,11 +416,14 @@ class request_tracker : public list_link {
                                     time_point end);
   const metrics::sampled_request::names& names_of(std::size_t index, const last_word& last,
                                                   std::string_view head);
+  /// For a response that has given a name, which may be one of its secrets.
+  void keep_secrets(std::size_t index, unsigned status, std::string_view head);
   void release_heads();
 
   // In tracker_groups.cpp.
 
-  void read_head(std::size_t index, unsigned status, std::string_view head);
+  /// Returns whether it has named a new group or metric.
+  bool read_head(std::size_t index, unsigned status, std::string_view head);
   void put_in_group(std::size_t index, std::string_view value);
   void note_status_for_group(std::size_t index, unsigned status);
   [[nodiscard]] step_index group_of(std::size_t index) const;

@@ -7,7 +7,8 @@
 
 namespace cowrk::client {
 
-void request_tracker::read_head(std::size_t index, unsigned status, std::string_view head) {
+bool request_tracker::read_head(std::size_t index, unsigned status, std::string_view head) {
+  const std::size_t names_before = thread_.ledger.counted().names_from_servers();
   const grouping& wanted = thread_.options.groups;
   if (wanted.by == grouping::key::header) {
     std::string values;
@@ -17,10 +18,12 @@ void request_tracker::read_head(std::size_t index, unsigned status, std::string_
     put_in_group(index, values);
   }
   note_status_for_group(index, status);
-  if (!thread_.options.reads_server_timing || recorder_ != &thread_.ledger.counted()) return;
-  wire::for_each_server_timing(head, [&](std::string_view name, double milliseconds) {
-    recorder_->server_timing(name, from_seconds(milliseconds / 1000));
-  });
+  if (thread_.options.reads_server_timing && recorder_ == &thread_.ledger.counted()) {
+    wire::for_each_server_timing(head, [&](std::string_view name, double milliseconds) {
+      recorder_->server_timing(name, from_seconds(milliseconds / 1000));
+    });
+  }
+  return thread_.ledger.counted().names_from_servers() > names_before;
 }
 
 void request_tracker::put_in_group(std::size_t index, std::string_view value) {

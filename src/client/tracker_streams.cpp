@@ -20,6 +20,7 @@ time_point request_tracker::quiet_since(std::size_t index) const noexcept {
 
 void request_tracker::note_sign_of_life(std::size_t index, time_point now) {
   metrics::recorder& books = thread_.recorder_now();
+  books.tail.silences.note_input(now);
   books.outages.note_quiet_stream(quiet_since(index), now, timeout_);
   books.good_response(request(index).step, now);
   if (books.groups) books.groups->good_response(group_of(index), now);

@@ -39,10 +39,24 @@ bool request_tracker::is_kept(std::size_t first, std::size_t count, std::uint64_
 
 void request_tracker::note_head(std::size_t index, unsigned status, std::string_view head) {
   if (head.empty()) return;
-  if (follows_each_ || thread_.options.reads_server_timing) read_head(index, status, head);
-  thread_.heads.release(slots_[index].head);
-  slots_[index].head = thread_.heads.hold(head);
+  held_heads::key& key = slots_[index].head;
+  thread_.heads.release(key);
+  key = thread_.heads.hold(head);
   holds_heads_ = true;
+  const bool brings_name =
+      (follows_each_ || thread_.options.reads_server_timing) && read_head(index, status, head);
+  if (brings_name) keep_secrets(index, status, head);
+  if (key == 0) return;
+  held_heads::response& held = thread_.heads[key];
+  held.came_at = thread_.loop.woke_at();
+  held.status = status;
+  held.brought_name = brings_name;
+}
+
+void request_tracker::keep_secrets(std::size_t index, unsigned status, std::string_view head) {
+  metrics::tail_recorder& tail = thread_.ledger.counted().tail;
+  tail.namers.push_back(
+      {.named = tail.share_names(names_of(index, {status}, head)), .head = tail.share_head(head)});
 }
 
 void request_tracker::release_heads() {
@@ -57,6 +71,9 @@ void request_tracker::keep_timed(std::size_t first, std::size_t count, const las
     if (recorder_->groups) time_in_group(i, last, latency);
     if (recorder_->tail.takes(lot_of(i), to_microseconds(latency)))
       recorder_->tail.add(lot_of(i), describe(i, last, first_byte, end));
+    // Once more, since a capture may have found a secret in the body.
+    if (slots_[i].head != 0 && thread_.heads[slots_[i].head].brought_name)
+      keep_secrets(i, last.status, thread_.heads[slots_[i].head].head);
     thread_.heads.release(slots_[i].head);
   }
 }
@@ -73,6 +90,8 @@ sampled_request request_tracker::describe(std::size_t index, const last_word& la
                                           time_point end) {
   const slot& each = slots_[index];
   const connection_mark via = each.was_sent ? via_ : connection_mark();
+  const held_heads::response* const held = each.head != 0 ? &thread_.heads[each.head] : nullptr;
+  if (held != nullptr && first_byte == never) first_byte = held->came_at;
   sampled_request kept;
   kept.due_s = to_seconds(thread_.since_start(waiting_since(each)));
   split_latency(kept, via, waiting_since(each), each.first_sent, first_byte,
@@ -83,12 +102,12 @@ sampled_request request_tracker::describe(std::size_t index, const last_word& la
   kept.opening_connect_us = via.is_new ? via.connect_us : 0;
   kept.opening_tls_us = via.is_new ? via.tls_us : 0;
   if (via.address != nullptr) kept.address = *via.address;
-  kept.status = static_cast<std::uint16_t>(last.status);
-  if (each.head != 0) {
-    const held_heads::response& held = thread_.heads[each.head];
-    kept.head = recorder_->tail.share_head(held.head);
-    kept.lacks_fields = held.lacks_fields;
-    kept.body_size = held.body_size;
+  kept.status = static_cast<std::uint16_t>(held != nullptr && last.status == 0 ? held->status : last.status);
+  kept.has_whole_response = last.was_answered;
+  if (held != nullptr) {
+    kept.head = recorder_->tail.share_head(held->head);
+    kept.lacks_fields = held->lacks_fields;
+    kept.body_size = held->body_size;
   }
   kept.named = recorder_->tail.share_names(names_of(index, last, metrics::view_of(kept.head)));
   return kept;

@@ -85,6 +85,9 @@ class recorder {
   step_index group_named(std::string_view value) {
     return static_cast<step_index>(group_names_.index_of(value.empty() ? no_value : value));
   }
+  [[nodiscard]] std::size_t names_from_servers() const noexcept {
+    return group_names_.all().size() + server_timing_names_.all().size();
+  }
   void server_timing(std::string_view name, duration span);
 
   /// A status of zero is a reply that has none, as in raw TCP.

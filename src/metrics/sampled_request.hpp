@@ -52,9 +52,11 @@ struct sampled_request {
   /// For a new connection: how long it took to open, within the latency or before it.
   std::uint32_t opening_connect_us = 0;
   std::uint32_t opening_tls_us = 0;
+  /// Known only for a whole response that has its head.
   std::uint64_t body_size = 0;
   /// Zero if there was no response, or it had none.
   std::uint16_t status = 0;
+  bool has_whole_response = false;
   /// Nothing had been answered on its connection when it was sent.
   bool is_on_new_connection = false;
   /// Some fields of the head were too long to keep.

@@ -37,7 +37,8 @@ void common_silences::merge(const common_silences& other) {
       if (2 * both_s <= std::max(own.length_s(), theirs.length_s())) continue;
       common.push_back({std::max(own.from_s, theirs.from_s), std::min(own.until_s, theirs.until_s),
                         own.held + theirs.held, std::min({own.together_s, theirs.together_s, both_s}),
-                        std::min({own.lag_s, theirs.lag_s, both_s})});
+                        std::min({own.lag_s, theirs.lag_s, both_s}),
+                        own.responses_before + theirs.responses_before});
     }
   }
   stretches = std::move(common);
@@ -47,7 +48,7 @@ void silence_log::note_wait(time_point sent, time_point now, bool frees_user) {
   const auto is_soon_after = [&] { return now - open_.until <= open_.until - open_.middle; };
   if (now - heard_at_ >= shortest && !is_soon_after()) {
     close();
-    open_ = {heard_at_ + (now - heard_at_) / 2, heard_at_, never, heard_at_, now};
+    open_ = {heard_at_ + (now - heard_at_) / 2, heard_at_, never, heard_at_, now, responses_};
   }
   if (sent > open_.middle || !is_soon_after()) return;
   open_.first_sent = std::min(open_.first_sent, sent);
@@ -58,9 +59,9 @@ void silence_log::note_wait(time_point sent, time_point now, bool frees_user) {
 void silence_log::close() {
   const auto ended = std::exchange(open_, {});
   if (ended.held == 0) return;
-  add_bounded(silences_,
-              {to_seconds(std::max(ended.quiet_from, ended.first_sent) - start_),
-               to_seconds(ended.until - start_), ended.held, to_seconds(ended.until - ended.last_sent)});
+  add_bounded(silences_, {to_seconds(std::max(ended.quiet_from, ended.first_sent) - start_),
+                          to_seconds(ended.until - start_), ended.held,
+                          to_seconds(ended.until - ended.last_sent), 0, ended.responses_before});
 }
 
 void silence_log::note_hold_up(time_point from, time_point until) {

@@ -16,8 +16,12 @@ struct silence {
   double together_s = 0;
   /// For how much of it cowrk itself was held up.
   double lag_s = 0;
+  /// How many batches had been answered since the start.
+  std::uint64_t responses_before = 0;
 
   [[nodiscard]] double length_s() const { return until_s - from_s; }
+  /// A thread that is held up hears nothing either.
+  [[nodiscard]] bool is_our_own() const { return 3 * lag_s >= length_s(); }
 };
 
 /// The stretches in which every thread of a run was silent.
@@ -42,7 +46,10 @@ class silence_log {
     if (now - heard_at_ >= shortest || sent <= open_.middle) [[unlikely]]
       note_wait(sent, now, frees_user);
     heard_at_ = std::max(heard_at_, now);
+    responses_ += frees_user ? 1 : 0;
   }
+  /// For a part of a response, which ends a silence too.
+  void note_input(time_point now) { note_response(never, now, false); }
   void note_hold_up(time_point from, time_point until);
 
   /// For how long the thread was held up within that stretch.
@@ -62,8 +69,10 @@ class silence_log {
     time_point first_sent;
     time_point last_sent;
     time_point until;
+    std::uint64_t responses_before = 0;
     std::uint64_t held = 0;
   } open_;
+  std::uint64_t responses_ = 0;
   std::vector<silence> silences_;
   std::vector<silence> hold_ups_;
 };

@@ -14,6 +14,8 @@ struct tail_evidence {
   common_silences silences;
   /// It is of many short runs, each with connections and a clock of its own.
   bool is_of_slices = false;
+  /// Until secrets are masked: the requests whose responses gave the groups and Server-Timing their names.
+  std::vector<sampled_request> namers;
 
   template <class Change>
   void for_each_request(Change change) {
@@ -31,6 +33,7 @@ struct tail_evidence {
     slowest.merge(other.slowest);
     sample.merge(other.sample);
     silences.merge(other.silences);
+    namers.insert(namers.end(), other.namers.begin(), other.namers.end());
     is_of_slices = is_of_slices || other.is_of_slices;
   }
   /// Once the findings are made, only a merge has any use for the rest.
@@ -42,9 +45,9 @@ enum class finding_kind : std::uint8_t {
   step,
   path,
   method,
+  status,
   header,
   address,
-  status,
   new_connection,
   size,
   missing_header,
@@ -54,8 +57,8 @@ enum class finding_kind : std::uint8_t {
 };
 
 inline constexpr std::array<std::string_view, 12> finding_kind_names{
-    "step",           "path", "method",         "header",     "address", "status",
-    "new_connection", "size", "missing_header", "connection", "pause",   "generator"};
+    "step",           "path", "method",         "status",     "header", "address",
+    "new_connection", "size", "missing_header", "connection", "pause",  "generator"};
 
 struct tail_finding {
   finding_kind kind = finding_kind::step;
@@ -69,6 +72,8 @@ struct tail_finding {
   double share_of_slow = 0;
   /// Pauses and cowrk's own lag have none.
   std::optional<double> share_of_all;
+  /// Its requests were all slow at the same time. Only the text keeps this.
+  bool may_be_pause = false;
 
   // Only for pauses.
   std::uint64_t pauses = 0;

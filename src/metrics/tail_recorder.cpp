@@ -36,6 +36,7 @@ tail_evidence tail_recorder::take(std::uint64_t timed) {
   sample.prune();
   sample.population = timed;
   tail_evidence gathered{std::move(slowest), std::move(sample), {timed > 0 ? users : 0, silences.take()}};
+  gathered.namers = std::move(namers);
   gathered.for_each_request([&](sampled_request& each) {
     const std::uint64_t held_up_us =
         to_microseconds(from_seconds(silences.lag_within(each.due_s, each.end_s())));

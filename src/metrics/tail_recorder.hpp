@@ -12,6 +12,7 @@ class tail_recorder {
   silence_log silences;
   /// The requests that are open at the end, and have not timed out. Only some will enter the latency.
   slowest_requests waiting;
+  std::vector<sampled_request> namers;
   /// How many batches the thread can have open at once.
   std::uint64_t users = 0;
 

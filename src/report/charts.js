@@ -16,7 +16,7 @@ function number(value) {
 }
 
 function linearTicks(highest) {
-  const rough = (highest || 1) / 5, power = 10 ** Math.floor(Math.log10(rough));
+  const rough = (highest || 1) / 5.01, power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find(factor => factor * power >= rough);
   return Array.from({ length: Math.max(Math.ceil(highest / step - 0.01), 1) + 1 }, (_, i) => i * step);
 }

@@ -178,7 +178,7 @@ std::vector<chart> scraped_charts(const metrics::run_result& run) {
     const std::string title = scraped_title(series);
     auto own = std::ranges::find_if(
         charts, [&](const chart& each) { return each.title == title && each.lines.size() < most_lines; });
-    if (own == charts.end()) own = charts.insert(own, over_time(title, "As the server states it"));
+    if (own == charts.end()) own = charts.insert(own, over_time(title, "Value"));
     own->unit = "";
     const std::string label(trim(scraped_label(series, run)));
     chart::line& line = own->lines.emplace_back(chart::line{label.empty() ? series.metric : label});

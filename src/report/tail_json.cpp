@@ -32,7 +32,8 @@ json::object request_json(const sampled_request& request) {
   object["status"] = request.status;
   object["error"] = json_string(request.named->error);
   object["head"] = json_string(metrics::view_of(request.head));
-  if (request.head) object["body_bytes"] = request.body_size;
+  object["answered"] = request.has_whole_response;
+  if (request.head && request.has_whole_response) object["body_bytes"] = request.body_size;
   if (request.lacks_fields) object["head_is_cut"] = true;
   return object;
 }
@@ -60,6 +61,7 @@ sampled_request read_request(const json_node& from) {
   request.status = static_cast<std::uint16_t>(from["status"].count());
   request.head = shared_or_null(from["head"].text());
   if (from.has("body_bytes")) request.body_size = from["body_bytes"].count();
+  request.has_whole_response = from["answered"].flag();
   request.lacks_fields = from.has("head_is_cut");
   return request;
 }
@@ -113,6 +115,7 @@ json::object sample_json(const metrics::tail_evidence& tail) {
     return json::object{{"from_s", rounded(each.from_s, 1e6)},
                         {"until_s", rounded(each.until_s, 1e6)},
                         {"held", each.held},
+                        {"responses_before", each.responses_before},
                         {"together_s", rounded(each.together_s, 1e6)},
                         {"lag_s", rounded(each.lag_s, 1e6)}};
   };
@@ -131,8 +134,8 @@ void read_sample(const json_node& from, metrics::tail_evidence& tail) {
   tail.sample.prune();
   tail.silences = {from["users"].count(), from["silences"].list([](const json_node& each) {
                      return metrics::silence{each["from_s"].number(), each["until_s"].number(),
-                                             each["held"].count(), each["together_s"].number(),
-                                             each["lag_s"].number()};
+                                             each["held"].count(),    each["together_s"].number(),
+                                             each["lag_s"].number(),  each["responses_before"].count()};
                    })};
 }
 

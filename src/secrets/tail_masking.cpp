@@ -1,7 +1,10 @@
 #include "secrets/tail_masking.hpp"
 
+#include <utility>
+
 #include "metrics/value_names.hpp"
 #include "secrets/filter.hpp"
+#include "text/secret_set.hpp"
 
 namespace cowrk::secrets {
 namespace {
@@ -24,25 +27,35 @@ void mask_shared(metrics::tail_evidence& tail, std::shared_ptr<const Value> samp
   });
 }
 
-/// Two names may be one once they are masked.
-void mask_value_names(std::vector<metrics::step>& list) {
-  for (metrics::step& each : list) each.name = mask_reply(each.name);
-  metrics::merge_values(list, {});
+void learn_secrets_of(const sampled_request& request) {
+  if (!request.named->sent.empty()) learn_from(request.named->sent);
+  for (const std::string& secret : request.named->secrets) learn_captured(secret);
 }
 
 }  // namespace
 
 void mask_tail(metrics::run_result& result) {
-  result.tail.for_each_request([](const sampled_request& each) {
-    if (!each.named->sent.empty()) learn_from(each.named->sent);
-    for (const std::string& secret : each.named->secrets) learn_captured(secret);
-  });
+  result.tail.for_each_request(learn_secrets_of);
+  // A response may repeat a secret of its own, such as a new cookie.
+  secret_set of_namers;
+  for (const sampled_request& each : std::exchange(result.tail.namers, {})) {
+    learn_secrets_of(each);
+    mask_head(metrics::view_of(each.head), head_kind::lenient,
+              [&](std::string_view secret, bool /*is_credential*/) { of_namers.add(secret); });
+  }
+  const auto mask_names = [&](std::vector<metrics::step>& list, bool are_servers) {
+    for (metrics::step& each : list) {
+      if (are_servers) each.name = of_namers.mask(mask_reply(each.name), {.is_reply = true});
+    }
+    // Two names may now be one.
+    metrics::merge_values(list, {});
+  };
   mask_shared(result.tail, &sampled_request::head, mask_response_head);
   mask_shared(result.tail, &sampled_request::named, [](const sampled_request::names& raw) {
     return sampled_request::names{raw.step, mask_text(raw.line), raw.error};
   });
-  mask_value_names(result.groups);
-  mask_value_names(result.server_timings);
+  mask_names(result.groups, result.grouped_by.starts_with("header:"));
+  mask_names(result.server_timings, true);
   for (metrics::scraped_series& series : result.scraped) series.labels = mask_reply(series.labels);
 }
 

@@ -46,6 +46,22 @@ def test_three_ranks_add_up_to_the_access_log(tmp_path):
 
 
 @needs_mpi
+def test_ranks_explain_their_tail_together():
+    def answer(request):
+        if request.target == "/metrics":
+            return [reply(b"up 1\n")]
+        return [0.15, reply(b"", 200, "X-Node: yew")] if request.number % 5 == 0 else [reply()]
+
+    with Scripted(answer) as server:
+        run = load(
+            "-c12", "-n600", "--group-by=header:X-Node", "--scrape=/metrics", server.url, program=THREE_RANKS
+        )
+    assert run.err.count("have `X-Node: yew`") == 1 and "tail_sample" not in run.result
+    assert sum(each["requests"]["responses"] for each in run["groups"].values()) == 600
+    assert run["slowest"][0]["latency_us"] == run["latency_us/max"] and len(run["scraped"]) == 1
+
+
+@needs_mpi
 def test_the_users_of_all_ranks_have_rows_of_their_own_in_a_flow(write):
     write("accounts.csv", accounts(7))
     service = ItemService(uses=5)

@@ -108,6 +108,38 @@ header = ["Authorization: Bearer {{token}}"]"""
     assert "Set-Cookie: ***" in everything and not re.findall(r".{0,40}hush.{0,20}", everything)
 
 
+@pytest.mark.parametrize("header", ["X-Caller", "X-Sticky"])
+def test_no_secret_names_a_group(header, write):
+    flow = """[[step]]
+url = "/login"
+capture.token = { json = "/token" }
+[[step]]
+url = "/items"
+header = ["Authorization: Bearer {{token}}"]"""
+
+    def answer(request):
+        own = f"hush{request.number}x"
+        caller = (request.field("authorization") or own).removeprefix("Bearer ")
+        fields = [f"X-Caller: {caller}", f"Set-Cookie: sid=c{own}", f"X-Sticky: c{own}"]
+        return [reply(json.dumps({"token": own}).encode(), 200, *fields)]
+
+    with Scripted(answer) as server:
+        run = load("-n4000", "--config", write("flow.toml", flow), f"--group-by=header:{header}", server.url)
+    assert "***" in run["groups"] and "hush" not in run.out + json.dumps(run.result)
+
+
+def test_responses_that_keep_coming_are_no_pause():
+    whole = reply(b"x" * 100)
+
+    def answer(request):
+        drips = [step for at in range(100, 0, -1) for step in (0.003, whole[-at:][:1])]
+        return [whole[:-100], *drips] if 400 < request.number <= 408 else [0.002, whole]
+
+    with Scripted(answer) as server:
+        run = load("-t1", "-c8", "-n2000", server.url)
+    assert not [each for each in run["findings"] if each["kind"] == "pause" and each["length_s"] > 0.28]
+
+
 def test_a_servers_text_stays_text_and_out_of_wrks_lines():
     hostile = "<img src=x>|\u009b[31m\t*a*"
     with Scripted(every_fifth_is_slow(f"X-Node: {hostile}")) as server:
@@ -177,7 +209,13 @@ def test_groups_by_status_and_address():
             "404": 10,
         }
         assert re.search(r"By status .*\n  200 +30 ", run.out)
-        run = load("-n4", "--group-by=address", f"--check={server.authority}.max<1m,errors<50%", server.url)
+        run = load(
+            "-n4",
+            "-HX-Real-Ip: 127.0.0.1",
+            "--group-by=address",
+            f"--check={server.authority}.max<1m,errors<50%",
+            server.url,
+        )
         assert list(run["groups"]) == [server.authority]
         run = load("-n4", "--group-by=status", "--check=503.p99<1m,errors<50%", server.url, code=3)
         assert "no step or group is named" in run.out

@@ -1,6 +1,7 @@
 """cowrk versus, against servers that differ by so much that no noise can change the verdict."""
 
 import json
+import re
 import signal
 import time
 from pathlib import Path
@@ -376,3 +377,20 @@ def test_what_cannot_work_is_refused_before_anything_starts(flags, message):
 def test_a_test_file_cannot_bring_what_versus_refuses(write):
     test = write("test.toml", "repeat = 2")
     assert "test.toml:1: repeat" in refusal("versus", "--old", URL, "--new", URL, "--config", test)
+
+
+def test_a_builds_slow_backend_is_named():
+    def answer(request):
+        return [0.1, reply(b"", 200, "X-Node: yew")] if request.number % 8 == 0 else [reply()]
+
+    with Scripted() as old, Scripted(answer) as new:
+        run = versus(
+            old.url,
+            new.url,
+            "--max-regression=p99=50%",
+            "--group-by=header:X-Node",
+            code=3,
+            usual=("-t1", "-c4", "-d3m"),
+        )
+    assert [len(build["slowest"]) for build in run["runs"]] == [20, 20] and "yew" in run["runs"][1]["groups"]
+    assert re.search("tail: new: .* have `X-Node: yew`", run.err)

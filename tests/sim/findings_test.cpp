@@ -168,6 +168,105 @@ TEST_CASE("findings: one pause is not blamed on what it caught, nor a slow secon
   CHECK(misses(seeds / 4, slow_for_a_second, names_nothing) == 0);
 }
 
+TEST_CASE("findings: a slow spell in a closed loop is no series of pauses") {
+  const auto spell = [](std::function<duration(exchange&)> extra) {
+    return [extra = std::move(extra)](tail_world& world) {
+      world.plan.rate = 0;
+      world.plan.connections = 10;
+      world.plan.length = 3s;
+      world.usual = 5ms;
+      world.nodes = 3;
+      world.plant = [extra](exchange& each) { each.takes += extra(each); };
+    };
+  };
+  const auto is_within = [](const exchange& each) { return each.now > 500ms && each.now < 2500ms; };
+  CHECK(misses(seeds / 5, spell([](exchange& each) { return each.now < 600ms ? 60ms : 0ms; }),
+               names_nothing) == 0);
+  CHECK(misses(seeds / 5, spell([](exchange& each) { return each.now > 2s ? 100ms : 0ms; }), names_nothing) ==
+        0);
+  CHECK(misses(seeds / 5,
+               spell([&](exchange& each) { return is_within(each) && each.body_size % 3 == 0 ? 80ms : 0ms; }),
+               names_nothing) == 0);
+  CHECK(misses(seeds / 5,
+               spell([&](exchange& each) { return is_within(each) && each.node == 1 ? 200ms : 0ms; }),
+               names_only("header x-node: node-1")) <= 1);
+}
+
+TEST_CASE("findings: a timer that strikes the same turn each time is not blamed on that turn") {
+  const auto stall_briefly = [](tail_world& world) {
+    world.plan.rate = world.pick({50, 100});
+    world.plan.poisson = false;
+    world.plan.connections = 10;
+    world.plan.length = world.pick<duration>({10s, 20s, 60s});
+    world.usual = 1ms;
+    world.nodes = 5;
+    world.takes_nodes_in_turn = true;
+    world.plant = [length = world.pick({9ms, 15ms, 30ms})](exchange& each) {
+      each.pause_every(500ms, length);
+    };
+  };
+  const auto names_no_trait = [](const metrics::run_result& result) {
+    return result.findings.empty() || names_in(result) == names{"pause"};
+  };
+  CHECK(misses(seeds / 2, stall_briefly, names_no_trait) == 0);
+}
+
+TEST_CASE("findings: a backend is named beside pauses that fill the tail") {
+  tail_world world(4);
+  world.plan.rate = 500;
+  world.plan.connections = 50;
+  world.usual = 2ms;
+  world.nodes = 20;
+  world.plant = [](exchange& each) {
+    each.takes += each.node == 2 ? 30ms : 0ms;
+    each.pause_every(1s, 200ms);
+  };
+  const metrics::run_result result = world.run();
+  REQUIRE(names_in(result) == names{"pause", "header x-node: node-2"});
+  CHECK(result.findings[1].text.find("outside the pauses") != std::string::npos);
+}
+
+TEST_CASE("findings: parts of a URL, an item that hangs, and a body that stalls") {
+  tail_world world(6);
+  world.plan.rate = 0;
+  world.plan.connections = 10;
+  world.plan.length = 4s;
+  world.plan.timeout = 2s;
+  world.usual = 3ms;
+  const auto slow_with = [&](const char* path, std::string_view part, duration extra) {
+    world.paths = {path};
+    world.plant = [=](exchange& each) {
+      each.takes += (each.path + '.').find(part) != std::string::npos ? extra : 0s;
+    };
+    return names_in(world.run());
+  };
+  CHECK(slow_with("/t/{{rand:1:50}}/o/{{seq}}", "/t/7/", 50ms) == names{"path /t/7/..."});
+  CHECK(slow_with("/item?id={{rand:1:50}}&page={{seq}}", "id=7&", 50ms) == names{"path ?id=7"});
+  CHECK(slow_with("/items/{{rand:1:500}}", "/items/7.", 1h) == names{"path /items/7"});
+
+  world.plan.timeout = 200ms;
+  world.plan.abort_on_timeout = true;
+  world.plant = [](exchange& each) {
+    each.body_takes = std::exchange(each.body_size, 1000) % 50 == 0 ? 1h : 0h;
+  };
+  const metrics::run_result result = world.run();
+  CHECK(names_in(result).empty());
+  CHECK(result.tail.slowest.sorted().at(0).body_us() > 150'000);
+}
+
+TEST_CASE("findings: one wave of first requests is named with its doubt") {
+  tail_world world(2);
+  world.plan.rate = GENERATE(0, 500);
+  world.plan.connections = 50;
+  world.plan.length = 1s;
+  world.usual = 10ms;
+  world.shape = tail_world::spread::uniform;
+  world.plant = [](exchange& each) { each.takes += each.nth == 0 ? 300ms : 0ms; };
+  const metrics::run_result result = world.run();
+  REQUIRE(names_in(result) == names{"new_connection"});
+  CHECK((world.plan.rate > 0 || result.findings[0].text.ends_with("a pause would look the same.")));
+}
+
 TEST_CASE("findings: connections that are slow in step make no pause") {
   tail_world world(2);
   world.plan.rate = 0;

@@ -1,9 +1,10 @@
 #include "analysis/tail/findings.hpp"
 
+#include <functional>
 #include <tuple>
 
+#include "analysis/tail/caught.hpp"
 #include "analysis/tail/evidence.hpp"
-#include "analysis/tail/pauses.hpp"
 #include "analysis/tail/sentences.hpp"
 
 namespace cowrk::analysis {
@@ -16,17 +17,6 @@ using metrics::silence;
 constexpr std::size_t most_findings = 3;
 /// The chance of a false finding among all the traits that are tried.
 constexpr double trait_significance = 0.002;
-/// Any machine has shorter hiccups. They matter only if they recur, or fill much of the tail.
-constexpr double notable_pause_s = 0.1;
-constexpr double shortest_lone_pause_s = 0.02;
-
-double overlap_of(const sampled_request& request, const silence& pause) {
-  return std::min(request.end_s(), pause.until_s) - std::max(request.due_s, pause.from_s);
-}
-
-bool is_caught_in(const std::vector<silence>& pauses, const sampled_request& request) {
-  return std::ranges::any_of(pauses, [&](const silence& pause) { return overlap_of(request, pause) > 0; });
-}
 
 bool is_lagged(const sampled_request& request) {
   return request.lag_us >= 1000 && 2 * request.lag_us >= request.latency_us;
@@ -35,13 +25,14 @@ bool is_lagged(const sampled_request& request) {
 class tail_detective {
  public:
   explicit tail_detective(const metrics::run_result& result)
-      : seen_(result.tail), traits_(traits_of(seen_, !result.tail.is_of_slices)), is_proven_(traits_.size()) {
-    pauses_ = find_pauses(result);
-    drop_pauses_of_traits();
+      : seen_(result.tail), traits_(traits_of(seen_, !result.tail.is_of_slices)), result_(result) {
+    in_step sorted = sort_out_pauses(find_pauses(result), traits_, seen_);
+    silences_of_trait_ = std::move(sorted.silences);
+    pauses_ = std::move(sorted.pauses);
     for (observation& each : seen_.all)
       each.was_caught = is_lagged(*each.request) || is_caught_in(pauses_, *each.request);
-    // A thread that is held up hears nothing either.
-    std::erase_if(pauses_, [](const silence& pause) { return 3 * pause.lag_s >= pause.length_s(); });
+    std::erase_if(pauses_, std::mem_fn(&silence::is_our_own));
+    if (!pauses_.empty()) seen_.add_tail_of_the_rest(result.tail.sample);
   }
 
   std::vector<metrics::tail_finding> take_findings() {
@@ -71,6 +62,7 @@ class tail_detective {
     const trait* marks;
     std::size_t tail;
     contrast shares;
+    bool may_be_pause = false;
   };
 
   void add(std::size_t tail, double excess, metrics::tail_finding finding) {
@@ -80,80 +72,19 @@ class tail_detective {
     found_.push_back({tail, excess, std::move(finding)});
   }
 
-  [[nodiscard]] double share_caught(const std::vector<silence>& pauses, const tail& slow) const {
-    return slow.share_that([&](observed index) {
-      const sampled_request& request = seen_.request(index);
-      // It may only have passed by, on its way to being slow for a reason of its own.
-      return std::ranges::any_of(pauses, [&](const silence& pause) {
-        return 3e6 * overlap_of(request, pause) >= static_cast<double>(request.latency_us);
-      });
-    });
-  }
-
-  [[nodiscard]] bool matters(const pause_series& series) const {
-    if (series.period_s || series.length_s >= notable_pause_s) return true;
-    return series.length_s >= shortest_lone_pause_s && !seen_.tails.empty() &&
-           share_caught(series.pauses, seen_.tails.front()) >= 0.5;
-  }
-
-  /// Whether those that waited through the pause had the trait, and its holders are as slow at any time.
-  [[nodiscard]] bool accounts_for(const trait& marks, const silence& pause,
-                                  const std::vector<observed>& waited) const {
-    const auto holding =
-        std::ranges::count_if(waited, [&](observed index) { return marks.is_held_by(index); });
-    if (!marks.comes_first() || 5 * holding < 4 * std::ssize(waited)) return false;
-    double slow_less_quick = 0;
-    for (const observed index : marks.holders) {
-      const bool is_slow = static_cast<double>(seen_.request(index).latency_us) >= 5e5 * pause.length_s();
-      slow_less_quick += std::max(seen_.all[index].weight, 1.0) * (is_slow ? 1 : -1);
-    }
-    return slow_less_quick > 0;
-  }
-
-  /// Users that reach a slow step together, or reconnect together, make a silence that is no pause.
-  void drop_pauses_of_traits() {
-    std::vector<silence> unexplained;
-    std::vector<silence> explained;
-    std::vector<bool> explains(traits_.size());
-    std::size_t unseen = 0;
-    for (const silence& pause : pauses_) {
-      std::vector<observed> waited;
-      for (observed i = 0; i < seen_.all.size(); ++i) {
-        if (2 * overlap_of(seen_.request(i), pause) >= pause.length_s()) waited.push_back(i);
-      }
-      unseen += waited.empty() ? 1 : 0;
-      bool is_explained = false;
-      for (std::size_t i = 0; i < traits_.size() && !waited.empty() && 3 * pause.lag_s < pause.length_s();
-           ++i) {
-        if (accounts_for(traits_[i], pause, waited)) explains[i] = is_explained = true;
-      }
-      (is_explained ? explained : unexplained).push_back(pause);
-    }
-    if (explained.empty()) return;
-    // What has made a silence that matters is no chance, although it may be only one episode.
-    if (matters(main_series(explained))) is_proven_ = explains;
-    // Those of which no request was sampled go with the most.
-    const bool are_most = explained.size() > unexplained.size() - unseen;
-    pauses_ = std::move(unexplained);
-    std::erase_if(pauses_, [&](const silence& pause) {
-      return are_most && std::ranges::none_of(seen_.all, [&](const observation& each) {
-               return 2 * overlap_of(*each.request, pause) >= pause.length_s();
-             });
-    });
-  }
-
   void name_pauses() {
     if (pauses_.empty()) return;
     const pause_series series = main_series(pauses_);
-    if (!matters(series)) return;
+    if (!matters(series, seen_)) return;
     metrics::tail_finding finding{.kind = finding_kind::pause,
                                   .pauses = series.pauses.size(),
                                   .first_s = series.pauses.front().from_s,
                                   .length_s = series.length_s,
                                   .period_s = series.period_s};
     std::size_t tail = 0;
-    while (tail < seen_.tails.size() && share_caught(series.pauses, seen_.tails[tail]) < 0.15) ++tail;
-    const double share = tail < seen_.tails.size() ? share_caught(series.pauses, seen_.tails[tail]) : 0;
+    while (tail < seen_.tails.size() && share_caught(series.pauses, seen_.tails[tail], seen_) < 0.15) ++tail;
+    const double share =
+        tail < seen_.tails.size() ? share_caught(series.pauses, seen_.tails[tail], seen_) : 0;
     finding.share_of_slow = share;
     add(tail, share, std::move(finding));
   }
@@ -182,8 +113,13 @@ class tail_detective {
     const auto proves_it = [&](const tail& slow) {
       return is_beyond_chance(marks, slow, seen_, significance);
     };
-    const bool is_real = found && (is_proven_[index] || std::ranges::any_of(seen_.tails, proves_it));
-    return is_real && !tells_the_time(marks, seen_) ? found : std::nullopt;
+    if (!found) return found;
+    // A silence that matters is no chance either. But one alone does not show that the trait made it.
+    const bool is_tested = std::ranges::any_of(seen_.tails, proves_it);
+    found->may_be_pause = !is_tested && silences_of_trait_[index] < fewest_episodes;
+    if (!is_tested && silences_of_trait_[index] == 0) return std::nullopt;
+    if (result_.paced && may_be_in_phase(marks, seen_, result_)) return std::nullopt;
+    return tells_the_time(marks, seen_) ? std::nullopt : found;
   }
 
   /// Of those that explain about the most, one of the narrowest. Its holders are then set aside, so that the
@@ -212,15 +148,16 @@ class tail_detective {
          .name = named.marks->name,
          .value = named.marks->value,
          .share_of_slow = named.shares.share_of_slow,
-         .share_of_all = named.shares.share_of_all});
+         .share_of_all = named.shares.share_of_all,
+         .may_be_pause = named.may_be_pause});
     for (const observed index : named.marks->holders) seen_.all[index].is_explained = true;
     return true;
   }
 
   observations seen_;
   std::vector<trait> traits_;
-  /// For each trait: whether a silence has shown it to be a cause.
-  std::vector<bool> is_proven_;
+  const metrics::run_result& result_;
+  std::vector<std::size_t> silences_of_trait_;
   std::vector<silence> pauses_;
   std::vector<ranked> found_;
 };

@@ -14,27 +14,39 @@ observations::observations(const metrics::tail_evidence& evidence) : slowest_(ev
     total_weight += each.weight();
   }
   if (all.empty()) return;
-  add_tail(sample, 0.01);
+  add_tail(sample, 0.01, false);
   // In a shorter run they are much the same as the slowest 1%.
   if (sample.population > 200 * slowest_.size() && !slowest_.empty()) add_slowest(sample);
-  add_tail(sample, 0.1);
+  add_tail(sample, 0.1, false);
 }
 
-void observations::add_tail(const metrics::request_sample& sample, double share) {
+void observations::add_tail_of_the_rest(const metrics::request_sample& sample) {
+  const auto was_caught = [&](observed index) { return all[index].was_caught; };
+  if (!tails.empty() && tails.back().share_that(was_caught) > 0.5) add_tail(sample, 0.1, true);
+}
+
+void observations::add_tail(const metrics::request_sample& sample, double share, bool is_of_the_rest) {
   constexpr double fewest = 5;
   const std::vector<metrics::request_sample::entry>& entries = sample.entries();
-  const double wanted = share * static_cast<double>(sample.population);
+  const auto weight_of = [&](observed index) {
+    return is_of_the_rest && all[index].was_caught ? 0 : all[index].weight;
+  };
+  auto population = static_cast<double>(sample.population);
+  for (observed i = 0; i < entries.size(); ++i) population -= all[i].weight - weight_of(i);
+  const double wanted = share * population;
   if (wanted < fewest) return;
-  tail made{.title = fmt::format("the slowest {:.0f}%", 100 * share), .share_of_run = share};
+  tail made{
+      .title = fmt::format("the slowest {:.0f}%{}", 100 * share, is_of_the_rest ? " outside the pauses" : ""),
+      .share_of_run = wanted / static_cast<double>(sample.population)};
   observed end = 0;
   for (double left = wanted; left > 1e-9 * wanted && end < entries.size();) {
     // Requests that tie share what room is left.
     const observed first = end;
     double tied = 0;
     made.from_us = entries[first].latency_us;
-    for (; end < entries.size() && entries[end].latency_us == made.from_us; ++end) tied += all[end].weight;
+    for (; end < entries.size() && entries[end].latency_us == made.from_us; ++end) tied += weight_of(end);
     for (observed i = first; i < end && tied > 0; ++i)
-      made.members.push_back({i, all[i].weight * std::min(left / tied, 1.0) / wanted});
+      made.members.push_back({i, weight_of(i) * std::min(left / tied, 1.0) / wanted});
     left -= tied;
   }
   finish(std::move(made), sample);

@@ -55,13 +55,16 @@ struct observations {
 
   [[nodiscard]] const metrics::sampled_request& request(observed index) const { return *all[index].request; }
 
+  /// For when those that were caught fill even the slowest 10%, and would hide any other cause.
+  void add_tail_of_the_rest(const metrics::request_sample& sample);
+
   std::vector<observation> all;
   double total_weight = 0;
   /// As far as the run is long enough for them: the slowest 1%, the 20 slowest, and the slowest 10%.
   std::vector<tail> tails;
 
  private:
-  void add_tail(const metrics::request_sample& sample, double share);
+  void add_tail(const metrics::request_sample& sample, double share, bool is_of_the_rest);
   void add_slowest(const metrics::request_sample& sample);
   void finish(tail made, const metrics::request_sample& sample);
 

@@ -62,7 +62,7 @@ class long_waits {
 
 /// How many such silences the run would have if each user met its slow requests on its own.
 double expected_by_chance(const silence& seen, const long_waits& waits, std::uint64_t users) {
-  if (seen.held < 2 || seen.length_s() < least_multiple_of_median * waits.median_s()) return INFINITY;
+  if (seen.held < 2) return INFINITY;
   // Users that mostly wait for slow requests of one length fall into step, and so are not on their own.
   if (waits.of(0.75 * seen.length_s()).is_in > 0.5) return INFINITY;
   // Each long request is one try: the others must be in long ones that cover it. No clock is so exact that
@@ -72,6 +72,36 @@ double expected_by_chance(const silence& seen, const long_waits& waits, std::uin
   if (reach.stays <= 0 || static_cast<double>(seen.held - 1) <= reach.stays * static_cast<double>(others))
     return INFINITY;
   return reach.requests * metrics::binomial_tail(seen.held - 1, others, reach.stays);
+}
+
+/// Whether too little was served between them for the server to have been back to normal. Users that all wait
+/// for slow responses at once, for a while, make such silences.
+bool are_one_slow_spell(const silence& first, const silence& next, bool has_closed_loop) {
+  const auto [shorter_s, longer_s] = std::minmax({first.length_s(), next.length_s()});
+  const auto [fewer, more] = std::minmax({first.held, next.held});
+  if (4 * shorter_s < longer_s || 3 * fewer < more) return false;
+  const double between_s = next.from_s - first.until_s;
+  return 2 * between_s < longer_s || (has_closed_loop && between_s < 3 * longer_s &&
+                                      next.responses_before - first.responses_before < 5 * more);
+}
+
+/// Those that are long enough to be pauses, and stand alone.
+std::vector<silence> lone_silences(const metrics::run_result& result, double median_s) {
+  std::vector<silence> all = result.tail.silences.stretches;
+  std::erase_if(all,
+                [&](const silence& each) { return each.length_s() < least_multiple_of_median * median_s; });
+  std::vector<bool> is_in_spell(all.size());
+  for (std::size_t first = 0; first < all.size(); ++first) {
+    for (std::size_t next = first + 1; next < all.size(); ++next) {
+      if (are_one_slow_spell(all[first], all[next], result.facts.has_closed_loop))
+        is_in_spell[first] = is_in_spell[next] = true;
+    }
+  }
+  std::vector<silence> lone;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!is_in_spell[i]) lone.push_back(all[i]);
+  }
+  return lone;
 }
 
 std::vector<silence> at_least(double length_s, std::vector<silence> pauses) {
@@ -103,9 +133,9 @@ std::vector<double> lengths_of(const std::vector<silence>& pauses) {
 }  // namespace
 
 std::vector<silence> find_pauses(const metrics::run_result& result) {
-  std::vector<silence> silences = result.tail.silences.stretches;
-  if (silences.empty()) return {};
+  if (result.tail.silences.stretches.empty()) return {};
   const long_waits waits(result);
+  const std::vector<silence> silences = lone_silences(result, waits.median_s());
   std::vector<double> expected;
   expected.reserve(silences.size());
   for (const silence& each : silences)

@@ -36,7 +36,10 @@ std::string size_in_words(std::string_view value) {
 std::string predicate_of(const metrics::tail_finding& found) {
   switch (found.kind) {
     case finding_kind::step: return "belong to " + cited(found.value);
-    case finding_kind::path: return "ask for " + cited(found.value);
+    case finding_kind::path:
+      return found.value.starts_with('?')
+                 ? fmt::format("have {} in their query", cited(found.value.substr(1)))
+                 : "ask for " + cited(found.value);
     case finding_kind::method: return "have the method " + cited(found.value);
     case finding_kind::header: return "have " + cited(found.name + ": " + found.value);
     case finding_kind::address: return "went to " + cited(found.value);
@@ -51,8 +54,8 @@ std::string predicate_of(const metrics::tail_finding& found) {
 std::string pause_in_words(const metrics::tail_finding& found) {
   const std::string length = format_microseconds(1e6 * found.length_s);
   if (found.period_s) {
-    return fmt::format("A pause of about {} came every {:.3g}s and held every connection", length,
-                       *found.period_s);
+    return fmt::format("A pause of about {} held every connection {} times, every {:.3g}s", length,
+                       found.pauses, *found.period_s);
   }
   if (found.pauses == 1)
     return fmt::format("A pause of {} at {:.2f}s held every connection", length, found.first_s);
@@ -68,8 +71,9 @@ std::string sentence_for(const metrics::tail_finding& found, std::string_view sl
     return pause_in_words(found) + (found.share_of_slow > 0 ? fmt::format(", which caught {}.", part) : ".");
   if (found.kind == finding_kind::generator)
     return part + " were slow mostly because cowrk itself was late or held up, and say little of the server.";
-  return fmt::format("{} {}, against {} of all.", part, predicate_of(found),
-                     rough_share(found.share_of_all.value_or(0)));
+  return fmt::format("{} {}, against {} of all{}.", part, predicate_of(found),
+                     rough_share(found.share_of_all.value_or(0)),
+                     found.may_be_pause ? ", but they came all at once, so a pause would look the same" : "");
 }
 
 }  // namespace cowrk::analysis

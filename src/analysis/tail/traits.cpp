@@ -79,16 +79,22 @@ class trait_collector {
     if (holders.empty() || holders.back() != current_) holders.push_back(current_);
   }
 
-  /// "/items/7?full", "/items/7", "/items/*" for any id there, and "/items/..." for all below it.
+  /// For "/items/7/parts?full=1": that, its path, the pattern "/items/*/parts" for any id there,
+  /// "/items/7/..." and the like for all below a place, and "?full=1" for that parameter in any query.
   void add_paths(std::string_view target) {
-    const std::string_view path = target.substr(0, target.find('?'));
+    constexpr int most_parts = 8;
+    std::string_view query = target;
+    const std::string_view path = take_until(query, '?');
     add(finding_kind::path, path);
     add(finding_kind::path, target, 1);
+    for (int count = 0; count < most_parts && !query.empty(); ++count)
+      add(finding_kind::path, (value_ = "?").append(take_until(query, '&')), 4);
     if (!path.starts_with('/')) return;
     pattern_.clear();
     std::string_view rest = path.substr(1);
     for (int depth = 0; !rest.empty(); ++depth) {
-      if (depth > 0 && depth <= 3) add(finding_kind::path, (value_ = pattern_).append("/..."), 3);
+      if (depth > 0 && depth <= most_parts)
+        add(finding_kind::path, (value_ = path.substr(0, path.size() - rest.size())).append("..."), 3);
       const std::string_view segment = take_until(rest, '/');
       pattern_.append("/").append(std::ranges::any_of(segment, is_digit) ? "*" : segment);
     }
@@ -105,6 +111,7 @@ class trait_collector {
       add(finding_kind::header, value, is_custom ? 0 : 1, name);
     });
     if (saw_all && !request.lacks_fields) with_whole_head_.push_back(current_);
+    if (!request.has_whole_response) return;
     add(finding_kind::size, fmt::format_int(request.body_size).c_str());
     for (int power = 10; power < 64 && request.body_size >> power > 0; ++power)
       add(finding_kind::size, (value_ = ">=").append(fmt::format_int(std::uint64_t{1} << power).c_str()),
