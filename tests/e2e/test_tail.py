@@ -124,7 +124,8 @@ header = ["Authorization: Bearer {{token}}"]"""
         return [reply(json.dumps({"token": own}).encode(), 200, *fields)]
 
     with Scripted(answer) as server:
-        run = load("-n4000", "--config", write("flow.toml", flow), f"--group-by=header:{header}", server.url)
+        flags = ["--config", write("flow.toml", flow), f"--group-by=header:{header}"]
+        run = load("-t1", "-n4000", *flags, server.url)
     assert "***" in run["groups"] and "hush" not in run.out + json.dumps(run.result)
 
 

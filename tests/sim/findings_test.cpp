@@ -85,12 +85,25 @@ TEST_CASE("findings: a latency that is pure chance has none") {
     world.plan.requests_per_connection = world.pick<std::uint64_t>({UINT64_MAX, UINT64_MAX, 10, 100});
     world.plan.length = world.pick<duration>({1s, 3s, 10s, 20s});
     world.origins = world.pick<std::size_t>({1, 1, 1, 2});
+    // With several origins, a connect is a part of the latency, and so a true cause.
+    if (world.origins > 1) world.plan.requests_per_connection = UINT64_MAX;
     const int form = world.pick({0, 0, 0, 1, 2});
     world.plan.http2 = form == 1;
     world.plan.streams = form == 1 ? 4 : 1;
     world.plan.pipeline = form == 2 && world.origins == 1 && world.plan.requests_per_connection > 100 ? 4 : 1;
   };
   CHECK(misses(3 * seeds, vary_everything, names_nothing) <= 2);
+}
+
+TEST_CASE("findings: requests that outlast a second are not blamed on the Date of their end") {
+  const auto outlast = [](tail_world& world) {
+    world.plan.rate = 0;
+    world.plan.connections = 32;
+    world.plan.length = 3s;
+    world.usual = 96ms;
+    world.shape = tail_world::spread::two_speeds;
+  };
+  CHECK(misses(seeds / 4, outlast, names_nothing) == 0);
 }
 
 TEST_CASE("findings: other kinds of cause") {

@@ -25,6 +25,17 @@ struct count_of_holders {
   }
 };
 
+struct time_span {
+  double from_s = INFINITY;
+  double until_s = 0;
+
+  void cover(double time_s) {
+    from_s = std::min(from_s, time_s);
+    until_s = std::max(until_s, time_s);
+  }
+  [[nodiscard]] bool holds(double time_s) const { return time_s >= from_s && time_s <= until_s; }
+};
+
 /// Fisher's exact test.
 double chance_of(const count_of_holders& slow, const count_of_holders& usual) {
   return metrics::hypergeometric_tail(slow.holders, slow.all, slow.holders + usual.holders,
@@ -109,17 +120,20 @@ bool is_beyond_chance(const trait& suspect, const tail& slow, const observations
   };
   // Only requests of the time in which the trait occurs are compared. Otherwise a slow second would be blamed
   // on its Date, and the peak of a ramp on the connections that came last.
-  double from_s = INFINITY;
-  double until_s = 0;
+  time_span begins;
+  time_span ends;
   for (const auto* side : {&slow.slow, &slow.usual}) {
     for (const observed index : *side) {
       if (!is_open(index) || !suspect.is_held_by(index)) continue;
-      from_s = std::min(from_s, seen.request(index).due_s);
-      until_s = std::max(until_s, seen.request(index).due_s);
+      begins.cover(seen.request(index).due_s);
+      ends.cover(seen.request(index).end_s());
     }
   }
+  // A response's traits are those of the time at which it is made.
   const auto is_compared = [&](observed index) {
-    return is_open(index) && seen.request(index).due_s >= from_s && seen.request(index).due_s <= until_s;
+    return is_open(index) && begins.holds(seen.request(index).due_s) &&
+           (suspect.comes_first() || !seen.request(index).has_whole_response ||
+            ends.holds(seen.request(index).end_s()));
   };
   count_of_holders usual;
   for (const observed index : slow.usual) {
