@@ -98,9 +98,13 @@ sampled_request request_tracker::describe(std::size_t index, const last_word& la
                 std::max(end, waiting_since(each)));
   kept.lag_us = to_microseconds(lag_);
   kept.connection = via.number;
-  kept.is_on_new_connection = via.is_new;
-  kept.opening_connect_us = via.is_new ? via.connect_us : 0;
-  kept.opening_tls_us = via.is_new ? via.tls_us : 0;
+  // A request that is sent again is slow because of its first attempt, and not of its new connection.
+  const bool was_resent = each.first_sent < via.ready_at && &first_batch() == batch_;
+  if (via.is_new && !was_resent) {
+    kept.is_on_new_connection = true;
+    kept.opening_connect_us = via.connect_us;
+    kept.opening_tls_us = via.tls_us;
+  }
   if (via.address != nullptr) kept.address = *via.address;
   kept.status = static_cast<std::uint16_t>(held != nullptr && last.status == 0 ? held->status : last.status);
   kept.has_whole_response = last.was_answered;

@@ -129,6 +129,18 @@ header = ["Authorization: Bearer {{token}}"]"""
     assert "***" in run["groups"] and "hush" not in run.out + json.dumps(run.result)
 
 
+def test_a_request_that_is_sent_again_does_not_blame_its_new_connection():
+    def answer(request):
+        return [0.5, reply(b"", 200, "Connection: close")] if request.number == 1 else [0.1, reply()]
+
+    with Scripted(answer) as server:
+        run = load("-c1", "-n2", "--pipeline=2", server.url)
+    assert [(each["connection"], each["new_connection"]) for each in run["slowest"]] == [
+        (2, False),
+        (1, True),
+    ]
+
+
 def test_responses_that_keep_coming_are_no_pause():
     whole = reply(b"x" * 100)
 
