@@ -30,7 +30,7 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   batch_ = &requests;
   due_ = permit.due;
   lag_ = permit.lag;
-  lot_ = thread_.lots();
+  lots_.draw(thread_.lots(), count);
   opened_at_ = thread_.loop.woke_at();
   deadline_ = never;
   failure_ = miss_ = {};

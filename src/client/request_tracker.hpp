@@ -2,6 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "client/batch_lots.hpp"
 #include "client/context.hpp"
 #include "client/route.hpp"
 #include "client/stream_meter.hpp"
@@ -169,12 +170,12 @@ class request_tracker : public list_link {
   [[nodiscard, gnu::always_inline]] bool wants_heads(std::size_t first, std::size_t count,
                                                      time_point now) const {
     const std::uint64_t latency_us = to_microseconds(now - clock_start(slots_[first]));
-    return (may_be_kept(first, count, latency_us) && is_kept(first, count, latency_us)) ||
+    return (may_be_kept(latency_us) && is_kept(first, count, latency_us)) ||
            thread_.options.reads_every_head();
   }
   /// The same for a head whose body may still be on its way.
   [[nodiscard, gnu::always_inline]] bool may_want_head(std::size_t index, time_point now) const {
-    return lot_of(index) < recorder_->tail.sample.highest_lot() || wants_heads(index, 1, now) ||
+    return lots_.of(index) < recorder_->tail.sample.highest_lot() || wants_heads(index, 1, now) ||
            thread_.heads.can_afford_one(now);
   }
   void note_head(std::size_t index, unsigned status, std::string_view head);
@@ -376,8 +377,7 @@ class request_tracker : public list_link {
     if (whole_batch_latency_) index += std::exchange(count, 1) - 1;
     recorder_->latency(request(index).step, now - clock_start(each), count);
     if (paced_) record_service_time(now - each.first_sent, count);
-    if (follows_each_ || each.head != 0 ||
-        may_be_kept(index, count, to_microseconds(now - clock_start(each)))) [[unlikely]]
+    if (follows_each_ || each.head != 0 || may_be_kept(to_microseconds(now - clock_start(each)))) [[unlikely]]
       keep_timed(index, count, last, first_byte, now);
   }
   void record_service_time(duration span, std::size_t count);
@@ -394,17 +394,10 @@ class request_tracker : public list_link {
 
   // In tracker_tail.cpp.
 
-  /// Steps of the golden ratio give each request a fair lot for one draw.
-  [[nodiscard]] metrics::request_sample::lot lot_of(std::size_t index) const noexcept {
-    return lot_ + index * 0x9e3779b97f4a7c15U;
-  }
-  /// Quick, and seldom true in vain.
-  [[nodiscard, gnu::always_inline]] bool may_be_kept(std::size_t first, std::size_t count,
-                                                     std::uint64_t latency_us) const noexcept {
-    const metrics::request_sample::lot bar = recorder_->tail.sample.rough_bar(latency_us);
-    bool may = recorder_->tail.slowest.takes(latency_us);
-    for (std::size_t i = first; i < first + count; ++i) may |= lot_of(i) < bar;
-    return may;
+  /// Whether some request of the batch may be kept with that latency. It is quick, and seldom true in vain.
+  [[nodiscard, gnu::always_inline]] bool may_be_kept(std::uint64_t latency_us) const noexcept {
+    const metrics::tail_recorder& tail = recorder_->tail;
+    return lots_.least() < tail.sample.rough_bar(latency_us) || tail.slowest.takes(latency_us);
   }
   [[nodiscard]] bool is_kept(std::size_t first, std::size_t count, std::uint64_t latency_us) const noexcept;
   /// For alike arrivals that have entered the latency.
@@ -449,7 +442,7 @@ class request_tracker : public list_link {
   time_point opened_at_;
   time_point launched_at_;
   time_point deadline_ = never;
-  metrics::request_sample::lot lot_ = 0;
+  batch_lots lots_;
   duration lag_{};
   connection_mark via_;
   error failure_;

@@ -32,7 +32,7 @@ void split_latency(sampled_request& kept, const connection_mark& via, time_point
 
 bool request_tracker::is_kept(std::size_t first, std::size_t count, std::uint64_t latency_us) const noexcept {
   for (std::size_t i = first; i < first + count; ++i) {
-    if (recorder_->tail.takes(lot_of(i), latency_us)) return true;
+    if (recorder_->tail.takes(lots_.of(i), latency_us)) return true;
   }
   return false;
 }
@@ -69,8 +69,8 @@ void request_tracker::keep_timed(std::size_t first, std::size_t count, const las
   const duration latency = end - waiting_since(slots_[first]);
   for (std::size_t i = first; i < first + count; ++i) {
     if (recorder_->groups) time_in_group(i, last, latency);
-    if (recorder_->tail.takes(lot_of(i), to_microseconds(latency)))
-      recorder_->tail.add(lot_of(i), describe(i, last, first_byte, end));
+    if (recorder_->tail.takes(lots_.of(i), to_microseconds(latency)))
+      recorder_->tail.add(lots_.of(i), describe(i, last, first_byte, end));
     // Once more, since a capture may have found a secret in the body.
     if (slots_[i].head != 0 && thread_.heads[slots_[i].head].brought_name)
       keep_secrets(i, last.status, thread_.heads[slots_[i].head].head);

@@ -46,15 +46,14 @@ void request_sample::limit_lots(lot highest) noexcept {
   ordinary_bar_ = std::min(ordinary_bar_, highest_);
 }
 
-bool request_sample::takes(lot drawn, std::uint64_t latency_us) const noexcept {
-  if (drawn >= rough_bar(latency_us)) return false;
+lot request_sample::bar_at(std::uint64_t latency_us) const noexcept {
   const auto quicker =
       std::partition_point(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(pruned_),
                            [&](const entry& each) { return each.latency_us >= latency_us; });
-  return quicker == entries_.begin() || drawn < std::prev(quicker)->bar;
+  return quicker == entries_.begin() ? any_lot : std::prev(quicker)->bar;
 }
 
-void request_sample::add(lot drawn, const sampled_request& request) {
+void request_sample::add(lot drawn, sampled_request request) {
   if (slots_.size() == depth) {
     slots_.reserve(usual_room);
     entries_.reserve(usual_room);
@@ -63,8 +62,8 @@ void request_sample::add(lot drawn, const sampled_request& request) {
     free_slots_.push_back(static_cast<std::uint32_t>(slots_.size()));
     slots_.emplace_back();
   }
-  slots_[free_slots_.back()] = request;
   entries_.push_back({request.latency_us, drawn, any_lot, free_slots_.back()});
+  slots_[free_slots_.back()] = std::move(request);
   free_slots_.pop_back();
   if (entries_.size() >= pruned_ + added_between_prunings) prune();
 }

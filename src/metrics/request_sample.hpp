@@ -41,8 +41,10 @@ class request_sample {
   [[nodiscard]] lot rough_bar(std::uint64_t latency_us) const noexcept {
     return latency_us > ordinary_us_ ? highest_ : ordinary_bar_;
   }
-  [[nodiscard]] bool takes(lot drawn, std::uint64_t latency_us) const noexcept;
-  void add(lot drawn, const sampled_request& request);
+  [[nodiscard]] bool takes(lot drawn, std::uint64_t latency_us) const noexcept {
+    return drawn < rough_bar(latency_us) && drawn < bar_at(latency_us);
+  }
+  void add(lot drawn, sampled_request request);
   void merge(const request_sample& other);
 
   /// Drops what later requests have pushed out. Call it before `entries`.
@@ -57,6 +59,7 @@ class request_sample {
   }
 
  private:
+  [[nodiscard]] lot bar_at(std::uint64_t latency_us) const noexcept;
   void set_bars();
 
   lot highest_ = any_lot;

@@ -4,9 +4,9 @@
 
 namespace cowrk::metrics {
 
-void tail_recorder::add(request_sample::lot drawn, const sampled_request& request) {
+void tail_recorder::add(request_sample::lot drawn, sampled_request request) {
   slowest.add(request);
-  if (sample.takes(drawn, request.latency_us)) sample.add(drawn, request);
+  if (sample.takes(drawn, request.latency_us)) sample.add(drawn, std::move(request));
 }
 
 shared_text tail_recorder::share_head(std::string_view head) {

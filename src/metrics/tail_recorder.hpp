@@ -24,7 +24,7 @@ class tail_recorder {
     slowest.refuse_all();
     sample.limit_lots(0);
   }
-  void add(request_sample::lot drawn, const sampled_request& request);
+  void add(request_sample::lot drawn, sampled_request request);
 
   // These give the texts that they gave last if those are the same, as they mostly are.
   shared_text share_head(std::string_view head);

@@ -2,6 +2,7 @@
 
 #include <cowrk/random.hpp>
 
+#include "client/batch_lots.hpp"
 #include "metrics/knee.hpp"
 #include "metrics/silences.hpp"
 #include "support/catch.hpp"
@@ -57,6 +58,24 @@ TEST_CASE("a sample's weights stand for the run and for its tail, and its size s
         weight += static_cast<double>(each.latency_us) >= 1e6 * (1 - share) ? each.weight() : 0;
       CHECK(std::abs(weight / share / static_cast<double>(length) - 1) < 0.25);
     }
+  }
+}
+
+TEST_CASE("each request of a batch has a fair lot") {
+  random_source random(3);
+  client::batch_lots lots;
+  for (const std::size_t count : {5U, 1U, 16U}) {
+    std::vector<int> in_lowest_tenth(count);
+    for (int draw = 0; draw < 20'000; ++draw) {
+      lots.draw(random(), count);
+      request_sample::lot least = request_sample::any_lot;
+      for (std::size_t i = 0; i < count; ++i) {
+        least = std::min(least, lots.of(i));
+        in_lowest_tenth[i] += lots.of(i) < request_sample::any_lot / 10 ? 1 : 0;
+      }
+      if (draw < 10) CHECK(least == lots.least());
+    }
+    for (const int times : in_lowest_tenth) CHECK(std::abs(times - 2000) < 200);
   }
 }
 
