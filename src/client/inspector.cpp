@@ -1,5 +1,7 @@
 #include "client/inspector.hpp"
 
+#include <functional>
+
 #include "client/trace.hpp"
 #include "core/buffer_reuse.hpp"
 #include "text/percent_encoding.hpp"
@@ -67,7 +69,12 @@ bool inspector::opens_stream(unsigned status, std::string_view head) const {
 
 bool inspector::on_head(unsigned status, std::string_view head) {
   has_whole_body_ = false;
-  tracker_->note_head(index_, status, head);
+  if (std::greater_equal()(head.data(), lasting_input.data()) &&
+      std::less()(head.data(), lasting_input.data() + lasting_input.size())) {
+    unshown_head = head;
+  } else {
+    tracker_->note_head(index_, status, head);
+  }
   next_wants_body_ = next_ != nullptr && next_->on_head(status, head);
   if (opens_stream(status, head)) {
     // A model's answer that is not streamed is timed as one event, but a sink gets it as a body.

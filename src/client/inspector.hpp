@@ -15,6 +15,10 @@ class inspector final : public wire::response_sink, private decoding_job {
  public:
   /// Notified when it has caught up.
   io::condition* caught_up = nullptr;
+  /// A head that lies in here is not shown to the tracker, but left in `unshown_head`. The channel can still
+  /// show it once it knows whether the response has ended, and is of any interest.
+  std::string_view lasting_input;
+  std::string_view unshown_head;
 
   /// The next calls are about that request. `next` may be null.
   void aim(request_tracker& tracker, std::size_t index, wire::response_sink* next) noexcept {

@@ -54,7 +54,9 @@ void multiplexed_connection::note_progress() {
 void multiplexed_connection::on_first_byte(wire::request_stream& stream) {
   auto& call = static_cast<stream_call&>(stream);
   call.first_byte = heard_at_;
-  call.is_watched = call.tracker->may_want_head(call.index, heard_at_);
+  call.is_watched =
+      call.tracker->wants_heads(call.index, 1, heard_at_) ||
+      (call.tracker->may_want_head_later(call.index, heard_at_) && !streams_->ends_in_this_input(stream));
   // Answers mostly come in the order of their requests, and with many streams those are not in the cache.
   const auto* const next = static_cast<const stream_call*>(streams_->stream_after(stream));
   if (next == nullptr) return;

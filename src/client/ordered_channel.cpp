@@ -306,8 +306,13 @@ class ordered_channel final : public channel {
       const std::string_view arrived = input;
       if (!inspector_) inspector_ = std::make_unique<inspector>();
       inspector_->aim(tracker, current.next, sink);
+      // A stream's group must be known before its first event.
+      inspector_->lasting_input = tracker.has_events() ? std::string_view() : input;
       const progress state = reader_.read(input, is_head, inspector_.get());
       if (state == progress::complete) inspector_->end_body();
+      const std::string_view head = std::exchange(inspector_->unshown_head, {});
+      if (state != progress::complete || tracker.wants_heads(current.next, 1, now))
+        tracker.note_head(current.next, reader_.head().status, head);
       const reading made{arrived, arrived.size() - input.size(), state};
       if (inspector_->is_behind()) [[unlikely]] {
         put_off(current, made);

@@ -173,10 +173,9 @@ class request_tracker : public list_link {
     return (may_be_kept(latency_us) && is_kept(first, count, latency_us)) ||
            thread_.options.reads_every_head();
   }
-  /// The same for a head whose body may still be on its way.
-  [[nodiscard, gnu::always_inline]] bool may_want_head(std::size_t index, time_point now) const {
-    return lots_.of(index) < recorder_->tail.sample.highest_lot() || wants_heads(index, 1, now) ||
-           thread_.heads.can_afford_one(now);
+  /// Whether a head is worth having in case its body is slow.
+  [[nodiscard, gnu::always_inline]] bool may_want_head_later(std::size_t index, time_point now) const {
+    return lots_.of(index) < recorder_->tail.sample.highest_lot() || thread_.heads.can_afford_one(now);
   }
   void note_head(std::size_t index, unsigned status, std::string_view head);
   /// For a response whose head was noted.

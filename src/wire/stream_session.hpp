@@ -38,6 +38,11 @@ class stream_session {
 
   /// Whether its request has been put into the output.
   [[nodiscard]] virtual bool has_sent(const request_stream& stream) const noexcept = 0;
+  /// While a head is being read: whether the input that has come also holds the end of its response. It may
+  /// be false in doubt.
+  [[nodiscard]] virtual bool ends_in_this_input(const request_stream& /*stream*/) const noexcept {
+    return false;
+  }
   /// Grows as heads and bodies move in either direction, but not with pings or settings.
   [[nodiscard]] std::uint64_t progress() const noexcept { return progress_; }
   [[nodiscard]] bool accepts_streams() const noexcept { return accepts_streams_; }

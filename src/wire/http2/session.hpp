@@ -23,6 +23,7 @@ class h2_session final : public stream_session {
   [[nodiscard]] bool has_sent(const request_stream& stream) const noexcept override {
     return stream.id <= last_sent_id_;
   }
+  [[nodiscard]] bool ends_in_this_input(const request_stream& stream) const noexcept override;
   /// Tells the server that no more requests will come.
   void say_goodbye() { give_up(h2::code::no_error); }
 
@@ -111,6 +112,8 @@ class h2_session final : public stream_session {
   bool has_given_up_ = false;
 
   h2::frame_reader frames_;
+  /// The whole frames that follow the one being read, if that is known.
+  std::string_view ahead_;
   field_block block_;
   /// The start of a field whose end has not come.
   held_input partial_field_;

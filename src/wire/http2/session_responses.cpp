@@ -36,12 +36,30 @@ error h2_session::receive(std::string_view input) {
   error failure;
   while (!input.empty() && !is_over() && !failure) {
     if (h2::frame_piece piece; frames_.take_usual(input, piece)) {
+      ahead_ = input;
       read_response(piece);
     } else {
+      ahead_ = {};
       input = read_unusual(input, failure);
     }
   }
   return failure;
+}
+
+bool h2_session::ends_in_this_input(const request_stream& stream) const noexcept {
+  constexpr int most_frames = 128;
+  if (block_.ends_stream && !ahead_.empty()) return true;
+  std::string_view rest = ahead_;
+  for (int frames = 0; frames < most_frames && rest.size() >= h2::frame_head_size; ++frames) {
+    const h2::frame_head head = h2::load_frame_head(rest);
+    if (head.size > rest.size() - h2::frame_head_size) break;
+    if (head.stream == stream.id && head.type == h2::frame_type::data && head.has(h2::flag::end_stream))
+      return true;
+    if (head.stream == stream.id && head.type == h2::frame_type::headers && head.has(h2::flag::end_headers))
+      return head.has(h2::flag::end_stream);
+    rest.remove_prefix(h2::frame_head_size + head.size);
+  }
+  return false;
 }
 
 /// Gives what is left of the input.
