@@ -8,15 +8,14 @@
 
 namespace cowrk::client {
 
-/// What a request is to remember of the connection that it went out on.
+/// What a request is to remember of the connection that it went out on. Every user holds one, so it is small.
 struct connection_mark {
-  /// Counted from one over the whole run.
-  std::uint64_t number = 0;
-  /// It lasts as long as the thread. Null if the thread has met too many.
-  const metrics::shared_text* address = nullptr;
   time_point ready_at;
   std::uint32_t connect_us = 0;
   std::uint32_t tls_us = 0;
+  /// These two count from one, among the thread's own. Zero stands for none.
+  std::uint32_t nth = 0;
+  std::uint16_t address = 0;
   /// Until its first response.
   bool is_new = false;
 };
@@ -28,19 +27,30 @@ class connection_register {
 
   /// No other thread may have a number from `first` on in steps of `step`.
   void number_from(std::uint64_t first, std::uint64_t step) noexcept {
-    next_ = first;
+    first_ = first;
     step_ = step;
   }
   connection_mark enter(const net::address& remote, time_point started, time_point connected,
                         time_point ready);
 
- private:
-  const metrics::shared_text* text_of(const net::address& remote);
+  /// Counted from one over the whole run.
+  [[nodiscard]] std::uint64_t number_of(const connection_mark& mark) const noexcept {
+    return mark.nth > 0 ? first_ + (mark.nth - 1) * step_ : 0;
+  }
+  /// Null if the thread has met too many.
+  [[nodiscard]] metrics::shared_text address_of(const connection_mark& mark) const {
+    return mark.address > 0 ? texts_[mark.address - 1U] : nullptr;
+  }
 
-  std::uint64_t next_ = 1;
+ private:
+  std::uint16_t index_of(const net::address& remote);
+
+  std::uint64_t first_ = 1;
   std::uint64_t step_ = 1;
-  /// By their bytes.
-  std::map<std::string, metrics::shared_text, std::less<>> addresses_;
+  std::uint32_t entered_ = 0;
+  /// By the addresses' bytes.
+  std::map<std::string, std::uint16_t, std::less<>> indexes_;
+  std::vector<metrics::shared_text> texts_;
 };
 
 }  // namespace cowrk::client

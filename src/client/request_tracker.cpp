@@ -29,7 +29,7 @@ void request_tracker::open(const ticket& permit, const wire::request_batch& requ
   recorder_ = &thread_.ledger.recorder(permit.counted);
   batch_ = &requests;
   due_ = permit.due;
-  lag_ = permit.lag;
+  lag_us_ = permit.lag_us;
   lots_.draw(thread_.lots(), count);
   opened_at_ = thread_.loop.woke_at();
   deadline_ = never;

@@ -175,7 +175,8 @@ class request_tracker : public list_link {
   }
   /// Whether a head is worth having in case its body is slow.
   [[nodiscard, gnu::always_inline]] bool may_want_head_later(std::size_t index, time_point now) const {
-    return lots_.of(index) < recorder_->tail.sample.highest_lot() || thread_.heads.can_afford_one(now);
+    return lots_.of(index, size()) < recorder_->tail.sample.highest_lot() ||
+           thread_.heads.can_afford_one(now);
   }
   void note_head(std::size_t index, unsigned status, std::string_view head);
   /// For a response whose head was noted.
@@ -430,6 +431,7 @@ class request_tracker : public list_link {
   bool lightly_loaded_ = false;
   bool has_events_ = false;
   std::uint16_t renewal_status_ = 0;
+  std::uint32_t lag_us_ = 0;
   context& thread_;
   const wire::request_batch* batch_ = nullptr;
   /// Null while no batch is open.
@@ -442,7 +444,6 @@ class request_tracker : public list_link {
   time_point launched_at_;
   time_point deadline_ = never;
   batch_lots lots_;
-  duration lag_{};
   connection_mark via_;
   error failure_;
   /// What was wrong with the last answer.

@@ -44,9 +44,9 @@ void request_tracker::count_grpc_status(std::size_t index, grpc_status status) {
 step_index request_tracker::group_of(std::size_t index) const {
   const slot& each = slots_[index];
   if (each.group != slot::no_group) return each.group;
-  const bool has_address =
-      thread_.options.groups.by == grouping::key::address && each.was_sent && via_.address != nullptr;
-  return thread_.ledger.counted().group_named(has_address ? metrics::view_of(*via_.address) : "");
+  const bool has_address = thread_.options.groups.by == grouping::key::address && each.was_sent;
+  return thread_.ledger.counted().group_named(
+      has_address ? metrics::view_of(thread_.connections.address_of(via_)) : "");
 }
 
 void request_tracker::time_in_group(std::size_t index, const last_word& last, duration latency) {

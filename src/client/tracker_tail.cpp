@@ -32,7 +32,7 @@ void split_latency(sampled_request& kept, const connection_mark& via, time_point
 
 bool request_tracker::is_kept(std::size_t first, std::size_t count, std::uint64_t latency_us) const noexcept {
   for (std::size_t i = first; i < first + count; ++i) {
-    if (recorder_->tail.takes(lots_.of(i), latency_us)) return true;
+    if (recorder_->tail.takes(lots_.of(i, size()), latency_us)) return true;
   }
   return false;
 }
@@ -69,8 +69,8 @@ void request_tracker::keep_timed(std::size_t first, std::size_t count, const las
   const duration latency = end - waiting_since(slots_[first]);
   for (std::size_t i = first; i < first + count; ++i) {
     if (recorder_->groups) time_in_group(i, last, latency);
-    if (recorder_->tail.takes(lots_.of(i), to_microseconds(latency)))
-      recorder_->tail.add(lots_.of(i), describe(i, last, first_byte, end));
+    if (recorder_->tail.takes(lots_.of(i, size()), to_microseconds(latency)))
+      recorder_->tail.add(lots_.of(i, size()), describe(i, last, first_byte, end));
     // Once more, since a capture may have found a secret in the body.
     if (slots_[i].head != 0 && thread_.heads[slots_[i].head].brought_name)
       keep_secrets(i, last.status, thread_.heads[slots_[i].head].head);
@@ -96,8 +96,8 @@ sampled_request request_tracker::describe(std::size_t index, const last_word& la
   kept.due_s = to_seconds(thread_.since_start(waiting_since(each)));
   split_latency(kept, via, waiting_since(each), each.first_sent, first_byte,
                 std::max(end, waiting_since(each)));
-  kept.lag_us = to_microseconds(lag_);
-  kept.connection = via.number;
+  kept.lag_us = lag_us_;
+  kept.connection = thread_.connections.number_of(via);
   // A request that is sent again is slow because of its first attempt, and not of its new connection.
   const bool was_resent = each.first_sent < via.ready_at && &first_batch() == batch_;
   if (via.is_new && !was_resent) {
@@ -105,7 +105,7 @@ sampled_request request_tracker::describe(std::size_t index, const last_word& la
     kept.opening_connect_us = via.connect_us;
     kept.opening_tls_us = via.tls_us;
   }
-  if (via.address != nullptr) kept.address = *via.address;
+  kept.address = thread_.connections.address_of(via);
   kept.status = static_cast<std::uint16_t>(held != nullptr && last.status == 0 ? held->status : last.status);
   kept.has_whole_response = last.was_answered;
   if (held != nullptr) {

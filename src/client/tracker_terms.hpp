@@ -18,10 +18,10 @@ struct ticket {
   time_point due = never;
   /// False during the warm-up.
   bool counted = true;
+  /// How long after it could have gone the pacer gave it out.
+  std::uint32_t lag_us = 0;
   /// How many of the batch's requests were counted as timeouts while they were in the backlog.
   std::size_t already_timed_out = 0;
-  /// How long after it could have gone the pacer gave it out.
-  duration lag{};
 };
 
 /// What came in answer to a request that went wrong.

@@ -24,6 +24,11 @@ constexpr std::uint64_t to_microseconds(duration span) {
   return span.count() > 0 ? (static_cast<std::uint64_t>(span.count()) + 500) / 1000 : 0;
 }
 
+/// The same in less room. It saturates at 71 minutes.
+constexpr std::uint32_t to_short_microseconds(duration span) {
+  return to_microseconds(span) < UINT32_MAX ? static_cast<std::uint32_t>(to_microseconds(span)) : UINT32_MAX;
+}
+
 /// Real time since it was made, for threads that have no executor to ask.
 class stopwatch {
  public:

@@ -9,12 +9,12 @@
 namespace cowrk {
 namespace {
 
-constexpr std::size_t size_step = 32;
+constexpr std::size_t size_step = 16;
 // A recycled frame would hide a use after free from the sanitizer.
 #ifdef COWRK_SANITIZED
 constexpr std::size_t size_classes = 1;
 #else
-constexpr std::size_t size_classes = 128;
+constexpr std::size_t size_classes = 256;
 #endif
 
 struct spare_frame {

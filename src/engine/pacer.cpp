@@ -55,8 +55,9 @@ ticket pacer::take(time_point free_since, time_point now) {
   COWRK_ASSERT(next_due_ <= now);
   ticket taken{next_due_, next_due_ >= counting_from_};
   if (taken.counted) {
-    taken.lag = now - std::max(taken.due, free_since);
-    recorder_.totals.lag.record(to_microseconds(taken.lag));
+    const duration lag = now - std::max(taken.due, free_since);
+    taken.lag_us = to_short_microseconds(lag);
+    recorder_.totals.lag.record(to_microseconds(lag));
     if (records_connection_wait)
       recorder_.totals.connection_wait.record(to_microseconds(free_since - taken.due));
   }

@@ -36,29 +36,27 @@ task<> request_loop::run_on_one_origin(client::channel& channel, std::uint64_t i
   std::unique_ptr<client::response_sinks> sinks;
   client::request_tracker tracker(owner_.context());
   sinks = attach_sinks(tracker);
-  const client::ledger& ledger = owner_.ledger();
-  pacer* const arrivals = owner_.pacer();
-
+  // Each local here takes room in every user's frame, so the ledger and the pacer have none.
   const bool is_ramped = !owner_.plan().user_stages.empty();
 
-  while (ledger.quota() > 0) {
+  while (owner_.ledger().quota() > 0) {
     if (is_ramped) co_await owner_.wait_until_active(id);
     if (has_delay_) co_await pause();
     client::ticket ticket;
-    if (arrivals != nullptr) {
+    if (owner_.pacer() != nullptr) {
       // A user is free only once it is connected, so reconnecting delays no request that another could send.
       while (!channel.is_open()) co_await channel.open(metrics::no_step);
-      ticket = co_await arrivals->next(owner_.loop(), ledger);
+      ticket = co_await owner_.pacer()->next(owner_.loop(), owner_.ledger());
     } else {
       ticket.counted = owner_.context().past_warmup();
     }
-    if (ledger.quota() == 0) break;
+    if (owner_.ledger().quota() == 0) break;
 
     const wire::request_batch& batch =
-        next_batch(own_batch, std::min<std::uint64_t>(owner_.plan().pipeline, ledger.quota()));
-    std::size_t count = std::min<std::uint64_t>(batch.requests.size(), ledger.quota());
+        next_batch(own_batch, std::min<std::uint64_t>(owner_.plan().pipeline, owner_.ledger().quota()));
+    std::size_t count = std::min<std::uint64_t>(batch.requests.size(), owner_.ledger().quota());
     if (count == 0) break;
-    if (arrivals != nullptr) count = 1 + arrivals->take_more(ticket, count - 1);
+    if (owner_.pacer() != nullptr) count = 1 + owner_.pacer()->take_more(ticket, count - 1);
     tracker.open(ticket, batch, count);
     if (follows_batches_) before_batch(batch, tracker);
     co_await channel.exchange(tracker);

@@ -70,8 +70,8 @@ TEST_CASE("each request of a batch has a fair lot") {
       lots.draw(random(), count);
       request_sample::lot least = request_sample::any_lot;
       for (std::size_t i = 0; i < count; ++i) {
-        least = std::min(least, lots.of(i));
-        in_lowest_tenth[i] += lots.of(i) < request_sample::any_lot / 10 ? 1 : 0;
+        least = std::min(least, lots.of(i, count));
+        in_lowest_tenth[i] += lots.of(i, count) < request_sample::any_lot / 10 ? 1 : 0;
       }
       if (draw < 10) CHECK(least == lots.least());
     }
