@@ -76,7 +76,8 @@ def on_a_terminal(url, *flags, columns=120, interrupt_at=None):
                     interrupt_at = None
         assert "\x1b" not in process.stdout.read()
     os.close(screen)
-    return re.sub(r"warning: .*\n", "", shown.decode())
+    # A busy machine gives any run these, after its report.
+    return re.sub(r"(warning|tail): .*\n", "", shown.decode())
 
 
 @pytest.fixture(autouse=True)

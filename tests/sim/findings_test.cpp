@@ -181,6 +181,18 @@ TEST_CASE("findings: one pause is not blamed on what it caught, nor a slow secon
   CHECK(misses(seeds / 4, slow_for_a_second, names_nothing) == 0);
 }
 
+TEST_CASE("findings: more pauses than are remembered keep their period") {
+  tail_world world(1);
+  world.plan.rate = 200;
+  world.plan.connections = 10;
+  world.plan.length = 100s;
+  world.usual = 1ms;
+  world.plant = [](exchange& each) { each.pause_every(250ms, 50ms); };
+  const metrics::run_result result = world.run();
+  REQUIRE(names_in(result) == names{"pause"});
+  CHECK(result.findings[0].text.find("at least 256 times, every 0.25s") != std::string::npos);
+}
+
 TEST_CASE("findings: a slow spell in a closed loop is no series of pauses") {
   const auto spell = [](std::function<duration(exchange&)> extra) {
     return [extra = std::move(extra)](tail_world& world) {

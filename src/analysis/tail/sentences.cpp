@@ -51,24 +51,26 @@ std::string predicate_of(const metrics::tail_finding& found) {
   }
 }
 
-std::string pause_in_words(const metrics::tail_finding& found) {
+std::string pause_sentence(const metrics::tail_finding& found, const std::string& part) {
+  // Of so many, the threads may have forgotten some.
+  const std::string_view bound = found.pauses >= 100 ? "at least " : "";
   const std::string length = format_microseconds(1e6 * found.length_s);
+  const std::string end = found.share_of_slow > 0 ? fmt::format(", which caught {}{}.", bound, part) : ".";
   if (found.period_s) {
-    return fmt::format("A pause of about {} held every connection {} times, every {:.3g}s", length,
-                       found.pauses, *found.period_s);
+    return fmt::format("A pause of about {} held every connection {}{} times, every {:.3g}s{}", length, bound,
+                       found.pauses, *found.period_s, end);
   }
   if (found.pauses == 1)
-    return fmt::format("A pause of {} at {:.2f}s held every connection", length, found.first_s);
-  return fmt::format("{} pauses of about {}, the first at {:.2f}s, held every connection", found.pauses,
-                     length, found.first_s);
+    return fmt::format("A pause of {} at {:.2f}s held every connection{}", length, found.first_s, end);
+  return fmt::format("Pauses of about {} held every connection {}{} times, from {:.2f}s on{}", length, bound,
+                     found.pauses, found.first_s, end);
 }
 
 }  // namespace
 
 std::string sentence_for(const metrics::tail_finding& found, std::string_view slow) {
   const std::string part = fmt::format("{} of {}", rough_share(found.share_of_slow), slow);
-  if (found.kind == finding_kind::pause)
-    return pause_in_words(found) + (found.share_of_slow > 0 ? fmt::format(", which caught {}.", part) : ".");
+  if (found.kind == finding_kind::pause) return pause_sentence(found, part);
   if (found.kind == finding_kind::generator)
     return part + " were slow mostly because cowrk itself was late or held up, and say little of the server.";
   return fmt::format("{} {}, against {} of all{}.", part, predicate_of(found),
