@@ -13,27 +13,37 @@
 #include "text/units.hpp"
 
 namespace cowrk::cli {
+namespace {
+
+[[noreturn]] void refuse_as_not_live(const analysis::check& parsed) {
+  fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
+}
+
+/// For a run without scenarios or flows.
+void require_subject(const arguments& given, const analysis::check& parsed, std::string_view flag_name) {
+  const bool on_checks = parsed.is_of("checks");
+  if (!on_checks && (parsed.subject.empty() || has_targets(given))) return;
+  const bool on_timing = parsed.subject.starts_with(analysis::server_timing_prefix);
+  const bool is_servers = given.has(on_timing ? "server-timing" : "group-by");
+  if (on_timing && !is_servers) fail("{} needs --server-timing", quote(parsed.text));
+  if (on_checks || !is_servers) {
+    fail("{} needs a C++ scenario or a flow{}; this run has no steps or checks of its own",
+         quote(parsed.text), on_checks ? "" : ", or --group-by");
+  }
+  if (flag_name == "abort-if") refuse_as_not_live(parsed);
+}
+
+}  // namespace
 
 std::vector<analysis::check> read_checks(const arguments& given, bool has_scenarios,
                                          std::string_view flag_name) {
   std::vector<analysis::check> checks;
   given.each(flag_name, [&](const std::string& text) {
     for (analysis::check& parsed : analysis::parse_checks(text)) {
-      const bool on_checks = parsed.is_of("checks");
-      const bool on_timing = parsed.subject.starts_with(analysis::server_timing_prefix);
-      const bool is_servers = given.has(on_timing ? "server-timing" : "group-by");
-      if (!has_scenarios && (on_checks || (!parsed.subject.empty() && !has_targets(given)))) {
-        if (on_timing && !is_servers) fail("{} needs --server-timing", quote(parsed.text));
-        if (on_checks || !is_servers)
-          fail("{} needs a C++ scenario or a flow{}; this run has no steps or checks of its own",
-               quote(parsed.text), on_checks ? "" : ", or --group-by");
-        if (flag_name == "abort-if")
-          fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
-      }
+      if (!has_scenarios) require_subject(given, parsed, flag_name);
       if (parsed.is_of("goodput.per_second") && !given.has("goodput"))
         fail("{} needs --goodput, to say what is good", quote(parsed.text));
-      if (flag_name == "abort-if" && !parsed.is_known_live())
-        fail("the figure of {} is known only when a run has ended; use --check", quote(parsed.text));
+      if (flag_name == "abort-if" && !parsed.is_known_live()) refuse_as_not_live(parsed);
       // A scenario's own metric is a plain number, and only the run shows whether there is one of that name.
       if (!parsed.bare_time.empty() && !(has_scenarios && parsed.plain_bound))
         fail("in {}: {}", quote(parsed.text), missing_unit(parsed.bare_time));

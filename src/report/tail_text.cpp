@@ -139,8 +139,8 @@ std::string scraped_title(const metrics::scraped_series& series, const std::stri
 
 table scraped_table(const std::vector<const metrics::run_result*>& runs) {
   struct spread {
-    double low = INFINITY;
-    double high = -INFINITY;
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
     double sum = 0;
     double runs = 0;
   };

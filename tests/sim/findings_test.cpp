@@ -130,7 +130,10 @@ TEST_CASE("findings: other kinds of cause") {
 
   // The greater cause comes first.
   world.nodes = 20;
-  world.plant = [](exchange& each) { each.takes += each.node == 2 ? 90ms : each.node == 3 ? 30ms : 0ms; };
+  world.plant = [](exchange& each) {
+    if (each.node == 2) each.takes += 90ms;
+    if (each.node == 3) each.takes += 30ms;
+  };
   CHECK(names_in(world.run()) == names{"header x-node: node-2", "header x-node: node-3"});
 
   world.origins = 5;

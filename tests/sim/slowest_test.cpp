@@ -50,7 +50,7 @@ TEST_CASE("slowest: each has its own request, head and times") {
   CHECK(phases_of(slowest[1]) == numbers{0, 0, 0, 70000, 0});
   CHECK(std::abs(slowest[1].due_s - 14.465) < 1e-6);
   for (std::size_t i = 0; i < slowest.size(); ++i) {
-    const std::uint64_t nth = i == 0 ? 14500 : i == 1 ? 14000 : 132 - i;
+    const std::uint64_t nth = i < 2 ? 14500 - 500 * i : 132 - i;
     const metrics::sampled_request& each = slowest[i];
     INFO(i);
     CHECK(metrics::view_of(each.head).find(fmt::format("x-nth: {}\r\n", nth)) != std::string::npos);

@@ -177,8 +177,12 @@ struct tail_world {
                            : fmt::format("{}: {}\r\n", name, value);
       }
       std::string body(made.body_size, 'x');
-      head = plan.http2 ? h2::frame(h2::headers, h2::end_headers, stream, head) : head + "\r\n";
-      if (plan.http2) body = h2::frame(h2::data, h2::end_stream, stream, body);
+      if (plan.http2) {
+        head = h2::frame(h2::headers, h2::end_headers, stream, head);
+        body = h2::frame(h2::data, h2::end_stream, stream, body);
+      } else {
+        head += "\r\n";
+      }
       if (made.body_takes == duration::zero()) head += std::exchange(body, {});
 
       // The answers of a pipeline keep their order.

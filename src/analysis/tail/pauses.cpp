@@ -14,14 +14,17 @@ constexpr double pause_significance = 1e-4;
 /// Users that are in step wait for any response together, so a pause must be several times as long.
 constexpr double least_multiple_of_median = 3;
 
+const metrics::histogram& times_from_send(const metrics::run_result& result) {
+  if (result.paced) return result.uncorrected_latency;
+  // wrk's correction adds requests that were never made.
+  return result.wrk_corrected ? result.first_byte : result.latency;
+}
+
 /// How often a user is found waiting on a request of at least some length.
 class long_waits {
  public:
   explicit long_waits(const metrics::run_result& result)
-      : service_(result.paced           ? result.uncorrected_latency
-                 : result.wrk_corrected ? result.first_byte
-                                        : result.latency),
-        buckets_(service_.buckets()) {
+      : service_(times_from_send(result)), buckets_(service_.buckets()) {
     // The requests of a pipeline overlap, and a scenario's user is also active while it thinks.
     const double waiting_s = std::min(service_.sum() / 1e6, result.active_user_s);
     const double present_s = result.facts.has_closed_loop
