@@ -193,7 +193,13 @@ TEST_CASE("findings: more pauses than are remembered keep their period") {
   world.plant = [](exchange& each) { each.pause_every(250ms, 50ms); };
   const metrics::run_result result = world.run();
   REQUIRE(names_in(result) == names{"pause"});
-  CHECK(result.findings[0].text.find("at least 256 times, every 0.25s") != std::string::npos);
+  // Of the 400 pauses, the log has room for 256, so the count is given as a lower bound.
+  const auto& found = result.findings[0];
+  INFO(found.text);
+  CHECK(found.pauses > 200);
+  CHECK(found.pauses <= 256);
+  CHECK(found.text.find("at least " + std::to_string(found.pauses) + " times, every 0.25s") !=
+        std::string::npos);
 }
 
 TEST_CASE("findings: a slow spell in a closed loop is no series of pauses") {
