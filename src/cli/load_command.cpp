@@ -15,7 +15,7 @@ flag_group run_flags() {
             barred::in_test_file},
            {"var", 0, "NAME=VALUE", "Fill in {{NAME}}, in place of the test file's [vars]", shape,
             flag::repeats, secret_kind::in_text, sends::its_secrets, filling::none, barred::in_test_file},
-           {"threads", 't', "N", "Threads (2)", effect::machine, wrk},
+           {"threads", 't', "N", "Threads (2; 1 with -c1)", effect::machine, wrk},
            {"connections", 'c', "N", "Connections, over all threads (10)", shape, wrk, topic::users},
            {"users", 0, "TIME:N,...", "Ramp the users linearly to each number in turn, in place of -c", shape,
             flag::list, topic::users,
@@ -23,7 +23,8 @@ flag_group run_flags() {
                      "each user has a connection, from when it starts"},
             conflict{{"rate", "stages", "replay", "find-rate"}, "either the users or a rate sets the load"}},
            {"duration", 'd', "TIME", "Length of the run (10s)", shape, wrk},
-           {"requests", 'n', "N", "Send exactly this many requests", shape},
+           {"requests", 'n', "N", "Send exactly this many requests; only -d or --stages then limits the time",
+            shape},
            {"timeout", 'T', "TIME", "When a request counts as timed out (2s)", shape, wrk},
            {"abort-on-timeout", 0, "", "Give a timed-out request up, instead of waiting on", shape},
            {"warmup", 0, "TIME", "Send load for this long before counting", shape},
@@ -47,20 +48,23 @@ flag_group server_flags() {
 flag_group pacing_flags() {
   return {
       "Open-loop load",
-      {{"rate", 'R', "N", "Requests a second, in total; latency counts from the due time", shape, wrk,
+      {{"rate", 'R', "N",
+        "Requests a second in total, or a minute as in 30/m; latency counts from the due time", shape, wrk,
         topic::rate},
-       {"stages", 0, "TIME:RATE,...", "Ramp linearly to each rate in turn", shape, flag::list, topic::rate},
+       {"stages", 0, "TIME:RATE,...", "Ramp linearly to each rate in turn, from -R or from zero", shape,
+        flag::list, topic::rate},
        {"arrival", 0, "uniform|poisson", "How arrivals are spaced (uniform)", shape, topic::arrivals,
         need::rate},
        {"dist", 'D', "fixed|exp", "The same, as wrk2's forks spell it", shape, topic::arrivals, need::rate},
        {"seed", 0, "N", "Seed of everything random; a new one each run by default", shape},
-       {"connect-rate", 0, "N", "Open this many connections a second", barred::in_versus, shape},
+       {"connect-rate", 0, "N", "Open this many connections a second, and not all before the clock starts",
+        barred::in_versus, shape},
        {"replay", 0, "SPEED", "Send each target once, at its recorded time; =2 is twice as fast", shape,
         flag::optional_value, topic::rate,
         conflict{{"rate", "stages", "arrival", "dist", "warmup", "pipeline", "order"},
                  "the targets' own times say what is sent, and when"}},
-       {"find-rate", 0, "", "Search for the highest rate that passes the checks", barred::in_versus,
-        barred::in_library,
+       {"find-rate", 0, "", "Search for the highest rate that passes the checks, starting at -R (100)",
+        barred::in_versus, barred::in_library,
         conflict{{"stages", "replay", "requests", "sweep", "repeat", "shard", "start-at", "debug"},
                  "each probe is one whole run at one rate"},
         conflict{{"drain"}, "a probe is judged by what is answered within its own time"}}}};
@@ -69,20 +73,22 @@ flag_group pacing_flags() {
 flag_group request_flags() {
   return {
       "Requests",
-      {{"header", 'H', "'NAME: VALUE'", "Add a header; @FILE adds those in a file", shape, wrk, flag::repeats,
-        flag::holds_commas, secret_kind::header, sends::its_secrets, file_role::read_after_at, filling::none,
-        need::http_or_websocket_url},
+      {{"header", 'H', "'NAME: VALUE'", "Add a header; @FILE adds those in a file, one on each line", shape,
+        wrk, flag::repeats, flag::holds_commas, secret_kind::header, sends::its_secrets,
+        file_role::read_after_at, filling::none, need::http_or_websocket_url},
        {"method", 'm', "METHOD", "GET, or POST if there is a body", shape, need::http_url, need::no_scenario},
-       {"body", 'b', "TEXT", "The body; @FILE reads it from a file", shape, flag::holds_commas,
-        secret_kind::body, sends::anything, file_role::read_after_at, filling::none, topic::body,
-        need::http_or_websocket_url, need::no_scenario, conflict{{"body-file"}, "a request has one body"}},
+       {"body", 'b', "TEXT", "The body; @FILE reads it from a file, and @- from standard input", shape,
+        flag::holds_commas, secret_kind::body, sends::anything, file_role::read_after_at, filling::none,
+        topic::body, need::http_or_websocket_url, need::no_scenario,
+        conflict{{"body-file"}, "a request has one body"}},
        {"body-file", 0, "FILE", "The body, from a file", shape, sends::anything, file_role::read, topic::body,
         need::http_or_websocket_url, need::no_scenario},
        {"form", 'F', "NAME=VALUE", "Add a part to a multipart form; NAME=@FILE uploads a file", shape,
         flag::repeats, flag::holds_commas, secret_kind::form_part, sends::anything, file_role::read_into_form,
         filling::none, topic::body, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario,
         conflict{{"body", "body-file"}, "a request has one body"}},
-       {"follow-redirects", 0, "", "Follow redirects; the latency covers all hops", shape, need::http_url},
+       {"follow-redirects", 0, "", "Follow up to ten redirects; the latency covers all hops", shape,
+        need::http_url},
        {"redirect-cookies", 0, "", "Send the cookies that a redirect sets on its later hops", shape,
         sends::anything, need::http_url, need::no_scenario},
        {"auth", 'a', "USER:PASSWORD", "Basic authentication", secret_kind::login, sends::anything,
@@ -104,8 +110,8 @@ flag_group stream_flags() {
         flag::repeats, flag::holds_commas},
        {"receive-only", 0, "", "Hold each WebSocket as a subscription, and count its messages as events",
         shape, brings::streams, need::websocket_url},
-       {"ws-protocol", 0, "NAME", "Ask for this WebSocket subprotocol", shape, flag::repeats,
-        secret_kind::opaque, sends::its_secrets, need::websocket_url},
+       {"ws-protocol", 0, "NAME", "Offer this WebSocket subprotocol; the server must choose one", shape,
+        flag::repeats, secret_kind::opaque, sends::its_secrets, need::websocket_url},
        {"ws-deflate", 0, "", "Ask for WebSocket's permessage-deflate", shape, need::websocket_url},
        {"ws-binary", 0, "", "Send WebSocket messages as binary, even if they look like text", shape,
         need::websocket_url, need::no_scenario},
@@ -137,7 +143,7 @@ flag_group model_flags() {
       {writing("model", "NAME", "Write the requests, for this model; by default the one that the server has"),
        writing("input-tokens", "N[..N]", "Length of each prompt, by the server's count (1024)"),
        writing("output-tokens", "N[..N]", "Length of each answer (128)"),
-       writing("shared-prefix", "N", "Put so many more tokens, always the same, in front of the prompt"),
+       writing("shared-prefix", "N", "Put so many more tokens, always the same, in front of the prompt (0)"),
        writing("turns", "N", "Hold conversations of so many requests, with the model's replies (1)")}};
 }
 
@@ -162,7 +168,8 @@ flag_group script_flags() {
        {"user-data", 0, "FILE", "The same, but each user of a flow keeps one row, which no other has", shape,
         file_role::read, sends::anything},
        {"order", 0, "sequential|random", "How targets and rows are taken (sequential)", shape, need::no_lua},
-       {"encoding", 0, "NAME", "Of the text files that have no byte order mark (UTF-8)"}}};
+       {"encoding", 0, "NAME",
+        "Of the text files that have no byte order mark, as iconv -l names it (UTF-8)"}}};
 }
 
 flag_group study_flags() {
@@ -194,31 +201,33 @@ flag_group connection_flags() {
             conflict{{"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"},
                      "a Unix socket has no IP address"}},
            {"connect-to", 0, "HOST:PORT", "Connect here, whatever the URL says", barred::in_versus, shape},
-           {"bind", 0, "ADDR,...", "Connect from these local addresses in turn", effect::machine, flag::list},
+           {"bind", 0, "ADDR,...", "Connect from these local addresses in turn, if one has too few ports",
+            effect::machine, flag::list},
            {"ipv4", '4', "", "Use IPv4 only", shape, topic::ip_version,
             conflict{{"ipv6"}, "leave both out to allow either"}},
            {"ipv6", '6', "", "Use IPv6 only", shape, topic::ip_version},
            {"all-addresses", 0, "", "Spread the connections over every address of the host", shape},
-           {"proxy", 0, "URL", "Go through this HTTP proxy", barred::in_versus, shape,
-            secret_kind::in_address, need::no_http3}}};
+           {"proxy", 0, "URL", "Go through this HTTP proxy: http://USER:PASSWORD@HOST:PORT",
+            barred::in_versus, shape, secret_kind::in_address, need::no_http3}}};
 }
 
 flag_group tls_flags() {
-  return {"TLS",
-          {{"verify", 0, "", "Verify the certificate even on loopback, or if nothing private is sent", shape,
-            topic::verification},
-           {"insecure", 'k', "", "Verify no certificate, even if something private is sent", shape,
-            topic::verification, conflict{{"verify"}, "give only one"}},
-           {"cacert", 0, "FILE", "Verify against these certificates", shape, file_role::read},
-           {"cert", 0, "FILE", "Client certificate, as PEM", shape, file_role::read, sends::anything},
-           {"key", 0, "FILE", "Its key, unless it is in the same file", file_role::read},
-           {"sni", 0, "NAME", "The name to send and to verify", shape},
-           {"tls-version", 0, "1.0|1.1|1.2|1.3", "Use only this version", shape},
-           {"ciphers", 0, "LIST", "Offer only these suites, by IANA's or OpenSSL's names", shape},
-           {"groups", 0, "LIST", "Offer only these groups for the key exchange, such as X25519:P-256", shape},
-           {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape},
-           {"zero-rtt", 0, "", "With HTTP/3, send requests as early data when a session is resumed", shape,
-            conflict{{"no-tls-resume"}, "only a resumed session has early data"}}}};
+  return {
+      "TLS",
+      {{"verify", 0, "", "Verify the certificate even on loopback, or if nothing private is sent", shape,
+        topic::verification},
+       {"insecure", 'k', "", "Verify no certificate, even if something private is sent", shape,
+        topic::verification, conflict{{"verify"}, "give only one"}},
+       {"cacert", 0, "FILE", "Verify against these certificates", shape, file_role::read},
+       {"cert", 0, "FILE", "Client certificate, as unencrypted PEM", shape, file_role::read, sends::anything},
+       {"key", 0, "FILE", "Its key, unless it is in the same file", file_role::read},
+       {"sni", 0, "NAME", "The name to send and to verify; an IP address is never sent", shape},
+       {"tls-version", 0, "1.0|1.1|1.2|1.3", "Use only this version", shape},
+       {"ciphers", 0, "LIST", "Offer only these suites, by IANA's or OpenSSL's names", shape},
+       {"groups", 0, "LIST", "Offer only these groups for the key exchange, best first: X25519:P-256", shape},
+       {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape},
+       {"zero-rtt", 0, "", "With HTTP/3, send requests as early data when a session is resumed", shape,
+        conflict{{"no-tls-resume"}, "only a resumed session has early data"}}}};
 }
 
 flag_group check_flags() {
