@@ -99,6 +99,7 @@ void duel_judge::choose_figures() {
   }
 }
 
+/// It takes totals, since a median of the slices would hide a pause that hits only some of them.
 void duel_judge::add_round(const metrics::run_result& of_old, const metrics::run_result& of_new,
                            bool is_long) {
   if (rounds_ == 0) load_.has_token_times = of_old.tpot.count() > 0;
