@@ -113,6 +113,7 @@ tls_records::opened tls_records::open(std::string_view& input, char* into) {
   incoming_.partial.clear();
   const std::size_t type_at = inner.find_last_not_of('\0');
   const char type = type_at != std::string_view::npos ? inner[type_at] : '\0';
+  // RFC 8446 allows any number of empty records, though OpenSSL would not.
   if (type == application_data && unfinished_message_size_ == 0 &&
       inner.size() <= record_key::most_content + 1) [[likely]]
     return {.size = type_at};
