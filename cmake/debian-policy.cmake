@@ -6,7 +6,7 @@ file(RENAME ${doc}/LICENSE ${doc}/copyright)
 file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
 
 file(WRITE ${share}/lintian/overrides/cowrk "# The program compiles scenarios against its library, so the two and the headers are one package.
-cowrk: package-name-doesnt-match-sonames libcowrk2
+cowrk: package-name-doesnt-match-sonames libcowrk3
 cowrk: link-to-shared-library-in-wrong-package *
 # CPack always adds these calls. They do no harm beside the trigger.
 cowrk: maintscript-calls-ldconfig *

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cowrk/channel.hpp>
 #include <cowrk/datagrams.hpp>
 #include <cowrk/event_loop.hpp>
 #include <cowrk/http.hpp>
@@ -11,6 +12,7 @@
 #include <cowrk/scenario.hpp>
 #include <cowrk/stream.hpp>
 #include <cowrk/task.hpp>
+#include <cowrk/task_handle.hpp>
 #include <cowrk/user.hpp>
 
 #include <fmt/format.h>

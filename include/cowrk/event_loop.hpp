@@ -3,6 +3,7 @@
 #include <cowrk/datagrams.hpp>
 #include <cowrk/stream.hpp>
 #include <cowrk/task.hpp>
+#include <cowrk/task_handle.hpp>
 
 #include <chrono>
 #include <memory>
@@ -17,15 +18,10 @@ namespace detail {
 struct loop_state;
 struct listener_state;
 
-template <class T>
-task<> keep_value(task<T> work, std::optional<T>& value) {
-  T returned = co_await work;
-  value.emplace(std::move(returned));
-}
-
 }  // namespace detail
 
 /// A TCP socket that takes connections. `event_loop::listen` opens it.
+/// Once it is gone its address is free, and an `accept` that was waiting gives `errors::connection_closed`.
 class listener {
  public:
   listener(listener&& other) noexcept;
@@ -38,9 +34,9 @@ class listener {
 
  private:
   friend class event_loop;
-  explicit listener(std::unique_ptr<detail::listener_state> state) noexcept;
+  explicit listener(std::shared_ptr<detail::listener_state> state) noexcept;
 
-  std::unique_ptr<detail::listener_state> state_;
+  std::shared_ptr<detail::listener_state> state_;
 };
 
 /// Runs coroutines on one thread. Use it, its listeners and its streams only on the thread that made it.
@@ -54,7 +50,7 @@ class event_loop {
   ~event_loop();
 
   /// Runs `work` to its end, and gives its value. Spawned tasks that are left then are cancelled.
-  /// An exception from any task ends the run, and is thrown here.
+  /// An exception that no task catches ends the run, and is thrown here.
   template <class T>
   T run(task<T> work) {
     std::optional<T> value;
@@ -64,7 +60,10 @@ class event_loop {
   void run(task<> work);
 
   /// Starts `work` beside the other tasks, now or in the next `run`.
-  void spawn(task<> work);
+  template <class T>
+  task_handle<T> spawn(task<T> work) {
+    return {std::move(work), [this](task<> whole) { return start(std::move(whole)); }};
+  }
 
   /// `address` is HOST:PORT, and port 0 is any free one. Throws a `setup_error`.
   listener listen(std::string_view address);
@@ -72,6 +71,8 @@ class event_loop {
   udp_socket bind_udp(std::string_view address);
 
  private:
+  std::shared_ptr<detail::task_claim> start(task<> work);
+
   std::unique_ptr<detail::loop_state> state_;
 };
 

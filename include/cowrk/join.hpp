@@ -14,22 +14,35 @@ namespace cowrk {
 namespace detail {
 
 task<> run_all(std::vector<task<>> parts);
+/// Gives the place of the first that ended.
+task<std::size_t> run_any(std::vector<task<>> parts);
 /// Gives false if the time ran out.
 task<bool> run_for(std::chrono::nanoseconds limit, task<> work);
-
-template <class T>
-using value_of = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
-
-inline task<> keep_value(task<> work, std::optional<std::monostate>& value) {
-  co_await work;
-  value.emplace();
-}
 
 template <class... T, std::size_t... Index>
 std::vector<task<>> keep_values(std::tuple<std::optional<value_of<T>>...>& values,
                                 std::index_sequence<Index...> /*all*/, task<T>&... parts) {
   std::vector<task<>> all;
   (all.push_back(keep_value(std::move(parts), std::get<Index>(values))), ...);
+  return all;
+}
+
+template <std::size_t Index = 0, class... T>
+std::variant<T...> take_at(std::size_t place, std::tuple<std::optional<T>...>& values) {
+  if constexpr (Index + 1 < sizeof...(T)) {
+    if (place != Index) return take_at<Index + 1>(place, values);
+  }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): that task has left its value.
+  return std::variant<T...>(std::in_place_index<Index>, std::move(*std::get<Index>(values)));
+}
+
+template <class T>
+std::vector<task<>> keep_values(std::vector<std::optional<value_of<T>>>& values,
+                                std::vector<task<T>>& parts) {
+  values = std::vector<std::optional<value_of<T>>>(parts.size());
+  std::vector<task<>> all;
+  all.reserve(parts.size());
+  for (task<T>& part : parts) all.push_back(keep_value(std::move(part), values[all.size()]));
   return all;
 }
 
@@ -50,11 +63,9 @@ struct timed<void> : std::type_identity<error> {};
 /// Gives the values in the order asked. If a task throws, the others are cancelled, and then this throws.
 template <class T>
 task<std::vector<T>> when_all(std::vector<task<T>> parts) {
-  std::vector<std::optional<T>> kept(parts.size());
-  std::vector<task<>> all;
-  all.reserve(parts.size());
-  for (task<T>& part : parts) all.push_back(detail::keep_value(std::move(part), kept[all.size()]));
-  co_await detail::run_all(std::move(all));
+  std::vector<std::optional<T>> kept;
+  task<> all = detail::run_all(detail::keep_values(kept, parts));
+  co_await all;
   std::vector<T> values;
   values.reserve(kept.size());
   for (std::optional<T>& value : kept) values.push_back(std::move(*value));
@@ -71,6 +82,27 @@ task<std::tuple<detail::value_of<T>...>> when_all(task<T>... parts) {
   co_await all;
   co_return std::apply(
       [](auto&... value) { return std::tuple<detail::value_of<T>...>(std::move(*value)...); }, kept);
+}
+
+/// Gives the value of the task that ends first, at that task's index, or throws its exception. The others are
+/// cancelled. Of several receives only the winner takes anything, also if they are all ready.
+template <class First, class... Rest>
+task<std::variant<detail::value_of<First>, detail::value_of<Rest>...>> when_any(task<First> first,
+                                                                                task<Rest>... rest) {
+  std::tuple<std::optional<detail::value_of<First>>, std::optional<detail::value_of<Rest>>...> kept;
+  task<std::size_t> any = detail::run_any(
+      detail::keep_values<First, Rest...>(kept, std::index_sequence_for<First, Rest...>(), first, rest...));
+  const std::size_t winner = co_await any;
+  co_return detail::take_at(winner, kept);
+}
+
+/// The same for a list, which must not be empty. Gives the winner's index and its value.
+template <class T>
+task<std::pair<std::size_t, detail::value_of<T>>> when_any(std::vector<task<T>> parts) {
+  std::vector<std::optional<detail::value_of<T>>> kept;
+  task<std::size_t> any = detail::run_any(detail::keep_values(kept, parts));
+  const std::size_t winner = co_await any;
+  co_return std::pair<std::size_t, detail::value_of<T>>(winner, std::move(*kept[winner]));
 }
 
 /// Cancels `work` if it has not ended in time, and then gives `errors::timeout`.

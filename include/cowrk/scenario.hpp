@@ -38,7 +38,7 @@ class scenario {
 namespace detail {
 
 /// Raised whenever a binary built against older headers could no longer run. It is the soname's number too.
-inline constexpr int binary_interface = 2;
+inline constexpr int binary_interface = 3;
 
 /// Puts that number into the symbols, so that such a scenario is refused before any of its code runs.
 template <int Interface>

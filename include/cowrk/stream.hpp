@@ -14,7 +14,8 @@ struct stream_state;
 }
 
 /// A plain or TLS connection for any TCP protocol. One task may receive while another sends.
-/// Any failure closes it, and so does a send that is cancelled. A receive that is cancelled loses nothing.
+/// Any failure closes it, and so does a send that is cancelled midway. A receive that is cancelled loses
+/// nothing. When the peer has finished sending, receives give `errors::connection_closed`, but sends go on.
 /// One that `user::connect` opened must not outlive that user, and each of its operations may take --timeout.
 class stream {
  public:
@@ -23,6 +24,7 @@ class stream {
   stream& operator=(stream&& other) noexcept;
   ~stream();
 
+  /// False once it is closed, or a receive has met the end of what the peer sends.
   [[nodiscard]] bool is_open() const noexcept;
 
   /// Sends all of `bytes`.
@@ -41,12 +43,15 @@ class stream {
   /// The view lasts until the next receive, or the close.
   task<result<std::string_view>> recv_view();
 
+  /// Tells the peer that nothing more will be sent. Receiving goes on.
+  task<error> shutdown_send();
+  /// What is waiting on it gives `errors::connection_closed`.
   void close();
 
  private:
   friend detail::stream_state;
 
-  std::unique_ptr<detail::stream_state> state_;
+  std::shared_ptr<detail::stream_state> state_;
 };
 
 }  // namespace cowrk

@@ -6,6 +6,7 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <variant>
 
 namespace cowrk {
 
@@ -122,4 +123,22 @@ inline task<> detail::promise<void>::get_return_object() noexcept {
   return task<>(std::coroutine_handle<promise>::from_promise(*this));
 }
 
+namespace detail {
+
+template <class T>
+using value_of = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
+
+/// Lets code that knows no types run a task of any type.
+template <class T>
+task<> keep_value(task<T> work, std::optional<value_of<T>>& value) {
+  if constexpr (std::is_void_v<T>) {
+    co_await work;
+    value.emplace();
+  } else {
+    T returned = co_await work;
+    value.emplace(std::move(returned));
+  }
+}
+
+}  // namespace detail
 }  // namespace cowrk

@@ -2,10 +2,15 @@
 
 #include <cowrk/task.hpp>
 
+#include <cstdint>
+
 namespace cowrk::io {
 
 struct operation;
+class task_group;
 class waiter;
+
+enum class cancel_cause : std::uint8_t { request, deadline };
 
 }  // namespace cowrk::io
 
@@ -13,7 +18,13 @@ class waiter;
 struct cowrk::detail::cancellation {
   io::operation* pending_operation = nullptr;
   io::waiter* pending_wait = nullptr;
+  io::task_group* pending_group = nullptr;
+  /// The one that the task is a member of.
+  io::task_group* group = nullptr;
   bool requested = false;
+  io::cancel_cause cause = io::cancel_cause::request;
+  /// The kernel has yet to give its operation back.
+  bool awaits_kernel = false;
 };
 
 namespace cowrk::io {
@@ -22,6 +33,21 @@ using detail::cancellation;
 
 /// Thrown at the point where a cancelled task waits, to unwind it. Only the executor may catch it for good.
 struct task_cancelled {};
+
+/// Gives the awaiting task's cancellation, or null if it cannot be cancelled. It never suspends.
+class [[nodiscard]] own_cancellation {
+ public:
+  [[nodiscard]] bool await_ready() const noexcept { return false; }
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> handle) noexcept {
+    found_ = detail::cancellation_of(handle);
+    return false;
+  }
+  [[nodiscard]] cancellation* await_resume() const noexcept { return found_; }
+
+ private:
+  cancellation* found_ = nullptr;
+};
 
 /// Awaits a task without handing it the awaiter's cancellation, so that it runs to its end.
 class [[nodiscard]] shielded {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/frame_pool.hpp"
+#include "io/task_group.hpp"
 
 namespace cowrk::io {
 
@@ -60,9 +61,13 @@ executor::root_task executor::supervise(task<> work) {
   } catch (const task_cancelled&) {
     co_return;
   } catch (...) {
-    if (!failure_) failure_ = std::current_exception();
-    stop();
+    stop_with(std::current_exception());
   }
+}
+
+void executor::stop_with(std::exception_ptr failure) noexcept {
+  if (!failure_) failure_ = std::move(failure);
+  stop();
 }
 
 void executor::spawn(task<> work, cancellation* owner) {
@@ -79,12 +84,26 @@ bool executor::enlist(operation& op) noexcept {
   return !op.owner->requested;
 }
 
-void executor::cancel(cancellation& owner) {
+void executor::cancel(cancellation& owner, cancel_cause cause) {
   if (std::exchange(owner.requested, true) || stopping_) return;
+  owner.cause = cause;
   if (owner.pending_wait != nullptr) owner.pending_wait->wake(false);
+  if (owner.pending_group != nullptr) owner.pending_group->cancel(cause);
   // An operation that has ended, and only waits to be resumed, no longer has a socket.
   operation* const op = owner.pending_operation;
-  if (op != nullptr && (op->in_kernel || op->socket != nullptr)) interrupt(*op, false);
+  if (op == nullptr || (!op->in_kernel && op->socket == nullptr)) return;
+  owner.awaits_kernel = op->in_kernel;
+  if (op->in_kernel) ++cancels_in_kernel_;
+  interrupt(*op, false);
+}
+
+task<> executor::await_idle(time_point deadline) {
+  bool is_busy = true;
+  while (is_busy && now_ < deadline) {
+    const std::uint64_t before = woken_;
+    co_await yield();
+    is_busy = woken_ > before + 1 || cancels_in_kernel_ > 0;
+  }
 }
 
 executor* executor::current() noexcept { return running_executor; }
@@ -92,6 +111,7 @@ executor* executor::current() noexcept { return running_executor; }
 void executor::run() {
   executor* const outer = std::exchange(running_executor, this);
   now_ = now();
+  this_run_ = std::make_shared<char>();
   while (true) {
     run_ready();
     if (stopping_ || !tasks_.linked()) break;
@@ -101,6 +121,7 @@ void executor::run() {
     if (next_sweep_ <= now_) sweep_deadlines();
   }
   free_tasks();
+  this_run_.reset();
   running_executor = outer;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
@@ -109,6 +130,7 @@ void executor::run_ready() {
   // A few rounds let a chain of wake-ups share one submission, yet I/O and timers are never starved.
   for (int round = 0; round < 3 && !ready_.empty(); ++round) {
     resuming_.swap(ready_);
+    woken_ += resuming_.size();
     for (const std::coroutine_handle<> handle : resuming_) {
       if (!stopping_) resume(handle);
     }
@@ -222,6 +244,7 @@ void executor::free_tasks() noexcept {
   while (tasks_.linked()) static_cast<root_task::promise_type*>(tasks_.previous())->handle().destroy();
   drain();
   ready_.clear();
+  cancels_in_kernel_ = 0;
   precise_deadline_ = next_sweep_ = never;
   stopping_ = false;
 }

@@ -85,7 +85,9 @@ class executor : public std::enable_shared_from_this<executor> {
   void spawn(task<> work, cancellation* owner = nullptr);
   /// Unwinds the task from where it waits. An operation in the kernel ends first, and if it succeeds after
   /// all, the task goes on to its next wait.
-  void cancel(cancellation& owner);
+  void cancel(cancellation& owner, cancel_cause cause = cancel_cause::request);
+  /// Stops the loop as an exception that escapes a task does.
+  void stop_with(std::exception_ptr failure) noexcept;
 
   /// Runs until every task has ended or `stop` is called, then frees the tasks that are left.
   /// An exception that escapes a task stops the loop and is rethrown here.
@@ -106,6 +108,12 @@ class executor : public std::enable_shared_from_this<executor> {
   waiter sleep_for(duration span) { return {*this, now() + span}; }
   /// Lets every other coroutine, and I/O, have a turn.
   waiter yield() { return {*this, time_point{}}; }
+
+  /// Returns once the other coroutines have gone as far as they can without new I/O or timers, or at
+  /// `deadline`.
+  task<> await_idle(time_point deadline);
+  /// It expires when the `run` that is going on ends.
+  [[nodiscard]] std::weak_ptr<const void> this_run() const noexcept { return this_run_; }
 
   /// Like `sleep_until`, but the loop wakes early and polls the last stretch. One such sleep at a time.
   waiter sleep_precisely_until(time_point until) {
@@ -146,8 +154,11 @@ class executor : public std::enable_shared_from_this<executor> {
   }
 
   /// Collects the outcome as the coroutine resumes.
-  void finish(operation& op) const noexcept {
-    if (op.owner != nullptr) op.owner->pending_operation = nullptr;
+  void finish(operation& op) noexcept {
+    if (op.owner != nullptr) {
+      op.owner->pending_operation = nullptr;
+      if (std::exchange(op.owner->awaits_kernel, false)) --cancels_in_kernel_;
+    }
     if (!op.in_kernel) return;
     op.in_kernel = false;
     op.result = last_result_ == -ECANCELED && op.timed_out ? -ETIME : last_result_;
@@ -175,6 +186,8 @@ class executor : public std::enable_shared_from_this<executor> {
   virtual void close_unclaimed(const operation& /*op*/) noexcept {}
   /// Hands queued work to the kernel now.
   virtual void flush() {}
+  /// Returns once the sockets that were released are closed, and their addresses free.
+  virtual void finish_closes() {}
 
  protected:
   /// A real clock makes the executor trade some exactness for speed: it looks for passed deadlines at most
@@ -255,6 +268,10 @@ class executor : public std::enable_shared_from_this<executor> {
   unsigned inline_streak_ = 0;
   bool stopping_ = false;
   bool watches_stalls_ = false;
+  /// How many coroutines have been resumed from `ready_`, or are about to be.
+  std::uint64_t woken_ = 0;
+  std::size_t cancels_in_kernel_ = 0;
+  std::shared_ptr<const void> this_run_;
 };
 
 /// A queue of coroutines that wait to be notified, each with a deadline of its own.

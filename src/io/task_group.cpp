@@ -1,44 +1,91 @@
 #include "io/task_group.hpp"
 
+#include "core/assert.hpp"
+#include "io/checkpoint.hpp"
+
 namespace cowrk::io {
 
 void task_group::start(task<> work) {
-  member& added = members_.emplace_back(member{std::move(work)});
+  member& added = members_.emplace_back(member{std::move(work), {.group = this}});
   ++running_;
-  loop_.spawn(run(added), &added.state);
+  loop_.spawn(run(members_.size() - 1), &added.state);
 }
 
-task<> task_group::run(member& own) {
+task<> task_group::run(std::size_t place) {
+  member& own = members_[place];
+  bool is_complete = false;
   try {
     task<>& work = *own.work;  // NOLINT(bugprone-unchecked-optional-access)
-    co_await work;
+    if (!own.state.requested) {
+      co_await work;
+      is_complete = true;
+      if (!own.state.requested) co_await checkpoint();
+    }
   } catch (const task_cancelled&) {
-    was_cut_short_ = true;
+    COWRK_ASSERT(own.state.requested);
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();
+    cancel(cancel_cause::request);
   }
   own.work.reset();
-  if (--running_ == 0 || failure_) changed_.notify_all();
+  // Cancellation ends a hold, but must not let the task win over the outcome that is on its way.
+  if (holder_of(own.state) != nullptr) is_complete = false;
+  if (is_complete && ++completed_ == (rule_ == decided_by::first ? 1 : members_.size())) decide(place);
+  if (--running_ == 0) ended_.notify_all();
 }
 
-task<> task_group::all_ended() {
-  while (running_ > 0) co_await changed_.wait(loop_);
+void task_group::decide(std::size_t place) {
+  is_decided_ = true;
+  winner_ = place;
+  cancel(cancel_cause::request);
+  for (task_group* outer = above(); outer != nullptr; outer = outer->above()) ++outer->outcomes_on_the_way_;
+}
+
+void task_group::cancel(cancel_cause cause) {
+  for (member& each : members_) {
+    if (each.work) loop_.cancel(each.state, cause);
+  }
+}
+
+task<> task_group::all_ended(time_point deadline) {
+  if (deadline != never) {
+    const bool is_in_time = co_await ended_.wait(loop_, deadline);
+    if (!is_in_time) cancel(cancel_cause::deadline);
+  }
+  if (running_ > 0) co_await ended_.wait(loop_);
 }
 
 task<bool> task_group::finish(time_point deadline) {
-  bool is_cancelled = false;
-  try {
-    if (running_ > 0 && !failure_) co_await changed_.wait(loop_, deadline);
-  } catch (const task_cancelled&) {
-    is_cancelled = true;
+  if (members_.empty()) co_return true;
+  owner_ = co_await own_cancellation();
+  if (owner_ != nullptr) {
+    owner_->pending_group = this;
+    if (owner_->requested) cancel(owner_->cause);
   }
-  for (member& each : members_) {
-    if (each.work) loop_.cancel(each.state);
+  co_await shielded(all_ended(deadline));
+  if (owner_ != nullptr) owner_->pending_group = nullptr;
+  for (task_group* outer = above(); outer != nullptr && is_decided_; outer = outer->above()) {
+    if (--outer->outcomes_on_the_way_ == 0) outer->released_.notify_all();
   }
-  if (running_ > 0) co_await shielded(all_ended());
   if (failure_) std::rethrow_exception(failure_);
-  if (is_cancelled) throw task_cancelled{};
-  co_return !was_cut_short_;
+  if (!is_decided_ && owner_ != nullptr && owner_->requested) throw task_cancelled{};
+  co_return is_decided_;
+}
+
+task_group* task_group::holder_of(const cancellation& own) noexcept {
+  task_group* outer = own.group;
+  while (outer != nullptr && (outer->rule_ != decided_by::first || outer->outcomes_on_the_way_ == 0))
+    outer = outer->above();
+  return outer;
+}
+
+task<> task_group::await_release(const cancellation& own) {
+  while (!own.requested) {
+    task_group* const race = holder_of(own);
+    if (race == nullptr) co_return;
+    co_await race->released_.wait(race->loop_);
+  }
+  throw task_cancelled{};
 }
 
 }  // namespace cowrk::io

@@ -1,12 +1,14 @@
-// The public event loop, listener, and what is awaited on them.
+// The public event loop, its listener, and `connect`.
 
-#include <cowrk/join.hpp>
+#include <cowrk/event_loop.hpp>
 
 #include <map>
 
 #include "core/in_use.hpp"
-#include "io/task_group.hpp"
+#include "io/checkpoint.hpp"
+#include "loop/current_loop.hpp"
 #include "loop/lookup.hpp"
+#include "loop/spawned_task.hpp"
 #include "loop/stream_state.hpp"
 #include "loop/udp_state.hpp"
 #include "net/listener.hpp"
@@ -24,28 +26,35 @@ struct detail::listener_state {
   std::shared_ptr<io::executor> kept_alive;
   io::socket socket;
   std::string address;
+  /// Accepted for a task that was cancelled. The next one gets it.
+  descriptor unclaimed;
   bool is_accepting = false;
 };
 
 namespace {
-
-/// Keeps a sum with the clock from overflowing.
-time_point deadline_after(const io::executor& loop, duration time) {
-  return loop.now() + std::clamp(time, duration::zero(), from_seconds(1e9));
-}
 
 task<> run_and_stop(io::executor& loop, task<> work) {
   co_await work;
   loop.stop();
 }
 
-task<result<stream>> accept_on(detail::listener_state& own) {
-  const in_use accepting(own.is_accepting,
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the listener may be gone while this waits.
+task<result<stream>> accept_on(std::shared_ptr<detail::listener_state> own) {
+  co_await io::checkpoint();
+  if (!own || !own->socket) co_return errors::connection_closed;
+  const in_use accepting(own->is_accepting,
                          "two tasks accept on one listener at once; let one task accept, and spawn");
-  result<descriptor> peer = co_await own.socket.accept();
-  if (!peer) co_return peer.error();
-  auto state = std::make_unique<detail::stream_state>(own.socket.loop());
-  state->socket.adopt(io::socket(own.socket.loop(), std::move(*peer)));
+  error failure;
+  if (!own->unclaimed) {
+    result<descriptor> peer = co_await own->socket.accept();
+    failure = peer.error();
+    own->unclaimed = std::move(*peer);
+    co_await io::checkpoint();
+  }
+  if (!own->socket) co_return errors::connection_closed;
+  if (failure) co_return failure;
+  auto state = std::make_shared<detail::stream_state>(*own->kept_alive);
+  state->socket.adopt(io::socket(*own->kept_alive, std::move(own->unclaimed)));
   co_return detail::stream_state::wrap(std::move(state));
 }
 
@@ -62,7 +71,7 @@ std::shared_ptr<net::tls_context> tls_context_for(bool verify, const std::string
 task<result<stream>> connect_to(net::url url, std::shared_ptr<net::tls_context> tls) {
   io::executor& loop = detail::current_loop();
   const std::vector<net::address> addresses = co_await detail::look_up(loop, url.server);
-  auto state = std::make_unique<detail::stream_state>(loop);
+  auto state = std::make_shared<detail::stream_state>(loop);
   state->tls = std::move(tls);
   error failure("unreachable_host");
   for (std::size_t i = 0; i < addresses.size() && failure; ++i)
@@ -75,19 +84,22 @@ task<result<stream>> connect_to(net::url url, std::shared_ptr<net::tls_context> 
 
 }  // namespace
 
-io::executor& detail::current_loop() {
-  if (io::executor::current() == nullptr)
-    fail("this can only be awaited in event_loop::run, or in a scenario");
-  return *io::executor::current();
+listener::listener(std::shared_ptr<detail::listener_state> state) noexcept : state_(std::move(state)) {}
+listener::listener(listener&& other) noexcept = default;
+
+listener& listener::operator=(listener&& other) noexcept {
+  const listener replaced(std::exchange(state_, std::move(other.state_)));
+  return *this;
 }
 
-listener::listener(std::unique_ptr<detail::listener_state> state) noexcept : state_(std::move(state)) {}
-listener::listener(listener&& other) noexcept = default;
-listener& listener::operator=(listener&& other) noexcept = default;
-listener::~listener() = default;
+listener::~listener() {
+  if (!state_) return;
+  state_->socket.reset();
+  state_->kept_alive->finish_closes();
+}
 
 const std::string& listener::address() const noexcept { return state_->address; }
-task<result<stream>> listener::accept() { return accept_on(*state_); }
+task<result<stream>> listener::accept() { return accept_on(state_); }
 
 event_loop::event_loop(std::string_view executor) : state_(std::make_unique<detail::loop_state>()) {
   io::executor_options options{io::parse_executor_kind(executor)};
@@ -107,18 +119,22 @@ event_loop::~event_loop() {
 void event_loop::run(task<> work) {
   const in_use running(state_->is_running,
                        "run cannot be called from one of the loop's own tasks; await or spawn");
-  spawn(run_and_stop(*state_->executor, std::move(work)));
+  state_->executor->spawn(run_and_stop(*state_->executor, std::move(work)));
   state_->executor->run();
 }
 
-void event_loop::spawn(task<> work) { state_->executor->spawn(std::move(work)); }
+std::shared_ptr<detail::task_claim> event_loop::start(task<> work) {
+  io::executor& loop = *state_->executor;
+  return detail::spawn_task(loop, std::move(work),
+                            [&loop](const std::exception_ptr& thrown) { loop.stop_with(thrown); });
+}
 
 listener event_loop::listen(std::string_view address) {
   if (!state_->can_listen) fail("the xdp executor is for clients only, and cannot listen");
   const net::host_port place = net::parse_host_port(address);
   descriptor socket = net::listen_on(net::resolve(place.host, std::to_string(place.port)).front(), false);
   std::string bound = net::address::bound_to(socket.get()).text();
-  return listener(std::make_unique<detail::listener_state>(detail::listener_state{
+  return listener(std::make_shared<detail::listener_state>(detail::listener_state{
       state_->executor, io::socket(*state_->executor, std::move(socket)), std::move(bound)}));
 }
 
@@ -139,25 +155,6 @@ task<result<stream>> connect(std::string_view url, const tls_settings& tls) {
   const bool is_secure = parsed.secure();
   return connect_to(std::move(parsed),
                     is_secure ? tls_context_for(tls.verify, std::string(tls.ca_file)) : nullptr);
-}
-
-task<> sleep(std::chrono::nanoseconds time) {
-  io::executor& loop = detail::current_loop();
-  co_await loop.sleep_until(deadline_after(loop, time));
-}
-
-task<> detail::run_all(std::vector<task<>> parts) {
-  io::task_group group(current_loop());
-  for (task<>& part : parts) group.start(std::move(part));
-  co_await group.finish();
-}
-
-task<bool> detail::run_for(std::chrono::nanoseconds limit, task<> work) {
-  io::executor& loop = current_loop();
-  io::task_group group(loop);
-  group.start(std::move(work));
-  const bool has_ended = co_await group.finish(deadline_after(loop, limit));
-  co_return has_ended;
 }
 
 }  // namespace cowrk

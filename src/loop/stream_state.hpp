@@ -18,21 +18,24 @@ class stream_observer {
   ~stream_observer() = default;
 };
 
-/// What stands behind the public `stream`.
+/// What stands behind the public `stream`. Its operations share it, so it may be gone while they wait.
 struct stream_state {
   explicit stream_state(io::executor& executor)
       : kept_alive(executor.weak_from_this().lock()), loop(executor), socket(executor) {}
 
-  static stream wrap(std::unique_ptr<stream_state> state) {
+  static stream wrap(std::shared_ptr<stream_state> state) {
     stream made;
     made.state_ = std::move(state);
     return made;
   }
 
   [[nodiscard]] time_point deadline() const { return observer != nullptr ? loop.now() + timeout : never; }
-  /// Adds to `buffered`.
+  /// Adds to `buffered`. The end of the input is an error that leaves the socket open.
   task<error> receive_more(time_point until);
+  /// What a receive gives for that error.
+  error receive_failed(error cause);
   error failed(error cause);
+  void close();
   std::string take(std::size_t size);
   void drop_lent() noexcept;
 
@@ -48,11 +51,13 @@ struct stream_state {
   /// What the last `recv_view` gave is in one of these two.
   io::lease lent;
   std::string lent_copy;
+  /// Kept, since the receive that met it may be cancelled before it can tell.
+  error input_failure;
   bool is_receiving = false;
   bool is_sending = false;
+  /// A receive has given the end of the input.
+  bool input_ended = false;
+  bool output_ended = false;
 };
-
-/// Throws a setup_error outside any loop.
-io::executor& current_loop();
 
 }  // namespace cowrk::detail

@@ -1,8 +1,9 @@
 #include <cstring>
 
 #include "core/in_use.hpp"
+#include "io/checkpoint.hpp"
+#include "loop/current_loop.hpp"
 #include "loop/lookup.hpp"
-#include "loop/stream_state.hpp"
 #include "loop/udp_state.hpp"
 #include "text/strings.hpp"
 
@@ -23,6 +24,7 @@ net::address destination_of(const std::string& to) {
 
 task<error> send_datagrams(std::shared_ptr<udp_state> own, std::vector<std::string> datagrams,
                            net::address to) {
+  co_await io::checkpoint();
   if (!own) co_return errors::connection_closed;
   const in_use sending(own->is_sending, "two tasks send on one UDP socket at once; let one task send");
   const io::address_view destination = to.size > 0 ? to.view() : io::address_view();
@@ -42,18 +44,21 @@ task<error> send_datagrams(std::shared_ptr<udp_state> own, std::vector<std::stri
 }
 
 task<result<datagram>> receive_datagram(std::shared_ptr<udp_state> own) {
+  co_await io::checkpoint();
   if (!own || !own->socket) co_return errors::connection_closed;
   const in_use receiving(own->is_receiving,
                          "two tasks receive on one UDP socket at once; let one task receive");
   if (own->arrived.empty()) {
     const result<io::datagram_batch> batch = co_await own->socket.recv();
-    if (!batch) co_return batch.error();
+    if (!batch) co_return own->socket ? batch.error() : errors::connection_closed;
     batch->for_each([&](std::string_view bytes, io::address_view from) {
       net::address sender{.size = from.size};
       std::memcpy(&sender.storage, from.data, from.size);
       own->arrived.push_back({std::string(bytes), sender.text()});
     });
   }
+  // Outside the block, so that the executor has its buffer back.
+  co_await io::checkpoint();
   datagram first = std::move(own->arrived.front());
   own->arrived.pop_front();
   co_return first;
@@ -111,7 +116,11 @@ task<error> udp_socket::send_batch(std::vector<std::string> datagrams, std::stri
 task<result<datagram>> udp_socket::recv() { return receive_datagram(state_); }
 
 void udp_socket::close() {
-  if (state_) std::exchange(state_, nullptr)->socket.reset();
+  if (!state_) return;
+  const std::shared_ptr<udp_state> closing = std::exchange(state_, nullptr);
+  io::executor& loop = closing->socket.loop();
+  closing->socket.reset();
+  loop.finish_closes();
 }
 
 task<result<udp_socket>> connect_udp(std::string_view url) {

@@ -45,12 +45,32 @@ task<error> stream::start_tls(tls_context& context, const tls_peer& peer, time_p
   co_return error{};
 }
 
-void stream::close() {
-  if (secure_ && !has_unsent() && !tls_->messenger && !socket_.seen_hung_up()) {
-    tls_->client.say_goodbye();
-    const std::string_view alert = tls_->client.take_output();
-    if (!alert.empty()) socket_.send_now(alert);
+void stream::say_goodbye() {
+  if (!secure_ || has_unsent() || tls_->messenger) return;
+  tls_->client.say_goodbye();
+  const std::string_view alert = tls_->client.take_output();
+  if (!alert.empty()) socket_.send_now(alert);
+}
+
+task<error> stream::end_output(time_point deadline) {
+  while (secure_ && tls_->messenger) {
+    const bool woken = co_await tls_->may_send.wait(loop_, deadline);
+    if (!woken) co_return errors::timeout;
   }
+  if (secure_) {
+    tls_->client.say_goodbye();
+    tls_->piece_size = 0;
+    unsent_ = tls_->client.take_output();
+    const error failure = co_await flush(deadline);
+    if (failure) co_return failure;
+  }
+  if (!is_open()) co_return errors::connection_closed;
+  socket_.end_output();
+  co_return error{};
+}
+
+void stream::close() {
+  if (secure_ && !ended() && !socket_.seen_hung_up()) say_goodbye();
   if (tls_) {
     tls_->client.finish();
     tls_->unencrypted = {};

@@ -30,6 +30,10 @@ class stream {
   [[nodiscard]] std::string_view certificate_problem() const { return tls_->client.certificate_problem(); }
   /// Only a send through `send` or `flush` may be pending.
   void close();
+  /// Tells the peer that nothing more will be sent. Nothing may be unsent.
+  task<error> end_output(time_point deadline);
+  /// Sends what fits of TLS's closing alert, without waiting. `close` does so unless the peer has closed.
+  void say_goodbye();
   /// Sends what fits of a few last bytes, without waiting. Nothing else may be unsent.
   void send_last(std::string_view bytes);
 
@@ -91,6 +95,10 @@ class stream {
   }
   /// Set once TLS has seen the end: nothing more will come, whether or not the socket closes.
   [[nodiscard]] error ended() const noexcept { return secure_ ? tls_->client.ended() : error{}; }
+  /// The same, unless the peer has only said that it sends no more.
+  [[nodiscard]] error broken() const noexcept {
+    return ended() == errors::connection_closed ? error{} : ended();
+  }
 
  private:
   /// What only TLS needs.

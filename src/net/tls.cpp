@@ -209,8 +209,8 @@ std::string_view tls_client::take_output() {
 }
 
 void tls_client::say_goodbye() {
-  if (!ended_ && SSL_is_init_finished(connection_.get()) == 1 && SSL_shutdown(connection_.get()) < 0)
-    ERR_clear_error();
+  if (ended_ && ended_ != errors::connection_closed) return;
+  if (SSL_is_init_finished(connection_.get()) == 1 && SSL_shutdown(connection_.get()) < 0) ERR_clear_error();
 }
 
 void tls_client::finish() noexcept {

@@ -3,38 +3,15 @@
 #include <cowrk/datagrams.hpp>
 #include <cowrk/join.hpp>
 
+#include "net/url.hpp"
 #include "support/allocations.hpp"
-#include "support/catch.hpp"
-#include "support/emulation.hpp"
-#include "support/sockets.hpp"
+#include "support/loops.hpp"
 
 namespace cowrk::event_loop_test {
 
 using namespace std::chrono_literals;
-
-const char* any_executor() {
-  if (cowrk::test::is_emulated()) return GENERATE("epoll", "poll", "select");
-  return GENERATE("auto", "uring", "uring-nb", "epoll", "poll", "select");
-}
-
-task<> connect_and_play(listener& server, task<> (*script)(stream&, stream&)) {
-  auto [near_end, far_end] = co_await when_all(connect("tcp://" + server.address()), server.accept());
-  REQUIRE((near_end && far_end));
-  co_await script(*near_end, *far_end);
-}
-
-/// Runs `script` with both ends of a connection, and checks that no descriptor is left behind.
-void with_streams(task<> (*script)(stream&, stream&)) {
-  const char* const executor = any_executor();
-  INFO(executor);
-  const auto before = test::open_descriptors();
-  {
-    event_loop loop(executor);
-    listener server = loop.listen("127.0.0.1:0");
-    loop.run(connect_and_play(server, script));
-  }
-  CHECK(test::open_descriptors() == before);
-}
+using test::any_executor;
+using test::with_streams;
 
 TEST_CASE("the ways to receive share one stream of bytes") {
   with_streams([](stream& a, stream& b) -> task<> {
@@ -128,6 +105,71 @@ TEST_CASE("a send that times out closes its stream") {
     CHECK(failure == errors::timeout);
     CHECK(!a.is_open());
   });
+}
+
+TEST_CASE("each side of a stream can finish sending, and still receive") {
+  with_streams([](stream& a, stream& b) -> task<> {
+    co_await a.send("question");
+    const error shut = co_await a.shutdown_send();
+    const error too_late = co_await a.send("more");
+    CHECK((!shut && too_late == errors::connection_closed && a.is_open()));
+    const auto too_much = co_await b.recv_exactly(100);
+    const auto question = co_await b.recv();
+    CHECK((too_much.error() == errors::connection_closed && *question == "question" && !b.is_open()));
+    const error failure = co_await b.send("answer");
+    co_await b.shutdown_send();
+    const auto answer = co_await a.recv_exactly(6);
+    const auto end = co_await a.recv_view();
+    CHECK((!failure && *answer == "answer" && end.error() == errors::connection_closed));
+  });
+}
+
+template <class Owner>
+task<> drop_later(Owner& owner) {
+  co_await sleep(1ms);
+  const Owner gone = std::move(owner);
+}
+
+TEST_CASE("a stream may be destroyed while tasks wait on it") {
+  with_streams([](stream& a, stream& /*b*/) -> task<> {
+    std::string large;
+    large.resize(30'000'000);
+    const auto [got, sent, nothing] = co_await when_all(a.recv(), a.send_view(large), drop_later(a));
+    CHECK((got.error() == errors::connection_closed && sent == errors::connection_closed));
+  });
+}
+
+/// Without SO_REUSEADDR, so that it fails as long as the kernel has the old socket at all.
+bool can_bind(const std::string& address, int type) {
+  const net::host_port place = net::parse_host_port(address);
+  const net::address local = net::resolve(place.host, std::to_string(place.port)).front();
+  const descriptor probe(::socket(AF_INET, type, 0));
+  return ::bind(probe.get(), local.get(), local.size) == 0;
+}
+
+task<> frees_addresses(event_loop& loop) {
+  listener door = loop.listen("127.0.0.1:0");
+  const std::string tcp_address = door.address();
+  task_handle<result<stream>> accepting = loop.spawn(door.accept());
+  co_await drop_later(door);
+  CHECK(can_bind(tcp_address, SOCK_STREAM));
+  const result<stream> nobody = co_await accepting.join();
+  CHECK(nobody.error() == errors::connection_closed);
+
+  udp_socket mailbox = loop.bind_udp("127.0.0.1:0");
+  const std::string udp_address = mailbox.address();
+  task_handle<result<datagram>> receiving = loop.spawn(mailbox.recv());
+  co_await drop_later(mailbox);
+  CHECK(can_bind(udp_address, SOCK_DGRAM));
+  const result<datagram> nothing = co_await receiving.join();
+  CHECK(nothing.error() == errors::connection_closed);
+}
+
+TEST_CASE("an address is free once its socket is gone, also if a task was waiting on it") {
+  event_loop loop(any_executor());
+  loop.run(frees_addresses(loop));
+  const std::string unused = loop.listen("127.0.0.1:0").address();
+  CHECK(can_bind(unused, SOCK_STREAM));
 }
 
 TEST_CASE("two receives at once on one stream are refused") {

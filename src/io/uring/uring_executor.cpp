@@ -77,6 +77,12 @@ class uring_executor final : public kernel_executor {
     io_uring_submit(ring_.get());
   }
 
+  /// A read that is cancelled holds its socket until the ring's deferred work has run.
+  void finish_closes() override {
+    ++system_calls_;
+    io_uring_submit_and_get_events(ring_.get());
+  }
+
   [[nodiscard]] thread_usage usage() const override {
     thread_usage used = thread_usage::now();
     if (kernel_polls_) used.sqpoll_busy = sqpoll_busy_time(ring_.fd());
