@@ -13,4 +13,6 @@ int main(int argc, char** argv) { return cowrk::run_command_line(argc, argv); }
 ]])
   add_executable(${name} ${sources} ${main})
   target_link_libraries(${name} PRIVATE cowrk::cowrk)
+  # Otherwise a global called `socket` would stand in for the C library's function, in cowrk's own calls.
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endfunction()

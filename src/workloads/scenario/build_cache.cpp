@@ -123,9 +123,10 @@ class cache_entry {
     directory_ = private_cache() / net::sha256_hex(source + '\n' + join(command_, " ")).substr(0, 32);
     fs::create_directories(directory_ / "include/cowrk");
 
-    command_.insert(command_.end(),
-                    {"-std=c++20", "-O2", "-fPIC", "-shared", "-pipe", "-I" + path("include"), "-MD", "-MT",
-                     "scenario", "-MF", path("inputs"), "-o", path("draft.so"), source});
+    // Hidden, or a global called `login` would be bound to the C library's function of that name.
+    command_.insert(command_.end(), {"-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", "-shared", "-pipe",
+                                     "-I" + path("include"), "-MD", "-MT", "scenario", "-MF", path("inputs"),
+                                     "-o", path("draft.so"), source});
     for (std::string& flag : words_of(environment("CXXFLAGS"))) command_.push_back(std::move(flag));
     command_.emplace_back("-lfmt");
   }

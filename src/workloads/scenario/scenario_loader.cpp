@@ -10,13 +10,27 @@
 #include "system/files.hpp"
 #include "text/strings.hpp"
 #include "workloads/scenario/build_cache.hpp"
+#include "workloads/scenario/name_clash.hpp"
 
 namespace cowrk::scenarios {
 namespace {
 
+/// The flag that makes a library's own globals win, if it needs that.
+int binding_for(std::string_view content, const std::string& shown) {
+  const std::string clash = find_name_clash(content);
+  if (clash.empty()) return 0;
+#ifndef COWRK_SANITIZED
+  // With that flag, one that links to cowrk's library would register its scenarios there, and not here.
+  if (content.find("libcowrk.so") == std::string_view::npos) return RTLD_DEEPBIND;
+#endif
+  fail("{} has a global {}, and so has a system library; build it with -fvisibility=hidden", quote(shown),
+       quote(clash));
+}
+
 scenario_set open_library(const std::string& library, const std::string& shown) {
+  const std::string content = read_file(library);
   // Never closed: its functions are in use for as long as the process runs.
-  if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
+  if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL | binding_for(content, shown)) == nullptr) {
     const std::string_view problem = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread.
     if (problem.find("_ZN5cowrk6detail") != std::string_view::npos)
       fail("{} was built for another version of cowrk; rebuild it", quote(shown));
@@ -27,7 +41,7 @@ scenario_set open_library(const std::string& library, const std::string& shown) 
   if (set.scenarios.empty())
     fail("{} has no scenario; register one with COWRK_SCENARIO(function)", quote(shown));
   // A library names each function that it calls.
-  set.may_take_rows = read_file(library).find("next_row") != std::string::npos;
+  set.may_take_rows = content.find("next_row") != std::string::npos;
   return set;
 }
 
