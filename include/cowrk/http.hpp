@@ -119,11 +119,11 @@ std::string url_escape(std::string_view text);
 class response {
  public:
   /// Zero if there was no response.
-  [[nodiscard]] int status() const noexcept { return status_; }
+  [[nodiscard]] int status() const noexcept { return read().status_; }
   /// Whether the status is 2xx and nothing failed.
-  [[nodiscard]] bool ok() const noexcept { return !error_ && status_ / 100 == 2; }
+  [[nodiscard]] bool ok() const noexcept { return !error() && status_ / 100 == 2; }
   /// A failure to connect, a reset, a timeout, a body that cannot be decoded. It has been counted.
-  [[nodiscard]] cowrk::error error() const noexcept { return error_; }
+  [[nodiscard]] cowrk::error error() const noexcept { return read().error_; }
 
   /// The first header of that name, in any case. Empty if there is none.
   [[nodiscard]] std::string_view header(std::string_view name) const;
@@ -132,7 +132,7 @@ class response {
   [[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> headers() const;
 
   /// With chunks joined, and gzip, deflate, br and zstd decoded.
-  [[nodiscard]] const std::string& body() const noexcept { return body_; }
+  [[nodiscard]] const std::string& body() const noexcept { return read().body_; }
 
   /// The JSON text of the value at a JSON Pointer such as "/items/0/id". Nothing if it is not there.
   /// Numbers keep the digits that the server wrote.
@@ -153,11 +153,18 @@ class response {
  private:
   friend detail::http_client;
 
+  [[nodiscard]] const response& read() const noexcept {
+    if (was_read_unsent_) *was_read_unsent_ = true;
+    return *this;
+  }
+
   int status_ = 0;
   cowrk::error error_;
   std::string head_;
   std::string body_;
   mutable std::shared_ptr<const detail::json_document> document_;
+  /// Set if the request was never sent. What its user concludes from it says nothing of the server.
+  std::shared_ptr<bool> was_read_unsent_;
 };
 
 }  // namespace cowrk::http

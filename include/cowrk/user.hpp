@@ -5,6 +5,7 @@
 #include <cowrk/random.hpp>
 #include <cowrk/stream.hpp>
 #include <cowrk/task.hpp>
+#include <cowrk/task_handle.hpp>
 
 #include <chrono>
 #include <concepts>
@@ -103,7 +104,7 @@ class data_row {
 };
 
 /// One virtual user. It keeps its connection, cookies and random sequence from one iteration to the next.
-/// A user stays on one thread. It sends one request at a time, unless it uses `send_all`.
+/// A user stays on one thread. Requests that its tasks send side by side get a connection or a stream each.
 class user {
  public:
   explicit user(detail::user_state& state) noexcept : state_(state) {}
@@ -153,7 +154,8 @@ class user {
   task<http::response> send(http::request&& request);
 
   /// Sends them side by side, as a browser does: on up to six connections to each origin, or as HTTP/2
-  /// streams. The responses come in the order asked.
+  /// streams. The responses come in the order asked. If -n ends among them, the rest have the error
+  /// "not_sent", and the user's checks stop counting once it looks at one of those.
   task<std::vector<http::response>> send_all(step_id step, std::vector<http::request> requests);
   task<std::vector<http::response>> send_all(std::string_view name, std::vector<http::request> requests) {
     return send_all(step(name), std::move(requests));
@@ -194,6 +196,12 @@ class user {
   void set_cookie(std::string_view name, std::string_view value);
   void clear_cookies();
 
+  /// Starts `work` beside the scenario. It may outlast the iteration, and so must all that it refers to.
+  template <class T>
+  task_handle<T> spawn(task<T> work) {
+    return {std::move(work), [this](task<> whole) { return start_task(std::move(whole)); }};
+  }
+
   /// A pause, which is in no latency.
   task<> think(std::chrono::nanoseconds time);
   task<> think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds longest);
@@ -203,13 +211,15 @@ class user {
   /// Opens a stream to the run's server, or to another URL: tcp:// is plain, tls:// is TLS. A failure is
   /// counted.
   task<result<stream>> connect(std::string url = {});
-  /// Starts timing. It is awaited because the run may have no requests left to give.
+  /// Starts timing. It is awaited because the run may have no requests left to give. If -n ends while
+  /// another of the user's timers is running, this gives one that counts nothing, so that both can be sent.
   task<step_timer> start(step_id step);
   task<step_timer> start(std::string_view name) { return start(step(name)); }
 
  private:
   friend detail::user_state;
   std::shared_ptr<void>& slot_for(const std::type_info& type);
+  std::shared_ptr<detail::task_claim> start_task(task<> work);
 
   detail::user_state& state_;
 };

@@ -110,10 +110,8 @@ task<> worker::run_user(client::connection& connection, std::uint64_t connection
     }
     if (!plan_.user_stages.empty()) co_await wait_until_active(user_id);
     co_await load_->run_user(connection, user_id);
-  } catch (const std::exception& problem) {
-    abort(*problem.what() != '\0' ? problem.what() : "an exception without a message was thrown");
   } catch (...) {
-    abort("something that is not a std::exception was thrown");
+    abort(std::current_exception());
   }
 }
 
@@ -128,7 +126,11 @@ task<> worker::supervise() {
   while (tick(loop().now())) co_await ledger_.finished().wait(loop(), next_tick(loop().now()));
   // Their channels count the replies that are judged now.
   if (context_->decoding.end_waits()) co_await loop().yield();
-  close_books();
+  const time_point end = loop().now();
+  const bool is_finished = ledger_.is_finished() && !ledger_.is_closed() && !coordinator_.stopped();
+  if (is_finished) co_await load_->deliver_last_responses();
+  close_books(end);
+  if (is_finished && !is_draining_) co_await load_->await_last_checks();
   if (plan_.lets_server_settle && ledger_.open_batches() > 0 && !coordinator_.stopped())
     co_await ledger_.finished().wait(loop(), loop().now() + plan_.timeout);
   if (plan_.listens_for_surplus) co_await listen_for_surplus();
@@ -221,13 +223,12 @@ bool worker::has_stalled(time_point now) {
   return true;
 }
 
-void worker::close_books() {
+void worker::close_books(time_point now) {
   if (ledger_.is_closed()) return;
   if (started_at_ == never) {
     ledger_.close(never);
     return;
   }
-  const time_point now = loop().now();
   if (adoption_ != never && now > ledger_.counting_from()) ledger_.adopt_open_warmup(now);
   for (engine::pacer& each : pacers_) {
     if (!is_draining_) each.count_backlog(now, ledger_.quota(), *load_);
@@ -245,13 +246,23 @@ void worker::close_books() {
 }
 
 void worker::stop() {
-  close_books();
+  close_books(context_ != nullptr ? loop().now() : never);
   if (context_ != nullptr) loop().stop();
 }
 
 void worker::abort(const std::string& reason) {
   coordinator_.stop(reason);
   stop();
+}
+
+void worker::abort(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::exception& problem) {
+    abort(*problem.what() != '\0' ? problem.what() : "an exception without a message was thrown");
+  } catch (...) {
+    abort("something that is not a std::exception was thrown");
+  }
 }
 
 metrics::run_result worker::take_result() {

@@ -63,6 +63,7 @@ class worker {
   void stop();
   /// Ends the whole run as a failure.
   void abort(const std::string& reason);
+  void abort(const std::exception_ptr& thrown);
 
  private:
   task<> run_user(client::connection& connection, std::uint64_t connection_id, std::uint64_t user_id);
@@ -73,7 +74,7 @@ class worker {
   [[nodiscard]] bool tick(time_point now);
   [[nodiscard]] time_point next_tick(time_point now) const;
   [[nodiscard]] bool has_stalled(time_point now);
-  void close_books();
+  void close_books(time_point now);
 
   const engine::plan& plan_;
   std::size_t index_;

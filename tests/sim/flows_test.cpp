@@ -1,8 +1,8 @@
 // Flows, in worlds whose right answer is plain.
 
-#include "analysis/checks.hpp"
 #include "cli/test_file.hpp"
 #include "engine/run.hpp"
+#include "sim/user_world.hpp"
 #include "support/catch.hpp"
 #include "support/client_rig.hpp"
 #include "workloads/flow/flow_workload.hpp"
@@ -10,6 +10,7 @@
 namespace cowrk::flows_test {
 
 using namespace std::chrono_literals;
+using user_world::check_that;
 
 struct answer {
   std::string body = "{}";
@@ -56,14 +57,6 @@ metrics::run_result run(engine::plan plan, const std::string& text, const server
   engine::run_outcome outcome = engine::run(plan, *work, quiet);
   CHECK(outcome.failure.empty());
   return std::move(outcome.result);
-}
-
-void check_that(const metrics::run_result& result, std::string_view checks) {
-  for (const metrics::check_verdict& verdict :
-       analysis::apply_checks(analysis::parse_checks(checks), result)) {
-    INFO(verdict.name << ": " << verdict.observed);
-    CHECK(verdict.passed());
-  }
 }
 
 std::string with_login(std::string_view once) {

@@ -1,53 +1,12 @@
 // What a scenario's users can do, in worlds whose right answer is plain.
 
-#include "analysis/checks.hpp"
-#include "sim/trial.hpp"
-#include "support/catch.hpp"
-#include "support/client_rig.hpp"
-#include "workloads/scenario/scenario_workload.hpp"
+#include "sim/user_world.hpp"
 
 #include <cowrk/join.hpp>
 
 namespace cowrk::users_test {
 
-using namespace std::chrono_literals;
-using test::counts;
-using test::counts_of;
-
-/// One user for ten seconds, and a server that takes 100 ms.
-sim::trial world(bool http2 = GENERATE(false, true)) {
-  const sim::protocol speaks = http2 ? sim::protocol::http2 : sim::protocol::http1;
-  sim::trial what{.servers{{.speaks = speaks, .fastest = 100ms, .slowest = 100ms}},
-                  .conditions = {.delay = {}},
-                  .like_io_uring = GENERATE(false, true)};
-  what.plan.length = 9999ms;
-  what.plan.connections = what.plan.threads = 1;
-  what.plan.http2 = http2;
-  return what;
-}
-
-engine::run_outcome play(const sim::trial& what, std::vector<scenario> all,
-                         scenarios::scenario_options options = {}) {
-  const auto work = scenarios::make_scenario_workload({std::move(all)}, std::move(options));
-  engine::run_observer quiet;
-  engine::plan plan = what.simulated_plan();
-  work->adapt(plan);
-  return engine::run(plan, *work, quiet);
-}
-
-metrics::run_result result_of(const sim::trial& what, const scenario_function& body) {
-  engine::run_outcome outcome = play(what, {{"flow", body}});
-  CHECK(outcome.failure.empty());
-  return std::move(outcome.result);
-}
-
-void check_that(const metrics::run_result& result, std::string_view checks) {
-  for (const metrics::check_verdict& verdict :
-       analysis::apply_checks(analysis::parse_checks(checks), result)) {
-    INFO(verdict.name << ": " << verdict.observed);
-    CHECK(verdict.passed());
-  }
-}
+using namespace user_world;
 
 task<> load_assets(user& u) {
   const std::vector assets(13, http::get("/1"));
@@ -55,11 +14,6 @@ task<> load_assets(user& u) {
   const auto replies = co_await u.send_all("assets", assets);
   page.stop();
   u.metric("loaded").record(std::count_if(replies.begin(), replies.end(), std::mem_fn(&http::response::ok)));
-}
-
-task<> once(user& u, task<> (*body)(user&)) {
-  co_await body(u);
-  co_await u.think(1h);
 }
 
 TEST_CASE("send_all uses six connections, or the streams of one") {
@@ -129,13 +83,6 @@ TEST_CASE("the books balance wherever a cancellation falls") {
     CHECK(requests.responses > 0);
     CHECK(requests.sent == requests.responses + requests.failed + requests.unfinished);
   }
-}
-
-TEST_CASE("two plain sends at once are refused") {
-  const auto both = [](user& u) -> task<> {
-    co_await when_all(u.send(http::get("/1")), u.send(http::get("/2")));
-  };
-  CHECK(play(world(), {{"both", both}}).failure.find("send_all") != std::string::npos);
 }
 
 task<> fetch(user& u, const char* step) { co_await u.send(step, http::get("/1")); }

@@ -19,7 +19,8 @@ struct flow_set {
         shard(plan.shard),
         options{.random_order = flows.options.random_order,
                 .debug = flows.options.debug,
-                .continues_after_exception = flows.options.continues_after_exception} {}
+                .continues_after_exception = flows.options.continues_after_exception,
+                .makes_checks = false} {}
 
   const program flows;
   std::unique_ptr<observer> watcher;

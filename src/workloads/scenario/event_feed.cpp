@@ -23,7 +23,8 @@ std::shared_ptr<event_feed> event_feed::spare_of(user_state& user) {
 
 task<http::event_stream> event_feed::open(user_state& user, metrics::step_index step, http::request request,
                                           client::reply_kind kind) {
-  if (user.thread.worker.ledger().quota() == 0) co_await user.park();
+  co_await io::checkpoint();
+  if (user.must_park()) co_await user.park();
   if (!user.sends_field(request, "accept")) request.header("Accept", "text/event-stream");
   http::event_stream stream;
   stream.feed_ = spare_of(user);
@@ -92,7 +93,8 @@ void event_feed::on_grpc_status(grpc_status status, std::string_view detail) {
 }
 
 task<> user_state::end_streams() {
-  slots.clear();
+  // A spawned task may still use them.
+  if (!has_spawned) slots.clear();
   for (const std::shared_ptr<event_feed>& feed : feeds) co_await feed->finish();
 }
 

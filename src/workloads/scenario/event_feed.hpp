@@ -9,8 +9,7 @@ namespace cowrk::detail {
 /// One of a user's event streams or gRPC calls at a time. It is kept for the next, with its connection.
 class event_feed final : private stream_tap {
  public:
-  explicit event_feed(user_state& user)
-      : user_(user), client_(user, false), reader_(user.thread.worker.loop()) {}
+  explicit event_feed(user_state& user) : user_(user), client_(user), reader_(user.thread.worker.loop()) {}
 
   /// One that nothing is using.
   static std::shared_ptr<event_feed> spare_of(user_state& user);

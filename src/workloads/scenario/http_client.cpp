@@ -18,6 +18,8 @@ bool only_withholds_type(std::string_view name, std::string_view value) {
   return value.empty() && equals_ignoring_case(name, "content-type");
 }
 
+constexpr const char* two_sends = "a client was given a request while it had one";
+
 /// For a header of the run or the user.
 bool may_go(std::string_view name, std::string_view value, bool is_home, bool has_strayed) {
   return is_home ||
@@ -30,11 +32,6 @@ std::string_view host_name_in(std::string_view authority) {
   return authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
                                     : authority.substr(0, authority.find(':'));
 }
-
-side_client::side_client(user_state& user, bool shares_connection)
-    : connection(user.thread.worker.context(), user.thread.worker.routes()),
-      http(user,
-           shares_connection || user.thread.worker.plan().multiplexes() ? user.connection : connection) {}
 
 http_client::http_client(user_state& user, client::connection& connection)
     : user_(user), connection_(connection), tracker_(user.thread.worker.context()) {
@@ -52,6 +49,14 @@ std::string http_client::origin_of(const http::request& request, const net::url&
 http::response http_client::response_with(std::string body) {
   http::response made;
   made.body_ = std::move(body);
+  return made;
+}
+
+http::response http_client::unsent_response() const {
+  if (!user_.has_read_unsent) user_.has_read_unsent = std::make_shared<bool>();
+  http::response made;
+  made.error_ = error("not_sent");
+  made.was_read_unsent_ = user_.has_read_unsent;
   return made;
 }
 
@@ -118,11 +123,12 @@ client::channel& http_client::home_channel() {
 task<error> http_client::upgrade(metrics::step_index step, const http::request& request,
                                  client::websocket_connection& socket) {
   engine::worker& worker = user_.thread.worker;
-  const in_use sending(user_.is_sending, two_sends);
+  std::optional<in_use> sending;
+  if (this == &user_.http) sending.emplace(user_.is_sending, two_sends);
   if (request.method_ != "GET" || request.body_) fail("a WebSocket is opened by a GET without a body");
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, true);
-  if (worker.ledger().quota() == 0) co_await user_.park();
+  if (user_.must_park()) co_await user_.park();
   tracker_.hold_redirects(false);
   begin(step, request, to);
   user_.has_waited = true;
@@ -143,6 +149,7 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
   }
   if (!failure) tracker_.respond(0, socket.status(), never, worker.loop().now());
   tracker_.close();
+  user_.note_answer();
   store_cookies(socket.head(), to);
   user_.last = {step, static_cast<int>(socket.status()), failure};
   user_.trace("! ", failure.cause());
@@ -198,10 +205,15 @@ net::url http_client::address() const {
 }
 
 task<http::response> http_client::send(metrics::step_index step, const http::request& request) {
-  engine::worker& worker = user_.thread.worker;
+  http::response reply;
+  co_await io::checkpoint();
+  if (this == &user_.http && user_.is_sending) [[unlikely]] {
+    reply = co_await user_.send_beside(step, request);
+    co_return reply;
+  }
   std::optional<in_use> sending;
   if (this == &user_.http) sending.emplace(user_.is_sending, two_sends);
-  if (worker.ledger().quota() == 0) co_await user_.park();
+  if (user_.must_park()) co_await user_.park();
 
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, false);
@@ -211,7 +223,6 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   begin(step, request, to);
   if (user_.thread.options.debug) user_.trace("> ", joined(batch_.text.read()));
 
-  http::response reply;
   reply_ = &reply;
   decoder_.reset();
   decoding_.reset();
@@ -233,7 +244,9 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
     visit_ = {};
     throw;
   }
+  user_.departed.due = never;
   if (is_cancelled) co_await recover();
+  user_.note_answer();
   if (tracker_.failure()) reply.error_ = tracker_.failure();
   tracker_.close();
   user_.last.failure = reply.error_;
@@ -408,6 +421,7 @@ void http_client::on_end() {
 }
 
 bool http_client::on_stream_start() {
+  user_.note_answer();
   user_.has_waited = true;
   learn_secrets({.head = head});
   user_.trace("< ", head);

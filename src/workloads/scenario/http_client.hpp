@@ -111,6 +111,8 @@ class http_client final : private client::response_sinks,
   /// Where the response that is being judged comes from.
   [[nodiscard]] net::url address() const;
   [[nodiscard]] static http::response response_with(std::string body);
+  /// For a request that -n has left no room for.
+  [[nodiscard]] http::response unsent_response() const;
   [[nodiscard]] static bool has_field(const http::request& request, std::string_view name) {
     return wire::find_field(request.headers_, name) != nullptr;
   }

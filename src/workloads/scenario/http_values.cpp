@@ -152,7 +152,7 @@ std::string_view response::header(std::string_view name) const {
 
 std::vector<std::string_view> response::headers(std::string_view name) const {
   std::vector<std::string_view> values;
-  wire::for_each_field(head_, [&](std::string_view field, std::string_view value) {
+  wire::for_each_field(read().head_, [&](std::string_view field, std::string_view value) {
     if (equals_ignoring_case(field, name)) values.push_back(value);
   });
   return values;
@@ -161,30 +161,30 @@ std::vector<std::string_view> response::headers(std::string_view name) const {
 std::vector<std::pair<std::string_view, std::string_view>> response::headers() const {
   std::vector<std::pair<std::string_view, std::string_view>> fields;
   wire::for_each_field(
-      head_, [&](std::string_view name, std::string_view value) { fields.emplace_back(name, value); });
+      read().head_, [&](std::string_view name, std::string_view value) { fields.emplace_back(name, value); });
   return fields;
 }
 
 std::optional<std::string> response::json(std::string_view pointer) const {
-  const detail::json_document& document = document_for(body_, document_);
+  const detail::json_document& document = document_for(body(), document_);
   const auto value = document.find(pointer);
   return value ? std::optional(document.text_of(*value)) : std::nullopt;
 }
 
 std::string response::json_string(std::string_view pointer) const {
-  const detail::json_document& document = document_for(body_, document_);
+  const detail::json_document& document = document_for(body(), document_);
   const auto value = document.find(pointer);
   return value ? document.string_of(*value) : std::string();
 }
 
 std::optional<double> response::json_number(std::string_view pointer) const {
-  const detail::json_document& document = document_for(body_, document_);
+  const detail::json_document& document = document_for(body(), document_);
   const auto value = document.find(pointer);
   return value ? document.number_of(*value) : std::nullopt;
 }
 
 std::vector<std::string> response::json_array(std::string_view pointer) const {
-  const detail::json_document& document = document_for(body_, document_);
+  const detail::json_document& document = document_for(body(), document_);
   std::vector<std::string> items;
   const auto array = document.find(pointer);
   if (!array) return items;
@@ -193,7 +193,7 @@ std::vector<std::string> response::json_array(std::string_view pointer) const {
 }
 
 std::string_view response::between(std::string_view before, std::string_view after) const {
-  const std::size_t start = body_.find(before);
+  const std::size_t start = body().find(before);
   if (start == std::string::npos) return {};
   const std::string_view rest = std::string_view(body_).substr(start + before.size());
   const std::size_t end = rest.find(after);
@@ -201,7 +201,7 @@ std::string_view response::between(std::string_view before, std::string_view aft
 }
 
 std::string response::form_value(std::string_view name) const {
-  return scenarios::html_field_value(body_, name);
+  return scenarios::html_field_value(body(), name);
 }
 
 }  // namespace cowrk::http

@@ -32,9 +32,11 @@ void inbox::end(error cause) {
 
 task<result<http::message>> inbox::take(io::executor& loop, time_point deadline, std::size_t skipped) {
   const in_use waiting(is_awaited_, "two tasks cannot await the messages of one stream at once");
+  co_await io::checkpoint();
   while (messages_.size() <= skipped) {
     if (ending_) co_return ending_;
     const bool was_woken = co_await changed_.wait(loop, deadline);
+    co_await io::checkpoint();
     if (!was_woken && messages_.size() <= skipped) co_return errors::timeout;
   }
   const auto place = messages_.begin() + static_cast<std::ptrdiff_t>(skipped);

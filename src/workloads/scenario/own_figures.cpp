@@ -85,9 +85,8 @@ void transaction::stop() noexcept {
 void metric::record(double value) {
   if (!(value >= 0 && value <= 1e11) || value != std::floor(value))
     fail("a metric takes whole numbers from 0 to 100 billion, not {}; scale it, or round it", value);
-  client::ledger& books = user_->thread.worker.ledger();
-  if (user_->counts_now() && !books.is_closed())
-    books.counted().own_metrics.record(index_, static_cast<std::uint64_t>(value));
+  if (user_->judges_now())
+    user_->thread.worker.ledger().counted().own_metrics.record(index_, static_cast<std::uint64_t>(value));
 }
 
 }  // namespace cowrk

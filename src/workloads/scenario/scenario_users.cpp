@@ -7,18 +7,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The step and the last response, for the message of an exception.
-std::string circumstances_of(const detail::user_state& state) {
-  const detail::last_exchange& last = state.last;
-  std::vector<std::string> parts;
-  if (last.step != metrics::no_step)
-    parts.push_back(fmt::format("in step {}", state.thread.worker.ledger().counted().name_of(last.step)));
-  if (last.status != 0) parts.push_back(fmt::format("after status {}", last.status));
-  if (last.status != 0 && !last.body_start.empty())
-    parts.back() += " with the body " + quote(last.body_start);
-  if (last.failure) parts.push_back(fmt::format("after {}", last.failure.cause()));
-  return parts.empty() ? "" : fmt::format(" ({})", join(parts, ", "));
-}
+/// How long the end of a run waits for users that pause, or keep the thread busy, before their last checks.
+constexpr duration longest_wait_for_checks = 2s;
 
 class scenario_users final : public engine::thread_load {
  public:
@@ -52,7 +42,7 @@ class scenario_users final : public engine::thread_load {
       try {
         co_await mix[chosen].body(actor);
       } catch (const std::exception& problem) {
-        on_exception(state, mix[chosen], problem.what());
+        state.on_exception(problem.what());
       }
       iterating_.leave(worker.loop().woke_at());
       if (state.running_calls < 2 || worker.has_time_and_quota()) ++own.progress[chosen].returned;
@@ -63,6 +53,26 @@ class scenario_users final : public engine::thread_load {
     }
     if (!state.feeds.empty()) co_await state.end_streams();
     if (once_) worker.stop();
+    // Its tasks refer to it.
+    if (state.has_spawned) co_await worker.park();
+  }
+
+  task<> deliver_last_responses() override {
+    io::executor& loop = thread_.worker.loop();
+    return loop.await_idle(loop.now() + longest_wait_for_checks);
+  }
+
+  task<> await_last_checks() override {
+    if (!thread_.options.makes_checks) co_return;
+    io::executor& loop = thread_.worker.loop();
+    detail::last_pauses& pauses = thread_.pauses;
+    pauses.limit = loop.now() + longest_wait_for_checks;
+    pauses.run_ended.notify_all();
+    for (time_point waited_for = never; waited_for != pauses.latest_end;) {
+      waited_for = pauses.latest_end;
+      co_await loop.sleep_until(waited_for);
+      co_await loop.await_idle(pauses.limit + 1ms);
+    }
   }
 
   [[nodiscard]] bool paces_requests() const override { return false; }
@@ -135,7 +145,10 @@ class scenario_users final : public engine::thread_load {
   }
 
   void begin_iteration(detail::user_state& state, const scenario& chosen, bool is_counted) {
+    state.scenario_name = chosen.name;
     state.has_waited = false;
+    state.departed.due = never;
+    state.earlier_answers = state.answers;
     state.running_calls = 0;
     state.last.step = metrics::no_step;
     state.last.status = 0;
@@ -143,28 +156,6 @@ class scenario_users final : public engine::thread_load {
     state.trace("* ", chosen.name);
     if (is_counted) ++thread_.worker.ledger().recorder(true).totals.iterations;
     iterating_.enter(thread_.worker.loop().woke_at());
-  }
-
-  void on_exception(const detail::user_state& state, const scenario& thrower, std::string_view what) const {
-    if (!thread_.options.continues_after_exception)
-      fail("{}: {}{}", thrower.name, what, circumstances_of(state));
-    constexpr std::string_view cause = "exception";
-    client::context& thread = thread_.worker.context();
-    metrics::recorder& figures = thread.ledger.recorder(state.counts_now());
-    const metrics::step_index step = state.last.step;
-    const time_point now = thread.loop.now();
-    figures.count_other_error(step, &metrics::error_counts::exception, error("exception"), 1);
-    figures.count(step, [](metrics::tally& each) { ++each.errors.stray; });
-    state.trace("! ", what);
-    if (!figures.failures.wants(step, cause, true, now)) return;
-    figures.failures.add(
-        step, cause,
-        {.step = std::string(thread.ledger.counted().name_of(step)),
-         .reason = fmt::format("{}: {}", thrower.name, what.substr(0, metrics::failure_sample::body_size)),
-         .at_s = to_seconds(thread.since_start(now)),
-         .status = static_cast<unsigned>(state.last.status),
-         .body = state.last.status != 0 ? state.last.body_start : ""},
-        now);
   }
 
   detail::thread_state thread_;

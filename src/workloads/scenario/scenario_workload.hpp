@@ -30,6 +30,8 @@ struct scenario_options {
   bool continues_after_exception = false;
   std::shared_ptr<grpc::method_catalog> methods =
       std::make_shared<grpc::method_catalog>(grpc::schema_files());
+  /// If not, nothing is lost by ending a run while its users pause.
+  bool makes_checks = true;
 };
 
 /// What COWRK_SCENARIO and COWRK_SETUP have registered since the last call.

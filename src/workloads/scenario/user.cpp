@@ -20,6 +20,7 @@ detail::timer_state::timer_state(user_state& owner, step_id step, const client::
 
 void detail::timer_state::end(error failure, error miss) {
   const time_point now = user.thread.worker.loop().now();
+  user.note_answer();
   if (failure) {
     tracker.fail(0, failure == errors::timeout ? metrics::error_kind::timeout : metrics::error_kind::read,
                  failure, now);
@@ -41,8 +42,16 @@ void detail::user_state::open_arrival(client::request_tracker& tracker, const wi
   owners.clear();
   std::unique_copy(transactions.begin(), transactions.end(), std::back_inserter(owners));
   tracker.transactions = &owners;
-  if (ticket.due != never) openings->add(batch.requests.front().step, owners, tracker.awaits());
-  ticket.counted = counts_now();
+  const io::executor& loop = thread.worker.loop();
+  if (ticket.due != never) {
+    openings->add(batch.requests.front().step, owners, tracker.awaits());
+    departed = {ticket.counted ? ticket.due : never, loop.now(), loop.turns(), ticket.lag_us};
+  } else if (departed.due != never) {
+    // What the scenario itself has waited for since then is no delay of the server's.
+    const duration since = loop.turns() == departed.turn ? duration() : loop.now() - departed.left_at;
+    ticket = {departed.due + since, true, departed.lag_us};
+  }
+  ticket.counted = counts_now() && thread.worker.ledger().quota() > 0;
   if (const time_point since = std::exchange(repeats_since, never); since != never)
     ticket.due = ticket.counted ? std::max(since, thread.worker.ledger().counting_from()) : since;
   tracker.open(std::exchange(ticket, {.counted = ticket.counted}), batch, 1);
@@ -55,11 +64,6 @@ std::size_t detail::user_state::deal_row() {
   if (dealt >= rows && thread.options.random_order)
     return static_cast<std::size_t>(random.between(0, static_cast<std::int64_t>(rows) - 1));
   return dealt % rows;
-}
-
-task<> detail::user_state::park() {
-  parked_at = std::min(parked_at, thread.worker.loop().now());
-  co_await io::shielded(thread.worker.park());
 }
 
 bool detail::user_state::sends_field(const http::request& request, std::string_view name) const {
@@ -83,11 +87,15 @@ void detail::user_state::on_failure(error cause) {
   stream_failure = last.failure = cause;
 }
 
-step_timer::step_timer(std::unique_ptr<detail::timer_state> state) noexcept : state_(std::move(state)) {}
+step_timer::step_timer(std::unique_ptr<detail::timer_state> state) noexcept : state_(std::move(state)) {
+  if (state_) ++state_->user.step_timers;
+}
+
 step_timer::step_timer(step_timer&& other) noexcept = default;
 
 step_timer& step_timer::operator=(step_timer&& other) noexcept {
-  const step_timer replaced(std::exchange(state_, std::move(other.state_)));
+  step_timer replaced(std::move(other));
+  std::swap(state_, replaced.state_);
   return *this;
 }
 
@@ -97,6 +105,7 @@ step_timer::~step_timer() {
 
 void step_timer::stop(error failure) {
   if (!state_) return;
+  --state_->user.step_timers;
   state_->end(failure);
   state_.reset();
 }
@@ -152,7 +161,7 @@ bool user::check(std::string_view name, bool passed) {
     tallies.push_back({std::string(name)});
   }
   metrics::check_tally& tally = tallies[known->second];
-  if (state_.counts_now() && !thread.worker.ledger().is_closed()) ++(passed ? tally.passed : tally.failed);
+  if (state_.judges_now()) ++(passed ? tally.passed : tally.failed);
   state_.trace(passed ? "* check passed: " : "* check FAILED: ", name);
   return passed;
 }
@@ -216,7 +225,9 @@ task<> user::think(std::chrono::nanoseconds time) {
       state_.ticket.due = std::max(state_.ticket.due, due + std::min(time, loop.now() - began));
   };
   try {
-    co_await loop.sleep_for(time);
+    bool has_run_ended = state_.thread.worker.ledger().is_closed();
+    if (!has_run_ended) has_run_ended = co_await state_.thread.pauses.run_ended.wait(loop, began + time);
+    if (has_run_ended) co_await state_.linger_until(began + time);
   } catch (const io::task_cancelled&) {
     move_due_time();
     throw;
@@ -230,10 +241,11 @@ task<> user::think(std::chrono::nanoseconds shortest, std::chrono::nanoseconds l
 
 task<result<stream>> user::connect(std::string url) {
   engine::worker& worker = state_.thread.worker;
+  if (worker.ledger().is_closed()) co_await state_.park();
   const time_point started = worker.loop().now();
   const net::url parsed = url.empty() ? worker.routes()[0].url : net::parse_url(url);
   const result<std::shared_ptr<client::route>> route = co_await worker.routes().find(worker.loop(), parsed);
-  auto opened = std::make_unique<detail::stream_state>(worker.loop());
+  auto opened = std::make_shared<detail::stream_state>(worker.loop());
   opened->observer = &state_;
   opened->timeout = worker.plan().timeout;
   error failure = route.error();
@@ -251,7 +263,9 @@ task<result<stream>> user::connect(std::string url) {
 }
 
 task<step_timer> user::start(step_id step) {
-  if (state_.thread.worker.ledger().quota() == 0) co_await state_.park();
+  co_await io::checkpoint();
+  if (state_.must_park()) co_await state_.park();
+  if (state_.thread.worker.ledger().quota() == 0) co_return step_timer(nullptr);
   co_return step_timer(std::make_unique<detail::timer_state>(state_, step));
 }
 

@@ -9,6 +9,7 @@
 
 #include "client/trace.hpp"
 #include "engine/worker.hpp"
+#include "io/checkpoint.hpp"
 #include "loop/stream_state.hpp"
 #include "text/data_table.hpp"
 #include "workloads/numbering.hpp"
@@ -36,6 +37,15 @@ struct data_cursor {
   mutable std::shared_ptr<const data_table> read_again;
 };
 
+/// The pauses that -n has ended the run in. A check of the last responses may follow them.
+struct last_pauses {
+  /// Notified once the books are closed.
+  io::condition run_ended;
+  /// From then on: a pause is waited for if it ends by this time.
+  time_point limit;
+  time_point latest_end;
+};
+
 /// What the users of one thread share.
 struct thread_state {
   engine::worker& worker;
@@ -48,19 +58,45 @@ struct thread_state {
   /// The run's expectations, with a request's own statuses.
   std::map<std::string, wire::expectations> expectations;
   std::map<std::string, std::shared_ptr<const wire::grpc_method>> methods;
+  last_pauses pauses;
   // These are kept for their memory.
   std::string cookie_header;
   std::string spare_head;
   std::string spare_body;
 };
 
-/// One more request that `send_all` can have open.
+/// For a request that goes beside the user's own.
 struct side_client {
-  side_client(user_state& user, bool shares_connection);
+  explicit side_client(user_state& user);
 
-  /// It is not used by one that shares the user's, as all do with HTTP/2.
+  /// It is not used with HTTP/2, where all share the user's.
   client::connection connection;
   http_client http;
+};
+
+/// A side client to that origin, which nobody else uses while this lives.
+class borrowed_client {
+ public:
+  /// `origin` is empty for the run's own server.
+  borrowed_client(user_state& user, std::string origin);
+  borrowed_client(const borrowed_client&) = delete;
+  borrowed_client& operator=(const borrowed_client&) = delete;
+  ~borrowed_client();
+
+  [[nodiscard]] http_client& http() const noexcept { return client_->http; }
+
+ private:
+  user_state& user_;
+  std::string origin_;
+  std::unique_ptr<side_client> client_;
+};
+
+/// The first request of an iteration under a rate. Those that follow it before any has ended are as late.
+struct departure {
+  time_point due = never;
+  time_point left_at;
+  std::uint64_t turn = 0;
+  std::uint32_t lag_us = 0;
 };
 
 /// For the message of an exception.
@@ -77,14 +113,34 @@ struct user_state final : stream_observer {
 
   [[nodiscard]] static user_state& of(user& actor) noexcept { return actor.state_; }
 
-  /// Opens the tracker on the user's next arrival. Only an iteration's first one has a due time.
+  /// Opens the tracker on the user's next arrival. Only those that open an iteration have a due time.
   /// `owners` is where the tracker keeps the transactions that are running.
   void open_arrival(client::request_tracker& tracker, const wire::request_batch& batch,
                     std::vector<std::size_t>& owners);
   /// The index of the next row of --data.
   std::size_t deal_row();
-  /// Waits for the end of the run. No timeout ends that, since it is not the server that is slow.
+  /// One of its requests has ended, or opened its stream.
+  void note_answer() noexcept {
+    departed.due = never;
+    ++answers;
+  }
+  /// Sends while the user's own client is busy.
+  task<http::response> send_beside(metrics::step_index step, const http::request& request);
+  /// Throws a setup_error, or counts it.
+  void on_exception(std::string_view what);
+
+  // In count_end.cpp: what a user does once the run has no requests left to give.
+
+  /// Whether its next request has to `park`.
+  [[nodiscard]] bool must_park() { return thread.worker.ledger().quota() == 0 && !may_overrun(); }
+  bool may_overrun();
+  /// Waits for the end of the run.
   task<> park();
+  /// The rest of a pause that the run has ended in.
+  task<> linger_until(time_point until);
+  /// Whether a check or a metric counts now.
+  [[nodiscard]] bool judges_now() const;
+
   /// An iteration's first request counts by its due time, and all else by the clock.
   [[nodiscard]] bool counts_now() const {
     return ticket.due != never ? ticket.counted : thread.worker.context().past_warmup();
@@ -112,6 +168,9 @@ struct user_state final : stream_observer {
   std::uint64_t iteration = 0;
   random_source random;
   client::ticket ticket;
+  departure departed;
+  /// Of the scenario that is running.
+  std::string_view scenario_name;
   /// If the next request repeats one that got a renewal: since when that has waited.
   time_point repeats_since = never;
   /// Those of the scenario that is running.
@@ -122,11 +181,23 @@ struct user_state final : stream_observer {
   time_point parked_at = never;
   /// Whether this iteration has waited for anything, or been answered.
   bool has_waited = false;
+  /// Whether `http` is busy.
   bool is_sending = false;
+  bool has_spawned = false;
+  /// Whether the thread waits for it to end a pause, though the books are closed.
+  bool lingers = false;
+  /// Set once the scenario has looked at the response to a request that was never sent.
+  std::shared_ptr<bool> has_read_unsent;
+  /// Until when it may send past the count, to end what a step timer times.
+  time_point overrun_ends = never;
+  /// Calls of `note_answer`, ever and before this iteration.
+  std::uint64_t answers = 0;
+  std::uint64_t earlier_answers = 0;
   /// How often this iteration has asked whether the run goes on.
   std::uint64_t running_calls = 0;
   /// Step timers, and the like on WebSockets.
   std::size_t running_timers = 0;
+  std::size_t step_timers = 0;
   /// The last failure of one of the user's streams, for a step timer that is dropped.
   error stream_failure;
   last_exchange last;
@@ -134,7 +205,7 @@ struct user_state final : stream_observer {
   client::cookie_jar cookies;
   wire::field_list headers;
   http_client http;
-  /// By origin.
+  /// Those that are not borrowed, by origin.
   std::map<std::string, std::vector<std::unique_ptr<side_client>>> side_clients;
   std::vector<std::shared_ptr<event_feed>> feeds;
   /// Last, since a scenario's state may hold streams and timers.
@@ -157,9 +228,6 @@ struct timer_state {
   std::vector<std::size_t> transactions;
   client::request_tracker tracker;
 };
-
-inline constexpr const char* two_sends =
-    "one user cannot await two sends at once; use send_all for requests that go side by side";
 
 /// The name in a Host header's value.
 std::string_view host_name_in(std::string_view authority);

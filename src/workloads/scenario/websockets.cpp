@@ -21,7 +21,11 @@ struct websocket_state final : client::websocket_listener {
                                             http::request request) {
     http::websocket opened;
     opened.state_ = std::make_shared<websocket_state>(user, step);
-    const error failure = co_await user.http.upgrade(step, request, *opened.state_->socket);
+    co_await io::checkpoint();
+    std::optional<borrowed_client> borrowed;
+    if (user.is_sending) borrowed.emplace(user, "");
+    http_client& client = borrowed ? borrowed->http() : user.http;
+    const error failure = co_await client.upgrade(step, request, *opened.state_->socket);
     if (failure) co_return failure;
     opened.state_->socket->start(*opened.state_);
     co_return opened;
@@ -32,6 +36,7 @@ struct websocket_state final : client::websocket_listener {
 
   static task<error> send(std::shared_ptr<websocket_state> self, wire::opcode kind, std::string bytes) {
     if (!self) co_return errors::connection_closed;
+    co_await io::checkpoint();
     if (kind == wire::opcode::text && !wire::is_utf8(bytes))
       fail("a WebSocket's text must be UTF-8; use send_binary");
     self->user.trace("> ", bytes);
@@ -66,7 +71,8 @@ struct websocket_state final : client::websocket_listener {
   static task<result<http::message>> ask(std::shared_ptr<websocket_state> self, step_id step,
                                          std::string text) {
     if (!self) co_return errors::connection_closed;
-    if (self->thread.ledger.quota() == 0) co_await self->user.park();
+    co_await io::checkpoint();
+    if (self->user.must_park()) co_await self->user.park();
     timer_state timer(self->user, step, self->socket->way().get());
     if (timer.tracker.expected(0).reads_body() && self->socket->opening())
       timer.tracker.also_sent = std::make_shared<const std::string>(*self->socket->opening() + text);

@@ -1,0 +1,65 @@
+// What becomes of an exception that leaves a scenario, or a task that it has spawned.
+
+#include "loop/spawned_task.hpp"
+#include "workloads/scenario/user_state.hpp"
+
+namespace cowrk {
+namespace {
+
+/// The step and the last response.
+std::string circumstances_of(const detail::user_state& state) {
+  const detail::last_exchange& last = state.last;
+  std::vector<std::string> parts;
+  if (last.step != metrics::no_step)
+    parts.push_back(fmt::format("in step {}", state.thread.worker.ledger().counted().name_of(last.step)));
+  if (last.status != 0) parts.push_back(fmt::format("after status {}", last.status));
+  if (last.status != 0 && !last.body_start.empty())
+    parts.back() += " with the body " + quote(last.body_start);
+  if (last.failure) parts.push_back(fmt::format("after {}", last.failure.cause()));
+  return parts.empty() ? "" : fmt::format(" ({})", join(parts, ", "));
+}
+
+void on_task_exception(detail::user_state& state, const std::exception_ptr& thrown) {
+  try {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::exception& problem) {
+      state.on_exception(problem.what());
+    }
+  } catch (...) {
+    state.thread.worker.abort(std::current_exception());
+  }
+}
+
+}  // namespace
+
+void detail::user_state::on_exception(std::string_view what) {
+  if (has_read_unsent && *has_read_unsent) return;
+  if (!thread.options.continues_after_exception)
+    fail("{}: {}{}", scenario_name, what, circumstances_of(*this));
+  constexpr std::string_view cause = "exception";
+  client::context& own = thread.worker.context();
+  metrics::recorder& figures = judges_now() ? own.ledger.counted() : own.ledger.recorder(false);
+  const time_point now = own.loop.now();
+  figures.count_other_error(last.step, &metrics::error_counts::exception, error("exception"), 1);
+  figures.count(last.step, [](metrics::tally& each) { ++each.errors.stray; });
+  trace("! ", what);
+  if (!figures.failures.wants(last.step, cause, true, now)) return;
+  figures.failures.add(
+      last.step, cause,
+      {.step = std::string(own.ledger.counted().name_of(last.step)),
+       .reason = fmt::format("{}: {}", scenario_name, what.substr(0, metrics::failure_sample::body_size)),
+       .at_s = to_seconds(own.since_start(now)),
+       .status = static_cast<unsigned>(last.status),
+       .body = last.status != 0 ? last.body_start : ""},
+      now);
+}
+
+std::shared_ptr<detail::task_claim> user::start_task(task<> work) {
+  state_.has_spawned = true;
+  return detail::spawn_task(
+      state_.thread.worker.loop(), std::move(work),
+      [&state = state_](const std::exception_ptr& thrown) { on_task_exception(state, thrown); });
+}
+
+}  // namespace cowrk
