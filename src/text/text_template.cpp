@@ -84,7 +84,7 @@ bool starts_known_placeholder(std::string_view text) {
   if (!text.substr(end).starts_with("}}")) return false;
   std::string_view name = trim(text.substr(0, end));
   if (name.starts_with("raw:")) name = trim(name.substr(4));
-  return name == "seq" || name == "uuid" || name.starts_with("rand:") || name.starts_with("env:");
+  return is_number_placeholder(name) || name == "uuid" || name.starts_with("env:");
 }
 
 std::size_t find_placeholder(std::string_view text, std::size_t from, placeholders wanted) {
@@ -97,7 +97,27 @@ std::size_t find_placeholder(std::string_view text, std::size_t from, placeholde
   return std::string_view::npos;
 }
 
+zipf_distribution parse_zipf(std::string_view name) {
+  const auto parts = split(name, ':');
+  const auto lowest = parse_number<std::int64_t>(parts[1]);
+  const auto highest = parts.size() > 2 ? parse_number<std::int64_t>(parts[2]) : std::nullopt;
+  const auto exponent = parse_number<double>(parts.size() > 3 ? parts[3] : "1");
+  if (parts.size() > 4 || !lowest || !highest || !exponent) {
+    fail("{} is not a range of whole numbers, with or without an exponent; write it like {} or {}",
+         quote(name), "{{zipf:1:1000}}", "{{zipf:1:1000:0.8}}");
+  }
+  try {
+    return {*lowest, *highest, *exponent};
+  } catch (const setup_error& problem) {
+    fail("in {}: {}", quote(name), problem.what());
+  }
+}
+
 }  // namespace
+
+bool is_number_placeholder(std::string_view name) {
+  return name == "seq" || name.starts_with("rand:") || name.starts_with("zipf:");
+}
 
 bool has_placeholder(std::string_view text, placeholders wanted) {
   return find_placeholder(text, 0, wanted) != std::string_view::npos;
@@ -211,6 +231,10 @@ void text_template::add_hole(std::size_t start, std::size_t end, text_context wh
     added.lowest = *lowest;
     added.highest = *highest;
   }
+  if (name.starts_with("zipf:")) {
+    added.from = hole::source::zipf;
+    added.zipf = std::make_shared<const zipf_distribution>(parse_zipf(name));
+  }
   holes_.push_back(std::move(added));
 }
 
@@ -287,9 +311,8 @@ void text_template::bind(const data_table* data, std::vector<std::size_t>& in_he
     if (each.from != hole::source::column) continue;
     if (data == nullptr) {
       fail(
-          "unknown placeholder {}; use seq, uuid, rand:LOW:HIGH or env:NAME, give its column with --data, or "
-          "write "
-          "literal braces as {{{{\"{{{{\"}}}}",
+          "unknown placeholder {}; use seq, uuid, rand:LOW:HIGH, zipf:LOW:HIGH or env:NAME, give its column "
+          "with --data, or write literal braces as {{{{\"{{{{\"}}}}",
           quote(each.name));
     }
     each.column = data->column(each.name);
@@ -309,6 +332,9 @@ void text_template::fill(const hole& each, std::string& out, const template_valu
     const std::array<char, 36> uuid = make_uuid(values.random);
     append_escaped(out, {uuid.data(), uuid.size()},
                    each.where == text_context::json ? text_context::json : text_context::raw);
+  } else if (each.from == hole::source::zipf) {
+    const fmt::format_int number((*each.zipf)(values.random));
+    out.append(number.data(), number.size());
   } else {
     const fmt::format_int number(each.from == hole::source::sequence
                                      ? static_cast<std::int64_t>(values.sequence)

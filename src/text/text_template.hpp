@@ -25,6 +25,9 @@ enum class placeholders : std::uint8_t { none, known, all };
 
 bool has_placeholder(std::string_view text, placeholders wanted);
 
+/// Whether the placeholder of that name gives a number that cowrk counts or draws.
+bool is_number_placeholder(std::string_view name);
+
 /// How to escape values in a body, by its Content-Type or, lacking one, by its look.
 text_context context_of_body(const std::string* content_type, std::string_view body);
 
@@ -91,7 +94,7 @@ class text_template {
 
  private:
   struct hole {
-    enum class source : std::uint8_t { sequence, random, uuid, column, own, constant };
+    enum class source : std::uint8_t { sequence, random, zipf, uuid, column, own, constant };
 
     /// Where the placeholder lies in the text.
     std::size_t start;
@@ -104,6 +107,7 @@ class text_template {
     std::int64_t highest = 0;
     /// Or the place among a user's own values.
     std::size_t column = 0;
+    std::shared_ptr<const zipf_distribution> zipf;
   };
 
   template <class Literal, class Value>

@@ -114,3 +114,20 @@ def test_a_value_that_is_the_whole_body_is_sent_as_it_is(write):
         load("-c1", "-n1", "--data", rows, "-HContent-Type: application/json", "-b{{body}}", server.url)
         assert "--auth" in refusal("--data", rows, "-a{{body}}:x", server.url)
     assert server.requests[0].body == b'{"a":1}'
+
+
+@pytest.mark.parametrize("table", ["target", "step"])
+def test_zipf_keys_fill_every_part_and_follow_the_seed(table, write):
+    key = "{{zipf:1:50:1.5}}"
+    test = write("test.toml", f'[[{table}]]\nurl = "/{key}"\nheader = ["Key: {key}"]\nbody = "{key}"\n')
+
+    def keys(seed):
+        with Scripted() as server:
+            load("-c1", "-n200", f"--seed={seed}", "--config", test, server.url)
+        return [(int(each.target[1:]), int(each.field("key")), int(each.body)) for each in server.requests]
+
+    drawn = keys(1)
+    assert drawn == keys(1) != keys(2)
+    for part in zip(*drawn, strict=True):
+        # The first has a chance of 43%.
+        assert 60 < part.count(1) < 115 and min(part) == 1 and 10 < max(part) <= 50

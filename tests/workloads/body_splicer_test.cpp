@@ -150,6 +150,7 @@ TEST_CASE("only the first call of a template is parsed") {
        R"({"list": [{"i32": 1}, {"inner": {"i32": {{v}}}, "yes": true}], "at": "2030-01-01T00:00:00Z"})",
        R"({"numbers": [1, {{v}}, -1], "words": ["", "{{v}}"], "maybe": {{v}}, "left": {{v}}, "wrapped": {{v}}})",
        R"({"counts": {"b": 1, "a": {{v}}}, "byNumber": {"7": {"u64": {{rand:0:9}}}}})",
+       R"({"counts": {"a": {{v}}}, "u64": {{zipf:0:1000000:0.5}}})",
        R"({"old": {"part": {"size": 2}, "id": {{v}}, "loose": [{{v}}, 4]}})"}) {
     INFO(json);
     CHECK(parsed_calls(json, numbers) == 1);

@@ -39,7 +39,7 @@ void teach_own_texts(const target_store& listed) {
 
 std::string secret_search::sketch_of(const text_template& text) {
   return text.sketch([&](const std::string& name) -> std::string {
-    if (name == "seq" || name.starts_with("rand:")) return "0";
+    if (is_number_placeholder(name)) return "0";
     const auto number = static_cast<std::size_t>(std::ranges::find(names_, name) - names_.begin());
     if (number == names_.size()) names_.push_back(name);
     return fmt::format("{}{}x", column_mark, number);
