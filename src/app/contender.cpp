@@ -21,7 +21,7 @@ contender::contender(const context& call, versus_options::build build)
   prepared.progress_period.reset();
   engine::plan& plan = prepared.plan;
   plan.is_slice = plan.is_gated = true;
-  plan.network.compared = plan.url.server;
+  plan.network.tested = plan.url.server;
   plan.warmup = plan.overtime = {};
   // Each request then has an outcome, and none is still at work during the other build's slice.
   if (plan.drain == duration::zero()) plan.drain = plan.timeout;

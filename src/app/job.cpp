@@ -169,7 +169,7 @@ engine::run_outcome send_load(const context& call, job& prepared, const run_role
     const bool is_troubled = !outcome.failure.empty() || outcome.result.errors.of_sockets() > 0;
     if (std::string death = obituary_of_server(prepared, is_troubled); !death.empty())
       outcome.failure = std::move(death);
-    if (prepared.server) prepared.server->describe(outcome.result);
+    if (prepared.server) prepared.server->describe(prepared.plan, outcome.result);
     for (const std::string& word : call.command_line)
       outcome.result.origin.command_line.push_back(without_hidden_values(word, true));
     outcome.result.settings = prepared.settings;

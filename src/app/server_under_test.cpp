@@ -103,6 +103,7 @@ void server_under_test::launch(engine::plan& plan) {
   }
   if (plan.pin.empty()) plan.pin = load_cpus_;
   plan.network.moved_port = {options_.port, port_};
+  plan.network.tested = plan.url.server;
   plan.server_starts = starts_;
 }
 
@@ -200,7 +201,7 @@ void server_under_test::glance() {
   if (meter_) meter_->glance();
 }
 
-void server_under_test::describe(metrics::run_result& result) const {
+void server_under_test::describe(const engine::plan& plan, metrics::run_result& result) const {
   if (is_proxy_) {
     result.warnings.push_back(
         fmt::format("no process of the command serves the port, so {} has no figures; for one in a "
@@ -212,6 +213,15 @@ void server_under_test::describe(metrics::run_result& result) const {
   std::vector<int> load = load_cpus_;
   std::ranges::copy(pinned_, std::back_inserter(load));
   result.load_cpus = format_cpu_list(load.empty() ? cpus_by_core(0) : load);
+  const bool has_other_servers = result.requests.answered_elsewhere > 0;
+  if (has_other_servers && !process_ && meter_ && !meter_->may_listen_on(plan.url.server.port)) {
+    result.requests.answered_elsewhere = result.requests.responses;
+    result.relate_server_use();
+    result.warnings.push_back(
+        fmt::format("several servers answered, and the watched one does not listen on the URL's port, {}, so "
+                    "its CPU time per request is not known; give its URL",
+                    plan.url.server.port));
+  }
   if (!has_missed_cpu_) return;
   result.server.cpu_time_s = 0;
   result.relate_server_use();

@@ -52,7 +52,7 @@ class server_under_test {
   metrics::server_use take_use();
   void glance();
   /// Adds the CPUs, and any warning about the figures.
-  void describe(metrics::run_result& result) const;
+  void describe(const engine::plan& plan, metrics::run_result& result) const;
   [[nodiscard]] bool is_measured() const { return meter_.has_value(); }
   [[nodiscard]] std::size_t cpu_count() const { return server_cpus_.size(); }
 

@@ -28,6 +28,8 @@ struct context {
   std::uint64_t first_address = 0;
   /// How many batches this thread can have open at once.
   std::uint64_t users = 1;
+  /// Whether it has connected to another server than the tested one.
+  bool has_dialled_elsewhere = false;
   std::unique_ptr<net::tls_context> tls_once_needed;
   std::unique_ptr<wire::quic_client> quic_once_needed;
   /// What has not been handed to the request log yet.

@@ -66,6 +66,7 @@ task<error> dial(context& thread, route& to, net::stream& stream, connection_mar
   const bool counted = thread.past_warmup();
   const time_point deadline = started + thread.options.timeout;
   const auto [remote, local] = next_endpoints(thread, to);
+  if (!to.elsewhere.empty()) thread.has_dialled_elsewhere = true;
   error failure = co_await stream.connect(remote, local, deadline);
   const bool tunnels = !to.tunnel_request.empty() && (!to.forwarded || use != purpose::usual);
   if (!failure && tunnels) failure = co_await open_tunnel(to, stream, deadline);

@@ -28,8 +28,8 @@ struct network_options {
   bool all_addresses = false;
   /// A server that was started again may have had to leave its port for the second one.
   std::pair<std::uint16_t, std::uint16_t> moved_port;
-  /// In `versus`: the build's own server. Requests to any other are counted.
-  std::optional<net::host_port> compared;
+  /// The server that is measured, or in `versus` the build's. What goes to any other is counted.
+  std::optional<net::host_port> tested;
   net::tls_options tls;
 };
 

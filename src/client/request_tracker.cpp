@@ -159,7 +159,7 @@ void request_tracker::respond_with_care(std::size_t index, unsigned status, time
     fail(index, error_kind::read, miss, now);
     return;
   }
-  recorder_->response(request(index).step, status, count);
+  count_responses(index, status, count);
   if (takes_as_renewal(status, now)) note_renewal(status);
   if (is_renewal()) {
     COWRK_ASSERT(size() == 1);

@@ -147,7 +147,8 @@ class request_tracker : public list_link {
 
   /// The requests from `first` up to `last` go out now. `to` is null if their server is not known.
   void launch(const route* to, std::size_t first, std::size_t last, time_point now) {
-    if (to != nullptr && !to->elsewhere.empty()) [[unlikely]]
+    goes_elsewhere_ = to != nullptr ? !to->elsewhere.empty() : thread_.has_dialled_elsewhere;
+    if (goes_elsewhere_ && to != nullptr) [[unlikely]]
       count_elsewhere(*to, first, last);
     launched_at_ = now;
     for (std::size_t i = first; i < last; ++i) {
@@ -207,7 +208,7 @@ class request_tracker : public list_link {
       respond_with_care(index, status, first_byte, now, count, miss);
       return;
     }
-    recorder_->response(request(index).step, status, count);
+    count_responses(index, status, count);
     note_good_response(index, now);
     settle(index, count, ending::right_answer, {status, {}, true}, now);
     record_answer_times(index, count, {status, {}, true}, first_byte, now);
@@ -350,6 +351,11 @@ class request_tracker : public list_link {
   }
   void note_outcome(std::size_t index, std::size_t count, ending how, const last_word& last, time_point now);
 
+  [[gnu::always_inline]] void count_responses(std::size_t index, unsigned status, std::size_t count) {
+    recorder_->response(request(index).step, status, count);
+    if (goes_elsewhere_) [[unlikely]]
+      recorder_->totals.requests.answered_elsewhere += count;
+  }
   void respond_with_care(std::size_t index, unsigned status, time_point first_byte, time_point now,
                          std::size_t count, error miss);
   /// For responses that have been counted, and are their arrivals' last.
@@ -430,6 +436,8 @@ class request_tracker : public list_link {
   bool holds_heads_ = false;
   bool lightly_loaded_ = false;
   bool has_events_ = false;
+  /// Whether the latest hop has gone, or may have gone, to another server than the tested one.
+  bool goes_elsewhere_ = false;
   std::uint16_t renewal_status_ = 0;
   std::uint32_t lag_us_ = 0;
   context& thread_;

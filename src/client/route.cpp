@@ -83,7 +83,7 @@ route resolve_route(const options& run, const net::url& url) {
 route route_through(const options& run, const net::url& url, std::vector<net::address> addresses) {
   route to{url, std::move(addresses)};
   const bool goes_by_url = !run.network.unix_socket && !run.network.connect_to;
-  if (goes_by_url && run.network.compared && url.server != *run.network.compared)
+  if (goes_by_url && run.network.tested && url.server != *run.network.tested)
     to.elsewhere = url.server.text();
   if (!run.network.unix_socket && !net::is_numeric_host(first_hop(run, url).host))
     to.name = std::make_shared<name_watch>();

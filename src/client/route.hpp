@@ -38,20 +38,20 @@ struct route {
   bool spoke_http2 = false;
   /// Bytes have followed a body that was dropped unread, so bodies are now copied, to see what those are.
   bool has_sent_surplus = false;
-  /// In `versus`: the host and port that it leads to, unless those are the build's.
+  /// In a run with a tested server: the host and port that it leads to, unless those are that server's.
   std::string elsewhere;
   /// When the latest response came.
   time_point answered_at;
   std::uint64_t connects = 0;
   /// A connection that was made in an earlier generation takes no more requests.
   std::uint32_t generation = 0;
-  /// In `versus`, for a route that a script may move: the build's addresses.
-  std::vector<net::address> of_build;
+  /// For a route that a script may move: the addresses of the tested server, if there is one.
+  std::vector<net::address> of_tested;
 
   /// Open connections move there before their next request.
   void move_to(const net::address& remote) {
     follows_name = false;
-    if (!of_build.empty()) elsewhere = std::ranges::count(of_build, remote) > 0 ? "" : remote.text();
+    if (!of_tested.empty()) elsewhere = std::ranges::count(of_tested, remote) > 0 ? "" : remote.text();
     if (addresses.size() == 1 && addresses.front() == remote) return;
     addresses = {remote};
     reused_connections = reuse::unknown;

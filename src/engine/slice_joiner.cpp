@@ -39,7 +39,8 @@ void slice_joiner::add(const metrics::slice& latest) {
                                latest.events,
                                latest.outcomes,
                                metrics::packed_histogram(latest.ttft),
-                               latest.server};
+                               latest.server,
+                               latest.requests.answered_elsewhere};
   if (slices_ % slices_per_interval_ == 0) {
     interval_ = part;
   } else {
@@ -74,7 +75,7 @@ void slice_joiner::end_interval() {
   ended.latency = metrics::packed_histogram(interval_latency_);
   interval_latency_.clear();
   if (ended.length_s <= 0) return;
-  ended.server.relate_to(ended.responses, ended.length_s);
+  ended.relate_server_use();
   timeline_.add(ended);
   observer_.on_interval(ended);
 }

@@ -86,7 +86,8 @@ void interval::merge(const interval& other) {
   add_counts(causes, other.causes);
   active_user_s += other.active_user_s;
   server.merge(other.server);
-  server.relate_to(responses, length_s);
+  answered_elsewhere += other.answered_elsewhere;
+  relate_server_use();
   for (const auto member : {&interval::latency, &interval::ttft}) {
     histogram both = (this->*member).unpack();
     both.merge((other.*member).unpack());

@@ -44,6 +44,8 @@ struct request_counts {
   std::uint64_t streaming = 0;
   /// Those of `streaming` that had yet to meet an expectation.
   std::uint64_t unmet = 0;
+  /// Those of a whole run's `responses` that are not known to have come from the server under test.
+  std::uint64_t answered_elsewhere = 0;
 
   void merge(const request_counts& other);
 };
@@ -159,9 +161,11 @@ struct interval {
   outcome_counts outcomes;
   packed_histogram ttft;
   server_use server;
+  std::uint64_t answered_elsewhere = 0;
 
   [[nodiscard]] double start_s() const { return end_s - length_s; }
   [[nodiscard]] double rate() const { return length_s > 0 ? static_cast<double>(responses) / length_s : 0; }
+  void relate_server_use() { server.relate_to(responses, answered_elsewhere, length_s); }
   /// The result spans both.
   void merge(const interval& other);
 };
@@ -414,7 +418,7 @@ struct run_result : tally {
   std::vector<std::string> first_requests;
   /// How far {{seq}} has counted, for the next slice. It is never written either.
   std::uint64_t numbers_used = 0;
-  /// In `versus`: the arrivals for each server but the build's, by host and port. Nor are these written.
+  /// For `versus`: the arrivals for each server but the tested one, by host and port. Nor are these written.
   cause_counts sent_elsewhere;
   std::vector<std::string> warnings;
   std::optional<rate_search> search;
@@ -436,7 +440,7 @@ struct run_result : tally {
   [[nodiscard]] generator_health generator() const;
 
   void count_elsewhere(const std::string& host_and_port, std::uint64_t count);
-  void relate_server_use() { server.relate_to(requests.responses, duration_s); }
+  void relate_server_use() { server.relate_to(requests.responses, requests.answered_elsewhere, duration_s); }
 
   /// Adds the measurements of a worker or a shard that ran at the same time.
   void merge(const run_result& other);

@@ -25,8 +25,10 @@ struct server_use {
     peak_memory_bytes = std::max(peak_memory_bytes, other.peak_memory_bytes);
   }
 
-  void relate_to(std::uint64_t responses, double length_s) {
-    cpu_per_request_us = responses > 0 ? 1e6 * cpu_time_s / static_cast<double>(responses) : 0;
+  /// Of the `responses`, those that came from `elsewhere` have cost this server nothing.
+  void relate_to(std::uint64_t responses, std::uint64_t elsewhere, double length_s) {
+    cpu_per_request_us =
+        responses > elsewhere ? 1e6 * cpu_time_s / static_cast<double>(responses - elsewhere) : 0;
     cpu = length_s > 0 ? cpu_time_s / length_s : 0;
   }
 };

@@ -114,6 +114,7 @@ constexpr std::array table{
     metric{"server.cpu_time_s", &server_use::cpu_time_s, metric::checked},
     metric{"server.peak_memory_bytes", &server_use::peak_memory_bytes, server_figure},
     metric{"server.context_switches", &server_use::context_switches, server_figure},
+    metric{"requests.answered_elsewhere", &request_counts::answered_elsewhere},
 };
 
 }  // namespace

@@ -107,7 +107,8 @@ metrics::interval read_interval(const node& from) {
     const node used = from["server"];
     span.server = {used["cpu_time_s"].number(), used["context_switches"].count(),
                    used["peak_memory_bytes"].count()};
-    span.server.relate_to(span.responses, span.length_s);
+    if (from.has("answered_elsewhere")) span.answered_elsewhere = from["answered_elsewhere"].count();
+    span.relate_server_use();
   }
   span.outcomes = from.has("outcomes") ? read_outcomes(from["outcomes"]) : infer_outcomes(span);
   return span;

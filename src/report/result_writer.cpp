@@ -126,6 +126,7 @@ json::object interval_json(const metrics::interval& span) {
     server["cpu_time_s"] = rounded(used.cpu_time_s, 1e9);
     server["peak_memory_bytes"] = used.peak_memory_bytes;
     server["context_switches"] = used.context_switches;
+    if (span.answered_elsewhere > 0) object["answered_elsewhere"] = span.answered_elsewhere;
   }
   if (span.active_user_s > 0) object["active_user_s"] = rounded(span.active_user_s, 1e6);
   return object;

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from daemons import free_port, is_listening
 from programs import COWRK, background, csv_rows, execute, load, refusal, wait_until
+from scripted import Scripted, reply
 from started import app, logged, served, survivors
 
 ONE = ("-t1", "-c1")
@@ -126,6 +127,54 @@ def test_the_cpu_time_of_threads_and_children_counts(place):
     assert 47_000 < run["server/cpu_per_request_us"] < 90_000
     assert run["server/cpu"] == pytest.approx(run["server/cpu_time_s"] / run["duration_s"])
     assert run["server/context_switches"] > 0
+
+
+def assert_cost_of(responses, run):
+    assert run["server/cpu_per_request_us"] == pytest.approx(1e6 * run["server/cpu_time_s"] / responses)
+
+
+@pytest.mark.parametrize(
+    ("flag", "name", "form"),
+    [("--targets", "targets.txt", "GET {}\n"), ("--config", "flow.toml", '[[step]]\nurl = "{}"\n')],
+)
+def test_another_servers_responses_do_not_lower_the_cost(flag, name, form, write, hello):
+    mix = write(name, form.format("/a") + form.format(f"{hello}/b"))
+    flags = ("-n20", "--check=server.cpu_per_request<15ms", "--interval=1h")
+    run = load("--server", app("--burn=0.02"), *ONE, flag, mix, *flags, code=3)
+    assert run.is_clean(20) and run["requests/answered_elsewhere"] == 10
+    assert_cost_of(10, run)
+    [interval] = run["intervals"]
+    assert interval["server"]["cpu_per_request_us"] == pytest.approx(run["server/cpu_per_request_us"])
+
+
+def test_each_hop_of_a_redirect_counts_for_the_server_that_answers_it(write):
+    port = free_port()
+    own = f"http://127.0.0.1:{port}"
+    with Scripted(lambda _: [reply(b"", 302, f"Location: {own}/b")]) as other:
+        targets = write("targets.txt", f"GET /a\nGET {other.url}/\n")
+        run = load("--server", app(port=port), *ONE, "-n10", "--follow-redirects", "--targets", targets, own)
+    assert run["requests/responses"] == 15
+    assert_cost_of(10, run)
+
+
+def test_the_url_says_which_of_several_servers_is_the_watched_one(write, hello):
+    port = free_port()
+    own = f"http://127.0.0.1:{port}"
+    targets = write("targets.txt", f"GET {hello}/b\n" * 3 + f"GET {own}/a\n")
+    with background("sh", "-c", "exec " + app(port=port)) as server:
+        wait_until(lambda: is_listening(port))
+        flags = (
+            "--watch",
+            server.pid,
+            *ONE,
+            "-n20",
+            "--targets",
+            targets,
+            "--check=server.cpu_per_request<1m",
+        )
+        assert_cost_of(5, load(*flags, own))
+        unknown = load(*flags, code=3)
+    assert "cpu_per_request_us" not in unknown["server"] and "give its URL" in unknown.err
 
 
 def test_children_that_nobody_waits_for_count_or_are_owned_up_to():

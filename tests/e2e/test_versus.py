@@ -271,6 +271,9 @@ def test_most_of_the_load_must_go_to_the_builds(write, hello, own, shared, code)
     targets = write("targets.txt", "GET /a\n" * own + f"GET {hello}/b\n" * shared)
     run = versus(served("hello"), served("hello"), "--targets", targets, "-n40", LENIENT, code=code)
     assert f"warning: {25 * shared}.00% of the requests went to servers that both" in run.err
+    for build in run["runs"]:
+        used, answered = build["server"], build["targets"]["GET /a"]["requests"]["responses"]
+        assert used["cpu_per_request_us"] == pytest.approx(1e6 * used["cpu_time_s"] / answered)
 
 
 def test_redirects_do_not_hide_a_load_that_misses_the_builds(write, hello):

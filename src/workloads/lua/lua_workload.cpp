@@ -303,7 +303,7 @@ class lua_workload final : public engine::workload {
     client::route chosen = client::route_through(plan, plan.url, std::move(addresses));
     // Until wrk.setup has seen that the script left the choice to cowrk.
     chosen.follows_name = false;
-    if (plan.network.compared) chosen.of_build = client::resolve_route(plan, plan.url).addresses;
+    if (plan.network.tested) chosen.of_tested = client::resolve_route(plan, plan.url).addresses;
     routes_ = {chosen};
     return routes_;
   }
