@@ -31,6 +31,7 @@ SECTIONS {
     *(.text.*batch_follower[C0-9]* .text.*redirect_follower* .text.*other_origins* .text.*11echo_reader* .text.*quic*)
     *(.text.*12stream_state* .text.*9udp_state* .text.*6detail5inbox* .text.*11timer_state* .text.*stream_account*)
     *(.text.*message_rules[0-9]* .text.*content_decoder* .text.*model_event* .text.*event_reader* .text.*stream_session*)
+    *(.text.*datagram_channel* .text.*source_ports* .text.*_udp* .text.*listening_socket*)
     *(.text.*3app17server_under_test* .text.*13process_meter* .text.*supervised_command*)
   }
 }

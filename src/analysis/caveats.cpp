@@ -104,6 +104,10 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
                        ", and no check on them can pass; name greetings and pushed messages with "
                        "--ws-skip, or pair replies with --ws-id");
   }
+  if (result.surplus_datagrams > 0) {
+    warnings.push_back(describe_mixed_replies(result) +
+                       ", and no check on them can pass; give each request its own port with --no-keepalive");
+  }
   if (result.skipped_messages > 0 && result.requests.responses == 0 && result.events == 0) {
     warnings.push_back(
         fmt::format("all {} WebSocket messages that came were skipped; check --ws-skip and --ws-id",
@@ -117,8 +121,9 @@ void add_stream_caveats(const metrics::run_result& result, std::vector<std::stri
 }  // namespace
 
 std::string describe_mixed_replies(const metrics::run_result& result) {
-  return fmt::format("{} WebSocket messages answered no request, so replies may have been mixed up",
-                     result.unasked_messages);
+  return fmt::format("{} {} answered no request, so replies may have been mixed up",
+                     result.unasked_messages + result.surplus_datagrams,
+                     result.surplus_datagrams > 0 ? "datagrams" : "WebSocket messages");
 }
 
 std::vector<std::string> caveats_of(const metrics::run_result& result) {

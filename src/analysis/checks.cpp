@@ -59,7 +59,7 @@ std::string misfit_of(const check& wanted, const named_part& found, const run_re
 std::string doubt_about(const metrics::figure& figure, const metrics::tally& part, const run_result& result) {
   // A request that got another's reply may really have timed out, so the outcomes are in doubt too.
   const bool needs_pairing = !figure.is_statistic() || figure.statistic.source == &metrics::latency_metric();
-  if (needs_pairing && result.unasked_messages > 0) return describe_mixed_replies(result);
+  if (needs_pairing && result.may_have_mixed_replies()) return describe_mixed_replies(result);
   if (!figure.is_statistic()) return {};
   const metrics::metric& source = *figure.statistic.source;
   const bool is_first = source.name() == "ttft" || source.name() == "first_event";

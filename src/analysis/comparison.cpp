@@ -87,8 +87,9 @@ void compare_variant(const metrics::variant_runs& before, const metrics::variant
   }
   for (const std::string& loss : found.losses) judge.add_loss(loss);
   for (const auto& [side, group] : {std::pair{"old", &before}, std::pair{"new", &after}}) {
-    const auto mixed = std::find_if(group->runs.begin(), group->runs.end(),
-                                    [](const metrics::run_result* run) { return run->unasked_messages > 0; });
+    const auto mixed =
+        std::find_if(group->runs.begin(), group->runs.end(),
+                     [](const metrics::run_result* run) { return run->may_have_mixed_replies(); });
     if (mixed != group->runs.end())
       judge.add_loss(fmt::format("in the {} file, {}", side, describe_mixed_replies(**mixed)));
   }

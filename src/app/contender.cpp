@@ -42,7 +42,7 @@ std::optional<metrics::run_result> contender::run_slice(const slice_order& order
   if (!outcome.failure.empty()) throw setup_error(outcome.failure);
   if (outcome.result.interrupted) return std::nullopt;
   // It takes seconds, which would tear the pairs apart.
-  if (outcome.result.requests.responses > 0 && outcome.result.unasked_messages == 0)
+  if (outcome.result.requests.responses > 0 && !outcome.result.may_have_mixed_replies())
     prepared.plan.listens_for_surplus = false;
   return std::move(outcome.result);
 }

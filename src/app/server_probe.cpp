@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "client/route.hpp"
+#include "client/udp_setup.hpp"
 #include "core/errors.hpp"
 #include "system/descriptor.hpp"
 
@@ -34,6 +35,7 @@ bool await_socket(const descriptor& socket, short event, const std::function<boo
 readiness probe_address(const engine::plan& plan, const net::address& remote,
                         const std::function<bool()>& is_worth_waiting) {
   using enum readiness;
+  if (plan.url.is_udp()) return client::has_udp_listener(remote) ? ready : silent;
   if (plan.http3) return client::try_address(plan, plan.url, remote) == 0 ? ready : silent;
   const descriptor socket(::socket(remote.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (::connect(socket.get(), remote.get(), remote.size) != 0 && errno != EINPROGRESS) return silent;
@@ -80,9 +82,16 @@ std::uint16_t free_port() {
 }
 
 bool is_listening(const engine::plan& plan) {
-  return std::ranges::any_of(
-      client::resolve_route(plan, plan.url).addresses,
-      [&](const net::address& remote) { return client::try_address(plan, plan.url, remote) == 0; });
+  return std::ranges::any_of(client::resolve_route(plan, plan.url).addresses,
+                             [&](const net::address& remote) {
+                               if (!plan.url.is_udp())
+                                 return client::try_address(plan, plan.url, remote) == 0;
+                               if (!remote.is_local())
+                                 fail(
+                                     "a UDP server that cowrk starts must be on this machine, since only its "
+                                     "socket shows that it is up");
+                               return client::has_udp_listener(remote);
+                             });
 }
 
 readiness probe_server(const engine::plan& plan, const std::function<bool()>& is_worth_waiting) {

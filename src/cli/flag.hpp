@@ -88,8 +88,11 @@ enum class need : std::uint8_t {
   rate,
   http_url,
   http_or_websocket_url,
+  /// One whose requests the user writes: any but tcp:// and tls://.
+  no_echo_url,
   websocket_url,
   no_websocket_url,
+  no_udp_url,
   no_http3,
   grpc_calls,
   no_lua,

@@ -79,10 +79,9 @@ flag_group request_flags() {
        {"method", 'm', "METHOD", "GET, or POST if there is a body", shape, need::http_url, need::no_scenario},
        {"body", 'b', "TEXT", "The body; @FILE reads it from a file, and @- from standard input", shape,
         flag::holds_commas, secret_kind::body, sends::anything, file_role::read_after_at, filling::none,
-        topic::body, need::http_or_websocket_url, need::no_scenario,
-        conflict{{"body-file"}, "a request has one body"}},
+        topic::body, need::no_echo_url, need::no_scenario, conflict{{"body-file"}, "a request has one body"}},
        {"body-file", 0, "FILE", "The body, from a file", shape, sends::anything, file_role::read, topic::body,
-        need::http_or_websocket_url, need::no_scenario},
+        need::no_echo_url, need::no_scenario},
        {"form", 'F', "NAME=VALUE", "Add a part to a multipart form; NAME=@FILE uploads a file", shape,
         flag::repeats, flag::holds_commas, secret_kind::form_part, sends::anything, file_role::read_into_form,
         filling::none, topic::body, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario,
@@ -93,7 +92,7 @@ flag_group request_flags() {
         sends::anything, need::http_url, need::no_scenario},
        {"auth", 'a', "USER:PASSWORD", "Basic authentication", secret_kind::login, sends::anything,
         need::http_or_websocket_url},
-       {"message-size", 0, "SIZE", "Bytes in each message to an echo server or a WebSocket (512)", shape,
+       {"message-size", 0, "SIZE", "Bytes in each TCP, UDP or WebSocket message (512)", shape,
         need::no_scenario}}};
 }
 
@@ -159,8 +158,7 @@ flag_group script_flags() {
        {"targets", 0, "FILE", "Send these: a list of URLs, vegeta's targets or CSV; - is standard input",
         shape, file_role::read, brings::own_bodies, need::http_url, need::no_lua, need::no_scenario},
        {"template", 0, "", "Refuse any name in double braces but {{seq}}, {{uuid}} and the like", shape,
-        topic::placeholders, brings::own_bodies, need::http_or_websocket_url, need::no_lua,
-        need::no_scenario},
+        topic::placeholders, brings::own_bodies, need::no_echo_url, need::no_lua, need::no_scenario},
        {"no-template", 0, "", "Fill in no placeholder, and send body files byte for byte", shape,
         topic::placeholders, conflict{{"template"}, "give only one"}},
        {"data", 0, "FILE", "CSV or JSON rows for {{column}} placeholders, or for a scenario", shape,
@@ -197,7 +195,7 @@ flag_group connection_flags() {
             conflict{{"http2", "http3"}, "give only one"}},
            {"streams", 0, "N", "Concurrent HTTP/2 or HTTP/3 streams on each connection (1)", shape},
            {"unix-socket", 0, "FILE", "Connect to this Unix socket", barred::in_versus, shape,
-            file_role::socket, need::no_http3,
+            file_role::socket, need::no_http3, need::no_udp_url,
             conflict{{"connect-to", "proxy", "bind", "ipv4", "ipv6", "all-addresses"},
                      "a Unix socket has no IP address"}},
            {"connect-to", 0, "HOST:PORT", "Connect here, whatever the URL says", barred::in_versus, shape},
@@ -208,11 +206,11 @@ flag_group connection_flags() {
            {"ipv6", '6', "", "Use IPv6 only", shape, topic::ip_version},
            {"all-addresses", 0, "", "Spread the connections over every address of the host", shape},
            {"proxy", 0, "URL", "Go through this HTTP proxy: http://USER:PASSWORD@HOST:PORT",
-            barred::in_versus, shape, secret_kind::in_address, need::no_http3}}};
+            barred::in_versus, shape, secret_kind::in_address, need::no_http3, need::no_udp_url}}};
 }
 
 flag_group tls_flags() {
-  return {
+  flag_group group{
       "TLS",
       {{"verify", 0, "", "Verify the certificate even on loopback, or if nothing private is sent", shape,
         topic::verification},
@@ -228,15 +226,19 @@ flag_group tls_flags() {
        {"no-tls-resume", 0, "", "Make a full handshake on every reconnect", shape},
        {"zero-rtt", 0, "", "With HTTP/3, send requests as early data when a session is resumed", shape,
         conflict{{"no-tls-resume"}, "only a resumed session has early data"}}}};
+  for (flag& each : group.flags) each.needs.push_back(need::no_udp_url);
+  return group;
 }
 
 flag_group check_flags() {
   return {
       "Right answers, and gates",
       {{"expect-status", 0, "LIST", "Count any other status as an error: 200,404,3xx", shape, flag::repeats,
-        flag::holds_commas, secret_kind::in_text, filling::constants, need::no_websocket_url},
+        flag::holds_commas, secret_kind::in_text, filling::constants, need::no_websocket_url,
+        need::no_udp_url},
        {"expect-header", 0, "'NAME: VALUE'", "Count a response without this header as an error", shape,
-        flag::repeats, flag::holds_commas, secret_kind::expected_header, filling::constants},
+        flag::repeats, flag::holds_commas, secret_kind::expected_header, filling::constants,
+        need::no_udp_url},
        {"expect-body", 0, "TEXT", "Count a response without this text as an error", shape, flag::repeats,
         flag::holds_commas, secret_kind::in_text, filling::constants},
        {"expect-json", 0, "POINTER=VALUE", "Count a response without this JSON value as an error: /state=ok",
@@ -266,7 +268,7 @@ flag_group output_flags() {
        {"batch_latency", 'B', "", "Time each pipeline as a whole", shape, wrk},
        {"wrk-correction", 0, "", "Add wrk's synthetic samples after stalls", shape},
        {"kernel-timestamps", 0, "", "Also report latency between the packets, and what cowrk added", shape,
-        need::no_websocket_url, conflict{{"http2"}, "its streams share packets"},
+        need::no_websocket_url, need::no_udp_url, conflict{{"http2"}, "its streams share packets"},
         conflict{{"unix-socket"}, "the kernel stamps only TCP"}},
        {"details", 0, "", "Print statuses, error causes, timings, the slowest requests and failures"},
        {"json", 0, "FILE", "Write the result file; - prints it in place of the text", file_role::written},

@@ -5,6 +5,7 @@
 #include "cli/read_model.hpp"
 #include "cli/read_streams.hpp"
 #include "cli/read_tls.hpp"
+#include "cli/read_udp.hpp"
 #include "cli/read_views.hpp"
 #include "client/quic_setup.hpp"
 #include "net/address.hpp"
@@ -141,7 +142,11 @@ void read_request(const arguments& given, engine::plan& plan) {
     plan.fields.emplace_back("Authorization", wire::basic_credentials(credentials));
   });
   given.read("message-size", plan.message_size, size_between{1, std::uint64_t{1} << 30U});
-  given.require_for("message-size", !plan.url.is_http(), "a tcp://, tls://, ws:// or wss:// URL");
+  given.require_for("message-size", !plan.url.is_http(), "a tcp://, tls://, udp://, ws:// or wss:// URL");
+  given.require(need::no_echo_url, !plan.url.is_raw_stream(),
+                "an http://, https:// or udp:// URL, or a WebSocket's");
+  for (const std::string_view name : {"body", "body-file"})
+    given.refuse_together("message-size", name, "a message is either that body or filler");
   given.require(need::http_url, plan.url.is_http(), "an http:// or https:// URL");
   given.require(need::http_or_websocket_url, !plan.url.is_raw(),
                 "an http:// or https:// URL, or a WebSocket's");
@@ -149,7 +154,8 @@ void read_request(const arguments& given, engine::plan& plan) {
 
 void read_expectations(const arguments& given, engine::plan& plan) {
   for (const std::string_view name : wire::expectation_names) {
-    given.require_for(name, !plan.url.is_raw(), "an http:// or https:// URL; an echo is always compared");
+    given.require_for(name, !plan.url.is_raw_stream(),
+                      "an http:// or https:// URL; an echo is always compared");
     given.each(name, [&](const std::string& value) { plan.expected.add(name, value); });
   }
 }
@@ -228,6 +234,7 @@ engine::plan read_plan(const arguments& given) {
   plan.url = net::parse_url(given.operands.front());
   plan.shown_url = app::mask_urls(given.operands.front());
   given.refuse_conflicts();
+  given.require(need::no_udp_url, !plan.url.is_udp(), "another URL than udp://");
   read_run(given, plan);
   read_pacing(given, plan);
   read_request(given, plan);
@@ -241,6 +248,7 @@ engine::plan read_plan(const arguments& given) {
   given.read("shard", plan.shard, parse_shard);
   plan.pin = read_pinning(given);
   plan.executor = read_executor(given, plan.threads);
+  if (plan.url.is_udp()) require_datagrams(given, plan);
   given.require_for("unix-socket", plan.executor.kind != io::executor_kind::xdp,
                     "another executor than xdp, which has only TCP");
   if (plan.http3 && plan.executor.kind == io::executor_kind::xdp)

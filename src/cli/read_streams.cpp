@@ -82,8 +82,6 @@ void read_websocket(const arguments& given, engine::plan& plan) {
   if (plan.receives_only) plan.replies.are = reply_kind::events;
   if (plan.receives_only && plan.pipeline > 1)
     fail("--pipeline cannot be used with --receive-only: a connection holds one subscription");
-  for (const std::string_view name : {"body", "body-file"})
-    given.refuse_together("message-size", name, "a message is either that body or filler");
   if (std::max(plan.message_size, plan.body ? plan.body->size() : 0) > wire::max_message_size)
     fail("--{}: a WebSocket message has at most 64 MiB", plan.body ? "body-file" : "message-size");
   plan.sends_text = plan.body && wire::is_utf8(*plan.body) && !given.has("ws-binary");

@@ -110,6 +110,9 @@ app::workload_options read_scenarios(const arguments& given, const engine::plan&
   refuse_any(given, brings::streams, "a C++ scenario, which opens its own streams");
   if (plan.pipeline > 1)
     fail("--pipeline cannot be used with a C++ scenario, whose users await each response");
+  for (const std::string_view name : wire::expectation_names)
+    given.require_for(name, !plan.url.is_udp(),
+                      "another URL than udp:// with a C++ scenario, which reads its own datagrams");
   if (!built_in.scenarios.empty() && given.has("script"))
     fail("--script cannot be used with this program, which has scenarios of its own");
   scenarios::scenario_options options{{given.operands.begin() + 1, given.operands.end()},
@@ -218,7 +221,7 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
   if (given.has("script")) {
     refuse_any(given, need::no_lua, "a Lua script, which builds its own requests");
     given.require_for("script", plan.url.is_http(),
-                      "an http:// or https:// URL for Lua; raw TCP and WebSocket take a C++ scenario");
+                      "an http:// or https:// URL for Lua; raw TCP, UDP and WebSocket take a C++ scenario");
     return app::lua_script{given.text("script"), given.text("encoding"), given.operands};
   }
   if (given.operands.size() > 1) {
@@ -237,7 +240,7 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
     return read_model_options(given);
   }
   if (!targets && !given.has("form") && !given.has("data") &&
-      (plan.url.is_raw() || !has_placeholders(given, plan))) {
+      (plan.url.is_raw_stream() || !has_placeholders(given, plan))) {
     if (rules.filled == placeholders::known) {
       targets::warn_of_unknown_placeholder(plan.url.target + join(given.all("header"), "\n"));
       if (plan.body) targets::warn_of_unknown_placeholder(*plan.body);
@@ -245,8 +248,10 @@ app::workload_options read_workload(const arguments& given, engine::plan& plan,
     declare_json(given, plan);
     return app::fixed_request{};
   }
-  given.require_for("data", !plan.url.is_raw(), "an http:// or https:// URL, or a WebSocket's");
-  if (plan.url.is_raw() || (targets && !plan.url.is_http())) fail("targets need an http:// or https:// URL");
+  given.require_for("data", !plan.url.is_raw_stream(),
+                    "an http://, https:// or udp:// URL, or a WebSocket's");
+  if (plan.url.is_raw_stream() || (targets && !plan.url.is_http()))
+    fail("targets need an http:// or https:// URL");
   return targets::request_options{std::move(targets),
                                   targets_file(given),
                                   given.text("data"),

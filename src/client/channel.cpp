@@ -6,6 +6,7 @@ namespace cowrk::client {
 namespace {
 
 std::unique_ptr<channel> make_channel(context& thread, route& to) {
+  if (to.url.is_udp()) return make_datagram_channel(thread, to);
   if (to.url.is_raw()) return make_echo_channel(thread, to);
   if (to.url.is_websocket())
     return thread.options.receives_only ? make_subscription_channel(thread, to)

@@ -38,6 +38,7 @@ class channel {
 
 std::unique_ptr<channel> make_http1_channel(context& thread, route& to);
 std::unique_ptr<channel> make_echo_channel(context& thread, route& to);
+std::unique_ptr<channel> make_datagram_channel(context& thread, route& to);
 std::unique_ptr<channel> make_multiplexed_channel(context& thread, route& to);
 std::unique_ptr<channel> make_websocket_channel(context& thread, route& to);
 std::unique_ptr<channel> make_subscription_channel(context& thread, route& to);

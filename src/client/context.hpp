@@ -28,6 +28,7 @@ struct context {
   std::uint64_t first_address = 0;
   /// How many batches this thread can have open at once.
   std::uint64_t users = 1;
+  metrics::shard_id shard;
   /// Whether it has connected to another server than the tested one.
   bool has_dialled_elsewhere = false;
   std::unique_ptr<net::tls_context> tls_once_needed;

@@ -62,6 +62,7 @@ void count_for_address(context& thread, const net::address& remote, error failur
 }
 
 task<error> dial(context& thread, route& to, net::stream& stream, connection_mark& mark, purpose use) {
+  if (to.url.is_udp()) fail("udp:// has no streams; use connect_udp");
   const time_point started = thread.loop.now();
   const bool counted = thread.past_warmup();
   const time_point deadline = started + thread.options.timeout;
@@ -99,8 +100,12 @@ io::waiter connect_backoff::after_failure(context& thread, metrics::step_index s
                 now);
     if (thread.options.trace == tracing::exchanges) print_trace("! ", cause.cause());
   }
+  return pause(thread.loop);
+}
+
+io::waiter connect_backoff::pause(io::executor& loop) {
   failures_ = std::min(failures_ + 1, 7U);
-  return thread.loop.sleep_for(std::chrono::milliseconds(1U << (failures_ - 1)));
+  return loop.sleep_for(std::chrono::milliseconds(1U << (failures_ - 1)));
 }
 
 }  // namespace cowrk::client

@@ -31,6 +31,8 @@ class connect_backoff {
  public:
   /// `started` is when the attempt did.
   io::waiter after_failure(context& thread, metrics::step_index step, error cause, time_point started);
+  /// The pause alone, for a failure that is counted elsewhere.
+  io::waiter pause(io::executor& loop);
   void after_success() noexcept { failures_ = 0; }
 
  private:

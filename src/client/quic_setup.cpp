@@ -1,5 +1,6 @@
 #include "client/quic_setup.hpp"
 
+#include "client/udp_setup.hpp"
 #include "wire/http3/session.hpp"
 
 namespace cowrk::client {
@@ -23,15 +24,9 @@ std::unique_ptr<wire::quic_client> make_quic_client(const options& run) {
 
 task<result<io::datagram_socket>> open_quic_socket(io::executor& loop, const net::address& remote,
                                                    io::address_view local) {
-  result<io::datagram_socket> socket = io::datagram_socket::open(loop, remote.family(), local);
-  if (!socket) co_return socket;
-  socket->forbid_fragments();
-  io::io_awaitable attempt = socket->connect(remote.view());
-  const error failure = co_await attempt;
-  if (!failure) co_return socket;
-  socket->reset();
-  errno = attempt.error_number();
-  co_return failure;
+  result<io::datagram_socket> socket = co_await open_udp_socket(loop, remote, local);
+  if (socket) socket->forbid_fragments();
+  co_return socket;
 }
 
 task<int> probe_quic(io::executor& loop, const net::address& remote, io::address_view local,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/quic_setup.hpp"
+#include "client/udp_setup.hpp"
 #include "core/errors.hpp"
 #include "io/off_thread.hpp"
 #include "io/socket.hpp"
@@ -17,10 +18,14 @@ namespace {
 /// A short --timeout is for requests, and should not make a healthy server look unreachable.
 constexpr duration least_probe_timeout = std::chrono::seconds(2);
 
-task<> probe(io::executor& loop, const options& run, const net::address& remote, bool over_quic,
+task<> probe(io::executor& loop, const options& run, const net::url& url, const net::address& remote,
              int& number) {
   const time_point deadline = loop.now() + std::max(run.timeout, least_probe_timeout);
-  if (over_quic) {
+  if (url.is_udp()) {
+    number = co_await probe_udp(loop, remote, local_address_for(run.network, remote, 0));
+    co_return;
+  }
+  if (run.http3 && url.is_http()) {
     number = co_await probe_quic(loop, remote, local_address_for(run.network, remote, 0), deadline);
     co_return;
   }
@@ -104,7 +109,7 @@ int try_address(const options& run, const net::url& url, const net::address& rem
   int number = ECANCELED;
   const auto loop = io::make_executor(
       {.kind = io::executor_kind::poll, .stop_flag = &interrupted, .factory = run.executor.factory});
-  loop->spawn(probe(*loop, run, remote, run.http3 && url.is_http(), number));
+  loop->spawn(probe(*loop, run, url, remote, number));
   loop->run();
   // A Unix socket whose queue is full has a listener, and a reset means that the connection was made first.
   if (number == EAGAIN || number == ECONNRESET || number == EPIPE) return 0;

@@ -41,6 +41,11 @@ void surplus_watch::start(context& thread) {
   if (is_probing_) thread.loop.spawn(probe(thread, patience(250ms)));
 }
 
+void surplus_watch::look() {
+  for (list_link* each = unread_.next(); each != &unread_; each = each->next())
+    static_cast<surplus_source*>(each)->count_surplus();
+}
+
 /// A server that greets and never replies leaves no surplus. It shows itself to a client that sends nothing.
 task<> surplus_watch::probe(context& thread, duration patience) {
   greeting_counter silent(thread);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/clock.hpp"
+#include "core/list_link.hpp"
 
 namespace cowrk::client {
 
@@ -15,9 +16,19 @@ struct context;
 struct route;
 class websocket_connection;
 
-/// Once a greeting or a pushed message has been taken for a reply, a busy WebSocket always has a request
-/// waiting for the next message, and nothing looks wrong. The surplus shows only when nothing more is sent.
-/// So a thread goes on listening after its last request.
+/// A socket that nobody reads between its requests.
+class surplus_source : public list_link {
+ public:
+  /// Counts what has come since the last reply.
+  virtual void count_surplus() = 0;
+
+ protected:
+  ~surplus_source() = default;
+};
+
+/// Once a greeting, a pushed message or a second datagram has been taken for a reply, a busy socket always
+/// has a request waiting for the next message, and nothing looks wrong. The surplus shows only when nothing
+/// more is sent. So a thread goes on listening after its last request.
 class surplus_watch {
  public:
   /// More than any greeting has.
@@ -54,6 +65,9 @@ class surplus_watch {
 
   /// Call it when the books have closed. Any surplus is counted in them all the same.
   void start(context& thread);
+  void add(surplus_source& socket) noexcept { unread_.push_back(socket); }
+  /// Has each socket that was added count its surplus.
+  void look();
   [[nodiscard]] bool is_listening(time_point now) const noexcept { return now < end_ || is_probing_; }
 
  private:
@@ -62,6 +76,7 @@ class surplus_watch {
 
   task<> probe(context& thread, duration patience);
 
+  list_link unread_;
   duration slowest_{};
   time_point end_;
   std::shared_ptr<route> suspect_route_;

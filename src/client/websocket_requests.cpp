@@ -1,7 +1,5 @@
 #include "client/websocket_requests.hpp"
 
-#include "client/trace.hpp"
-
 namespace cowrk::client {
 
 error judge_opening(request_tracker& tracker, const websocket_connection& socket, error refusal) {
@@ -22,17 +20,6 @@ void queue_messages(websocket_connection& socket, const request_tracker& tracker
                     std::size_t last) {
   const wire::opcode kind = tracker.thread().options.sends_text ? wire::opcode::text : wire::opcode::binary;
   socket.queue(kind, tracker.batch(), first, last);
-}
-
-error judge_message(request_tracker& tracker, std::size_t index, std::string_view message) {
-  if (!tracker.expected(index).reads_body()) return {};
-  thread_local wire::expectations::search search;
-  const wire::miss found = tracker.expected(index).judge_message(search, message);
-  if (!found.cause) return {};
-  tracker.sample(index, found.cause,
-                 {.head = "WebSocket message\r\n", .body = message, .reason = found.reason});
-  if (tracker.thread().options.trace != tracing::off) print_miss(found);
-  return found.cause;
 }
 
 }  // namespace cowrk::client

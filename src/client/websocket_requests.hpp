@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/request_tracker.hpp"
+#include "client/message_judge.hpp"
 #include "client/websocket_connection.hpp"
 
 // Where a WebSocket meets the tracker.
@@ -13,8 +13,5 @@ error judge_opening(request_tracker& tracker, const websocket_connection& socket
 /// Queues the payloads of the requests from `first` up to `last`.
 void queue_messages(websocket_connection& socket, const request_tracker& tracker, std::size_t first,
                     std::size_t last);
-
-/// What makes that reply to the request wrong, if anything. It keeps a sample.
-error judge_message(request_tracker& tracker, std::size_t index, std::string_view message);
 
 }  // namespace cowrk::client

@@ -39,7 +39,7 @@ struct plan : client::options {
   duration drain{};
   /// After that, wait for the responses still on their way, without counting them.
   bool lets_server_settle = false;
-  /// Then listen for WebSocket messages that answer no request.
+  /// Then listen for WebSocket messages or datagrams that answer no request.
   bool listens_for_surplus = true;
   metrics::shard_id shard;
 

@@ -70,6 +70,7 @@ void worker::run() noexcept {
     client::context thread{*executor, plan_, ledger_, part_.offset};
     thread.users = ledger_.counted().tail.users;
     thread.connections.number_from(part_.offset + 1, part_.stride);
+    thread.shard = plan_.shard;
     thread.lots = random_source(plan_.seed, {part_.offset, lot_key});
     thread.end_run = [this](const std::string& reason) { abort(reason); };
     context_ = &thread;
@@ -138,11 +139,13 @@ task<> worker::supervise() {
 }
 
 task<> worker::listen_for_surplus() {
-  if (coordinator_.stopped() || ledger_.counted().totals.unasked_messages > 0) co_return;
+  if (coordinator_.stopped() || ledger_.counted().totals.may_have_mixed_replies()) co_return;
   context_->surplus.start(*context_);
   while (context_->surplus.is_listening(loop().now()) && !coordinator_.stopped() &&
-         ledger_.counted().totals.unasked_messages == 0)
+         !ledger_.counted().totals.may_have_mixed_replies()) {
     co_await loop().sleep_for(std::chrono::milliseconds(20));
+    context_->surplus.look();
+  }
 }
 
 void worker::start(time_point now) {

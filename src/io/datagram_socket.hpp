@@ -68,6 +68,10 @@ class datagram_socket : private socket {
   /// A datagram that is too large for the path then fails or is lost, from which QUIC learns the path's MTU.
   void forbid_fragments() { loop_->control(*state_, socket_call::forbid_fragments, {}); }
 
+  /// Drops what has come and was not read, and returns how many messages that were. It always asks the
+  /// kernel.
+  std::size_t drop_input() { return loop_->control(*state_, socket_call::drop_datagrams, {}); }
+
   /// `bytes` are datagrams of that size, of which the last may be shorter. Without `to`, the socket must be
   /// connected.
   datagram_send_awaitable send(std::string_view bytes, std::size_t datagram_size, time_point deadline = never,

@@ -38,11 +38,19 @@ int receive_datagrams(int fd, char* memory) {
   return count;
 }
 
+std::size_t drop_datagrams(int fd) {
+  // A flood must not hold the thread for good.
+  constexpr std::size_t most = 4096;
+  std::size_t count = 0;
+  while (count < most && ::recv(fd, nullptr, 0, MSG_DONTWAIT) >= 0) ++count;
+  return count;
+}
+
 outgoing_datagrams::outgoing_datagrams(std::string_view bytes, std::size_t datagram_size, address_view to,
                                        bool has_gso) {
-  constexpr std::size_t largest_payload = 65507;
   const std::size_t count =
-      has_gso ? std::clamp<std::size_t>(largest_payload / std::max<std::size_t>(datagram_size, 1), 1, 64) : 1;
+      has_gso ? std::clamp<std::size_t>(largest_datagram / std::max<std::size_t>(datagram_size, 1), 1, 64)
+              : 1;
   bytes = bytes.substr(0, count * datagram_size);
   // The kernel only reads these, although their types do not say so.
   bytes_ = {const_cast<char*>(bytes.data()), bytes.size()};

@@ -6,6 +6,9 @@
 
 namespace cowrk::io {
 
+/// The most bytes that a datagram holds with either version of IP.
+inline constexpr std::size_t largest_datagram = 65507;
+
 /// The datagrams that one read gave. It holds the executor's memory, so it should not be kept long.
 class datagram_batch {
  public:
@@ -44,6 +47,9 @@ class datagram_batch {
 
 /// Reads into `memory` without waiting. Returns the number of messages, or a negative errno value.
 int receive_datagrams(int fd, char* memory);
+
+/// Drops the messages that are waiting, and returns their number.
+std::size_t drop_datagrams(int fd);
 
 /// What `sendmsg` needs for datagrams that lie one behind the other. It must not move.
 class outgoing_datagrams {

@@ -106,6 +106,7 @@ std::size_t kernel_executor::control(socket_state& socket, socket_call call, std
       ::send(socket.fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
       break;
     case socket_call::end_output: ::shutdown(socket.fd, SHUT_WR); break;
+    case socket_call::drop_datagrams: ++system_calls_; return drop_datagrams(socket.fd);
     case socket_call::forbid_fragments: {
       const int always = IP_PMTUDISC_DO;
       setsockopt(socket.fd, IPPROTO_IP, IP_MTU_DISCOVER, &always, sizeof always);

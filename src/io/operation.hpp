@@ -80,7 +80,8 @@ enum class socket_call : std::uint8_t {
   count_unacknowledged_bytes,
   send_now,
   end_output,
-  forbid_fragments
+  forbid_fragments,
+  drop_datagrams
 };
 
 /// What an executor knows about one socket.

@@ -152,6 +152,7 @@ udp_socket event_loop::bind_udp(std::string_view address) {
 
 task<result<stream>> connect(std::string_view url, const tls_settings& tls) {
   net::url parsed = net::parse_url(url);
+  if (parsed.is_udp()) fail("udp:// has no streams; use connect_udp");
   const bool is_secure = parsed.secure();
   return connect_to(std::move(parsed),
                     is_secure ? tls_context_for(tls.verify, std::string(tls.ca_file)) : nullptr);

@@ -318,6 +318,8 @@ struct run_result : tally {
   std::uint64_t skipped_messages = 0;
   /// WebSockets on which the server did not take permessage-deflate.
   std::uint64_t declined_deflate = 0;
+  /// With udp://: datagrams that came while no request was waiting for one.
+  std::uint64_t surplus_datagrams = 0;
   // With --executor xdp.
   std::uint64_t retransmissions = 0;
   std::uint64_t receive_gaps = 0;
@@ -429,6 +431,7 @@ struct run_result : tally {
 
   /// False for one that only stands for a failure to start.
   [[nodiscard]] bool has_started() const { return threads > 0; }
+  [[nodiscard]] bool may_have_mixed_replies() const { return unasked_messages + surplus_datagrams > 0; }
   [[nodiscard]] double per_second(std::uint64_t count) const {
     return duration_s > 0 ? static_cast<double>(count) / duration_s : 0;
   }

@@ -115,6 +115,7 @@ constexpr std::array table{
     metric{"server.peak_memory_bytes", &server_use::peak_memory_bytes, server_figure},
     metric{"server.context_switches", &server_use::context_switches, server_figure},
     metric{"requests.answered_elsewhere", &request_counts::answered_elsewhere},
+    metric{"udp.surplus_datagrams", &run_result::surplus_datagrams, metric::checked},
 };
 
 }  // namespace

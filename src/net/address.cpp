@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstring>
 
 #include "core/errors.hpp"
@@ -26,8 +27,7 @@ int look_up(const std::string& host, const std::string& service, int family, int
   const int status = getaddrinfo(host.c_str(), service.c_str(), &hints, &answers);
   if (status != 0) return status;
   for (const addrinfo* answer = answers; answer != nullptr; answer = answer->ai_next) {
-    address entry{.size = answer->ai_addrlen};
-    std::memcpy(&entry.storage, answer->ai_addr, answer->ai_addrlen);
+    const address entry = address::of({answer->ai_addr, answer->ai_addrlen});
     if (std::find(found.begin(), found.end(), entry) == found.end()) found.push_back(entry);
   }
   freeaddrinfo(answers);
@@ -56,6 +56,34 @@ bool address::is_loopback() const {
   if (family() != AF_INET6) return family() == AF_UNIX;
   const in6_addr& ip = reinterpret_cast<const sockaddr_in6*>(&storage)->sin6_addr;
   return IN6_IS_ADDR_LOOPBACK(&ip) || (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == loopback_network);
+}
+
+bool address::is_local() const { return is_loopback() || io::new_socket(family(), with_port(0).view()); }
+
+// The port lies in the same place for both versions of IP.
+std::uint16_t address::port() const {
+  return ntohs(reinterpret_cast<const sockaddr_in*>(&storage)->sin_port);
+}
+
+address address::with_port(std::uint16_t port) const {
+  address changed = *this;
+  const std::uint16_t bytes = htons(port);
+  std::memcpy(reinterpret_cast<char*>(&changed.storage) + offsetof(sockaddr_in, sin_port), &bytes,
+              sizeof bytes);
+  return changed;
+}
+
+address address::any(int family) {
+  address entry{.size =
+                    static_cast<socklen_t>(family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6))};
+  entry.storage.ss_family = static_cast<sa_family_t>(family);
+  return entry;
+}
+
+address address::of(io::address_view view) {
+  address entry{.size = view.size};
+  std::memcpy(&entry.storage, view.data, view.size);
+  return entry;
 }
 
 address address::of_unix_socket(const std::string& path) {

@@ -19,6 +19,11 @@ struct address {
   [[nodiscard]] int family() const { return storage.ss_family; }
   /// Whether it is a loopback address or a Unix socket.
   [[nodiscard]] bool is_loopback() const;
+  /// Whether it is a loopback address, or another one of this machine.
+  [[nodiscard]] bool is_local() const;
+  /// These two are only for an IP address.
+  [[nodiscard]] std::uint16_t port() const;
+  [[nodiscard]] address with_port(std::uint16_t port) const;
   /// "127.0.0.1:80", "[::1]:80" or a path.
   [[nodiscard]] std::string text() const;
 
@@ -27,6 +32,9 @@ struct address {
   static address of_unix_socket(const std::string& path);
   /// An IP address in digits, with port 0.
   static address of_ip(const std::string& literal);
+  /// The one that stands for every address of that family, with port 0.
+  static address any(int family);
+  static address of(io::address_view view);
   static address bound_to(int fd);
 };
 

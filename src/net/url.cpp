@@ -85,14 +85,14 @@ std::string with_implied_scheme(std::string_view text) {
 url parse_url(std::string_view text) {
   const std::string shown = citable_url(text);
   if (!is_absolute_url(text))
-    fail("invalid URL {}: start it with http://, https://, ws:// or tcp://", quote(shown));
+    fail("invalid URL {}: start it with http://, https://, ws://, tcp:// or udp://", quote(shown));
   if (std::any_of(text.begin(), text.end(), [](char c) { return c == ' ' || is_control(c); })) {
     fail("invalid URL {}: it holds a space or a control character; write a space as %20", quote(shown));
   }
   url parsed;
   parsed.scheme = to_lower(take_until(text, ':'));
-  if (!equals_any_ignoring_case(parsed.scheme, {"http", "https", "ws", "wss", "tcp", "tls"}))
-    fail("invalid URL {}: the scheme must be http, https, ws, wss, tcp or tls", quote(shown));
+  if (!equals_any_ignoring_case(parsed.scheme, {"http", "https", "ws", "wss", "tcp", "tls", "udp"}))
+    fail("invalid URL {}: the scheme must be http, https, ws, wss, tcp, tls or udp", quote(shown));
   text = text.substr(2, text.find('#') - 2);
 
   std::string_view authority = text.substr(0, text.find_first_of("/?"));
@@ -107,7 +107,7 @@ url parse_url(std::string_view text) {
   try {
     const auto [host, port] = split_authority(authority, shown);
     if (port.empty() && parsed.is_raw())
-      fail("{} has no port; write it like tcp://127.0.0.1:7", quote(shown));
+      fail("{} has no port; write it like {}://127.0.0.1:7", quote(shown), parsed.scheme);
     const std::uint16_t usual_port = parsed.secure() ? 443 : 80;
     parsed.server = {std::string(host),
                      port.empty() ? usual_port : parse_number<std::uint16_t>(port).value_or(0)};

@@ -16,7 +16,7 @@ struct host_port {
 };
 
 struct url {
-  /// http, https, ws, wss, tcp or tls.
+  /// http, https, ws, wss, tcp, tls or udp.
   std::string scheme;
   host_port server;
   /// The host and port as typed, without an IPv6 zone: the Host header's value.
@@ -29,7 +29,10 @@ struct url {
   [[nodiscard]] bool secure() const { return scheme == "https" || scheme == "wss" || scheme == "tls"; }
   [[nodiscard]] bool is_http() const { return scheme.starts_with("http"); }
   [[nodiscard]] bool is_websocket() const { return scheme.starts_with("ws"); }
+  [[nodiscard]] bool is_udp() const { return scheme == "udp"; }
   /// Whether it is tcp:// or tls://.
+  [[nodiscard]] bool is_raw_stream() const { return is_raw() && !is_udp(); }
+  /// The same, or udp://.
   [[nodiscard]] bool is_raw() const { return !is_http() && !is_websocket(); }
   /// Equal for URLs that may share a connection.
   [[nodiscard]] std::string origin() const;

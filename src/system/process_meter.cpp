@@ -6,9 +6,9 @@
 
 #include <ctime>
 #include <filesystem>
-#include <sstream>
 
 #include "system/cpu.hpp"
+#include "system/listening_sockets.hpp"
 #include "system/thread_usage.hpp"
 #include "text/strings.hpp"
 
@@ -60,14 +60,8 @@ descriptor open_counter(pid_t thread, perf_sw_ids what) {
 std::set<std::string> sockets_on(std::uint16_t port) {
   std::set<std::string> names;
   for (const std::string_view table : {"tcp", "tcp6", "udp", "udp6"}) {
-    std::istringstream rows(read_if_present(fmt::format("/proc/net/{}", table)));
-    for (std::string row; std::getline(rows, row);) {
-      std::array<std::string, 10> cells;
-      std::istringstream words(row);
-      for (std::string& cell : cells) words >> cell;
-      if (cells[1].ends_with(fmt::format(":{:04X}", port)) && cells[2].ends_with(":0000"))
-        names.insert(fmt::format("socket:[{}]", cells[9]));
-    }
+    for (const listening_socket& each : listening_sockets(table, port))
+      names.insert(fmt::format("socket:[{}]", each.inode));
   }
   return names;
 }

@@ -14,6 +14,7 @@ from model_server import ModelServer
 from programs import BIN, COWRK, background, children_of, execute, load, refusal, wait_until
 from scripted import Scripted, reply
 from stream_peers import event_server, grpc_shop, peer
+from udp_server import UdpServer
 
 # Open MPI leaks by design, and its libraries are not built for the sanitizers.
 needs_mpi = pytest.mark.release_only
@@ -43,6 +44,14 @@ def test_three_ranks_add_up_to_the_access_log(tmp_path):
     )
     assert sum(int(row.split(",")[1]) for row in Path("rows.csv").read_text().splitlines()[1:]) == 5003
     assert run.out.count("Requests/sec") == 1 and all(f"rank {rank} on" in run.out for rank in range(3))
+
+
+@needs_mpi
+def test_ranks_send_datagrams_from_ports_of_their_own():
+    with UdpServer() as server:
+        run = load("-c6", "-n300", "--no-keepalive", "-b{{seq}}", server.url, program=THREE_RANKS)
+    assert run.is_clean(300) and sorted(map(int, server.bodies)) == list(range(1, 301))
+    assert all(each.sender[1] % 3 == (int(each.body) - 1) % 3 for each in server.requests)
 
 
 @needs_mpi

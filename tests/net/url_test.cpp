@@ -13,7 +13,7 @@ TEST_CASE("URLs") {
   CHECK(net::mask_password("http://me:p@ss@localhost/a@b") == "http://me:***@localhost/a@b");
   for (const char* bad : {"localhost:80", "ftp://localhost", "http://", "http://localhost:0",
                           "http://localhost:65536", "http://[::1", "http://::1/", "http://localhost/a b",
-                          "http://localhost/\r\nA:b", "tcp://localhost"}) {
+                          "http://localhost/\r\nA:b", "tcp://localhost", "udp://localhost"}) {
     CHECK_REFUSED(net::parse_url(bad), "invalid URL");
   }
 }

@@ -71,7 +71,8 @@ class xdp_executor final : public executor, private xdp::tcp_stack::listener {
         if (can_send(connection)) tcp_.send(connection, bytes);
         break;
       case socket_call::end_output: tcp_.end_output(connection); break;
-      case socket_call::forbid_fragments: break;
+      case socket_call::forbid_fragments:
+      case socket_call::drop_datagrams: break;
     }
     return 0;
   }

@@ -5,16 +5,14 @@
 #include <random>
 #include <sstream>
 
+#include "system/port_settings.hpp"
+
 namespace cowrk::xdp {
-namespace {
-
-constexpr unsigned first_unprivileged_port = 1024;
-
-}  // namespace
 
 kernel_ports kernel_ports::read() {
-  kernel_ports ports;
-  std::bitset<65536> taken;
+  const port_settings settings = port_settings::read();
+  kernel_ports ports{settings.ephemeral};
+  std::bitset<65536> taken = settings.reserved;
   for (const char* table : {"/proc/thread-self/net/tcp", "/proc/thread-self/net/tcp6"}) {
     std::ifstream sockets(table);
     for (std::string line; std::getline(sockets, line);) {
@@ -23,18 +21,7 @@ kernel_ports kernel_ports::read() {
       if (colon != std::string::npos) taken.set(std::stoul(line.substr(colon + 1, 4), nullptr, 16));
     }
   }
-  unsigned first = first_unprivileged_port;
-  unsigned last = UINT16_MAX;
-  std::ifstream("/proc/sys/net/ipv4/ip_local_port_range") >> first >> last;
-  for (unsigned port = first; port <= last; ++port) ports.ephemeral.set(port);
-  // They are listed like "8080,9000-9100", and are kept for programs that have yet to start.
-  std::ifstream reserved("/proc/sys/net/ipv4/ip_local_reserved_ports");
-  for (; reserved >> first; reserved.ignore()) {
-    last = first;
-    if (reserved.peek() == '-') reserved.ignore() >> last;
-    for (unsigned port = first; port <= last; ++port) taken.set(port);
-  }
-  for (unsigned port = first_unprivileged_port; port <= UINT16_MAX; ++port) {
+  for (unsigned port = port_settings::first_unprivileged; port <= UINT16_MAX; ++port) {
     if (!taken[port])
       (ports.ephemeral[port] ? ports.shared : ports.own).push_back(static_cast<std::uint16_t>(port));
   }

@@ -54,7 +54,7 @@ class fixed_workload final : public engine::workload {
     if (run.url.is_http()) {
       add_requests(run);
     } else {
-      if (run.url.is_raw()) message_ = echo_message(run);
+      if (run.url.is_raw() && !run.body) message_ = echo_message(run);
       for (std::size_t i = 0; i < run.pipeline; ++i)
         wire::add_message(batch_, run.body ? *run.body : message_);
     }

@@ -4,7 +4,7 @@
 
 namespace cowrk::fixed {
 
-/// Sends the one request that the plan describes, or for raw TCP one message.
+/// Sends the one request that the plan describes, or for raw TCP and UDP one message.
 std::unique_ptr<engine::workload> make_fixed_workload();
 
 }  // namespace cowrk::fixed

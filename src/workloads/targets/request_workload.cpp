@@ -86,7 +86,7 @@ class rendered_requests final : public engine::request_loop {
       const std::uint64_t number = number_of(rendered_++);
       const std::size_t index = index_for(number);
       const compiled_request& request = set_.requests[set_.entry_at(index).kind];
-      if (owner_.plan().url.is_websocket()) {
+      if (!owner_.plan().url.is_http()) {
         render_message(request, values_for(number), batch);
       } else {
         render(index, is_for_model_ ? model_values_for(number, request) : values_for(number), batch);
