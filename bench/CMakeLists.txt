@@ -5,7 +5,8 @@ file(GLOB microbenchmarks CONFIGURE_DEPENDS micro/*.cpp)
 add_executable(cowrk-bench ${microbenchmarks} ${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp)
 target_include_directories(cowrk-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cowrk-bench PRIVATE cowrk_layers benchmark::benchmark_main PkgConfig::liburing PkgConfig::nghttp2)
-set_source_files_properties(${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp micro/race_asio.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT COWRK_SANITIZERS STREQUAL thread)
   # Only to show that each one runs.
   add_test(NAME microbenchmarks COMMAND cowrk-bench --benchmark_min_time=0.001)

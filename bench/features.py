@@ -194,23 +194,8 @@ def pacing(count: int) -> None:
             )
 
 
-def coroutines(count: int) -> None:
-    print_header("Ping-pong", "Time with coroutines / by hand", "Time on the public API / internal")
-
-    def time_of(name: str) -> harness.Sample:
-        command = [BIN / "cowrk-bench", f"--benchmark_filter=^{name}/", "--benchmark_format=json"]
-        words = harness.pinned(harness.CLIENT_CPU, [*command, "--benchmark_min_time=0.15"])
-        (run,) = json.loads(subprocess.run(words, capture_output=True, check=True).stdout)["benchmarks"]
-        return harness.Sample(1e9 / run["real_time"], 1e9 / run["cpu_time"])
-
-    for case in (f"{executor}/connections:{n}" for executor in ("uring", "epoll") for n in (1, 16, 256)):
-        names = ("ping_pong", "ping_pong_by_hand", "public_ping_pong")
-        rounds = Rounds({name: partial(time_of, f"{name}/{case}") for name in names}, count)
-        print_row(case, rounds.ratio(names[1], names[0]), rounds.ratio(names[0], names[2]))
-
-
 RATIOS = (scripts, traffic, lua, tls, http2, live_view)
-BENCHMARKS = {function.__name__: function for function in (*RATIOS, servers, latency, pacing, coroutines)}
+BENCHMARKS = {function.__name__: function for function in (*RATIOS, servers, latency, pacing)}
 
 
 def main() -> None:

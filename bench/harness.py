@@ -63,10 +63,9 @@ def find(program: str) -> str | None:
     return shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin")
 
 
-def run_client(command: Command, terminal: int | None = None) -> tuple[str, float]:
-    """What the command printed, and the share of a CPU that it used while it made its load."""
+def cpu_time_of(command: Command, terminal: int | None = None) -> tuple[str, float]:
+    """What the command printed, and the seconds of CPU time that it used."""
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as log:
-        start = time.monotonic()
         # Some peers keep a history under $HOME.
         environment = {**os.environ, "HOME": home, "TERM": "xterm"}
         process = subprocess.Popen(
@@ -74,15 +73,22 @@ def run_client(command: Command, terminal: int | None = None) -> tuple[str, floa
         )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-        seconds = time.monotonic() - start
         log.seek(0)
         out = log.read()
     if process.returncode != 0:
         sys.exit(f"{command[0]} failed:\n{out}")
+    return out, usage.ru_utime + usage.ru_stime
+
+
+def run_client(command: Command, terminal: int | None = None) -> tuple[str, float]:
+    """What the command printed, and the share of a CPU that it used while it made its load."""
+    start = time.monotonic()
+    out, cpu_s = cpu_time_of(command, terminal)
+    seconds = time.monotonic() - start
     # Idle time around the load, as when cowrk listens on after a WebSocket run, is no time saved.
     if stated := re.search(r"(?:requests|frames sent) in ([\d.]+)s,", out):
         seconds = float(stated[1]) + (WARMUP_S if command[0] == "gcannon" or WARMUP in command else 0)
-    return out, min(1.0, (usage.ru_utime + usage.ru_stime) / seconds)
+    return out, min(1.0, cpu_s / seconds)
 
 
 def percentile_in(report: str, percent: int) -> float | None:

@@ -15,6 +15,9 @@ endif()
 write_basic_package_version_file(cowrk-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/cowrk-config.cmake cmake/cowrk-add-scenario.cmake ${PROJECT_BINARY_DIR}/cowrk-config-version.cmake
         DESTINATION ${package_dir})
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/cowrk.pc.in cowrk.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/cowrk.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 # Each program writes its own man pages and completion scripts, so they cannot fall behind its flags.
 set(manuals "")
@@ -36,7 +39,13 @@ endforeach()
 foreach(verb versus compare report merge import)
   cowrk_install_output(cowrk-${verb}.1 ${CMAKE_INSTALL_MANDIR}/man1 cowrk ${verb} --man-page)
 endforeach()
-add_custom_target(cowrk_manuals ALL DEPENDS ${manuals})
+# All that is installed, apart from cowrk-mpi.
+add_custom_target(cowrk_installed ALL DEPENDS ${manuals} cowrk_library)
+if(TARGET cowrk-bench)
+  add_dependencies(cowrk_installed cowrk-bench)
+  install(TARGETS cowrk-bench)
+  install(FILES bench/cowrk-bench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The cowrk authors <authors@cowrk.invalid>" CACHE STRING "The .deb's maintainer")
