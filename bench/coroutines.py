@@ -20,7 +20,9 @@ def microbenchmark(*flags: str) -> str:
 
 
 def time_of(name: str) -> Sample:
-    out = microbenchmark(f"--benchmark_filter=^{name}/", "--benchmark_format=json", "--benchmark_min_time=0.15")
+    out = microbenchmark(
+        f"--benchmark_filter=^{name}/", "--benchmark_format=json", "--benchmark_min_time=0.15"
+    )
     (run,) = json.loads(out)["benchmarks"]
     return Sample(1e9 / run["real_time"], 1e9 / run["cpu_time"])
 
@@ -47,30 +49,60 @@ def whole_run(command: harness.Command, responses: int) -> Sample:
     """The CPU time of the whole process counts, for both tools."""
     start = time.monotonic()
     out, cpu_s = harness.cpu_time_of(command)
-    return Sample(responses / (time.monotonic() - start), responses / cpu_s, errors=len(re.findall("(?i)error", out)))
+    return Sample(
+        responses / (time.monotonic() - start),
+        responses / cpu_s,
+        errors=len(re.findall("Socket errors|Error from server", out)),
+    )
 
 
 def redis(count: int) -> None:
-    print_header("Pipeline", "redis-benchmark, per CPU-second", "Executor", "Responses a second", "Per CPU-second")
+    print_header(
+        "Pipeline", "redis-benchmark, per CPU-second", *(f"{name} / redis-benchmark" for name in EXECUTORS)
+    )
     with (
         tempfile.TemporaryDirectory() as folder,
         harness.server(
-            lambda port: ["redis-server", "--port", port, "--bind", "127.0.0.1", "--save", "", "--dir", folder]
+            lambda port: [
+                "redis-server",
+                "--port",
+                port,
+                "--bind",
+                "127.0.0.1",
+                "--save",
+                "",
+                "--dir",
+                folder,
+            ]
         ) as port,
     ):
         example = [BIN / "example-redis", "-t1", "-c50"]
         url = f"tcp://127.0.0.1:{port}"
         for depth, responses in ((2, 400_000), (16, 1_600_000), (64, 2_560_000)):
             entrants = {
-                name: partial(whole_run, [*example, f"--executor={name}", f"-n{responses}", url, depth], responses)
+                name: partial(
+                    whole_run, [*example, f"--executor={name}", f"-n{responses}", url, depth], responses
+                )
                 for name in EXECUTORS
             }
-            peer = ["redis-benchmark", "-p", port, "-q", "-c", 50, "-t", "set,get", "-r", 100_000, "-P", depth]
+            peer = [
+                "redis-benchmark",
+                "-p",
+                port,
+                "-q",
+                "-c",
+                50,
+                "-t",
+                "set,get",
+                "-r",
+                100_000,
+                "-P",
+                depth,
+            ]
             entrants["peer"] = partial(whole_run, [*peer, "-n", responses // 2], responses)
             rounds = Rounds(entrants, count)
-            for name in EXECUTORS:
-                ratios = (rounds.ratio(name, "peer", figure) for figure in ("rate", "per_cpu"))
-                print_row(depth, f"{rounds.median('peer', 'per_cpu'):,.0f}", name, *ratios)
+            ratios = (rounds.ratio(name, "peer", "per_cpu") for name in EXECUTORS)
+            print_row(depth, f"{rounds.median('peer', 'per_cpu'):,.0f}", *ratios)
 
 
 RACES = {function.__name__: function for function in (asio, by_hand, redis)}

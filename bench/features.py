@@ -1,10 +1,8 @@
 #!/usr/bin/env python3
 """What each feature costs, as ratios from paired rounds."""
 
-import json
 import os
 import pty
-import subprocess
 import tempfile
 import threading
 from functools import partial

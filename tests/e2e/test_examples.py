@@ -41,15 +41,28 @@ def test_crud(executor):
     assert [seen[method] for method in names.values()] == pytest.approx([700, 200, 100, 100], abs=5)
 
 
-def test_redis(executor):
+@pytest.fixture
+def redis():
     port = free_port()
     with daemon(port, "redis-server", "--port", port, "--bind", "127.0.0.1", "--save", ""):
-        url = f"tcp://127.0.0.1:{port}"
-        run = load(executor, "-c8", "-n2000", "--check=checks>=100%", url, program=[BIN / "example-redis"])
-        calls = re.findall(
-            r"cmdstat_([sg]et):calls=(\d+)", execute("redis-cli", "-p", port, "info", "all").out
-        )
+        yield f"tcp://127.0.0.1:{port}", lambda *words: execute("redis-cli", "-p", port, *words).out
+
+
+def test_redis(executor, redis):
+    url, ask = redis
+    run = load(executor, "-c8", "-n2000", "--check=checks>=100%", url, program=[BIN / "example-redis"])
+    facts = ask("info", "all")
+    calls = re.findall(r"cmdstat_([sg]et):calls=(\d+)", facts)
     assert run.is_clean(2000) and responses_by_step(run) == {name: int(count) for name, count in calls}
+    assert int(re.search(r"total_reads_processed:(\d+)", facts)[1]) < 2000 / 8
+    assert ask("get", "cowrk:1") == "1\n"
+
+
+def test_redis_refusing_a_command_fails_the_rest_of_its_pipeline(redis):
+    url, ask = redis
+    ask("acl", "setuser", "default", "-get")
+    run = load("-c1", "-n8", url, "4", program=[BIN / "example-redis"], code=None)
+    assert responses_by_step(run) == {"set": 2, "get": 0} and run["errors/causes"] == {"redis_error": 6}
 
 
 def test_portal(executor):

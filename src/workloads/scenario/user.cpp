@@ -1,4 +1,4 @@
-// The public user, step timer and data row.
+// The public user and data row.
 
 #include <ctime>
 
@@ -7,27 +7,6 @@
 #include "workloads/targets/data_file.hpp"
 
 namespace cowrk {
-
-detail::timer_state::timer_state(user_state& owner, step_id step, const client::route* to)
-    : user(owner), tracker(owner.thread.worker.context()) {
-  user.stream_failure = {};
-  user.last.step = user.thread.steps.index_of(step);
-  batch.requests.push_back({.step = user.last.step});
-  user.open_arrival(tracker, batch, transactions);
-  tracker.launch(to, 0, 1, user.thread.worker.loop().now());
-  ++user.running_timers;
-}
-
-void detail::timer_state::end(error failure, error miss) {
-  const time_point now = user.thread.worker.loop().now();
-  user.note_answer();
-  if (failure) {
-    tracker.fail(0, failure == errors::timeout ? metrics::error_kind::timeout : metrics::error_kind::read,
-                 failure, now);
-  } else {
-    tracker.respond(0, 0, never, now, 1, miss);
-  }
-}
 
 detail::user_state::user_state(thread_state& shared, client::connection& own_connection,
                                std::uint64_t user_id)
@@ -85,29 +64,6 @@ void detail::user_state::on_received(std::string_view bytes) {
 void detail::user_state::on_failure(error cause) {
   trace("! ", cause.cause());
   stream_failure = last.failure = cause;
-}
-
-step_timer::step_timer(std::unique_ptr<detail::timer_state> state) noexcept : state_(std::move(state)) {
-  if (state_) ++state_->user.step_timers;
-}
-
-step_timer::step_timer(step_timer&& other) noexcept = default;
-
-step_timer& step_timer::operator=(step_timer&& other) noexcept {
-  step_timer replaced(std::move(other));
-  std::swap(state_, replaced.state_);
-  return *this;
-}
-
-step_timer::~step_timer() {
-  if (state_) stop(state_->user.stream_failure ? state_->user.stream_failure : error("step_not_stopped"));
-}
-
-void step_timer::stop(error failure) {
-  if (!state_) return;
-  --state_->user.step_timers;
-  state_->end(failure);
-  state_.reset();
 }
 
 std::string_view data_row::operator[](std::string_view column) const {
@@ -260,13 +216,6 @@ task<result<stream>> user::connect(std::string url) {
   ++worker.context().recorder_now().totals.errors.stray;
   co_await state_.backoff.after_failure(worker.context(), metrics::no_step, failure, started);
   co_return failure;
-}
-
-task<step_timer> user::start(step_id step) {
-  co_await io::checkpoint();
-  if (state_.must_park()) co_await state_.park();
-  if (state_.thread.worker.ledger().quota() == 0) co_return step_timer(nullptr);
-  co_return step_timer(std::make_unique<detail::timer_state>(state_, step));
 }
 
 }  // namespace cowrk

@@ -17,6 +17,7 @@
 #include "workloads/scenario/openings.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/scenario/step_names.hpp"
+#include "workloads/scenario/timer_state.hpp"
 
 // What stands behind the public `user`.
 namespace cowrk::detail {
@@ -59,10 +60,13 @@ struct thread_state {
   std::map<std::string, wire::expectations> expectations;
   std::map<std::string, std::shared_ptr<const wire::grpc_method>> methods;
   last_pauses pauses;
+  /// By step: the one request without text that its timers count as.
+  std::vector<std::unique_ptr<const wire::request_batch>> timed_requests;
   // These are kept for their memory.
   std::string cookie_header;
   std::string spare_head;
   std::string spare_body;
+  std::vector<std::unique_ptr<timer_state>> spare_timers;
 };
 
 /// For a request that goes beside the user's own.
@@ -198,6 +202,8 @@ struct user_state final : stream_observer {
   /// Step timers, and the like on WebSockets.
   std::size_t running_timers = 0;
   std::size_t step_timers = 0;
+  /// The thread keeps it when it has stopped.
+  timer_state* latest_timer = nullptr;
   /// The last failure of one of the user's streams, for a step timer that is dropped.
   error stream_failure;
   last_exchange last;
@@ -210,23 +216,6 @@ struct user_state final : stream_observer {
   std::vector<std::shared_ptr<event_feed>> feeds;
   /// Last, since a scenario's state may hold streams and timers.
   std::map<std::type_index, std::shared_ptr<void>> slots;
-};
-
-/// One request without text, which is out from the moment that this is made.
-struct timer_state {
-  /// `to` is null where only the scenario knows which server it is timing.
-  timer_state(user_state& owner, step_id step, const client::route* to = nullptr);
-  timer_state(const timer_state&) = delete;
-  timer_state& operator=(const timer_state&) = delete;
-  ~timer_state() { --user.running_timers; }
-
-  /// Counts the `failure`, or else a response, which is wrong if it has a `miss`.
-  void end(error failure, error miss = {});
-
-  user_state& user;
-  wire::request_batch batch;
-  std::vector<std::size_t> transactions;
-  client::request_tracker tracker;
 };
 
 /// The name in a Host header's value.

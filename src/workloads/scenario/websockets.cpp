@@ -73,7 +73,8 @@ struct websocket_state final : client::websocket_listener {
     if (!self) co_return errors::connection_closed;
     co_await io::checkpoint();
     if (self->user.must_park()) co_await self->user.park();
-    timer_state timer(self->user, step, self->socket->way().get());
+    timer_state timer(self->thread);
+    timer.start(self->user, step, self->socket->way().get());
     if (timer.tracker.expected(0).reads_body() && self->socket->opening())
       timer.tracker.also_sent = std::make_shared<const std::string>(*self->socket->opening() + text);
     const time_point deadline = self->deadline();
