@@ -91,25 +91,13 @@ std::vector<table> tables_of(metrics::run_span runs) {
     return {sweep_table(runs), latency_ratio_table(runs), speed_table(runs), server_table(runs)};
   const metrics::run_result& run = runs.front();
   if (!run.has_started()) return {};
-  return {headline_table(run),
-          server_table(run),
-          outcome_table(run),
-          run.search ? probe_table(*run.search) : table(),
-          run.search ? speed_table(*run.search) : table(),
-          step_table("Step", run.steps, run),
-          step_table("Target", run.targets, run),
-          group_table(run),
-          server_timing_table(run),
-          scraped_table({&run}),
-          transaction_table(run),
-          own_metric_table(run),
-          scenario_check_table(run),
-          stream_timing_table(run),
-          stream_count_table(run),
-          length_table(run),
-          grpc_status_table(run),
-          status_table(run),
-          cause_table(run)};
+  std::vector<table> all{headline_table(run), server_table(run), outcome_table(run),
+                         run.search ? probe_table(*run.search) : table(),
+                         run.search ? speed_table(*run.search) : table()};
+  std::ranges::move(part_tables(run), std::back_inserter(all));
+  all.insert(all.end(), {stream_timing_table(run), stream_count_table(run), length_table(run),
+                         grpc_status_table(run), status_table(run), cause_table(run)});
+  return all;
 }
 
 std::string summary(const titled_runs& set) {

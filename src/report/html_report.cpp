@@ -155,28 +155,14 @@ std::string tables_html(const metrics::run_result& run) {
                      {"unfinished", std::to_string(requests.unfinished)},
                      {"unsent", std::to_string(requests.unsent)}};
   std::string tables;
-  for (const table& rows : {server_table(run),
-                            outcome_table(run),
-                            stream_timing_table(run),
-                            stream_count_table(run),
-                            length_table(run),
-                            grpc_status_table(run),
-                            step_table("Step", run.steps, run),
-                            step_table("Target", run.targets, run),
-                            group_table(run),
-                            server_timing_table(run),
-                            scraped_table({&run}),
-                            transaction_table(run),
-                            own_metric_table(run),
-                            scenario_check_table(run),
-                            counts,
-                            status_table(run),
-                            cause_table(run),
-                            timing_table(run),
-                            wire_table(run),
-                            health_table(run.shards.empty() ? run.workers : run.shards, run)}) {
-    tables += table_html(rows);
-  }
+  const auto add = [&](const std::vector<table>& more) {
+    for (const table& rows : more) tables += table_html(rows);
+  };
+  add({server_table(run), outcome_table(run), stream_timing_table(run), stream_count_table(run),
+       length_table(run), grpc_status_table(run)});
+  add(part_tables(run));
+  add({counts, status_table(run), cause_table(run), timing_table(run), wire_table(run),
+       health_table(run.shards.empty() ? run.workers : run.shards, run)});
   return box("tables", tables);
 }
 

@@ -4,6 +4,7 @@
 
 #include "metrics/figures.hpp"
 #include "metrics/table.hpp"
+#include "report/tail_text.hpp"
 #include "text/number_format.hpp"
 
 namespace cowrk::report {
@@ -175,6 +176,17 @@ table scenario_check_table(const metrics::run_result& result) {
                     all > 0 ? format_share(static_cast<double>(check.passed) / all) : "-"});
   }
   return rows;
+}
+
+std::vector<table> part_tables(const metrics::run_result& result) {
+  return {step_table("Step", result.steps, result),
+          step_table("Target", result.targets, result),
+          group_table(result),
+          server_timing_table(result),
+          scraped_table({&result}),
+          transaction_table(result),
+          own_metric_table(result),
+          scenario_check_table(result)};
 }
 
 table health_table(const std::vector<metrics::generator_health>& parts, const metrics::run_result& result) {

@@ -23,6 +23,8 @@ table duration_table(std::string title, const std::vector<metrics::step>& timed,
 table transaction_table(const metrics::run_result& result);
 table own_metric_table(const metrics::run_result& result);
 table scenario_check_table(const metrics::run_result& result);
+/// The tables of the run's steps, targets and other parts, in the order that the pages show them.
+std::vector<table> part_tables(const metrics::run_result& result);
 table health_table(const std::vector<metrics::generator_health>& parts, const metrics::run_result& result);
 table probe_table(const metrics::rate_search& search);
 
