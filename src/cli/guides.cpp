@@ -19,9 +19,11 @@ guide load_guide() {
       {{0,
         "The checks passed. Without checks: the run ended, also by a signal, whatever its request errors."},
        {1,
-        "The usage, set-up, script or certificate was bad, a signal came before any load was sent, or an "
+        "The usage, set-up, script or certificate was bad, a signal came before any load was sent, the "
+        "server under test ended, or an "
         "output could not be written."},
-       {3, "A check failed, a run with checks ended early, or no rate passed. It outranks 4."},
+       {3,
+        "A check failed, --abort-if held, a run with checks ended early, or no rate passed. It outranks 4."},
        {4, "No request got a response, and no stream was alive at the end."}},
       {{"connections", "Connections, over all threads (10)"},
        {"threads", "Threads (2)"},

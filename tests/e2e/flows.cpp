@@ -63,6 +63,26 @@ cowrk::task<> echoes_twice(cowrk::user& u) {
   }
 }
 
+cowrk::task<> finishes_first(cowrk::user& u) {
+  auto stream = co_await u.connect();
+  auto timer = co_await u.start("ask");
+  co_await stream->send("question");
+  const cowrk::error failure = co_await stream->shutdown_send();
+  const auto answer = co_await stream->recv_exactly(6);
+  timer.stop(failure ? failure : answer.error());
+  u.check("heard", *answer == "answer");
+}
+
+cowrk::task<> finishes_last(cowrk::user& u) {
+  auto stream = co_await u.connect();
+  auto timer = co_await u.start("answer");
+  const auto answer = co_await stream->recv_exactly(6);
+  const auto end = co_await stream->recv();
+  const cowrk::error failure = co_await stream->send("question");
+  timer.stop(failure);
+  u.check("heard", *answer == "answer" && end.error() == cowrk::errors::connection_closed);
+}
+
 cowrk::task<> throws_later(cowrk::user& u) {
   if (u.iteration() == 3) throw std::runtime_error("out of ideas");
   co_await u.send(http::get("/"));
@@ -126,7 +146,8 @@ cowrk::task<> chosen(cowrk::user& u) {
       {"echoes", echoes_twice},      {"form", fills_in_a_form},
       {"measures", measures},        {"tls", uses_tls_itself},
       {"browses", browses},          {"crashes", crashes},
-      {"size", checks_the_size}};
+      {"size", checks_the_size},     {"first", finishes_first},
+      {"last", finishes_last}};
   return flows.at(u.args().at(0))(u);
 }
 

@@ -34,11 +34,6 @@ FENCED = re.compile(
     r"(?P<indent> *)```(?P<language>\S*)\n(?P<text>.*?)^ *```$",
     re.M | re.S,
 )
-AS_IF_INSTALLED = {
-    "CPATH": str(ROOT / "include"),
-    "LIBRARY_PATH": str(BUILD / "lib"),
-    "LD_RUN_PATH": str(BUILD / "lib"),
-}
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -174,6 +169,14 @@ def write_shims(folder, failures):
     return folder
 
 
+def as_if_installed(folder):
+    """The settings by which pkg-config finds the library and the headers where they were built."""
+    places = f"libdir={BUILD}/lib\nincludedir={ROOT}/include\n"
+    template = (ROOT / "cmake/cowrk.pc.in").read_text()
+    (folder / "cowrk.pc").write_text(places + template[template.index("Name:") :])
+    return {"PKG_CONFIG_PATH": str(folder)}
+
+
 def run_examples(page):
     if os.getpid() != 1:
         return f"run this under {shlex.join(ISOLATED)}"
@@ -182,7 +185,13 @@ def run_examples(page):
         furnish(folder)
         failures = folder / "failures"
         path = f"{write_shims(folder / 'bin', failures)}:{BIN}:{os.environ['PATH']}"
-        settings = {"PATH": path, "TOKEN": "abc", "TMPDIR": scratch, **MPI_SETTINGS, **AS_IF_INSTALLED}
+        settings = {
+            "PATH": path,
+            "TOKEN": "abc",
+            "TMPDIR": scratch,
+            **MPI_SETTINGS,
+            **as_if_installed(folder),
+        }
         # Without these, an example would go through the user's proxy, or add to the summary of a CI job.
         inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
         settings["GITHUB_STEP_SUMMARY"] = str(folder / "summary.md")

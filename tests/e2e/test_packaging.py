@@ -24,6 +24,25 @@ def check_installation(prefix, hello):
     assert str(ROOT) not in inputs.read_text() + execute("ldd", program).out
     assert "libmpi" not in execute("ldd", program).out
 
+    flow = '[[step]]\nurl = "/a"\ncapture.kind = { header = "Content-Type" }\n[[step]]\nurl = "/{{kind}}"\n'
+    Path("flow.toml").write_text(flow)
+    assert load("--config=flow.toml", "-c1", "-n10", hello, program=[program]).is_clean(10)
+    server = f"{prefix}/bin/cowrk-serve hello --listen 127.0.0.1:{{{{port}}}}"
+    builds = ["--old", server, "--new", f"{server} --delay=10ms", "--start-timeout=60s"]
+    execute(program, "versus", *builds, PATIENT, "-t1", "-c2", "-d3m", "--round=50ms", code=3)
+    raced = execute(
+        prefix / "bin/cowrk-bench", "--benchmark_filter=race_spawn", "--benchmark_min_time=0.01"
+    ).out
+    assert set(re.findall(r"race_spawn/(\w+)", raced)) == {"uring", "epoll", "asio"}
+
+    (described,) = prefix.rglob("cowrk.pc")
+    flags = execute("pkg-config", f"--with-path={described.parent}", "--cflags", "--libs", "cowrk").out
+    Path("tasks.cpp").write_text(
+        (ROOT / "docs/event-loop.md").read_text().split("```c++\n")[1].split("```")[0]
+    )
+    execute("c++", "-std=c++20", "tasks.cpp", *flags.split())
+    assert execute("./a.out").out == "10\n" and str(ROOT) not in flags + execute("ldd", "a.out").out
+
     assert "--connections" in execute("man", "-M", prefix / "share/man", "cowrk").out
     assert "--max-regression" in execute("man", "-M", prefix / "share/man", "cowrk-compare").out
     assert len([*prefix.glob("share/zsh/*/_cowrk"), *prefix.glob("share/fish/*/cowrk.fish")]) == 2
@@ -34,8 +53,9 @@ def check_installation(prefix, hello):
 
 def check_project(write, hello, finding, *options):
     write("app/flow.cpp", (ROOT / "apps/examples/crud.cpp").read_text())
+    write("app/names.cpp", "// cowrk calls the C library's function of this name.\nint socket;")
     head = "cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n"
-    write("app/CMakeLists.txt", f"{head}{finding}\ncowrk_add_scenario(flow flow.cpp)\n")
+    write("app/CMakeLists.txt", f"{head}{finding}\ncowrk_add_scenario(flow flow.cpp names.cpp)\n")
     execute("cmake", "-GNinja", "-Sapp", "-Bapp/build", *options)
     execute("cmake", "--build", "app/build", "--target", "flow", timeout=900)
     assert load("-c1", "-n10", hello, program=["app/build/flow"]).is_clean(10)

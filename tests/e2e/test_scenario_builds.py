@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from programs import COWRK, ROOT, execute, load, refusal
+from programs import BUILD, COWRK, ROOT, execute, load, refusal
 from scripted import Scripted
 
 pytestmark = pytest.mark.release_only
@@ -71,6 +71,28 @@ def test_what_gcc_12_miscompiles_is_refused_or_built_by_another_compiler(hello, 
         assert "risky.cpp:4: GCC 12" in execute(COWRK, *arguments, code=1).err
     else:
         assert load(*arguments).is_clean(3)
+
+
+GLOBALS = """
+#include <cowrk/cowrk.hpp>
+int login, socket;
+cowrk::task<> visit(cowrk::user& u) {
+  co_await u.send(cowrk::http::get(fmt::format("/{}/{}", ++login, socket += 10)));
+}
+COWRK_SCENARIO(visit);
+"""
+
+
+def test_a_global_may_have_the_name_of_a_function_in_the_c_library(write):
+    source = write("flow.cpp", GLOBALS)
+    execute("c++", "-std=c++20", "-fPIC", "-c", f"-I{ROOT}/include", source)
+    execute("c++", "-shared", "flow.o", "-lfmt", "-obuilt.so")
+    execute("c++", "-shared", "flow.o", f"-L{BUILD}/lib", "-lcowrk", "-lfmt", "-olinked.so")
+    with Scripted() as server:
+        for script in source, "built.so":
+            assert load("-c1", "-n2", "-s", script, server.url).is_clean(2)
+        assert "build it with -fvisibility=hidden" in refusal("-slinked.so", server.url)
+    assert server.targets == ["/1/10", "/2/20"] * 2
 
 
 MANUAL_CODE = re.findall(

@@ -2,7 +2,7 @@
 
 #include "sim/books.hpp"
 
-// The figures of event streams, by the rules of docs/streams.md.
+// The figures of event streams, by the rules of docs/streams.md and docs/models.md.
 namespace cowrk::sim {
 
 constexpr bool is_event(piece what) {
