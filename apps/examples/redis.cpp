@@ -78,6 +78,7 @@ cowrk::task<> set_then_get(cowrk::user& u) {
     timer = co_await u.start(get);
     own.pipeline.push_back({std::move(timer), own.replies.size()});
   }
+  if (own.pipeline.empty()) co_return;
 
   cowrk::error failure = co_await own.redis.send_view(own.requests);
   failure = co_await take_replies(own, failure);

@@ -84,8 +84,8 @@ task<std::tuple<detail::value_of<T>...>> when_all(task<T>... parts) {
       [](auto&... value) { return std::tuple<detail::value_of<T>...>(std::move(*value)...); }, kept);
 }
 
-/// Gives the value of the task that ends first, at that task's index, or throws its exception. The others are
-/// cancelled. Of several receives only the winner takes anything, also if they are all ready.
+/// Gives the value of the task that ends first, at that task's index, or throws any task's exception. The
+/// others are cancelled. Of several receives only the winner takes anything, also if they are all ready.
 template <class First, class... Rest>
 task<std::variant<detail::value_of<First>, detail::value_of<Rest>...>> when_any(task<First> first,
                                                                                 task<Rest>... rest) {
@@ -109,6 +109,8 @@ task<std::pair<std::size_t, detail::value_of<T>>> when_any(std::vector<task<T>> 
 /// A task of T gives a `result<T>`; one of a `result`, of an `error` or of nothing gives that or an `error`.
 template <class T>
 task<typename detail::timed<T>::type> with_timeout(std::chrono::nanoseconds limit, task<T> work) {
+  static_assert(std::is_default_constructible_v<detail::value_of<T>>,
+                "with_timeout needs a value that can be empty; let the task give a std::optional");
   std::optional<detail::value_of<T>> value;
   const bool has_ended = co_await detail::run_for(limit, detail::keep_value(std::move(work), value));
   if (!has_ended) co_return errors::timeout;

@@ -75,7 +75,7 @@ class zipf_distribution {
       const double place = place_of(area);
       if (!(place < 0x1p64)) continue;
       auto offset = static_cast<std::uint64_t>(place - 0.5);
-      // A double cannot tell such high ranks from their neighbours, so most would never come up.
+      // A double cannot tell such high ranks from their neighbours, so the bits below the top 32 are drawn.
       if (offset > UINT32_MAX) offset ^= random() >> (96U - static_cast<unsigned>(std::bit_width(offset)));
       if (offset > last_offset_) continue;
       const double rank = static_cast<double>(offset) + 1;
@@ -106,7 +106,7 @@ class zipf_distribution {
   /// The first rank gets exactly its weight of 1, which ends at this area.
   double first_end_ = 0;
   double whole_area_ = 0;
-  /// No place is in the excess that lies at least this far beyond its rank. It is below zero.
+  /// A shortcut: if a place minus its rank is at least this, it is not in the excess.
   double sure_from_ = 0;
 };
 

@@ -32,6 +32,8 @@ enum class step_id : std::uint16_t {};
 /// If it is destroyed without `stop`, the request has failed. It must not outlive its user.
 class step_timer {
  public:
+  /// It counts nothing.
+  step_timer() noexcept;
   step_timer(step_timer&& other) noexcept;
   step_timer& operator=(step_timer&& other) noexcept;
   ~step_timer();
@@ -47,6 +49,7 @@ class step_timer {
 };
 
 /// Times any stretch of a scenario, pauses included, until `stop` or its own end. It is no request.
+/// It has the outcomes of the requests of its task, and of the tasks that this starts meanwhile.
 /// It must not outlive its user.
 class [[nodiscard]] transaction {
  public:
@@ -65,6 +68,7 @@ class [[nodiscard]] transaction {
 
   detail::user_state* user_;
   std::size_t index_;
+  std::uint64_t serial_;
   std::chrono::nanoseconds start_;
   bool began_in_warmup_;
 };

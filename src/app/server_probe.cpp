@@ -82,16 +82,15 @@ std::uint16_t free_port() {
 }
 
 bool is_listening(const engine::plan& plan) {
-  return std::ranges::any_of(client::resolve_route(plan, plan.url).addresses,
-                             [&](const net::address& remote) {
-                               if (!plan.url.is_udp())
-                                 return client::try_address(plan, plan.url, remote) == 0;
-                               if (!remote.is_local())
-                                 fail(
-                                     "a UDP server that cowrk starts must be on this machine, since only its "
-                                     "socket shows that it is up");
-                               return client::has_udp_listener(remote);
-                             });
+  const std::vector<net::address> addresses = client::resolve_route(plan, plan.url).addresses;
+  if (!plan.url.is_udp()) {
+    return std::ranges::any_of(addresses, [&](const net::address& remote) {
+      return client::try_address(plan, plan.url, remote) == 0;
+    });
+  }
+  if (!std::ranges::all_of(addresses, &net::address::is_local))
+    fail("a UDP server that cowrk starts must be on this machine, since only its socket shows that it is up");
+  return std::ranges::any_of(addresses, client::has_udp_listener);
 }
 
 readiness probe_server(const engine::plan& plan, const std::function<bool()>& is_worth_waiting) {

@@ -146,6 +146,7 @@ void server_under_test::begin_measuring(const engine::plan& plan) {
       meter_.emplace(process_ ? process_->supervisor() : options_.watched, !process_);
   if (process_ && starts_ == 1 && !plan.network.unix_socket)
     is_proxy_ = !meter.may_listen_on(client::first_hop(plan, plan.url).port);
+  if (!process_) serves_url_ = meter.may_listen_on(plan.url.server.port);
   if (is_proxy_) meter_.reset();
 }
 
@@ -194,7 +195,10 @@ metrics::server_use server_under_test::take_use() {
   if (!meter_) return {};
   const process_use used = meter_->take();
   has_missed_cpu_ = has_missed_cpu_ || !used.cpu;
-  return {to_seconds(used.cpu.value_or(duration())), used.context_switches, used.peak_memory_bytes};
+  return {.cpu_time_s = to_seconds(used.cpu.value_or(duration())),
+          .context_switches = used.context_switches,
+          .peak_memory_bytes = used.peak_memory_bytes,
+          .serves_url = serves_url_};
 }
 
 void server_under_test::glance() {
@@ -213,10 +217,7 @@ void server_under_test::describe(const engine::plan& plan, metrics::run_result& 
   std::vector<int> load = load_cpus_;
   std::ranges::copy(pinned_, std::back_inserter(load));
   result.load_cpus = format_cpu_list(load.empty() ? cpus_by_core(0) : load);
-  const bool has_other_servers = result.requests.answered_elsewhere > 0;
-  if (has_other_servers && !process_ && meter_ && !meter_->may_listen_on(plan.url.server.port)) {
-    result.requests.answered_elsewhere = result.requests.responses;
-    result.relate_server_use();
+  if (result.requests.answered_elsewhere > 0 && !serves_url_) {
     result.warnings.push_back(
         fmt::format("several servers answered, and the watched one does not listen on the URL's port, {}, so "
                     "its CPU time per request is not known; give its URL",

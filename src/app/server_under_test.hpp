@@ -80,6 +80,7 @@ class server_under_test {
   std::vector<pid_t> paused_;
   /// Another process serves its port, as in a container.
   bool is_proxy_ = false;
+  bool serves_url_ = true;
   bool has_missed_cpu_ = false;
 };
 

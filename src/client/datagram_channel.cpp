@@ -145,7 +145,7 @@ class datagram_channel final : public channel, private surplus_source {
       if (thread_.options.trace == tracing::exchanges) print_trace("< ", reply);
       tracker.recorder().totals.bytes_read += reply.size();
       tracker.respond(0, 0, never, now, 1, judge_message(tracker, 0, reply, "UDP datagram\r\n"));
-      // The first reply on a port cannot be another request's.
+      // The first reply on a port cannot be another request's, so only later ones need watching.
       if (++served_ == 2) replies_.is_echo = reply == request;
     });
     is_reply_owed_ = false;

@@ -4,8 +4,10 @@
 
 namespace cowrk::client {
 
+inline constexpr std::string_view websocket_heading = "WebSocket message\r\n";
+
 /// What makes that reply to the request wrong, if anything. It keeps a sample, with `heading` for its head.
 error judge_message(request_tracker& tracker, std::size_t index, std::string_view message,
-                    std::string_view heading = "WebSocket message\r\n");
+                    std::string_view heading);
 
 }  // namespace cowrk::client

@@ -13,7 +13,7 @@ task<result<io::datagram_socket>> open_udp_socket(io::executor& loop, const net:
 bool has_udp_listener(const net::address& server);
 
 /// Returns 0, or an errno value if it is known that no datagram can reach a server there.
-/// Only a request could show that of another machine's port, so that is taken to be open.
+/// A port on another machine is taken to be open, since only sending to it could tell.
 task<int> probe_udp(io::executor& loop, const net::address& remote, io::address_view local);
 
 /// Why a request of that size cannot be sent. Empty if it can.

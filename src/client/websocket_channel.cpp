@@ -129,7 +129,7 @@ class websocket_channel final : public channel, private websocket_listener {
     count_replies();
     if (replies_.count == 0) examine_first_reply(index, reply);
     if (tracker_->expected(index).reads_body()) {
-      tracker_->respond(index, 0, never, now, 1, judge_message(*tracker_, index, reply));
+      tracker_->respond(index, 0, never, now, 1, judge_message(*tracker_, index, reply, websocket_heading));
       note_replies(1, now);
     } else {
       uncounted_ = {index, index + 1, now};

@@ -130,6 +130,7 @@ task<> worker::supervise() {
   const time_point end = loop().now();
   const bool is_finished = ledger_.is_finished() && !ledger_.is_closed() && !coordinator_.stopped();
   if (is_finished) co_await load_->deliver_last_responses();
+  load_->on_last_count();
   close_books(end);
   if (is_finished && !is_draining_) co_await load_->await_last_checks();
   if (plan_.lets_server_settle && ledger_.open_batches() > 0 && !coordinator_.stopped())

@@ -32,7 +32,9 @@ class thread_load {
   virtual bool wants_overtime(std::size_t /*nth*/) { return false; }
   /// The last request has ended. Lets the users take their responses, before the books are closed.
   virtual task<> deliver_last_responses() { co_return; }
-  /// Then, with the books closed.
+  /// However the run ends, just before they are closed.
+  virtual void on_last_count() {}
+  /// After `deliver_last_responses`, with the books closed.
   virtual task<> await_last_checks() { co_return; }
   /// Adds to the thread's result what only the workload knows.
   virtual void complete(metrics::run_result& /*result*/) {}

@@ -18,7 +18,7 @@ class background_task {
   void start(task<> work) {
     COWRK_ASSERT(!running_);
     running_ = true;
-    cancellation_ = {};
+    cancellation_ = {.parent = running_task};
     loop_.spawn(run(std::move(work)), &cancellation_);
   }
 

@@ -2,15 +2,11 @@
 
 #include <cowrk/task.hpp>
 
-#include <cstdint>
-
 namespace cowrk::io {
 
 struct operation;
 class task_group;
 class waiter;
-
-enum class cancel_cause : std::uint8_t { request, deadline };
 
 }  // namespace cowrk::io
 
@@ -21,8 +17,13 @@ struct cowrk::detail::cancellation {
   io::task_group* pending_group = nullptr;
   /// The one that the task is a member of.
   io::task_group* group = nullptr;
+  /// The task that started this one and waits for it, if that can be cancelled.
+  cancellation* parent = nullptr;
+  /// Whatever the spawner wants to know of the task, and of those below it.
+  void* label = nullptr;
+  /// Whether it runs beside other members of its group.
+  bool has_siblings = false;
   bool requested = false;
-  io::cancel_cause cause = io::cancel_cause::request;
   /// The kernel has yet to give its operation back.
   bool awaits_kernel = false;
 };
@@ -31,23 +32,11 @@ namespace cowrk::io {
 
 using detail::cancellation;
 
+/// That of the task that this thread is running. Every awaitable sets it as it resumes.
+inline constinit thread_local cancellation* running_task = nullptr;
+
 /// Thrown at the point where a cancelled task waits, to unwind it. Only the executor may catch it for good.
 struct task_cancelled {};
-
-/// Gives the awaiting task's cancellation, or null if it cannot be cancelled. It never suspends.
-class [[nodiscard]] own_cancellation {
- public:
-  [[nodiscard]] bool await_ready() const noexcept { return false; }
-  template <class Promise>
-  bool await_suspend(std::coroutine_handle<Promise> handle) noexcept {
-    found_ = detail::cancellation_of(handle);
-    return false;
-  }
-  [[nodiscard]] cancellation* await_resume() const noexcept { return found_; }
-
- private:
-  cancellation* found_ = nullptr;
-};
 
 /// Awaits a task without handing it the awaiter's cancellation, so that it runs to its end.
 class [[nodiscard]] shielded {
@@ -55,11 +44,18 @@ class [[nodiscard]] shielded {
   explicit shielded(task<> work) noexcept : work_(std::move(work)) {}
 
   [[nodiscard]] bool await_ready() const noexcept { return false; }
-  bool await_suspend(std::coroutine_handle<> parent) { return work_.await_suspend(parent); }
-  void await_resume() { work_.await_resume(); }
+  bool await_suspend(std::coroutine_handle<> parent) {
+    awaiter_ = std::exchange(running_task, nullptr);
+    return work_.await_suspend(parent);
+  }
+  void await_resume() {
+    running_task = awaiter_;
+    work_.await_resume();
+  }
 
  private:
   task<> work_;
+  cancellation* awaiter_ = nullptr;
 };
 
 }  // namespace cowrk::io

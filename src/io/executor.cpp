@@ -55,7 +55,8 @@ executor::executor(const executor_options& options, clock_kind kind)
 
 executor::~executor() { trim_frame_pool(); }
 
-executor::root_task executor::supervise(task<> work) {
+executor::root_task executor::supervise(task<> work, cancellation* owner) {
+  running_task = owner;
   try {
     co_await work;
   } catch (const task_cancelled&) {
@@ -71,7 +72,7 @@ void executor::stop_with(std::exception_ptr failure) noexcept {
 }
 
 void executor::spawn(task<> work, cancellation* owner) {
-  root_task::promise_type& root = *supervise(std::move(work)).promise;
+  root_task::promise_type& root = *supervise(std::move(work), owner).promise;
   root.cancelled_by = owner;
   tasks_.push_back(root);
   ready_.push_back(root.handle());
@@ -84,11 +85,10 @@ bool executor::enlist(operation& op) noexcept {
   return !op.owner->requested;
 }
 
-void executor::cancel(cancellation& owner, cancel_cause cause) {
+void executor::cancel(cancellation& owner) {
   if (std::exchange(owner.requested, true) || stopping_) return;
-  owner.cause = cause;
   if (owner.pending_wait != nullptr) owner.pending_wait->wake(false);
-  if (owner.pending_group != nullptr) owner.pending_group->cancel(cause);
+  if (owner.pending_group != nullptr) owner.pending_group->cancel();
   // An operation that has ended, and only waits to be resumed, no longer has a socket.
   operation* const op = owner.pending_operation;
   if (op == nullptr || (!op->in_kernel && op->socket == nullptr)) return;
@@ -98,11 +98,8 @@ void executor::cancel(cancellation& owner, cancel_cause cause) {
 }
 
 task<> executor::await_idle(time_point deadline) {
-  bool is_busy = true;
-  while (is_busy && now_ < deadline) {
-    const std::uint64_t before = woken_;
+  for (const std::uint64_t before = idle_turns_; idle_turns_ == before && now_ < deadline;) {
     co_await yield();
-    is_busy = woken_ > before + 1 || cancels_in_kernel_ > 0;
   }
 }
 
@@ -110,12 +107,14 @@ executor* executor::current() noexcept { return running_executor; }
 
 void executor::run() {
   executor* const outer = std::exchange(running_executor, this);
+  cancellation* const outer_task = running_task;
   now_ = now();
   this_run_ = std::make_shared<char>();
   while (true) {
     run_ready();
     if (stopping_ || !tasks_.linked()) break;
     ++turns_;
+    if (ready_.empty() && cancels_in_kernel_ == 0) ++idle_turns_;
     wait_for_events();
     while (timers_.earliest() <= now_) static_cast<waiter&>(timers_.top()).wake(false);
     if (next_sweep_ <= now_) sweep_deadlines();
@@ -123,6 +122,7 @@ void executor::run() {
   free_tasks();
   this_run_.reset();
   running_executor = outer;
+  running_task = outer_task;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -130,7 +130,6 @@ void executor::run_ready() {
   // A few rounds let a chain of wake-ups share one submission, yet I/O and timers are never starved.
   for (int round = 0; round < 3 && !ready_.empty(); ++round) {
     resuming_.swap(ready_);
-    woken_ += resuming_.size();
     for (const std::coroutine_handle<> handle : resuming_) {
       if (!stopping_) resume(handle);
     }
@@ -242,6 +241,11 @@ void executor::free_tasks() noexcept {
   for (socket_state& socket : sockets_) socket.reader = socket.writer = nullptr;
   // The newest first, since a task may use what the one that spawned it owns.
   while (tasks_.linked()) static_cast<root_task::promise_type*>(tasks_.previous())->handle().destroy();
+  while (resources_.linked()) {
+    auto& left = *static_cast<run_resource*>(resources_.next());
+    left.unlink();
+    left.close_for_good();
+  }
   drain();
   ready_.clear();
   cancels_in_kernel_ = 0;

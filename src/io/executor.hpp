@@ -53,6 +53,7 @@ class [[nodiscard]] waiter : private timer, private list_link {
   }
   // NOLINTNEXTLINE(modernize-use-nodiscard): most waits are only for a time.
   bool await_resume() const {
+    running_task = owner_;
     if (owner_ != nullptr && owner_->requested && !notified_) throw task_cancelled{};
     return notified_;
   }
@@ -70,6 +71,15 @@ class [[nodiscard]] waiter : private timer, private list_link {
   bool notified_ = false;
 };
 
+/// Holds a socket, and may outlive an executor that runs only once.
+class run_resource : public list_link {
+ public:
+  virtual void close_for_good() = 0;
+
+ protected:
+  ~run_resource() = default;
+};
+
 /// Runs coroutines on one thread, and is their only source of time and sockets.
 /// Create, use and destroy it on that thread.
 class executor : public std::enable_shared_from_this<executor> {
@@ -85,7 +95,7 @@ class executor : public std::enable_shared_from_this<executor> {
   void spawn(task<> work, cancellation* owner = nullptr);
   /// Unwinds the task from where it waits. An operation in the kernel ends first, and if it succeeds after
   /// all, the task goes on to its next wait.
-  void cancel(cancellation& owner, cancel_cause cause = cancel_cause::request);
+  void cancel(cancellation& owner);
   /// Stops the loop as an exception that escapes a task does.
   void stop_with(std::exception_ptr failure) noexcept;
 
@@ -103,17 +113,19 @@ class executor : public std::enable_shared_from_this<executor> {
 
   /// How often the loop has gone round, and looked at its I/O and its timers.
   [[nodiscard]] std::uint64_t turns() const noexcept { return turns_; }
+  /// How often every coroutine had gone as far as it could without new I/O or timers.
+  [[nodiscard]] std::uint64_t idle_turns() const noexcept { return idle_turns_; }
 
   waiter sleep_until(time_point until) { return {*this, until}; }
   waiter sleep_for(duration span) { return {*this, now() + span}; }
   /// Lets every other coroutine, and I/O, have a turn.
   waiter yield() { return {*this, time_point{}}; }
 
-  /// Returns once the other coroutines have gone as far as they can without new I/O or timers, or at
-  /// `deadline`.
+  /// Returns after the next idle turn, or at `deadline`.
   task<> await_idle(time_point deadline);
   /// It expires when the `run` that is going on ends.
   [[nodiscard]] std::weak_ptr<const void> this_run() const noexcept { return this_run_; }
+  void close_after_run(run_resource& resource) noexcept { resources_.push_back(resource); }
 
   /// Like `sleep_until`, but the loop wakes early and polls the last stretch. One such sleep at a time.
   waiter sleep_precisely_until(time_point until) {
@@ -155,6 +167,7 @@ class executor : public std::enable_shared_from_this<executor> {
 
   /// Collects the outcome as the coroutine resumes.
   void finish(operation& op) noexcept {
+    running_task = op.owner;
     if (op.owner != nullptr) {
       op.owner->pending_operation = nullptr;
       if (std::exchange(op.owner->awaits_kernel, false)) --cancels_in_kernel_;
@@ -243,7 +256,7 @@ class executor : public std::enable_shared_from_this<executor> {
   static operation*& slot_of(operation& op) { return op.reads() ? op.socket->reader : op.socket->writer; }
   /// Makes `op` its owner's pending operation. Returns false if that task has been cancelled.
   static bool enlist(operation& op) noexcept;
-  root_task supervise(task<> work);
+  root_task supervise(task<> work, cancellation* owner);
   void run_ready();
   void wait_for_events();
   void sweep_deadlines();
@@ -268,8 +281,8 @@ class executor : public std::enable_shared_from_this<executor> {
   unsigned inline_streak_ = 0;
   bool stopping_ = false;
   bool watches_stalls_ = false;
-  /// How many coroutines have been resumed from `ready_`, or are about to be.
-  std::uint64_t woken_ = 0;
+  std::uint64_t idle_turns_ = 0;
+  list_link resources_;
   std::size_t cancels_in_kernel_ = 0;
   std::shared_ptr<const void> this_run_;
 };

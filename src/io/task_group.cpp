@@ -6,13 +6,14 @@
 namespace cowrk::io {
 
 void task_group::start(task<> work) {
-  member& added = members_.emplace_back(member{std::move(work), {.group = this}});
+  member& added = members_.emplace_back(member{std::move(work), {.group = this, .parent = owner_}});
   ++running_;
   loop_.spawn(run(members_.size() - 1), &added.state);
 }
 
 task<> task_group::run(std::size_t place) {
   member& own = members_[place];
+  own.state.has_siblings = members_.size() > 1;
   bool is_complete = false;
   try {
     task<>& work = *own.work;  // NOLINT(bugprone-unchecked-optional-access)
@@ -25,7 +26,7 @@ task<> task_group::run(std::size_t place) {
     COWRK_ASSERT(own.state.requested);
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();
-    cancel(cancel_cause::request);
+    cancel();
   }
   own.work.reset();
   // Cancellation ends a hold, but must not let the task win over the outcome that is on its way.
@@ -37,30 +38,29 @@ task<> task_group::run(std::size_t place) {
 void task_group::decide(std::size_t place) {
   is_decided_ = true;
   winner_ = place;
-  cancel(cancel_cause::request);
+  cancel();
   for (task_group* outer = above(); outer != nullptr; outer = outer->above()) ++outer->outcomes_on_the_way_;
 }
 
-void task_group::cancel(cancel_cause cause) {
+void task_group::cancel() {
   for (member& each : members_) {
-    if (each.work) loop_.cancel(each.state, cause);
+    if (each.work) loop_.cancel(each.state);
   }
 }
 
 task<> task_group::all_ended(time_point deadline) {
   if (deadline != never) {
     const bool is_in_time = co_await ended_.wait(loop_, deadline);
-    if (!is_in_time) cancel(cancel_cause::deadline);
+    if (!is_in_time) cancel();
   }
   if (running_ > 0) co_await ended_.wait(loop_);
 }
 
 task<bool> task_group::finish(time_point deadline) {
   if (members_.empty()) co_return true;
-  owner_ = co_await own_cancellation();
   if (owner_ != nullptr) {
     owner_->pending_group = this;
-    if (owner_->requested) cancel(owner_->cause);
+    if (owner_->requested) cancel();
   }
   co_await shielded(all_ended(deadline));
   if (owner_ != nullptr) owner_->pending_group = nullptr;

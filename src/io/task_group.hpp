@@ -16,7 +16,7 @@ class task_group {
 
   explicit task_group(executor& loop, decided_by rule = decided_by::all) : loop_(loop), rule_(rule) {}
 
-  /// Nothing may be awaited between this and `finish`.
+  /// For the task that made the group. It may await nothing between this and `finish`.
   void start(task<> work);
   /// Returns once every task has ended. They are cancelled when one throws or wins, at `deadline`, or when
   /// the caller is. Gives whether the group was decided, or throws the first exception.
@@ -24,7 +24,7 @@ class task_group {
   /// The place of the task that decided it.
   [[nodiscard]] std::size_t winner() const noexcept { return winner_; }
 
-  void cancel(cancel_cause cause);
+  void cancel();
 
   /// The race that holds that task, if any.
   [[nodiscard]] static task_group* holder_of(const cancellation& own) noexcept;
@@ -44,7 +44,7 @@ class task_group {
 
   executor& loop_;
   decided_by rule_;
-  cancellation* owner_ = nullptr;
+  cancellation* owner_ = running_task;
   std::deque<member> members_;
   std::size_t running_ = 0;
   std::size_t completed_ = 0;

@@ -16,6 +16,7 @@ std::vector<net::address> addresses_of(const net::host_port& server) {
 }  // namespace
 
 task<std::vector<net::address>> look_up(io::executor& loop, net::host_port server) {
+  if (on_look_up) on_look_up(server);
   if (net::is_numeric_host(server.host)) co_return addresses_of(server);
   const auto resolved = io::start_off_thread([server] { return addresses_of(server); });
   co_await io::await_outcome(loop, resolved, never);

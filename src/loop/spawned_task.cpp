@@ -6,7 +6,7 @@
 namespace cowrk::detail {
 
 /// What a spawned task and its claim share.
-struct spawned_task {
+struct spawned_task : list_link {
   spawned_task(io::executor& executor, exception_handler handler)
       : loop(executor), on_exception(std::move(handler)) {}
 
@@ -15,12 +15,24 @@ struct spawned_task {
     changed.notify_all();
   }
 
+  [[nodiscard]] bool has_unseen_exception() const { return exception && !is_exception_seen; }
+  void note_exception_seen() {
+    is_exception_seen = true;
+    unlink();
+    changed.notify_all();
+  }
+  void report_exception() {
+    if (!has_unseen_exception()) return;
+    note_exception_seen();
+    on_exception(exception);
+  }
+
   io::executor& loop;
   exception_handler on_exception;
   io::cancellation cancellation;
   io::condition changed;
-  /// Until `join` takes it.
   std::exception_ptr exception;
+  bool is_exception_seen = false;
   bool has_ended = false;
   bool is_complete = false;
   bool is_claimed = true;
@@ -48,17 +60,17 @@ struct end_watch {
   ~end_watch() {
     if (!watched) return;
     watched->end();
-    if (watched->exception) watched->on_exception(std::exchange(watched->exception, nullptr));
+    watched->report_exception();
   }
 
   std::shared_ptr<spawned_task> watched;
 };
 
 task<> offer_exception(spawned_task& own) {
-  while (own.exception && own.is_claimed) co_await own.changed.wait(own.loop);
+  while (own.has_unseen_exception() && own.is_claimed) co_await own.changed.wait(own.loop);
 }
 
-task<> run_spawned(end_watch watch, task<> work) {
+task<> run_spawned(end_watch watch, task<> work, list_link* unjoined) {
   spawned_task& own = *watch.watched;
   try {
     // Moved, so that its frame is freed before anyone learns that it has ended.
@@ -70,6 +82,7 @@ task<> run_spawned(end_watch watch, task<> work) {
     COWRK_ASSERT(own.cancellation.requested);
   } catch (...) {
     own.exception = std::current_exception();
+    if (unjoined != nullptr) unjoined->push_back(own);
   }
   own.end();
   if (own.exception) co_await io::shielded(offer_exception(own));
@@ -77,10 +90,15 @@ task<> run_spawned(end_watch watch, task<> work) {
 
 }  // namespace
 
-std::shared_ptr<task_claim> spawn_task(io::executor& loop, task<> work, exception_handler on_exception) {
+std::shared_ptr<task_claim> spawn_task(io::executor& loop, task<> work, exception_handler on_exception,
+                                       list_link* unjoined) {
   const auto own = std::make_shared<spawned_task>(loop, std::move(on_exception));
-  loop.spawn(run_spawned(end_watch(own), std::move(work)), &own->cancellation);
+  loop.spawn(run_spawned(end_watch(own), std::move(work), unjoined), &own->cancellation);
   return std::make_shared<task_claim>(own);
+}
+
+void report_exceptions(list_link& unjoined) {
+  while (unjoined.linked()) static_cast<spawned_task*>(unjoined.next())->report_exception();
 }
 
 void cancel(task_claim& claim) {
@@ -96,8 +114,8 @@ task<bool> await_end(task_claim* claim) {
   while (!own.has_ended) co_await own.changed.wait(own.loop);
   co_await io::checkpoint();
   if (own.exception) {
-    own.changed.notify_all();
-    std::rethrow_exception(std::exchange(own.exception, nullptr));
+    own.note_exception_seen();
+    std::rethrow_exception(own.exception);
   }
   co_return own.is_complete;
 }

@@ -158,6 +158,11 @@ void detail::stream_state::close() {
   if (io::executor::current() != &loop) loop.finish_closes();
 }
 
+void detail::stream_state::close_for_good() {
+  lent.reset();
+  close();
+}
+
 std::string detail::stream_state::take(std::size_t size) {
   if (size == buffered.size()) return std::exchange(buffered, {});
   std::string taken = buffered.substr(0, size);
@@ -186,9 +191,7 @@ stream& stream::operator=(stream&& other) noexcept {
 bool stream::is_open() const noexcept { return has_socket(state_) && !state_->input_ended; }
 
 void stream::close() {
-  if (!state_) return;
-  state_->lent.reset();
-  state_->close();
+  if (state_) state_->close_for_good();
 }
 
 task<error> stream::send(std::string bytes) { return send_bytes(state_, std::move(bytes)); }

@@ -19,9 +19,11 @@ class stream_observer {
 };
 
 /// What stands behind the public `stream`. Its operations share it, so it may be gone while they wait.
-struct stream_state {
+struct stream_state final : io::run_resource {
   explicit stream_state(io::executor& executor)
-      : kept_alive(executor.weak_from_this().lock()), loop(executor), socket(executor) {}
+      : kept_alive(executor.weak_from_this().lock()), loop(executor), socket(executor) {
+    if (!kept_alive) executor.close_after_run(*this);
+  }
 
   static stream wrap(std::shared_ptr<stream_state> state) {
     stream made;
@@ -36,6 +38,7 @@ struct stream_state {
   error receive_failed(error cause);
   error failed(error cause);
   void close();
+  void close_for_good() override;
   std::string take(std::size_t size);
   void drop_lent() noexcept;
 

@@ -83,8 +83,15 @@ udp_socket udp_state::wrap(io::datagram_socket opened) {
   udp_socket made;
   made.state_ = std::make_shared<udp_state>();
   made.state_->kept_alive = opened.loop().weak_from_this().lock();
+  if (!made.state_->kept_alive) opened.loop().close_after_run(*made.state_);
   made.state_->socket = std::move(opened);
   return made;
+}
+
+void udp_state::close_for_good() {
+  if (!socket) return;
+  socket.reset();
+  socket.loop().finish_closes();
 }
 
 udp_socket::udp_socket() noexcept = default;
@@ -99,7 +106,7 @@ udp_socket& udp_socket::operator=(udp_socket&& other) noexcept {
 }
 
 std::string udp_socket::address() const {
-  return state_ ? net::address::bound_to(state_->socket.fd()).text() : "";
+  return state_ && state_->socket ? net::address::bound_to(state_->socket.fd()).text() : "";
 }
 
 task<error> udp_socket::send(std::string bytes, std::string to) {
@@ -116,11 +123,7 @@ task<error> udp_socket::send_batch(std::vector<std::string> datagrams, std::stri
 task<result<datagram>> udp_socket::recv() { return receive_datagram(state_); }
 
 void udp_socket::close() {
-  if (!state_) return;
-  const std::shared_ptr<udp_state> closing = std::exchange(state_, nullptr);
-  io::executor& loop = closing->socket.loop();
-  closing->socket.reset();
-  loop.finish_closes();
+  if (state_) std::exchange(state_, nullptr)->close_for_good();
 }
 
 task<result<udp_socket>> connect_udp(std::string_view url) {

@@ -9,8 +9,9 @@
 namespace cowrk::detail {
 
 /// What stands behind the public `udp_socket`. Its operations share it, so it may be closed while they wait.
-struct udp_state {
+struct udp_state final : io::run_resource {
   static udp_socket wrap(io::datagram_socket opened);
+  void close_for_good() override;
 
   std::shared_ptr<io::executor> kept_alive;
   io::datagram_socket socket;

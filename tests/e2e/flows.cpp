@@ -83,6 +83,31 @@ cowrk::task<> finishes_last(cowrk::user& u) {
   u.check("heard", *answer == "answer" && end.error() == cowrk::errors::connection_closed);
 }
 
+cowrk::task<> pools_streams(cowrk::user& u) {
+  static cowrk::channel<cowrk::stream> pool(100);
+  auto opened = co_await cowrk::connect(u.args().at(1));
+  auto timer = co_await u.start("pooled");
+  co_await opened->send("GET / HTTP/1.1\r\n\r\n");
+  const auto answer = co_await opened->recv_view();
+  timer.stop(answer.error());
+  co_await pool.send(std::move(*opened));
+  co_await u.send(http::get("/"));
+}
+
+cowrk::task<> counts_events(cowrk::user& u) {
+  auto stream = co_await u.events("feed", http::get("/"));
+  for (bool is_open = true; is_open;) {
+    const auto event = co_await stream.next();
+    is_open = static_cast<bool>(event);
+  }
+  u.check("read to the end", true);
+}
+
+cowrk::task<> spawns_a_reader(cowrk::user& u) {
+  u.spawn(counts_events(u));
+  co_await u.think(std::chrono::milliseconds(1));
+}
+
 cowrk::task<> throws_later(cowrk::user& u) {
   if (u.iteration() == 3) throw std::runtime_error("out of ideas");
   co_await u.send(http::get("/"));
@@ -147,7 +172,8 @@ cowrk::task<> chosen(cowrk::user& u) {
       {"measures", measures},        {"tls", uses_tls_itself},
       {"browses", browses},          {"crashes", crashes},
       {"size", checks_the_size},     {"first", finishes_first},
-      {"last", finishes_last}};
+      {"last", finishes_last},       {"pool", pools_streams},
+      {"reader", spawns_a_reader}};
   return flows.at(u.args().at(0))(u);
 }
 

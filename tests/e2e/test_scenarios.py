@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from daemons import serve
 from programs import BIN, execute, load, refusal
 from scripted import RESET, SILENCE, Scripted, parts_of, reply
 
@@ -93,6 +94,16 @@ def test_a_raw_stream(executor, maybe_tls, tls_context):
     with Scripted(tls=maybe_tls and tls_context) as server:
         run = flow("raw", server, executor, "-n5")
     assert passed(run) == {"read": 5} and run["steps/raw/latency_us/count"] == len(server.requests) == 5
+
+
+def test_a_stream_may_outlive_the_run_in_a_global(executor, hello):
+    run = load(executor, "-c1", "-n6", hello, "pool", hello, program=[BIN / "test-flows"])
+    assert run.is_clean(6)
+
+
+def test_a_count_waits_for_the_stream_of_a_spawned_task(executor):
+    with serve("events", "--tokens=5", "--gap=20ms") as server:
+        assert passed(flow("reader", server, executor, "-n2")) == {"read to the end": 2}
 
 
 def test_an_exception_stops_the_run_and_the_report_is_printed():

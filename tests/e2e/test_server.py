@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from daemons import free_port, is_listening
-from programs import COWRK, background, csv_rows, execute, load, refusal, wait_until
+from programs import BIN, COWRK, background, csv_rows, execute, load, refusal, wait_until
 from scripted import Scripted, reply
 from started import app, logged, served, survivors
 
@@ -175,6 +175,12 @@ def test_the_url_says_which_of_several_servers_is_the_watched_one(write, hello):
         assert_cost_of(5, load(*flags, own))
         unknown = load(*flags, code=3)
     assert "cpu_per_request_us" not in unknown["server"] and "give its URL" in unknown.err
+    assert all("cpu_per_request_us" not in interval["server"] for interval in unknown["intervals"])
+
+
+def test_a_timer_on_a_socket_to_another_server_does_not_lower_the_cost(hello):
+    run = load("--server", app(), *ONE, "-n20", "/a", "pool", hello, program=[BIN / "test-flows"])
+    assert_cost_of(10, run)
 
 
 def test_children_that_nobody_waits_for_count_or_are_owned_up_to():

@@ -177,11 +177,11 @@ def test_a_name_leads_to_the_addresses_that_listen(write):
 
 
 def test_local_addresses_and_new_ports_are_taken_in_turn():
-    flags = ("-n6", "--bind=127.0.0.2,127.0.0.3", "--requests-per-connection=2")
+    flags = ("-n6", "--bind=127.0.0.2,127.0.0.3", "--no-keepalive")
     with UdpServer() as server:
         assert load(*ONE, *flags, f"--connect-to=127.0.0.1:{server.port}", "udp://shop.test:9").is_clean(6)
-    assert [request.sender[0][-1] for request in server.requests] == list("223322")
-    assert len({request.sender for request in server.requests}) == 3
+    assert [request.sender[0][-1] for request in server.requests] == list("232323")
+    assert len({request.sender for request in server.requests}) == 6
 
 
 def test_a_test_file_has_placeholders_rows_and_expectations(write):
@@ -241,7 +241,7 @@ def test_a_request_that_placeholders_make_too_large_ends_the_run(write):
     """--message-size=65508 --body-file=large --pipeline=2 --streams=2 --http2 --http3 --method=PUT
     --header=A:b --auth=a:b --form=a=b --follow-redirects --sse --grpc=a.B/C --ws-binary --expect-status=200
     --expect-header=A --insecure --verify --sni=a --proxy=127.0.0.1:1 --unix-socket=a --kernel-timestamps
-    --server-timing --group-by=status --script=a.lua --targets=list""".split(),
+    --server-timing --group-by=status --script=a.lua --targets=list --requests-per-connection=2""".split(),
 )
 def test_a_flag_that_cannot_work_is_refused_by_name(flag, write):
     write("large", "x" * 65508)

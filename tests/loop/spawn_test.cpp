@@ -77,7 +77,8 @@ TEST_CASE("an exception waits for join") {
     co_await jobs.send(-1);
     co_await sleep(1ms);
     const std::string thrown = co_await thrown_by(worker.join());
-    CHECK(thrown == "no good");
+    const std::string again = co_await thrown_by(worker.join());
+    CHECK((thrown == "no good" && again == thrown));
   });
 }
 

@@ -130,30 +130,66 @@ TEST_CASE("a timer that is never stopped keeps the load going for one timeout on
   sim::trial what = world();
   what.plan.requests = 1;
   what.plan.timeout = 950ms;
-  check_that(result_of(what, forgets_its_timer), "sent.max=10,errors>0");
+  check_that(result_of(what, forgets_its_timer), "sent.max=11,errors>0");
 }
 
-task<> times_out_on_a_pair(user& u) {
-  auto pair = when_all(u.send(http::get("/1")), u.send(http::get("/2")));
-  const auto replies = co_await with_timeout(150ms, std::move(pair));
-  u.check("in time", static_cast<bool>(replies));
+task<> checks_a_pair(user& u) {
+  const auto [first, second] = co_await when_all(u.send(http::get("/1")), u.send(http::get("/2")));
+  u.check("ok", first.ok() && second.ok());
 }
 
-TEST_CASE("a request that the count leaves no room for causes no timeout") {
+TEST_CASE("a count that ends between two sends at once lets both go, and counts one") {
+  const metrics::run_result result = result_for(3, checks_a_pair);
+  CHECK(counts_of(result) == counts{3, 3, 0, 0, 0, 0});
+  CHECK(passed_and_failed(result) == std::pair{2UL, 0UL});
+}
+
+task<> sends_twice(user& u) {
+  co_await u.send(http::get("/1"));
+  co_await u.send(http::get("/2"));
+}
+
+task<> is_impatient(user& u) {
+  const error failure = co_await with_timeout(300ms, sends_twice(u));
+  if (!u.check("in time", !failure)) throw std::runtime_error("too slow");
+}
+
+task<> races_a_sleep(user& u) {
+  const auto first = co_await when_any(sends_twice(u), sleep(300ms));
+  u.check("in time", first.index() == 0);
+}
+
+task<> joins_impatiently(user& u) {
+  task_handle<> sender = u.spawn(sends_twice(u));
+  const error failure = co_await with_timeout(300ms, sender.join());
+  u.check("in time", !failure);
+}
+
+task<> keeps_the_run_going(user& u) {
+  step_timer slow = co_await u.start("slow");
+  co_await u.sleep(1s);
+  slow.stop();
+}
+
+TEST_CASE("a request that the count leaves no room for fails no check by taking too long") {
+  task<> (*const body)(user&) = GENERATE(&is_impatient, &races_a_sleep, &joins_impatiently);
   sim::trial what = world();
   what.plan.connections = 2;
   what.plan.requests = 2;
-  const auto body = [](user& u) -> task<> {
-    if (u.id() == 0) {
-      step_timer slow = co_await u.start("slow");
-      co_await u.sleep(1s);
-      slow.stop();
-    }
-    co_await times_out_on_a_pair(u);
-  };
-  const metrics::run_result result = result_of(what, body);
+  const metrics::run_result result =
+      result_of(what, [&](user& u) { return u.id() == 0 ? keeps_the_run_going(u) : body(u); });
   CHECK(counts_of(result) == counts{2, 2, 0, 0, 0, 0});
-  CHECK(passed_and_failed(result) == std::pair{0UL, 0UL});
+  CHECK(result.scenario_checks.empty());
+}
+
+TEST_CASE("a long pause of another task does not lose the check after a short one") {
+  const auto body = [](user& u) -> task<> {
+    const http::response reply = co_await u.send(http::get("/1"));
+    u.spawn(u.think(1h));
+    co_await u.think(100ms);
+    u.check("ok", reply.ok());
+  };
+  CHECK(passed_and_failed(result_for(3, body)) == std::pair{3UL, 0UL});
 }
 
 }  // namespace cowrk::count_end_test

@@ -117,6 +117,57 @@ TEST_CASE("the exception of a task that nobody joins is the scenario's") {
   CHECK(result.errors.causes == test::causes{{"exception", 5}});
 }
 
+task<> keeps_its_handle(user& u) {
+  if (u.iteration() == 0) u.state<task_handle<>>() = u.spawn(throws_later(u));
+  co_await u.send(http::get("/1"));
+}
+
+TEST_CASE("such an exception also counts if the handle is kept to the end") {
+  const metrics::run_result result =
+      play(world(), {{"flow", keeps_its_handle}}, {.continues_after_exception = true}).result;
+  CHECK(result.errors.causes == test::causes{{"exception", 1}});
+}
+
+task<> sends_beats(user& u, duration timeout) {
+  const http::request beat = http::get("/1").timeout(timeout);
+  while (true) {
+    co_await u.think(30ms);
+    co_await u.send("beat", beat);
+  }
+}
+
+task<> sends_in(user& u, const char* name, duration timeout) {
+  const auto own = u.transaction(name);
+  const http::request request = http::get("/1").timeout(timeout);
+  co_await u.send(request);
+}
+
+task<> has_two_transactions(user& u) {
+  if (u.iteration() == 0) u.spawn(sends_beats(u, 10ms));
+  const auto whole = u.transaction("whole");
+  task_handle<> spawned = u.spawn(sends_in(u, "spawned", 1s));
+  co_await when_all(sends_in(u, "quick", 1s), with_timeout(1s, sends_in(u, "hasty", 10ms)), spawned.join());
+}
+
+TEST_CASE("a transaction has the outcomes of its own task, and of those that this starts") {
+  check_that(result_of(world(), has_two_transactions),
+             "quick.errors=0,spawned.errors=0,hasty.errors=100%,whole.good=198,whole.failed=100");
+}
+
+task<> thinks_beside_beats(user& u) {
+  if (u.iteration() == 0) u.spawn(sends_beats(u, 1s));
+  co_await u.think(20ms);
+  co_await u.send("main", http::get("/1"));
+}
+
+TEST_CASE("the task of a user that is ramped down sends nothing") {
+  sim::trial what = world();
+  what.plan.user_stages = {{0s, 1}, {1s, 1}, {0s, 0}, {8s, 0}};
+  what.plan.length = 9s;
+  // One every 130 ms, for the first second.
+  check_that(result_of(what, thinks_beside_beats), "beat.good=8");
+}
+
 /// Each iteration takes 100 ms, and one is due every 50 ms, so the tenth is 450 ms late.
 sim::trial falling_behind() {
   sim::trial what = world();
@@ -144,6 +195,14 @@ TEST_CASE("under a rate, timers that start before any has ended are as late as t
   check_that(result_of(what, times_three),
              "first.min=90ms,first.max=540ms,second.min=90ms,second.max=540ms,"
              "third.min=50ms,third.max=500ms,next.max=10ms");
+}
+
+TEST_CASE("under a rate, an earlier iteration's task takes no due time") {
+  sim::trial what = falling_behind();
+  what.plan.length = 1201ms;
+  // An iteration takes 120 ms here, so the tenth is 630 ms late.
+  const metrics::run_result result = result_of(what, thinks_beside_beats);
+  check_that(result, "main.min=100ms,main.max=730ms,beat.min=100ms,beat.max=100ms");
 }
 
 task<> sends_three(user& u) {

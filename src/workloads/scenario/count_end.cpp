@@ -4,9 +4,18 @@
 
 namespace cowrk::detail {
 
-/// A timer that is running would never be stopped if its user waited here. One that is forgotten must not
-/// keep the load going, so this lasts for one timeout.
-bool user_state::may_overrun() {
+task<> user_state::admission() {
+  if (!is_in_iteration()) {
+    co_await thread.worker.wait_until_active(id);
+    co_await io::checkpoint();
+  }
+  // The scenario may wait for all that it sends at once, and would then never see the counted response.
+  const bool leaves_with_counted = counted_in_turn == thread.worker.loop().turns();
+  if (thread.worker.ledger().quota() == 0 && !leaves_with_counted && !may_finish_timing()) co_await park();
+}
+
+/// A timer that is forgotten must not keep the load going, so this lasts for one timeout.
+bool user_state::may_finish_timing() {
   if (step_timers == 0) return false;
   const time_point now = thread.worker.loop().now();
   if (overrun_ends == never) overrun_ends = now + thread.worker.plan().timeout;
@@ -15,27 +24,25 @@ bool user_state::may_overrun() {
 
 task<> user_state::park() {
   parked_at = std::min(parked_at, thread.worker.loop().now());
-  const io::cancellation* const own = co_await io::own_cancellation();
-  const std::uint64_t answers_before = answers;
-  try {
-    co_await thread.worker.park();
-  } catch (const io::task_cancelled&) {
-    // It may go if another request has made it needless. If time has run out on it, the scenario would blame
-    // the server.
-    if (answers != answers_before && own->cause == io::cancel_cause::request) throw;
-  }
-  co_await io::shielded(thread.worker.park());
+  return thread.worker.park();
 }
 
 task<> user_state::linger_until(time_point until) {
-  lingers = answers != earlier_answers && until <= thread.pauses.limit;
-  if (lingers) thread.pauses.latest_end = std::max(thread.pauses.latest_end, until);
+  if (has_answer && until <= thread.pauses.limit) {
+    lingers = true;
+    thread.pauses.latest_end = std::max(thread.pauses.latest_end, until);
+  }
   co_await thread.worker.loop().sleep_until(until);
 }
 
+/// With a request parked, it may be a timeout that has woken the scenario, unless an answer has just come.
+bool user_state::may_be_misled() const {
+  return parked_at != never && (answered_in_idle_turn != thread.worker.loop().idle_turns() ||
+                                (has_read_unsent && *has_read_unsent));
+}
+
 bool user_state::judges_now() const {
-  return counts_now() && (lingers || !thread.worker.ledger().is_closed()) &&
-         !(has_read_unsent && *has_read_unsent);
+  return counts_now() && (lingers || !thread.worker.ledger().is_closed()) && !may_be_misled();
 }
 
 }  // namespace cowrk::detail

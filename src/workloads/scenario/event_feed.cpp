@@ -24,11 +24,12 @@ std::shared_ptr<event_feed> event_feed::spare_of(user_state& user) {
 task<http::event_stream> event_feed::open(user_state& user, metrics::step_index step, http::request request,
                                           client::reply_kind kind) {
   co_await io::checkpoint();
-  if (user.must_park()) co_await user.park();
+  if (user.needs_admission()) co_await user.admission();
   if (!user.sends_field(request, "accept")) request.header("Accept", "text/event-stream");
   http::event_stream stream;
   stream.feed_ = spare_of(user);
   event_feed& feed = *stream.feed_;
+  feed.is_of_spawned_task_ = running_origin() != nullptr;
   feed.client_.http.read_as({kind}, feed);
   feed.reader_.start(read(stream.feed_, step, std::move(request)));
   while (!feed.has_head_) co_await feed.opened_.wait(user.thread.worker.loop());
@@ -95,7 +96,11 @@ void event_feed::on_grpc_status(grpc_status status, std::string_view detail) {
 task<> user_state::end_streams() {
   // A spawned task may still use them.
   if (!has_spawned) slots.clear();
-  for (const std::shared_ptr<event_feed>& feed : feeds) co_await feed->finish();
+  // A copy, since such a task may also add to them.
+  const std::vector<std::shared_ptr<event_feed>> open = feeds;
+  for (const std::shared_ptr<event_feed>& feed : open) {
+    if (!feed->has_spawned_reader()) co_await feed->finish();
+  }
 }
 
 }  // namespace detail

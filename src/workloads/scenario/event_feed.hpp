@@ -23,6 +23,10 @@ class event_feed final : private stream_tap {
   void leave();
   /// Leaves, and waits until that has taken effect.
   task<> finish() { return reader_.finish(time_point()); }
+  /// For a user whose last iteration has ended.
+  [[nodiscard]] bool has_spawned_reader() const noexcept {
+    return is_of_spawned_task_ || events_.is_awaited();
+  }
 
  private:
   void on_open(http::response head) override;
@@ -36,6 +40,7 @@ class event_feed final : private stream_tap {
   inbox events_;
   http::response head_;
   bool has_head_ = false;
+  bool is_of_spawned_task_ = false;
   io::condition opened_;
   std::exception_ptr thrown_;
   http::grpc_reply call_;

@@ -19,6 +19,7 @@ class inbox {
 
   [[nodiscard]] std::size_t size() const noexcept { return messages_.size(); }
   [[nodiscard]] error ending() const noexcept { return ending_; }
+  [[nodiscard]] bool is_awaited() const noexcept { return is_awaited_; }
   /// Waits for the message behind the first `skipped`.
   task<result<http::message>> take(io::executor& loop, time_point deadline, std::size_t skipped = 0);
   std::vector<http::message> take_all();

@@ -34,21 +34,18 @@ metric user::metric(std::string_view name) {
 transaction::transaction(detail::user_state& owner, std::size_t index)
     : user_(&owner),
       index_(index),
-      start_(std::min(owner.ticket.due, owner.thread.worker.loop().now()).time_since_epoch()),
-      began_in_warmup_(!owner.counts_now()) {
-  owner.transactions.insert(std::lower_bound(owner.transactions.begin(), owner.transactions.end(), index),
-                            index);
-}
+      serial_(owner.transactions.add(index)),
+      start_(std::min(owner.due_time(), owner.thread.worker.loop().now()).time_since_epoch()),
+      began_in_warmup_(!owner.counts_now()) {}
 
 void transaction::discard() noexcept {
-  if (user_ == nullptr) return;
-  std::vector<std::size_t>& running = std::exchange(user_, nullptr)->transactions;
-  running.erase(std::find(running.begin(), running.end(), index_));
+  if (user_ != nullptr) std::exchange(user_, nullptr)->transactions.remove(serial_);
 }
 
 transaction::transaction(transaction&& other) noexcept
     : user_(std::exchange(other.user_, nullptr)),
       index_(other.index_),
+      serial_(other.serial_),
       start_(other.start_),
       began_in_warmup_(other.began_in_warmup_) {}
 
@@ -56,6 +53,7 @@ transaction& transaction::operator=(transaction&& other) noexcept {
   stop();
   user_ = std::exchange(other.user_, nullptr);
   index_ = other.index_;
+  serial_ = other.serial_;
   start_ = other.start_;
   began_in_warmup_ = other.began_in_warmup_;
   return *this;

@@ -1,5 +1,7 @@
 #include "workloads/scenario/scenario_users.hpp"
 
+#include "loop/lookup.hpp"
+#include "loop/spawned_task.hpp"
 #include "workloads/scenario/crash_report.hpp"
 
 namespace cowrk::scenarios {
@@ -22,7 +24,14 @@ class scenario_users final : public engine::thread_load {
     }
   }
 
-  void on_thread_start() override { watch_thread_for_crashes(); }
+  void on_thread_start() override {
+    watch_thread_for_crashes();
+    // A step timer may then be timing that other server.
+    detail::on_look_up = [&worker = thread_.worker](const net::host_port& server) {
+      const std::optional<net::host_port>& tested = worker.plan().network.tested;
+      if (tested && server != *tested) worker.context().has_dialled_elsewhere = true;
+    };
+  }
 
   task<> run_user(client::connection& connection, std::uint64_t id) override {
     engine::worker& worker = thread_.worker;
@@ -42,7 +51,7 @@ class scenario_users final : public engine::thread_load {
       try {
         co_await mix[chosen].body(actor);
       } catch (const std::exception& problem) {
-        state.on_exception(problem.what());
+        if (!state.may_be_misled()) state.on_exception(problem.what());
       }
       iterating_.leave(worker.loop().woke_at());
       if (state.running_calls < 2 || worker.has_time_and_quota()) ++own.progress[chosen].returned;
@@ -61,6 +70,8 @@ class scenario_users final : public engine::thread_load {
     io::executor& loop = thread_.worker.loop();
     return loop.await_idle(loop.now() + longest_wait_for_checks);
   }
+
+  void on_last_count() override { detail::report_exceptions(thread_.unjoined); }
 
   task<> await_last_checks() override {
     if (!thread_.options.makes_checks) co_return;
@@ -148,7 +159,7 @@ class scenario_users final : public engine::thread_load {
     state.scenario_name = chosen.name;
     state.has_waited = false;
     state.departed.due = never;
-    state.earlier_answers = state.answers;
+    state.has_answer = false;
     state.running_calls = 0;
     state.last.step = metrics::no_step;
     state.last.status = 0;

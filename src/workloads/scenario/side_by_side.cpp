@@ -27,7 +27,8 @@ task<> work_off(request_list& list, const std::string& origin, origin_queue& que
   std::optional<detail::borrowed_client> borrowed;
   if (!has_own_client) borrowed.emplace(list.user, origin);
   detail::http_client& client = borrowed ? borrowed->http() : list.user.http;
-  while (queue.taken < queue.places.size() && !list.user.must_park()) {
+  while (queue.taken < queue.places.size()) {
+    if (list.user.thread.worker.ledger().quota() == 0 && !list.user.may_finish_timing()) break;
     const std::size_t place = queue.places[queue.taken++];
     http::response reply = co_await client.send(list.step, list.requests[place]);
     list.replies[place] = std::move(reply);

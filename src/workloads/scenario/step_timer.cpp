@@ -44,6 +44,7 @@ void detail::timer_state::release() noexcept {
 }
 
 step_timer::step_timer(std::unique_ptr<detail::timer_state> state) noexcept : state_(std::move(state)) {}
+step_timer::step_timer() noexcept = default;
 step_timer::step_timer(step_timer&& other) noexcept = default;
 
 step_timer& step_timer::operator=(step_timer&& other) noexcept {
@@ -66,8 +67,8 @@ void step_timer::stop(error failure) {
 task<step_timer> user::start(step_id step) {
   detail::thread_state& thread = state_.thread;
   co_await io::checkpoint();
-  if (state_.must_park()) co_await state_.park();
-  if (thread.worker.ledger().quota() == 0) co_return step_timer(nullptr);
+  if (state_.needs_admission()) co_await state_.admission();
+  if (thread.worker.ledger().quota() == 0) co_return step_timer();
 
   if (thread.spare_timers.empty())
     thread.spare_timers.push_back(std::make_unique<detail::timer_state>(thread.worker.context()));

@@ -18,22 +18,27 @@ detail::user_state::user_state(thread_state& shared, client::connection& own_con
 
 void detail::user_state::open_arrival(client::request_tracker& tracker, const wire::request_batch& batch,
                                       std::vector<std::size_t>& owners) {
-  owners.clear();
-  std::unique_copy(transactions.begin(), transactions.end(), std::back_inserter(owners));
+  transactions.list_indexes(owners);
   tracker.transactions = &owners;
   const io::executor& loop = thread.worker.loop();
-  if (ticket.due != never) {
+  const bool may_be_due = (ticket.due != never || departed.due != never) && is_in_iteration();
+  client::ticket own;
+  if (!may_be_due) {
+    own.counted = thread.worker.context().past_warmup();
+  } else if (ticket.due != never) {
+    own = std::exchange(ticket, {});
     openings->add(batch.requests.front().step, owners, tracker.awaits());
-    departed = {ticket.counted ? ticket.due : never, loop.now(), loop.turns(), ticket.lag_us};
-  } else if (departed.due != never) {
+    departed = {own.counted ? own.due : never, loop.now(), loop.turns(), own.lag_us};
+  } else {
     // What the scenario itself has waited for since then is no delay of the server's.
     const duration since = loop.turns() == departed.turn ? duration() : loop.now() - departed.left_at;
-    ticket = {departed.due + since, true, departed.lag_us};
+    own = {departed.due + since, true, departed.lag_us};
   }
-  ticket.counted = counts_now() && thread.worker.ledger().quota() > 0;
+  own.counted = own.counted && thread.worker.ledger().quota() > 0;
+  if (own.counted) counted_in_turn = loop.turns();
   if (const time_point since = std::exchange(repeats_since, never); since != never)
-    ticket.due = ticket.counted ? std::max(since, thread.worker.ledger().counting_from()) : since;
-  tracker.open(std::exchange(ticket, {.counted = ticket.counted}), batch, 1);
+    own.due = own.counted ? std::max(since, thread.worker.ledger().counting_from()) : since;
+  tracker.open(own, batch, 1);
 }
 
 std::size_t detail::user_state::deal_row() {
@@ -98,7 +103,9 @@ data_row user::next_row() {
 
 bool user::running() {
   // Under --debug a loop goes round once.
-  if (state_.running_calls++ > 0 && state_.thread.options.debug) return false;
+  detail::spawn_origin* const origin = detail::running_origin();
+  if ((origin != nullptr ? origin->running_calls : state_.running_calls)++ > 0 && state_.thread.options.debug)
+    return false;
   const engine::worker& worker = state_.thread.worker;
   return worker.has_time_and_quota() && worker.active_from(state_.id) <= worker.loop().now();
 }
@@ -106,6 +113,7 @@ bool user::running() {
 step_id user::step(std::string_view name) { return state_.thread.steps.id_of(name); }
 
 bool user::check(std::string_view name, bool passed) {
+  if (state_.may_be_misled()) return passed;
   detail::thread_state& thread = state_.thread;
   std::vector<metrics::check_tally>& tallies = thread.worker.ledger().counted().totals.scenario_checks;
   auto known = thread.check_indexes.find(name);
@@ -174,7 +182,7 @@ task<> user::think(std::chrono::nanoseconds time) {
   state_.has_waited = state_.has_waited || time > duration::zero();
   io::executor& loop = state_.thread.worker.loop();
   const time_point began = loop.now();
-  const time_point due = state_.ticket.due;
+  const time_point due = state_.due_time();
   // A pause before the first request moves its due time along, so that it is in no latency.
   const auto move_due_time = [&] {
     if (due != never && state_.ticket.due != never)

@@ -17,6 +17,7 @@
 #include "workloads/scenario/openings.hpp"
 #include "workloads/scenario/scenario_workload.hpp"
 #include "workloads/scenario/step_names.hpp"
+#include "workloads/scenario/task_lineage.hpp"
 #include "workloads/scenario/timer_state.hpp"
 
 // What stands behind the public `user`.
@@ -60,6 +61,8 @@ struct thread_state {
   std::map<std::string, wire::expectations> expectations;
   std::map<std::string, std::shared_ptr<const wire::grpc_method>> methods;
   last_pauses pauses;
+  /// The spawned tasks whose exceptions wait for a `join`.
+  list_link unjoined;
   /// By step: the one request without text that its timers count as.
   std::vector<std::unique_ptr<const wire::request_batch>> timed_requests;
   // These are kept for their memory.
@@ -126,8 +129,17 @@ struct user_state final : stream_observer {
   /// One of its requests has ended, or opened its stream.
   void note_answer() noexcept {
     departed.due = never;
-    ++answers;
+    counted_in_turn = UINT64_MAX;
+    has_answer = true;
+    answered_in_idle_turn = thread.worker.loop().idle_turns();
   }
+  /// False for a task that an earlier iteration has spawned.
+  [[nodiscard]] bool is_in_iteration() const noexcept {
+    const spawn_origin* const origin = running_origin();
+    return origin == nullptr || origin->iteration == iteration;
+  }
+  /// Of the iteration, until a request has taken it.
+  [[nodiscard]] time_point due_time() const noexcept { return is_in_iteration() ? ticket.due : never; }
   /// Sends while the user's own client is busy.
   task<http::response> send_beside(metrics::step_index step, const http::request& request);
   /// Throws a setup_error, or counts it.
@@ -135,13 +147,20 @@ struct user_state final : stream_observer {
 
   // In count_end.cpp: what a user does once the run has no requests left to give.
 
-  /// Whether its next request has to `park`.
-  [[nodiscard]] bool must_park() { return thread.worker.ledger().quota() == 0 && !may_overrun(); }
-  bool may_overrun();
+  /// Whether the next request must first await `admission`.
+  [[nodiscard]] bool needs_admission() const {
+    return thread.worker.ledger().quota() == 0 || (has_spawned && !thread.worker.plan().user_stages.empty());
+  }
+  /// Returns once a request may be sent, which may be never.
+  task<> admission();
+  /// Whether a step timer is running, which it must be able to stop.
+  bool may_finish_timing();
   /// Waits for the end of the run.
   task<> park();
   /// The rest of a pause that the run has ended in.
   task<> linger_until(time_point until);
+  /// Whether the scenario may be reacting to a request that the count has kept from being sent.
+  [[nodiscard]] bool may_be_misled() const;
   /// Whether a check or a metric counts now.
   [[nodiscard]] bool judges_now() const;
 
@@ -179,8 +198,7 @@ struct user_state final : stream_observer {
   time_point repeats_since = never;
   /// Those of the scenario that is running.
   scenarios::openings* openings = nullptr;
-  /// The indexes of the transactions that are running, in order.
-  std::vector<std::size_t> transactions;
+  running_transactions transactions;
   /// When the run had no more requests to give it.
   time_point parked_at = never;
   /// Whether this iteration has waited for anything, or been answered.
@@ -194,9 +212,11 @@ struct user_state final : stream_observer {
   std::shared_ptr<bool> has_read_unsent;
   /// Until when it may send past the count, to end what a step timer times.
   time_point overrun_ends = never;
-  /// Calls of `note_answer`, ever and before this iteration.
-  std::uint64_t answers = 0;
-  std::uint64_t earlier_answers = 0;
+  /// Whether this iteration has had one.
+  bool has_answer = false;
+  std::uint64_t answered_in_idle_turn = UINT64_MAX;
+  /// The loop's turn in which its latest counted request left, if none has ended since.
+  std::uint64_t counted_in_turn = UINT64_MAX;
   /// How often this iteration has asked whether the run goes on.
   std::uint64_t running_calls = 0;
   /// Step timers, and the like on WebSockets.

@@ -72,7 +72,7 @@ struct websocket_state final : client::websocket_listener {
                                          std::string text) {
     if (!self) co_return errors::connection_closed;
     co_await io::checkpoint();
-    if (self->user.must_park()) co_await self->user.park();
+    if (self->user.needs_admission()) co_await self->user.admission();
     timer_state timer(self->thread);
     timer.start(self->user, step, self->socket->way().get());
     if (timer.tracker.expected(0).reads_body() && self->socket->opening())
@@ -98,7 +98,9 @@ struct websocket_state final : client::websocket_listener {
     if (reply.error() == errors::timeout) self->close(errors::connection_closed);
     if (!reply) self->uncounted_end = {};
     if (reply) self->note_reply(sent_at, hash, reply->text());
-    timer.end(reply.error(), reply ? client::judge_message(timer.tracker, 0, reply->text()) : error());
+    timer.end(
+        reply.error(),
+        reply ? client::judge_message(timer.tracker, 0, reply->text(), client::websocket_heading) : error());
     co_return reply;
   }
 

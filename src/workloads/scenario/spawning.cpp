@@ -1,4 +1,4 @@
-// What becomes of an exception that leaves a scenario, or a task that it has spawned.
+// A user's spawned tasks, and what becomes of an exception that leaves one of those or the scenario.
 
 #include "loop/spawned_task.hpp"
 #include "workloads/scenario/user_state.hpp"
@@ -31,15 +31,19 @@ void on_task_exception(detail::user_state& state, const std::exception_ptr& thro
   }
 }
 
+task<> run_with_origin(detail::spawn_origin origin, task<> work) {
+  io::running_task->label = &origin;
+  co_await work;
+}
+
 }  // namespace
 
 void detail::user_state::on_exception(std::string_view what) {
-  if (has_read_unsent && *has_read_unsent) return;
   if (!thread.options.continues_after_exception)
     fail("{}: {}{}", scenario_name, what, circumstances_of(*this));
   constexpr std::string_view cause = "exception";
   client::context& own = thread.worker.context();
-  metrics::recorder& figures = judges_now() ? own.ledger.counted() : own.ledger.recorder(false);
+  metrics::recorder& figures = lingers ? own.ledger.counted() : own.ledger.recorder(counts_now());
   const time_point now = own.loop.now();
   figures.count_other_error(last.step, &metrics::error_counts::exception, error("exception"), 1);
   figures.count(last.step, [](metrics::tally& each) { ++each.errors.stray; });
@@ -57,9 +61,13 @@ void detail::user_state::on_exception(std::string_view what) {
 
 std::shared_ptr<detail::task_claim> user::start_task(task<> work) {
   state_.has_spawned = true;
+  const detail::spawn_origin* const outer = detail::running_origin();
+  detail::spawn_origin origin{outer != nullptr ? outer->iteration : state_.iteration,
+                              state_.transactions.serials()};
   return detail::spawn_task(
-      state_.thread.worker.loop(), std::move(work),
-      [&state = state_](const std::exception_ptr& thrown) { on_task_exception(state, thrown); });
+      state_.thread.worker.loop(), run_with_origin(std::move(origin), std::move(work)),
+      [&state = state_](const std::exception_ptr& thrown) { on_task_exception(state, thrown); },
+      &state_.thread.unjoined);
 }
 
 }  // namespace cowrk
