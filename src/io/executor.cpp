@@ -236,6 +236,7 @@ void executor::release(socket_state& socket, bool keep_descriptor) {
 
 void executor::free_tasks() noexcept {
   stopping_ = true;
+  cancellation* const outer_task = std::exchange(running_task, nullptr);
   drain();
   timers_.clear();
   for (socket_state& socket : sockets_) socket.reader = socket.writer = nullptr;
@@ -251,6 +252,7 @@ void executor::free_tasks() noexcept {
   cancels_in_kernel_ = 0;
   precise_deadline_ = next_sweep_ = never;
   stopping_ = false;
+  running_task = outer_task;
 }
 
 }  // namespace cowrk::io

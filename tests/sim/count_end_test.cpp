@@ -80,6 +80,23 @@ task<> checks_each_of_eight(user& u) {
   }
 }
 
+task<> checks_in_a_task(user& u) {
+  task_handle<> checker = u.spawn(checks_each_of_eight(u));
+  co_await checker.join();
+}
+
+task<> checks_the_first_later(user& u) {
+  const std::vector requests(2, http::get("/1"));
+  const std::vector<http::response> replies = co_await u.send_all(requests);
+  co_await u.think(10ms);
+  u.check("ok", replies[0].ok());
+}
+
+TEST_CASE("a send_all that the count cuts short is judged alike in a task, and after a pause") {
+  CHECK(passed_and_failed(result_for(3, checks_in_a_task)) == std::pair{3UL, 0UL});
+  CHECK(passed_and_failed(result_for(3, checks_the_first_later)) == std::pair{2UL, 0UL});
+}
+
 TEST_CASE("a count that ends within send_all gives what was sent, and the rest fails no check") {
   const std::uint64_t requests = GENERATE(1U, 7U, 8U, 11U, 16U);
   const metrics::run_result result = result_for(requests, checks_each_of_eight);
@@ -134,8 +151,8 @@ TEST_CASE("a timer that is never stopped keeps the load going for one timeout on
 }
 
 task<> checks_a_pair(user& u) {
-  const auto [first, second] = co_await when_all(u.send(http::get("/1")), u.send(http::get("/2")));
-  u.check("ok", first.ok() && second.ok());
+  const auto [first, second] = co_await when_all(u.send(http::get("/1")), fetch_nested(u, 5));
+  u.check("ok", first.ok() && second);
 }
 
 TEST_CASE("a count that ends between two sends at once lets both go, and counts one") {

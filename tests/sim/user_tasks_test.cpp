@@ -160,14 +160,6 @@ task<> thinks_beside_beats(user& u) {
   co_await u.send("main", http::get("/1"));
 }
 
-TEST_CASE("the task of a user that is ramped down sends nothing") {
-  sim::trial what = world();
-  what.plan.user_stages = {{0s, 1}, {1s, 1}, {0s, 0}, {8s, 0}};
-  what.plan.length = 9s;
-  // One every 130 ms, for the first second.
-  check_that(result_of(what, thinks_beside_beats), "beat.good=8");
-}
-
 /// Each iteration takes 100 ms, and one is due every 50 ms, so the tenth is 450 ms late.
 sim::trial falling_behind() {
   sim::trial what = world();

@@ -4,14 +4,10 @@
 
 namespace cowrk::detail {
 
-task<> user_state::admission() {
-  if (!is_in_iteration()) {
-    co_await thread.worker.wait_until_active(id);
-    co_await io::checkpoint();
-  }
+bool user_state::may_overrun() {
   // The scenario may wait for all that it sends at once, and would then never see the counted response.
-  const bool leaves_with_counted = counted_in_turn == thread.worker.loop().turns();
-  if (thread.worker.ledger().quota() == 0 && !leaves_with_counted && !may_finish_timing()) co_await park();
+  const bool leaves_with_counted = counted_in_idle_turn == thread.worker.loop().idle_turns();
+  return leaves_with_counted || may_finish_timing();
 }
 
 /// A timer that is forgotten must not keep the load going, so this lasts for one timeout.
@@ -23,6 +19,7 @@ bool user_state::may_finish_timing() {
 }
 
 task<> user_state::park() {
+  has_parked = true;
   parked_at = std::min(parked_at, thread.worker.loop().now());
   return thread.worker.park();
 }
@@ -37,8 +34,8 @@ task<> user_state::linger_until(time_point until) {
 
 /// With a request parked, it may be a timeout that has woken the scenario, unless an answer has just come.
 bool user_state::may_be_misled() const {
-  return parked_at != never && (answered_in_idle_turn != thread.worker.loop().idle_turns() ||
-                                (has_read_unsent && *has_read_unsent));
+  return (has_read_unsent && *has_read_unsent) ||
+         (has_parked && answered_in_idle_turn != thread.worker.loop().idle_turns());
 }
 
 bool user_state::judges_now() const {

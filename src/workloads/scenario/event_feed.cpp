@@ -24,7 +24,7 @@ std::shared_ptr<event_feed> event_feed::spare_of(user_state& user) {
 task<http::event_stream> event_feed::open(user_state& user, metrics::step_index step, http::request request,
                                           client::reply_kind kind) {
   co_await io::checkpoint();
-  if (user.needs_admission()) co_await user.admission();
+  if (user.must_park()) co_await user.park();
   if (!user.sends_field(request, "accept")) request.header("Accept", "text/event-stream");
   http::event_stream stream;
   stream.feed_ = spare_of(user);

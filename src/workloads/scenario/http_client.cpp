@@ -128,7 +128,7 @@ task<error> http_client::upgrade(metrics::step_index step, const http::request& 
   if (request.method_ != "GET" || request.body_) fail("a WebSocket is opened by a GET without a body");
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, true);
-  if (user_.needs_admission()) co_await user_.admission();
+  if (user_.must_park()) co_await user_.park();
   tracker_.hold_redirects(false);
   begin(step, request, to);
   user_.has_waited = true;
@@ -213,7 +213,7 @@ task<http::response> http_client::send(metrics::step_index step, const http::req
   }
   std::optional<in_use> sending;
   if (this == &user_.http) sending.emplace(user_.is_sending, two_sends);
-  if (user_.needs_admission()) co_await user_.admission();
+  if (user_.must_park()) co_await user_.park();
 
   std::unique_ptr<net::url> elsewhere;
   destination to = locate(request, elsewhere, false);

@@ -3,7 +3,8 @@
 #include <dlfcn.h>
 #include <elf.h>
 
-#include <cstring>
+#include <algorithm>
+#include <cstdint>
 
 namespace cowrk::scenarios {
 namespace {
@@ -17,7 +18,7 @@ template <class Record>
 Record record_at(std::string_view bytes, std::uint64_t offset) {
   Record record{};
   const std::string_view rest = from_offset(bytes, offset);
-  if (rest.size() >= sizeof record) std::memcpy(&record, rest.data(), sizeof record);
+  if (rest.size() >= sizeof record) rest.copy(reinterpret_cast<char*>(&record), sizeof record);
   return record;
 }
 

@@ -31,9 +31,17 @@ void on_task_exception(detail::user_state& state, const std::exception_ptr& thro
   }
 }
 
-task<> run_with_origin(detail::spawn_origin origin, task<> work) {
-  io::running_task->label = &origin;
-  co_await work;
+task<> run_with_origin(detail::user_state& state, detail::spawn_origin origin, task<> work) {
+  io::cancellation& own = *io::running_task;
+  own.label = &origin;
+  try {
+    co_await work;
+  } catch (const std::exception&) {
+    // Only now does it show whether the count is to blame. If so, the task ends as if cancelled.
+    if (!state.may_be_misled()) throw;
+    state.thread.worker.loop().cancel(own);
+    throw io::task_cancelled{};
+  }
 }
 
 }  // namespace
@@ -65,7 +73,7 @@ std::shared_ptr<detail::task_claim> user::start_task(task<> work) {
   detail::spawn_origin origin{outer != nullptr ? outer->iteration : state_.iteration,
                               state_.transactions.serials()};
   return detail::spawn_task(
-      state_.thread.worker.loop(), run_with_origin(std::move(origin), std::move(work)),
+      state_.thread.worker.loop(), run_with_origin(state_, std::move(origin), std::move(work)),
       [&state = state_](const std::exception_ptr& thrown) { on_task_exception(state, thrown); },
       &state_.thread.unjoined);
 }

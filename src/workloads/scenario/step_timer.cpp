@@ -67,7 +67,7 @@ void step_timer::stop(error failure) {
 task<step_timer> user::start(step_id step) {
   detail::thread_state& thread = state_.thread;
   co_await io::checkpoint();
-  if (state_.needs_admission()) co_await state_.admission();
+  if (state_.must_park()) co_await state_.park();
   if (thread.worker.ledger().quota() == 0) co_return step_timer();
 
   if (thread.spare_timers.empty())

@@ -35,7 +35,7 @@ void detail::user_state::open_arrival(client::request_tracker& tracker, const wi
     own = {departed.due + since, true, departed.lag_us};
   }
   own.counted = own.counted && thread.worker.ledger().quota() > 0;
-  if (own.counted) counted_in_turn = loop.turns();
+  if (own.counted) counted_in_idle_turn = loop.idle_turns();
   if (const time_point since = std::exchange(repeats_since, never); since != never)
     own.due = own.counted ? std::max(since, thread.worker.ledger().counting_from()) : since;
   tracker.open(own, batch, 1);

@@ -129,7 +129,7 @@ struct user_state final : stream_observer {
   /// One of its requests has ended, or opened its stream.
   void note_answer() noexcept {
     departed.due = never;
-    counted_in_turn = UINT64_MAX;
+    counted_in_idle_turn = UINT64_MAX;
     has_answer = true;
     answered_in_idle_turn = thread.worker.loop().idle_turns();
   }
@@ -147,12 +147,10 @@ struct user_state final : stream_observer {
 
   // In count_end.cpp: what a user does once the run has no requests left to give.
 
-  /// Whether the next request must first await `admission`.
-  [[nodiscard]] bool needs_admission() const {
-    return thread.worker.ledger().quota() == 0 || (has_spawned && !thread.worker.plan().user_stages.empty());
-  }
-  /// Returns once a request may be sent, which may be never.
-  task<> admission();
+  /// Whether its next request has to `park`.
+  [[nodiscard]] bool must_park() { return thread.worker.ledger().quota() == 0 && !may_overrun(); }
+  /// Whether that request may go past the count, without being counted.
+  bool may_overrun();
   /// Whether a step timer is running, which it must be able to stop.
   bool may_finish_timing();
   /// Waits for the end of the run.
@@ -206,17 +204,18 @@ struct user_state final : stream_observer {
   /// Whether `http` is busy.
   bool is_sending = false;
   bool has_spawned = false;
+  bool has_parked = false;
   /// Whether the thread waits for it to end a pause, though the books are closed.
   bool lingers = false;
   /// Set once the scenario has looked at the response to a request that was never sent.
   std::shared_ptr<bool> has_read_unsent;
   /// Until when it may send past the count, to end what a step timer times.
   time_point overrun_ends = never;
-  /// Whether this iteration has had one.
+  /// Whether one of this iteration's requests has ended.
   bool has_answer = false;
   std::uint64_t answered_in_idle_turn = UINT64_MAX;
-  /// The loop's turn in which its latest counted request left, if none has ended since.
-  std::uint64_t counted_in_turn = UINT64_MAX;
+  /// When its latest counted request left, if none has ended since.
+  std::uint64_t counted_in_idle_turn = UINT64_MAX;
   /// How often this iteration has asked whether the run goes on.
   std::uint64_t running_calls = 0;
   /// Step timers, and the like on WebSockets.

@@ -72,7 +72,7 @@ struct websocket_state final : client::websocket_listener {
                                          std::string text) {
     if (!self) co_return errors::connection_closed;
     co_await io::checkpoint();
-    if (self->user.needs_admission()) co_await self->user.admission();
+    if (self->user.must_park()) co_await self->user.park();
     timer_state timer(self->thread);
     timer.start(self->user, step, self->socket->way().get());
     if (timer.tracker.expected(0).reads_body() && self->socket->opening())
