@@ -5,6 +5,15 @@ set(doc ${share}/doc/cowrk)
 file(RENAME ${doc}/LICENSE ${doc}/copyright)
 file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
 
+# The pkg-config file belongs in the architecture's own folder, which is one level further from the library.
+set(lib ${CPACK_TEMPORARY_DIRECTORY}/usr/lib)
+if(EXISTS ${lib}/pkgconfig/cowrk.pc)
+  file(READ ${lib}/pkgconfig/cowrk.pc described)
+  string(REPLACE [[${pcfiledir}/..]] [[${pcfiledir}/../..]] described "${described}")
+  file(REMOVE_RECURSE ${lib}/pkgconfig)
+  file(WRITE ${lib}/${CPACK_COWRK_ARCHITECTURE}/pkgconfig/cowrk.pc "${described}")
+endif()
+
 file(WRITE ${share}/lintian/overrides/cowrk "# The program compiles scenarios against its library, so the two and the headers are one package.
 cowrk: package-name-doesnt-match-sonames libcowrk3
 cowrk: link-to-shared-library-in-wrong-package *

@@ -55,6 +55,7 @@ their throughput, latency and errors. It runs the command lines and Lua scripts
 of wrk and wrk2, and scenarios that are written as C++ coroutines.")
 set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};cowrk;Unspecified;/")
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/debian-policy.cmake)
+set(CPACK_COWRK_ARCHITECTURE ${CMAKE_LIBRARY_ARCHITECTURE})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
